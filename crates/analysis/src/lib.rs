@@ -1,0 +1,1 @@
+//! Liveness, waits and hazards in amdgcn code.

@@ -1,0 +1,1 @@
+//! Offload bundles, archives and host files that hold AMD GPU code.

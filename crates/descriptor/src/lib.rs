@@ -1,0 +1,1 @@
+//! AMD GPU kernel descriptors.

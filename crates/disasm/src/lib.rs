@@ -1,0 +1,1 @@
+//! AMD GPU code objects as source that assembles to the same bytes.

@@ -1,0 +1,1 @@
+//! Functions in amdgcn code, and what is known along them.

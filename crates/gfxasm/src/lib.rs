@@ -1,0 +1,1 @@
+//! Assembler, disassembler, linker and checker for AMD GPU code.

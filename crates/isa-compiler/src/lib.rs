@@ -1,0 +1,1 @@
+//! Compiles the instruction description into static tables.

@@ -1,0 +1,1 @@
+//! The amdgcn instruction description, with its decoder and encoder.

@@ -1,0 +1,1 @@
+//! The linker for AMD GPU code objects.

@@ -1,0 +1,1 @@
+//! HSA and PAL metadata of AMD GPU code objects.

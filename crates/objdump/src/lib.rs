@@ -1,0 +1,1 @@
+//! Listings of AMD GPU code objects in the format of llvm-objdump.

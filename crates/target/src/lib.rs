@@ -1,0 +1,5 @@
+//! AMD GPU processors, target IDs and ELF flags.
+
+mod processor;
+
+pub use processor::{Processor, Version, Wave};
