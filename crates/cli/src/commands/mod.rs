@@ -1,0 +1,132 @@
+//! The commands, and the choice among them. Only the chosen one builds its parser, which keeps start-up short.
+
+mod assemble;
+mod check;
+mod clang;
+mod diff;
+mod dis;
+mod extract;
+mod info;
+mod link;
+mod lld;
+mod mc;
+mod objdump;
+mod replace;
+mod report;
+mod verify;
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use clap::{CommandFactory, Parser};
+
+use crate::{Failure, Outcome, Output, failure};
+
+struct Command {
+    name: &'static str,
+    /// The name of the LLVM program that it stands in for.
+    program: Option<&'static str>,
+    describe: fn() -> clap::Command,
+    /// Takes the words after the command's name.
+    run: fn(Vec<OsString>) -> Outcome,
+}
+
+macro_rules! own {
+    ($name:literal, $module:ident) => {
+        Command {
+            name: $name,
+            program: None,
+            describe: $module::Args::command,
+            run: |words| $module::run(parse(concat!("gfxasm ", $name), words)?),
+        }
+    };
+}
+
+macro_rules! stand_in {
+    ($name:literal, $module:ident, $program:literal) => {
+        Command { name: $name, program: Some($program), describe: || $module::TOOL.describe(), run: $module::run }
+    };
+}
+
+const COMMANDS: &[Command] = &[
+    own!("dis", dis),
+    own!("as", assemble),
+    own!("link", link),
+    own!("verify", verify),
+    own!("info", info),
+    own!("extract", extract),
+    own!("replace", replace),
+    own!("check", check),
+    own!("diff", diff),
+    own!("report", report),
+    stand_in!("mc", mc, "llvm-mc"),
+    stand_in!("objdump", objdump, "llvm-objdump"),
+    stand_in!("clang", clang, "clang"),
+    stand_in!("ld.lld", lld, "ld.lld"),
+];
+
+pub fn dispatch(mut words: Vec<OsString>) -> Outcome {
+    if let Some(command) = words.first().and_then(|program| standing_in_for(program)) {
+        return (command.run)(words.split_off(1));
+    }
+    if let Some(command) = words.get(1).and_then(|word| COMMANDS.iter().find(|command| word == command.name)) {
+        return (command.run)(words.split_off(2));
+    }
+    describe().try_get_matches_from(words).map_err(explain)?;
+    Err(Failure::usage("the command must be the first argument"))
+}
+
+/// The command for a program name such as `llvm-mc`, `llvm-mc-22` or `clang.exe`.
+fn standing_in_for(program: &OsStr) -> Option<&'static Command> {
+    let name = Path::new(program).file_name()?.to_str()?;
+    let name = name.strip_suffix(".exe").unwrap_or(name);
+    let is_version = |suffix: &str| suffix.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let name = name.rsplit_once('-').filter(|(_, suffix)| is_version(suffix)).map_or(name, |(name, _)| name);
+    COMMANDS.iter().find(|command| command.program == Some(name))
+}
+
+/// The whole command line, for help, completions and the manual.
+fn describe() -> clap::Command {
+    clap::Command::new("gfxasm")
+        .bin_name("gfxasm")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("Assembler, disassembler, linker and checker for AMD GPU code")
+        .after_help("Example:\n  gfxasm dis kernel.co -o kernel.s && gfxasm as kernel.s -o kernel.co")
+        .arg_required_else_help(true)
+        .subcommands(COMMANDS.iter().map(|command| (command.describe)().name(command.name)))
+}
+
+fn parse<Args: Parser>(name: &'static str, words: Vec<OsString>) -> Outcome<Args> {
+    let mut matches =
+        Args::command().bin_name(name).no_binary_name(true).try_get_matches_from(words).map_err(explain)?;
+    Args::from_arg_matches_mut(&mut matches).map_err(explain)
+}
+
+/// Prints clap's complaint, or the help that was asked for.
+fn explain(error: clap::Error) -> Failure {
+    if error.use_stderr() {
+        failure::to_stderr(error.to_string());
+        return Failure::ReportedUsage;
+    }
+    Output::print(error.to_string()).err().unwrap_or(Failure::Done)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_flags_of_every_command_are_consistent() {
+        describe().debug_assert();
+    }
+
+    #[test]
+    fn program_names_choose_a_command() {
+        let chosen = |program| standing_in_for(OsStr::new(program)).map(|command| command.name);
+        assert_eq!(chosen("/usr/bin/llvm-mc"), Some("mc"));
+        assert_eq!(chosen("llvm-objdump-22"), Some("objdump"));
+        assert_eq!(chosen("ld.lld-22.1.exe"), Some("ld.lld"));
+        assert_eq!(chosen("clang-format"), None);
+        assert_eq!(chosen("/opt/clang/gfxasm"), None);
+    }
+}

@@ -1,0 +1,20 @@
+//! The `gfxasm` command. This crate is internal: programs should use the `gfxasm` crate.
+
+mod commands;
+pub mod failure;
+pub mod flags;
+pub mod input;
+pub mod limits;
+pub mod llvm_flags;
+pub mod output;
+
+use std::ffi::OsString;
+
+pub use failure::{Context, Failure, Outcome};
+pub use input::Input;
+pub use output::Output;
+
+/// Runs a command line, the program's name first, and gives the exit status.
+pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    commands::dispatch(words.into_iter().collect()).map_or_else(Failure::conclude, |()| 0)
+}

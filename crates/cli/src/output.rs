@@ -1,0 +1,139 @@
+//! Output that streams, and files that appear whole or not at all.
+
+mod draft;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
+
+use self::draft::Draft;
+use crate::{Context, Outcome};
+
+/// Pieces of this size or more go to the system without a copy.
+const BUFFER: usize = 16 << 10;
+
+/// Where a command writes. A file is put in place by [`Output::finish`]; dropping the value leaves it as it was.
+///
+/// Errors name the file, so `?` is all they need.
+pub struct Output {
+    name: String,
+    writer: BufWriter<File>,
+    draft: Option<Draft>,
+}
+
+impl Output {
+    pub fn stdout() -> Outcome<Output> {
+        // `Stdout` looks for line ends in all that passes through it.
+        #[cfg(unix)]
+        let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+        #[cfg(windows)]
+        let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+        Ok(Output::new("<stdout>".to_owned(), handle.in_file("<stdout>")?.into(), None))
+    }
+
+    /// Starts a file, or standard output for `-`.
+    pub fn create(path: impl AsRef<Path>) -> Outcome<Output> {
+        let path = path.as_ref();
+        if path == "-" {
+            return Output::stdout();
+        }
+        let name = path.display().to_string();
+        let (file, draft) = open(path).in_file(format_args!("cannot write {name}"))?;
+        Ok(Output::new(name, file, draft))
+    }
+
+    /// Starts the file of an optional `-o`, or else standard output.
+    pub fn create_or_stdout(path: Option<&Path>) -> Outcome<Output> {
+        path.map_or_else(Output::stdout, Output::create)
+    }
+
+    /// Writes a whole file.
+    pub fn save(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Outcome {
+        let mut output = Output::create(path)?;
+        output.write_all(bytes.as_ref())?;
+        output.finish()
+    }
+
+    /// Writes to standard output. Unlike `print!`, it does not panic when the pipe is closed.
+    pub fn print(text: impl AsRef<[u8]>) -> Outcome {
+        Output::save("-", text)
+    }
+
+    fn new(name: String, file: File, draft: Option<Draft>) -> Output {
+        Output { name, writer: BufWriter::with_capacity(BUFFER, file), draft }
+    }
+
+    /// Whether colour is welcome: on a terminal or under `CLICOLOR_FORCE`, and never under `NO_COLOR`.
+    pub fn wants_colour(&self) -> bool {
+        self.draft.is_none() && wants_colour(self.writer.get_ref())
+    }
+
+    /// Gives a file that is being made these permissions.
+    pub fn set_permissions(&self, permissions: fs::Permissions) -> io::Result<()> {
+        match self.draft {
+            Some(_) => self.writer.get_ref().set_permissions(permissions).map_err(|error| self.named(error)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn finish(mut self) -> Outcome {
+        self.flush()?;
+        if let Some(draft) = self.draft.take() {
+            draft.publish(self.writer.get_ref()).map_err(|error| self.named(error))?;
+        }
+        Ok(())
+    }
+
+    fn named(&self, error: io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes).map_err(|error| self.named(error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush().map_err(|error| self.named(error))
+    }
+}
+
+/// Whether colour is welcome on a stream such as standard error.
+pub fn wants_colour(stream: &impl IsTerminal) -> bool {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    variable("NO_COLOR").is_none()
+        && (variable("CLICOLOR_FORCE").is_some_and(|value| value != "0")
+            || stream.is_terminal() && variable("TERM").is_none_or(|value| value != "dumb"))
+}
+
+fn open(path: &Path) -> io::Result<(File, Option<Draft>)> {
+    // As many links as Linux follows.
+    const LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..LINKS {
+        let names_open_stream = path.starts_with("/dev/fd") || path.starts_with("/proc");
+        let existing = match fs::symlink_metadata(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
+        match existing {
+            Some(link) if link.is_symlink() && !names_open_stream => {
+                let target = fs::read_link(&path)?;
+                path.pop();
+                path.push(target);
+            }
+            // A device or a pipe cannot be swapped for another.
+            Some(special) if !special.is_file() => return Ok((File::options().append(true).open(&path)?, None)),
+            _ => {
+                let (file, draft) = Draft::start(path, existing.is_some())?;
+                if let Some(old) = existing {
+                    // Some file systems have no permissions.
+                    let _ = file.set_permissions(old.permissions());
+                }
+                return Ok((file, Some(draft)));
+            }
+        }
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
+}

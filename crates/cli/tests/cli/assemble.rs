@@ -1,0 +1,1 @@
+//! `as`, `mc` and `clang`.

@@ -1,0 +1,1 @@
+//! Containers, `extract` and `replace`.

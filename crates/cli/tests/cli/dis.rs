@@ -1,0 +1,1 @@
+//! `dis`, `verify`, `link` and `ld.lld`.

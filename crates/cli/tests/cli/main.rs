@@ -1,0 +1,11 @@
+//! Tests that run the command. They are one program, because each program costs a link.
+
+mod assemble;
+mod check;
+mod containers;
+mod dis;
+mod frame;
+mod info;
+mod objdump;
+mod report;
+pub mod support;

@@ -1,0 +1,162 @@
+//! The bytes of a file, mapped where that pays.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::{Deref, Range};
+use std::path::{Path, PathBuf};
+
+use crate::limits;
+
+/// Below this size, reading is cheaper than mapping.
+const SMALL: u64 = 64 << 10;
+
+pub struct FileBytes {
+    storage: Storage,
+    range: Range<usize>,
+}
+
+enum Storage {
+    Read(Vec<u8>),
+    Mapped(memmap2::Mmap),
+}
+
+impl FileBytes {
+    /// Opens a path, or a `file://PATH#offset=N&size=N` URI as ROCm's tools print it.
+    pub fn open(path: &Path) -> io::Result<FileBytes> {
+        let Some(uri) = path.to_str().and_then(|path| path.strip_prefix("file://")) else {
+            return FileBytes::from_file(File::open(path)?);
+        };
+        let Uri { path, offset, size } = Uri::parse(uri).map_err(io::Error::other)?;
+        let mut bytes = FileBytes::from_file(File::open(path)?)?;
+        let length = bytes.len();
+        let end = size.map_or(length, |size| offset.saturating_add(size));
+        if offset > end || end > length {
+            return Err(io::Error::other(format!("the offset and size lie outside the file's {length} bytes")));
+        }
+        bytes.range = offset..end;
+        Ok(bytes)
+    }
+
+    pub fn from_stdin() -> io::Result<FileBytes> {
+        #[cfg(unix)]
+        {
+            let mut file = File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?);
+            if io::Seek::stream_position(&mut file).is_ok_and(|position| position == 0) {
+                return FileBytes::from_file(file);
+            }
+        }
+        FileBytes::from_stream(io::stdin().lock(), 0, limits::STREAM_BYTES)
+    }
+
+    fn from_file(file: File) -> io::Result<FileBytes> {
+        let metadata = file.metadata()?;
+        if metadata.is_file() && metadata.len() >= SMALL {
+            // SAFETY: the map is only read. gfxasm replaces files and never writes into one, so only another program
+            // can change it meanwhile, a risk that every tool which maps its input accepts.
+            #[allow(unsafe_code)]
+            if let Ok(map) = unsafe { memmap2::Mmap::map(&file) } {
+                return Ok(FileBytes { range: 0..map.len(), storage: Storage::Mapped(map) });
+            }
+        }
+        FileBytes::from_stream(file, metadata.len().min(SMALL) as usize, limits::STREAM_BYTES)
+    }
+
+    fn from_stream(mut stream: impl Read, expected: usize, limit: usize) -> io::Result<FileBytes> {
+        let mut bytes = Vec::with_capacity(expected + 1);
+        // `read_to_end` would double the buffer past the limit.
+        loop {
+            let room = bytes.capacity().min(limit + 1) - bytes.len();
+            if stream.by_ref().take(room as u64).read_to_end(&mut bytes)? < room {
+                return Ok(bytes.into());
+            }
+            if bytes.len() > limit {
+                let megabytes = limit >> 20;
+                return Err(io::Error::other(format!("too large to hold in memory (the limit is {megabytes} MiB)")));
+            }
+            bytes.try_reserve_exact(bytes.len().max(SMALL as usize).min(limit + 1 - bytes.len()))?;
+        }
+    }
+}
+
+impl From<Vec<u8>> for FileBytes {
+    fn from(bytes: Vec<u8>) -> FileBytes {
+        FileBytes { range: 0..bytes.len(), storage: Storage::Read(bytes) }
+    }
+}
+
+impl Deref for FileBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.storage {
+            Storage::Read(bytes) => &bytes[self.range.clone()],
+            Storage::Mapped(map) => &map[self.range.clone()],
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+struct Uri {
+    path: PathBuf,
+    offset: usize,
+    size: Option<usize>,
+}
+
+impl Uri {
+    /// Reads what follows `file://`.
+    fn parse(text: &str) -> Result<Uri, String> {
+        let (path, parameters) = text.split_once(['#', '?']).unwrap_or((text, ""));
+        let mut uri = Uri { path: percent_decoded(path)?, offset: 0, size: None };
+        for parameter in parameters.split('&').filter(|parameter| !parameter.is_empty()) {
+            match parameter.split_once('=').and_then(|(name, value)| Some((name, c_integer(value)?))) {
+                Some(("offset", offset)) => uri.offset = offset,
+                Some(("size", size)) => uri.size = Some(size),
+                _ => return Err(format!("expected offset=NUMBER or size=NUMBER in the URI, not `{parameter}`")),
+            }
+        }
+        Ok(uri)
+    }
+}
+
+fn c_integer(text: &str) -> Option<usize> {
+    match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        Some(digits) => usize::from_str_radix(digits, 16).ok(),
+        None => usize::from_str_radix(text, if text.starts_with('0') { 8 } else { 10 }).ok(),
+    }
+}
+
+fn percent_decoded(text: &str) -> Result<PathBuf, String> {
+    let mut pieces = text.split('%');
+    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let byte = piece.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        bytes.push(byte.ok_or("expected two hexadecimal digits after % in the URI")?);
+        bytes.extend(&piece.as_bytes()[2..]);
+    }
+    #[cfg(unix)]
+    return Ok(<std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into());
+    #[cfg(not(unix))]
+    String::from_utf8(bytes).map(PathBuf::from).map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn uris_take_the_integers_of_c_and_percent_escapes() {
+        let uri = |path: &str, offset, size| Ok(Uri { path: path.into(), offset, size });
+        assert_eq!(Uri::parse("/a%20b#offset=0x2000&size=13"), uri("/a b", 0x2000, Some(13)));
+        assert_eq!(Uri::parse("/a?offset=010"), uri("/a", 8, None));
+        assert_eq!(Uri::parse("/a"), uri("/a", 0, None));
+        assert!(Uri::parse("/a#offset=x").is_err());
+        assert!(Uri::parse("/a%2").is_err());
+    }
+
+    #[test]
+    fn an_endless_stream_stops_at_the_limit() {
+        assert_eq!(FileBytes::from_stream(io::repeat(1).take(1 << 20), 0, 1 << 20).unwrap().len(), 1 << 20);
+        let error = FileBytes::from_stream(io::repeat(1), 0, 1 << 20).err().unwrap();
+        assert!(error.to_string().contains("the limit is 1 MiB"));
+    }
+}
