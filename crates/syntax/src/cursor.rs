@@ -77,7 +77,7 @@ impl<'a> Cursor<'a> {
     #[cold]
     fn skip_block_comment(&mut self) {
         let body = &self.text[self.at + 2..];
-        self.at += 2 + body.windows(2).position(|pair| pair == b"*/").map_or(body.len(), |end| end + 2);
+        self.at += 2 + memchr::memmem::find(body, b"*/").map_or(body.len(), |end| end + 2);
     }
 
     /// Whether a line end or a line comment comes next.
@@ -126,6 +126,11 @@ impl<'a> Cursor<'a> {
         let name = self.peek_name();
         self.advance(name.len());
         name
+    }
+
+    /// What was taken since `start`, without the blanks at its end.
+    pub fn span_from(&self, start: usize) -> std::ops::Range<usize> {
+        start..start + self.text.get(start..self.at).map_or(0, |taken| taken.trim_ascii_end().len())
     }
 
     /// An error at the next token.

@@ -1,1 +1,179 @@
-//! Expressions.
+//! LLVM's expression language.
+//!
+//! An expression whose value is known where it stands is a number. Any other is kept as an [`Expr`], which the
+//! assembler evaluates once it knows more.
+
+mod operators;
+mod parse;
+mod print;
+#[cfg(test)]
+mod tests;
+pub mod token;
+
+use gfxasm_target::Processor;
+
+pub use operators::{Binary, Function, Specifier, Unary};
+pub use parse::{NESTING_LIMIT, parse_constant, parse_expression, parse_primary};
+
+/// A symbol, as numbered by the [`Symbols`] that gave it out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SymbolId(pub u32);
+
+/// What a name stands for at the point where it is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Constant(i64),
+    Symbol(SymbolId),
+}
+
+/// A use of a symbol in an expression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reference<'a> {
+    /// A name, which may be replaced by its value.
+    Name(&'a [u8]),
+    /// A name before an `@` specifier, which must stay a symbol.
+    Relocated(&'a [u8]),
+    /// `.`
+    Here,
+    /// `1b`
+    Backward(u64),
+    /// `1f`
+    Forward(u64),
+}
+
+/// The surroundings of an expression.
+pub trait Symbols {
+    /// What `reference` stands for. An error is the message for the user.
+    fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String>;
+
+    /// The value of `expr` where a number is needed at once, as for a difference of labels. An error says why
+    /// there is none.
+    fn evaluate_now(&mut self, _expr: &Expr) -> Result<i64, String> {
+        Err("expected a constant".into())
+    }
+
+    /// The processor that `extrasgprs` and `totalnumvgprs` count for.
+    fn processor(&self) -> Option<Processor> {
+        None
+    }
+
+    /// Whether late expressions will be printed, so that `a+2*3` must not become `a+6`.
+    fn keeps_spelling(&self) -> bool {
+        false
+    }
+}
+
+/// For text that can hold no symbol.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NoSymbols;
+
+impl Symbols for NoSymbols {
+    fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String> {
+        Err(match reference {
+            Reference::Name(name) | Reference::Relocated(name) => format!("unknown name `{}`", name.escape_ascii()),
+            _ => "a label cannot be used here".into(),
+        })
+    }
+}
+
+/// The result of parsing an expression.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Value {
+    Constant(i64),
+    Late(Expr),
+}
+
+impl Value {
+    #[inline]
+    pub fn constant(&self) -> Option<i64> {
+        match self {
+            Value::Constant(value) => Some(*value),
+            Value::Late(_) => None,
+        }
+    }
+
+    pub fn symbol(symbol: SymbolId) -> Value {
+        Value::Late(Expr(Box::new([Term::Symbol(symbol, None)])))
+    }
+
+    /// `self operator right`, folded if both are known.
+    pub fn binary(self, operator: Binary, right: impl Into<Value>) -> Value {
+        let right = right.into();
+        match self.constant().zip(right.constant()).and_then(|(left, right)| operator.apply(left, right)) {
+            Some(value) => Value::Constant(value),
+            None => Value::compose([self, right], Term::Binary(operator)),
+        }
+    }
+
+    /// `operator self`, folded if it is known.
+    pub fn unary(self, operator: Unary) -> Value {
+        match self {
+            Value::Constant(value) => Value::Constant(operator.apply(value)),
+            late => Value::compose([late], Term::Unary(operator)),
+        }
+    }
+
+    /// `function(arguments)`, folded if all are known.
+    pub fn call(function: Function, arguments: Vec<Value>, processor: Option<Processor>) -> Value {
+        let known: Option<Vec<i64>> = arguments.iter().map(Value::constant).collect();
+        let call = Term::Call(function, arguments.len() as u32);
+        match known.and_then(|known| function.apply(&known, processor)) {
+            Some(value) => Value::Constant(value),
+            None => Value::compose(arguments, call),
+        }
+    }
+
+    fn compose(operands: impl IntoIterator<Item = Value>, last: Term) -> Value {
+        let mut terms = Vec::new();
+        for operand in operands {
+            match operand {
+                Value::Constant(value) => terms.push(Term::Constant(value)),
+                Value::Late(expr) => terms.extend_from_slice(&expr.0),
+            }
+        }
+        terms.push(last);
+        Value::Late(Expr(terms.into()))
+    }
+}
+
+impl From<i64> for Value {
+    fn from(value: i64) -> Value {
+        Value::Constant(value)
+    }
+}
+
+/// One step of an [`Expr`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    Constant(i64),
+    Symbol(SymbolId, Option<Specifier>),
+    Unary(Unary),
+    Binary(Binary),
+    /// With the number of arguments.
+    Call(Function, u32),
+}
+
+/// An expression without a value yet. Its terms are in postfix order, so that nothing about it is recursive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expr(Box<[Term]>);
+
+impl Expr {
+    pub fn terms(&self) -> &[Term] {
+        &self.0
+    }
+
+    /// The symbols in the expression, from left to right.
+    pub fn symbols(&self) -> impl Iterator<Item = SymbolId> + '_ {
+        self.0.iter().filter_map(|term| if let Term::Symbol(symbol, _) = term { Some(*symbol) } else { None })
+    }
+
+    /// The first `@` specifier in the expression.
+    pub fn specifier(&self) -> Option<Specifier> {
+        self.0.iter().find_map(|term| if let Term::Symbol(_, specifier) = term { *specifier } else { None })
+    }
+
+    /// The symbol, if the expression is nothing else.
+    pub fn as_symbol(&self) -> Option<SymbolId> {
+        if let [Term::Symbol(symbol, None)] = *self.0 { Some(symbol) } else { None }
+    }
+}

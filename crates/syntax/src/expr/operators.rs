@@ -1,0 +1,287 @@
+//! Operators, functions and `@` specifiers: their spelling and their arithmetic.
+
+use gfxasm_target::Processor;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unary {
+    Plus,
+    Minus,
+    Not,
+    LogicalNot,
+}
+
+impl Unary {
+    pub fn apply(self, value: i64) -> i64 {
+        match self {
+            Unary::Plus => value,
+            Unary::Minus => value.wrapping_neg(),
+            Unary::Not => !value,
+            Unary::LogicalNot => i64::from(value == 0),
+        }
+    }
+
+    pub fn spelling(self) -> &'static str {
+        match self {
+            Unary::Plus => "+",
+            Unary::Minus => "-",
+            Unary::Not => "~",
+            Unary::LogicalNot => "!",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binary {
+    LogicalOr,
+    LogicalAnd,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Add,
+    Subtract,
+    Or,
+    OrNot,
+    Xor,
+    And,
+    Multiply,
+    Divide,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+}
+
+impl Binary {
+    /// The operator that starts with these two bytes, and its length.
+    #[inline]
+    pub(super) fn starting(first: u8, second: u8) -> Option<(Binary, usize)> {
+        Some(match (first, second) {
+            (b'+', _) => (Binary::Add, 1),
+            (b'-', _) => (Binary::Subtract, 1),
+            (b'*', _) => (Binary::Multiply, 1),
+            (b'/', b'/') => return None,
+            (b'/', _) => (Binary::Divide, 1),
+            (b'%', _) => (Binary::Remainder, 1),
+            (b'^', _) => (Binary::Xor, 1),
+            (b'|', b'|') => (Binary::LogicalOr, 2),
+            (b'|', _) => (Binary::Or, 1),
+            (b'&', b'&') => (Binary::LogicalAnd, 2),
+            (b'&', _) => (Binary::And, 1),
+            (b'=', b'=') => (Binary::Equal, 2),
+            (b'!', b'=') | (b'<', b'>') => (Binary::NotEqual, 2),
+            (b'!', _) => (Binary::OrNot, 1),
+            (b'<', b'<') => (Binary::ShiftLeft, 2),
+            (b'<', b'=') => (Binary::LessOrEqual, 2),
+            (b'<', _) => (Binary::Less, 1),
+            (b'>', b'>') => (Binary::ShiftRight, 2),
+            (b'>', b'=') => (Binary::GreaterOrEqual, 2),
+            (b'>', _) => (Binary::Greater, 1),
+            _ => return None,
+        })
+    }
+
+    /// GNU's levels, which are not C's: `|` and `&` bind tighter than `+`, and shifts as tightly as `*`.
+    #[inline]
+    pub(super) fn precedence(self) -> u8 {
+        use Binary::*;
+        match self {
+            LogicalOr => 1,
+            LogicalAnd => 2,
+            Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => 3,
+            Add | Subtract => 4,
+            Or | OrNot | Xor | And => 5,
+            Multiply | Divide | Remainder | ShiftLeft | ShiftRight => 6,
+        }
+    }
+
+    /// `None` for a division by zero. A comparison that holds is -1, and `>>` shifts zeros in.
+    #[inline]
+    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
+        use Binary::*;
+        Some(match self {
+            LogicalOr => i64::from(left != 0 || right != 0),
+            LogicalAnd => i64::from(left != 0 && right != 0),
+            Equal => -i64::from(left == right),
+            NotEqual => -i64::from(left != right),
+            Less => -i64::from(left < right),
+            LessOrEqual => -i64::from(left <= right),
+            Greater => -i64::from(left > right),
+            GreaterOrEqual => -i64::from(left >= right),
+            Add => left.wrapping_add(right),
+            Subtract => left.wrapping_sub(right),
+            Or => left | right,
+            OrNot => left | !right,
+            Xor => left ^ right,
+            And => left & right,
+            Multiply => left.wrapping_mul(right),
+            Divide | Remainder if right == 0 => return None,
+            Divide => left.wrapping_div(right),
+            Remainder => left.wrapping_rem(right),
+            ShiftLeft => left.wrapping_shl(right as u32),
+            ShiftRight => (left as u64).wrapping_shr(right as u32) as i64,
+        })
+    }
+
+    pub fn spelling(self) -> &'static str {
+        use Binary::*;
+        match self {
+            LogicalOr => "||",
+            LogicalAnd => "&&",
+            Equal => "==",
+            NotEqual => "!=",
+            Less => "<",
+            LessOrEqual => "<=",
+            Greater => ">",
+            GreaterOrEqual => ">=",
+            Add => "+",
+            Subtract => "-",
+            Or => "|",
+            OrNot => "!",
+            Xor => "^",
+            And => "&",
+            Multiply => "*",
+            Divide => "/",
+            Remainder => "%",
+            ShiftLeft => "<<",
+            ShiftRight => ">>",
+        }
+    }
+}
+
+/// The functions with which compilers leave register counts to the assembler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Function {
+    Max,
+    Or,
+    /// `alignto(value, alignment)`
+    AlignTo,
+    /// `totalnumvgprs(agprs, vgprs)`
+    TotalVgprs,
+    /// `extrasgprs(vcc, flat_scratch, xnack)`
+    ExtraSgprs,
+    /// `occupancy(most_waves, granule, all_vgprs, generation, start, sgprs, vgprs)`
+    Occupancy,
+}
+
+impl Function {
+    pub(super) fn named(name: &[u8]) -> Option<Function> {
+        use Function::*;
+        [Max, Or, AlignTo, TotalVgprs, ExtraSgprs, Occupancy].into_iter().find(|it| it.name().as_bytes() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Function::Max => "max",
+            Function::Or => "or",
+            Function::AlignTo => "alignto",
+            Function::TotalVgprs => "totalnumvgprs",
+            Function::ExtraSgprs => "extrasgprs",
+            Function::Occupancy => "occupancy",
+        }
+    }
+
+    /// The number of arguments, if it is fixed.
+    pub(super) fn arity(self) -> Option<usize> {
+        match self {
+            Function::Max | Function::Or => None,
+            Function::AlignTo | Function::TotalVgprs => Some(2),
+            Function::ExtraSgprs => Some(3),
+            Function::Occupancy => Some(7),
+        }
+    }
+
+    /// `None` for a division by zero, or if the answer depends on a processor and there is none.
+    pub fn apply(self, arguments: &[i64], processor: Option<Processor>) -> Option<i64> {
+        let version = processor.map(Processor::version).map(|it| (it.major, it.minor, it.stepping));
+        match (self, arguments) {
+            (Function::Max, _) => arguments.iter().copied().max(),
+            (Function::Or, _) => arguments.iter().copied().reduce(|all, next| all | next),
+            (Function::AlignTo, &[value, alignment]) => align(value, alignment),
+            (Function::TotalVgprs, &[agprs, vgprs]) => {
+                let one_file = matches!(version?, (9, 0, 10) | (9, 4.., _));
+                if one_file && agprs != 0 {
+                    Some(align(vgprs, 4)?.wrapping_add(agprs))
+                } else {
+                    Some((agprs as u64).max(vgprs as u64) as i64)
+                }
+            }
+            (Function::ExtraSgprs, &[vcc, flat_scratch, xnack]) => Some(match version? {
+                (..8, ..) if flat_scratch != 0 => 4,
+                (9, 4.., _) => 6,
+                (8 | 9, ..) if flat_scratch != 0 => 6,
+                (8 | 9, ..) if xnack != 0 => 4,
+                _ => 2 * i64::from(vcc != 0),
+            }),
+            (Function::Occupancy, &[most, granule, all_vgprs, generation, start, sgprs, vgprs]) => {
+                let by_sgprs = if sgprs == 0 { start } else { waves_by_sgprs(sgprs, generation).unwrap_or(most) };
+                let by_vgprs = match vgprs {
+                    0 => start,
+                    _ if vgprs < granule => most,
+                    _ => all_vgprs.checked_div(align(vgprs, granule)?)?.max(1).min(most),
+                };
+                Some(start.min(by_sgprs).min(by_vgprs))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn align(value: i64, alignment: i64) -> Option<i64> {
+    (alignment != 0).then(|| (value as u64).div_ceil(alignment as u64).wrapping_mul(alignment as u64) as i64)
+}
+
+/// `generation` is LLVM's number: 7 for gfx8, 9 for gfx10, from which on SGPRs set no limit.
+fn waves_by_sgprs(sgprs: i64, generation: i64) -> Option<i64> {
+    let steps: &[i64] = match generation {
+        9.. => return None,
+        7.. => &[80, 88, 100],
+        _ => &[48, 56, 64, 72, 80],
+    };
+    Some(10 - steps.iter().filter(|&&step| sgprs > step).count() as i64)
+}
+
+/// What follows `@` after a symbol: it chooses the relocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Specifier {
+    GotPcRel,
+    GotPcRel32Lo,
+    GotPcRel32Hi,
+    Rel32Lo,
+    Rel32Hi,
+    Rel64,
+    Abs32Lo,
+    Abs32Hi,
+    Abs64,
+}
+
+impl Specifier {
+    pub const ALL: [Specifier; 9] = {
+        use Specifier::*;
+        [Rel32Lo, Rel32Hi, GotPcRel32Lo, GotPcRel32Hi, Abs32Lo, Abs32Hi, Rel64, Abs64, GotPcRel]
+    };
+
+    pub fn named(name: &[u8]) -> Option<Specifier> {
+        Self::ALL.into_iter().find(|it| it.name().as_bytes().eq_ignore_ascii_case(name))
+    }
+
+    /// Without the first `@`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Specifier::GotPcRel => "gotpcrel",
+            Specifier::GotPcRel32Lo => "gotpcrel32@lo",
+            Specifier::GotPcRel32Hi => "gotpcrel32@hi",
+            Specifier::Rel32Lo => "rel32@lo",
+            Specifier::Rel32Hi => "rel32@hi",
+            Specifier::Rel64 => "rel64",
+            Specifier::Abs32Lo => "abs32@lo",
+            Specifier::Abs32Hi => "abs32@hi",
+            Specifier::Abs64 => "abs64",
+        }
+    }
+
+    pub fn is_absolute(self) -> bool {
+        matches!(self, Specifier::Abs32Lo | Specifier::Abs32Hi | Specifier::Abs64)
+    }
+}
