@@ -1,0 +1,139 @@
+//! Everything that flags, directives or a file's header say about the target.
+
+use crate::{Abi, Error, Feature, Header, Os, Processor, TargetId, Triple, Wave, features};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub triple: Triple,
+    pub id: TargetId,
+    pub code_object_version: u8,
+    /// False where nothing named a processor, and `id` holds [`Processor::PLACEHOLDER`].
+    pub has_processor: bool,
+    /// The last word of `-mattr` on each feature other than sramecc and xnack.
+    attributes: Vec<(&'static str, bool)>,
+}
+
+const WAVE32: &str = "wavefrontsize32";
+const WAVE64: &str = "wavefrontsize64";
+
+impl Settings {
+    pub fn new(triple: Triple, id: Option<TargetId>) -> Settings {
+        Settings {
+            triple,
+            id: id.unwrap_or(TargetId::new(Processor::PLACEHOLDER)),
+            code_object_version: Abi::DEFAULT_VERSION,
+            has_processor: id.is_some(),
+            attributes: Vec::new(),
+        }
+    }
+
+    /// HSA, with the defaults for this target.
+    pub fn hsa(id: TargetId) -> Settings {
+        Settings::new(Triple::of(Os::Hsa), Some(id))
+    }
+
+    /// The settings of a code object. `processor` stands in for the one that the header names.
+    pub fn from_header(header: Header, processor: Option<Processor>) -> Result<Settings, Error> {
+        let id = processor.map_or_else(|| header.target_id(), |processor| Ok(header.target_id_as(processor)))?;
+        let Abi { os, code_object_version } = header.abi();
+        Ok(Settings { code_object_version, ..Settings::new(Triple::of(os), Some(id)) })
+    }
+
+    /// Applies a `-mattr` list such as `+wavefrontsize64,-xnack`, and returns what it had to skip.
+    /// llvm-mc warns of those; our own commands refuse them.
+    #[must_use]
+    pub fn apply_attributes(&mut self, list: &str) -> Vec<Error> {
+        let words = list.split(',').filter(|word| !word.is_empty());
+        words
+            .filter_map(|word| self.set_attribute(word.trim_start_matches(['+', '-']), !word.starts_with('-')).err())
+            .collect()
+    }
+
+    pub fn set_attribute(&mut self, name: &str, on: bool) -> Result<(), Error> {
+        if let Some(feature) = Feature::named(name) {
+            return self.id.set(feature, on);
+        }
+        let name = features::known(name).ok_or_else(|| Error::UnknownAttribute(name.into()))?;
+        self.record(name, on);
+        Ok(())
+    }
+
+    fn record(&mut self, name: &'static str, on: bool) {
+        self.attributes.retain(|(other, _)| *other != name);
+        self.attributes.push((name, on));
+    }
+
+    /// What `-mattr` said of a feature, if anything.
+    pub fn attribute(&self, name: &str) -> Option<bool> {
+        self.attributes.iter().find(|(other, _)| *other == name).map(|&(_, on)| on)
+    }
+
+    /// Chooses one wave size, as `--wave` does.
+    pub fn set_wave(&mut self, wave: Wave) {
+        self.record(WAVE32, wave == Wave::Wave32);
+        self.record(WAVE64, wave == Wave::Wave64);
+    }
+
+    /// The wave size, if a flag or a directive chose one.
+    pub fn stated_wave(&self) -> Option<Wave> {
+        (self.attribute(WAVE32) == Some(true) || self.attribute(WAVE64) == Some(true)).then(|| self.wave())
+    }
+
+    pub fn wave(&self) -> Wave {
+        match (self.attribute(WAVE32) == Some(true), self.attribute(WAVE64) == Some(true)) {
+            (true, false) => Wave::Wave32,
+            (false, true) => Wave::Wave64,
+            _ => self.processor().default_wave(),
+        }
+    }
+
+    /// Whether llvm-mc takes lane masks of both widths: when both sizes are on, or one that the processor lacks.
+    pub fn accepts_both_waves(&self) -> bool {
+        (self.attribute(WAVE32) == Some(true) && self.attribute(WAVE64) == Some(true))
+            || !(self.processor().has_wave(self.wave()) || self.processor().is_placeholder())
+    }
+
+    /// Whether a workgroup keeps to one compute unit.
+    pub fn cu_mode(&self) -> bool {
+        self.attribute("cumode").unwrap_or(self.processor().is_at_least(12, 5))
+    }
+
+    /// Whether a workgroup's waves may run on different compute units (gfx90a and its successors).
+    pub fn tg_split(&self) -> bool {
+        self.attribute("tgsplit") == Some(true)
+    }
+
+    /// Whether LLVM spells 16-bit operands `v0.l` and `v0.h`.
+    pub fn real_true16(&self) -> bool {
+        self.attribute("real-true16").unwrap_or(self.processor().version().major == 11)
+    }
+
+    pub fn processor(&self) -> Processor {
+        self.id.processor
+    }
+
+    pub fn os(&self) -> Os {
+        self.triple.os()
+    }
+
+    pub fn abi(&self) -> Abi {
+        Abi { os: self.os(), code_object_version: self.code_object_version }
+    }
+
+    pub fn header(&self) -> Header {
+        Header::new(self.id, self.abi())
+    }
+
+    /// The operand of `.amdgcn_target`, as LLVM writes it for this OS and code object version.
+    pub fn target_string(&self) -> String {
+        let numbered = |crate::Version { major, minor, stepping }| format!("gfx{major}{minor}{stepping:x}");
+        let id = match self.abi() {
+            _ if !self.has_processor => "gfx000".into(),
+            abi if abi.is_v2() || self.processor().is_placeholder() => numbered(self.id.v2_version()),
+            abi if abi.is_before_v4() => self.id.to_v3_string(),
+            Abi { os: Os::Hsa, .. } => self.id.to_string(),
+            _ => self.processor().to_string(),
+        };
+        format!("{}-{id}", self.triple)
+    }
+}

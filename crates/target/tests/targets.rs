@@ -1,0 +1,95 @@
+use gfxasm_target::resources::{Limit, Usage, occupancy_function};
+use gfxasm_target::{Abi, Error, Feature, Header, Os, Processor, Settings, TargetId, Triple, Wave};
+
+fn id(text: &str) -> TargetId {
+    text.parse().unwrap()
+}
+
+fn every_id() -> Vec<TargetId> {
+    let suffixes = |name| ["".to_owned(), format!(":{name}+"), format!(":{name}-")];
+    let mut ids = Vec::new();
+    for processor in Processor::all() {
+        for sramecc in suffixes("sramecc") {
+            ids.extend(
+                suffixes("xnack").iter().flat_map(|xnack| format!("{processor}{sramecc}{xnack}").parse::<TargetId>()),
+            );
+        }
+    }
+    ids
+}
+
+#[test]
+fn ids_come_round_through_text_and_header() {
+    assert!(every_id().len() > 150);
+    for target in every_id() {
+        assert_eq!(id(&target.to_string()), target);
+        assert_eq!(TargetId::parse_v3(&target.to_v3_string()), Ok(target.without_any()));
+        for code_object_version in Abi::VERSIONS {
+            let abi = Abi { os: Os::Hsa, code_object_version };
+            let header = Header::new(target, abi);
+            assert_eq!(header.abi(), abi);
+            assert_eq!(header.target_id(), Ok(if abi.is_before_v4() { target.without_any() } else { target }));
+        }
+    }
+}
+
+#[test]
+fn flags_are_llvms() {
+    let flags = |text, os, code_object_version| Header::new(id(text), Abi { os, code_object_version }).flags;
+    assert_eq!(flags("gfx90a:sramecc+:xnack-", Os::Hsa, 5), 0xe3f);
+    assert_eq!(flags("gfx9-4-generic", Os::Hsa, 6), 0x0100_055f);
+    assert_eq!(flags("gfx906", Os::Pal, 6), 0x32f);
+}
+
+#[test]
+fn bad_ids_say_why() {
+    let error = |text: &str| text.parse::<TargetId>().unwrap_err();
+    assert_eq!(error("gfx1030:xnack+"), Error::LacksFeature(id("gfx1030").processor, Feature::Xnack));
+    assert_eq!(error("gfx900:xnack+:xnack-"), Error::RepeatedFeature(Feature::Xnack));
+    assert_eq!(error("gfx900:xnack"), Error::MalformedFeature("xnack".into()));
+    assert_eq!(error("gfx999"), Error::UnknownProcessor("gfx999".into()));
+}
+
+#[test]
+fn older_spellings_are_read() {
+    assert_eq!(id("amdgcn-amd-amdhsa--gfx906+xnack"), id("gfx906:sramecc-:xnack+"));
+    assert_eq!(id("amdgcn-amd-amdhsa-gfx9-4-generic:xnack-"), id("gfx9-4-generic:xnack-"));
+    assert_eq!(id("gfx901"), id("gfx900:xnack+"));
+    assert_eq!(id("fiji"), id("gfx803"));
+}
+
+#[test]
+fn running_and_merging() {
+    assert!(id("gfx9-4-generic:xnack+").runs_on(id("gfx950:sramecc+:xnack+")));
+    assert!(!id("gfx9-generic").runs_on(id("gfx90a")));
+    assert!(!id("gfx1100").runs_on(id("gfx11-generic")));
+    assert!(!id("gfx90a:xnack+").runs_on(id("gfx90a:xnack-")));
+    assert_eq!(id("gfx90a:xnack+").merge(id("gfx90a:sramecc-")), Ok(id("gfx90a:sramecc-:xnack+")));
+    assert!(id("gfx900:xnack+").merge(id("gfx900:xnack-")).unwrap_err().to_string().ends_with("about xnack"));
+}
+
+#[test]
+fn attributes() {
+    let mut settings = Settings::new(Triple::parse("amdgcn--amdhsa").unwrap(), Some(id("gfx1010")));
+    assert_eq!(settings.apply_attributes("+wavefrontsize64,-xnack,+bogus"), [Error::UnknownAttribute("bogus".into())]);
+    assert_eq!(settings.wave(), Wave::Wave64);
+    assert_eq!(settings.target_string(), "amdgcn-unknown-amdhsa--gfx1010:xnack-");
+}
+
+#[test]
+fn occupancy_names_its_limit() {
+    let occupancy = |processor: &str, vgprs, sgprs, lds_bytes| {
+        let processor = id(processor).processor;
+        let wave = processor.default_wave();
+        let found =
+            processor.occupancy(&Usage { wave, cu_mode: false, vgprs, sgprs, lds_bytes, workgroup_size: 1..=256 });
+        (found.waves, found.limit)
+    };
+    assert_eq!(occupancy("gfx900", 24, 80, 0), (10, Limit::Hardware));
+    assert_eq!(occupancy("gfx900", 25, 80, 0), (9, Limit::Vgprs));
+    assert_eq!(occupancy("gfx900", 24, 101, 0), (7, Limit::Sgprs));
+    assert_eq!(occupancy("gfx90a", 24, 10, 32768), (2, Limit::Lds));
+    assert_eq!(occupancy("gfx1100", 97, 10, 0), (12, Limit::Vgprs));
+    assert_eq!(occupancy_function([10, 4, 256, 5, 10, 57, 1]), 8);
+    assert_eq!(occupancy_function([10, 0, 256, 8, 10, 0, 1]), 1);
+}
