@@ -1,0 +1,309 @@
+//! A view of an ELF file that copies no contents and trusts no offset.
+
+use crate::consts::*;
+use crate::records::{FileHeader, NoteHeader, RelRecord, RelaRecord, SectionHeader, Segment, SymbolRecord};
+use crate::{Error, Identity, Place, Printable, RelocationKind, Result, limits};
+
+/// A little-endian 64-bit ELF file whose headers and section contents lie within its bytes.
+#[derive(Clone, Debug)]
+pub struct Elf<'a> {
+    pub bytes: &'a [u8],
+    pub header: FileHeader,
+    /// By ELF's numbers, so the null section comes first.
+    pub sections: Vec<ElfSection<'a>>,
+    pub segments: Vec<Segment>,
+    /// The sections that take up memory, by address.
+    by_address: Vec<u32>,
+}
+
+/// A section. It dereferences to its header.
+#[derive(Clone, Copy, Debug)]
+pub struct ElfSection<'a> {
+    pub index: u32,
+    pub name: &'a [u8],
+    /// Empty for `SHT_NOBITS`.
+    pub data: &'a [u8],
+    pub header: SectionHeader,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ElfSymbol<'a> {
+    pub name: &'a [u8],
+    /// `Place::Section` holds an index into [`Elf::sections`], which the file may have got wrong.
+    pub place: Place,
+    /// An address in a linked file, an offset in a relocatable one.
+    pub value: u64,
+    pub size: u64,
+    pub binding: u8,
+    pub kind: u8,
+    pub other: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ElfRelocation {
+    pub offset: u64,
+    pub kind: RelocationKind,
+    /// An index into the symbol table that the section's `link` names; 0 for none.
+    pub symbol: u32,
+    /// 0 in an `SHT_REL` section.
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Note<'a> {
+    /// Without its final zero.
+    pub name: &'a [u8],
+    pub kind: u32,
+    pub data: &'a [u8],
+    /// The whole record, with its header and padding.
+    pub record: &'a [u8],
+}
+
+impl std::ops::Deref for ElfSection<'_> {
+    type Target = SectionHeader;
+
+    fn deref(&self) -> &SectionHeader {
+        &self.header
+    }
+}
+
+impl<'a> ElfSection<'a> {
+    pub fn is_allocated(&self) -> bool {
+        self.flags & SHF_ALLOC != 0
+    }
+
+    pub fn is_code(&self) -> bool {
+        self.flags & SHF_EXECINSTR != 0 && self.kind != SHT_NOBITS
+    }
+
+    /// The entries of an `SHT_RELA` or `SHT_REL` section.
+    pub fn relocations(&self) -> impl Iterator<Item = ElfRelocation> + use<'a> {
+        let data_of = |kind| if self.kind == kind { self.data } else { &[] };
+        let entry = |offset, kind, symbol, addend| ElfRelocation { offset, kind: RelocationKind(kind), symbol, addend };
+        RelaRecord::table(data_of(SHT_RELA))
+            .map(move |record| entry(record.offset, record.kind, record.symbol, record.addend))
+            .chain(
+                RelRecord::table(data_of(SHT_REL))
+                    .map(move |record| entry(record.offset, record.kind, record.symbol, 0)),
+            )
+    }
+}
+
+impl ElfSymbol<'_> {
+    pub fn visibility(&self) -> u8 {
+        self.other & 3
+    }
+}
+
+fn slice(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
+    bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)
+}
+
+fn cut_short(what: impl std::fmt::Display, bytes: &[u8]) -> Error {
+    Error::new(format!("the file is truncated or damaged: {what} lies beyond its {} bytes", bytes.len()))
+}
+
+/// Reads names from one string table, within the limit on their total size.
+struct Names<'a> {
+    table: &'a [u8],
+    budget: usize,
+}
+
+impl<'a> Names<'a> {
+    fn new(table: &'a [u8], file: &[u8]) -> Names<'a> {
+        Names { table, budget: file.len().saturating_mul(limits::NAME_FACTOR).saturating_add(limits::NAME_ALLOWANCE) }
+    }
+
+    /// An offset outside the table gives the empty name.
+    fn at(&mut self, offset: u32) -> Result<&'a [u8]> {
+        let rest = self.table.get(offset as usize..).unwrap_or(&[]);
+        let name = &rest[..memchr::memchr(0, rest).unwrap_or(rest.len())];
+        self.budget = self.budget.checked_sub(name.len()).ok_or_else(|| {
+            Error::new(format!("the file's names add up to more than {} times its size", limits::NAME_FACTOR))
+        })?;
+        Ok(name)
+    }
+}
+
+impl<'a> Elf<'a> {
+    /// Reads an AMD GPU code object.
+    pub fn parse(bytes: &'a [u8]) -> Result<Elf<'a>> {
+        match Self::header_of(bytes)?.machine {
+            EM_AMDGPU => Self::parse_any_machine(bytes),
+            machine => Err(Error::new(format!("not an AMD GPU code object: the ELF file is for machine {machine}"))),
+        }
+    }
+
+    fn header_of(bytes: &[u8]) -> Result<FileHeader> {
+        if !bytes.starts_with(b"\x7fELF") {
+            return Err(Error::new("not an AMD GPU code object: the file is not ELF"));
+        }
+        let header = FileHeader::read(bytes.first_chunk().ok_or_else(|| cut_short("the ELF header", bytes))?);
+        if (header.class, header.encoding) != (2, 1) {
+            return Err(Error::new("not an amdgcn code object: the ELF file is not 64-bit little-endian"));
+        }
+        Ok(header)
+    }
+
+    /// Reads a file for any machine, such as a host library.
+    pub fn parse_any_machine(bytes: &'a [u8]) -> Result<Elf<'a>> {
+        let header = Self::header_of(bytes)?;
+        let table = |what: &str, offset: u64, count: u64, stated: u16, size: usize| match count {
+            0 => Ok(&[][..]),
+            _ if usize::from(stated) != size => {
+                Err(Error::new(format!("the file is damaged: {what} has entries of {stated} bytes, not {size}")))
+            }
+            _ => slice(bytes, offset, count.saturating_mul(size as u64)).ok_or_else(|| cut_short(what, bytes)),
+        };
+        let section_headers = |count| {
+            table("the section table", header.sections_offset, count, header.section_size, SectionHeader::SIZE)
+                .map(SectionHeader::table)
+        };
+        // Counts too large for the file header are kept in the null section.
+        let null = section_headers(u64::from(header.sections_offset != 0))?.next().unwrap_or_default();
+        let count = if header.section_count == 0 { null.size } else { header.section_count.into() };
+        let names_index = if header.names_index == SHN_XINDEX { null.link } else { header.names_index.into() };
+
+        let headers = section_headers(if header.sections_offset == 0 { 0 } else { count })?;
+        let names = headers.clone().nth(names_index as usize).and_then(|names| slice(bytes, names.offset, names.size));
+        let mut names = Names::new(names.unwrap_or(&[]), bytes);
+        let mut sections = Vec::with_capacity(headers.len());
+        for (index, header) in (0..).zip(headers) {
+            let name = names.at(header.name_offset)?;
+            let data = if matches!(header.kind, SHT_NOBITS | SHT_NULL) || header.size == 0 {
+                &[]
+            } else {
+                slice(bytes, header.offset, header.size)
+                    .ok_or_else(|| cut_short(format_args!("section {index} ({})", Printable(name)), bytes))?
+            };
+            sections.push(ElfSection { index, name, data, header });
+        }
+
+        let (offset, count) = (header.segments_offset, header.segment_count.into());
+        let segments = Segment::table(table("the segment table", offset, count, header.segment_size, Segment::SIZE)?);
+        let takes_memory = |section: &&ElfSection| section.is_allocated() && section.size != 0;
+        let mut by_address: Vec<u32> = sections.iter().filter(takes_memory).map(|section| section.index).collect();
+        by_address.sort_by_key(|&index| sections[index as usize].address);
+        Ok(Elf { bytes, header, sections, segments: segments.collect(), by_address })
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity { os_abi: self.header.os_abi, abi_version: self.header.abi_version, flags: self.header.flags }
+    }
+
+    pub fn is_relocatable(&self) -> bool {
+        self.header.kind == ET_REL
+    }
+
+    pub fn section(&self, index: u32) -> Option<&ElfSection<'a>> {
+        self.sections.get(index as usize)
+    }
+
+    pub fn section_named(&self, name: impl AsRef<[u8]>) -> Option<&ElfSection<'a>> {
+        self.sections.iter().find(|section| section.name == name.as_ref())
+    }
+
+    pub fn section_of_kind(&self, kind: u32) -> Option<&ElfSection<'a>> {
+        self.sections.iter().find(|section| section.kind == kind)
+    }
+
+    /// The section of a linked file that holds `address`.
+    pub fn section_at(&self, address: u64) -> Option<&ElfSection<'a>> {
+        let after = self.by_address.partition_point(|&index| self.sections[index as usize].address <= address);
+        let section = &self.sections[self.by_address[after.checked_sub(1)?] as usize];
+        (address - section.address < section.size).then_some(section)
+    }
+
+    /// The `size` bytes that a linked file has at `address`.
+    pub fn bytes_at(&self, address: u64, size: u64) -> Option<&'a [u8]> {
+        match self.section_at(address) {
+            Some(section) => slice(section.data, address - section.address, size),
+            None => self.segments.iter().filter(|segment| segment.kind == PT_LOAD).find_map(|segment| {
+                slice(
+                    slice(self.bytes, segment.offset, segment.file_size)?,
+                    address.checked_sub(segment.address)?,
+                    size,
+                )
+            }),
+        }
+    }
+
+    /// The section that defines `symbol`, and the symbol's offset in it.
+    pub fn home_of(&self, symbol: &ElfSymbol) -> Option<(&ElfSection<'a>, u64)> {
+        let Place::Section(index) = symbol.place else { return None };
+        let section = self.section(index)?;
+        let offset = if self.is_relocatable() { symbol.value } else { symbol.value.checked_sub(section.address)? };
+        (offset <= section.size).then_some((section, offset))
+    }
+
+    /// The bytes that a symbol's size covers.
+    pub fn bytes_of(&self, symbol: &ElfSymbol) -> Option<&'a [u8]> {
+        self.home_of(symbol).and_then(|(section, offset)| slice(section.data, offset, symbol.size))
+    }
+
+    /// The entries of a symbol table by ELF's numbers, so the null symbol comes first.
+    pub fn symbols_in(&self, table: &ElfSection<'a>) -> Result<Vec<ElfSymbol<'a>>> {
+        let mut names = Names::new(self.section(table.link).map_or(&[], |strings| strings.data), self.bytes);
+        let large = self.sections.iter().find(|large| large.kind == SHT_SYMTAB_SHNDX && large.link == table.index);
+        let large: &[[u8; 4]] = large.map_or(&[], |section| section.data.as_chunks().0);
+        let mut symbols = Vec::with_capacity(table.data.len() / SymbolRecord::SIZE);
+        for (index, record) in SymbolRecord::table(table.data).enumerate() {
+            let place = match (record.section, large.get(index)) {
+                (SHN_XINDEX, Some(&number)) => Place::Section(u32::from_le_bytes(number)),
+                (1..SHN_LORESERVE, _) => Place::Section(record.section.into()),
+                (number, _) => Place::from_reserved(number),
+            };
+            let SymbolRecord { value, size, other, info, .. } = record;
+            let name = names.at(record.name_offset)?;
+            symbols.push(ElfSymbol { name, place, value, size, binding: info >> 4, kind: info & 15, other });
+        }
+        Ok(symbols)
+    }
+
+    /// The entries of `.symtab`, or of `.dynsym` in a stripped file.
+    pub fn symbols(&self) -> Result<Vec<ElfSymbol<'a>>> {
+        let table = self.section_of_kind(SHT_SYMTAB).or_else(|| self.section_of_kind(SHT_DYNSYM));
+        table.map_or(Ok(Vec::new()), |table| self.symbols_in(table))
+    }
+
+    /// The relocations that apply to one section of a relocatable file.
+    pub fn relocations_of(&self, section: u32) -> impl Iterator<Item = ElfRelocation> {
+        self.sections.iter().filter(move |table| table.info == section).flat_map(ElfSection::relocations)
+    }
+
+    /// Every note in the note sections, or in the note segments of a file without sections.
+    pub fn notes(&self) -> impl Iterator<Item = Note<'a>> {
+        // Older compilers marked the listing, which is plain text, as a note.
+        let holds_notes = |section: &&ElfSection| section.kind == SHT_NOTE && section.name != b".AMDGPU.disasm";
+        let segments = self.segments.iter().filter(|segment| segment.kind == PT_NOTE && self.sections.is_empty());
+        let segments = segments.filter_map(|segment| slice(self.bytes, segment.offset, segment.file_size));
+        self.sections.iter().filter(holds_notes).map(|section| section.data).chain(segments).flat_map(notes_in)
+    }
+
+    /// The contents of the first note with this owner and type.
+    pub fn note(&self, name: impl AsRef<[u8]>, kind: u32) -> Option<&'a [u8]> {
+        self.notes().find(|note| note.name == name.as_ref() && note.kind == kind).map(|note| note.data)
+    }
+}
+
+/// The notes in a section's contents, up to the first that is damaged.
+pub fn notes_in(mut rest: &[u8]) -> impl Iterator<Item = Note<'_>> {
+    std::iter::from_fn(move || {
+        let header = NoteHeader::read(rest.first_chunk()?);
+        let name = slice(rest, NoteHeader::SIZE as u64, header.name_size.into())?;
+        let start = (NoteHeader::SIZE + name.len()).next_multiple_of(4);
+        let data = slice(rest, start as u64, header.data_size.into())?;
+        let record;
+        (record, rest) = rest.split_at((start + data.len()).next_multiple_of(4).min(rest.len()));
+        Some(Note { name: name.strip_suffix(&[0]).unwrap_or(name), kind: header.kind, data, record })
+    })
+}
+
+/// Appends one note record.
+pub fn push_note(out: &mut Vec<u8>, name: &[u8], kind: u32, data: &[u8]) {
+    NoteHeader { name_size: name.len() as u32 + 1, data_size: data.len() as u32, kind }.write(out);
+    out.extend_from_slice(name);
+    out.extend_from_slice(&[0; 4][name.len() % 4..]);
+    out.extend_from_slice(data);
+    out.extend_from_slice(&[0; 3][..data.len().wrapping_neg() % 4]);
+}
