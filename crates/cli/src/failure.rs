@@ -67,6 +67,10 @@ pub fn warning(message: impl Display) {
     to_stderr(format!("gfxasm: warning: {}\n", without_escapes(&message.to_string())));
 }
 
+pub fn note(message: impl Display) {
+    to_stderr(format!("gfxasm: note: {}\n", without_escapes(&message.to_string())));
+}
+
 /// Writes ready-made text. Unlike `eprint!`, it does not panic when standard error is closed.
 pub fn to_stderr(text: impl AsRef<[u8]>) {
     let _ = io::stderr().write_all(text.as_ref());

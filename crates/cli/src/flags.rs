@@ -1,8 +1,9 @@
 //! Flags that several commands share. Take them with `#[command(flatten)]`.
 
-use gfxasm_target::Wave;
+use gfxasm_container::{KernelPattern, Selection};
+use gfxasm_target::{TargetId, Wave};
 
-use crate::limits;
+use crate::{Failure, Outcome, limits};
 
 // What to assume where a file does not say its own target.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -37,5 +38,35 @@ impl Jobs {
     /// Counting the cores reads several system files, so ask only where threads can help.
     pub fn threads(self) -> usize {
         self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
+    }
+}
+
+impl TargetFlags {
+    /// `--mcpu`, read as a target ID.
+    pub fn target_id(&self) -> Outcome<Option<TargetId>> {
+        self.mcpu.as_deref().map(parse_mcpu).transpose()
+    }
+}
+
+pub fn parse_mcpu(text: &str) -> Outcome<TargetId> {
+    text.parse().map_err(|error| Failure::usage(format!("--mcpu: {error}")))
+}
+
+// Which code objects of a container to work on, beside `--mcpu`.
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Choice {
+    /// Only kernels whose name matches, mangled or demangled (may be repeated)
+    #[arg(long, value_name = "GLOB")]
+    pub kernel: Vec<String>,
+    /// Only the code object that `gfxasm info` lists with this number
+    #[arg(long, value_name = "N")]
+    pub object: Option<usize>,
+}
+
+impl Choice {
+    /// `mcpu` is the text of `--mcpu`.
+    pub fn selection(&self, mcpu: Option<&str>) -> Outcome<Selection> {
+        let device = mcpu.map(parse_mcpu).transpose()?;
+        Ok(Selection { device, kernels: KernelPattern::new(&self.kernel), number: self.object })
     }
 }

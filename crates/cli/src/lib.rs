@@ -6,12 +6,15 @@ pub mod flags;
 pub mod input;
 pub mod limits;
 pub mod llvm_flags;
+pub mod objects;
 pub mod output;
+mod progress;
 
 use std::ffi::OsString;
 
 pub use failure::{Context, Failure, Outcome};
 pub use input::Input;
+pub use objects::Objects;
 pub use output::Output;
 
 /// Runs a command line, the program's name first, and gives the exit status.

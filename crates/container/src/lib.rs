@@ -1,6 +1,28 @@
 //! Offload bundles, archives and host files that hold AMD GPU code.
+//!
+//! [`Container::parse`] reads only headers. A file is a list of [`Package`]s (bundles and their like, wherever they
+//! lie), and each holds [`Entry`]s. [`Container::walk`] loads the chosen entries a few at a time.
 
+mod archive;
+mod bundle;
+mod compressed;
+mod entry;
+mod fields;
 mod file;
+mod host;
 pub mod limits;
+mod load;
+mod names;
+mod offload_binary;
+pub mod parallel;
+mod scan;
+mod selection;
 
+pub use compressed::{Compression, Method};
+pub use entry::{Container, Entry, Form, Kind, Object, Package};
 pub use file::FileBytes;
+pub use gfxasm_codeobj::{Error, Result};
+pub use load::Effort;
+pub use names::{KernelPattern, demangle};
+pub use offload_binary::Image;
+pub use selection::Selection;

@@ -2,3 +2,23 @@
 
 /// The most bytes taken from a pipe or a device, which must be held in memory. A file of any size is mapped.
 pub const STREAM_BYTES: usize = 512 << 20;
+/// The most entries in one bundle, or strings in one offload binary.
+pub const BUNDLE_ENTRIES: u64 = 4096;
+/// The longest entry ID or archive member name.
+pub const NAME_BYTES: usize = 4096;
+/// The most entries in one file.
+pub const ENTRIES: usize = 500_000;
+/// The most bytes of entry IDs and member names in one file.
+pub const ALL_NAME_BYTES: usize = 64 << 20;
+/// The most unreadable bundles in one file.
+pub const DAMAGED_PACKAGES: usize = 100;
+/// The most that a compressed bundle may expand to. It is read as a stream, so this bounds time, not memory.
+pub const EXPANDED_BUNDLE_BYTES: u64 = 16 << 30;
+/// The largest entry of a compressed bundle, which is held in memory.
+pub const EXPANDED_ENTRY_BYTES: u64 = 512 << 20;
+/// How often a compressed bundle is read again from its start because its entries are out of order.
+pub const REWINDS: u32 = 64;
+/// The longest name that is demangled, and the longest result.
+pub const DEMANGLED_BYTES: usize = 64 << 10;
+/// The heap that work on several objects at once may use. One object is always allowed.
+pub const WORK_BYTES: usize = 200 << 20;

@@ -1,0 +1,116 @@
+//! The contents of entries, a few at a time.
+
+use std::borrow::Cow;
+
+use crate::compressed::Expansion;
+use crate::{Compression, Container, Entry, Error, Form, Kind, Object, Result, limits, parallel};
+
+/// A compressed bundle up to this size is one job, so that several are expanded at once. A larger one is expanded by
+/// the calling thread, which hands out its entries.
+const SMALL_BUNDLE: u64 = 32 << 20;
+/// Unless the work on it needs more heap than this.
+const SMALL_WORK: usize = 32 << 20;
+
+/// What a walk may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    pub threads: usize,
+    /// About how much heap the work and its result need for each byte of an object: 0 to read a few tables, 10 to
+    /// hold its source. Fewer objects are worked on at once where they would need too much.
+    pub heap_per_byte: usize,
+}
+
+enum Job<'a, 'e> {
+    Loaded(Object<'a>),
+    Bundle(&'e [&'a Entry]),
+}
+
+impl Container {
+    /// Loads one entry. `file` is what the container was parsed from.
+    pub fn load<'a>(&'a self, file: &'a [u8], entry: &'a Entry) -> Object<'a> {
+        Loader::new(self, file).load(entry)
+    }
+
+    /// Gives `take` the result of `work` on each of `entries`, in their order.
+    pub fn walk<'a, T: Send, E>(
+        &'a self,
+        file: &'a [u8],
+        entries: &[&'a Entry],
+        effort: Effort,
+        work: impl Fn(Object<'a>) -> T + Sync,
+        mut take: impl FnMut(&'a Entry, T) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let heap = |entry: &Entry| if entry.damage.is_some() { 0 } else { entry.size as usize * effort.heap_per_byte };
+        let jobs = entries.chunk_by(|one, next| one.package == next.package).flat_map(|group| {
+            let work_heap: usize = group.iter().map(|entry| heap(entry)).sum();
+            let whole = match self.packages[group[0].package].form {
+                Form::Compressed(Compression { expanded_size: size @ ..=SMALL_BUNDLE, .. })
+                    if work_heap <= SMALL_WORK =>
+                {
+                    Some((Job::Bundle(group), work_heap + 2 * size as usize))
+                }
+                _ => None,
+            };
+            let mut loader = Loader::new(self, file);
+            let singles = if whole.is_some() { &[] } else { group }.iter().map(move |entry| {
+                let object = loader.load(entry);
+                let held = if let Cow::Owned(bytes) = &object.bytes { bytes.len() } else { 0 };
+                (Job::Loaded(object), heap(entry) + held)
+            });
+            whole.into_iter().chain(singles)
+        });
+        let run = |job: Job<'a, '_>| match job {
+            Job::Loaded(object) => vec![(object.entry, work(object))],
+            Job::Bundle(group) => {
+                let mut loader = Loader::new(self, file);
+                group.iter().map(|&entry| (entry, work(loader.load(entry)))).collect()
+            }
+        };
+        let take_all = |results: Vec<_>| results.into_iter().try_for_each(|(entry, result)| take(entry, result));
+        parallel::in_order_by_weight(jobs, effort.threads, run, take_all)
+    }
+}
+
+/// Loads entries of one package, and expands it only once if they come in order.
+struct Loader<'a> {
+    container: &'a Container,
+    file: &'a [u8],
+    expansion: Option<Result<Expansion<'a>>>,
+    rewinds: u32,
+}
+
+impl<'a> Loader<'a> {
+    fn new(container: &'a Container, file: &'a [u8]) -> Loader<'a> {
+        Loader { container, file, expansion: None, rewinds: 0 }
+    }
+
+    fn load(&mut self, entry: &'a Entry) -> Object<'a> {
+        let package = &self.container.packages[entry.package];
+        let bytes = match (&entry.damage, &package.form) {
+            (Some(damage), _) => Err(damage.clone()),
+            _ if entry.size == 0 => Ok(Cow::default()),
+            (_, Form::Compressed(compression)) => {
+                self.expand(*compression, &self.file[package.range.clone()], entry).map(Cow::Owned)
+            }
+            _ => Ok(Cow::Borrowed(&self.file[self.container.range_of(entry).unwrap_or_default()])),
+        };
+        match bytes {
+            Ok(bytes) => Object { entry, kind: Kind::of(entry, &bytes), bytes },
+            Err(error) => Object { entry, kind: Kind::Unreadable(error), bytes: Cow::default() },
+        }
+    }
+
+    fn expand(&mut self, compression: Compression, package: &'a [u8], entry: &Entry) -> Result<Vec<u8>> {
+        if matches!(&self.expansion, Some(Ok(expansion)) if expansion.position() > entry.offset) {
+            self.rewinds += 1;
+            if self.rewinds > limits::REWINDS {
+                let limit = limits::REWINDS;
+                return Err(Error::new(format!("more than {limit} entries of the compressed bundle are out of order")));
+            }
+            self.expansion = None;
+        }
+        let expansion = self.expansion.get_or_insert_with(|| compression.expand(package));
+        let bytes = expansion.as_mut().map_err(|error| error.clone())?.bytes_at(entry.offset, entry.size);
+        bytes.inspect_err(|error| *expansion = Err(error.clone()))
+    }
+}
