@@ -127,14 +127,17 @@ impl<'a> Objects<'a> {
         let entries = self.selection.candidates(&self.container);
         let size = |entry: &Entry| if entry.damage.is_some() { 0 } else { entry.size };
         let mut progress = Progress::new(entries.len(), entries.iter().map(|entry| size(entry)).sum());
-        let threads = if entries.len() > 1 { self.jobs.threads() } else { 1 };
         self.container.walk(
             self.input.bytes(),
             &entries,
-            Effort { threads, heap_per_byte },
+            self.effort(entries.len(), heap_per_byte),
             |object| self.selection.admits(&self.container, &object).then(|| work(&object)),
             |entry, result| progress.advance(size(entry), || result.map_or(Ok(()), |result| take(entry, result))),
         )
+    }
+
+    pub fn effort(&self, entries: usize, heap_per_byte: usize) -> Effort {
+        Effort { threads: if entries > 1 { self.jobs.threads() } else { 1 }, heap_per_byte }
     }
 
     /// Says why no code object is chosen, and what the file has.

@@ -68,11 +68,10 @@ impl Output {
         self.draft.is_none() && wants_colour(self.writer.get_ref())
     }
 
-    /// Gives a file that is being made these permissions.
-    pub fn set_permissions(&self, permissions: fs::Permissions) -> io::Result<()> {
-        match self.draft {
-            Some(_) => self.writer.get_ref().set_permissions(permissions).map_err(|error| self.named(error)),
-            None => Ok(()),
+    /// Gives a file that is being made these permissions, if its file system has any.
+    pub fn set_permissions(&self, permissions: fs::Permissions) {
+        if self.draft.is_some() {
+            let _ = self.writer.get_ref().set_permissions(permissions);
         }
     }
 

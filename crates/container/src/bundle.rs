@@ -49,6 +49,15 @@ impl Table {
         (0..count).map(row).collect()
     }
 
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = [&MAGIC[..], &(self.0.len() as u64).to_le_bytes()].concat();
+        for row in &self.0 {
+            bytes.extend([row.offset, row.size, row.id.len() as u64].into_iter().flat_map(u64::to_le_bytes));
+            bytes.extend(&row.id);
+        }
+        bytes
+    }
+
     /// The size of the table itself.
     pub fn size(&self) -> u64 {
         self.0.iter().fold(MAGIC.len() + 8, |size, row| size + 24 + row.id.len()) as u64

@@ -73,6 +73,19 @@ impl Compression {
         }
     }
 
+    /// The header for a compressed bundle of `total` bytes, if this version can say the sizes.
+    pub(crate) fn header(self, total: u64, hash: [u8; 16]) -> Option<Vec<u8>> {
+        let mut header = [&MAGIC[..], &self.version.to_le_bytes(), &(self.method as u16).to_le_bytes()].concat();
+        for size in &[total, self.expanded_size][usize::from(self.version == 1)..] {
+            match self.version {
+                1 | 2 => header.extend(u32::try_from(*size).ok()?.to_le_bytes()),
+                _ => header.extend(size.to_le_bytes()),
+            }
+        }
+        header.extend(&hash[..8]);
+        Some(header)
+    }
+
     /// Version 1 does not state its size, so the stream has to say where it ends.
     fn stream_size(self, rest: &[u8]) -> Result<usize> {
         match self.method {

@@ -147,7 +147,7 @@ impl Kind {
 }
 
 /// The names of the kernels and other functions that a code object defines.
-pub(crate) fn function_names(code: &[u8]) -> crate::Result<impl Iterator<Item = &[u8]>> {
+pub fn function_names(code: &[u8]) -> crate::Result<impl Iterator<Item = &[u8]>> {
     let symbols = Elf::parse(code)?.symbols()?.into_iter();
     let defined = symbols.filter(|symbol| matches!(symbol.place, Place::Section(_)));
     // A hand-written kernel may have no type, but it has a descriptor.
@@ -161,7 +161,8 @@ pub(crate) fn is_code_object(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF") && u16_at(bytes, 18) == Some(EM_AMDGPU)
 }
 
-pub(crate) fn target_of_code(bytes: &[u8]) -> Option<TargetId> {
+/// The target that a code object's ELF header names.
+pub fn target_of_code(bytes: &[u8]) -> Option<TargetId> {
     let flags = u32_at(bytes, 48).filter(|_| is_code_object(bytes))?;
     Header { os_abi: bytes[7], abi_version: bytes[8], flags }.target_id().ok()
 }

@@ -12,6 +12,8 @@ const COFF_SECTION_SIZE: usize = 40;
 pub const VIRTUAL_SIZE: usize = 8;
 pub const RAW_SIZE: usize = 16;
 pub const RAW_OFFSET: usize = 20;
+pub const RELOCATIONS_OFFSET: usize = 24;
+pub const LINES_OFFSET: usize = 28;
 
 pub enum Host<'a> {
     Elf(Elf<'a>),
@@ -28,6 +30,8 @@ pub struct Section<'a> {
 pub struct Coff<'a> {
     pub bytes: &'a [u8],
     pub is_image: bool,
+    /// Where the file header has the offset of the symbol table.
+    pub symbols_field: usize,
     machine: u16,
     /// Where the section headers lie.
     table: Range<usize>,
@@ -95,7 +99,7 @@ impl<'a> Coff<'a> {
         let table = header + 20 + usize::from(u16_at(bytes, header + 16)?);
         let symbols_end = u64::from(u32_at(bytes, header + 8)?) + 18 * u64::from(u32_at(bytes, header + 12)?);
         let coff = Coff::new(bytes, u16_at(bytes, header)?, table, u16_at(bytes, header + 2)?.into(), symbols_end)?;
-        Some(Coff { is_image: header != 0, ..coff })
+        Some(Coff { is_image: header != 0, symbols_field: header + 8, ..coff })
     }
 
     /// The form for more than 65,279 sections.
@@ -107,7 +111,7 @@ impl<'a> Coff<'a> {
     fn new(bytes: &'a [u8], machine: u16, table: usize, count: u32, symbols_end: u64) -> Option<Coff<'a>> {
         let table = range_in(bytes, table as u64, u64::from(count) * COFF_SECTION_SIZE as u64)?;
         let strings = usize::try_from(symbols_end).ok().and_then(|start| bytes.get(start..)).unwrap_or_default();
-        Some(Coff { bytes, is_image: false, machine, table, strings })
+        Some(Coff { bytes, is_image: false, symbols_field: 48, machine, table, strings })
     }
 
     pub fn section_count(&self) -> u32 {

@@ -15,14 +15,16 @@ mod load;
 mod names;
 mod offload_binary;
 pub mod parallel;
+mod replace;
 mod scan;
 mod selection;
 
 pub use compressed::{Compression, Method};
-pub use entry::{Container, Entry, Form, Kind, Object, Package};
+pub use entry::{Container, Entry, Form, Kind, Object, Package, function_names, target_of_code};
 pub use file::FileBytes;
 pub use gfxasm_codeobj::{Error, Result};
 pub use load::Effort;
 pub use names::{KernelPattern, demangle};
 pub use offload_binary::Image;
+pub use replace::{Placement, Replacement};
 pub use selection::Selection;

@@ -22,3 +22,5 @@ pub const REWINDS: u32 = 64;
 pub const DEMANGLED_BYTES: usize = 64 << 10;
 /// The heap that work on several objects at once may use. One object is always allowed.
 pub const WORK_BYTES: usize = 200 << 20;
+/// The most zeros that `replace` writes to keep a moved bundle clear of the host's uninitialised data.
+pub const MOVE_PADDING: u64 = 1 << 30;

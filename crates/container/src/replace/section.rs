@@ -1,0 +1,127 @@
+//! A longer section in a host file, with no address changed.
+
+use std::ops::Range;
+
+use gfxasm_codeobj::consts::{PT_LOAD, SHT_NOBITS};
+use gfxasm_codeobj::{Elf, ElfSection, FileHeader, SectionHeader, Segment};
+
+use super::splice::Splices;
+use super::{PAGE, damaged};
+use crate::Result;
+use crate::fields::u32_at;
+use crate::host::{Coff, Host, LINES_OFFSET, RAW_OFFSET, RAW_SIZE, RELOCATIONS_OFFSET, VIRTUAL_SIZE};
+
+/// Whether the section has no address yet, or never gets one, so that the file can be opened up after it.
+pub fn is_elastic(host: &Host, number: u32) -> bool {
+    match host {
+        Host::Elf(elf) => {
+            let section = &elf.sections[number as usize];
+            let lies_before = |segment: &Segment| segment.offset.saturating_add(segment.file_size) <= section.offset;
+            (elf.is_relocatable() || !section.is_allocated()) && elf.segments.iter().all(lies_before)
+        }
+        Host::Coff(coff) => !coff.is_image,
+    }
+}
+
+/// How many unused bytes follow a section that is not elastic, both in the file and in memory.
+pub fn slack(host: &Host, number: u32) -> u64 {
+    let (bytes, unused) = match host {
+        Host::Elf(elf) => (elf.bytes, elf_slack(elf, &elf.sections[number as usize])),
+        Host::Coff(coff) => {
+            let at = |field| u64::from(coff.field(number, RAW_OFFSET)) + u64::from(coff.field(number, field));
+            (coff.bytes, at(VIRTUAL_SIZE)..at(RAW_SIZE))
+        }
+    };
+    let unused = bytes.get(unused.start as usize..unused.end as usize).unwrap_or_default();
+    unused.iter().take_while(|&&byte| byte == 0).count() as u64
+}
+
+fn elf_slack(elf: &Elf, section: &ElfSection) -> Range<u64> {
+    let (end, end_address) = (section.offset + section.size, section.address.saturating_add(section.size));
+    let others = || elf.sections.iter().filter(|other| other.index != section.index && other.size != 0);
+    let in_file = others().filter(|other| other.kind != SHT_NOBITS).map(|other| other.offset);
+    let in_file = in_file.chain(elf.segments.iter().map(|segment| segment.offset));
+    let in_file = in_file.chain([elf.header.sections_offset, elf.header.segments_offset, elf.bytes.len() as u64]);
+    let in_memory = others().filter(|other| other.is_allocated()).map(|other| other.address);
+    let mut gaps: Vec<_> = in_file.filter_map(|offset| offset.checked_sub(end)).collect();
+    gaps.extend(in_memory.filter_map(|address| address.checked_sub(end_address)));
+    for segment in elf.segments.iter().filter(|segment| segment.kind == PT_LOAD) {
+        if segment.address >= end_address {
+            // The next segment's mapping starts at a page boundary, and would cover whatever we put there.
+            gaps.push((segment.address - segment.address % segment.alignment.max(PAGE)).saturating_sub(end_address));
+        } else if holds(segment, section) && segment.file_size != segment.memory_size {
+            gaps.push(segment.offset.saturating_add(segment.file_size).saturating_sub(end));
+        }
+    }
+    end..end + gaps.into_iter().min().unwrap_or(0)
+}
+
+fn holds(segment: &Segment, section: &ElfSection) -> bool {
+    segment.kind == PT_LOAD && section.offset.checked_sub(segment.offset).is_some_and(|at| at < segment.file_size)
+}
+
+/// The headers for a section that takes `added` bytes of its [`slack`].
+pub fn extend(host: &Host, number: u32, added: u64) -> Splices<'static> {
+    let mut splices = Splices::default();
+    match host {
+        Host::Elf(elf) => {
+            let section = &elf.sections[number as usize];
+            let size = section.size + added;
+            put_section(&mut splices, elf, number, SectionHeader { size, ..section.header });
+            for (index, segment) in (0..).zip(&elf.segments).filter(|(_, segment)| holds(segment, section)) {
+                let file_size = segment.file_size.max(section.offset + size - segment.offset);
+                let mut bytes = Vec::new();
+                Segment { file_size, memory_size: segment.memory_size.max(file_size), ..*segment }.write(&mut bytes);
+                splices.overwrite(elf.header.segments_offset + index * Segment::SIZE as u64, bytes);
+            }
+        }
+        Host::Coff(coff) => {
+            let size = coff.field(number, VIRTUAL_SIZE) + added as u32;
+            splices.overwrite(coff.field_offset(number, VIRTUAL_SIZE) as u64, size.to_le_bytes());
+        }
+    }
+    splices
+}
+
+/// Moves what follows an elastic section that ends at `end` and has been given `added` more bytes.
+pub fn grow(host: &Host, number: u32, end: u64, added: u64) -> Result<Splices<'static>> {
+    // A whole number of pages keeps everything after it aligned.
+    let shift = added.next_multiple_of(PAGE);
+    let mut splices = Splices::default();
+    splices.resize(end, 0, shift - added);
+    match host {
+        Host::Elf(elf) => {
+            let moved = |offset: u64| if offset >= end { offset.saturating_add(shift) } else { offset };
+            for section in &elf.sections {
+                let size = section.size + if section.index == number { added } else { 0 };
+                let header = SectionHeader { offset: moved(section.offset), size, ..section.header };
+                put_section(&mut splices, elf, section.index, header);
+            }
+            let mut bytes = Vec::new();
+            FileHeader { sections_offset: moved(elf.header.sections_offset), ..elf.header }.write(&mut bytes);
+            splices.overwrite(0, bytes);
+        }
+        Host::Coff(coff) => grow_coff(&mut splices, coff, number, end, added, shift).ok_or_else(damaged)?,
+    }
+    Ok(splices)
+}
+
+fn grow_coff(splices: &mut Splices, coff: &Coff, number: u32, end: u64, added: u64, shift: u64) -> Option<()> {
+    let mut add = |at: usize, from: u64, amount: u64| {
+        let value = u64::from(u32_at(coff.bytes, at)?);
+        if value >= from {
+            splices.overwrite(at as u64, u32::try_from(value + amount).ok()?.to_le_bytes());
+        }
+        Some(())
+    };
+    add(coff.field_offset(number, RAW_SIZE), 0, added)?;
+    add(coff.symbols_field, end, shift)?;
+    let offsets = |section| [RAW_OFFSET, RELOCATIONS_OFFSET, LINES_OFFSET].map(|at| coff.field_offset(section, at));
+    (0..coff.section_count()).flat_map(offsets).try_for_each(|at| add(at, end, shift))
+}
+
+fn put_section(splices: &mut Splices, elf: &Elf, number: u32, header: SectionHeader) {
+    let mut bytes = Vec::new();
+    header.write(&mut bytes);
+    splices.overwrite(elf.header.sections_offset + u64::from(number) * SectionHeader::SIZE as u64, bytes);
+}
