@@ -1,0 +1,108 @@
+//! The descriptor as bytes.
+
+use std::fmt;
+
+use gfxasm_target::{Processor, Wave};
+
+use crate::{Bits, Field, Role};
+
+pub(crate) const SGPR_GRANULE: u64 = 8;
+pub(crate) const ACCUM_GRANULE: u64 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Descriptor(pub [u8; Descriptor::SIZE]);
+
+/// Why a symbol named `NAME.kd` cannot be a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unusable {
+    Size(usize),
+    Address(u64),
+}
+
+impl Descriptor {
+    pub const SIZE: usize = 64;
+    /// What a descriptor's symbol has after its kernel's name.
+    pub const SUFFIX: &[u8] = b".kd";
+    /// The distance from the descriptor to the kernel's first instruction.
+    pub const ENTRY: Bits = Bits::new(128, 64);
+
+    /// The descriptor in a symbol's bytes.
+    pub fn at(address: u64, bytes: &[u8]) -> Result<Descriptor, Unusable> {
+        let bytes = bytes.try_into().map_err(|_| Unusable::Size(bytes.len()))?;
+        if address.is_multiple_of(Self::SIZE as u64) { Ok(Descriptor(bytes)) } else { Err(Unusable::Address(address)) }
+    }
+
+    /// A field's bits as they are stored.
+    pub fn get(&self, field: Field) -> u64 {
+        field.bits().get(&self.0)
+    }
+
+    pub fn entry_offset(&self) -> i64 {
+        Self::ENTRY.get(&self.0) as i64
+    }
+
+    pub fn wave(&self, processor: Processor) -> Wave {
+        if Field::Wave32.is_on(processor) && self.get(Field::Wave32) == 1 { Wave::Wave32 } else { Wave::Wave64 }
+    }
+
+    /// The VGPRs that a wave is given, with the accumulator registers where they share the file.
+    pub fn vgprs(&self, processor: Processor) -> u64 {
+        (self.get(Field::NextFreeVgpr) + 1) * processor.vgpr_encoding_granule(self.wave(processor))
+    }
+
+    /// The SGPRs that a wave is given, with the special ones. From gfx10 on every wave has them all.
+    pub fn sgprs(&self, processor: Processor) -> Option<u64> {
+        (!processor.is_at_least(10, 0)).then(|| (self.get(Field::NextFreeSgpr) + 1) * SGPR_GRANULE)
+    }
+
+    /// Where the accumulator registers start in a shared file.
+    pub fn accum_offset(&self, processor: Processor) -> Option<u64> {
+        Field::AccumOffset.is_on(processor).then(|| (self.get(Field::AccumOffset) + 1) * ACCUM_GRANULE)
+    }
+
+    pub fn user_sgprs(&self, processor: Processor) -> u64 {
+        self.get(Field::user_sgpr_count(processor))
+    }
+
+    /// The user SGPRs that the enabled inputs take.
+    pub fn implied_user_sgprs(&self, processor: Processor) -> u64 {
+        implied_user_sgprs(processor, |field| self.get(field))
+    }
+
+    /// Whether a workgroup keeps to one compute unit.
+    pub fn cu_mode(&self, processor: Processor) -> bool {
+        !Field::WgpMode.is_on(processor) || self.get(Field::WgpMode) == 0
+    }
+
+    /// Every stored field that has a directive or is not zero, with registers counted singly.
+    pub fn values(&self, processor: Processor) -> impl Iterator<Item = (Field, u64)> {
+        Field::of(processor).filter_map(move |field| {
+            let value = match field {
+                Field::NextFreeVgpr => self.vgprs(processor),
+                Field::NextFreeSgpr => self.sgprs(processor)?,
+                Field::AccumOffset => self.accum_offset(processor)?,
+                _ => self.get(field),
+            };
+            (field.role() != Role::Reserve && (field.is_directive() || value != 0)).then_some((field, value))
+        })
+    }
+}
+
+pub(crate) fn implied_user_sgprs(processor: Processor, value: impl Fn(Field) -> u64) -> u64 {
+    let taken = |&field: &Field| match field.role() {
+        Role::Early(each @ 1..) if field.is_on(processor) => u64::from(each) * value(field),
+        _ => 0,
+    };
+    Field::ALL.iter().map(taken).sum()
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Unusable::Size(size) => write!(f, "it has {size} bytes, and a kernel descriptor has 64"),
+            Unusable::Address(address) => {
+                write!(f, "it is at {address:#x}, and a kernel descriptor is 64-byte aligned")
+            }
+        }
+    }
+}
