@@ -1,1 +1,24 @@
-//! HSA and PAL metadata of AMD GPU code objects.
+//! HSA and PAL metadata of AMD GPU code objects, and the kernels that a file holds.
+//!
+//! A [`Document`] is read from MessagePack or YAML and written as either. [`hsa`], [`v2`] and [`pal`] add what each
+//! kind of metadata asks of it.
+
+mod document;
+mod entries;
+pub mod hsa;
+mod kernels;
+pub mod limits;
+mod msgpack;
+mod notes;
+pub mod pal;
+mod registers;
+mod schema;
+mod shaders;
+pub mod v2;
+mod yaml;
+
+pub use document::{Document, Error, Value};
+pub use entries::{Entry, Header, entries};
+pub use kernels::{Argument, Figures, Kernel, kernels};
+pub use notes::{Manner, NoteOptions, write_note};
+pub use shaders::Stage;

@@ -1,0 +1,273 @@
+//! A tree of metadata. Its nodes lie in one vector, each before its children, and its strings stay in the input.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use crate::limits;
+
+/// In the order in which LLVM sorts keys of different kinds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Negative,
+    Unsigned,
+    Nil,
+    Boolean,
+    Float,
+    Text,
+    List,
+    Map,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node {
+    pub kind: Kind,
+    /// MessagePack's first byte where it is not the one that LLVM would choose, or else 0.
+    pub marker: u8,
+    /// The offset in the input.
+    pub at: u32,
+    /// A scalar's text. Offsets past the input are in `Document::decoded`.
+    pub start: u32,
+    /// The length of that text, or the number of children (two for each entry of a map).
+    pub len: u32,
+    /// A scalar's value, or the number of nodes below a list or map.
+    pub bits: u64,
+}
+
+impl Node {
+    pub fn new(kind: Kind, at: usize, bits: u64) -> Node {
+        Node { kind, marker: 0, at: at as u32, start: 0, len: 0, bits }
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        self.kind < Kind::List
+    }
+
+    /// The number of nodes from this one to its next sibling.
+    pub fn extent(&self) -> usize {
+        1 + if self.is_scalar() { 0 } else { self.bits as usize }
+    }
+}
+
+/// What is wrong with metadata, and at which byte of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub at: usize,
+    pub message: String,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(at: usize, message: impl Into<String>) -> Error {
+        Error { at, message: message.into() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[derive(Clone, Debug)]
+pub struct Document<'a> {
+    pub(crate) input: &'a [u8],
+    /// Strings that differ from their spelling in the input.
+    pub(crate) decoded: Vec<u8>,
+    pub(crate) nodes: Vec<Node>,
+}
+
+impl<'a> Document<'a> {
+    pub(crate) fn over(input: &'a [u8], expected_nodes: usize) -> Result<Document<'a>, Error> {
+        if input.len() > limits::SIZE {
+            return Err(Error::new(0, format!("the metadata is larger than the limit of {} bytes", limits::SIZE)));
+        }
+        Ok(Document { input, decoded: Vec::new(), nodes: Vec::with_capacity(expected_nodes.min(limits::VALUES)) })
+    }
+
+    pub fn root(&self) -> Value<'_> {
+        self.value(0)
+    }
+
+    pub(crate) fn value(&self, index: usize) -> Value<'_> {
+        Value { document: self, index }
+    }
+
+    #[inline]
+    pub(crate) fn text(&self, node: &Node) -> &[u8] {
+        let (start, len) = (node.start as usize, node.len as usize);
+        match start.checked_sub(self.input.len()) {
+            None => &self.input[start..start + len],
+            Some(start) => &self.decoded[start..start + len],
+        }
+    }
+
+    /// A string node for text that is not in the input.
+    pub(crate) fn new_text(&mut self, at: usize, text: &[u8]) -> Node {
+        let start = (self.input.len() + self.decoded.len()) as u32;
+        self.decoded.extend_from_slice(text);
+        Node { start, len: text.len() as u32, ..Node::new(Kind::Text, at, 0) }
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, node: Node) -> Result<usize, Error> {
+        if self.nodes.len() >= limits::VALUES {
+            return Err(too_many_values(node.at as usize));
+        }
+        self.nodes.push(node);
+        Ok(self.nodes.len() - 1)
+    }
+
+    /// Starts a list or map, at `depth` below the root.
+    pub(crate) fn open(&mut self, node: Node, depth: usize) -> Result<usize, Error> {
+        if depth >= limits::NESTING {
+            let message = format!("the metadata is nested deeper than the limit of {}", limits::NESTING);
+            return Err(Error::new(node.at as usize, message));
+        }
+        self.push(node)
+    }
+
+    /// Ends the list or map at `index`, whose children are all the nodes after it.
+    pub(crate) fn close(&mut self, index: usize, children: u32) {
+        let below = (self.nodes.len() - index - 1) as u64;
+        self.nodes[index] = Node { len: children, bits: below, ..self.nodes[index] };
+    }
+
+    /// Replaces the children of the list or map at `index`.
+    pub(crate) fn set_children(&mut self, index: usize, nodes: Vec<Node>, count: u32) {
+        let (old, new) = (self.nodes[index].bits, nodes.len() as u64);
+        for (position, node) in self.nodes[..=index].iter_mut().enumerate() {
+            if position + node.extent() > index {
+                node.bits = node.bits + new - old;
+            }
+        }
+        self.nodes[index].len = count;
+        self.nodes.splice(index + 1..index + 1 + old as usize, nodes);
+    }
+
+    /// Keeps only some elements of the list under a key of the root.
+    pub(crate) fn retain(&mut self, key: &str, keeps: impl Fn(Value<'_>) -> bool) {
+        let Some(list) = self.root().get(key).filter(|list| list.kind() == Kind::List) else { return };
+        let kept: Vec<&[Node]> = list.elements().filter(|&element| keeps(element)).map(Value::nodes).collect();
+        self.set_children(list.index, kept.concat(), kept.len() as u32);
+    }
+}
+
+#[cold]
+fn too_many_values(at: usize) -> Error {
+    Error::new(at, format!("the metadata has more than the limit of {} values", limits::VALUES))
+}
+
+/// A place in a [`Document`].
+#[derive(Clone, Copy, Debug)]
+pub struct Value<'d> {
+    document: &'d Document<'d>,
+    pub(crate) index: usize,
+}
+
+impl<'d> Value<'d> {
+    pub(crate) fn node(self) -> &'d Node {
+        &self.document.nodes[self.index]
+    }
+
+    pub(crate) fn nodes(self) -> &'d [Node] {
+        &self.document.nodes[self.index..][..self.node().extent()]
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        self.node().kind
+    }
+
+    /// The offset in the input.
+    pub fn at(self) -> usize {
+        self.node().at as usize
+    }
+
+    /// A scalar as YAML spelled it, whatever its type.
+    pub(crate) fn spelling(self) -> &'d [u8] {
+        if self.node().is_scalar() { self.document.text(self.node()) } else { &[] }
+    }
+
+    pub fn text(self) -> Option<&'d [u8]> {
+        (self.kind() == Kind::Text).then(|| self.document.text(self.node()))
+    }
+
+    pub fn unsigned(self) -> Option<u64> {
+        (self.kind() == Kind::Unsigned).then_some(self.node().bits)
+    }
+
+    pub fn signed(self) -> Option<i64> {
+        if self.kind() == Kind::Negative { Some(self.node().bits as i64) } else { self.unsigned()?.try_into().ok() }
+    }
+
+    pub fn boolean(self) -> Option<bool> {
+        (self.kind() == Kind::Boolean).then_some(self.node().bits != 0)
+    }
+
+    pub fn float(self) -> Option<f64> {
+        (self.kind() == Kind::Float).then(|| f64::from_bits(self.node().bits))
+    }
+
+    pub fn is_list(self) -> bool {
+        self.kind() == Kind::List
+    }
+
+    pub fn is_map(self) -> bool {
+        self.kind() == Kind::Map
+    }
+
+    pub(crate) fn next_sibling(self) -> Value<'d> {
+        Value { index: self.index + self.node().extent(), ..self }
+    }
+
+    fn children_if(self, kind: Kind) -> impl Iterator<Item = Value<'d>> + Clone {
+        let mut next = Value { index: self.index + 1, ..self };
+        (0..if self.kind() == kind { self.node().len } else { 0 }).map(move |_| {
+            let child = next;
+            next = child.next_sibling();
+            child
+        })
+    }
+
+    /// The elements of a list. Anything else has none.
+    pub fn elements(self) -> impl Iterator<Item = Value<'d>> + Clone {
+        self.children_if(Kind::List)
+    }
+
+    /// The keys and values of a map, in the order of the input. Anything else has none.
+    pub fn entries(self) -> impl Iterator<Item = (Value<'d>, Value<'d>)> + Clone {
+        let mut children = self.children_if(Kind::Map);
+        std::iter::from_fn(move || children.next().zip(children.next()))
+    }
+
+    pub fn get(self, key: &str) -> Option<Value<'d>> {
+        self.entries().find(|(name, _)| name.text() == Some(key.as_bytes())).map(|(_, value)| value)
+    }
+
+    fn key_order(self, other: Value<'_>) -> Ordering {
+        let (left, right) = (self.node(), other.node());
+        left.kind.cmp(&right.kind).then_with(|| match left.kind {
+            Kind::Text => self.spelling().cmp(other.spelling()),
+            Kind::Float => f64::from_bits(left.bits).total_cmp(&f64::from_bits(right.bits)),
+            _ => left.bits.cmp(&right.bits),
+        })
+    }
+
+    /// Whether a map's keys are in LLVM's order, each once.
+    pub(crate) fn is_sorted(self) -> bool {
+        self.entries().map(|(key, _)| key).is_sorted_by(|left, right| left.key_order(*right).is_lt())
+    }
+
+    /// A map's keys in LLVM's order. A key's value is its next sibling.
+    pub(crate) fn sorted_keys(self) -> Result<Vec<Value<'d>>, Error> {
+        let mut keys: Vec<Value<'d>> = self.entries().map(|(key, _)| key).collect();
+        keys.sort_by(|left, right| left.key_order(*right));
+        match keys.windows(2).find(|pair| pair[0].key_order(pair[1]).is_eq()) {
+            Some(pair) => {
+                Err(Error::new(pair[1].at(), format!("the key `{}` is repeated", pair[1].spelling().escape_ascii())))
+            }
+            None => Ok(keys),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! What each kernel uses, from its descriptor and its metadata together.
+
+use std::collections::HashMap;
+
+use gfxasm_codeobj::consts::{NT_AMD_HSA_METADATA, NT_AMDGPU_METADATA};
+use gfxasm_codeobj::{Elf, ElfSymbol};
+use gfxasm_descriptor::kernel_code::KernelCode;
+use gfxasm_descriptor::{Descriptor, Field};
+use gfxasm_target::Processor;
+use gfxasm_target::resources::{Occupancy, Usage};
+
+use crate::entries::{Entry, Header, entries};
+use crate::{Document, Error, Value, hsa, v2};
+
+const LARGEST_WORKGROUP: u64 = 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Figures {
+    /// With the accumulator registers, as the compiler's `.vgpr_count` has it.
+    pub vgprs: u64,
+    pub agprs: u64,
+    /// With the special registers. From gfx10 on only metadata records it.
+    pub sgprs: Option<u64>,
+    pub vgpr_spills: u64,
+    pub sgpr_spills: u64,
+    pub lds_bytes: u64,
+    /// For each work item.
+    pub scratch_bytes: u64,
+    pub has_dynamic_stack: bool,
+    pub kernarg_bytes: u64,
+    pub cu_mode: bool,
+    pub max_workgroup_size: Option<u64>,
+    pub required_workgroup_size: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Argument {
+    pub name: Option<String>,
+    pub type_name: Option<String>,
+    pub offset: u64,
+    pub size: u64,
+    pub kind: String,
+    pub address_space: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel<'a> {
+    pub entry: Entry<'a>,
+    /// What the driver allocates: the figures of the descriptor or the registers.
+    pub allocated: Figures,
+    /// What HSA metadata says, if it has the kernel.
+    pub stated: Option<Figures>,
+    /// The metadata's `.wavefront_size`.
+    pub stated_lanes: Option<u64>,
+    pub arguments: Vec<Argument>,
+}
+
+impl Kernel<'_> {
+    /// The metadata's register counts, which are exact, and the descriptor's sizes, which are what is reserved.
+    pub fn figures(&self) -> Figures {
+        let Figures { lds_bytes, scratch_bytes, cu_mode, .. } = self.allocated;
+        let stated = self.stated.clone().unwrap_or_else(|| self.allocated.clone());
+        Figures {
+            lds_bytes,
+            scratch_bytes,
+            cu_mode,
+            has_dynamic_stack: stated.has_dynamic_stack || self.allocated.has_dynamic_stack,
+            ..stated
+        }
+    }
+
+    pub fn occupancy(&self, processor: Processor) -> Occupancy {
+        let figures = self.figures();
+        // The hardware goes by the descriptor. The metadata's count is used only to undo its rounding.
+        let sgprs = self.allocated.sgprs.map_or(0, |allocated| {
+            figures.sgprs.filter(|stated| stated.div_ceil(8) == allocated.div_ceil(8)).unwrap_or(allocated)
+        });
+        let largest = figures
+            .required_workgroup_size
+            .or(figures.max_workgroup_size)
+            .filter(|&size| size != 0)
+            .unwrap_or(LARGEST_WORKGROUP);
+        processor.occupancy(&Usage {
+            wave: self.entry.wave,
+            cu_mode: figures.cu_mode,
+            vgprs: self.allocated.vgprs,
+            sgprs,
+            lds_bytes: figures.lds_bytes,
+            workgroup_size: figures.required_workgroup_size.unwrap_or(1)..=largest,
+        })
+    }
+}
+
+/// The kernels and shaders of a file, and what is wrong with its HSA metadata if that cannot be read.
+pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processor) -> (Vec<Kernel<'a>>, Option<Error>) {
+    let (mut documents, mut error) = (Vec::new(), None);
+    // Linking several objects leaves a note for each.
+    for note in elf.notes() {
+        let document = match (note.name, note.kind) {
+            (b"AMDGPU", NT_AMDGPU_METADATA) => Document::from_msgpack(note.data).map(|(document, _)| document),
+            (b"AMD", NT_AMD_HSA_METADATA) => Document::from_yaml(note.data),
+            _ => continue,
+        };
+        match document {
+            Ok(document) => documents.push(document),
+            Err(fault) => error = Some(fault),
+        }
+    }
+    let mut described: HashMap<&[u8], (Value<'_>, bool)> = HashMap::new();
+    for document in &documents {
+        for (list, key, is_v2) in [(hsa::KERNELS, ".symbol", false), (v2::KERNELS, "Name", true)] {
+            described.extend(document.root().get(list).into_iter().flat_map(Value::elements).filter_map(|kernel| {
+                let symbol = kernel.get(key)?.spelling();
+                Some((symbol.strip_suffix(Descriptor::SUFFIX).filter(|_| !is_v2).unwrap_or(symbol), (kernel, is_v2)))
+            }));
+        }
+    }
+    let kernel = |entry: Entry<'a>| {
+        let allocated = match &entry.header {
+            Header::Descriptor(descriptor) => of_descriptor(descriptor, processor),
+            Header::KernelCode(code) => of_kernel_code(code, processor),
+            Header::Registers(figures) => Figures::clone(figures),
+        };
+        let mut kernel = Kernel { entry, allocated, stated: None, stated_lanes: None, arguments: Vec::new() };
+        if let Some(&(keys, is_v2)) = described.get(kernel.entry.name) {
+            describe(&mut kernel, keys, is_v2);
+        }
+        kernel
+    };
+    (entries(elf, symbols, processor).into_iter().map(kernel).collect(), error)
+}
+
+fn of_descriptor(descriptor: &Descriptor, processor: Processor) -> Figures {
+    let vgprs = descriptor.vgprs(processor);
+    Figures {
+        vgprs,
+        agprs: descriptor.accum_offset(processor).map_or(0, |offset| vgprs.saturating_sub(offset)),
+        sgprs: descriptor.sgprs(processor),
+        lds_bytes: descriptor.get(Field::GroupSegmentSize),
+        scratch_bytes: descriptor.get(Field::PrivateSegmentSize),
+        has_dynamic_stack: descriptor.get(Field::DynamicStack) == 1,
+        kernarg_bytes: descriptor.get(Field::KernargSize),
+        cu_mode: descriptor.cu_mode(processor),
+        ..Figures::default()
+    }
+}
+
+fn of_kernel_code(code: &KernelCode, processor: Processor) -> Figures {
+    Figures {
+        vgprs: (code.get("granulated_workitem_vgpr_count") + 1) * processor.vgpr_encoding_granule(code.wave(processor)),
+        sgprs: (!processor.is_at_least(10, 0)).then(|| (code.get("granulated_wavefront_sgpr_count") + 1) * 8),
+        lds_bytes: code.get("workgroup_group_segment_byte_size"),
+        scratch_bytes: code.get("workitem_private_segment_byte_size"),
+        has_dynamic_stack: code.get("is_dynamic_callstack") == 1,
+        kernarg_bytes: code.get("kernarg_segment_byte_size"),
+        cu_mode: code.get("enable_wgp_mode") == 0,
+        ..Figures::default()
+    }
+}
+
+/// The number of work items in a list of dimensions.
+pub(crate) fn product(dimensions: Value<'_>) -> Option<u64> {
+    dimensions.elements().next()?;
+    dimensions
+        .elements()
+        .try_fold(1, |product: u64, size| product.checked_mul(size.unsigned()?))
+        .filter(|&size| size != 0)
+}
+
+/// Each key is given as it is called now and as code object v2 called it.
+fn describe(kernel: &mut Kernel<'_>, keys: Value<'_>, is_v2: bool) {
+    let key = |names: [&'static str; 2]| names[usize::from(is_v2)];
+    let group = |name| if is_v2 { keys.get(name) } else { Some(keys) };
+    let property = |names| group("CodeProps")?.get(key(names));
+    let number = |names| property(names).and_then(Value::unsigned);
+    kernel.stated_lanes = number([".wavefront_size", "WavefrontSize"]);
+    kernel.stated = Some(Figures {
+        vgprs: number([".vgpr_count", "NumVGPRs"]).unwrap_or(0),
+        agprs: number([".agpr_count", "NumAGPRs"]).unwrap_or(0),
+        sgprs: number([".sgpr_count", "NumSGPRs"]),
+        vgpr_spills: number([".vgpr_spill_count", "NumSpilledVGPRs"]).unwrap_or(0),
+        sgpr_spills: number([".sgpr_spill_count", "NumSpilledSGPRs"]).unwrap_or(0),
+        lds_bytes: number([".group_segment_fixed_size", "GroupSegmentFixedSize"]).unwrap_or(0),
+        scratch_bytes: number([".private_segment_fixed_size", "PrivateSegmentFixedSize"]).unwrap_or(0),
+        has_dynamic_stack: property([".uses_dynamic_stack", "IsDynamicCallStack"]).and_then(Value::boolean)
+            == Some(true),
+        kernarg_bytes: number([".kernarg_segment_size", "KernargSegmentSize"]).unwrap_or(0),
+        cu_mode: kernel.allocated.cu_mode,
+        max_workgroup_size: number([".max_flat_workgroup_size", "MaxFlatWorkGroupSize"]),
+        required_workgroup_size: group("Attrs")
+            .and_then(|group| group.get(key([".reqd_workgroup_size", "ReqdWorkGroupSize"])))
+            .and_then(product),
+    });
+    let mut end = 0u64;
+    for argument in keys.get(key([".args", "Args"])).into_iter().flat_map(Value::elements) {
+        let number = |name| argument.get(name).and_then(Value::unsigned);
+        let text = |names| argument.get(key(names)).map(|text| String::from_utf8_lossy(text.spelling()).into_owned());
+        let offset = number(".offset").or_else(|| end.checked_next_multiple_of(number("Align")?)).unwrap_or(end);
+        let size = number(key([".size", "Size"])).unwrap_or(0);
+        end = offset.saturating_add(size);
+        kernel.arguments.push(Argument {
+            name: text([".name", "Name"]),
+            type_name: text([".type_name", "TypeName"]),
+            offset,
+            size,
+            kind: text([".value_kind", "ValueKind"]).unwrap_or_default(),
+            address_space: text([".address_space", "AddrSpaceQual"]),
+        });
+    }
+}

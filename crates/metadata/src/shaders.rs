@@ -1,0 +1,215 @@
+//! Graphics shaders, which have register values and PAL metadata in place of a descriptor.
+
+use std::collections::{BTreeMap, HashMap};
+
+use gfxasm_codeobj::consts::{NT_AMD_PAL_METADATA, NT_AMDGPU_METADATA};
+use gfxasm_codeobj::{Elf, ElfSymbol};
+use gfxasm_target::{Processor, Wave};
+
+use crate::entries::{Entry, Functions, Header};
+use crate::kernels::Figures;
+use crate::{Document, Value, pal};
+
+/// What the hardware runs the code as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Local,
+    Hull,
+    Export,
+    Geometry,
+    Vertex,
+    Pixel,
+    Compute,
+    Kernel,
+}
+
+// Registers by PAL's numbers, which count words. Mesa's count bytes.
+const DISPATCH_INITIATOR: u32 = 0x2e00;
+const NUM_THREADS_X: u32 = 0x2e07;
+const COMPUTE_SCRATCH: u32 = 0x2e18;
+const PIXEL_INPUT_CONTROL: u32 = 0xa1b6;
+const GRAPHICS_SCRATCH: u32 = 0xa1ba;
+const STAGES_ENABLE: u32 = 0xa2d5;
+const MESA_SPILLED_SGPRS: u32 = 1;
+const MESA_SPILLED_VGPRS: u32 = 2;
+// The older PAL form has these for each stage, in the order of `Stage`.
+const USED_VGPRS: u32 = 0x1000_0021;
+const USED_SGPRS: u32 = 0x1000_0028;
+const SCRATCH_SIZE: u32 = 0x1000_0044;
+
+/// Stage, name, first resource register, and the register and bit that choose wave32.
+const STAGES: [(Stage, &str, u32, u32, u32); 7] = [
+    (Stage::Local, "ls", 0x2d4a, STAGES_ENABLE, 21),
+    (Stage::Hull, "hs", 0x2d0a, STAGES_ENABLE, 21),
+    (Stage::Export, "es", 0x2cca, STAGES_ENABLE, 22),
+    (Stage::Geometry, "gs", 0x2c8a, STAGES_ENABLE, 22),
+    (Stage::Vertex, "vs", 0x2c4a, STAGES_ENABLE, 23),
+    (Stage::Pixel, "ps", 0x2c0a, PIXEL_INPUT_CONTROL, 15),
+    (Stage::Compute, "cs", 0x2e12, DISPATCH_INITIATOR, 15),
+];
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        STAGES.get(self as usize).map_or("kernel", |row| row.1)
+    }
+}
+
+struct Registers {
+    values: BTreeMap<u32, u32>,
+    stage: Stage,
+    processor: Processor,
+}
+
+impl Registers {
+    fn get(&self, register: u32) -> Option<u64> {
+        self.values.get(&register).map(|&value| value.into())
+    }
+
+    fn resource(&self, index: u32) -> Option<u64> {
+        self.get(STAGES[self.stage as usize].2 + index)
+    }
+
+    fn wave(&self) -> Option<Wave> {
+        let (.., register, bit) = STAGES[self.stage as usize];
+        self.get(register).map(|value| if value >> bit & 1 == 1 { Wave::Wave32 } else { Wave::Wave64 })
+    }
+
+    fn vgprs(&self, wave: Wave) -> u64 {
+        self.resource(0).map_or(0, |word| ((word & 63) + 1) * self.processor.vgpr_encoding_granule(wave))
+    }
+
+    fn figures(&self, wave: Wave) -> Figures {
+        let processor = self.processor;
+        let is_compute = self.stage == Stage::Compute;
+        let lds_granule = match processor.lds_bytes() / 1024 {
+            ..=32 => 256,
+            33..=64 => 512,
+            65..=160 => 1280,
+            _ => 2048,
+        };
+        let scratch_granule = if processor.is_at_least(11, 0) { 256 } else { 1024 };
+        let scratch = self.get(if is_compute { COMPUTE_SCRATCH } else { GRAPHICS_SCRATCH }).unwrap_or(0) >> 12;
+        let threads = [0, 1, 2].map(|axis| self.get(NUM_THREADS_X + axis).map(|count| count & 0xffff));
+        let threads = threads.into_iter().product::<Option<u64>>().filter(|_| is_compute);
+        Figures {
+            vgprs: self.get(USED_VGPRS + self.stage as u32).unwrap_or(self.vgprs(wave)),
+            sgprs: self.get(USED_SGPRS + self.stage as u32).or_else(|| {
+                self.resource(0).filter(|_| !processor.is_at_least(10, 0)).map(|word| ((word >> 6 & 15) + 1) * 8)
+            }),
+            lds_bytes: self.resource(1).filter(|_| is_compute).map_or(0, |word| (word >> 15 & 511) * lds_granule),
+            scratch_bytes: self
+                .get(SCRATCH_SIZE + self.stage as u32)
+                .unwrap_or(scratch * scratch_granule / u64::from(wave.lanes())),
+            cu_mode: is_compute && self.resource(0).is_some_and(|word| word >> 29 & 1 == 0),
+            max_workgroup_size: threads.or((!is_compute).then_some(wave.lanes().into())),
+            required_workgroup_size: threads,
+            ..Figures::default()
+        }
+    }
+}
+
+pub(crate) fn shaders<'a>(
+    elf: &Elf<'a>,
+    symbols: &[ElfSymbol<'a>],
+    functions: &Functions<'_, 'a>,
+    processor: Processor,
+) -> Vec<Entry<'a>> {
+    let found = match elf.section_named(".AMDGPU.config") {
+        Some(config) => mesa_shaders(config.data, symbols, functions, processor),
+        None => pal_shaders(elf, functions, processor),
+    };
+    let entry = |(function, stage, wave, figures): Shader| {
+        let (section, symbol) = functions.symbols[function];
+        let (header, code) = (Header::Registers(Box::new(figures)), functions.code_at(section, symbol.value));
+        Entry { name: symbol.name, stage, header, wave, section: Some(section), address: symbol.value, code }
+    };
+    found.into_iter().map(entry).collect()
+}
+
+/// With the index of its function.
+type Shader = (usize, Stage, Wave, Figures);
+
+fn pal_shaders(elf: &Elf<'_>, functions: &Functions<'_, '_>, processor: Processor) -> Vec<Shader> {
+    let document = elf.note("AMDGPU", NT_AMDGPU_METADATA).and_then(|data| Document::from_msgpack(data).ok());
+    let document = document.map(|(document, _)| document);
+    let mut values = document.as_ref().map(pal::registers_of).unwrap_or_default();
+    values.extend(pal::pairs(elf.note("AMD", NT_AMD_PAL_METADATA).unwrap_or_default()));
+    let described = document.as_ref().and_then(pal::pipeline).and_then(|pipeline| pipeline.get(".hardware_stages"));
+    let shader = |&(stage, name, ..): &(Stage, &str, u32, u32, u32)| {
+        let registers = Registers { values: values.clone(), stage, processor };
+        let keys = described.and_then(|stages| stages.get(&format!(".{name}")));
+        if keys.is_none() && registers.resource(0).is_none() {
+            return None;
+        }
+        let key = |key: &str| keys.and_then(|keys| keys.get(key));
+        let number = |name: &str| key(name).and_then(Value::unsigned);
+        let usual_name = format!("_amdgpu_{name}_main");
+        let names = [
+            key(".entry_point_symbol").and_then(Value::text),
+            key(".entry_point").and_then(Value::text),
+            Some(usual_name.as_bytes()),
+        ];
+        let named = |name: &[u8]| functions.symbols.iter().position(|(_, symbol)| symbol.name == name);
+        let function = names.into_iter().flatten().find_map(named).or((functions.symbols.len() == 1).then_some(0))?;
+        let wave = number(".wavefront_size").and_then(Wave::with_lanes).or(registers.wave());
+        let wave = wave.filter(|&wave| processor.has_wave(wave));
+        let wave = wave.unwrap_or(if processor.has_wave(Wave::Wave64) { Wave::Wave64 } else { Wave::Wave32 });
+        let known = registers.figures(wave);
+        let threads = key(".threadgroup_dimensions").and_then(crate::kernels::product);
+        let figures = Figures {
+            vgprs: number(".vgpr_count").unwrap_or(known.vgprs),
+            agprs: number(".agpr_count").unwrap_or(0),
+            sgprs: number(".sgpr_count").or(known.sgprs),
+            lds_bytes: number(".lds_size").unwrap_or(known.lds_bytes),
+            scratch_bytes: number(".scratch_memory_size").unwrap_or(known.scratch_bytes),
+            cu_mode: key(".wgp_mode").and_then(Value::boolean).map_or(known.cu_mode, |wgp| !wgp),
+            max_workgroup_size: threads.or(known.max_workgroup_size),
+            required_workgroup_size: threads.or(known.required_workgroup_size),
+            ..known
+        };
+        Some((function, stage, wave, figures))
+    };
+    STAGES.iter().filter_map(shader).collect()
+}
+
+/// The section has a run of registers for each shader, in the order of the code, and each starts with its stage's.
+fn mesa_shaders(
+    config: &[u8],
+    symbols: &[ElfSymbol<'_>],
+    functions: &Functions<'_, '_>,
+    processor: Processor,
+) -> Vec<Shader> {
+    let mut runs: Vec<Registers> = Vec::new();
+    for (register, value) in pal::pairs(config).map(|(offset, value)| (offset / 4, value)) {
+        if let Some(&(stage, ..)) = STAGES.iter().find(|row| row.2 == register) {
+            if runs.len() == functions.symbols.len() {
+                break;
+            }
+            runs.push(Registers { values: BTreeMap::new(), stage, processor });
+        }
+        runs.last_mut().map(|run| run.values.insert(register, value));
+    }
+    let counts: HashMap<&[u8], u64> =
+        symbols.iter().filter_map(|symbol| Some((symbol.name.strip_suffix(b".num_vgpr")?, symbol.value))).collect();
+    let shader = |(function, registers): (usize, Registers)| {
+        // LLVM leaves the wave size out, but where its count of VGPRs is in the file, only one size may agree with it.
+        let used = counts.get(functions.symbols[function].1.name).copied();
+        let agrees = |&wave: &Wave| {
+            used.is_none_or(|used| {
+                used.max(1).checked_next_multiple_of(processor.vgpr_encoding_granule(wave))
+                    == Some(registers.vgprs(wave))
+            })
+        };
+        let waves = [processor.default_wave(), Wave::Wave64].into_iter().find(agrees);
+        let wave =
+            registers.wave().or(waves).filter(|&wave| processor.has_wave(wave)).unwrap_or(processor.default_wave());
+        let spills = |register| registers.get(register).unwrap_or(0);
+        let figures = Figures {
+            sgpr_spills: spills(MESA_SPILLED_SGPRS),
+            vgpr_spills: spills(MESA_SPILLED_VGPRS),
+            ..registers.figures(wave)
+        };
+        (function, registers.stage, wave, figures)
+    };
+    runs.into_iter().enumerate().map(shader).collect()
+}

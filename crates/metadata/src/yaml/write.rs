@@ -1,0 +1,165 @@
+//! A document to YAML, in LLVM's layout.
+
+use std::io::Write;
+
+use super::quote::{Place, write_bytes, write_text};
+use super::typing::typed;
+use crate::document::{Document, Kind, Value};
+use crate::msgpack;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Form {
+    /// For `dis`: in the document's order and losing nothing. Otherwise sorted, as llvm-mc prints.
+    pub is_source: bool,
+    pub is_hexadecimal: bool,
+}
+
+struct Writer<'o> {
+    out: &'o mut Vec<u8>,
+    form: Form,
+    /// The values on this line so far, and the formats of those that need a note.
+    values_on_line: usize,
+    formats: Vec<String>,
+    is_exact: bool,
+}
+
+impl Document<'_> {
+    /// Appends the text from `---` to `...`. Returns false if it cannot give the same values back.
+    pub(crate) fn write_yaml(&self, out: &mut Vec<u8>, form: Form) -> bool {
+        out.extend_from_slice(b"---\n");
+        let mut writer = Writer { out, form, values_on_line: 0, formats: Vec::new(), is_exact: true };
+        writer.value(self.root(), 0);
+        writer.out.extend_from_slice(b"...\n");
+        writer.is_exact
+    }
+}
+
+/// Appends the blanks that line up the values after short keys.
+pub(crate) fn pad_key(out: &mut Vec<u8>, key_length: usize) {
+    out.extend_from_slice(&[b' '; 16][key_length.min(15)..]);
+}
+
+fn is_inline(value: Value<'_>) -> bool {
+    value.node().is_scalar() || value.node().len == 0
+}
+
+impl Writer<'_> {
+    /// Writes from the cursor, which is at column `indent` if the value has children, to the end of a line.
+    fn value(&mut self, value: Value<'_>, indent: usize) {
+        if is_inline(value) {
+            self.inline(value, Place::Value);
+            return self.end_line();
+        }
+        self.count(msgpack::marker_name(value.node().marker), "");
+        for (index, element) in value.elements().enumerate() {
+            self.indent(if index == 0 { 0 } else { indent });
+            self.out.extend_from_slice(b"- ");
+            self.value(element, indent + 2);
+        }
+        match (!self.form.is_source && !value.is_sorted()).then(|| value.sorted_keys()) {
+            Some(Ok(keys)) => self.entries(keys.into_iter(), indent),
+            _ => self.entries(value.entries().map(|(key, _)| key), indent),
+        }
+    }
+
+    fn entries<'d>(&mut self, keys: impl Iterator<Item = Value<'d>>, indent: usize) {
+        for (index, key) in keys.enumerate() {
+            self.indent(if index == 0 { 0 } else { indent });
+            self.is_exact &= key.node().is_scalar() && key.kind() != Kind::Nil;
+            let start = self.out.len();
+            self.inline(key, Place::Key);
+            let length = key.text().map_or(self.out.len() - start, <[u8]>::len);
+            self.out.push(b':');
+            let value = key.next_sibling();
+            if is_inline(value) {
+                pad_key(self.out, length);
+            } else {
+                self.end_line();
+                self.indent(indent + 2);
+            }
+            self.value(value, indent + 2);
+        }
+    }
+
+    fn indent(&mut self, count: usize) {
+        self.out.resize(self.out.len() + count, b' ');
+    }
+
+    #[inline]
+    fn inline(&mut self, value: Value<'_>, place: Place) {
+        let node = value.node();
+        if let Some(text) = value.text() {
+            return self.text(text, node.marker, place);
+        }
+        self.count(msgpack::marker_name(node.marker), "");
+        let _ = match node.kind {
+            Kind::Unsigned if self.form.is_hexadecimal && node.bits != 0 => write!(self.out, "{:#x}", node.bits),
+            Kind::Unsigned => return push_decimal(self.out, node.bits),
+            Kind::Negative => write!(self.out, "{}", node.bits as i64),
+            Kind::Boolean => self.out.write_all(if node.bits == 0 { b"false" } else { b"true" }),
+            Kind::Float => return self.float(f64::from_bits(node.bits)),
+            Kind::Nil => self.out.write_all(b"!nil ''"),
+            Kind::List => self.out.write_all(b"[]"),
+            Kind::Map | Kind::Text => self.out.write_all(b"{}"),
+        };
+    }
+
+    #[inline]
+    fn text(&mut self, text: &[u8], marker: u8, place: Place) {
+        let is_mistakable = typed(text).is_some();
+        if is_mistakable && place == Place::Value {
+            self.out.extend_from_slice(b"!str ");
+        }
+        let is_utf8 = if msgpack::is_binary(marker) {
+            write_bytes(self.out, text);
+            false
+        } else {
+            write_text(self.out, text, place, self.form.is_source)
+        };
+        match marker {
+            0 if is_utf8 && !(is_mistakable && place == Place::Key) => self.count("", ""),
+            _ => self.count(
+                if marker == 0 { "str" } else { msgpack::marker_name(marker) },
+                if is_utf8 { "" } else { "/bytes" },
+            ),
+        }
+    }
+
+    fn float(&mut self, value: f64) {
+        self.is_exact &= !value.is_nan();
+        let text = if self.form.is_source { format!("{value:?}") } else { format!("{value:.6e}") };
+        let _ = match text.split_once('e').map(|(digits, exponent)| (digits, exponent.parse::<i32>())) {
+            Some((digits, Ok(exponent))) => write!(self.out, "{digits}e{exponent:+03}"),
+            _ if value.is_nan() => write!(self.out, "nan"),
+            _ => write!(self.out, "{}", text.to_uppercase()),
+        };
+    }
+
+    /// Counts a value on this line, with its format if that needs a note.
+    #[inline]
+    fn count(&mut self, format: &str, suffix: &str) {
+        if !format.is_empty() && self.form.is_source {
+            self.formats.resize(self.values_on_line, "_".into());
+            self.formats.push([format, suffix].concat());
+        }
+        self.values_on_line += 1;
+    }
+
+    #[inline]
+    fn end_line(&mut self) {
+        if !self.formats.is_empty() {
+            // llvm-mc takes the two bytes after a closing single quote for a character, so one blank is too few.
+            let _ = write!(self.out, "  ; gfxasm: {}", self.formats.join(" "));
+            self.formats.clear();
+        }
+        self.values_on_line = 0;
+        self.out.push(b'\n');
+    }
+}
+
+fn push_decimal(out: &mut Vec<u8>, value: u64) {
+    if value >= 10 {
+        push_decimal(out, value / 10);
+    }
+    out.push(b'0' + (value % 10) as u8);
+}
