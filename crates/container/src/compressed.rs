@@ -113,13 +113,27 @@ impl Compression {
 
     /// The expanded bytes of the compressed bundle `package`.
     pub(crate) fn expand<'a>(self, package: &'a [u8]) -> Result<Expansion<'a>> {
-        let stream = &package[self.header_size()..];
+        self.expand_stream(&package[self.header_size()..])
+    }
+
+    fn expand_stream<'a>(self, stream: &'a [u8]) -> Result<Expansion<'a>> {
         let reader: Box<dyn Read + 'a> = match self.method {
             Method::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(stream)),
             Method::Zstd => Box::new(zstd::Decoder::with_buffer(stream).map_err(damaged)?.single_frame()),
         };
         Ok(Expansion { reader, position: 0, size: self.expanded_size })
     }
+}
+
+/// The contents of an ELF section that has `SHF_COMPRESSED`.
+pub fn expand_section(section: &[u8]) -> Result<Vec<u8>> {
+    let expand = || {
+        let method = *[Method::Zlib, Method::Zstd].get(u32_at(section, 0)?.checked_sub(1)? as usize)?;
+        let expanded_size = u64_at(section, 8).filter(|&size| size <= limits::EXPANDED_ENTRY_BYTES)?;
+        let (compression, stream) = (Compression { version: 0, method, expanded_size }, section.get(24..)?);
+        compression.check_claim(stream).and_then(|()| compression.expand_stream(stream)?.bytes_at(0, expanded_size)).ok()
+    };
+    expand().ok_or_else(|| Error::new("a compressed section is damaged or too large"))
 }
 
 /// A bundle that is expanded as it is read, forwards only.

@@ -19,7 +19,7 @@ mod replace;
 mod scan;
 mod selection;
 
-pub use compressed::{Compression, Method};
+pub use compressed::{Compression, Method, expand_section};
 pub use entry::{Container, Entry, Form, Kind, Object, Package, function_names, target_of_code};
 pub use file::FileBytes;
 pub use gfxasm_codeobj::{Error, Result};

@@ -1,1 +1,122 @@
 //! Listings of AMD GPU code objects in the format of llvm-objdump.
+
+mod code;
+mod contents;
+mod descriptor;
+mod headers;
+mod labels;
+pub mod limits;
+mod lines;
+mod listing;
+mod options;
+mod relocations;
+mod source;
+mod stream;
+mod symbols;
+
+use std::fmt;
+use std::io::{self, Write};
+
+use gfxasm_codeobj::{Elf, ElfSection};
+
+pub use lines::SourceLines;
+pub use options::Options;
+use stream::Stream;
+
+#[derive(Debug)]
+pub enum Error {
+    /// What is wrong with the code object.
+    Input(String),
+    Output(io::Error),
+}
+
+type Result<T = ()> = std::result::Result<T, Error>;
+
+impl Error {
+    fn input(error: impl fmt::Display) -> Error {
+        Error::Input(error.to_string())
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Error {
+        Error::Output(error)
+    }
+}
+
+impl From<gfxasm_codeobj::Error> for Error {
+    fn from(error: gfxasm_codeobj::Error) -> Error {
+        Error::input(error)
+    }
+}
+
+/// What the caller still has to tell the user.
+#[derive(Debug, Default)]
+pub struct Remarks {
+    pub warnings: Vec<String>,
+    /// Those of [`Options::sections`] that the object has.
+    pub found_sections: Vec<String>,
+    /// Those of [`Options::symbols`] that were listed.
+    pub found_symbols: Vec<String>,
+}
+
+/// Writes what `options` ask for, under the heading `title`.
+pub fn dump(bytes: &[u8], title: &str, options: &Options, out: &mut dyn Write) -> Result<Remarks> {
+    let elf = &Elf::parse(bytes)?;
+    let file = File { elf, options };
+    let mut remarks = Remarks::default();
+    remarks.found_sections.extend(options.sections.iter().filter(|name| elf.section_named(name).is_some()).cloned());
+    remarks.warnings.extend(file.complaint_about_addresses());
+    let stream = &mut Stream::to(out);
+    stream.text.push(format!("\n{title}:\tfile format elf64-amdgpu\n"));
+    let result = file.write_parts(stream, &mut remarks);
+    stream.flush()?;
+    result.map(|()| remarks)
+}
+
+#[derive(Clone, Copy)]
+struct File<'a> {
+    elf: &'a Elf<'a>,
+    options: &'a Options,
+}
+
+impl<'a> File<'a> {
+    fn write_parts(self, stream: &mut Stream, remarks: &mut Remarks) -> Result {
+        let options = self.options;
+        let parts: [(bool, fn(File, &mut Stream) -> Result); 8] = [
+            (options.file_header, headers::file_header),
+            (options.program_headers, headers::program_headers),
+            (options.section_headers, headers::section_headers),
+            (options.symbol_table, symbols::table),
+            (options.dynamic_symbols, symbols::dynamic_table),
+            (options.relocations && !options.disassemble, relocations::tables),
+            (options.dynamic_relocations, relocations::dynamic_table),
+            (options.contents, contents::sections),
+        ];
+        parts.iter().filter(|(wanted, _)| *wanted).try_for_each(|(_, write)| write(self, stream))?;
+        if options.disassemble { listing::write(self, stream, remarks) } else { Ok(()) }
+    }
+
+    /// The sections that `--section` leaves.
+    fn sections(self) -> impl Iterator<Item = &'a ElfSection<'a>> + Clone {
+        let names = &self.options.sections;
+        let is_wanted = |section: &&ElfSection| names.iter().any(|name| name.as_bytes() == section.name);
+        self.elf.sections.iter().filter(move |section| names.is_empty() || is_wanted(section))
+    }
+
+    fn complaint_about_addresses(self) -> Option<String> {
+        let (start, stop) = (self.options.start(), self.options.stop());
+        let overlaps = |section: &ElfSection| {
+            section.is_allocated() && start < section.address.saturating_add(section.size) && stop > section.address
+        };
+        if self.elf.is_relocatable() || self.elf.sections.iter().any(overlaps) {
+            return None;
+        }
+        Some(match (self.options.start_address, self.options.stop_address) {
+            (None, None) => return None,
+            (None, _) => format!("no section has address less than {stop:#x} specified by --stop-address"),
+            (_, None) => format!("no section has address greater than or equal to {start:#x} specified by --start-address"),
+            _ => format!("no section overlaps the range [{start:#x},{stop:#x}) specified by --start-address/--stop-address"),
+        })
+    }
+}

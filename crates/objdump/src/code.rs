@@ -1,0 +1,174 @@
+//! The lines of instructions: the hot path.
+
+use std::ops::Range;
+
+use gfxasm_codeobj::ElfSection;
+use gfxasm_isa::{Flow, Instruction, Isa, Trait};
+use gfxasm_syntax::{Line, Printer, Text};
+
+use crate::labels::{Labels, plain_label_at};
+use crate::relocations::{Relocation, Relocations};
+use crate::source::Source;
+use crate::stream::Stream;
+use crate::{Options, Result};
+
+/// Where the address starts, counting the tab as one.
+const COMMENT_COLUMN: usize = 60;
+/// Fewer zeros than this are listed.
+const ELIDED_ZEROS: usize = 8;
+
+/// One section to list.
+pub struct Code<'l, 'a> {
+    pub options: &'l Options,
+    pub isa: Isa,
+    pub section: &'l ElfSection<'a>,
+    pub labels: &'l Labels<'a>,
+    pub relocations: Option<(&'l Relocations<'a>, Vec<Relocation>)>,
+}
+
+impl Code<'_, '_> {
+    /// Lists the instructions that start in `range`.
+    pub fn write(&self, range: Range<usize>, mut source: Option<&mut Source>, out: &mut Stream) -> Result {
+        let (bytes, base) = (self.section.data, self.section.address);
+        let all = self.relocations.as_ref().map_or(&[][..], |(_, all)| all);
+        let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + range.start as u64)..];
+        let mut printer = Printer::new(self.isa);
+        let mut at = range.start;
+        while at < range.end {
+            let (rest, address) = (&bytes[at..], base + at as u64);
+            if rest.starts_with(&[0; ELIDED_ZEROS]) && !self.options.zeros {
+                // Zeros that a relocation fills are not padding.
+                let relocated = relocations.first().map_or(u64::MAX, |next| next.entry.offset - address);
+                let most = relocated.min((range.end - at) as u64) as usize;
+                let zeros = rest[..most].iter().take_while(|&&byte| byte == 0).count();
+                if zeros >= ELIDED_ZEROS {
+                    out.end_with(b"\t\t...")?;
+                    at += zeros & !3;
+                    continue;
+                }
+            }
+            if let Some(source) = &mut source {
+                source.write(self.section, address, out)?;
+            }
+            at += match self.isa.decode(rest) {
+                Ok(instruction) if self.instruction(&instruction, address, &mut printer, &mut out.text) => {
+                    instruction.size()
+                }
+                _ => {
+                    printer.vgpr_msb = 0;
+                    unknown(rest, address, out)?
+                }
+            };
+            while let [next, later @ ..] = relocations
+                && next.entry.offset - address < (at as u64).wrapping_add(base).wrapping_sub(address)
+                && let Some((table, _)) = &self.relocations
+            {
+                table.write_inline(*next, out)?;
+                relocations = later;
+            }
+            out.drain()?;
+        }
+        Ok(())
+    }
+
+    /// Writes nothing and returns false where LLVM sees no instruction.
+    #[inline(always)]
+    fn instruction(&self, instruction: &Instruction, address: u64, printer: &mut Printer, text: &mut Text) -> bool {
+        let start = text.len();
+        text.line(|line| line.byte(b'\t'));
+        let target = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance));
+        let operand = target.and_then(|target| self.operand_for(target));
+        if !printer.llvm(instruction, operand.as_ref().map(Text::as_bytes), text) {
+            text.truncate(start);
+            return false;
+        }
+        let padding = COMMENT_COLUMN.saturating_sub(text.len() - start);
+        text.line(|line| {
+            line.spaces(padding);
+            comment(line, address, instruction.words());
+            if target.is_none() {
+                line.byte(b'\n');
+            }
+        });
+        match target {
+            // A call has its target second, where LLVM does not look for one.
+            Some(_) if operand.is_some() || instruction.flow() == Flow::Call => text.push("\n"),
+            Some(target) => self.note_target(target, text),
+            None if instruction.has(Trait::SetVgprMsb) => printer.vgpr_msb = instruction.immediate().unwrap_or(0) as u8,
+            None => {}
+        }
+        if printer.vgpr_msb != 0 && !matches!(instruction.flow(), Flow::Next | Flow::Call | Flow::IndirectCall) {
+            printer.vgpr_msb = 0;
+        }
+        true
+    }
+
+    fn operand_for(&self, target: u64) -> Option<Text> {
+        let name = &plain_label_at(self.labels.in_section(self.section), target)?.name;
+        let mut text = Text::new();
+        gfxasm_syntax::expr::token::write_symbol_name(name, &mut text);
+        Some(text)
+    }
+
+    fn note_target(&self, target: u64, text: &mut Text) {
+        let Some(label) = self.labels.before(self.section, target) else { return text.push("\n") };
+        text.push(" <");
+        text.push(&label.shown);
+        text.line(|line| {
+            if target != label.address {
+                line.byte(b'+');
+                line.hex(target - label.address);
+            }
+            line.text(">\n");
+        });
+    }
+}
+
+#[inline(always)]
+fn comment(line: &mut Line, address: u64, words: &[u32]) {
+    match u32::try_from(address) {
+        Ok(address) => {
+            line.text("// 0000");
+            line.upper_word(address);
+        }
+        Err(_) => line.text(format!("// {address:012X}")),
+    }
+    line.byte(b':');
+    for &word in words {
+        line.byte(b' ');
+        line.upper_word(word);
+    }
+}
+
+/// Lists one word as data, or the bytes that are left, and gives their count.
+#[cold]
+fn unknown(rest: &[u8], address: u64, out: &mut Stream) -> Result<usize> {
+    if let Some(word) = rest.first_chunk().copied().map(u32::from_le_bytes) {
+        out.text.line(|line| {
+            line.text("\t.long 0x");
+            line.lower_word(word);
+            line.spaces(COMMENT_COLUMN - line.len());
+            comment(line, address, &[word]);
+            line.byte(b'\n');
+        });
+        return Ok(4);
+    }
+    let operands: Vec<_> = rest.iter().map(|byte| format!("{byte:#04x}")).collect();
+    let encoding: String = rest.iter().map(|byte| format!(" {byte:02X}")).collect();
+    writeln!(out, "{:COMMENT_COLUMN$}// {address:012X}:{encoding}", format!("\t.byte {}", operands.join(", ")))?;
+    Ok(rest.len())
+}
+
+/// Where the branches of a section go, read from its start without regard to symbols.
+pub fn branch_targets(isa: Isa, section: &ElfSection) -> Vec<u64> {
+    let (printer, mut scratch) = (Printer::new(isa), Text::new());
+    let (mut targets, mut at) = (Vec::new(), 0);
+    while at < section.data.len() {
+        scratch.clear();
+        let instruction = isa.decode(&section.data[at..]).ok().filter(|known| printer.llvm(known, None, &mut scratch));
+        let distance = instruction.and_then(|instruction| instruction.branch_distance());
+        targets.extend(distance.map(|distance| section.address.wrapping_add(at as u64).wrapping_add_signed(distance)));
+        at += instruction.map_or(4, |instruction| instruction.size());
+    }
+    targets
+}
