@@ -1,1 +1,132 @@
 //! Containers, `extract` and `replace`.
+
+pub mod build;
+mod damage;
+mod replace;
+
+use gfxasm_codeobj::consts::{ET_DYN, ET_REL};
+use gfxasm_container::{Container, Kind};
+
+use self::build::*;
+use crate::support::{Sandbox, assert_has};
+
+/// The code objects in a file, in order.
+fn objects_in(file: &[u8]) -> Vec<Vec<u8>> {
+    let container = Container::parse(file).unwrap();
+    let objects = container.entries.iter().map(|entry| container.load(file, entry));
+    objects.filter(|object| object.kind != Kind::Host).map(|object| object.bytes.into_owned()).collect()
+}
+
+/// Every kind of container, each with `first` for gfx900 and `second` for gfx906.
+fn every_kind(first: &[u8], second: &[u8]) -> Vec<(String, Vec<u8>)> {
+    let both = bundle(&[("gfx900", first), ("gfx906", second)]);
+    let (one, other) = (bundle(&[("gfx900", first)]), bundle(&[("gfx906", second)]));
+    let binaries = [offload_binary("gfx900", first), offload_binary("gfx906", second)].concat();
+    let section = |target: &str| format!("__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa--{target}");
+    let mut kinds = vec![
+        ("bundle", both.clone()),
+        ("row", row(&[&one, &compressed(3, ZSTD, &other)]).0),
+        ("tight row", [compressed(1, ZLIB, &one), compressed(1, ZSTD, &other)].concat()),
+        ("library", host(ET_DYN, &[&one, &other])),
+        ("object", host(ET_REL, &[&both])),
+        ("object with a section for each", host_with(ET_REL, &[(&section("gfx900"), first), (&section("gfx906"), second)])),
+        ("offload binaries", binaries.clone()),
+        ("object with offload binaries", host_with(ET_REL, &[(".llvm.offloading", &binaries)])),
+        ("PE image", coff(true, &both)),
+        ("COFF object", coff(false, &both)),
+        ("archive", archive(&[("host.o", &host(ET_REL, &[&one])), ("notes.txt", b"odd"), ("device.o", second)])),
+    ]
+    .into_iter()
+    .map(|(name, bytes)| (name.to_owned(), bytes))
+    .collect::<Vec<_>>();
+    for (version, method) in [1, 2, 3].into_iter().flat_map(|version| [(version, ZLIB), (version, ZSTD)]) {
+        kinds.push((format!("compressed, version {version}, method {method}"), compressed(version, method, &both)));
+    }
+    kinds
+}
+
+fn extracted(sandbox: &Sandbox, flags: &str) -> Vec<Vec<u8>> {
+    sandbox.ok(&format!("extract {flags} -o out")).lines().map(|path| sandbox.read(path)).collect()
+}
+
+#[test]
+fn every_kind_of_container_gives_its_objects() {
+    // A bundle ends where its header says, whatever its code looks like.
+    let first = code("gfx900", "a", b"__CLANG_OFFLOAD_BUNDLE__CCOB\x02\0\x01\0");
+    let second = code("gfx906", "b", &noise(300));
+    let sandbox = Sandbox::new();
+    for (kind, bytes) in every_kind(&first, &second) {
+        sandbox.write("in", bytes);
+        assert!(extracted(&sandbox, "in") == [&first[..], &second], "{kind}");
+    }
+}
+
+#[test]
+fn flags_choose_objects() {
+    let targets = ["gfx90a:xnack+", "gfx90a:xnack-", "gfx11-generic", "gfx1100"];
+    let names = ["_Z5saxpyPf", "_Z5saxpyPf", "gemm", "gemv"];
+    let objects: Vec<_> = targets.iter().zip(names).map(|(target, name)| code(target, name, &[])).collect();
+    let entries: Vec<_> = targets.into_iter().zip(objects.iter().map(Vec::as_slice)).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("in", compressed(2, ZSTD, &bundle(&entries)));
+    assert!(extracted(&sandbox, "in --mcpu gfx90a") == objects[..2]);
+    assert!(extracted(&sandbox, "in --mcpu gfx90a:sramecc+:xnack-") == objects[1..2]);
+    assert!(extracted(&sandbox, "in --mcpu gfx1100") == objects[2..]);
+    assert!(extracted(&sandbox, "in --mcpu gfx1102") == objects[2..3]);
+    assert!(extracted(&sandbox, "in --kernel saxpy") == objects[..2]);
+    assert!(extracted(&sandbox, "in --kernel gem? --mcpu gfx1101") == objects[2..3]);
+    assert!(extracted(&sandbox, "in --object 4") == objects[3..]);
+
+    let several = sandbox.fails(1, "extract in --mcpu gfx90a -o -");
+    for part in ["#1 (gfx90a:xnack+)", "#2 (gfx90a:xnack-)", "--object N"] {
+        assert_has(&several, part);
+    }
+    assert_has(&sandbox.fails(1, "extract in --mcpu gfx900 -o none"), "no code object runs on gfx900; the file has gfx11-g");
+    assert_has(&sandbox.fails(1, "extract in --kernel axpy -o none"), "no kernel matches `axpy`");
+    assert_has(&sandbox.fails(1, "extract in --object 5 -o none"), "the last is 4");
+    assert_has(&sandbox.fails(2, "extract in --mcpu gfx9999 -o none"), "gfx9999");
+    assert!(!sandbox.path("none").exists());
+}
+
+#[test]
+fn a_uri_names_a_part_of_a_file() {
+    let object = code("gfx900", "a", &noise(100));
+    let sandbox = Sandbox::new();
+    sandbox.write("my lib", host(ET_DYN, &[&bundle(&[("gfx900", &object)])]));
+    assert!(extracted(&sandbox, &format!("file://my%20lib#offset=0x2000&size={}", object.len())) == [object]);
+    assert_has(&sandbox.fails(1, "extract file://my%20lib#offset=8192&size=99999 -o out"), "outside the file");
+}
+
+#[test]
+fn file_names_are_safe_and_unique_whatever_the_entries_are_called() {
+    let mut object = code("gfx900", "a", &[]);
+    // A processor that we do not know, so that the names come from the IDs.
+    object[48] = 0xff;
+    let long = "x".repeat(1000);
+    let ids = ["../../up", "/etc/absolute", "same", "same", "\x1b[31m\n", &long];
+    let sandbox = Sandbox::new();
+    sandbox.write("in", bundle(&ids.map(|id| (id, &object[..]))));
+    assert_eq!(extracted(&sandbox, "in").len(), ids.len());
+    assert_eq!(sandbox.list("."), ["in", "out"]);
+    assert_eq!(sandbox.list("out")[..4], ["in-1-______up.co", "in-2-_etc_absolute.co", "in-3-same.co", "in-4-same.co"]);
+}
+
+#[test]
+fn other_entries_are_listed_and_left_alone() {
+    let object = code("gfx900", "a", &[]);
+    let sandbox = Sandbox::new();
+    sandbox.write("in", bundle(&[("gfx906", b"BC\xc0\xde"), ("hip-spirv64", b"\x03\x02\x23\x07"), ("gfx900", &object)]));
+    let run = sandbox.run("extract in -o out");
+    assert_eq!((run.status, sandbox.list("out")), (0, vec!["in-3-gfx900.co".to_owned()]));
+    assert_has(&run.stderr, "in #1 (gfx906): left alone (bitcode)");
+    assert_has(&run.stderr, "in #2 (hip-spirv64): left alone (spir-v)");
+}
+
+#[test]
+fn a_large_compressed_bundle_is_read_the_same_on_any_number_of_threads() {
+    let objects: Vec<_> = (0..9).map(|fill| code("gfx900", "a", &vec![fill; 4 << 20])).collect();
+    let entries: Vec<_> = objects.iter().map(|object| ("gfx900", &object[..])).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("in", compressed(3, ZSTD, &bundle(&entries)));
+    assert!(extracted(&sandbox, "in -j 1") == objects && extracted(&sandbox, "in -j 5") == objects);
+}

@@ -1,0 +1,126 @@
+//! `replace`.
+
+use gfxasm_codeobj::Elf;
+use gfxasm_codeobj::consts::PT_LOAD;
+
+use super::build::*;
+use super::{ET_DYN, ET_REL, every_kind, objects_in};
+use crate::support::{Run, Sandbox, assert_has};
+
+fn replace(file: &[u8], new: &[u8], flags: &str) -> (Run, Option<Vec<u8>>) {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", file);
+    sandbox.write("new.co", new);
+    let run = sandbox.run(&format!("replace in --with new.co -o out {flags}"));
+    assert!(sandbox.read("in") == file);
+    assert_eq!(sandbox.path("out").exists(), run.status == 0, "{}", run.stderr);
+    let out = (run.status == 0).then(|| sandbox.read("out"));
+    (run, out)
+}
+
+/// The objects that a loaded library would hand to the runtime: found through its records and segments alone.
+fn registered(file: &[u8]) -> Vec<Vec<u8>> {
+    let elf = Elf::parse_any_machine(file).unwrap();
+    let records = elf.section_named(".hipFatBinSegment").unwrap().data.chunks(24);
+    let objects = records.flat_map(|record| {
+        let address = u64::from_le_bytes(record[8..16].try_into().unwrap());
+        let mut loads = elf.segments.iter().filter(|segment| segment.kind == PT_LOAD);
+        let segment = loads.find(|segment| (segment.address..segment.address + segment.file_size).contains(&address));
+        let segment = segment.unwrap();
+        let memory = &file[segment.offset as usize..][..segment.file_size as usize];
+        objects_in(&memory[(address - segment.address) as usize..]).into_iter().take(1)
+    });
+    objects.collect()
+}
+
+fn library() -> (Vec<u8>, [Vec<u8>; 3]) {
+    let objects = ["a", "b", "c"].map(|name| code("gfx900", name, &noise(100)));
+    let bundles = objects.each_ref().map(|object| bundle(&[("gfx900", object)]));
+    (host(ET_DYN, &bundles.each_ref().map(Vec::as_slice)), objects)
+}
+
+#[test]
+fn every_kind_of_container_takes_a_new_object() {
+    let (first, second) = (code("gfx900", "a", &noise(600)), code("gfx906", "b", &noise(600)));
+    for (kind, file) in every_kind(&first, &second) {
+        assert!(replace(&file, &first, "").1.unwrap() == file, "{kind}");
+        let is_fixed = matches!(kind.as_str(), "library" | "PE image");
+        for text in [noise(1), noise(701), if is_fixed { vec![7; 20_000] } else { noise(20_000) }] {
+            let new = [code("gfx900", "a", &text), code("gfx906", "b", &text)];
+            for (new, wanted) in [(&new[0], [&new[0][..], &second]), (&new[1], [&first[..], &new[1]])] {
+                let (run, out) = replace(&file, new, "");
+                assert!(out.is_some_and(|out| objects_in(&out) == wanted), "{kind}, {}: {}", text.len(), run.stderr);
+            }
+        }
+    }
+}
+
+#[test]
+fn slack_is_used_and_nothing_else_in_a_library_changes() {
+    let (file, [a, b, c]) = library();
+    let new = code("gfx900", "b", &noise(3000));
+    let (run, out) = replace(&file, &new, "");
+    let out = out.unwrap();
+    assert_eq!(run.stderr, "");
+    assert!(out[..3 * PAGE] == file[..3 * PAGE] && out[5 * PAGE..] == file[5 * PAGE..]);
+    assert!(registered(&out) == [&a[..], &new, &c]);
+
+    // The last bundle takes the padding after its section.
+    let new = code("gfx900", "c", &noise(3000));
+    let out = replace(&file, &new, "").1.unwrap();
+    assert!(out.len() == file.len() && objects_in(&out) == [a, b, new]);
+}
+
+#[test]
+fn a_bundle_is_compressed_to_fit() {
+    let (file, [a, _, c]) = library();
+    let new = code("gfx900", "b", &[1; 50_000]);
+    let (run, out) = replace(&file, &new, "");
+    assert_has(&run.stderr, "was compressed to fit");
+    let out = out.unwrap();
+    assert!(out[5 * PAGE..] == file[5 * PAGE..] && registered(&out) == [a, new, c]);
+}
+
+#[test]
+fn what_does_not_fit_is_refused_with_the_count_of_bytes_or_moved_on_request() {
+    let (file, [a, _, c]) = library();
+    let new = code("gfx900", "b", &noise(50_000));
+    let (run, _) = replace(&file, &new, "");
+    let excess: usize = run.stderr.split("does not fit by ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert!(run.status == 1 && (50_000 - 2 * PAGE..51_000 - 2 * PAGE).contains(&excess), "{}", run.stderr);
+
+    let out = replace(&file, &new, "--move").1.unwrap();
+    assert!(registered(&out) == [&a[..], &new, &c]);
+    assert!(objects_in(&out) == [a, c, new]);
+}
+
+#[test]
+fn an_archive_keeps_its_index() {
+    let object = code("gfx900", "a", &[]);
+    let file = archive(&[("first.o", &host(ET_REL, &[&bundle(&[("gfx900", &object)])])), ("last.txt", b"the end")]);
+    let out = replace(&file, &code("gfx900", "a", &noise(9999)), "").1.unwrap();
+    let header = u32::from_be_bytes(out[72..76].try_into().unwrap()) as usize;
+    assert_eq!(&out[header + 60..], b"the end\n");
+}
+
+#[test]
+fn the_object_to_replace_must_be_clear_and_suitable() {
+    let (file, [a, b, _]) = library();
+    let new = code("gfx900", "d", &[]);
+    assert_has(&replace(&file, &new, "").0.stderr, "3 code objects match");
+    assert!(objects_in(&replace(&file, &new, "--kernel c").1.unwrap()) == [a, b, new]);
+    assert_has(&replace(&file, &code("gfx906", "a", &[]), "").0.stderr, "new.co is for gfx906, but the code in in is for gfx900");
+    assert_has(&replace(&file, b"s_endpgm", "").0.stderr, "new.co: not an AMD GPU code object");
+}
+
+#[test]
+fn the_output_may_be_the_input() {
+    let (old, new) = (code("gfx900", "a", &noise(100_000)), code("gfx900", "a", &noise(90_000)));
+    let other = code("gfx906", "a", &noise(80_000));
+    let sandbox = Sandbox::new();
+    sandbox.write("in", bundle(&[("gfx900", &old), ("gfx906", &other)]));
+    sandbox.write("new.co", &new);
+    sandbox.ok("replace in --with new.co -o in");
+    assert!(objects_in(&sandbox.read("in")) == [new, other]);
+    assert_eq!(sandbox.list("."), ["in", "new.co"]);
+}
