@@ -1,11 +1,13 @@
 //! Output that streams, and files that appear whole or not at all.
 
+mod colour;
 mod draft;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
+use self::colour::Painter;
 use self::draft::Draft;
 use crate::{Context, Outcome};
 
@@ -19,6 +21,7 @@ pub struct Output {
     name: String,
     writer: BufWriter<File>,
     draft: Option<Draft>,
+    painter: Option<Painter>,
 }
 
 impl Output {
@@ -60,12 +63,17 @@ impl Output {
     }
 
     fn new(name: String, file: File, draft: Option<Draft>) -> Output {
-        Output { name, writer: BufWriter::with_capacity(BUFFER, file), draft }
+        Output { name, writer: BufWriter::with_capacity(BUFFER, file), draft, painter: None }
     }
 
     /// Whether colour is welcome: on a terminal or under `CLICOLOR_FORCE`, and never under `NO_COLOR`.
     pub fn wants_colour(&self) -> bool {
         self.draft.is_none() && wants_colour(self.writer.get_ref())
+    }
+
+    /// Says that assembly source follows, which is then coloured if [`Output::wants_colour`].
+    pub fn colour_source(&mut self) {
+        self.painter = self.wants_colour().then(Painter::default);
     }
 
     /// Gives a file that is being made these permissions, if its file system has any.
@@ -76,6 +84,9 @@ impl Output {
     }
 
     pub fn finish(mut self) -> Outcome {
+        if let Some(mut painter) = self.painter.take() {
+            self.write_all(&painter.finish())?;
+        }
         self.flush()?;
         if let Some(draft) = self.draft.take() {
             draft.publish(self.writer.get_ref()).map_err(|error| self.named(error))?;
@@ -90,7 +101,11 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes).map_err(|error| self.named(error))
+        let written = match &mut self.painter {
+            Some(painter) => self.writer.write_all(&painter.paint(bytes)).map(|()| bytes.len()),
+            None => self.writer.write(bytes),
+        };
+        written.map_err(|error| self.named(error))
     }
 
     fn flush(&mut self) -> io::Result<()> {

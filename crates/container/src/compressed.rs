@@ -131,7 +131,10 @@ pub fn expand_section(section: &[u8]) -> Result<Vec<u8>> {
         let method = *[Method::Zlib, Method::Zstd].get(u32_at(section, 0)?.checked_sub(1)? as usize)?;
         let expanded_size = u64_at(section, 8).filter(|&size| size <= limits::EXPANDED_ENTRY_BYTES)?;
         let (compression, stream) = (Compression { version: 0, method, expanded_size }, section.get(24..)?);
-        compression.check_claim(stream).and_then(|()| compression.expand_stream(stream)?.bytes_at(0, expanded_size)).ok()
+        compression
+            .check_claim(stream)
+            .and_then(|()| compression.expand_stream(stream)?.bytes_at(0, expanded_size))
+            .ok()
     };
     expand().ok_or_else(|| Error::new("a compressed section is damaged or too large"))
 }

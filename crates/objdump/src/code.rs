@@ -6,7 +6,7 @@ use gfxasm_codeobj::ElfSection;
 use gfxasm_isa::{Flow, Instruction, Isa, Trait};
 use gfxasm_syntax::{Line, Printer, Text};
 
-use crate::labels::{Labels, plain_label_at};
+use crate::labels::{Labels, plain_label_at, spelled};
 use crate::relocations::{Relocation, Relocations};
 use crate::source::Source;
 use crate::stream::Stream;
@@ -77,8 +77,9 @@ impl Code<'_, '_> {
         let start = text.len();
         text.line(|line| line.byte(b'\t'));
         let target = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance));
-        let operand = target.and_then(|target| self.operand_for(target));
-        if !printer.llvm(instruction, operand.as_ref().map(Text::as_bytes), text) {
+        let operand = target.and_then(|target| plain_label_at(self.labels.in_section(self.section), target));
+        let operand = operand.map(|label| spelled(&label.name));
+        if !printer.llvm(instruction, operand.as_deref(), text) {
             text.truncate(start);
             return false;
         }
@@ -101,13 +102,6 @@ impl Code<'_, '_> {
             printer.vgpr_msb = 0;
         }
         true
-    }
-
-    fn operand_for(&self, target: u64) -> Option<Text> {
-        let name = &plain_label_at(self.labels.in_section(self.section), target)?.name;
-        let mut text = Text::new();
-        gfxasm_syntax::expr::token::write_symbol_name(name, &mut text);
-        Some(text)
     }
 
     fn note_target(&self, target: u64, text: &mut Text) {

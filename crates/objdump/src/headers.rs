@@ -51,7 +51,8 @@ pub fn program_headers(file: File, out: &mut Stream) -> Result {
     for DynamicRecord { tag, value } in records.filter(|record| record.tag != DT_NULL) {
         let name = tag_name(tag);
         let is_string = matches!(name.as_str(), "NEEDED" | "SONAME" | "RPATH" | "RUNPATH");
-        match strings.get(value as usize..).filter(|_| is_string).and_then(|rest| rest.split(|&byte| byte == 0).next()) {
+        match strings.get(value as usize..).filter(|_| is_string).and_then(|rest| rest.split(|&byte| byte == 0).next())
+        {
             Some(string) => writeln!(out, "  {name:width$} {}", Printable(string))?,
             None => writeln!(out, "  {name:width$} {value:#018x}")?,
         }

@@ -100,3 +100,22 @@ pub fn plain_label_at<'l, 'a>(list: &'l [Label<'a>], target: u64) -> Option<&'l 
     let from = &list[list.partition_point(|label| label.address < target)..];
     from.iter().take_while(|label| label.address == target).find(|label| label.kind == STT_NOTYPE)
 }
+
+/// A name as source has it: in quotes unless it is an identifier.
+pub fn spelled(name: &[u8]) -> Cow<'_, [u8]> {
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$@".contains(byte);
+    if name.iter().all(is_letter) && name.first().is_some_and(|first| !first.is_ascii_digit()) {
+        return name.into();
+    }
+    let mut quoted = vec![b'"'];
+    for &byte in name {
+        match byte {
+            b'"' | b'\\' => quoted.extend([b'\\', byte]),
+            b'\n' => quoted.extend(b"\\n"),
+            _ if byte.is_ascii_control() => quoted.extend(format!("\\{byte:03o}").bytes()),
+            _ => quoted.push(byte),
+        }
+    }
+    quoted.push(b'"');
+    quoted.into()
+}

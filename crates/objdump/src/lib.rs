@@ -115,8 +115,12 @@ impl<'a> File<'a> {
         Some(match (self.options.start_address, self.options.stop_address) {
             (None, None) => return None,
             (None, _) => format!("no section has address less than {stop:#x} specified by --stop-address"),
-            (_, None) => format!("no section has address greater than or equal to {start:#x} specified by --start-address"),
-            _ => format!("no section overlaps the range [{start:#x},{stop:#x}) specified by --start-address/--stop-address"),
+            (_, None) => {
+                format!("no section has address greater than or equal to {start:#x} specified by --start-address")
+            }
+            _ => format!(
+                "no section overlaps the range [{start:#x},{stop:#x}) specified by --start-address/--stop-address"
+            ),
         })
     }
 }

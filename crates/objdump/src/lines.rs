@@ -74,7 +74,12 @@ impl SourceLines {
         Ok(())
     }
 
-    fn read_unit(&mut self, dwarf: &gimli::Dwarf<Reader>, mut unit: gimli::Unit<Reader>, budget: &mut usize) -> gimli::Result<()> {
+    fn read_unit(
+        &mut self,
+        dwarf: &gimli::Dwarf<Reader>,
+        mut unit: gimli::Unit<Reader>,
+        budget: &mut usize,
+    ) -> gimli::Result<()> {
         let Some(program) = unit.line_program.take() else { return Ok(()) };
         let mut paths = HashMap::new();
         let mut rows = program.rows();
@@ -117,7 +122,9 @@ fn join(mut path: Vec<u8>, part: Reader) -> Vec<u8> {
 fn contents<'a>(elf: &Elf<'a>, id: SectionId) -> Result<Cow<'a, [u8]>, String> {
     let Some(section) = elf.section_named(id.name()) else { return Ok(Cow::default()) };
     if section.flags & SHF_COMPRESSED != 0 {
-        return gfxasm_container::expand_section(section.data).map_err(|error| error.to_string()).and_then(|bytes| relocated(elf, section, bytes.into()));
+        return gfxasm_container::expand_section(section.data)
+            .map_err(|error| error.to_string())
+            .and_then(|bytes| relocated(elf, section, bytes.into()));
     }
     relocated(elf, section, section.data.into())
 }

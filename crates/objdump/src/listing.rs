@@ -69,7 +69,12 @@ fn settings(file: File, remarks: &mut Remarks) -> Result<Settings> {
     Ok(settings)
 }
 
-fn regions<'l, 'a>(file: File, section: &ElfSection, labels: &'l [Label<'a>], found: &mut Remarks) -> Vec<Region<'l, 'a>> {
+fn regions<'l, 'a>(
+    file: File,
+    section: &ElfSection,
+    labels: &'l [Label<'a>],
+    found: &mut Remarks,
+) -> Vec<Region<'l, 'a>> {
     let options = file.options;
     // What `size` says of a section without contents is shown too.
     let size = if section.kind == SHT_NOBITS { section.size } else { section.data.len() as u64 };
@@ -86,7 +91,8 @@ fn regions<'l, 'a>(file: File, section: &ElfSection, labels: &'l [Label<'a>], fo
         }
         found.found_symbols.extend(asked);
         if start < end && end > options.start() {
-            regions.push(Region { labels, range: (start - section.address) as usize..(end - section.address) as usize });
+            regions
+                .push(Region { labels, range: (start - section.address) as usize..(end - section.address) as usize });
         }
     }
     regions
@@ -122,8 +128,8 @@ impl Lister<'_, '_> {
                 out.append(&text)?;
                 text.clear();
                 if let Ok(mut texts) = spare_texts.lock() {
- texts.push(text);
- }
+                    texts.push(text);
+                }
                 Ok(())
             })?;
         }

@@ -115,5 +115,7 @@ pub fn dynamic_table(file: File, out: &mut Stream) -> Result {
     if tables.peek().is_some() {
         writeln!(out, "\nDYNAMIC RELOCATION RECORDS\n{COLUMNS}")?;
     }
-    tables.flat_map(|table| relocations.entries(table)).try_for_each(|relocation| relocations.write_row(relocation, out))
+    tables
+        .flat_map(|table| relocations.entries(table))
+        .try_for_each(|relocation| relocations.write_row(relocation, out))
 }

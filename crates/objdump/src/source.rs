@@ -42,7 +42,8 @@ impl<'a> Source<'a> {
         }
         functions.sort_by_key(|function| (function.start, function.size));
         let lines = SourceLines::of(file.elf);
-        let warnings = Vec::from_iter(lines.problem.as_ref().map(|why| format!("failed to parse debug information: {why}")));
+        let warnings =
+            Vec::from_iter(lines.problem.as_ref().map(|why| format!("failed to parse debug information: {why}")));
         Ok(Source { file, lines, functions, function: None, place: (Vec::new(), 0), texts: HashMap::new(), warnings })
     }
 
@@ -71,7 +72,9 @@ impl<'a> Source<'a> {
                 self.warnings.extend(lines.is_none().then(|| format!("failed to find source {}", Printable(path))));
                 lines
             });
-            if let Some(text) = lines.as_ref().and_then(|lines| lines.get(line as usize - 1)).filter(|text| !text.is_empty()) {
+            if let Some(text) =
+                lines.as_ref().and_then(|lines| lines.get(line as usize - 1)).filter(|text| !text.is_empty())
+            {
                 writeln!(out, "; {text}")?;
             }
         }
@@ -79,7 +82,8 @@ impl<'a> Source<'a> {
     }
 
     fn function_at(&self, section: &ElfSection, address: u64) -> Option<usize> {
-        let index = self.functions.partition_point(|function| function.start <= (section.index, address)).checked_sub(1)?;
+        let index =
+            self.functions.partition_point(|function| function.start <= (section.index, address)).checked_sub(1)?;
         let Function { start: (home, start), size, .. } = self.functions[index];
         (home == section.index && (size == 0 || address - start < size)).then_some(index)
     }

@@ -3,12 +3,14 @@
 mod assemble;
 mod check;
 mod clang;
+mod completions;
 mod diff;
 mod dis;
 mod extract;
 mod info;
 mod link;
 mod lld;
+mod man;
 mod mc;
 mod objdump;
 mod replace;
@@ -63,6 +65,8 @@ const COMMANDS: &[Command] = &[
     stand_in!("objdump", objdump, "llvm-objdump"),
     stand_in!("clang", clang, "clang"),
     stand_in!("ld.lld", lld, "ld.lld"),
+    own!("completions", completions),
+    own!("man", man),
 ];
 
 pub fn dispatch(mut words: Vec<OsString>) -> Outcome {

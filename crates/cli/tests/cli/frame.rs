@@ -23,7 +23,8 @@ fn the_help_of_every_command_has_an_example() {
     let sandbox = Sandbox::new();
     let help = sandbox.ok("--help");
     let commands = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names: Vec<_> = commands.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    let names: Vec<_> =
+        commands.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
     assert!(names.len() >= 14, "{help}");
     for name in names {
         let help = sandbox.ok(&format!("{name} --help"));
@@ -81,7 +82,8 @@ mod files {
     #[test]
     fn a_closed_pipe_ends_the_run_quietly() {
         let sandbox = sandbox();
-        let mut child = sandbox.command("extract new.co -o -").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            sandbox.command("extract new.co -o -").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0; 4]).unwrap();
         let output = child.wait_with_output().unwrap();
         assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
@@ -101,4 +103,16 @@ mod files {
         let run = Run::of(Command::new(sandbox.path("llvm-objdump-22")).arg("-f").arg(sandbox.path("new.co")), &[]);
         assert_has(&run.stdout, "architecture: amdgcn");
     }
+}
+
+#[test]
+fn completions_and_the_manual_know_the_commands_and_their_flags() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = sandbox.ok(&format!("completions {shell}"));
+        assert!(script.contains("extract") && script.contains("symbolize-operands"), "{shell}");
+    }
+    let page = sandbox.ok("man");
+    assert_has(&page, ".SS \\&gfxasm replace [OPTIONS] \\-\\-with <NEW.co>");
+    assert_has(&page, ".B \\&\\-d, \\-\\-disassemble\n\\&Disassemble the code sections\n");
 }

@@ -1,0 +1,16 @@
+//! `gfxasm completions`.
+
+use crate::{Outcome, Output};
+
+/// Print the script that completes gfxasm's commands and flags in a shell
+#[derive(clap::Parser)]
+#[command(after_help = "Example:\n  gfxasm completions bash > ~/.local/share/bash-completion/completions/gfxasm")]
+pub struct Args {
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut super::describe(), "gfxasm", &mut script);
+    Output::print(script)
+}
