@@ -6,6 +6,7 @@
 mod archive;
 mod bundle;
 mod compressed;
+mod demangle;
 mod entry;
 mod fields;
 mod file;
@@ -20,11 +21,12 @@ mod scan;
 mod selection;
 
 pub use compressed::{Compression, Method, expand_section};
+pub use demangle::demangle;
 pub use entry::{Container, Entry, Form, Kind, Object, Package, function_names, target_of_code};
 pub use file::FileBytes;
 pub use gfxasm_codeobj::{Error, Result};
 pub use load::Effort;
-pub use names::{KernelPattern, demangle};
+pub use names::KernelPattern;
 pub use offload_binary::Image;
 pub use replace::{Placement, Replacement};
 pub use selection::Selection;

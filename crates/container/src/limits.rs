@@ -18,8 +18,13 @@ pub const EXPANDED_BUNDLE_BYTES: u64 = 16 << 30;
 pub const EXPANDED_ENTRY_BYTES: u64 = 512 << 20;
 /// How often a compressed bundle is read again from its start because its entries are out of order.
 pub const REWINDS: u32 = 64;
-/// The longest name that is demangled, and the longest result.
-pub const DEMANGLED_BYTES: usize = 64 << 10;
+/// The most text, the parts on the way included, that is made for each byte of a symbol to demangle it. Back
+/// references let a short symbol stand for an enormous name.
+pub const DEMANGLING_FACTOR: usize = 4096;
+/// And the most for any symbol.
+pub const DEMANGLING_BYTES: usize = 32 << 20;
+/// How deep the types and expressions in a symbol may nest.
+pub const DEMANGLING_DEPTH: u32 = 200;
 /// The heap that work on several objects at once may use. One object is always allowed.
 pub const WORK_BYTES: usize = 200 << 20;
 /// The most zeros that `replace` writes to keep a moved bundle clear of the host's uninitialised data.

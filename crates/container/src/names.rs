@@ -1,31 +1,8 @@
-//! Kernel names: demangling, and the patterns of `--kernel`.
+//! The patterns of `--kernel`.
 
-use std::borrow::Cow;
 use std::fmt;
 
-use crate::limits;
-
-/// The C++ name for a symbol, or the symbol as it is. It may hold control characters: escape it for a terminal.
-pub fn demangle(symbol: &[u8]) -> Cow<'_, str> {
-    demangled(symbol).map_or_else(|| String::from_utf8_lossy(symbol), Cow::Owned)
-}
-
-fn demangled(symbol: &[u8]) -> Option<String> {
-    /// Back references let a short symbol stand for an enormous name.
-    struct Bounded(String);
-    impl fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.push_str(text);
-            if self.0.len() > limits::DEMANGLED_BYTES { Err(fmt::Error) } else { Ok(()) }
-        }
-    }
-    if !symbol.starts_with(b"_Z") || symbol.len() > limits::DEMANGLED_BYTES {
-        return None;
-    }
-    let mut name = Bounded(String::new());
-    cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &Default::default()).ok()?;
-    Some(name.0)
-}
+use crate::demangle::demangled;
 
 /// Globs with `*`, `?` and `[a-z]`, of which a name has to match one.
 #[derive(Clone, Debug)]
@@ -140,7 +117,7 @@ mod tests {
     #[test]
     fn parts_of_a_cpp_name_may_be_left_out() {
         let symbol = "_ZN2ns5scaleIfEEvPT_";
-        assert_eq!(demangle(symbol.as_bytes()), "void ns::scale<float>(float*)");
+        assert_eq!(crate::demangle(symbol.as_bytes()), "void ns::scale<float>(float*)");
         for glob in ["scale", "ns::scale", "scale<float>", "ns::scale<*>(float*)", "void ns::*", "_ZN2ns*"] {
             assert!(matches(glob, symbol), "{glob}");
         }

@@ -60,15 +60,9 @@ impl Options {
 
     /// A symbol's name as it is printed.
     pub(crate) fn symbol_name<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
-        if !self.demangle {
-            return shown(name);
-        }
-        // A suffix such as `.kd` is no part of the C++ name.
-        let (stem, suffix) = name.split_at(name.iter().position(|&byte| byte == b'.').unwrap_or(name.len()));
-        match gfxasm_container::demangle(stem) {
-            demangled if !stem.starts_with(b"_Z") || demangled.as_bytes() == stem => shown(name),
-            demangled if suffix.is_empty() => shown(demangled.as_bytes()).into_owned().into(),
-            demangled => shown(&[demangled.as_bytes(), b" (", suffix, b")"].concat()).into_owned().into(),
+        match self.demangle.then(|| gfxasm_container::demangle(name)) {
+            Some(Cow::Owned(demangled)) => shown(demangled.as_bytes()).into_owned().into(),
+            _ => shown(name),
         }
     }
 }

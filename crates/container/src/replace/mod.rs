@@ -166,9 +166,15 @@ impl<'a> Change<'a, '_> {
 
     fn in_host(&self, host: &Host, number: u32, end: u64, may_move: bool) -> Result<(Placement, Splices<'a>)> {
         let is_elastic = section::is_elastic(host, number);
+        if is_elastic && matches!(self.form, Form::Bare) {
+            let (old, new) = (self.size(), self.new.len() as u64);
+            let mut splices = self.placed(self.rebuilt()?, old, old.max(new));
+            splices.include(0, section::resize(host, number, end, new.saturating_sub(old), old.saturating_sub(new))?);
+            return Ok((Placement::Fits, splices));
+        }
         if is_elastic && matches!(self.form, Form::OffloadBinary(_)) {
             let (mut splices, added) = self.in_row()?;
-            splices.include(0, section::grow(host, number, end, added)?);
+            splices.include(0, section::resize(host, number, end, added, 0)?);
             return Ok((Placement::Fits, splices));
         }
         let own = self.next.unwrap_or(end) - self.range.start;
@@ -186,7 +192,7 @@ impl<'a> Change<'a, '_> {
             let added = package.size_after(self.size()).saturating_sub(own);
             let mut splices = self.placed(package, own, own + added);
             if added > 0 && is_elastic {
-                splices.include(0, section::grow(host, number, end, added)?);
+                splices.include(0, section::resize(host, number, end, added, 0)?);
             } else if added > 0 {
                 splices.resize(end, added, 0);
                 splices.include(0, section::extend(host, number, added));

@@ -83,8 +83,10 @@ pub fn extend(host: &Host, number: u32, added: u64) -> Splices<'static> {
     splices
 }
 
-/// Moves what follows an elastic section that ends at `end` and has been given `added` more bytes.
-pub fn grow(host: &Host, number: u32, end: u64, added: u64) -> Result<Splices<'static>> {
+/// Moves what follows an elastic section that ends at `end` and has been given `added` more bytes. Its last
+/// `unused` bytes leave the section but stay in the file.
+pub fn resize(host: &Host, number: u32, end: u64, added: u64, unused: u64) -> Result<Splices<'static>> {
+    let change = added.wrapping_sub(unused);
     // A whole number of pages keeps everything after it aligned.
     let shift = added.next_multiple_of(PAGE);
     let mut splices = Splices::default();
@@ -93,7 +95,7 @@ pub fn grow(host: &Host, number: u32, end: u64, added: u64) -> Result<Splices<'s
         Host::Elf(elf) => {
             let moved = |offset: u64| if offset >= end { offset.saturating_add(shift) } else { offset };
             for section in &elf.sections {
-                let size = section.size + if section.index == number { added } else { 0 };
+                let size = section.size.wrapping_add(if section.index == number { change } else { 0 });
                 let header = SectionHeader { offset: moved(section.offset), size, ..section.header };
                 put_section(&mut splices, elf, section.index, header);
             }
@@ -101,20 +103,20 @@ pub fn grow(host: &Host, number: u32, end: u64, added: u64) -> Result<Splices<'s
             FileHeader { sections_offset: moved(elf.header.sections_offset), ..elf.header }.write(&mut bytes);
             splices.overwrite(0, bytes);
         }
-        Host::Coff(coff) => grow_coff(&mut splices, coff, number, end, added, shift).ok_or_else(damaged)?,
+        Host::Coff(coff) => resize_coff(&mut splices, coff, number, end, change, shift).ok_or_else(damaged)?,
     }
     Ok(splices)
 }
 
-fn grow_coff(splices: &mut Splices, coff: &Coff, number: u32, end: u64, added: u64, shift: u64) -> Option<()> {
+fn resize_coff(splices: &mut Splices, coff: &Coff, number: u32, end: u64, change: u64, shift: u64) -> Option<()> {
     let mut add = |at: usize, from: u64, amount: u64| {
         let value = u64::from(u32_at(coff.bytes, at)?);
         if value >= from {
-            splices.overwrite(at as u64, u32::try_from(value + amount).ok()?.to_le_bytes());
+            splices.overwrite(at as u64, u32::try_from(value.wrapping_add(amount)).ok()?.to_le_bytes());
         }
         Some(())
     };
-    add(coff.field_offset(number, RAW_SIZE), 0, added)?;
+    add(coff.field_offset(number, RAW_SIZE), 0, change)?;
     add(coff.symbols_field, end, shift)?;
     let offsets = |section| [RAW_OFFSET, RELOCATIONS_OFFSET, LINES_OFFSET].map(|at| coff.field_offset(section, at));
     (0..coff.section_count()).flat_map(offsets).try_for_each(|at| add(at, end, shift))
