@@ -1,1 +1,60 @@
 //! The assembler for AMD GPU code.
+//!
+//! [`assemble`] reads statements from a stack of inputs (files and macro expansions), and appends their bytes to
+//! sections. What cannot be known yet waits as a gap (for sizes) or a fixup (for values). At the end the gaps are laid
+//! out to a fixed point, the fixups become bytes or relocations, and the object is written or linked.
+
+mod amdgpu;
+mod assembler;
+mod byte_text;
+mod conditionals;
+mod diagnostic;
+mod directives;
+mod dwarf;
+mod echo;
+mod evaluate;
+mod exact;
+mod finish;
+mod fixups;
+mod instruction;
+mod layout;
+pub mod limits;
+mod listing;
+mod long_branch;
+mod macros;
+mod object;
+mod options;
+mod scan;
+mod sections;
+mod source_map;
+mod sources;
+mod symbols;
+
+pub use byte_text::disassemble;
+pub use diagnostic::{Diagnostic, Note, Place, Severity};
+pub use gfxasm_syntax::Dialect;
+pub use options::{DebugOptions, Options, Product};
+pub use source_map::SourceMap;
+
+/// All that one run gives.
+#[derive(Debug, Default)]
+pub struct Assembly {
+    /// The [`Product`]. After an error it is empty, unless it is text.
+    pub output: Vec<u8>,
+    pub failed: bool,
+    /// Errors and warnings, in the order in which they were found.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What `.print` wrote.
+    pub printed: Vec<u8>,
+    /// If [`Options::listing`] asked for it.
+    pub listing: Vec<u8>,
+    /// If [`Options::source_map`] asked for it.
+    pub source_map: Option<SourceMap>,
+}
+
+pub fn assemble(source: &[u8], options: &Options) -> Assembly {
+    let arena = bumpalo::Bump::new();
+    let mut assembler = assembler::Assembler::new(options, &arena);
+    assembler.read_main_file(source);
+    assembler.finish()
+}

@@ -68,16 +68,18 @@ impl<'a> Cursor<'a> {
         loop {
             match self.peek() {
                 b' ' | b'\t' => self.at += 1,
-                b'/' if self.peek_at(1) == b'*' => self.skip_block_comment(),
+                b'/' if self.skip_block_comment().is_some() => {}
                 _ => return,
             }
         }
     }
 
+    /// Takes a block comment, if a whole one comes next.
     #[cold]
-    fn skip_block_comment(&mut self) {
-        let body = &self.text[self.at + 2..];
-        self.at += 2 + memchr::memmem::find(body, b"*/").map_or(body.len(), |end| end + 2);
+    pub fn skip_block_comment(&mut self) -> Option<()> {
+        let body = self.text.get(self.at..)?.strip_prefix(b"/*")?;
+        self.at += memchr::memmem::find(body, b"*/")? + 4;
+        Some(())
     }
 
     /// Whether a line end or a line comment comes next.

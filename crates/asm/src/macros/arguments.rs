@@ -1,0 +1,222 @@
+//! The arguments of a macro call, `.irp` or `.irpc`.
+
+use std::ops::Range;
+
+use gfxasm_codeobj::Printable;
+use gfxasm_syntax::cursor::continues_name;
+use gfxasm_syntax::expr::{parse_constant, token};
+use gfxasm_syntax::{Cursor, Error, Result};
+
+use super::Macro;
+use super::template::push_decimal;
+use crate::assembler::Assembler;
+use crate::scan;
+
+#[derive(Default)]
+pub struct Arguments {
+    text: Vec<u8>,
+    /// `None` for one that was left out.
+    values: Vec<Option<Range<usize>>>,
+}
+
+impl Arguments {
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &[u8] {
+        self.values[index].clone().map_or(&[], |range| &self.text[range])
+    }
+
+    fn clear(&mut self) {
+        self.text.clear();
+        self.values.clear();
+    }
+}
+
+/// The length of the operator that comes next, or 0. Blanks beside one do not end an argument.
+#[inline]
+fn operator_length(cursor: &Cursor<'_>) -> usize {
+    match (cursor.peek(), cursor.peek_at(1)) {
+        (b'=' | b'!' | b'<' | b'>', b'=') => 2,
+        (b'/', b'/') => 0,
+        (b'+' | b'-' | b'~' | b'/' | b'*' | b'=' | b'|' | b'^' | b'&' | b'!' | b'<' | b'>', _) => 1,
+        (b'.', next) => usize::from(!continues_name(next)),
+        _ => 0,
+    }
+}
+
+/// Appends one argument, which ends at a comma or a blank outside parentheses. Strings lose their quotes.
+pub fn take_plain(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> Result<()> {
+    let mut depth = 0usize;
+    while !cursor.at_end() {
+        let start = cursor.at;
+        match cursor.peek() {
+            b',' if depth == 0 => break,
+            b'=' if cursor.peek_at(1) != b'=' => {
+                return Err(cursor
+                    .error("unexpected `=` in an argument")
+                    .with_help("put the argument in double quotes"));
+            }
+            b'"' => {
+                let contents = token::raw_string(cursor)?;
+                out.extend_from_slice(contents);
+                cursor.at = start + contents.len() + 2;
+                continue;
+            }
+            b'/' if cursor.skip_block_comment().is_some() => continue,
+            b' ' | b'\t' if depth == 0 => {
+                cursor.skip_blanks();
+                let length = operator_length(cursor);
+                if length == 0 {
+                    break;
+                }
+                out.extend_from_slice(&cursor.text[cursor.at..][..length]);
+                cursor.advance(length);
+                continue;
+            }
+            b'\'' if cursor.peek_at(2) == b'\'' => cursor.at += 3,
+            b'(' => (depth, cursor.at) = (depth + 1, start + 1),
+            b')' => (depth, cursor.at) = (depth.saturating_sub(1), start + 1),
+            _ => match operator_length(cursor) {
+                0 if continues_name(cursor.peek()) => {
+                    while continues_name(cursor.peek()) {
+                        out.push(cursor.peek());
+                        cursor.at += 1;
+                    }
+                    continue;
+                }
+                length @ 1.. if depth == 0 => {
+                    out.extend_from_slice(&cursor.text[start..][..length]);
+                    cursor.advance(length);
+                    continue;
+                }
+                length => cursor.at += length.max(1),
+            },
+        }
+        out.extend_from_slice(&cursor.text[start..cursor.at]);
+    }
+    if depth == 0 { Ok(()) } else { Err(cursor.error("this argument has an unclosed parenthesis")) }
+}
+
+/// Appends the text of `<text>`, in which `!` protects the next character. Returns whether there is a `>`.
+fn take_bracketed(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> bool {
+    let (kept, mut at) = (out.len(), 1);
+    while cursor.peek_at(at) != b'>' {
+        at += usize::from(cursor.peek_at(at) == b'!');
+        if matches!(cursor.peek_at(at), b'\n' | b'\r') {
+            out.truncate(kept);
+            return false;
+        }
+        out.push(cursor.peek_at(at));
+        at += 1;
+    }
+    cursor.advance(at + 1);
+    true
+}
+
+/// Takes `name=`, if that comes next.
+fn take_keyword<'a>(cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
+    let mut ahead = *cursor;
+    let name = ahead.name();
+    (!name.is_empty() && ahead.peek_at(1) != b'=' && ahead.eat(b'=')).then(|| {
+        *cursor = ahead;
+        name
+    })
+}
+
+impl Assembler<'_> {
+    fn argument(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        takes_the_rest: bool,
+        out: &mut Vec<u8>,
+    ) -> Result<Option<Range<usize>>> {
+        let (start, first) = (cursor.at, out.len());
+        match cursor.peek() {
+            b'%' if self.macros.alternate_syntax => {
+                cursor.advance(1);
+                let value = parse_constant(cursor, self)?;
+                out.extend((value < 0).then_some(b'-'));
+                push_decimal(out, value.unsigned_abs());
+            }
+            b'<' if self.macros.alternate_syntax && take_bracketed(cursor, out) => {}
+            _ if takes_the_rest => out.extend_from_slice(scan::rest(cursor)),
+            _ => take_plain(cursor, out)?,
+        }
+        Ok((cursor.at > start).then_some(first..out.len()))
+    }
+
+    /// Gives every parameter its value.
+    pub(super) fn macro_arguments(
+        &mut self,
+        called: &Macro<'_>,
+        cursor: &mut Cursor<'_>,
+        arguments: &mut Arguments,
+    ) -> Result<()> {
+        let (name, count) = (Printable(called.name), called.parameters.len());
+        arguments.clear();
+        arguments.values.resize(count, None);
+        let (mut next, mut by_keyword) = (0, false);
+        while !cursor.at_end() {
+            let start = cursor.at;
+            let index = match take_keyword(cursor) {
+                Some(keyword) => {
+                    by_keyword = true;
+                    *called.indexes.get(keyword).ok_or_else(|| {
+                        let message = format!("the macro `{name}` has no parameter `{}`", Printable(keyword));
+                        Error::new(start..start + keyword.len(), message)
+                    })?
+                }
+                None if by_keyword => {
+                    return Err(cursor.error("an argument without a name cannot follow one with a name"));
+                }
+                None if next < count => next,
+                None if count == 0 && cursor.eat(b',') => continue,
+                None => {
+                    let error = cursor.error(format!("too many arguments: the macro `{name}` takes {count}"));
+                    return Err(error.with_help("a blank also ends an argument, unless it is beside an operator"));
+                }
+            };
+            let value = self.argument(cursor, called.parameters[index].takes_the_rest, &mut arguments.text)?;
+            if value.is_some() {
+                arguments.values[index] = value;
+            }
+            next += 1;
+            cursor.eat(b',');
+        }
+        for (value, parameter) in arguments.values.iter_mut().zip(&called.parameters).filter(|it| it.0.is_none()) {
+            if parameter.required {
+                return Err(
+                    cursor.error(format!("the macro `{name}` needs a value for `{}`", Printable(parameter.name)))
+                );
+            }
+            *value = Some(arguments.text.len()..arguments.text.len() + parameter.default.len());
+            arguments.text.extend_from_slice(parameter.default);
+        }
+        Ok(())
+    }
+
+    /// Gives each round its value.
+    pub(super) fn repetition_arguments(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        characters: bool,
+        arguments: &mut Arguments,
+    ) -> Result<()> {
+        arguments.clear();
+        if characters {
+            take_plain(cursor, &mut arguments.text)?;
+            arguments.values.extend((0..arguments.text.len()).map(|at| Some(at..at + 1)));
+            return Ok(());
+        }
+        while !cursor.at_end() {
+            let value = self.argument(cursor, false, &mut arguments.text)?;
+            arguments.values.push(value);
+            cursor.eat(b',');
+        }
+        while arguments.values.pop_if(|value| value.is_none()).is_some() {}
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! A body, split once at the places where something is put in.
+
+use std::ops::Range;
+
+use gfxasm_syntax::cursor::continues_name;
+
+use crate::limits;
+
+#[derive(Clone, Copy)]
+enum Insert {
+    Argument(usize),
+    /// `\@`
+    AllCalls,
+    /// `\+`
+    OwnCount,
+    /// `\()`
+    Nothing,
+}
+
+#[derive(Clone, Copy)]
+pub struct Counts {
+    /// `None` in a `.rept`, which leaves `\@` as it is.
+    pub all_calls: Option<u64>,
+    pub own: u64,
+}
+
+#[derive(Default)]
+pub struct Template {
+    /// The stretches of the body that are replaced, in order.
+    holes: Vec<(Range<usize>, Insert)>,
+}
+
+fn in_parameter_name(byte: u8) -> bool {
+    continues_name(byte) && byte != b'?'
+}
+
+pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
+    if value >= 10 {
+        push_decimal(out, value / 10);
+    }
+    out.push(b'0' + (value % 10) as u8);
+}
+
+impl Template {
+    /// With the `alternate` syntax, a parameter needs no backslash, and `&` may end its name.
+    pub fn split(&mut self, body: &[u8], alternate: bool, parameter: impl Fn(&[u8]) -> Option<usize>) {
+        self.holes.clear();
+        let mut at = 0;
+        while let Some(skipped) = match alternate {
+            true => body[at..].iter().position(|&byte| byte == b'\\' || in_parameter_name(byte)),
+            false => memchr::memchr(b'\\', &body[at..]),
+        } {
+            let start = at + skipped;
+            let (length, insert) = match &body[start..] {
+                [b'\\', b'@', ..] => (2, Some(Insert::AllCalls)),
+                [b'\\', b'+', ..] => (2, Some(Insert::OwnCount)),
+                [b'\\', b'(', b')', ..] => (3, Some(Insert::Nothing)),
+                rest => {
+                    let first = usize::from(rest[0] == b'\\');
+                    let end = first + rest[first..].iter().take_while(|&&byte| in_parameter_name(byte)).count();
+                    let found = parameter(&rest[first..end]);
+                    let joined = alternate && found.is_some() && rest.get(end) == Some(&b'&');
+                    (end + usize::from(joined), found.map(Insert::Argument))
+                }
+            };
+            at = start + length;
+            self.holes.extend(insert.map(|insert| (start..at, insert)));
+        }
+    }
+
+    /// The body with its holes filled, or `None` if that is too long.
+    pub fn expand<'t, 'a>(
+        &self,
+        body: &'t [u8],
+        argument: impl Fn(usize) -> &'a [u8],
+        counts: Counts,
+        out: &'t mut Vec<u8>,
+    ) -> Option<&'t [u8]> {
+        if self.holes.is_empty() {
+            return Some(body);
+        }
+        out.clear();
+        let mut copied = 0;
+        for (hole, insert) in &self.holes {
+            out.extend_from_slice(&body[copied..hole.start]);
+            copied = hole.end;
+            match (*insert, counts.all_calls) {
+                (Insert::Argument(index), _) => out.extend_from_slice(argument(index)),
+                (Insert::AllCalls, Some(count)) => push_decimal(out, count),
+                (Insert::AllCalls, None) => copied = hole.start,
+                (Insert::OwnCount, _) => push_decimal(out, counts.own),
+                (Insert::Nothing, _) => {}
+            }
+            if out.len() > limits::EXPANSION_BYTES {
+                return None;
+            }
+        }
+        out.extend_from_slice(&body[copied..]);
+        Some(out)
+    }
+}

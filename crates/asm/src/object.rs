@@ -1,0 +1,187 @@
+//! Turns laid-out sections and symbols into an [`Object`].
+
+use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::{self as codeobj, Group, Identity, Object, Place};
+use gfxasm_syntax::expr::SymbolId;
+use hashbrown::HashMap;
+
+use crate::assembler::Assembler;
+use crate::evaluate::Linear;
+use crate::fixups::Relocations;
+use crate::symbols::Definition;
+
+/// LLVM's name for a label of its own that a relocation needs.
+const ANONYMOUS_NAME: &[u8] = b".L0 ";
+
+impl<'s> Assembler<'s> {
+    /// The object's sections have the indexes of [`crate::sections::Sections::all`].
+    pub fn build_object(&mut self, relocations: Relocations) -> Object<'s> {
+        let header = self.settings.header();
+        let is_gnu = header.os_abi == ELFOSABI_NONE && self.symbols.uses_gnu_extensions;
+        let os_abi = if is_gnu { ELFOSABI_GNU } else { header.os_abi };
+        let identity = Identity { os_abi, abi_version: header.abi_version, flags: header.flags };
+        let mut object = Object { identity, ..Object::default() };
+
+        let mut groups: HashMap<SymbolId, u32> = HashMap::new();
+        for (index, relocations) in relocations.into_iter().enumerate() {
+            let mut section = self.build_section(index);
+            section.relocations = relocations;
+            let source = &self.sections.all[index];
+            section.group = source.key.group.map(|signature| {
+                *groups.entry(signature).or_insert_with(|| {
+                    object.groups.push(Group { signature: signature.0, comdat: source.comdat });
+                    object.groups.len() as u32 - 1
+                })
+            });
+            object.sections.push(section);
+        }
+        let significant = self.address_significant_symbols();
+        self.bind_weak_references();
+
+        let mut numbers = vec![0; self.symbols.all.len()];
+        let listed = self.listed_symbols(&groups);
+        object.symbols.reserve_exact(listed.len());
+        for id in listed {
+            match self.build_symbol(id, groups.get(&id).copied()) {
+                Ok(symbol) => {
+                    numbers[id.0 as usize] = object.symbols.len() as u32;
+                    object.symbols.extend(symbol);
+                }
+                Err(why) => {
+                    let location = match self.symbols[id].definition {
+                        Definition::Variable(index) => self.symbols.variables[index as usize].location,
+                        _ => None,
+                    };
+                    self.error(location, format!("`{}` has no value: {why}", self.symbols.shown(id)));
+                }
+            }
+        }
+        let relocations = object.sections.iter_mut().flat_map(|section| &mut section.relocations);
+        let in_relocations = relocations.filter_map(|relocation| relocation.symbol.as_mut());
+        for symbol in in_relocations.chain(object.groups.iter_mut().map(|group| &mut group.signature)) {
+            *symbol = numbers[*symbol as usize];
+        }
+        object.address_significant = significant.map(|ids| ids.iter().map(|id| numbers[id.0 as usize]).collect());
+        object
+    }
+
+    fn build_section(&mut self, index: usize) -> codeobj::Section<'s> {
+        let source = &self.sections.all[index];
+        let linked_to = source.key.linked_to.and_then(|id| self.address_of(id)).map(|address| address.0);
+        let mut section = codeobj::Section {
+            alignment: source.alignment,
+            entry_size: source.entry_size,
+            implicit_addends: self.has_implicit_addends() || source.kind == SHT_LLVM_CALL_GRAPH_PROFILE,
+            linked_to,
+            ..codeobj::Section::new(source.key.name, source.kind, source.flags)
+        };
+        if section.kind != SHT_NOBITS {
+            section.data = self.take_contents(index).into();
+        } else if self.has_nonzero_contents(index) {
+            self.error(None, format!("the section `{}` can hold only zeros", self.section_name(index as u32)));
+        } else {
+            section.reserved = source.size;
+        }
+        section
+    }
+
+    fn address_significant_symbols(&mut self) -> Option<Vec<SymbolId>> {
+        let (wanted, mut ids) = std::mem::take(&mut self.symbols.address_significant);
+        ids.retain_mut(|id| {
+            let has_entry = self.value_of(*id).is_ok_and(|value| self.has_entry(*id, value));
+            if let Some((section, _)) = self.address_of(*id).filter(|_| self.symbols[*id].temporary) {
+                *id = self.sections.all[section as usize].symbol;
+            }
+            self.symbols[*id].in_relocation |= has_entry;
+            has_entry && self.symbols[*id].order != 0
+        });
+        wanted.then_some(ids)
+    }
+
+    /// The target of a `.weakref` is weak if only the alias is used.
+    fn bind_weak_references(&mut self) {
+        for (alias, target) in std::mem::take(&mut self.symbols.weak_references) {
+            if self.symbols[alias].order != 0 && self.symbols[target].order == 0 {
+                self.symbols[target].binding = Some(STB_WEAK);
+                self.symbols.register(target);
+            }
+        }
+    }
+
+    fn listed_symbols(&self, groups: &HashMap<SymbolId, u32>) -> Vec<SymbolId> {
+        let mut listed: Vec<u64> = Vec::new();
+        for (id, symbol) in (0..).map(SymbolId).zip(&self.symbols.all) {
+            let is_plain = symbol.order != 0 && !symbol.temporary && symbol.kind != STT_SECTION;
+            if is_plain || symbol.in_relocation || groups.contains_key(&id) {
+                listed.push(u64::from(symbol.order.wrapping_sub(1)) << 32 | u64::from(id.0));
+            }
+        }
+        listed.sort();
+        listed.into_iter().map(|key| SymbolId(key as u32)).collect()
+    }
+
+    /// An alias of an undefined symbol has no entry of its own.
+    fn has_entry(&self, id: SymbolId, value: Linear) -> bool {
+        value.add.is_none_or(|base| base == id || self.symbols[base].definition != Definition::Undefined)
+    }
+
+    fn build_symbol(&mut self, id: SymbolId, group: Option<u32>) -> Result<Option<codeobj::Symbol<'s>>, String> {
+        let value = self.value_of(id).map_err(|fault| self.explain(fault))?;
+        if let Some(subtracted) = value.subtract {
+            return Err(format!("it subtracts the address of `{}`", self.symbols.shown(subtracted)));
+        }
+        if !self.has_entry(id, value) && group.is_none() {
+            return Ok(None);
+        }
+        let base = value.add.unwrap_or(id);
+        let symbol = &self.symbols[id];
+        let (place, number) = match (self.address_of(id), self.symbols[base].definition) {
+            (Some((section, offset)), _) => (Place::Section(section), offset as u64),
+            _ if value.add.is_none() => (Place::Absolute, value.constant as u64),
+            (_, Definition::Undefined) if symbol.temporary && group.is_none() => {
+                return Err("it is never defined".into());
+            }
+            (_, Definition::Undefined) => {
+                (group.filter(|_| !symbol.in_relocation).map_or(Place::Undefined, Place::Group), 0)
+            }
+            (_, Definition::Common { alignment }) if base == id => (Place::Common, alignment),
+            (_, Definition::Lds { alignment }) if base == id => (Place::Lds, alignment),
+            _ => return Err(format!("only the linker knows where `{}` is", self.symbols.shown(base))),
+        };
+        let is_external = matches!(place, Place::Undefined | Place::Common | Place::Lds);
+        let base_kind = self.symbols[base].kind;
+        let inherits = base_kind != STT_SECTION
+            && (symbol.kind == STT_NOTYPE || (symbol.kind, base_kind) == (STT_OBJECT, STT_FUNC));
+        let name = match symbol.kind {
+            STT_SECTION => &[],
+            _ if symbol.anonymous => ANONYMOUS_NAME,
+            _ => symbol.name,
+        };
+        Ok(Some(codeobj::Symbol {
+            name: name.into(),
+            place,
+            value: number,
+            binding: symbol.binding.unwrap_or(if is_external { STB_GLOBAL } else { STB_LOCAL }),
+            kind: if inherits { base_kind } else { symbol.kind },
+            other: symbol.other,
+            size: self.size_of(id, value.add),
+        }))
+    }
+
+    /// An alias without a size has that of what it names, or else of the label that it counts from.
+    fn size_of(&mut self, id: SymbolId, base: Option<SymbolId>) -> u64 {
+        let named = || match self.symbols[id].definition {
+            Definition::Variable(index) => self.symbols[self.symbols.variables[index as usize].expr.as_symbol()?].size,
+            _ => None,
+        };
+        let inherited = || base.and_then(|base| named().or(self.symbols[base].size));
+        let Some(index) = self.symbols[id].size.or_else(inherited) else { return 0 };
+        let (size, location) = std::mem::replace(&mut self.symbols.sizes[index as usize], (0.into(), None));
+        let size = self.constant(&size).unwrap_or_else(|why| {
+            self.error(location, format!("`{}` has no size: {why}", self.symbols.shown(id)));
+            0
+        });
+        self.symbols.sizes[index as usize].0 = size.into();
+        size as u64
+    }
+}

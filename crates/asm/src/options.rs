@@ -1,0 +1,95 @@
+//! What the caller chooses.
+
+use std::path::PathBuf;
+
+use gfxasm_syntax::Dialect;
+use gfxasm_target::{Os, Settings, Triple};
+
+/// What to make of the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Product {
+    /// A linked code object.
+    Loadable,
+    Relocatable,
+    /// The bytes of the one section that has any.
+    Raw,
+    /// The source again, as llvm-mc prints it.
+    Text {
+        encodings: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// What messages and debug information call the source.
+    pub name: String,
+    pub dialect: Dialect,
+    pub product: Product,
+    pub settings: Settings,
+    /// The `-mattr` list, to apply again if it is the source that names the processor.
+    pub attributes: String,
+    /// Whether a flag chose the triple in `settings`. Otherwise the source may.
+    pub states_triple: bool,
+    /// Whether a flag chose the code object version in `settings`.
+    pub states_version: bool,
+    /// Symbols to define before the first line.
+    pub definitions: Vec<(String, i64)>,
+    /// Whether `.include` and `.incbin` may read files.
+    pub file_access: bool,
+    /// Searched in order, after the working directory.
+    pub include_directories: Vec<PathBuf>,
+    pub debug: DebugOptions,
+    /// The first of two SGPRs through which a branch that is out of range jumps.
+    pub relax_branches: Option<u16>,
+    pub listing: bool,
+    pub embed_listing: bool,
+    pub source_map: bool,
+    pub warnings_are_errors: bool,
+    /// Whether to add an empty `.note.GNU-stack`.
+    pub no_executable_stack: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct DebugOptions {
+    /// Whether to describe the assembly source itself.
+    pub generate: bool,
+    pub dwarf_version: u8,
+    pub compilation_directory: String,
+    /// Stands for the last part of [`Options::name`].
+    pub main_file_name: Option<String>,
+    /// Replacements for the starts of paths. The last that matches wins.
+    pub prefix_map: Vec<(String, String)>,
+    pub producer: &'static str,
+}
+
+impl Options {
+    /// gfxasm's dialect, a loadable HSA object, and a target that the source must state.
+    pub fn new(name: impl Into<String>) -> Options {
+        Options {
+            name: name.into(),
+            dialect: Dialect::Gfxasm,
+            product: Product::Loadable,
+            settings: Settings::new(Triple::of(Os::Hsa), None),
+            attributes: String::new(),
+            states_triple: false,
+            states_version: false,
+            definitions: Vec::new(),
+            file_access: true,
+            include_directories: Vec::new(),
+            debug: DebugOptions {
+                generate: false,
+                dwarf_version: 4,
+                compilation_directory: String::new(),
+                main_file_name: None,
+                prefix_map: Vec::new(),
+                producer: concat!("gfxasm ", env!("CARGO_PKG_VERSION")),
+            },
+            relax_branches: None,
+            listing: false,
+            embed_listing: false,
+            source_map: false,
+            warnings_are_errors: false,
+            no_executable_stack: false,
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Finding the ends of statements and blocks without parsing them.
+
+use std::ops::Range;
+
+use gfxasm_syntax::expr::token;
+use gfxasm_syntax::{Cursor, Error, Result};
+
+/// Moves to the end of the line.
+#[inline]
+pub fn skip_line(cursor: &mut Cursor<'_>) {
+    let rest = &cursor.text[cursor.at..];
+    cursor.at += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+}
+
+/// Moves to the comment or line end that closes the statement. Strings and block comments may span lines.
+pub fn to_end(cursor: &mut Cursor<'_>) {
+    while !cursor.at_end() {
+        match cursor.peek() {
+            b'"' => {
+                if token::raw_string(cursor).is_err() {
+                    skip_line(cursor);
+                }
+            }
+            b'\'' if cursor.peek_at(2) == b'\'' => cursor.at += 3,
+            b'/' if cursor.peek_at(1) == b'*' => {
+                if cursor.skip_block_comment().is_none() {
+                    cursor.at = cursor.text.len();
+                }
+            }
+            _ => cursor.at += 1,
+        }
+    }
+}
+
+/// Takes the rest of the statement as text.
+pub fn rest<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
+    let start = cursor.at;
+    to_end(cursor);
+    &cursor.text[start..cursor.at]
+}
+
+/// Moves to the start of the line after this statement.
+#[inline]
+pub fn skip_statement(cursor: &mut Cursor<'_>) {
+    let rest = &cursor.text[cursor.at..];
+    match memchr::memchr3(b'\n', b'"', b'/', rest) {
+        Some(end) if rest[end] == b'\n' => cursor.at += end + 1,
+        _ => {
+            to_end(cursor);
+            skip_line(cursor);
+            cursor.at = cursor.text.len().min(cursor.at + 1);
+        }
+    }
+}
+
+/// Moves past line ends and comments to the next statement. Returns `false` at the end of the text.
+#[inline]
+pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
+    loop {
+        cursor.skip_blanks();
+        match cursor.text.get(cursor.at) {
+            None => return false,
+            Some(b'\n' | b'\r') => cursor.at += 1,
+            Some(b';' | b'#') => skip_line(cursor),
+            Some(b'/') if cursor.peek_at(1) == b'/' => skip_line(cursor),
+            Some(_) => return true,
+        }
+    }
+}
+
+/// Moves to the next statement that starts with a point, and gives its first word without taking it.
+#[inline]
+pub fn next_directive<'a>(cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
+    while next_statement(cursor) {
+        if cursor.peek() == b'.' {
+            return Some(cursor.peek_name());
+        }
+        skip_statement(cursor);
+    }
+    None
+}
+
+#[inline]
+pub fn expect_end(cursor: &Cursor<'_>) -> Result<()> {
+    if cursor.at_end() { Ok(()) } else { Err(unexpected(cursor)) }
+}
+
+#[cold]
+fn unexpected(cursor: &Cursor<'_>) -> Error {
+    let error = cursor.error("expected the end of the statement");
+    if cursor.peek() == b'#' { error.with_help("after a statement, a comment starts with `;` or `//`") } else { error }
+}
+
+/// Takes the rest of this line, the lines after it, and the directive `end`. Gives each line with its indentation,
+/// but without its comment.
+pub fn block_lines(cursor: &mut Cursor<'_>, end: &str) -> Result<Vec<Range<usize>>> {
+    let opening = cursor.at;
+    let mut lines = Vec::new();
+    while cursor.at < cursor.text.len() {
+        let start = cursor.at;
+        cursor.skip_blanks();
+        if cursor.peek_name() == end.as_bytes() {
+            cursor.name();
+            return Ok(lines);
+        }
+        if cursor.peek() != b'#' {
+            to_end(cursor);
+        }
+        lines.push(start..cursor.at);
+        skip_line(cursor);
+        cursor.at += usize::from(cursor.peek() == b'\r' && cursor.peek_at(1) == b'\n');
+        cursor.at = cursor.text.len().min(cursor.at + 1);
+    }
+    Err(Error::new(opening..opening, format!("this block has no `{end}`")))
+}
+
+/// Takes operands with commas between them, up to the end of the statement. There may be none.
+#[inline]
+pub fn each_operand<'a>(cursor: &mut Cursor<'a>, mut take: impl FnMut(&mut Cursor<'a>) -> Result<()>) -> Result<()> {
+    if cursor.at_end() {
+        return Ok(());
+    }
+    take(cursor)?;
+    while cursor.eat(b',') {
+        take(cursor)?;
+    }
+    Ok(())
+}
+
+/// Takes an integer as written, where an expression would swallow the operand after it.
+pub fn integer<T: TryFrom<u128>>(cursor: &mut Cursor<'_>) -> Result<T> {
+    let start = cursor.at;
+    let value = match token::short_integer(cursor) {
+        Some(value) => u128::from(value as u64),
+        None => match cursor.peek().is_ascii_digit().then(|| token::number(cursor)).transpose()? {
+            Some(token::Number::Integer(value)) => value,
+            _ => return Err(Error::new(start..cursor.at, "expected an integer")),
+        },
+    };
+    cursor.skip_blanks();
+    T::try_from(value).map_err(|_| Error::new(cursor.span_from(start), "this number is too large"))
+}

@@ -1,0 +1,27 @@
+//! From an instruction's address back to its line.
+
+use crate::sources::{Location, Sources};
+use crate::{Note, Place};
+
+#[derive(Debug)]
+pub struct SourceMap {
+    pub(crate) sources: Sources<'static>,
+    /// The names of the sections, in the relocatable object's order.
+    pub(crate) sections: Vec<Vec<u8>>,
+    /// Section, offset and statement of each instruction, in that order.
+    pub(crate) rows: Vec<(u32, u64, Location)>,
+}
+
+impl SourceMap {
+    /// The names of the sections that [`SourceMap::locate`] counts: those of `Object::sections`.
+    pub fn sections(&self) -> &[Vec<u8>] {
+        &self.sections
+    }
+
+    /// The line of the instruction at or before `offset` in a section, and the macro calls that led to it.
+    pub fn locate(&self, section: u32, offset: u64) -> Option<(Place, Vec<Note>)> {
+        let before = &self.rows[..self.rows.partition_point(|row| (row.0, row.1) <= (section, offset))];
+        let &(_, _, location) = before.last().filter(|row| row.0 == section)?;
+        Some((self.sources.place(location), self.sources.chain(location)))
+    }
+}

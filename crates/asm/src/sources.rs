@@ -1,0 +1,284 @@
+//! The files that were read, the stack of inputs, and where in them a statement came from.
+//!
+//! An expansion has the lines of the body that it was made from, so a line number always refers to a file.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::diagnostic::harmless;
+use crate::{Note, Place};
+
+/// A stretch of a line, with the chain of macro calls and inclusions that led to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    frame: u32,
+    pub spot: Spot,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Spot {
+    /// From 1.
+    pub line: u32,
+    /// From 0.
+    column: u32,
+    length: u32,
+}
+
+/// Where a body of text starts.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    pub file: u32,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason<'s> {
+    File,
+    Macro(&'s [u8]),
+    Repetition,
+}
+
+#[derive(Debug)]
+struct File<'s> {
+    name: String,
+    text: Cow<'s, [u8]>,
+    line_starts: OnceLock<Vec<u32>>,
+    /// A preprocessor's `# 12 "name"` lines: where each is, and what it says.
+    markers: Vec<(u32, u32, String)>,
+}
+
+/// One link of a chain. Only inputs that some [`Location`] refers to get one.
+#[derive(Debug)]
+struct Frame<'s> {
+    file: u32,
+    call: Option<Location>,
+    /// What was entered, unless that is a file.
+    expansion: Option<Cow<'s, [u8]>>,
+}
+
+/// A text that is being read.
+#[derive(Debug)]
+struct Input<'s> {
+    file: u32,
+    reason: Reason<'s>,
+    call: Spot,
+    frame: Option<u32>,
+    /// Lines are counted on demand, from the last offset that was asked about.
+    offset: usize,
+    line: u32,
+    line_start: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Sources<'s> {
+    files: Vec<File<'s>>,
+    frames: Vec<Frame<'s>>,
+    stack: Vec<Input<'s>>,
+}
+
+/// How many bytes of a line are shown on either side of the column.
+const CONTEXT: usize = 200;
+/// How many links of a chain are shown at either end.
+const LINKS: usize = 5;
+
+impl<'s> Sources<'s> {
+    pub fn add_file(&mut self, name: String, text: &'s [u8]) -> Origin {
+        self.files.push(File { name, text: text.into(), line_starts: OnceLock::new(), markers: Vec::new() });
+        Origin { file: self.files.len() as u32 - 1, line: 1 }
+    }
+
+    pub fn file(&self, file: u32) -> (&str, &[u8]) {
+        (&self.files[file as usize].name, &self.files[file as usize].text)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.stack.len()
+    }
+
+    pub fn frame_count(&self) -> usize {
+        self.frames.len()
+    }
+
+    pub fn in_expansion(&self) -> bool {
+        self.stack.iter().rev().any(|input| input.reason != Reason::File)
+    }
+
+    pub fn push(&mut self, origin: Origin, reason: Reason<'s>, call: Spot) {
+        self.stack.push(Input {
+            file: origin.file,
+            reason,
+            call,
+            frame: None,
+            offset: 0,
+            line: origin.line,
+            line_start: 0,
+        });
+    }
+
+    pub fn pop(&mut self) {
+        self.stack.pop();
+    }
+
+    fn top(&mut self) -> &mut Input<'s> {
+        self.stack.last_mut().expect("statements come from an input")
+    }
+
+    /// Starts the next round of a repetition.
+    pub fn rewind(&mut self, origin: Origin) {
+        let input = self.top();
+        (input.offset, input.line, input.line_start) = (0, origin.line, 0);
+    }
+
+    /// `text` is that of the innermost input.
+    pub fn spot(&mut self, text: &[u8], span: Range<usize>) -> Spot {
+        let input = self.top();
+        let at = span.start.min(text.len());
+        let lines = |text: &[u8]| memchr::memchr_iter(b'\n', text).count() as u32;
+        if at > input.offset {
+            if let Some(last) = memchr::memrchr(b'\n', &text[input.offset..at]) {
+                input.line += 1 + lines(&text[input.offset..input.offset + last]);
+                input.line_start = input.offset + last + 1;
+            }
+            input.offset = at;
+        } else if at < input.line_start {
+            input.line -= lines(&text[at..input.line_start]);
+            input.line_start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |last| last + 1);
+            input.offset = at;
+        }
+        Spot { line: input.line, column: (at - input.line_start) as u32, length: span.len() as u32 }
+    }
+
+    pub fn origin(&mut self, text: &[u8], at: usize) -> Origin {
+        Origin { line: self.spot(text, at..at).line, file: self.top().file }
+    }
+
+    pub fn location(&mut self, text: &[u8], span: Range<usize>) -> Location {
+        Location { spot: self.spot(text, span), frame: self.frame(self.stack.len() - 1) }
+    }
+
+    fn frame(&mut self, depth: usize) -> u32 {
+        let Input { file, reason, call, frame, .. } = self.stack[depth];
+        frame.unwrap_or_else(|| {
+            let call = depth.checked_sub(1).map(|caller| Location { frame: self.frame(caller), spot: call });
+            let expansion = match reason {
+                Reason::File => None,
+                Reason::Macro(name) => Some(name.into()),
+                Reason::Repetition => Some(Cow::default()),
+            };
+            self.frames.push(Frame { file, call, expansion });
+            *self.stack[depth].frame.insert(self.frames.len() as u32 - 1)
+        })
+    }
+
+    /// Records that the line after `at` is `line` of the file `name`.
+    pub fn add_marker(&mut self, text: &[u8], at: usize, line: u32, name: String) {
+        if self.top().reason == Reason::File {
+            let origin = self.origin(text, at);
+            self.files[origin.file as usize].markers.push((origin.line, line, name));
+        }
+    }
+
+    fn calls(&self, location: Location) -> impl Iterator<Item = (&Frame<'s>, Location)> {
+        let link = |inner: Location| Some(&self.frames[inner.frame as usize]).and_then(|it| Some((it, it.call?)));
+        std::iter::successors(link(location), move |&(_, call)| link(call))
+    }
+
+    /// The statement of a file whose expansion holds `location`.
+    pub fn outermost_call(&self, location: Location) -> Location {
+        self.calls(location).filter(|(frame, _)| frame.expansion.is_some()).last().map_or(location, |(_, call)| call)
+    }
+
+    pub fn file_of(&self, location: Location) -> u32 {
+        self.frames[location.frame as usize].file
+    }
+
+    /// The file's name and the line's number, as a preprocessor's markers have them.
+    pub fn name_and_line(&self, location: Location) -> (&str, u32) {
+        let (file, line) = (&self.files[self.file_of(location) as usize], location.spot.line);
+        match file.markers[..file.markers.partition_point(|marker| marker.0 < line)].last() {
+            Some((at, first, name)) => (name, first.saturating_add(line - at - 1)),
+            None => (&file.name, line),
+        }
+    }
+
+    fn line_text(&self, location: Location) -> &[u8] {
+        let File { text, line_starts, .. } = &self.files[self.file_of(location) as usize];
+        let starts = line_starts.get_or_init(|| {
+            let inner = memchr::memchr_iter(b'\n', text).map(|end| end as u32 + 1);
+            [0].into_iter().chain(inner).chain([text.len() as u32]).collect()
+        });
+        match starts.get(location.spot.line as usize - 1..) {
+            Some(&[start, end, ..]) => text[start as usize..end as usize].trim_ascii_end(),
+            _ => &[],
+        }
+    }
+
+    /// Where a macro's arguments changed the line, moves the column to the line as written, and gives the changed one.
+    pub fn unexpand(&self, location: &mut Location, text: &[u8], at: usize) -> Option<String> {
+        self.frames[location.frame as usize].expansion.as_ref()?;
+        let rest = text.get(at.min(text.len()) - location.spot.column as usize..)?;
+        let expanded = rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())].trim_ascii_end();
+        let written = self.line_text(*location);
+        if written == expanded {
+            return None;
+        }
+        let same_start = written.iter().zip(expanded).take_while(|(one, other)| one == other).count();
+        let same_end = written.iter().rev().zip(expanded.iter().rev()).take_while(|(one, other)| one == other).count();
+        let Spot { column, length, .. } = &mut location.spot;
+        let from_end = expanded.len().saturating_sub(*column as usize);
+        if (*column + *length) as usize > same_start {
+            (*column, *length) = match from_end <= same_end {
+                true => ((written.len() - from_end) as u32, *length),
+                false => ((*column).min(same_start as u32), 0),
+            };
+        }
+        Some(harmless(expanded[..expanded.len().min(2 * CONTEXT)].trim_ascii()))
+    }
+
+    pub fn place(&self, location: Location) -> Place {
+        let (file, line) = self.name_and_line(location);
+        let text = self.line_text(location);
+        let start = (location.spot.column as usize).min(text.len());
+        let last = (start + CONTEXT).min(text.len());
+        let end = (start + location.spot.length as usize).min(last);
+        let (before, marked) = (harmless(&text[start.saturating_sub(CONTEXT)..start]), harmless(&text[start..end]));
+        Place {
+            file: file.into(),
+            line,
+            column: start as u32 + 1,
+            marked: before.len()..before.len() + marked.len(),
+            text: before + &marked + &harmless(&text[end..last]),
+        }
+    }
+
+    /// The calls and inclusions that led to `location`, innermost first.
+    pub fn chain(&self, location: Location) -> Vec<Note> {
+        let hidden = LINKS..self.calls(location).count().saturating_sub(LINKS);
+        let mut notes = Vec::new();
+        for (index, (frame, call)) in self.calls(location).enumerate() {
+            if !hidden.contains(&index) {
+                let message = match frame.expansion.as_deref() {
+                    None => "in the file included here".into(),
+                    Some([]) => "in the repetition that starts here".into(),
+                    Some(name) => format!("in the macro `{}`, called here", harmless(name)),
+                };
+                notes.push(Note { message, place: Some(self.place(call)) });
+            } else if index == hidden.start {
+                notes.push(Note { message: format!("{} more levels are left out", hidden.len()), place: None });
+            }
+        }
+        notes
+    }
+
+    pub fn into_owned(self) -> Sources<'static> {
+        let own = |bytes: Cow<'_, [u8]>| Cow::Owned(bytes.into_owned());
+        let file = |File { name, text, line_starts, markers }| File { name, text: own(text), line_starts, markers };
+        let frame = |Frame { file, call, expansion }| Frame { file, call, expansion: expansion.map(own) };
+        Sources {
+            files: self.files.into_iter().map(file).collect(),
+            frames: self.frames.into_iter().map(frame).collect(),
+            stack: Vec::new(),
+        }
+    }
+}
