@@ -9,7 +9,7 @@ use gfxasm_syntax::{Cursor, Dialect, Error, Result};
 use gfxasm_target::Settings;
 
 use crate::conditionals::{self, Condition};
-use crate::directives::Includes;
+use crate::directives::{Includes, LinkerHints};
 use crate::dwarf::Dwarf;
 use crate::echo::Echo;
 use crate::instruction::Instructions;
@@ -42,6 +42,7 @@ pub struct Assembler<'s> {
     pub symbols: SymbolTable<'s>,
     pub sections: Sections<'s>,
     pub instructions: Instructions,
+    pub hints: LinkerHints,
     pub dwarf: Dwarf<'s>,
     /// Where statements are printed again, if the product is text.
     pub echo: Option<Echo<'s>>,
@@ -70,6 +71,7 @@ impl<'s> Assembler<'s> {
             sections: Sections::default(),
             instructions: Instructions::new(options),
             dwarf: Dwarf::new(options),
+            hints: LinkerHints::default(),
             echo: None,
             amdgpu: amdgpu::State::default(),
             exact: exact::State::default(),

@@ -63,7 +63,7 @@ fn named_in_any_case(name: &[u8]) -> Option<Conditional> {
 }
 
 pub fn is_directive(name: &[u8]) -> bool {
-    name.starts_with(b".if") && named(name).is_some()
+    named(name).is_some()
 }
 
 /// Takes statements up to and including the word that ends this branch.

@@ -38,6 +38,7 @@ impl<'s> Assembler<'s> {
         if !self.settings.has_processor && !self.is_llvm() && self.options.product != Product::Raw && !self.failed {
             self.error(None, "the source names no processor: give `--mcpu`, or start it with `.amdgcn_target`");
         }
+        self.apply_linker_hints();
         // Line tables and call frames hold distances in the code, so they come between two layouts.
         if !self.lay_out() || (self.emit_debug_sections() && !self.lay_out()) {
             return None;

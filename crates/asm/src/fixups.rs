@@ -1,5 +1,7 @@
 //! Values that were not known where they stand: each becomes bytes or a relocation.
 
+use std::collections::VecDeque;
+
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Printable, Relocation, RelocationKind};
 use gfxasm_syntax::expr::{Binary, Expr, Specifier, SymbolId, Term, Value};
@@ -123,24 +125,30 @@ impl Assembler<'_> {
 
     pub fn resolve_fixups(&mut self) -> Relocations {
         let mut relocations = vec![Vec::new(); self.sections.all.len()];
+        // As in LLVM, a `.reloc` at a number comes first, and one at a label among the others.
+        let mut at_labels = vec![VecDeque::new(); self.sections.all.len()];
         for stated in std::mem::take(&mut self.sections.stated_relocations) {
-            match self.resolve_stated(&stated) {
-                Ok((section, relocation)) => relocations[section as usize].push(relocation),
-                Err(why) => self.error(stated.location, why),
+            match (self.resolve_stated(&stated), &stated.offset) {
+                (Ok((section, relocation)), Value::Constant(_)) => relocations[section as usize].push(relocation),
+                (Ok((section, relocation)), Value::Late(_)) => at_labels[section as usize].push_back(relocation),
+                (Err(why), _) => self.error(stated.location, why),
             }
         }
-        let pieces: Vec<u32> = self.sections.all.iter().flat_map(|section| section.pieces()).collect();
-        for piece in pieces {
-            let section = self.sections.pieces[piece as usize].section;
-            let fixups = std::mem::take(&mut self.sections.pieces[piece as usize].fixups);
-            for fixup in &fixups {
-                if let Err(Failure(message, help)) = self.apply(fixup, &mut relocations[section as usize])
-                    && let Some(diagnostic) = self.diagnose(Severity::Error, fixup.location, message)
-                {
-                    diagnostic.help = help;
+        for (section, (relocations, mut at_labels)) in relocations.iter_mut().zip(at_labels).enumerate() {
+            for piece in self.sections.all[section].pieces().collect::<Vec<u32>>() {
+                let fixups = std::mem::take(&mut self.sections.pieces[piece as usize].fixups);
+                for fixup in &fixups {
+                    let is_earlier = |stated: &mut Relocation| stated.offset < self.sections.offset_of(fixup.position);
+                    relocations.extend(std::iter::from_fn(|| at_labels.pop_front_if(is_earlier)));
+                    if let Err(Failure(message, help)) = self.apply(fixup, relocations)
+                        && let Some(diagnostic) = self.diagnose(Severity::Error, fixup.location, message)
+                    {
+                        diagnostic.help = help;
+                    }
                 }
+                self.sections.pieces[piece as usize].fixups = fixups;
             }
-            self.sections.pieces[piece as usize].fixups = fixups;
+            relocations.extend(at_labels);
         }
         relocations
     }
@@ -195,6 +203,7 @@ impl Assembler<'_> {
                 (id, addend) = (section.symbol, addend.wrapping_add(offset));
             }
         }
+        id = self.hints.renamed.get(&id).copied().unwrap_or(id);
         self.symbols[id].in_relocation = true;
         (Some(id.0), addend)
     }

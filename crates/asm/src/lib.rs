@@ -33,6 +33,7 @@ mod symbols;
 pub use byte_text::disassemble;
 pub use diagnostic::{Diagnostic, Note, Place, Severity};
 pub use gfxasm_syntax::Dialect;
+pub use listing::{LISTING_SECTION, write_listing};
 pub use options::{DebugOptions, Options, Product};
 pub use source_map::SourceMap;
 

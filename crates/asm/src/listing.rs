@@ -10,7 +10,7 @@ use gfxasm_syntax::expr::SymbolId;
 use crate::assembler::Assembler;
 use crate::sections::{GapKind, Position};
 
-const SECTION_NAME: &[u8] = b".AMDGPU.disasm";
+pub const LISTING_SECTION: &[u8] = b".AMDGPU.disasm";
 /// A longer instruction does not move the words of all others.
 const WIDEST: usize = 160;
 
@@ -39,8 +39,8 @@ impl Listing {
 
 /// Puts the listing in its section, in place of any that the source had.
 pub fn embed(object: &mut Object<'_>, listing: Vec<u8>) {
-    let section = Section { data: listing.into(), ..Section::new(SECTION_NAME, SHT_PROGBITS, 0) };
-    match object.sections.iter_mut().find(|section| section.name == SECTION_NAME) {
+    let section = Section { data: listing.into(), ..Section::new(LISTING_SECTION, SHT_PROGBITS, 0) };
+    match object.sections.iter_mut().find(|section| section.name == LISTING_SECTION) {
         Some(old) => *old = section,
         None => object.sections.push(section),
     }
@@ -87,26 +87,30 @@ impl Assembler<'_> {
                 _ => {}
             }
         }
-        let width =
-            lines.iter().filter(|line| !line.1.is_empty()).map(|line| line.0.len()).max().unwrap_or(0).min(WIDEST);
-        let mut out = Text::new();
-        for (range, bytes) in lines {
-            if bytes.is_empty() {
-                out.push(&text.as_bytes()[range]);
-            } else {
-                out.push("\t");
-                out.push(&text.as_bytes()[range.clone()]);
-                out.push(&[b' '; WIDEST][..width.saturating_sub(range.len())]);
-                out.line(|line| {
-                    line.text(" ;");
-                    for &word in bytes.as_chunks().0 {
-                        line.byte(b' ');
-                        line.upper_word(u32::from_le_bytes(word));
-                    }
-                });
-            }
-            out.push("\n");
-        }
-        out.into_bytes()
+        write_listing(text.as_bytes(), &lines)
     }
+}
+
+/// Each line is a stretch of `text` with the bytes of its instruction, or with none if it is a label.
+pub fn write_listing(text: &[u8], lines: &[(Range<usize>, &[u8])]) -> Vec<u8> {
+    let width = lines.iter().filter(|line| !line.1.is_empty()).map(|line| line.0.len()).max().unwrap_or(0).min(WIDEST);
+    let mut out = Text::new();
+    for (range, bytes) in lines.iter().cloned() {
+        if bytes.is_empty() {
+            out.push(&text[range]);
+        } else {
+            out.push("\t");
+            out.push(&text[range.clone()]);
+            out.push(&[b' '; WIDEST][..width.saturating_sub(range.len())]);
+            out.line(|line| {
+                line.text(" ;");
+                for &word in bytes.as_chunks().0 {
+                    line.byte(b' ');
+                    line.upper_word(u32::from_le_bytes(word));
+                }
+            });
+        }
+        out.push("\n");
+    }
+    out.into_bytes()
 }

@@ -36,7 +36,6 @@ impl<'s> Assembler<'s> {
             object.sections.push(section);
         }
         let significant = self.address_significant_symbols();
-        self.bind_weak_references();
 
         let mut numbers = vec![0; self.symbols.all.len()];
         let listed = self.listed_symbols(&groups);
@@ -85,29 +84,6 @@ impl<'s> Assembler<'s> {
         section
     }
 
-    fn address_significant_symbols(&mut self) -> Option<Vec<SymbolId>> {
-        let (wanted, mut ids) = std::mem::take(&mut self.symbols.address_significant);
-        ids.retain_mut(|id| {
-            let has_entry = self.value_of(*id).is_ok_and(|value| self.has_entry(*id, value));
-            if let Some((section, _)) = self.address_of(*id).filter(|_| self.symbols[*id].temporary) {
-                *id = self.sections.all[section as usize].symbol;
-            }
-            self.symbols[*id].in_relocation |= has_entry;
-            has_entry && self.symbols[*id].order != 0
-        });
-        wanted.then_some(ids)
-    }
-
-    /// The target of a `.weakref` is weak if only the alias is used.
-    fn bind_weak_references(&mut self) {
-        for (alias, target) in std::mem::take(&mut self.symbols.weak_references) {
-            if self.symbols[alias].order != 0 && self.symbols[target].order == 0 {
-                self.symbols[target].binding = Some(STB_WEAK);
-                self.symbols.register(target);
-            }
-        }
-    }
-
     fn listed_symbols(&self, groups: &HashMap<SymbolId, u32>) -> Vec<SymbolId> {
         let mut listed: Vec<u64> = Vec::new();
         for (id, symbol) in (0..).map(SymbolId).zip(&self.symbols.all) {
@@ -121,7 +97,7 @@ impl<'s> Assembler<'s> {
     }
 
     /// An alias of an undefined symbol has no entry of its own.
-    fn has_entry(&self, id: SymbolId, value: Linear) -> bool {
+    pub fn has_entry(&self, id: SymbolId, value: Linear) -> bool {
         value.add.is_none_or(|base| base == id || self.symbols[base].definition != Definition::Undefined)
     }
 

@@ -287,11 +287,7 @@ impl<'s> Assembler<'s> {
         let mut symbol = self.symbols.named(key.name);
         let name = self.symbols[symbol].name;
         let Symbol { definition, binding, kind: symbol_kind, .. } = self.symbols[symbol];
-        if definition != Definition::Undefined
-            || binding.is_some()
-            || symbol_kind != STT_NOTYPE
-            || key.group == Some(symbol)
-        {
+        if definition != Definition::Undefined || binding.is_some() || symbol_kind != STT_NOTYPE {
             symbol = self.symbols.push(Symbol { name, ..Symbol::default() });
         }
         key.group.into_iter().chain([symbol]).for_each(|id| self.symbols.register(id));

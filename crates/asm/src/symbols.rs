@@ -72,10 +72,6 @@ pub struct SymbolTable<'s> {
     uses: u32,
     /// Values of variables that were found in another epoch are stale.
     pub epoch: u32,
-    /// The operands of `.addrsig_sym`, if there was an `.addrsig`.
-    pub address_significant: (bool, Vec<SymbolId>),
-    /// `.weakref` alias and target.
-    pub weak_references: Vec<(SymbolId, SymbolId)>,
     pub uses_gnu_extensions: bool,
 }
 
@@ -109,8 +105,7 @@ impl<'s> SymbolTable<'s> {
             numeric: HashMap::new(),
             uses: 0,
             epoch: 0,
-            address_significant: (false, Vec::new()),
-            weak_references: Vec::new(),
+
             uses_gnu_extensions: false,
         }
     }

@@ -2,6 +2,7 @@
 
 mod data;
 mod include;
+mod linker_hints;
 mod padding;
 mod section;
 mod symbol;
@@ -12,6 +13,7 @@ use gfxasm_syntax::expr::token;
 use gfxasm_syntax::{Cursor, Error, Result};
 
 pub use self::include::Includes;
+pub use self::linker_hints::LinkerHints;
 pub use self::section::{FLAG_LETTERS, SECTION_TYPES};
 use crate::assembler::{Assembler, Stop};
 use crate::diagnostic::closest;
@@ -101,7 +103,8 @@ impl Assembler<'_> {
             b".comm" | b".common" => self.common(cursor, false),
             b".lcomm" => self.common(cursor, true),
             b".weakref" => self.weak_reference(cursor),
-            b".symver" => self.symbol_version(start, cursor),
+            b".symver" => self.symbol_version(cursor),
+            b".cg_profile" => self.call_count(cursor),
             b".addrsig" | b".addrsig_sym" => self.address_significance(name, cursor),
             b".extern" | b".line" => {
                 scan::to_end(cursor);

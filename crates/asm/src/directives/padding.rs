@@ -25,8 +25,8 @@ impl Assembler<'_> {
         scan::expect_end(cursor)?;
         let span = cursor.span_from(start);
         match self.constant(&count) {
-            Ok(count @ ..0) => Err(Error::new(span, format!("the count is negative: {count}"))),
             Ok(_) if self.echo.is_some() => Ok(()),
+            Ok(count @ ..0) => Err(Error::new(span, format!("the count is negative: {count}"))),
             Ok(count) => self.emit_fill(count as u64, pattern).map_err(|why| self.fatal(span, why)),
             Err(_) => {
                 let location = self.location(cursor, span);

@@ -100,7 +100,7 @@ impl Assembler<'_> {
     }
 
     #[inline]
-    fn define(&mut self, id: SymbolId, value: Value, location: Option<Location>) {
+    pub(super) fn define(&mut self, id: SymbolId, value: Value, location: Option<Location>) {
         self.symbols[id].definition = match value {
             Value::Constant(value) => Definition::Constant(value),
             Value::Late(expr) => {
@@ -238,45 +238,5 @@ impl Assembler<'_> {
             assembler.place_label(id);
             assembler.emit_fill(size as u64, Pattern::ZERO).map_err(|why| Error::new(numbers, why))
         })
-    }
-
-    pub(super) fn weak_reference(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
-        let start = cursor.at;
-        let alias = self.symbol_operand(cursor)?;
-        if self.symbols[alias].definition != Definition::Undefined {
-            return Err(Error::new(
-                cursor.span_from(start),
-                format!("`{}` is already defined", self.symbols.shown(alias)),
-            ));
-        }
-        cursor.expect(b',')?;
-        let target = self.symbol_operand(cursor)?;
-        self.echo_line(&[&".weakref ", &alias, &", ", &target]);
-        (self.symbols[alias].temporary, self.symbols[target].held) = (true, true);
-        self.define(alias, Value::symbol(target), None);
-        self.symbols.weak_references.push((alias, target));
-        Ok(())
-    }
-
-    /// `.symver`, which is read only to be printed.
-    pub(super) fn symbol_version(&mut self, start: usize, cursor: &mut Cursor<'_>) -> Result<()> {
-        if self.echo.is_none() {
-            return Err(Error::new(cursor.span_from(start), "code objects have no symbol versions"));
-        }
-        self.echo_line(&[&".symver ", &scan::rest(cursor).trim_ascii_end()]);
-        Ok(())
-    }
-
-    /// `.addrsig` and `.addrsig_sym`.
-    pub(super) fn address_significance(&mut self, directive: &[u8], cursor: &mut Cursor<'_>) -> Result<()> {
-        if directive == b".addrsig" {
-            self.symbols.address_significant.0 = true;
-            self.echo_line(&[&"\t.addrsig"]);
-        } else {
-            let id = self.symbol_operand(cursor)?;
-            self.symbols.address_significant.1.push(id);
-            self.echo_line(&[&"\t.addrsig_sym ", &id]);
-        }
-        Ok(())
     }
 }

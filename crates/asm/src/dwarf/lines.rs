@@ -241,7 +241,9 @@ impl Assembler<'_> {
             let (section, offset) = (self.sections.section_of(position), self.sections.offset_of(position));
             match entry {
                 Entry::Label(id) => {
-                    last.take().into_iter().for_each(|_| self.emit_bytes(&END_SEQUENCE));
+                    if let Some((_, from)) = last.take() {
+                        push_end(&mut self.sections.piece().data, (offset - from) / CODE_UNIT);
+                    }
                     self.place_debug_label(id);
                 }
                 Entry::Row(row) => {

@@ -158,6 +158,11 @@ pub enum Term {
 pub struct Expr(Box<[Term]>);
 
 impl Expr {
+    /// `terms` must be one whole expression in postfix order.
+    pub fn from_terms(terms: Vec<Term>) -> Expr {
+        Expr(terms.into())
+    }
+
     pub fn terms(&self) -> &[Term] {
         &self.0
     }

@@ -1,6 +1,7 @@
 //! Operators, functions and `@` specifiers: their spelling and their arithmetic.
 
 use gfxasm_target::Processor;
+use gfxasm_target::resources::{SpecialSgprs, occupancy_function};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unary {
@@ -194,34 +195,17 @@ impl Function {
 
     /// `None` for a division by zero, or if the answer depends on a processor and there is none.
     pub fn apply(self, arguments: &[i64], processor: Option<Processor>) -> Option<i64> {
-        let version = processor.map(Processor::version).map(|it| (it.major, it.minor, it.stepping));
         match (self, arguments) {
             (Function::Max, _) => arguments.iter().copied().max(),
             (Function::Or, _) => arguments.iter().copied().reduce(|all, next| all | next),
             (Function::AlignTo, &[value, alignment]) => align(value, alignment),
-            (Function::TotalVgprs, &[agprs, vgprs]) => {
-                let one_file = matches!(version?, (9, 0, 10) | (9, 4.., _));
-                if one_file && agprs != 0 {
-                    Some(align(vgprs, 4)?.wrapping_add(agprs))
-                } else {
-                    Some((agprs as u64).max(vgprs as u64) as i64)
-                }
+            (Function::TotalVgprs, &[agprs, vgprs]) => Some(processor?.total_vgprs(agprs as u64, vgprs as u64) as i64),
+            (Function::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
+                let used = SpecialSgprs { vcc: vcc != 0, flat_scratch: flat_scratch != 0, xnack_mask: xnack != 0 };
+                Some(processor?.extra_sgprs(used) as i64)
             }
-            (Function::ExtraSgprs, &[vcc, flat_scratch, xnack]) => Some(match version? {
-                (..8, ..) if flat_scratch != 0 => 4,
-                (9, 4.., _) => 6,
-                (8 | 9, ..) if flat_scratch != 0 => 6,
-                (8 | 9, ..) if xnack != 0 => 4,
-                _ => 2 * i64::from(vcc != 0),
-            }),
-            (Function::Occupancy, &[most, granule, all_vgprs, generation, start, sgprs, vgprs]) => {
-                let by_sgprs = if sgprs == 0 { start } else { waves_by_sgprs(sgprs, generation).unwrap_or(most) };
-                let by_vgprs = match vgprs {
-                    0 => start,
-                    _ if vgprs < granule => most,
-                    _ => all_vgprs.checked_div(align(vgprs, granule)?)?.max(1).min(most),
-                };
-                Some(start.min(by_sgprs).min(by_vgprs))
+            (Function::Occupancy, _) => {
+                Some(occupancy_function(<[i64; 7]>::try_from(arguments).ok()?.map(|it| it as u64)) as i64)
             }
             _ => None,
         }
@@ -230,16 +214,6 @@ impl Function {
 
 fn align(value: i64, alignment: i64) -> Option<i64> {
     (alignment != 0).then(|| (value as u64).div_ceil(alignment as u64).wrapping_mul(alignment as u64) as i64)
-}
-
-/// `generation` is LLVM's number: 7 for gfx8, 9 for gfx10, from which on SGPRs set no limit.
-fn waves_by_sgprs(sgprs: i64, generation: i64) -> Option<i64> {
-    let steps: &[i64] = match generation {
-        9.. => return None,
-        7.. => &[80, 88, 100],
-        _ => &[48, 56, 64, 72, 80],
-    };
-    Some(10 - steps.iter().filter(|&&step| sgprs > step).count() as i64)
 }
 
 /// What follows `@` after a symbol: it chooses the relocation.
