@@ -14,6 +14,11 @@ fn uleb128_list(data: &[u8]) -> impl Iterator<Item = u32> {
 
 impl<'a> Object<'a> {
     pub fn read(elf: &Elf<'a>) -> Result<Object<'a>> {
+        Self::read_numbered(elf).map(|(object, _)| object)
+    }
+
+    /// The object, and the number that each of its sections has in the file.
+    pub fn read_numbered(elf: &Elf<'a>) -> Result<(Object<'a>, Vec<u32>)> {
         if !elf.is_relocatable() {
             return Err(Error::new("not a relocatable object: the file is already linked"));
         }
@@ -108,6 +113,6 @@ impl<'a> Object<'a> {
             let crate::ElfSymbol { value, size, binding, kind, other, .. } = *entry;
             object.symbols.push(Symbol { name: entry.name.into(), place, value, size, binding, kind, other });
         }
-        Ok(object)
+        Ok((object, (0..places.len() as u32).filter(|&number| section_index(number).is_some()).collect()))
     }
 }

@@ -45,7 +45,7 @@ fn push_uleb128(out: &mut Vec<u8>, mut value: u32) {
 impl Object<'_> {
     /// The relocatable file.
     pub fn write(&self) -> Result<Vec<u8>> {
-        self.image().write()
+        self.numbered_image().0.write()
     }
 
     /// Lists the sections: a group before its first member, and relocations after what they apply to.
@@ -69,8 +69,8 @@ impl Object<'_> {
         numbers
     }
 
-    /// The relocatable file's sections, numbered and placed.
-    pub fn image(&self) -> Image<'_> {
+    /// The relocatable file's sections in their places, and the number that each of the object's has there.
+    pub fn numbered_image(&self) -> (Image<'_>, Vec<u32>) {
         let mut image = Image::new(ET_REL, self.identity);
         let strtab = image.push(ImageSection::new(&b".strtab"[..], SHT_STRTAB, 0, 1, 0));
         image.names_index = strtab;
@@ -150,11 +150,11 @@ impl Object<'_> {
 
         let mut groups = numbers.groups;
         groups.sort_unstable();
-        let order = (numbers.sections.into_iter().chain(groups).chain([symtab]).chain(large))
+        let order = (numbers.sections.iter().copied().chain(groups).chain([symtab]).chain(large))
             .chain(numbers.relocations)
             .chain(addrsig.map(|(number, _)| number))
             .chain([strtab]);
         image.pack(FileHeader::SIZE as u64, order.filter(|&number| number != 0));
-        image
+        (image, numbers.sections)
     }
 }

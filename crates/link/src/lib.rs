@@ -1,1 +1,18 @@
 //! The linker for AMD GPU code objects.
+//!
+//! [`link`] gives what `ld.lld -shared` gives. A [`Layout`] is a set of overrides to it and to the object writer that
+//! make one particular file, and [`recover`] works out, from a file, the object and the layout that make it.
+
+mod error;
+mod follow;
+pub mod layout;
+pub mod limits;
+mod linker;
+mod options;
+mod recover;
+
+pub use error::{Errors, Result};
+pub use layout::{Layout, Product};
+pub use linker::{Input, link};
+pub use options::{BuildId, Options, Relro, Symbolic};
+pub use recover::{GotEntry, Recovered, Spelling, recover};

@@ -1,0 +1,48 @@
+//! Why objects do not link.
+
+use std::fmt;
+
+use crate::limits;
+
+/// Every fault that was found, one message each. A message may go on in indented lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Errors {
+    pub messages: Vec<String>,
+}
+
+pub type Result<T> = std::result::Result<T, Errors>;
+
+impl Errors {
+    #[cold]
+    pub fn one(message: impl Into<String>) -> Errors {
+        Errors { messages: vec![message.into()] }
+    }
+
+    #[cold]
+    pub(crate) fn push(&mut self, message: impl fmt::Display) {
+        match self.messages.len().cmp(&limits::MESSAGES) {
+            std::cmp::Ordering::Less => self.messages.push(message.to_string()),
+            std::cmp::Ordering::Equal => self.messages.push(format!("stopped after {} errors", limits::MESSAGES)),
+            std::cmp::Ordering::Greater => {}
+        }
+    }
+
+    /// Ends the link if anything has gone wrong so far.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        if self.messages.is_empty() { Ok(()) } else { Err(std::mem::take(self)) }
+    }
+}
+
+impl From<gfxasm_codeobj::Error> for Errors {
+    fn from(error: gfxasm_codeobj::Error) -> Errors {
+        Errors::one(error.to_string())
+    }
+}
+
+impl fmt::Display for Errors {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.messages.join("\n"))
+    }
+}
+
+impl std::error::Error for Errors {}

@@ -1,0 +1,228 @@
+//! Where code and data were in the original file, and where they are now.
+
+use foldhash::{HashMap, HashSet};
+use gfxasm_codeobj::{Object, Place};
+use gfxasm_codeobj::consts::*;
+
+use super::align::{Run, align};
+use crate::Result;
+use crate::layout::{Label, Labels, Model, Pin};
+
+/// Where a function, a variable or the start of a section was.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// That of a symbol or a section.
+    pub label: Label,
+    pub address: u64,
+    pub size: u64,
+    /// For code: two characters for each word, which are twelve bits of its hash.
+    pub words: Option<Vec<u8>>,
+}
+
+const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
+fn record_of(code: &[u8]) -> Vec<u8> {
+    let digits = |word: &[u8; 4]| {
+        let hash = u64::from(u32::from_le_bytes(*word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        [DIGITS[(hash >> 58) as usize], DIGITS[(hash >> 52 & 63) as usize]]
+    };
+    code.as_chunks().0.iter().map(digits).collect::<Vec<[u8; 2]>>().into_flattened()
+}
+
+fn pairs(record: &[u8]) -> Vec<u16> {
+    record.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect()
+}
+
+impl Origin {
+    pub fn of_code(label: Label, address: u64, code: &[u8]) -> Origin {
+        Origin { label, address, size: code.len() as u64, words: Some(record_of(code)) }
+    }
+}
+
+/// A stretch of the object that starts at a function, a variable or the start of a section.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent<'m> {
+    pub label: &'m [u8],
+    pub section: usize,
+    pub offset: u64,
+    pub size: u64,
+    pub is_code: bool,
+}
+
+/// The extents of the loaded sections. One goes by its section's label where no symbol starts the section.
+pub(crate) fn extents<'m>(object: &Object, labels: &'m Labels) -> Vec<Extent<'m>> {
+    let mut starts: Vec<Vec<(u64, u64, &[u8])>> = vec![Vec::new(); object.sections.len()];
+    for (symbol, label) in object.symbols.iter().zip(&labels.symbols) {
+        let Place::Section(index) = symbol.place else { continue };
+        let section = &object.sections[index as usize];
+        let is_anchor = match symbol.kind {
+            STT_OBJECT => !label.ends_with(b".kd"),
+            STT_FUNC | STT_AMDGPU_HSA_KERNEL => true,
+            kind => kind == STT_NOTYPE && !symbol.is_local(),
+        };
+        if is_anchor && symbol.value < section.size() {
+            starts[index as usize].push((symbol.value, symbol.size, label));
+        }
+    }
+    let mut extents = Vec::new();
+    for (index, (section, mut starts)) in object.sections.iter().zip(starts).enumerate() {
+        let is_code = section.flags & SHF_EXECINSTR != 0 && section.kind != SHT_NOBITS;
+        if section.flags & SHF_ALLOC == 0 || section.kind == SHT_NOTE {
+            continue;
+        }
+        starts.sort_unstable();
+        starts.dedup_by_key(|start| start.0);
+        if starts.first().is_none_or(|first| first.0 != 0) {
+            starts.insert(0, (0, 0, &labels.sections[index]));
+        }
+        let ends = starts.iter().skip(1).map(|start| start.0).chain([section.size()]);
+        for (&(offset, stated, label), end) in starts.iter().zip(ends) {
+            let size = if stated == 0 { end - offset } else { stated.min(end - offset) };
+            extents.push(Extent { label, section: index, offset, size, is_code });
+        }
+    }
+    extents
+}
+
+impl Extent<'_> {
+    pub fn code<'m>(&self, object: &'m Object) -> &'m [u8] {
+        &object.sections[self.section].data[self.offset as usize..][..self.size as usize]
+    }
+}
+
+/// What has become of one origin.
+struct Move {
+    label: Label,
+    old_address: u64,
+    old_size: u64,
+    is_code: bool,
+    /// The section and the offset in it, unless the source no longer has it.
+    home: Option<(usize, u64)>,
+    address: u64,
+    size: u64,
+    /// The stretches of code that are unchanged, if any word is not.
+    runs: Option<Vec<Run>>,
+}
+
+impl Move {
+    fn keeps_shape(&self) -> bool {
+        self.home.is_some() && self.size == self.old_size && self.runs.iter().flatten().all(|run| run.old == run.new)
+    }
+
+    /// Added code belongs to what comes before it, but for code added at the very start.
+    fn follow(&self, address: u64) -> Option<u64> {
+        self.home?;
+        let offset = address - self.old_address;
+        let moved = match &self.runs {
+            _ if offset == 0 => 0,
+            _ if offset >= self.old_size => self.size,
+            None => offset.min(self.size),
+            Some(runs) => {
+                let word = offset as usize / 4;
+                let next = runs.partition_point(|run| run.old + run.len <= word);
+                let (old_start, new_start) = runs[..next].last().map_or((0, 0), |run| (run.old + run.len, run.new + run.len));
+                let ends = (self.old_size as usize / 4, self.size as usize / 4);
+                let (old_end, new_end) = runs.get(next).map_or(ends, |run| (run.old, run.new));
+                let word = match word.checked_sub(old_end) {
+                    Some(within) => new_end + within,
+                    None if word == old_start || old_end - old_start == new_end - new_start => new_start + (word - old_start),
+                    None => new_end,
+                };
+                word as u64 * 4 + offset % 4
+            }
+        };
+        Some(self.address.wrapping_add(moved))
+    }
+}
+
+pub(crate) struct Moves {
+    /// By their old addresses.
+    moves: Vec<Move>,
+}
+
+impl Moves {
+    pub fn find(origins: &[Origin], model: &Model) -> Moves {
+        if origins.is_empty() {
+            return Moves { moves: Vec::new() };
+        }
+        let extents = extents(&model.object, &model.labels);
+        let by_label: HashMap<&[u8], &Extent> = extents.iter().map(|extent| (extent.label, extent)).collect();
+        let known: HashSet<&[u8]> = origins.iter().map(|origin| &*origin.label).collect();
+        // A function under a new name is known by its code.
+        let mut renamed: HashMap<Vec<u8>, &Extent> = (extents.iter().rev())
+            .filter(|extent| extent.is_code && !known.contains(extent.label))
+            .map(|extent| (record_of(extent.code(&model.object)), extent))
+            .collect();
+        let mut locate = |origin: &Origin| {
+            let found = by_label.get(&*origin.label).copied().or_else(|| renamed.remove(origin.words.as_ref()?));
+            let runs = found.filter(|extent| extent.is_code).zip(origin.words.as_ref()).and_then(|(extent, old)| {
+                let new = record_of(extent.code(&model.object));
+                (new != *old).then(|| align(&pairs(old), &pairs(&new)))
+            });
+            Move {
+                label: origin.label.clone(),
+                old_address: origin.address,
+                old_size: origin.size,
+                is_code: origin.words.is_some(),
+                home: found.map(|extent| (extent.section, extent.offset)),
+                address: 0,
+                size: found.map_or(0, |extent| extent.size),
+                runs,
+            }
+        };
+        let mut moves: Vec<Move> = origins.iter().map(&mut locate).collect();
+        moves.sort_by_key(|found| (found.old_address, found.old_size));
+        Moves { moves }
+    }
+
+    pub fn set_addresses(&mut self, of_section: impl Fn(usize) -> u64) {
+        for found in &mut self.moves {
+            found.address = found.home.map_or(0, |(section, offset)| of_section(section).wrapping_add(offset));
+        }
+    }
+
+    /// Whether anything is not where it was.
+    pub fn any(&self) -> bool {
+        self.moves.iter().any(|found| !found.keeps_shape() || found.address != found.old_address)
+    }
+
+    /// Whether any code is not where it was.
+    pub fn any_code(&self) -> bool {
+        self.moves.iter().any(|found| found.is_code && (!found.keeps_shape() || found.address != found.old_address))
+    }
+
+    /// Whether any word of code has changed.
+    pub fn is_edited(&self) -> bool {
+        self.moves.iter().any(|found| found.runs.is_some())
+    }
+
+    /// `keeps_addresses` is false where a later link will choose them.
+    pub fn check_pins(&self, pins: &[Pin], keeps_addresses: bool) -> Result<()> {
+        let changed = self.moves.iter().filter(|found| found.home.is_some() && !found.keeps_shape());
+        let changed: HashSet<&[u8]> = changed.map(|found| &*found.label).collect();
+        let any = !keeps_addresses || self.any();
+        match pins.iter().find(|pin| changed.contains(&*pin.label) || (pin.whole_file && any)) {
+            Some(pin) => Err(pin.refusal()),
+            None => Ok(()),
+        }
+    }
+
+    /// Where the byte at an old address is now. Addresses below everything, such as 0, mean nothing and stay.
+    pub fn start(&self, address: u64) -> Option<u64> {
+        match self.moves.partition_point(|found| found.old_address <= address).checked_sub(1) {
+            Some(index) if address <= crate::limits::ADDRESS => self.moves[index].follow(address),
+            _ => Some(address),
+        }
+    }
+
+    /// Where an old range of addresses is now: from the first to the last of its bytes that are left.
+    pub fn range(&self, start: u64, end: u64) -> Option<(u64, u64)> {
+        let first = self.moves.partition_point(|found| found.old_address <= start).checked_sub(1);
+        let (Some(first), true) = (first, start < end && end <= crate::limits::ADDRESS) else {
+            return self.start(start).map(|moved| (moved, moved.wrapping_add(end.wrapping_sub(start))));
+        };
+        let covered = &self.moves[first..self.moves.partition_point(|found| found.old_address < end)];
+        let start = covered.iter().find_map(|found| found.follow(start.max(found.old_address)))?;
+        Some((start, covered.iter().rev().find_map(|found| found.follow(end))?.max(start)))
+    }
+}

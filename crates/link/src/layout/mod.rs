@@ -1,0 +1,236 @@
+//! What a source says about its file beyond what LLVM's directives can say.
+//!
+//! A layout names sections and symbols by their labels: the names that the source uses, which differ from those in the
+//! file where a name cannot be written or is not unique. A label that the source no longer defines is passed over, so
+//! that a kernel can be removed or renamed without touching the layout.
+
+mod frozen;
+mod normal;
+mod order;
+pub mod statements;
+
+use gfxasm_codeobj::image::Image;
+use gfxasm_codeobj::strings::Packing;
+use gfxasm_codeobj::{Identity, Object, Printable};
+
+pub use frozen::{Frozen, Placement};
+pub(crate) use normal::Model;
+pub(crate) use order::{heads, reorder};
+
+pub use crate::follow::Origin;
+use crate::follow::{self, Moves};
+use crate::linker::{self, Exact, Linked};
+use crate::{Errors, Input, Options, Result};
+
+pub type Label = Vec<u8>;
+
+/// Labels that start so stand for a place and never for a symbol.
+pub const PLACE_LABEL: &str = ".L_";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Layout {
+    /// What kind of file the source was made from.
+    pub kind: Option<Kind>,
+    pub style: Style,
+    pub identity: Option<Identity>,
+    pub sections: Vec<SectionOverride>,
+    pub symbols: Vec<SymbolOverride>,
+    pub orders: Orders,
+    /// The first entries of the GOT.
+    pub got: Vec<Label>,
+    pub origins: Vec<Origin>,
+    pub pins: Vec<Pin>,
+    pub frozen: Option<Frozen>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Linked,
+    Relocatable,
+}
+
+/// The habits of the tools that made a linked file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Style {
+    pub options: Options,
+    pub symbol_names: Packing,
+    pub section_names: Packing,
+    /// Whether `.symtab` has `_DYNAMIC`.
+    pub dynamic_symbol: bool,
+}
+
+impl Default for Style {
+    fn default() -> Style {
+        Style { options: Options::default(), symbol_names: Packing::Plain, section_names: Packing::Unique, dynamic_symbol: true }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SectionOverride {
+    pub label: Label,
+    pub name: Option<Vec<u8>>,
+    pub kind: Option<u64>,
+    pub flags: Option<u64>,
+    pub alignment: Option<u64>,
+    pub entry_size: Option<u64>,
+    /// The file does not have it, as long as it is empty.
+    pub omit: bool,
+    /// It has a section symbol even if nothing refers to that.
+    pub symbol: bool,
+    pub implicit_addends: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SymbolOverride {
+    pub label: Label,
+    pub name: Option<Vec<u8>>,
+    pub kind: Option<u64>,
+    pub binding: Option<u64>,
+    pub other: Option<u64>,
+    /// One of ELF's reserved section numbers.
+    pub section: Option<u64>,
+    pub size: Option<u64>,
+    /// `.symtab` does not list it.
+    pub omit: bool,
+}
+
+/// How tables depart from their natural order. Each label starts a run of entries that are in natural order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Orders {
+    pub sections: Vec<Label>,
+    /// The order of the object's symbols, which the other tables follow.
+    pub symbols: Vec<Label>,
+    pub symtab: Vec<Label>,
+    pub dynsym: Vec<Label>,
+}
+
+/// A function whose code computes addresses that no label follows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pin {
+    pub label: Label,
+    /// The addresses lie outside the function, so nothing in the file may move.
+    pub whole_file: bool,
+}
+
+/// What a source calls each section and symbol of an object.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Labels {
+    pub sections: Vec<Label>,
+    pub symbols: Vec<Label>,
+    /// For each symbol, whether a linked file's `.symtab` leaves it out.
+    pub unlisted: Vec<bool>,
+}
+
+/// The kind of file to write.
+#[derive(Clone, Copy, Debug)]
+pub enum Product<'a> {
+    Relocatable,
+    Shared(&'a Options),
+}
+
+/// How often a link is repeated while loaded debug data changes its size, and so the addresses that it describes.
+const SETTLING_ROUNDS: usize = 8;
+
+impl Layout {
+    /// The file for `object`, which messages call `name`. An empty layout gives what llvm-mc or ld.lld would write.
+    pub fn write(&self, name: &str, object: Object, product: Product, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
+        let plain = |object: &Object| match product {
+            Product::Relocatable => Ok(object.write()?),
+            Product::Shared(options) => crate::link(&[Input { name, object }], options),
+        };
+        if *self == Layout::default() {
+            return plain(&object);
+        }
+        let mut model = Model::new(object, self);
+        let mut moves = Moves::find(&self.origins, &model);
+        match (self.kind, product) {
+            (Some(Kind::Linked), Product::Shared(asked)) => {
+                let (no_undefined, build_id) = (asked.no_undefined, asked.build_id.clone());
+                let options = Options { no_undefined, build_id, ..self.style.options.clone() };
+                self.write_linked(name, model, moves, &options, warnings)
+            }
+            (kind, _) => {
+                moves.set_addresses(|_| 0);
+                let keeps_addresses = kind != Some(Kind::Linked);
+                moves.check_pins(&self.pins, keeps_addresses)?;
+                if kind.is_some() {
+                    follow::drop_stale(&mut model, &moves, keeps_addresses, warnings);
+                }
+                let is_same_kind = kind == Some(Kind::Relocatable) && matches!(product, Product::Relocatable);
+                if let Some(frozen) = &self.frozen {
+                    let (mut image, contents) = model.object.numbered_image();
+                    frozen.place_all(&mut image);
+                    if let Some(file) = frozen.write(is_same_kind.then_some((image, &contents)), warnings)? {
+                        return Ok(file);
+                    }
+                }
+                plain(&model.object)
+            }
+        }
+    }
+
+    pub(crate) fn link<'a>(&'a self, name: &'a str, model: &'a Model, options: &Options, frozen: bool) -> Result<Linked<'a>> {
+        let exact = Exact { layout: self, labels: &model.labels, frozen };
+        linker::run(&[Input { name, object: &model.object }], options, Some(exact))
+    }
+
+    fn write_linked(&self, name: &str, mut model: Model, mut moves: Moves, options: &Options, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
+        if let Some(frozen) = &self.frozen {
+            let linked = self.link(name, &model, options, true)?;
+            moves.set_addresses(|section| linked.address_of(section));
+            let is_current = !moves.any() && (!moves.is_edited() || !follow::has_listing(&model));
+            if let Some(file) = frozen.write(is_current.then_some((linked.image, &linked.section_numbers)), warnings)? {
+                return Ok(file);
+            }
+        }
+
+        let linked = self.link(name, &model, options, false)?;
+        moves.set_addresses(|section| linked.address_of(section));
+        moves.check_pins(&self.pins, true)?;
+        if !moves.any() && !moves.is_edited() {
+            return linked.write(options);
+        }
+        let mut addresses: Vec<u64> = (0..model.object.sections.len()).map(|section| linked.address_of(section)).collect();
+        drop(linked);
+
+        let mut follower = follow::Follower::new(&model, &self.origins);
+        for round in 1.. {
+            follower.update(&mut model, &moves, &addresses, round >= SETTLING_ROUNDS);
+            let linked = self.link(name, &model, options, false)?;
+            let before = std::mem::take(&mut addresses);
+            addresses.extend((0..before.len()).map(|section| linked.address_of(section)));
+            if addresses == before {
+                break;
+            }
+            moves.set_addresses(|section| addresses[section]);
+        }
+        moves.check_pins(&self.pins, true)?;
+        follower.finish(&mut model, warnings);
+        let linked = self.link(name, &model, options, false)?;
+        let mut file = linked.write(options)?;
+        if options.build_id.is_none() {
+            linker::build_id::fill_in(&linked.image, &mut file);
+        }
+        Ok(file)
+    }
+}
+
+impl Linked<'_> {
+    /// The address of one of the object's sections.
+    fn address_of(&self, section: usize) -> u64 {
+        let Image { sections, .. } = &self.image;
+        sections[self.section_numbers[section] as usize].header.address
+    }
+}
+
+impl Pin {
+    pub(crate) fn refusal(&self) -> Errors {
+        let name = Printable(&self.label);
+        let what = if self.whole_file { "code or data that is pinned by" } else { "code inside the pinned function" };
+        Errors::one(format!(
+            "the edit moves {what} `{name}`\n  it computes addresses from the program counter, and those cannot follow \
+             the edit\n  keep every instruction where it was, or correct the addresses and remove the line \
+             `.gfxasm_pin {name}`"
+        ))
+    }
+}

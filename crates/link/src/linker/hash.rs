@@ -1,0 +1,61 @@
+//! The two hash tables by which a loader finds a dynamic symbol.
+
+/// How far a hash is shifted to give its second bit in the Bloom filter.
+const BLOOM_SHIFT: u32 = 26;
+
+pub(super) fn gnu_hash(name: &[u8]) -> u32 {
+    name.iter().fold(5381, |hash: u32, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()))
+}
+
+fn sysv_hash(name: &[u8]) -> u32 {
+    let step = |hash: u32, &byte: &u8| {
+        let hash = (hash << 4).wrapping_add(byte.into());
+        hash ^ (hash >> 24 & 0xf0)
+    };
+    name.iter().fold(0, step) & 0x0fff_ffff
+}
+
+/// The number of buckets for this many defined symbols. `.dynsym` has those last, sorted by bucket.
+pub(super) fn gnu_buckets(count: usize) -> u32 {
+    (count as u32 / 4).max(1)
+}
+
+/// `.gnu.hash` for the symbols with these hashes, of which the first has the number `first`.
+pub(super) fn gnu_table(first: u32, hashes: &[u32]) -> Vec<u8> {
+    let bucket_count = gnu_buckets(hashes.len());
+    let mut filter = vec![0u64; (hashes.len() * 12 / 64 + 1).next_power_of_two()];
+    let mut buckets = vec![0u32; bucket_count as usize];
+    let mut chain = Vec::with_capacity(hashes.len());
+    for run in hashes.chunk_by(|left, right| left % bucket_count == right % bucket_count) {
+        buckets[(run[0] % bucket_count) as usize] = first + chain.len() as u32;
+        for (index, &hash) in run.iter().enumerate() {
+            let word = hash as usize / 64 % filter.len();
+            filter[word] |= 1 << (hash % 64) | 1 << ((hash >> BLOOM_SHIFT) % 64);
+            chain.push(hash & !1 | u32::from(index + 1 == run.len()));
+        }
+    }
+    let head = [bucket_count, first, filter.len() as u32, BLOOM_SHIFT].into_iter().flat_map(u32::to_le_bytes);
+    let tail = buckets.into_iter().chain(chain).flat_map(u32::to_le_bytes);
+    head.chain(filter.into_iter().flat_map(u64::to_le_bytes)).chain(tail).collect()
+}
+
+/// `.hash` for the symbols after the null one.
+pub(super) fn sysv_table<'a>(names: impl ExactSizeIterator<Item = &'a [u8]>) -> Vec<u8> {
+    let count = names.len() as u32 + 1;
+    let (mut buckets, mut chain) = (vec![0u32; count as usize], vec![0]);
+    for (number, name) in (1..).zip(names) {
+        chain.push(std::mem::replace(&mut buckets[(sysv_hash(name) % count) as usize], number));
+    }
+    [count, count].into_iter().chain(buckets).chain(chain).flat_map(u32::to_le_bytes).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hashes_are_the_published_ones() {
+        assert_eq!((gnu_hash(b""), gnu_hash(b"printf")), (0x1505, 0x156b_2bb8));
+        assert_eq!((sysv_hash(b"printf"), sysv_hash(b"flapenguin.me")), (0x0779_05a6, 0x0398_7915));
+    }
+}
