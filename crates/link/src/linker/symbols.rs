@@ -58,7 +58,7 @@ fn stricter_visibility(first: u8, second: u8) -> u8 {
 
 impl<'a> Linker<'a, '_> {
     pub(super) fn resolve_symbols(&mut self) {
-        let count = self.inputs.iter().map(|input| input.object.symbols.len()).sum();
+        let count: usize = self.inputs.iter().map(|input| input.object.symbols.len()).sum();
         self.symbols.reserve(count + 1);
         let mut globals: HashMap<&[u8], usize> = HashMap::new();
         for input in 0..self.inputs.len() {
