@@ -35,7 +35,8 @@ impl<'s> Assembler<'s> {
     }
 
     fn make_product(&mut self, assembly: &mut Assembly) -> Option<Vec<u8>> {
-        if !self.settings.has_processor && !self.is_llvm() && self.options.product != Product::Raw && !self.failed {
+        let needs_processor = self.options.product != Product::Raw && !self.is_llvm() && !exact::states_header(self);
+        if needs_processor && !self.settings.has_processor && !self.failed {
             self.error(None, "the source names no processor: give `--mcpu`, or start it with `.amdgcn_target`");
         }
         self.apply_linker_hints();

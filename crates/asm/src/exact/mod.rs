@@ -1,28 +1,87 @@
 //! gfxasm's own directives, which say what LLVM's cannot: a file's exact layout and conventions.
 
 use gfxasm_codeobj::Object;
-use gfxasm_syntax::{Cursor, Result};
+use gfxasm_link::layout::statements::{Argument, PREFIX, Statement, Value};
+use gfxasm_link::{Layout, Options};
+use gfxasm_syntax::expr::token;
+use gfxasm_syntax::{Conventions, Cursor, Error, Result};
+use gfxasm_target::Wave;
 
-use crate::Product;
 use crate::assembler::Assembler;
+use crate::{Product, Severity, scan};
 
 #[derive(Default)]
-pub struct State {}
+pub struct State {
+    layout: Layout,
+}
+
+fn argument<'a>(cursor: &mut Cursor<'a>) -> Result<Argument<'a>> {
+    let mut ahead = *cursor;
+    let key = str::from_utf8(ahead.name()).ok().filter(|key| !key.is_empty() && ahead.eat(b'='));
+    if key.is_some() {
+        *cursor = ahead;
+    }
+    let value = match cursor.peek() {
+        b'0'..=b'9' => Value::Number(scan::integer(cursor)?),
+        b'"' => Value::String(token::string(cursor)?),
+        _ => Value::Word(token::symbol_name(cursor)?),
+    };
+    Ok(Argument { key, value })
+}
+
+fn set_wave(assembler: &mut Assembler<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
+    let start = cursor.at;
+    let wave = match scan::integer(cursor)? {
+        32u64 => Wave::Wave32,
+        64 => Wave::Wave64,
+        _ => return Err(Error::new(cursor.span_from(start), "a wave has 32 or 64 lanes")),
+    };
+    let processor = assembler.settings.processor();
+    if assembler.settings.has_processor && !processor.has_wave(wave) {
+        return Err(Error::new(cursor.span_from(start), gfxasm_target::Error::LacksWave(processor, wave).to_string()));
+    }
+    assembler.settings.set_wave(wave);
+    assembler.target_changed();
+    Ok(())
+}
 
 /// Takes the operands of the directive `name`, which begins at `start`. Returns `false` if it is not one of these.
-pub fn directive(
-    _assembler: &mut Assembler<'_>,
-    _name: &[u8],
-    _start: usize,
-    _cursor: &mut Cursor<'_>,
-) -> Result<bool> {
-    Ok(false)
+pub fn directive(assembler: &mut Assembler<'_>, name: &[u8], start: usize, cursor: &mut Cursor<'_>) -> Result<bool> {
+    let Some(Ok(short_name)) = name.strip_prefix(PREFIX.as_bytes()).map(str::from_utf8) else { return Ok(false) };
+    match short_name {
+        "wave" => set_wave(assembler, cursor)?,
+        "filler" => assembler.set_conventions(Conventions::parse(cursor, &assembler.isa())?),
+        "unpadded_branches" => assembler.instructions.avoids_branch_bug = false,
+        _ => {
+            let mut statement = Statement { name: short_name, arguments: Vec::new() };
+            scan::each_operand(cursor, |cursor| argument(cursor).map(|argument| statement.arguments.push(argument)))?;
+            assembler.exact.layout.apply(&statement).map_err(|why| Error::new(start..start + name.len(), why))?;
+        }
+    }
+    scan::expect_end(cursor).map(|()| true)
+}
+
+/// Whether the source states its ELF header itself, and so needs no processor.
+pub fn states_header(assembler: &Assembler<'_>) -> bool {
+    assembler.exact.layout.identity.is_some()
 }
 
 /// Writes or links the object. An error is a message about the whole file.
 pub fn finish<'s>(assembler: &mut Assembler<'s>, object: Object<'s>) -> std::result::Result<Vec<u8>, String> {
-    match assembler.options.product {
-        Product::Loadable => Err("linking is not available".into()),
-        _ => object.write().map_err(|error| error.to_string()),
+    let options = Options::default();
+    let product = match assembler.options.product {
+        Product::Loadable => gfxasm_link::Product::Shared(&options),
+        _ => gfxasm_link::Product::Relocatable,
+    };
+    assembler.exact.layout.has_new_listing = assembler.options.embed_listing;
+    let mut warnings = Vec::new();
+    let written = assembler.exact.layout.write(&assembler.options.name, object, product, &mut warnings);
+    for warning in warnings {
+        assembler.diagnose(Severity::Warning, None, warning);
     }
+    written.map_err(|mut errors| {
+        let last = errors.messages.pop().unwrap_or_default();
+        errors.messages.into_iter().for_each(|message| assembler.error(None, message));
+        last
+    })
 }

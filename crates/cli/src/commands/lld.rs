@@ -1,23 +1,209 @@
 //! `gfxasm ld.lld`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use crate::llvm_flags::{Flag, Tool};
-use crate::{Failure, Outcome};
+use gfxasm_link::{BuildId, Options, Relro, Symbolic, limits};
+
+use super::link::{BUILD_ID_SIZE, Source, link};
+use crate::llvm_flags::{Flag, Tool, Word};
+use crate::{Failure, Input, Outcome, Output};
 
 #[derive(Clone, Copy)]
 pub enum Key {
     Output,
+    Shared,
+    Set(fn(&mut Options)),
+    Keyword,
+    BuildId,
+    HashStyle,
+    Soname,
+    WholeArchive(bool),
+    Library,
+    LibraryPath,
+    /// A flag whose value must be one of these, which all mean what happens anyway.
+    Only(&'static str, &'static [&'static str]),
+    /// A flag that cannot change the result.
+    Idle,
+    Version,
+}
+
+const fn set(change: fn(&mut Options), names: &'static [&'static str], help: &'static str) -> Flag<Key> {
+    Flag::switch(Key::Set(change), names, help)
 }
 
 pub const TOOL: Tool<Key> = Tool {
     about: "ld.lld for amdgcn",
     example: "gfxasm ld.lld -shared kernel.o -o kernel.co",
     groups_letters: false,
-    flags: &[Flag::value(Key::Output, &["o"], "FILE", "Where to write")],
+    flags: &[
+        Flag::joined(Key::Output, &["o", "output"], "FILE", "Where to write [default: a.out]"),
+        Flag::switch(Key::Shared, &["shared", "Bshareable"], "Make a loadable code object (required)"),
+        set(|options| options.no_undefined = true, &["no-undefined"], "Refuse symbols that no input defines"),
+        set(
+            |options| options.multiple_definitions = true,
+            &["allow-multiple-definition"],
+            "Let the first definition win",
+        ),
+        set(|options| options.collect_garbage = true, &["gc-sections"], "Leave out what no exported symbol reaches"),
+        set(|options| options.collect_garbage = false, &["no-gc-sections"], "Keep every section"),
+        set(|options| options.symbolic = Symbolic::All, &["Bsymbolic"], "Bind references to this file's definitions"),
+        set(|options| options.symbolic = Symbolic::Functions, &["Bsymbolic-functions"], "The same for functions alone"),
+        set(|options| options.symbolic = Symbolic::None, &["Bno-symbolic"], "Let the loader bind exported symbols"),
+        set(
+            |options| (options.symbol_table, options.strip_debug) = (false, true),
+            &["s", "strip-all"],
+            "Leave out debug data and the symbol table",
+        ),
+        set(|options| options.strip_debug = true, &["S", "strip-debug"], "Leave out debug data"),
+        set(|options| options.discard_locals = true, &["x", "discard-all"], "Leave out local symbols"),
+        Flag::joined(
+            Key::Keyword,
+            &["z"],
+            "KEYWORD",
+            "defs, undefs, muldefs, now, lazy, [no]text, [no]relro, noexecstack, nognustack or max-page-size=N",
+        ),
+        Flag::optional(
+            Key::BuildId,
+            &["build-id"],
+            "STYLE",
+            "Add a build ID: fast, md5, sha1, tree, uuid, 0xHEX or none",
+        ),
+        Flag::value(Key::HashStyle, &["hash-style"], "STYLE", "sysv, gnu or both"),
+        Flag::joined(Key::Soname, &["h", "soname"], "NAME", "Set DT_SONAME"),
+        Flag::switch(Key::WholeArchive(true), &["whole-archive"], "Take every member of the archives that follow"),
+        Flag::switch(Key::WholeArchive(false), &["no-whole-archive"], "Take only the members that are needed"),
+        Flag::joined(Key::Library, &["l", "library"], "NAME", "Link the archive libNAME.a"),
+        Flag::joined(Key::LibraryPath, &["L", "library-path"], "DIR", "Look for archives here"),
+        Flag::joined(Key::Only("-m", &["elf64_amdgpu"]), &["m"], "EMULATION", "Only elf64_amdgpu"),
+        Flag::value(Key::Only("-flavor", &["gnu"]), &["flavor"], "FLAVOR", "Only gnu"),
+        Flag::joined(Key::Only("-O", &["1"]), &["O"], "LEVEL", "Only 1"),
+        Flag::value(Key::Idle, &["plugin-opt"], "OPTION", "For bitcode, which is refused as an input"),
+        Flag::value(Key::Idle, &["threads"], "N", "The result is the same for any number"),
+        Flag::switch(Key::Idle, &["start-group", "(", "end-group", ")"], "Archives are always searched as one group"),
+        Flag::switch(Key::Idle, &["fatal-warnings", "no-fatal-warnings"], "The linker gives no warnings"),
+        Flag::switch(Key::Idle, &["E", "export-dynamic"], "Global symbols are always exported"),
+        Flag::switch(Key::Version, &["version", "v", "V"], "Print the version"),
+    ],
 };
 
+fn unsupported(flag: &str, value: &str) -> Failure {
+    Failure::usage(format!("`ld.lld` does not implement {flag} {}; --help lists what it takes", value.escape_debug()))
+}
+
+fn apply_keyword(options: &mut Options, keyword: &str) -> Option<()> {
+    match keyword {
+        "defs" | "undefs" => options.no_undefined = keyword == "defs",
+        "muldefs" => options.multiple_definitions = true,
+        "now" | "lazy" => options.bind_now = keyword == "now",
+        "text" | "notext" => options.text_relocations = keyword == "notext",
+        "relro" => options.relro = Relro::Padded,
+        "norelro" => options.relro = Relro::None,
+        "noexecstack" | "nognustack" => options.stack_segment = keyword == "noexecstack",
+        _ => {
+            let size = keyword.strip_prefix("max-page-size=")?;
+            let size = size.strip_prefix("0x").map_or_else(|| size.parse(), |hex| u64::from_str_radix(hex, 16)).ok()?;
+            options.page_size = Some(size).filter(|&size| size.is_power_of_two() && size <= limits::ALIGNMENT)?;
+        }
+    }
+    Some(())
+}
+
+fn build_id(style: &str) -> Option<Option<BuildId>> {
+    Some(Some(match style {
+        "none" => return Some(None),
+        "fast" => BuildId::Hash(8),
+        "md5" | "uuid" => BuildId::Hash(16),
+        "" | "sha1" | "tree" => BuildId::Hash(BUILD_ID_SIZE),
+        _ => {
+            let digits = style.strip_prefix("0x")?;
+            let byte = |at: usize| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
+            BuildId::Given((0..digits.len()).step_by(2).map(byte).collect::<Option<_>>()?)
+        }
+    }))
+}
+
+enum Named {
+    File(PathBuf),
+    Library(String),
+}
+
+impl Named {
+    fn path(self, directories: &[PathBuf]) -> Outcome<PathBuf> {
+        match self {
+            Named::File(path) => Ok(path),
+            Named::Library(name) => {
+                let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.a"), str::to_owned);
+                let found = directories.iter().map(|directory| directory.join(&file)).find(|path| path.is_file());
+                found.ok_or_else(|| Failure::input(format!("no directory given with -L has {}", file.escape_debug())))
+            }
+        }
+    }
+}
+
 pub fn run(words: Vec<OsString>) -> Outcome {
-    TOOL.read("ld.lld", words)?;
-    Err(Failure::usage("`ld.lld` is not implemented"))
+    run_with(words, &[])
+}
+
+/// An input that has one of the paths in `assembled` means the bytes beside it.
+pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Vec<u8>)]) -> Outcome {
+    let (mut options, mut output) = (Options::default(), PathBuf::from("a.out"));
+    let (mut named, mut directories) = (Vec::new(), Vec::new());
+    let (mut is_shared, mut is_whole, mut shows_version) = (false, false, false);
+    for word in TOOL.read("ld.lld", words)? {
+        match word {
+            Word::Input(path) => named.push((Named::File(path), is_whole)),
+            Word::Flag(Key::Library, name) => named.push((Named::Library(name), is_whole)),
+            Word::Flag(Key::LibraryPath, path) => directories.push(path.into()),
+            Word::Flag(Key::Output, path) => output = path.into(),
+            Word::Flag(Key::Shared, _) => is_shared = true,
+            Word::Flag(Key::Set(change), _) => change(&mut options),
+            Word::Flag(Key::Keyword, keyword) => {
+                apply_keyword(&mut options, &keyword).ok_or_else(|| unsupported("-z", &keyword))?
+            }
+            Word::Flag(Key::BuildId, style) => {
+                options.build_id = build_id(&style).ok_or_else(|| unsupported("--build-id", &style))?
+            }
+            Word::Flag(Key::HashStyle, style) if matches!(&*style, "sysv" | "gnu" | "both") => {
+                (options.gnu_hash, options.sysv_hash) = (style != "sysv", style != "gnu");
+            }
+            Word::Flag(Key::HashStyle, style) => return Err(unsupported("--hash-style", &style)),
+            Word::Flag(Key::Soname, name) => options.soname = Some(name.into_bytes()).filter(|name| !name.is_empty()),
+            Word::Flag(Key::WholeArchive(whole), _) => is_whole = whole,
+            Word::Flag(Key::Only(flag, values), value) if !values.contains(&&*value) => {
+                return Err(unsupported(flag, &value));
+            }
+            Word::Flag(Key::Only(..) | Key::Idle, _) => {}
+            Word::Flag(Key::Version, _) => shows_version = true,
+        }
+    }
+    if shows_version {
+        Output::print(concat!("gfxasm ", env!("CARGO_PKG_VERSION"), " as LLD 22 (compatible with GNU linkers)\n"))?;
+    }
+    match (named.is_empty(), is_shared) {
+        (true, _) if shows_version => return Ok(()),
+        (true, _) => return Err(Failure::usage("no input files")),
+        (_, false) => return Err(Failure::usage("a code object is a shared object: give -shared")),
+        _ => {}
+    }
+
+    let mut opened = Vec::new();
+    for (name, is_whole) in named {
+        let path = name.path(&directories)?;
+        let held = assembled.iter().find(|(known, _)| *known == path).map(|(_, bytes)| &bytes[..]);
+        opened.push((
+            path.display().to_string(),
+            held,
+            held.is_none().then(|| Input::open(&path)).transpose()?,
+            is_whole,
+        ));
+    }
+    let sources: Vec<Source> = (opened.iter())
+        .map(|(name, held, input, is_whole)| Source {
+            name,
+            bytes: input.as_ref().map(Input::bytes).or(*held).unwrap_or(&[]),
+            is_whole: *is_whole,
+        })
+        .collect();
+    Output::save(output, link(&sources, &options)?)
 }

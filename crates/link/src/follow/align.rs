@@ -46,7 +46,11 @@ fn align_closely(old: &[u16], new: &[u16], start: (usize, usize), runs: &mut Vec
     let mut longest = vec![0u16; (old.len() + 1) * width];
     for (row, column) in (0..old.len()).rev().flat_map(|row| (0..new.len()).rev().map(move |column| (row, column))) {
         let at = row * width + column;
-        longest[at] = if old[row] == new[column] { longest[at + width + 1] + 1 } else { longest[at + width].max(longest[at + 1]) };
+        longest[at] = if old[row] == new[column] {
+            longest[at + width + 1] + 1
+        } else {
+            longest[at + width].max(longest[at + 1])
+        };
     }
     let (mut row, mut column) = (0, 0);
     while row < old.len() && column < new.len() {
@@ -88,7 +92,8 @@ mod tests {
     #[test]
     fn insertions_removals_and_changes_are_found() {
         let old: Vec<u16> = (0..40).collect();
-        let new: Vec<u16> = (0..5).chain([99; 70]).chain(5..7).chain([98]).chain(8..20).chain(23..39).chain([97, 39]).collect();
+        let new: Vec<u16> =
+            (0..5).chain([99; 70]).chain(5..7).chain([98]).chain(8..20).chain(23..39).chain([97, 39]).collect();
         let runs: Vec<_> = align(&old, &new).iter().map(|run| (run.old, run.new, run.len)).collect();
         assert_eq!(runs, [(0, 0, 5), (5, 75, 2), (8, 78, 12), (23, 90, 16), (39, 107, 1)]);
     }

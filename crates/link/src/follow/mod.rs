@@ -27,7 +27,7 @@ pub(crate) fn is_build_id(section: &Section) -> bool {
 }
 
 pub(crate) fn has_listing(model: &Model) -> bool {
-    model.object.sections.iter().any(|section| *section.name == *LISTING)
+    !model.has_new_listing && model.object.sections.iter().any(|section| *section.name == *LISTING)
 }
 
 fn drop_sections(model: &mut Model, goes: impl Fn(&Section) -> bool, why: &str, warnings: &mut Vec<String>) {
@@ -45,7 +45,7 @@ const STALE_LISTING: &str = "the listing is of the code before the edit; --embed
 /// For a file whose addresses are not final. `keeps_addresses` is false if the original's were.
 pub(crate) fn drop_stale(model: &mut Model, moves: &Moves, keeps_addresses: bool, warnings: &mut Vec<String>) {
     let is_listing = |section: &Section| *section.name == *LISTING;
-    if moves.is_edited() {
+    if moves.is_edited() && has_listing(model) {
         drop_sections(model, |section| is_listing(section), STALE_LISTING, warnings);
     }
     let describes_places = |section: &Section| describes_code(section) && !is_listing(section);
@@ -74,7 +74,10 @@ impl Follower {
         let original = |(index, section): (usize, &Section)| dwarf::Original {
             index,
             name: section.name.to_vec(),
-            address: origins.iter().find(|origin| origin.label == model.labels.sections[index]).map_or(0, |origin| origin.address),
+            address: origins
+                .iter()
+                .find(|origin| origin.label == model.labels.sections[index])
+                .map_or(0, |origin| origin.address),
             data: section.data.to_vec(),
         };
         let is_compressed = |section: &Section| describes_code(section) && section.flags & SHF_COMPRESSED != 0;
@@ -93,7 +96,9 @@ impl Follower {
         }
         if self.failure.is_none() {
             match dwarf::rewrite(&self.originals, moves, addresses) {
-                Ok(rewritten) => rewritten.into_iter().for_each(|(index, data)| model.object.sections[index].data = data.into()),
+                Ok(rewritten) => {
+                    rewritten.into_iter().for_each(|(index, data)| model.object.sections[index].data = data.into())
+                }
                 Err(why) => self.failure = Some(why),
             }
         }
@@ -103,18 +108,25 @@ impl Follower {
     }
 
     fn cannot_follow(&self, section: &Section) -> bool {
-        describes_code(section) && *section.name != *LISTING && (self.failure.is_some() || !dwarf::is_known(&section.name))
+        describes_code(section)
+            && *section.name != *LISTING
+            && (self.failure.is_some() || !dwarf::is_known(&section.name))
     }
 
     pub fn finish(self, model: &mut Model, warnings: &mut Vec<String>) {
-        if self.is_edited || self.has_moved {
+        if (self.is_edited || self.has_moved) && has_listing(model) {
             drop_sections(model, |section| *section.name == *LISTING, STALE_LISTING, warnings);
         }
         if self.has_moved {
-            let why = format!("the code has moved, and this data cannot follow it{}", self.failure.as_ref().map_or(String::new(), |why| format!(" ({why})")));
+            let why = format!(
+                "the code has moved, and this data cannot follow it{}",
+                self.failure.as_ref().map_or(String::new(), |why| format!(" ({why})"))
+            );
             // A loaded section stays, empty: removing its header would move the code once more.
             let is_loaded = |section: &Section| section.flags & SHF_ALLOC != 0;
-            for section in model.object.sections.iter().filter(|section| self.cannot_follow(section) && is_loaded(section)) {
+            for section in
+                model.object.sections.iter().filter(|section| self.cannot_follow(section) && is_loaded(section))
+            {
                 warnings.push(format!("emptied {}: {why}", Printable(&section.name)));
             }
             drop_sections(model, |section| self.cannot_follow(section) && !is_loaded(section), &why, warnings);

@@ -1,8 +1,8 @@
 //! Where code and data were in the original file, and where they are now.
 
 use foldhash::{HashMap, HashSet};
-use gfxasm_codeobj::{Object, Place};
 use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::{Object, Place};
 
 use super::align::{Run, align};
 use crate::Result;
@@ -120,12 +120,15 @@ impl Move {
             Some(runs) => {
                 let word = offset as usize / 4;
                 let next = runs.partition_point(|run| run.old + run.len <= word);
-                let (old_start, new_start) = runs[..next].last().map_or((0, 0), |run| (run.old + run.len, run.new + run.len));
+                let (old_start, new_start) =
+                    runs[..next].last().map_or((0, 0), |run| (run.old + run.len, run.new + run.len));
                 let ends = (self.old_size as usize / 4, self.size as usize / 4);
                 let (old_end, new_end) = runs.get(next).map_or(ends, |run| (run.old, run.new));
                 let word = match word.checked_sub(old_end) {
                     Some(within) => new_end + within,
-                    None if word == old_start || old_end - old_start == new_end - new_start => new_start + (word - old_start),
+                    None if word == old_start || old_end - old_start == new_end - new_start => {
+                        new_start + (word - old_start)
+                    }
                     None => new_end,
                 };
                 word as u64 * 4 + offset % 4

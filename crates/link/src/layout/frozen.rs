@@ -83,16 +83,25 @@ impl Frozen {
     }
 
     /// The file, if there is an image and it is still the one that the patches are for.
-    pub(crate) fn write(&self, image: Option<(Image, &Vec<u32>)>, warnings: &mut Vec<String>) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn write(
+        &self,
+        image: Option<(Image, &Vec<u32>)>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Vec<u8>>> {
         if let Some((image, contents)) = image {
             let stated = self.patches.iter().map(|(_, bytes)| bytes.len());
-            let known: usize = image.sections.iter().map(|section| section.data.len() + SectionHeader::SIZE).chain(stated).sum();
+            let known: usize =
+                image.sections.iter().map(|section| section.data.len() + SectionHeader::SIZE).chain(stated).sum();
             if self.size > limits::FILE_SIZE.min(known as u64 + limits::PADDING) {
                 let limit = limits::PADDING >> 20;
-                return Err(Errors::one(format!("`.gfxasm_frozen` asks for more padding than the limit of {limit} MiB")));
+                return Err(Errors::one(format!(
+                    "`.gfxasm_frozen` asks for more padding than the limit of {limit} MiB"
+                )));
             }
             // A patch never covers the contents of a section: the source's lines decide those.
-            let own = |&number: &u32| (image.sections[number as usize].header.offset, image.sections[number as usize].data.clone());
+            let own = |&number: &u32| {
+                (image.sections[number as usize].header.offset, image.sections[number as usize].data.clone())
+            };
             let own: Vec<_> = contents.iter().map(own).collect();
             let (mut file, fingerprint) = self.compose(image, contents);
             if fingerprint == self.fingerprint {

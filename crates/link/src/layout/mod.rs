@@ -41,6 +41,8 @@ pub struct Layout {
     pub origins: Vec<Origin>,
     pub pins: Vec<Pin>,
     pub frozen: Option<Frozen>,
+    /// The assembler has made the embedded listing afresh, so an edit does not outdate it.
+    pub has_new_listing: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +63,12 @@ pub struct Style {
 
 impl Default for Style {
     fn default() -> Style {
-        Style { options: Options::default(), symbol_names: Packing::Plain, section_names: Packing::Unique, dynamic_symbol: true }
+        Style {
+            options: Options::default(),
+            symbol_names: Packing::Plain,
+            section_names: Packing::Unique,
+            dynamic_symbol: true,
+        }
     }
 }
 
@@ -77,7 +84,8 @@ pub struct SectionOverride {
     pub omit: bool,
     /// It has a section symbol even if nothing refers to that.
     pub symbol: bool,
-    pub implicit_addends: bool,
+    /// Whether its relocations are `SHT_REL`, where that is not the custom of the OS.
+    pub implicit_addends: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -138,7 +146,7 @@ impl Layout {
             Product::Relocatable => Ok(object.write()?),
             Product::Shared(options) => crate::link(&[Input { name, object }], options),
         };
-        if *self == Layout::default() {
+        if *self == (Layout { has_new_listing: self.has_new_listing, ..Layout::default() }) {
             return plain(&object);
         }
         let mut model = Model::new(object, self);
@@ -169,12 +177,25 @@ impl Layout {
         }
     }
 
-    pub(crate) fn link<'a>(&'a self, name: &'a str, model: &'a Model, options: &Options, frozen: bool) -> Result<Linked<'a>> {
+    pub(crate) fn link<'a>(
+        &'a self,
+        name: &'a str,
+        model: &'a Model,
+        options: &Options,
+        frozen: bool,
+    ) -> Result<Linked<'a>> {
         let exact = Exact { layout: self, labels: &model.labels, frozen };
         linker::run(&[Input { name, object: &model.object }], options, Some(exact))
     }
 
-    fn write_linked(&self, name: &str, mut model: Model, mut moves: Moves, options: &Options, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
+    fn write_linked(
+        &self,
+        name: &str,
+        mut model: Model,
+        mut moves: Moves,
+        options: &Options,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<u8>> {
         if let Some(frozen) = &self.frozen {
             let linked = self.link(name, &model, options, true)?;
             moves.set_addresses(|section| linked.address_of(section));
@@ -190,7 +211,8 @@ impl Layout {
         if !moves.any() && !moves.is_edited() {
             return linked.write(options);
         }
-        let mut addresses: Vec<u64> = (0..model.object.sections.len()).map(|section| linked.address_of(section)).collect();
+        let mut addresses: Vec<u64> =
+            (0..model.object.sections.len()).map(|section| linked.address_of(section)).collect();
         drop(linked);
 
         let mut follower = follow::Follower::new(&model, &self.origins);

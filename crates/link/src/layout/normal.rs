@@ -3,7 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{Object, Place, Section, Symbol};
+use gfxasm_codeobj::{Object, Place, Relocation, Section, Symbol};
 
 use super::{Kind, Labels, Layout, PLACE_LABEL, SectionOverride, SymbolOverride, reorder};
 
@@ -12,6 +12,7 @@ use super::{Kind, Labels, Layout, PLACE_LABEL, SectionOverride, SymbolOverride, 
 pub(crate) struct Model<'a> {
     pub object: Object<'a>,
     pub labels: Labels,
+    pub has_new_listing: bool,
 }
 
 fn override_section(section: &mut Section, with: &SectionOverride) {
@@ -37,14 +38,23 @@ fn override_symbol(symbol: &mut Symbol, with: &SymbolOverride) {
     symbol.size = with.size.unwrap_or(symbol.size);
 }
 
-/// Moves the addends into the contents, as `SHT_REL` keeps them.
-fn store_addends(section: &mut Section) {
-    section.implicit_addends = true;
-    for relocation in section.relocations.iter_mut().filter(|relocation| relocation.addend != 0) {
-        let rest = section.data.to_mut().get_mut(relocation.offset as usize..).unwrap_or(&mut []);
-        let addend = std::mem::take(&mut relocation.addend).to_le_bytes();
-        rest.iter_mut().zip(addend).take(relocation.kind.width()).for_each(|(byte, value)| *byte = value);
+/// Leaves each addend in just one place: in the contents if `implicit`, as `SHT_REL` has it, or else in the relocation.
+fn move_addends(section: &mut Section, implicit: bool) {
+    if !implicit && !section.implicit_addends {
+        return;
     }
+    for index in 0..section.relocations.len() {
+        let relocation = section.relocations[index];
+        let addend = section.addend(&Relocation { addend: 0, ..relocation }).wrapping_add(relocation.addend);
+        let stored;
+        (stored, section.relocations[index].addend) = if implicit { (addend, 0) } else { (0, addend) };
+        if implicit && relocation.addend == 0 {
+            continue;
+        }
+        let field = section.data.to_mut().iter_mut().skip(relocation.offset as usize).take(relocation.kind.width());
+        field.zip(stored.to_le_bytes()).for_each(|(byte, value)| *byte = value);
+    }
+    section.implicit_addends = implicit;
 }
 
 fn pick<T: Default>(items: &mut Vec<T>, order: &[usize]) {
@@ -68,7 +78,8 @@ impl<'a> Model<'a> {
         };
         let symbols = object.symbols.iter().map(label).collect();
         let unlisted = object.symbols.iter().map(|symbol| symbol.kind == STT_SECTION).collect();
-        let mut model = Model { object, labels: Labels { sections, symbols, unlisted } };
+        let mut model =
+            Model { object, labels: Labels { sections, symbols, unlisted }, has_new_listing: layout.has_new_listing };
 
         let overrides: HashMap<&[u8], _> = layout.symbols.iter().map(|with| (&*with.label, with)).collect();
         for (index, symbol) in model.object.symbols.iter_mut().enumerate() {
@@ -84,14 +95,11 @@ impl<'a> Model<'a> {
         }
         for (section, with) in model.object.sections.iter_mut().zip(&overrides) {
             section.relocations.sort_by_key(|relocation| relocation.offset);
-            if let Some(with) = with {
-                override_section(section, with);
-                if with.implicit_addends {
-                    store_addends(section);
-                }
-            }
+            with.inspect(|with| override_section(section, with));
+            move_addends(section, with.and_then(|with| with.implicit_addends).unwrap_or(section.implicit_addends));
         }
-        let is_omitted = |index: usize| overrides[index].is_some_and(|with| with.omit) && model.object.sections[index].size() == 0;
+        let is_omitted =
+            |index: usize| overrides[index].is_some_and(|with| with.omit) && model.object.sections[index].size() == 0;
         let kept: Vec<usize> = (0..overrides.len()).filter(|&index| !is_omitted(index)).collect();
         model.keep_sections(&kept);
         model.arrange(layout);
@@ -101,7 +109,7 @@ impl<'a> Model<'a> {
     /// Turns references to place labels into references to their sections, and keeps just the section symbols that are
     /// referred to or `wanted`.
     fn settle_section_symbols(&mut self, wanted: impl Fn(usize) -> bool) {
-        let Model { object, labels } = self;
+        let Model { object, labels, .. } = self;
         let first = object.symbols.len();
         let stand_ins: Vec<Option<(u32, u64)>> = (object.symbols.iter().zip(&labels.symbols))
             .map(|(symbol, label)| match symbol.place {
@@ -116,7 +124,8 @@ impl<'a> Model<'a> {
         labels.unlisted.extend((0..object.sections.len()).map(|section| !wanted(section)));
         for relocation in object.sections.iter_mut().flat_map(|section| &mut section.relocations) {
             if let Some((symbol, offset)) = relocation.symbol.and_then(|symbol| stand_ins[symbol as usize]) {
-                (relocation.symbol, relocation.addend) = (Some(symbol), relocation.addend.wrapping_add_unsigned(offset));
+                (relocation.symbol, relocation.addend) =
+                    (Some(symbol), relocation.addend.wrapping_add_unsigned(offset));
             }
         }
         let signatures = object.groups.iter_mut().map(|group| &mut group.signature);
@@ -124,7 +133,8 @@ impl<'a> Model<'a> {
             *symbol = stand_ins[*symbol as usize].map_or(*symbol, |(section_symbol, _)| section_symbol);
         }
         let used = self.used_symbols();
-        let is_kept = |&index: &usize| stand_ins.get(index).map_or_else(|| used[index] || wanted(index - first), Option::is_none);
+        let is_kept =
+            |&index: &usize| stand_ins.get(index).map_or_else(|| used[index] || wanted(index - first), Option::is_none);
         self.keep_symbols(&(0..used.len()).filter(is_kept).collect::<Vec<_>>());
     }
 
@@ -142,7 +152,7 @@ impl<'a> Model<'a> {
 
     /// Keeps these symbols, in this order. Those that go must be unused.
     pub fn keep_symbols(&mut self, order: &[usize]) {
-        let Model { object, labels } = self;
+        let Model { object, labels, .. } = self;
         let positions = positions(order, object.symbols.len());
         pick(&mut object.symbols, order);
         pick(&mut labels.symbols, order);
@@ -150,7 +160,9 @@ impl<'a> Model<'a> {
         let relocations = object.sections.iter_mut().flat_map(|section| &mut section.relocations);
         let signatures = object.groups.iter_mut().map(|group| &mut group.signature);
         let significant = object.address_significant.iter_mut().flatten();
-        for symbol in relocations.filter_map(|relocation| relocation.symbol.as_mut()).chain(signatures).chain(significant) {
+        for symbol in
+            relocations.filter_map(|relocation| relocation.symbol.as_mut()).chain(signatures).chain(significant)
+        {
             *symbol = positions[*symbol as usize].expect("a symbol in use is kept");
         }
     }
@@ -182,7 +194,7 @@ impl<'a> Model<'a> {
     /// The natural order of the symbols: local before global; then file names, functions by address with each
     /// descriptor after its kernel, data by address, constants as the source sets them, and the rest by label.
     pub fn natural_symbol_order(&self) -> Vec<usize> {
-        let Model { object, labels } = self;
+        let Model { object, labels, .. } = self;
         let used = self.used_symbols();
         let is_code = |section: u32| object.sections[section as usize].flags & SHF_EXECINSTR != 0;
         let own_key = |index: usize| {

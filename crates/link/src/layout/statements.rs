@@ -211,7 +211,11 @@ keyed! {
     }
 }
 
-fn statement<'a>(name: &'a str, values: impl IntoIterator<Item = Value<'a>>, keyed: Vec<Argument<'a>>) -> Statement<'a> {
+fn statement<'a>(
+    name: &'a str,
+    values: impl IntoIterator<Item = Value<'a>>,
+    keyed: Vec<Argument<'a>>,
+) -> Statement<'a> {
     Statement { name, arguments: values.into_iter().map(|value| Argument { key: None, value }).chain(keyed).collect() }
 }
 
@@ -253,7 +257,11 @@ impl Layout {
         if let Some(frozen) = &self.frozen {
             all.push(statement("frozen", [], frozen.arguments()));
             for place in &frozen.places {
-                all.push(statement("place", [place.number.into(), place.address, place.offset].map(Value::Number), Vec::new()));
+                all.push(statement(
+                    "place",
+                    [place.number.into(), place.address, place.offset].map(Value::Number),
+                    Vec::new(),
+                ));
             }
             for (start, bytes) in &frozen.patches {
                 for (offset, line) in (*start..).step_by(PATCH_BYTES_PER_LINE).zip(bytes.chunks(PATCH_BYTES_PER_LINE)) {
@@ -263,7 +271,11 @@ impl Layout {
         }
         for origin in &self.origins {
             let values = [word(&origin.label), Value::Number(origin.address), Value::Number(origin.size)];
-            all.push(statement("origin", values.into_iter().chain(origin.words.as_ref().map(Field::value)), Vec::new()));
+            all.push(statement(
+                "origin",
+                values.into_iter().chain(origin.words.as_ref().map(Field::value)),
+                Vec::new(),
+            ));
         }
         all
     }
@@ -279,13 +291,17 @@ impl Layout {
         match (statement.name, &values[..], keyed) {
             ("version", [version], []) => match version.number()? {
                 1..=VERSION => {}
-                number => return Err(format!("the source is in format {number}, and this gfxasm reads 1 to {VERSION}")),
+                number => {
+                    return Err(format!("the source is in format {number}, and this gfxasm reads 1 to {VERSION}"));
+                }
             },
             ("version", ..) => return usage("NUMBER"),
             ("file", [kind], _) => {
                 self.kind.get_or_insert(Kind::Linked).set(kind)?;
                 self.style = Style::default().with(keyed)?;
-                if !self.style.options.page_size.is_power_of_two() || self.style.options.page_size > crate::limits::ALIGNMENT {
+                if !self.style.options.page_size.is_power_of_two()
+                    || self.style.options.page_size > crate::limits::ALIGNMENT
+                {
                     self.style = Style::default();
                     return Err("`page_size`: expected a power of two, at most 2^30".into());
                 }
@@ -293,27 +309,36 @@ impl Layout {
             ("file", ..) => return usage("linked|relocatable, KEY=VALUE..."),
             ("header", [], _) => self.identity = Some(Identity::default().with(keyed)?),
             ("header", ..) => return usage("KEY=VALUE..."),
-            ("section", [name], _) => self.sections.push(SectionOverride { label: label(name)?, ..Default::default() }.with(keyed)?),
-            ("symbol", [name], _) => self.symbols.push(SymbolOverride { label: label(name)?, ..Default::default() }.with(keyed)?),
+            ("section", [name], _) => {
+                self.sections.push(SectionOverride { label: label(name)?, ..Default::default() }.with(keyed)?)
+            }
+            ("symbol", [name], _) => {
+                self.symbols.push(SymbolOverride { label: label(name)?, ..Default::default() }.with(keyed)?)
+            }
             ("section" | "symbol", ..) => return usage("LABEL, KEY=VALUE..."),
             ("order", [table, heads @ ..], []) => {
                 let orders = &mut self.orders;
                 let lists = [&mut orders.sections, &mut orders.symbols, &mut orders.symtab, &mut orders.dynsym];
-                lists[table.choice(&[("sections", 0), ("symbols", 1), ("symtab", 2), ("dynsym", 3)])?].extend(labels(heads)?);
+                lists[table.choice(&[("sections", 0), ("symbols", 1), ("symtab", 2), ("dynsym", 3)])?]
+                    .extend(labels(heads)?);
             }
             ("order", ..) => return usage("TABLE, LABEL..."),
             ("got", entries, []) => self.got.extend(labels(entries)?),
             ("got", ..) => return usage("LABEL..."),
             ("origin", [name, address, size, words @ ..], []) if words.len() <= 1 => {
                 let (address, size, words) = (address.number()?, size.number()?, labels(words)?.pop());
-                if address.checked_add(size).is_none() || words.as_ref().is_some_and(|words| words.len() as u64 != size / 4 * 2) {
+                if address.checked_add(size).is_none()
+                    || words.as_ref().is_some_and(|words| words.len() as u64 != size / 4 * 2)
+                {
                     return Err("the size does not agree with the record of the words".into());
                 }
                 self.origins.push(Origin { label: label(name)?, address, size, words });
             }
             ("origin", ..) => return usage("LABEL, ADDRESS, SIZE[, \"WORDS\"]"),
             ("pin", [name], []) => self.pins.push(Pin { label: label(name)?, whole_file: false }),
-            ("pin", [name, scope], []) => self.pins.push(Pin { label: label(name)?, whole_file: scope.choice(&[("file", true)])? }),
+            ("pin", [name, scope], []) => {
+                self.pins.push(Pin { label: label(name)?, whole_file: scope.choice(&[("file", true)])? })
+            }
             ("pin", ..) => return usage("LABEL[, file]"),
             ("frozen", [], _) => self.frozen = Some(Frozen::default().with(keyed)?),
             ("frozen", ..) => return usage("KEY=VALUE..."),
@@ -327,7 +352,9 @@ impl Layout {
                     }
                     ("place", ..) => return usage("SECTION_NUMBER, ADDRESS, OFFSET"),
                     (_, [offset, bytes], []) => {
-                        frozen.patches.push((offset.number()?, from_hex(bytes.text()?).ok_or("expected pairs of hex digits")?));
+                        frozen
+                            .patches
+                            .push((offset.number()?, from_hex(bytes.text()?).ok_or("expected pairs of hex digits")?));
                     }
                     _ => return usage("OFFSET, \"HEX\""),
                 }

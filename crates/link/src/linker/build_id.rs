@@ -28,7 +28,9 @@ pub(crate) fn fill_in(image: &Image, file: &mut [u8]) {
     let Some(note) = notes_in(&section.data).next().filter(|note| note.name == b"GNU") else { return };
     let size = note.data.len().min(LONGEST_ID);
     let id: Vec<u8> = (0..).flat_map(|seed| xxh3_128_with_seed(file, seed).to_le_bytes()).take(size).collect();
-    if let Some(field) = file.get_mut(section.header.offset as usize + ID_OFFSET..).and_then(|rest| rest.get_mut(..size)) {
+    if let Some(field) =
+        file.get_mut(section.header.offset as usize + ID_OFFSET..).and_then(|rest| rest.get_mut(..size))
+    {
         field.copy_from_slice(&id);
     }
 }

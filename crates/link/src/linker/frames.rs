@@ -21,18 +21,31 @@ fn word(bytes: &[u8], at: usize) -> Option<usize> {
 type Family<'a> = (Record<'a>, Vec<Record<'a>>);
 
 impl<'a> Linker<'a, '_> {
-    fn split_frames(&mut self, part: usize, families: &mut Vec<Family<'a>>, known: &mut HashMap<&'a [u8], usize>) -> Option<()> {
+    fn split_frames(
+        &mut self,
+        part: usize,
+        families: &mut Vec<Family<'a>>,
+        known: &mut HashMap<&'a [u8], usize>,
+    ) -> Option<()> {
         let section = self.parts[part].section;
         let data: &'a [u8] = &section.data;
         let is_live = |relocation| {
             self.target_of(part, relocation).is_some_and(|id| matches!(self.symbols[id].home, Home::Part(_)))
         };
-        let live: foldhash::HashSet<u64> =
-            section.relocations.iter().filter(|&relocation| is_live(relocation)).map(|relocation| relocation.offset).collect();
+        let live: foldhash::HashSet<u64> = section
+            .relocations
+            .iter()
+            .filter(|&relocation| is_live(relocation))
+            .map(|relocation| relocation.offset)
+            .collect();
         let mut family_at = HashMap::new();
         let mut start = 0;
         while start < data.len() {
-            let record = Record { bytes: data.get(start..start + 4 + word(data, start)?)?, part, piece: self.parts[part].pieces.len() };
+            let record = Record {
+                bytes: data.get(start..start + 4 + word(data, start)?)?,
+                part,
+                piece: self.parts[part].pieces.len(),
+            };
             self.parts[part].pieces.push((start as u64, None));
             if record.bytes.len() == 4 {
                 break;

@@ -20,7 +20,8 @@ impl Linker<'_, '_> {
     pub(super) fn collect_garbage(&mut self) {
         let part_of = |id: usize| if let Home::Part(part) = self.symbols[id].home { Some(part) } else { None };
         let undefined = self.symbols.iter().filter(|found| !found.is_defined()).map(|found| &*found.symbol.name);
-        let bounded = undefined.filter_map(|name| name.strip_prefix(b"__start_").or(name.strip_prefix(b"__stop_"))).collect();
+        let bounded =
+            undefined.filter_map(|name| name.strip_prefix(b"__start_").or(name.strip_prefix(b"__stop_"))).collect();
 
         // The members of a group stay or go together, and a section stays with the one that it describes.
         let mut companions = vec![Vec::new(); self.parts.len()];

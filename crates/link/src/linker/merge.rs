@@ -34,17 +34,18 @@ fn is_mergeable(section: &Section) -> bool {
 pub(super) fn pools(linker: &Linker, parts: &[usize], signature: &'static [u8]) -> Vec<Pool> {
     let mut pools = Vec::with_capacity(parts.len());
     let mut open = HashMap::new();
-    let mut pool_for = |pools: &mut Vec<Pool>, flags: u64, entry_size: u64, alignment: u64, add: &dyn Fn(&mut Merged)| {
-        let key = (flags & !SHF_GROUP, entry_size, if flags & SHF_STRINGS != 0 { alignment } else { 0 });
-        let index = *open.entry(key).or_insert_with(|| {
-            pools.push(Pool::Merged(Merged::default()));
-            pools.len() - 1
-        });
-        if let Pool::Merged(merged) = &mut pools[index] {
-            merged.alignment = merged.alignment.max(alignment);
-            add(merged);
-        }
-    };
+    let mut pool_for =
+        |pools: &mut Vec<Pool>, flags: u64, entry_size: u64, alignment: u64, add: &dyn Fn(&mut Merged)| {
+            let key = (flags & !SHF_GROUP, entry_size, if flags & SHF_STRINGS != 0 { alignment } else { 0 });
+            let index = *open.entry(key).or_insert_with(|| {
+                pools.push(Pool::Merged(Merged::default()));
+                pools.len() - 1
+            });
+            if let Pool::Merged(merged) = &mut pools[index] {
+                merged.alignment = merged.alignment.max(alignment);
+                add(merged);
+            }
+        };
     for &part in parts {
         let section = linker.parts[part].section;
         if linker.exact.is_none() && is_mergeable(section) {

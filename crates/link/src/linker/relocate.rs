@@ -60,7 +60,9 @@ impl Linker<'_, '_> {
             (true, true) if is_defined => Treatment::Refused(
                 "another file may stand in for a global symbol of default visibility; declare it .protected or .hidden",
             ),
-            (true, true) => Treatment::Refused("it is not defined; reach a symbol of another file with @gotpcrel32@lo and @hi"),
+            (true, true) => {
+                Treatment::Refused("it is not defined; reach a symbol of another file with @gotpcrel32@lo and @hi")
+            }
             (false, _) if is_half || kind == RelocationKind::ABS32 => {
                 Treatment::Refused("a loadable file has no 32-bit absolute addresses; use @rel32@lo and @rel32@hi")
             }
@@ -138,11 +140,14 @@ impl Linker<'_, '_> {
 
         let mut entries = Vec::new();
         if let Some(stated) = self.exact.map(|exact| &exact.layout.got).filter(|stated| !stated.is_empty()) {
-            let ids: HashMap<&[u8], usize> = self.symbols.iter().enumerate().map(|(id, found)| (found.label, id)).collect();
+            let ids: HashMap<&[u8], usize> =
+                self.symbols.iter().enumerate().map(|(id, found)| (found.label, id)).collect();
             entries.extend(stated.iter().filter_map(|label| ids.get(&**label)));
         }
         for local in [false, true] {
-            entries.extend((0..self.symbols.len()).filter(|&id| needs_got[id] && self.symbols[id].symbol.is_local() == local));
+            entries.extend(
+                (0..self.symbols.len()).filter(|&id| needs_got[id] && self.symbols[id].symbol.is_local() == local),
+            );
         }
         entries.into_iter().for_each(|id| self.add_got_entry(id));
     }
@@ -163,7 +168,8 @@ impl Linker<'_, '_> {
     }
 
     pub(super) fn got_contents(&self) -> Vec<u8> {
-        let is_constant = |id: usize| is_absolute(self, Some(id)) && !self.symbols[id].is_preemptible(self.options.symbolic);
+        let is_constant =
+            |id: usize| is_absolute(self, Some(id)) && !self.symbols[id].is_preemptible(self.options.symbolic);
         self.got.iter().flat_map(|&id| if is_constant(id) { self.address_of(id, 0) } else { 0 }.to_le_bytes()).collect()
     }
 
@@ -213,14 +219,18 @@ impl Linker<'_, '_> {
                     if i16::try_from(words).is_err() {
                         let name = Printable(self.name_of(self.target_of(part, relocation)));
                         let place = self.location(part, relocation.offset);
-                        self.errors.push(format!("{place}: the branch to `{name}` is out of range: {words} words, of at most 32767"));
+                        self.errors.push(format!(
+                            "{place}: the branch to `{name}` is out of range: {words} words, of at most 32767"
+                        ));
                     }
                     words as u64
                 }
                 _ => value,
             };
             let width = relocation.kind.width();
-            if let Some(field) = contents.get_mut(place.wrapping_sub(base) as usize..).and_then(|rest| rest.get_mut(..width)) {
+            if let Some(field) =
+                contents.get_mut(place.wrapping_sub(base) as usize..).and_then(|rest| rest.get_mut(..width))
+            {
                 field.copy_from_slice(&value.to_le_bytes()[..width]);
             }
         }

@@ -74,7 +74,8 @@ pub(super) struct Output<'a> {
 impl Output<'_> {
     /// Whether it is read-only once the loader has relocated it.
     pub fn is_relro(&self, relro: Relro) -> bool {
-        const NAMES: [&[u8]; 7] = [b".data.rel.ro", b".bss.rel.ro", b".ctors", b".dtors", b".eh_frame", b".got", b".jcr"];
+        const NAMES: [&[u8]; 7] =
+            [b".data.rel.ro", b".bss.rel.ro", b".ctors", b".dtors", b".eh_frame", b".got", b".jcr"];
         let header = &self.section.header;
         relro != Relro::None
             && header.flags & (SHF_ALLOC | SHF_WRITE) == SHF_ALLOC | SHF_WRITE
@@ -116,8 +117,19 @@ pub(crate) fn is_debug(name: &[u8]) -> bool {
 /// `.text.kernel` goes to `.text`, and so on.
 fn output_name(name: &[u8]) -> &[u8] {
     const FAMILIES: [&str; 13] = [
-        ".text", ".data.rel.ro", ".data", ".rodata", ".bss.rel.ro", ".bss", ".gcc_except_table", ".init_array",
-        ".fini_array", ".tbss", ".tdata", ".ctors", ".dtors",
+        ".text",
+        ".data.rel.ro",
+        ".data",
+        ".rodata",
+        ".bss.rel.ro",
+        ".bss",
+        ".gcc_except_table",
+        ".init_array",
+        ".fini_array",
+        ".tbss",
+        ".tdata",
+        ".ctors",
+        ".dtors",
     ];
     let holds = |family: &&[u8]| name.strip_prefix(*family).is_some_and(|rest| rest.is_empty() || rest[0] == b'.');
     FAMILIES.iter().map(|family| family.as_bytes()).find(holds).unwrap_or(name)
@@ -154,10 +166,12 @@ impl<'a> Linker<'a, '_> {
             };
             self.first_part.push(self.parts.len());
             for section in &object.sections {
-                let live = is_wanted(section) && section.linked_to.is_none_or(|to| is_wanted(&object.sections[to as usize]));
+                let live =
+                    is_wanted(section) && section.linked_to.is_none_or(|to| is_wanted(&object.sections[to as usize]));
                 let name = Printable(&section.name);
                 if section.alignment > limits::ALIGNMENT || !section.alignment.max(1).is_power_of_two() {
-                    self.errors.push(format_args!("{}: section {name} has the alignment {}", file.name, section.alignment));
+                    self.errors
+                        .push(format_args!("{}: section {name} has the alignment {}", file.name, section.alignment));
                 }
                 if live && section.flags & SHF_COMPRESSED != 0 && self.exact.is_none() {
                     self.errors.push(format_args!(
@@ -185,7 +199,11 @@ impl<'a> Linker<'a, '_> {
             };
             let alignment = section.alignment.max(self.exact.is_none().into());
             let output = *by_name.entry(label).or_insert_with(|| {
-                self.new_output(ImageSection::new(name, section.kind, 0, alignment, section.entry_size), Role::Inputs, label)
+                self.new_output(
+                    ImageSection::new(name, section.kind, 0, alignment, section.entry_size),
+                    Role::Inputs,
+                    label,
+                )
             });
             self.join(index, output);
         }
@@ -210,7 +228,11 @@ impl<'a> Linker<'a, '_> {
             }
         }
         for (role, name, kind, flags, alignment, entry_size) in MADE {
-            self.new_output(ImageSection::new(name.as_bytes(), kind, flags, alignment, entry_size), role, name.as_bytes());
+            self.new_output(
+                ImageSection::new(name.as_bytes(), kind, flags, alignment, entry_size),
+                role,
+                name.as_bytes(),
+            );
         }
     }
 
@@ -230,7 +252,8 @@ impl<'a> Linker<'a, '_> {
         }
         if old != new && !(is_plain(old) && is_plain(new)) {
             let place = self.location(part, 0);
-            self.errors.push(format_args!("{place} has the type {new:#x}, but other sections of that name have {old:#x}"));
+            self.errors
+                .push(format_args!("{place} has the type {new:#x}, but other sections of that name have {old:#x}"));
         }
         self.parts[part].output = output;
         self.outputs[output].parts.push(part);

@@ -30,7 +30,9 @@ fn loads(headers: &[SectionHeader], relro: &Range<usize>) -> Vec<Span> {
         let follows_zeros = index > 0 && headers[index - 1].kind == SHT_NOBITS && header.kind != SHT_NOBITS;
         let follows_relro = !relro.is_empty() && index == relro.end;
         match loads.last_mut() {
-            Some(load) if load.flags == permissions(header) && !follows_zeros && !follows_relro => load.sections.end += 1,
+            Some(load) if load.flags == permissions(header) && !follows_zeros && !follows_relro => {
+                load.sections.end += 1
+            }
             _ => loads.push(Span { kind: PT_LOAD, flags: permissions(header), sections: index..index + 1 }),
         }
     }
@@ -90,7 +92,10 @@ impl Linker<'_, '_> {
         let mut headers: Vec<SectionHeader> = loaded.iter().map(|&index| self.outputs[index].section.header).collect();
         let stretch = |test: &dyn Fn(&super::sections::Output) -> bool| {
             let holds = |&index: &usize| test(&self.outputs[index]);
-            loaded.iter().position(holds).map_or(0..0, |start| start..start + loaded[start..].iter().take_while(|index| holds(index)).count())
+            loaded
+                .iter()
+                .position(holds)
+                .map_or(0..0, |start| start..start + loaded[start..].iter().take_while(|index| holds(index)).count())
         };
         let relro = stretch(&|output| output.is_relro(self.options.relro));
         let padding = stretch(&|output| output.role == Role::RelroPadding);
@@ -101,7 +106,11 @@ impl Linker<'_, '_> {
             Span { kind: PT_GNU_RELRO, flags: PF_R, sections: relro },
         ];
         spans.retain(|span| !span.sections.is_empty());
-        spans.extend(self.options.stack_segment.then_some(Span { kind: PT_GNU_STACK, flags: PF_R | PF_W, sections: 0..0 }));
+        spans.extend(self.options.stack_segment.then_some(Span {
+            kind: PT_GNU_STACK,
+            flags: PF_R | PF_W,
+            sections: 0..0,
+        }));
         spans.extend(notes(&headers));
         let count = 1 + loads.len() + spans.len();
         if count >= usize::from(u16::MAX) {
@@ -161,7 +170,16 @@ impl Linker<'_, '_> {
         }
 
         let (offset, size) = (FileHeader::SIZE as u64, table_size);
-        let table = Segment { kind: PT_PHDR, flags: PF_R, offset, address: offset, physical_address: offset, file_size: size, memory_size: size, alignment: 8 };
+        let table = Segment {
+            kind: PT_PHDR,
+            flags: PF_R,
+            offset,
+            address: offset,
+            physical_address: offset,
+            file_size: size,
+            memory_size: size,
+            alignment: 8,
+        };
         let mut first = segment(&loads.remove(0), &headers, page);
         first.file_size = first.file_size.wrapping_add(first.offset);
         first.memory_size = first.memory_size.wrapping_add(first.address);
@@ -171,7 +189,8 @@ impl Linker<'_, '_> {
         for span in &spans {
             let mut segment = segment(span, &headers, 0);
             if span.kind == PT_GNU_RELRO && self.options.relro == Relro::Rounded {
-                segment.memory_size = align_up(segment.offset.saturating_add(segment.memory_size), common_page) - segment.offset;
+                segment.memory_size =
+                    align_up(segment.offset.saturating_add(segment.memory_size), common_page) - segment.offset;
             }
             segments.push(segment);
         }

@@ -141,7 +141,8 @@ impl<'a> Linker<'a, '_> {
                 if !self.options.multiple_definitions {
                     let (first, second) = (self.definition_place(old), self.definition_place(&new));
                     let name = Printable(&new.symbol.name);
-                    self.errors.push(format_args!("duplicate symbol: {name}\n  defined at {first}\n  defined at {second}"));
+                    self.errors
+                        .push(format_args!("duplicate symbol: {name}\n  defined at {first}\n  defined at {second}"));
                 }
                 false
             }
@@ -199,7 +200,9 @@ impl<'a> Linker<'a, '_> {
     }
 
     pub(super) fn defined(&self, name: &[u8]) -> Option<usize> {
-        self.symbols.iter().position(|found| *found.symbol.name == *name && !found.symbol.is_local() && found.is_defined())
+        self.symbols
+            .iter()
+            .position(|found| *found.symbol.name == *name && !found.symbol.is_local() && found.is_defined())
     }
 
     /// The symbol that a relocation of `part` names.

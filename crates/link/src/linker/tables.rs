@@ -97,7 +97,8 @@ impl Linker<'_, '_> {
 
     fn name_sections(&mut self) {
         let names: Vec<&[u8]> = self.order.iter().map(|&index| &*self.outputs[index].section.name).collect();
-        let strings = StringTable::new(&names, self.exact.map_or(Packing::Unique, |exact| exact.layout.style.section_names));
+        let strings =
+            StringTable::new(&names, self.exact.map_or(Packing::Unique, |exact| exact.layout.style.section_names));
         for (&index, offset) in self.order.iter().zip(strings.offsets) {
             self.outputs[index].section.header.name_offset = offset;
         }

@@ -27,7 +27,7 @@ fn stand_in(name: &[u8], fallback: &str, number: usize, taken: &HashSet<&[u8]>) 
 }
 
 pub(super) fn assign(model: &mut Model, spelling: Spelling) {
-    let Model { object, labels } = model;
+    let Model { object, labels, .. } = model;
     let section_names = object.sections.iter().map(|section| &*section.name);
     let names: HashSet<&[u8]> = section_names.chain(object.symbols.iter().map(|symbol| &*symbol.name)).collect();
     let mut used: HashSet<&[u8]> = Role::names().chain([&b"_DYNAMIC"[..]]).collect();

@@ -31,7 +31,12 @@ impl<'a> Table<'a> {
     /// The entries in the order of their names, which is the order in which the linker met them.
     fn by_name(&self) -> Vec<usize> {
         let mut last = 0;
-        let keys: Vec<u32> = (self.name_offsets.iter()).map(|&offset| { last = if offset == 0 { last } else { offset }; last }).collect();
+        let keys: Vec<u32> = (self.name_offsets.iter())
+            .map(|&offset| {
+                last = if offset == 0 { last } else { offset };
+                last
+            })
+            .collect();
         let mut order: Vec<usize> = (1..self.entries.len()).collect();
         order.sort_by_key(|&number| keys[number]);
         order
@@ -61,7 +66,8 @@ pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Draft<'a
         let (symtab, dynsym) = (Table::read(elf, SHT_SYMTAB)?, Table::read(elf, SHT_DYNSYM)?);
         let style = style::style_of(elf, &symtab.entries);
         let (draft, indexes, loaded) = (Draft::default(), vec![None; elf.sections.len()], Vec::new());
-        let mut recovery = Recovery { elf, draft, style, symtab, dynsym, indexes, loaded, section_symbols: HashMap::new() };
+        let mut recovery =
+            Recovery { elf, draft, style, symtab, dynsym, indexes, loaded, section_symbols: HashMap::new() };
         recovery.draft.model.object.identity = elf.identity();
         recovery.draft.is_incomplete = elf.header.kind != ET_DYN || !style::knows_dynamic_entries(elf);
         let got = recovery.take_sections(derives_got, spelling);
@@ -86,7 +92,9 @@ impl<'e, 'a> Recovery<'e, 'a> {
         }
         let is_sound = |section: &&ElfSection| {
             let end = section.address.saturating_add(section.size);
-            section.alignment.max(1).is_power_of_two() && section.alignment <= limits::ALIGNMENT && end <= limits::ADDRESS
+            section.alignment.max(1).is_power_of_two()
+                && section.alignment <= limits::ALIGNMENT
+                && end <= limits::ADDRESS
                 && section.kind != SHT_NULL
         };
         let taken = disjoint(own.iter().copied().filter(is_sound));
@@ -99,7 +107,10 @@ impl<'e, 'a> Recovery<'e, 'a> {
             ..Section::new(section.name, section.kind, section.flags)
         };
         let mut taken: Vec<_> = taken.into_iter().map(|section| (section, model(section))).collect();
-        let text = taken.iter().find(|(_, model)| *model.name == *b".text" && (spelling.section)(model)).map(|(section, _)| section.index);
+        let text = taken
+            .iter()
+            .find(|(_, model)| *model.name == *b".text" && (spelling.section)(model))
+            .map(|(section, _)| section.index);
         taken.sort_by_key(|(section, _)| match section.kind {
             _ if Some(section.index) == text => 0,
             _ if section.is_code() => 1,
@@ -108,16 +119,22 @@ impl<'e, 'a> Recovery<'e, 'a> {
             _ => 2,
         });
         for (index, (section, model)) in (0..).zip(taken) {
-            self.draft.is_incomplete |= section.is_allocated() && section.link != 0 && section.flags & SHF_LINK_ORDER == 0;
+            self.draft.is_incomplete |=
+                section.is_allocated() && section.link != 0 && section.flags & SHF_LINK_ORDER == 0;
             self.indexes[section.index as usize] = Some(index);
             self.loaded.extend(section.is_allocated().then_some((section.address, index)));
             self.draft.model.object.sections.push(model);
-            self.draft.places.push(Placement { number: section.index, address: section.address, offset: section.offset });
+            self.draft.places.push(Placement {
+                number: section.index,
+                address: section.address,
+                offset: section.offset,
+            });
         }
         self.loaded.sort_by_key(|&(address, index)| (address, self.draft.model.object.sections[index as usize].size()));
         for (section, place) in self.draft.model.object.sections.iter_mut().zip(&self.draft.places) {
             if section.flags & SHF_LINK_ORDER != 0 {
-                section.linked_to = self.indexes.get(self.elf.sections[place.number as usize].link as usize).copied().flatten();
+                section.linked_to =
+                    self.indexes.get(self.elf.sections[place.number as usize].link as usize).copied().flatten();
             }
         }
         got
@@ -158,14 +175,17 @@ impl<'e, 'a> Recovery<'e, 'a> {
         let mut order = self.symtab.by_name();
         if self.style.symbol_names == Packing::Tails {
             // The names say nothing of the order, but those of the dynamic symbols do.
-            let ranks: HashMap<&[u8], usize> = self.dynsym.by_name().into_iter().map(|number| self.dynsym.entries[number].name).zip(1..).collect();
+            let ranks: HashMap<&[u8], usize> =
+                self.dynsym.by_name().into_iter().map(|number| self.dynsym.entries[number].name).zip(1..).collect();
             let rank = |entry: &ElfSymbol| ranks.get(entry.name).copied().filter(|_| entry.binding != STB_LOCAL);
             order.sort_by_key(|&number| (rank(&self.symtab.entries[number]), number));
         }
         order.retain(|&number| !is_dynamic_symbol(self.elf, &self.symtab.entries[number]));
         // A linker makes hidden global symbols local, but meets them after the truly local ones.
-        let was_local = |entry: &ElfSymbol| entry.binding == STB_LOCAL && matches!(entry.visibility(), STV_DEFAULT | STV_PROTECTED);
-        let locals = order.iter().rposition(|&number| was_local(&self.symtab.entries[number])).map_or(0, |last| last + 1);
+        let was_local =
+            |entry: &ElfSymbol| entry.binding == STB_LOCAL && matches!(entry.visibility(), STV_DEFAULT | STV_PROTECTED);
+        let locals =
+            order.iter().rposition(|&number| was_local(&self.symtab.entries[number])).map_or(0, |last| last + 1);
         let mut exported = HashMap::new();
         for (position, number) in order.into_iter().enumerate() {
             let entry = self.symtab.entries[number];
@@ -178,7 +198,8 @@ impl<'e, 'a> Recovery<'e, 'a> {
         for number in self.dynsym.by_name() {
             let entry = self.dynsym.entries[number];
             let is_listed = !self.style.options.symbol_table;
-            let symbol = exported.remove(entry.name).unwrap_or_else(|| self.take_symbol(entry, entry.binding, is_listed));
+            let symbol =
+                exported.remove(entry.name).unwrap_or_else(|| self.take_symbol(entry, entry.binding, is_listed));
             self.dynsym.symbols[number] = symbol;
             self.draft.is_incomplete |= symbol.is_none();
         }
@@ -186,7 +207,8 @@ impl<'e, 'a> Recovery<'e, 'a> {
 
     /// The loaded section at or before `address`, and the distance from its start.
     fn nearest(&self, address: u64) -> Option<(u32, u64)> {
-        let &(start, section) = self.loaded.get(self.loaded.partition_point(|&(start, _)| start <= address).saturating_sub(1))?;
+        let &(start, section) =
+            self.loaded.get(self.loaded.partition_point(|&(start, _)| start <= address).saturating_sub(1))?;
         Some((section, address.wrapping_sub(start)))
     }
 
@@ -215,31 +237,57 @@ impl<'e, 'a> Recovery<'e, 'a> {
             }
             kind => (kind, self.loader_symbol(&found)?, found.addend),
         };
-        self.draft.model.object.sections[section as usize].relocations.push(Relocation { offset, kind, symbol: Some(symbol), addend });
+        self.draft.model.object.sections[section as usize].relocations.push(Relocation {
+            offset,
+            kind,
+            symbol: Some(symbol),
+            addend,
+        });
         Some(())
     }
 
     /// Fails if the linker could not make this GOT.
     fn take_relocations(&mut self, got: Option<&ElfSection>) -> Option<()> {
         let mut slots: Vec<Option<ElfRelocation>> = vec![None; got.map_or(0, |got| got.data.len() / 8)];
-        let table = self.elf.sections.iter().find(|section| Role::of(section.name, section.kind) == Some(Role::DynamicRelocations));
+        let table = self
+            .elf
+            .sections
+            .iter()
+            .find(|section| Role::of(section.name, section.kind) == Some(Role::DynamicRelocations));
         for found in table.into_iter().flat_map(ElfSection::relocations) {
-            match got.map(|got| found.offset.wrapping_sub(got.address)).filter(|&offset| offset < 8 * slots.len() as u64) {
-                Some(offset) if offset % 8 == 0 && slots[offset as usize / 8].is_none() => slots[offset as usize / 8] = Some(found),
+            match got
+                .map(|got| found.offset.wrapping_sub(got.address))
+                .filter(|&offset| offset < 8 * slots.len() as u64)
+            {
+                Some(offset) if offset % 8 == 0 && slots[offset as usize / 8].is_none() => {
+                    slots[offset as usize / 8] = Some(found)
+                }
                 Some(_) => return None,
                 None => self.draft.is_incomplete |= self.take_relocation(found).is_none(),
             }
         }
-        self.draft.model.object.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
+        self.draft
+            .model
+            .object
+            .sections
+            .iter_mut()
+            .for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
         let Some(got) = got else { return Some(()) };
 
         let symbols = (0..self.draft.model.object.symbols.len() as u32).zip(&self.draft.model.object.symbols).rev();
-        let bound = symbols.filter(|(_, symbol)| !self.is_preemptible(symbol) && !matches!(symbol.kind, STT_SECTION | STT_FILE));
-        let mut unused: HashMap<(Place, u64), u32> = bound.map(|(index, symbol)| ((symbol.place, symbol.value), index)).collect();
+        let bound = symbols
+            .filter(|(_, symbol)| !self.is_preemptible(symbol) && !matches!(symbol.kind, STT_SECTION | STT_FILE));
+        let mut unused: HashMap<(Place, u64), u32> =
+            bound.map(|(index, symbol)| ((symbol.place, symbol.value), index)).collect();
         let mut seen = HashSet::new();
         for ((slot, contents), number) in slots.into_iter().zip(got.data.as_chunks().0).zip(0u64..) {
             let mut named = |recovery: &mut Self, place, value| {
-                let made = || Symbol { name: format!("got_entry_{number}").into_bytes().into(), place, value, ..Symbol::default() };
+                let made = || Symbol {
+                    name: format!("got_entry_{number}").into_bytes().into(),
+                    place,
+                    value,
+                    ..Symbol::default()
+                };
                 unused.remove(&(place, value)).unwrap_or_else(|| recovery.push(made(), false))
             };
             let symbol = match slot {
@@ -248,7 +296,9 @@ impl<'e, 'a> Recovery<'e, 'a> {
                     let (section, offset) = self.nearest(found.addend as u64)?;
                     named(self, Place::Section(section), offset)
                 }
-                Some(found) if found.kind == RelocationKind::ABS64 && found.addend == 0 => self.loader_symbol(&found)?,
+                Some(found) if found.kind == RelocationKind::ABS64 && found.addend == 0 => {
+                    self.loader_symbol(&found)?
+                }
                 Some(_) => return None,
             };
             seen.insert(symbol).then_some(())?;
@@ -265,7 +315,8 @@ impl<'e, 'a> Recovery<'e, 'a> {
         let mut layout = Layout { kind: Some(Kind::Linked), style, ..Layout::default() };
         layout.got = draft.got.iter().map(|entry| labels.symbols[entry.symbol as usize].clone()).collect();
 
-        let natural: Vec<&[u8]> = draft.model.natural_symbol_order().into_iter().map(|index| &*labels.symbols[index]).collect();
+        let natural: Vec<&[u8]> =
+            draft.model.natural_symbol_order().into_iter().map(|index| &*labels.symbols[index]).collect();
         let listed = |&index: &usize| !labels.unlisted[index] || !draft.model.object.symbols[index].is_local();
         let (mut wanted, globals): (Vec<usize>, Vec<usize>) =
             (0..natural.len()).filter(listed).partition(|&index| draft.model.object.symbols[index].is_local());
@@ -278,10 +329,14 @@ impl<'e, 'a> Recovery<'e, 'a> {
         model.arrange(&layout);
         let linked = layout.link("", &model, &layout.style.options, false).ok()?;
         let entry_labels = |table: &Table<'a>| -> Vec<&[u8]> {
-            let label = |(entry, symbol): (&ElfSymbol<'a>, &Option<u32>)| symbol.map_or(entry.name, |index| &labels.symbols[index as usize]);
+            let label = |(entry, symbol): (&ElfSymbol<'a>, &Option<u32>)| {
+                symbol.map_or(entry.name, |index| &labels.symbols[index as usize])
+            };
             table.entries.iter().zip(&table.symbols).skip(1).map(label).collect()
         };
-        let section_label = |section: &ElfSection<'a>| indexes[section.index as usize].map_or(section.name, |index| &labels.sections[index as usize]);
+        let section_label = |section: &ElfSection<'a>| {
+            indexes[section.index as usize].map_or(section.name, |index| &labels.sections[index as usize])
+        };
         let sections = heads(&linked.section_labels, elf.sections.iter().skip(1).map(section_label));
         let symtab = heads(&linked.symtab_labels, entry_labels(&symtab));
         // `.dynsym` is sorted for its hash table after any reordering, so the order before that is what counts.
@@ -290,7 +345,13 @@ impl<'e, 'a> Recovery<'e, 'a> {
             dynsym.clear();
         }
         let exported: HashSet<&[u8]> = linked.dynsym_labels.iter().copied().collect();
-        let unsorted: Vec<&[u8]> = model.labels.symbols.iter().map(|label| &**label).filter(|label| !dynsym.is_empty() && exported.contains(label)).collect();
+        let unsorted: Vec<&[u8]> = model
+            .labels
+            .symbols
+            .iter()
+            .map(|label| &**label)
+            .filter(|label| !dynsym.is_empty() && exported.contains(label))
+            .collect();
         let dynsym = heads(&unsorted, dynsym);
         drop(linked);
         (layout.orders.sections, layout.orders.symtab, layout.orders.dynsym) = (sections, symtab, dynsym);

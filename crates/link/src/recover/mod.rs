@@ -90,7 +90,12 @@ fn code_alone<'a>(elf: &Elf<'a>) -> Draft<'a> {
     let as_section = |segment: &gfxasm_codeobj::Segment| {
         let (offset, address, size) = (segment.offset, segment.address, segment.file_size);
         let data = elf.bytes.get(offset as usize..)?.get(..size as usize)?;
-        Some(ElfSection { index: 0, name: b".text", data, header: gfxasm_codeobj::SectionHeader { offset, address, size, ..Default::default() } })
+        Some(ElfSection {
+            index: 0,
+            name: b".text",
+            data,
+            header: gfxasm_codeobj::SectionHeader { offset, address, size, ..Default::default() },
+        })
     };
     let mut code: Vec<ElfSection> = elf.sections.iter().filter(|section| section.is_code()).copied().collect();
     if code.is_empty() {
@@ -111,7 +116,8 @@ fn gives(image: &Image, file: &[u8]) -> bool {
     let mut end = 0;
     let fits = |(offset, bytes): (u64, gfxasm_codeobj::Bytes)| {
         let offset = offset as usize;
-        let (Some(gap), Some(held)) = (file.get(end..offset), file.get(offset..offset.saturating_add(bytes.len()))) else {
+        let (Some(gap), Some(held)) = (file.get(end..offset), file.get(offset..offset.saturating_add(bytes.len())))
+        else {
             return false;
         };
         end = offset + bytes.len();
@@ -131,9 +137,17 @@ impl<'a> Draft<'a> {
     /// The places that the file has for the sections of `image`, where they differ.
     fn placements(&self, elf: &Elf, image: &Image, contents: &[u32]) -> Vec<Placement> {
         let mut by_name: foldhash::HashMap<_, Vec<&ElfSection>> = Default::default();
-        elf.sections.iter().rev().for_each(|section| by_name.entry((section.name, section.kind)).or_default().push(section));
+        elf.sections
+            .iter()
+            .rev()
+            .for_each(|section| by_name.entry((section.name, section.kind)).or_default().push(section));
         let mut places: Vec<Option<(u64, u64)>> = (image.sections.iter())
-            .map(|section| by_name.get_mut(&(&*section.name, section.header.kind))?.pop().map(|found| (found.address, found.offset)))
+            .map(|section| {
+                by_name
+                    .get_mut(&(&*section.name, section.header.kind))?
+                    .pop()
+                    .map(|found| (found.address, found.offset))
+            })
             .collect();
         for (&number, place) in contents.iter().zip(&self.places) {
             places[number as usize] = Some((place.address, place.offset));
@@ -150,8 +164,10 @@ impl<'a> Draft<'a> {
         let mut model = self.model.clone();
         let opened = model.labels.sections.clone();
         model.arrange(&layout);
-        let positions: foldhash::HashMap<&[u8], usize> = model.labels.sections.iter().map(|label| &**label).zip(0..).collect();
-        let in_source_order = |numbers: Vec<u32>| opened.iter().map(|label| numbers[positions[&**label]]).collect::<Vec<u32>>();
+        let positions: foldhash::HashMap<&[u8], usize> =
+            model.labels.sections.iter().map(|label| &**label).zip(0..).collect();
+        let in_source_order =
+            |numbers: Vec<u32>| opened.iter().map(|label| numbers[positions[&**label]]).collect::<Vec<u32>>();
         fn image_of<'m>(model: &'m Model, layout: &'m Layout) -> Option<(Image<'m>, Vec<u32>)> {
             if layout.kind == Some(Kind::Linked) {
                 let linked = layout.link("", model, &layout.style.options, true).ok()?;
@@ -165,14 +181,19 @@ impl<'a> Draft<'a> {
         let (image, numbers) = image_of(&model, &layout)?;
         if !gives(&image, elf.bytes) {
             let places = self.placements(elf, &image, &in_source_order(numbers));
-            let mut frozen = Frozen { sections_offset: elf.header.sections_offset, required: self.is_incomplete, places, ..Frozen::default() };
+            let mut frozen = Frozen {
+                sections_offset: elf.header.sections_offset,
+                required: self.is_incomplete,
+                places,
+                ..Frozen::default()
+            };
             drop(image);
             layout.frozen = Some(frozen.clone());
             let (image, numbers) = image_of(&model, &layout)?;
             frozen.complete(image, &numbers, elf.bytes);
             layout.frozen = Some(frozen);
         }
-        let Draft { model: Model { object, labels }, places, got, .. } = self;
+        let Draft { model: Model { object, labels, .. }, places, got, .. } = self;
         let address = |place: &Placement| if elf.is_relocatable() { 0 } else { place.address };
         let (addresses, numbers) = places.iter().map(|place| (address(place), place.number)).unzip();
         Some(Recovered { object, labels, addresses, numbers, got, layout })

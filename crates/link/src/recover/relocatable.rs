@@ -12,8 +12,9 @@ fn is_expressible(object: &Object) -> bool {
     let mut signatures = HashSet::new();
     let members: HashSet<u32> = object.sections.iter().filter_map(|section| section.group).collect();
     let groups_are_sound = members.len() == object.groups.len()
-        && (object.groups.iter())
-            .all(|group| object.symbols[group.signature as usize].kind != STT_SECTION && signatures.insert(group.signature));
+        && (object.groups.iter()).all(|group| {
+            object.symbols[group.signature as usize].kind != STT_SECTION && signatures.insert(group.signature)
+        });
     let symbols_are_sound = (0..).zip(&object.symbols).all(|(index, symbol)| match symbol.place {
         Place::Group(group) => object.groups[group as usize].signature == index && symbol.value == 0,
         _ => true,
@@ -21,7 +22,13 @@ fn is_expressible(object: &Object) -> bool {
     let relocations_are_sound = object.sections.iter().all(|section| {
         section.relocations.iter().all(|relocation| {
             let is_signature = |symbol: u32| matches!(object.symbols[symbol as usize].place, Place::Group(_));
-            relocation.kind.name().is_some()
+            let field = section.data.iter().skip(relocation.offset as usize).take(relocation.kind.width());
+            // Outside HSA an assembler keeps the addend in the field, which cannot then hold something else.
+            let has_room = section.implicit_addends
+                || object.identity.os_abi == ELFOSABI_AMDGPU_HSA
+                || field.copied().all(|byte| byte == 0);
+            has_room
+                && relocation.kind.name().is_some()
                 && relocation.offset.saturating_add(relocation.kind.width() as u64) <= section.data.len() as u64
                 && !relocation.symbol.is_some_and(is_signature)
         })
@@ -34,7 +41,9 @@ fn tidy_section_symbols(object: &mut Object) -> Vec<usize> {
     let mut seen = HashSet::new();
     for symbol in object.symbols.iter_mut().filter(|symbol| symbol.kind == STT_SECTION) {
         match symbol.place {
-            Place::Section(section) if symbol.value == 0 && seen.insert(section) => *symbol = Symbol::for_section(section),
+            Place::Section(section) if symbol.value == 0 && seen.insert(section) => {
+                *symbol = Symbol::for_section(section)
+            }
             _ => symbol.kind = STT_NOTYPE,
         }
     }

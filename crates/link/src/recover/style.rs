@@ -15,16 +15,38 @@ fn dynamic_entries<'a>(elf: &Elf<'a>) -> impl Iterator<Item = DynamicRecord> + C
 /// Whether the linker writes every kind of entry that the file's `.dynamic` has.
 pub(super) fn knows_dynamic_entries(elf: &Elf) -> bool {
     const KNOWN: [u64; 23] = [
-        DT_NULL, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA, DT_RELASZ, DT_RELAENT, DT_STRSZ, DT_SYMENT, DT_INIT, DT_FINI,
-        DT_SONAME, DT_TEXTREL, DT_INIT_ARRAY, DT_FINI_ARRAY, DT_INIT_ARRAYSZ, DT_FINI_ARRAYSZ, DT_FLAGS, DT_PREINIT_ARRAY,
-        DT_PREINIT_ARRAYSZ, DT_GNU_HASH, DT_RELACOUNT, DT_FLAGS_1,
+        DT_NULL,
+        DT_HASH,
+        DT_STRTAB,
+        DT_SYMTAB,
+        DT_RELA,
+        DT_RELASZ,
+        DT_RELAENT,
+        DT_STRSZ,
+        DT_SYMENT,
+        DT_INIT,
+        DT_FINI,
+        DT_SONAME,
+        DT_TEXTREL,
+        DT_INIT_ARRAY,
+        DT_FINI_ARRAY,
+        DT_INIT_ARRAYSZ,
+        DT_FINI_ARRAYSZ,
+        DT_FLAGS,
+        DT_PREINIT_ARRAY,
+        DT_PREINIT_ARRAYSZ,
+        DT_GNU_HASH,
+        DT_RELACOUNT,
+        DT_FLAGS_1,
     ];
     dynamic_entries(elf).all(|entry| KNOWN.contains(&entry.tag))
 }
 
 /// The packing that gives `table` for these names, which are in the order of their offsets.
 fn packing_of(mut names: Vec<(u32, &[u8])>, table: &[u8], usual: Packing) -> Packing {
-    if usual == Packing::Plain && names.iter().map(|(_, name)| name.len() + usize::from(!name.is_empty())).sum::<usize>() + 1 == table.len() {
+    if usual == Packing::Plain
+        && names.iter().map(|(_, name)| name.len() + usize::from(!name.is_empty())).sum::<usize>() + 1 == table.len()
+    {
         names.sort_unstable_by_key(|&(offset, _)| offset);
         if !names.is_sorted_by(|first, second| first.1.is_empty() || first.1.iter().rev().ge(second.1.iter().rev())) {
             return usual;
@@ -42,7 +64,10 @@ pub(super) fn style_of(elf: &Elf, symtab: &[ElfSymbol]) -> Style {
     let names = elf.section_named(".dynstr").map_or(&[][..], |section| section.data);
     let name_at = |offset: u64| names.get(offset as usize..)?.split(|&byte| byte == 0).next().map(<[u8]>::to_vec);
     let loads = elf.segments.iter().filter(|segment| segment.kind == PT_LOAD);
-    let page_size = loads.map(|segment| segment.alignment).min().filter(|&size| size.is_power_of_two() && size <= limits::ALIGNMENT);
+    let page_size = loads
+        .map(|segment| segment.alignment)
+        .min()
+        .filter(|&size| size.is_power_of_two() && size <= limits::ALIGNMENT);
     let options = Options {
         symbolic: if has_flag(DF_SYMBOLIC) { Symbolic::All } else { Symbolic::None },
         text_relocations: has_flag(DF_TEXTREL),
