@@ -80,6 +80,7 @@ const KERNEL: &[Rule] = &[
     optional(".language_version", Integers(2)),
     optional(".reqd_workgroup_size", Integers(3)),
     optional(".workgroup_size_hint", Integers(3)),
+    optional(".cluster_dims", Integers(3)),
     optional(".vec_type_hint", Text),
     optional(".device_enqueue_symbol", Text),
     optional(".uses_dynamic_stack", Flag),

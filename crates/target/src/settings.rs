@@ -9,7 +9,7 @@ pub struct Settings {
     pub code_object_version: u8,
     /// False where nothing named a processor, and `id` holds [`Processor::PLACEHOLDER`].
     pub has_processor: bool,
-    /// The last word of `-mattr` on each feature other than sramecc and xnack.
+    /// The last word of `-mattr` on each feature. sramecc and xnack wait here only until there is a processor.
     attributes: Vec<(&'static str, bool)>,
 }
 
@@ -50,11 +50,21 @@ impl Settings {
     }
 
     pub fn set_attribute(&mut self, name: &str, on: bool) -> Result<(), Error> {
-        if let Some(feature) = Feature::named(name) {
-            return self.id.set(feature, on);
+        match Feature::named(name) {
+            Some(feature) if self.has_processor => return self.id.set(feature, on),
+            Some(feature) => self.record(feature.name(), on),
+            None => self.record(features::known(name).ok_or_else(|| Error::UnknownAttribute(name.into()))?, on),
         }
-        let name = features::known(name).ok_or_else(|| Error::UnknownAttribute(name.into()))?;
-        self.record(name, on);
+        Ok(())
+    }
+
+    /// Takes in an ID that a source states. It must agree with what is known.
+    pub fn adopt(&mut self, id: TargetId) -> Result<(), Error> {
+        let mut known = if self.has_processor { self.id } else { TargetId::new(id.processor) };
+        for feature in Feature::ALL {
+            self.attribute(feature.name()).map_or(Ok(()), |on| known.set(feature, on))?;
+        }
+        (self.id, self.has_processor) = (id.merge(known)?, true);
         Ok(())
     }
 
