@@ -215,13 +215,11 @@ impl Field {
 
     /// The value of a directive that is left out. Code object v3 has the defaults of LLVM 15, the last to write it.
     pub fn default(self, settings: &Settings) -> u64 {
-        let is_v3 = || settings.abi().is_before_v4();
         match self {
             Field::DenormMode16And64 => 3,
             Field::WorkgroupIdX | Field::Dx10Clamp | Field::IeeeMode | Field::MemoryOrdered => 1,
             Field::ReserveVcc | Field::ReserveFlatScratch => 1,
-            Field::ForwardProgress => u64::from(!is_v3()),
-            Field::Wave32 if is_v3() => u64::from(settings.stated_wave() == Some(Wave::Wave32)),
+            Field::ForwardProgress => u64::from(!settings.abi().is_before_v4()),
             Field::Wave32 => u64::from(settings.wave() == Wave::Wave32),
             Field::ReserveXnackMask => u64::from(settings.id.xnack.is_on_or_any()),
             Field::WgpMode => u64::from(!settings.cu_mode()),

@@ -157,7 +157,7 @@ impl KernelCode {
         let version = processor.version();
         let named = |number: u8| u64::from(number) * u64::from(settings.has_processor);
         let is_old = settings.abi().is_before_v4();
-        let wave32 = if is_old { settings.stated_wave() } else { Some(settings.wave()) } == Some(Wave::Wave32);
+        let wave32 = settings.wave() == Wave::Wave32;
         let since_gfx10 = processor.is_at_least(10, 0);
         let mut code = KernelCode([0; Self::SIZE]);
         for member in MEMBERS {
