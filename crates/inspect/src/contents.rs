@@ -1,0 +1,82 @@
+//! The table of a container's entries.
+
+use gfxasm_codeobj::Printable;
+use gfxasm_container::{Container, Entry, Kind, Object};
+
+use crate::json::Json;
+use crate::table::{Cell, Ink, Page, counted, write_table};
+use crate::{Identity, json};
+
+#[derive(Clone, Debug)]
+pub struct Row<'a> {
+    pub entry: &'a Entry,
+    pub kind: Kind,
+    pub identity: Option<Identity>,
+    pub kernel_count: Option<usize>,
+}
+
+impl<'a> Row<'a> {
+    pub fn of(object: &Object<'a>) -> Row<'a> {
+        let row = Row { entry: object.entry, kind: object.kind.clone(), identity: None, kernel_count: None };
+        match (object.kind == Kind::Code).then(|| Identity::with_kernel_count(&object.bytes)) {
+            Some(Ok((identity, kernel_count))) => Row { identity: Some(identity), kernel_count, ..row },
+            Some(Err(error)) => Row { kind: Kind::Unreadable(error), ..row },
+            None => row,
+        }
+    }
+
+    pub fn error(&self) -> Option<String> {
+        if let Kind::Unreadable(error) = &self.kind { Some(error.to_string()) } else { None }
+    }
+
+    pub fn to_json(&self, container: &Container) -> Json {
+        let (entry, package) = (self.entry, &container.packages[self.entry.package]);
+        json! {
+            "number": entry.number,
+            "id": entry.id.as_slice(),
+            "kind": self.kind.name(),
+            "form": package.form.name(),
+            "member": package.member.as_ref().map(|(name, _)| name.as_slice()),
+            "offset": container.range_of(entry).map(|range| range.start),
+            "size": entry.size,
+            "error": self.error(),
+            "code": self.identity.map(|identity| identity.to_json()),
+            "kernel_count": self.kernel_count,
+        }
+    }
+
+    fn cells(&self, container: &Container) -> Vec<Cell> {
+        let (entry, package) = (self.entry, &container.packages[self.entry.package]);
+        let kind = match self.identity {
+            Some(identity) => identity
+                .code_object_version()
+                .map_or(identity.header.abi().os.name().into(), |version| format!("code v{version}")),
+            None => self.kind.name().into(),
+        };
+        let member = package.member.as_ref().map_or(String::new(), |(name, _)| format!(" in {}", Printable(name)));
+        let (ink, label_ink) = match self.kind {
+            Kind::Code => (Ink::Plain, Ink::Cyan),
+            Kind::Unreadable(_) => (Ink::Red, Ink::Red),
+            _ => (Ink::Faint, Ink::Faint),
+        };
+        vec![
+            Cell(ink, entry.number.to_string()),
+            Cell(ink, kind),
+            Cell(ink, self.kernel_count.map_or(String::new(), |count| count.to_string())),
+            Cell(ink, entry.size.to_string()),
+            Cell(ink, container.range_of(entry).map_or(String::new(), |range| format!("{:#x}", range.start))),
+            Cell(label_ink, entry.label()),
+            Cell(ink, format!("{}{member}", package.form.name())),
+        ]
+    }
+}
+
+/// `name` must be safe to print.
+pub fn write_contents(page: &mut Page, name: &str, container: &Container, rows: &[Row<'_>]) {
+    let objects = counted(rows.iter().filter(|row| row.kind == Kind::Code).count(), "code object");
+    let kernels = counted(rows.iter().filter_map(|row| row.kernel_count).sum(), "kernel");
+    page.write(Ink::Strong, format_args!("{name}: "));
+    page.line(Ink::Plain, format_args!("{objects}, {kernels}\n"));
+    let cells: Vec<_> = rows.iter().map(|row| row.cells(container)).collect();
+    write_table(page, "", &[">object", "kind", ">kernels", ">size", ">offset", "target", "form"], &cells);
+}

@@ -1,0 +1,123 @@
+//! One code object's target and kernels.
+
+use gfxasm_codeobj::consts::{NT_AMD_HSA_ISA_VERSION, STT_OBJECT};
+use gfxasm_codeobj::{Elf, ElfSymbol, Printable, Result};
+use gfxasm_container::demangle;
+use gfxasm_descriptor::Descriptor;
+use gfxasm_metadata::{Kernel, entries, kernels, v2};
+use gfxasm_target::{Header, Os, Processor, TargetId, Version};
+
+use crate::json::Json;
+use crate::{Column, json};
+
+/// What a code object says of itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub header: Header,
+    /// `None` for a processor that is not known.
+    pub target: Option<TargetId>,
+    pub is_relocatable: bool,
+}
+
+impl Identity {
+    /// `read_as` stands in for the file's own processor.
+    pub fn of(elf: &Elf<'_>, read_as: Option<Processor>) -> Identity {
+        let gfxasm_codeobj::Identity { os_abi, abi_version, flags } = elf.identity();
+        let header = Header { os_abi, abi_version, flags };
+        // The oldest files name their processor only in a note.
+        let noted = || {
+            let [major, minor, stepping] =
+                v2::IsaNote::read(elf.note("AMD", NT_AMD_HSA_ISA_VERSION)?)?.version.map(u8::try_from);
+            TargetId::with_v2_version(Version { major: major.ok()?, minor: minor.ok()?, stepping: stepping.ok()? })
+        };
+        let target = read_as.map(|processor| header.target_id_as(processor)).or(header.target_id().ok()).or_else(noted);
+        Identity { header, target, is_relocatable: elf.is_relocatable() }
+    }
+
+    /// The identity and the number of kernels, without reading metadata.
+    pub fn with_kernel_count(bytes: &[u8]) -> Result<(Identity, Option<usize>)> {
+        let elf = Elf::parse(bytes)?;
+        let (identity, symbols) = (Identity::of(&elf, None), elf.symbols()?);
+        Ok((identity, identity.target.map(|target| entries(&elf, &symbols, target.processor).len())))
+    }
+
+    pub fn code_object_version(&self) -> Option<u8> {
+        let abi = self.header.abi();
+        (abi.os == Os::Hsa).then_some(abi.code_object_version)
+    }
+
+    pub fn generic_version(&self) -> Option<u8> {
+        Some(self.header.generic_version()).filter(|&version| version != 0)
+    }
+
+    pub fn linkage(&self) -> &'static str {
+        if self.is_relocatable { "relocatable" } else { "loadable" }
+    }
+
+    pub fn to_json(&self) -> Json {
+        json! {
+            "target": self.target.map(|target| target.to_string()),
+            "processor": self.target.map(|target| target.processor.name()),
+            "sramecc": self.target.map(|target| target.sramecc.name()),
+            "xnack": self.target.map(|target| target.xnack.name()),
+            "os": self.header.abi().os.name(),
+            "code_object_version": self.code_object_version(),
+            "generic_version": self.generic_version(),
+            "elf_flags": self.header.flags,
+            "linkage": self.linkage(),
+        }
+    }
+}
+
+pub struct Summary<'a> {
+    pub elf: Elf<'a>,
+    pub symbols: Vec<ElfSymbol<'a>>,
+    pub identity: Identity,
+    /// In the order of their code. None are found for a processor that is not known.
+    pub kernels: Vec<Kernel<'a>>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn read(bytes: &'a [u8], read_as: Option<Processor>) -> Result<Summary<'a>> {
+        let elf = Elf::parse(bytes)?;
+        let (identity, symbols) = (Identity::of(&elf, read_as), elf.symbols()?);
+        let (kernels, fault) =
+            identity.target.map(|target| kernels(&elf, &symbols, target.processor)).unwrap_or_default();
+        let mut warnings: Vec<String> =
+            fault.iter().map(|fault| format!("{fault}; the figures are the descriptors'")).collect();
+        if let (None, Err(error)) = (identity.target, identity.header.target_id()) {
+            warnings.push(format!("{error}; --mcpu reads the file as another processor's"));
+        }
+        for symbol in
+            symbols.iter().filter(|symbol| symbol.kind == STT_OBJECT && symbol.name.ends_with(Descriptor::SUFFIX))
+        {
+            if let Some(Err(why)) = elf.bytes_of(symbol).map(|bytes| Descriptor::at(symbol.value, bytes)) {
+                warnings.push(format!("`{}` is left out: {why}", Printable(symbol.name)));
+            }
+        }
+        Ok(Summary { elf, symbols, identity, kernels, warnings })
+    }
+
+    pub fn processor(&self) -> Processor {
+        self.identity.target.map_or(Processor::PLACEHOLDER, |target| target.processor)
+    }
+
+    /// Puts first what most needs a look: the lowest occupancy, and the largest of anything else.
+    pub fn sort_by(&mut self, column: Column) {
+        let processor = self.processor();
+        self.kernels.sort_by_cached_key(|kernel| {
+            let value = column.of(kernel, processor).unwrap_or(0);
+            if column == Column::Occupancy { value } else { !value }
+        });
+    }
+
+    pub fn sort_by_name(&mut self) {
+        self.kernels.sort_by_cached_key(|kernel| demangle(kernel.entry.name).into_owned());
+    }
+}
+
+/// A symbol's C++ name, safe for a terminal.
+pub(crate) fn shown_name(symbol: &[u8]) -> String {
+    Printable(demangle(symbol).as_bytes()).to_string()
+}
