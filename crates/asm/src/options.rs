@@ -26,8 +26,6 @@ pub struct Options {
     pub dialect: Dialect,
     pub product: Product,
     pub settings: Settings,
-    /// The `-mattr` list, to apply again if it is the source that names the processor.
-    pub attributes: String,
     /// Whether a flag chose the triple in `settings`. Otherwise the source may.
     pub states_triple: bool,
     /// Whether a flag chose the code object version in `settings`.
@@ -70,7 +68,7 @@ impl Options {
             dialect: Dialect::Gfxasm,
             product: Product::Loadable,
             settings: Settings::new(Triple::of(Os::Hsa), None),
-            attributes: String::new(),
+
             states_triple: false,
             states_version: false,
             definitions: Vec::new(),

@@ -1,7 +1,5 @@
 //! Finding the ends of statements and blocks without parsing them.
 
-use std::ops::Range;
-
 use gfxasm_syntax::expr::token;
 use gfxasm_syntax::{Cursor, Error, Result};
 
@@ -89,29 +87,6 @@ pub fn expect_end(cursor: &Cursor<'_>) -> Result<()> {
 fn unexpected(cursor: &Cursor<'_>) -> Error {
     let error = cursor.error("expected the end of the statement");
     if cursor.peek() == b'#' { error.with_help("after a statement, a comment starts with `;` or `//`") } else { error }
-}
-
-/// Takes the rest of this line, the lines after it, and the directive `end`. Gives each line with its indentation,
-/// but without its comment.
-pub fn block_lines(cursor: &mut Cursor<'_>, end: &str) -> Result<Vec<Range<usize>>> {
-    let opening = cursor.at;
-    let mut lines = Vec::new();
-    while cursor.at < cursor.text.len() {
-        let start = cursor.at;
-        cursor.skip_blanks();
-        if cursor.peek_name() == end.as_bytes() {
-            cursor.name();
-            return Ok(lines);
-        }
-        if cursor.peek() != b'#' {
-            to_end(cursor);
-        }
-        lines.push(start..cursor.at);
-        skip_line(cursor);
-        cursor.at += usize::from(cursor.peek() == b'\r' && cursor.peek_at(1) == b'\n');
-        cursor.at = cursor.text.len().min(cursor.at + 1);
-    }
-    Err(Error::new(opening..opening, format!("this block has no `{end}`")))
 }
 
 /// Takes operands with commas between them, up to the end of the statement. There may be none.

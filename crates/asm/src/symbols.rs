@@ -241,13 +241,6 @@ impl<'s> Assembler<'s> {
         id
     }
 
-    /// The symbol of this name, for use in an expression that Rust code builds.
-    pub fn symbol_value(&mut self, name: &[u8]) -> Value {
-        let id = self.symbols.named(name);
-        self.symbols[id].held = true;
-        Value::symbol(id)
-    }
-
     pub fn numeric_label(&mut self, number: u64) {
         let awaited = self.symbols.numeric.get(&number).and_then(|labels| labels[1]);
         let id = awaited.unwrap_or_else(|| self.anonymous_symbol(b"."));

@@ -183,6 +183,9 @@ impl<'s> Assembler<'s> {
         let template = called.templates[usize::from(alternate)].get_or_init(|| {
             let mut template = Template::default();
             template.split(called.body, alternate, |name| called.indexes.get(name).copied());
+            if alternate && !self.is_llvm() {
+                template.keep_names_before_parentheses(called.body);
+            }
             template
         });
         let counts = Counts { all_calls: Some(self.macros.calls), own: called.calls.replace(called.calls.get() + 1) };

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use gfxasm_syntax::cursor::continues_name;
+use hashbrown::HashSet;
 
 use crate::limits;
 
@@ -66,6 +67,20 @@ impl Template {
             at = start + length;
             self.holes.extend(insert.map(|insert| (start..at, insert)));
         }
+    }
+
+    /// Keeps the bare name in `vmcnt(n)` where the body writes the parameter as `\vmcnt`. Such sources were written
+    /// for older releases of LLVM, which never replaced a bare name.
+    pub fn keep_names_before_parentheses(&mut self, body: &[u8]) {
+        let is_bare = |hole: &Range<usize>| body[hole.start] != b'\\';
+        let parameter = |insert: Insert| if let Insert::Argument(index) = insert { Some(index) } else { None };
+        let escaped: HashSet<_> = self.holes.iter().filter(|it| !is_bare(&it.0)).map(|it| parameter(it.1)).collect();
+        self.holes.retain(|(hole, insert)| {
+            !(is_bare(hole)
+                && body[hole.end - 1] != b'&'
+                && body.get(hole.end) == Some(&b'(')
+                && escaped.contains(&parameter(*insert)))
+        });
     }
 
     /// The body with its holes filled, or `None` if that is too long.

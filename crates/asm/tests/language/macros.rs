@@ -70,6 +70,13 @@ fn the_alternate_syntax() {
 }
 
 #[test]
+fn as_keeps_a_counters_name_that_is_also_a_parameter() {
+    let source = ".altmacro\n.macro m max\n.long max(1, \\max)\n.endm\nm 5";
+    assert_eq!(words(source), [5]);
+    assert!(assemble(source.as_bytes(), &llvm_options()).failed);
+}
+
+#[test]
 fn every_test_of_if() {
     let holding = [
         ".if 2",

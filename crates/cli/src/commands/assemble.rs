@@ -71,12 +71,8 @@ impl SourceFlags {
         let triple = self.triple.as_deref().map(Triple::parse).transpose().map_err(Failure::usage)?.or(named_triple);
         options.states_triple = triple.is_some();
         options.settings = Settings::new(triple.unwrap_or(options.settings.triple), target.target_id()?);
-        options.attributes = target.mattr.join(",");
-        let skipped = options.settings.apply_attributes(&options.attributes);
-        // Whether the processor has a feature can be told only once there is one.
-        let counts =
-            |error: &_| options.settings.has_processor || !matches!(error, gfxasm_target::Error::LacksFeature(..));
-        if let Some(error) = skipped.into_iter().find(counts) {
+
+        if let Some(error) = options.settings.apply_attributes(&target.mattr.join(",")).first() {
             return Err(Failure::usage(format!("--mattr: {error}")));
         }
         if let Some(wave) = target.wave {
