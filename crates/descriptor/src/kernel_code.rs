@@ -150,6 +150,7 @@ pub struct KernelCode(pub [u8; KernelCode::SIZE]);
 
 impl KernelCode {
     pub const SIZE: usize = 256;
+    pub const SECOND_REGISTER: Bits = Bits::new(RSRC2, 32);
 
     /// What an empty block gives.
     pub fn new(settings: &Settings) -> KernelCode {

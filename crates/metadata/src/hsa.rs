@@ -96,11 +96,11 @@ pub(crate) const SCHEMA: Shape = Open(&[
     optional("amdhsa.printf", List(&Text)),
 ]);
 
-/// Reads and checks the YAML of an `.amdgpu_metadata` block. `takes_any_text` lets `.name: N` pass, as old LLVM did.
-pub fn read(text: &[u8], manner: Manner, takes_any_text: bool) -> Result<Document<'_>, Vec<Error>> {
+/// Reads and checks the YAML of an `.amdgpu_metadata` block. `is_lenient` lets `.name: 12` and `.is_const: yes` pass.
+pub fn read(text: &[u8], manner: Manner, is_lenient: bool) -> Result<Document<'_>, Vec<Error>> {
     let mut document = Document::from_yaml(text).map_err(|error| vec![error])?;
     if !manner.is_as_written {
-        Verdict::of(&document, SCHEMA, takes_any_text).apply(&mut document)?;
+        Verdict::of(&document, SCHEMA, is_lenient).apply(&mut document)?;
     }
     Ok(document)
 }

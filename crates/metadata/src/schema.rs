@@ -46,13 +46,13 @@ pub(crate) struct Verdict {
     pub errors: Vec<Error>,
     /// Scalars that fit once they have another type.
     pub retyped: Vec<(usize, Node)>,
-    /// Whether a name such as `N` or `12` is a string where one is expected, as in older releases of LLVM.
-    takes_any_text: bool,
+    /// Whether the key decides the type: `12` may be a name, and `yes` a truth value as in older releases of LLVM.
+    is_lenient: bool,
 }
 
 impl Verdict {
-    pub fn of(document: &Document<'_>, shape: Shape, takes_any_text: bool) -> Verdict {
-        let mut verdict = Verdict { takes_any_text, ..Verdict::default() };
+    pub fn of(document: &Document<'_>, shape: Shape, is_lenient: bool) -> Verdict {
+        let mut verdict = Verdict { is_lenient, ..Verdict::default() };
         verdict.check(document.root(), "the metadata", shape);
         verdict
     }
@@ -109,8 +109,11 @@ impl Verdict {
     fn retype_or_report(&mut self, value: Value<'_>, key: &str, shape: Shape) {
         let (node, spelling) = (*value.node(), value.spelling());
         let other = match node.kind {
+            Kind::Text if self.is_lenient && matches!(shape, Shape::Flag) => {
+                yaml::boolean(spelling).map_or(node, |(kind, bits)| Node { kind, bits, ..node })
+            }
             Kind::Text => yaml::retype(node, spelling),
-            _ if node.is_scalar() && self.takes_any_text => Node { kind: Kind::Text, ..node },
+            _ if node.is_scalar() && self.is_lenient => Node { kind: Kind::Text, ..node },
             _ => node,
         };
         if fits(&other, spelling, shape) {

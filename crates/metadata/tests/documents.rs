@@ -153,7 +153,7 @@ fn damaged_input_is_an_error_at_worst() {
 #[test]
 fn bytes_are_llvms() {
     assert_eq!(
-        encode("b: '12'\na: [-33, yes, 1.5, !str 7, !nil '']"),
+        encode("b: '12'\na: [-33, true, 1.5, !str 7, !nil '']"),
         b"\x82\xa1a\x95\xd0\xdf\xc3\xca\x3f\xc0\0\0\xa17\xc0\xa1b\x0c"
     );
     assert_eq!(encode("a: one\n  two\nb: |\n  x\n  y\nc:\n"), b"\x83\xa1a\xa7one two\xa1b\xa4x\ny\n\xa1c\x90");
@@ -181,10 +181,13 @@ fn errors_point_at_their_line_and_name_the_key() {
     assert_eq!(error(": 64", ": wide"), "12: `.wavefront_size` takes an integer, not `wide`");
     assert_eq!(error("  .vgpr_count: 4\n", ""), "3: the key `.vgpr_count` is missing here in `amdhsa.kernels`");
     assert_eq!(error("  .vgpr_count", "   .vgpr_count"), "14: this key is indented too far");
-    assert!(error("NAME", "N").starts_with("7: `.name` takes a string"));
-    let old = KERNEL.replace("NAME", "N");
+    assert!(error("NAME", "12").starts_with("7: `.name` takes a string"));
+    let old = KERNEL.replace("NAME", "12, .is_const: yes");
     let document = hsa::read(old.as_bytes(), Manner::default(), true).unwrap();
-    assert_eq!(Manner::default().encode(&document).unwrap(), encode(&KERNEL.replace("NAME", "!str N")));
+    assert_eq!(
+        Manner::default().encode(&document).unwrap(),
+        encode(&KERNEL.replace("NAME", "!str 12, .is_const: true"))
+    );
 }
 
 #[test]

@@ -185,7 +185,12 @@ impl<'a> Block<'a> {
         assembler.emit_bytes(&bytes.0[..ENTRY.start]);
         let (code, offset) = entry_offset(assembler, entry.unwrap_or(Value::symbol(symbol)), descriptor);
         assembler.emit_value(offset, ENTRY.len() as u8, Some(location));
-        after.iter().for_each(|(_, value)| assembler.symbols.register_all(value));
+        let counts_sgprs = directives.granules(Field::NextFreeSgpr, &assembler.settings).is_none();
+        for (_, value) in
+            after.iter().filter(|(field, _)| counts_sgprs || field.bits().offset != Field::NextFreeSgpr.bits().offset)
+        {
+            assembler.symbols.register_all(value);
+        }
         assembler.emit_bytes(&bytes.0[ENTRY.end..]);
 
         let late = (!values.is_empty()).then(|| Box::new(Late { values, directives, notes }));

@@ -42,6 +42,12 @@ struct Fields<'a> {
     settings: &'a Settings,
 }
 
+/// The first bit of a field's word. The properties and the preload that share the last one count as two.
+fn word_start(field: Field) -> u16 {
+    let (offset, preload) = (field.bits().offset, Field::PreloadLength.bits().offset);
+    if offset >= preload { preload } else { offset / 32 * 32 }
+}
+
 fn mask_and_shift(bits: Bits) -> (i64, i64) {
     let shift = i64::from(bits.offset % 32);
     ((bits.max() << shift) as i64, shift)
@@ -59,7 +65,7 @@ impl Fields<'_> {
 
     fn printed(&self, field: Field) -> Formula {
         let (mask, shift) = mask_and_shift(field.bits());
-        let part = || self.word(field.bits().offset / 32).with(Binary::And, mask).with(Binary::ShiftRight, shift);
+        let part = || self.word(word_start(field)).with(Binary::And, mask).with(Binary::ShiftRight, shift);
         match field.role() {
             _ if field == Field::AccumOffset => part().with(Binary::Add, 1).with(Binary::Multiply, 4),
             Role::Plain if field.bits().width < 32 => part(),
@@ -67,10 +73,10 @@ impl Fields<'_> {
         }
     }
 
-    fn word(&self, index: u16) -> Formula {
+    fn word(&self, start: u16) -> Formula {
         let processor = self.settings.processor();
         let is_here =
-            |field: &Field| field.bits().offset / 32 == index && field.role() != Role::Reserve && field.is_directive();
+            |field: &Field| word_start(*field) == start && field.role() != Role::Reserve && field.is_directive();
         let defaults = Field::of(processor)
             .filter(is_here)
             .map(|field| field.default(self.settings) << (field.bits().offset % 32));

@@ -42,8 +42,22 @@ pub fn mark_kernel(assembler: &mut Assembler<'_>, _start: usize, cursor: &mut Cu
     Ok(())
 }
 
-pub fn block(assembler: &mut Assembler<'_>, start: usize, cursor: &mut Cursor<'_>) -> Result<()> {
+/// LLVM 22 extends the top bit of the first resource register over all of the second.
+fn defaults(assembler: &Assembler<'_>) -> KernelCode {
     let mut code = KernelCode::new(&assembler.settings);
+    if assembler.is_llvm() && code.get("enable_fwd_progress") == 1 {
+        KernelCode::SECOND_REGISTER.set(&mut code.0, u64::MAX);
+    }
+    code
+}
+
+pub fn block(assembler: &mut Assembler<'_>, start: usize, cursor: &mut Cursor<'_>) -> Result<()> {
+    let mut code = defaults(assembler);
+    if code != KernelCode::new(&assembler.settings) {
+        let message =
+            "like llvm-mc, this sets each bit of compute_pgm_rsrc2 that the block leaves out; `gfxasm as` does not";
+        assembler.warn(cursor, cursor.span_from(start), message);
+    }
     let (mut lines, mut notes, mut note_lines) = (Vec::new(), Vec::new(), Vec::new());
     let end = block::read_fields(assembler, cursor, (start, END), |assembler, item, span, cursor| {
         match item {
@@ -59,7 +73,10 @@ pub fn block(assembler: &mut Assembler<'_>, start: usize, cursor: &mut Cursor<'_
     if end.is_none() {
         return Ok(());
     }
-    for line in lines.iter().filter(|line| line.member.is_in_register()) {
+    let is_late =
+        |line: &Line| line.value.constant().is_none() && line.member.bits.offset < KernelCode::SECOND_REGISTER.offset;
+    let is_checked = !assembler.is_llvm() || !lines.iter().any(is_late);
+    for line in lines.iter().filter(|line| is_checked && line.member.is_in_register()) {
         if line.value.constant().is_some()
             && line.member.refuses(line.member.bits.get(&code.0), assembler.settings.processor())
         {
@@ -134,7 +151,7 @@ fn check_wave(
 
 /// As with a descriptor, llvm-mc prints a member of a register as its part of the expression for the whole.
 fn echo(assembler: &mut Assembler<'_>, code: &KernelCode, lines: &[Line], notes: &[&[u8]]) {
-    let defaults = KernelCode::new(&assembler.settings);
+    let defaults = defaults(assembler);
     let shifted = |formula: Formula, operator, member: &Member| match member.bits.offset % 32 {
         0 => formula,
         shift => formula.with(operator, i64::from(shift)),

@@ -83,7 +83,9 @@ pub fn directive(assembler: &mut Assembler<'_>, name: &[u8], start: usize, curso
 
 /// Runs after the last statement, while sections can still grow.
 pub fn end_of_source(assembler: &mut Assembler<'_>) {
-    metadata::emit_pal(assembler);
+    if !assembler.failed {
+        metadata::emit_pal(assembler);
+    }
     target::check_at_end(assembler);
 }
 

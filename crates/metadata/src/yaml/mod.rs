@@ -11,5 +11,5 @@ mod typing;
 mod write;
 
 pub(crate) use quote::{Place, write_text};
-pub(crate) use typing::{retype, unsigned};
+pub(crate) use typing::{boolean, retype, unsigned};
 pub(crate) use write::{Form, pad_key};

@@ -54,7 +54,7 @@ impl<'a> Scanner<'a> {
         }
         let may_nest = after == After::Dash || self.line_start != line;
         match self.peek() {
-            b'-' if self.sees(b'-') && may_nest => self.block_list(column, depth),
+            b'-' if self.sees(b'-') => self.block_list(column, depth),
             b'[' | b'{' => self.flow_collection(depth).and_then(|()| self.skip_trivia()),
             b'|' | b'>' => {
                 let node = self.block_scalar(least);

@@ -25,7 +25,8 @@ fn integer(text: &[u8]) -> Option<(Kind, u64)> {
     Some((if value < 0 { Kind::Negative } else { Kind::Unsigned }, value as u64))
 }
 
-fn boolean(text: &[u8]) -> Option<(Kind, u64)> {
+/// Every spelling of YAML 1.1. Without a tag, LLVM 22 takes only `true` and `false`.
+pub(crate) fn boolean(text: &[u8]) -> Option<(Kind, u64)> {
     match text {
         b"true" | b"True" | b"TRUE" | b"y" | b"Y" | b"yes" | b"Yes" | b"YES" | b"on" | b"On" | b"ON" => {
             Some((Kind::Boolean, 1))
@@ -67,8 +68,9 @@ fn hexadecimal_float(text: &str) -> Option<f64> {
 pub(crate) fn typed(text: &[u8]) -> Option<(Kind, u64)> {
     match text {
         [b'.', b'a'..=b'z', ..] => None,
-        [b'i' | b'I' | b'n' | b'N', ..] => boolean(text).or_else(|| float(text)),
-        [b'A'..=u8::MAX, ..] => boolean(text),
+        b"true" | b"false" => boolean(text),
+        [b'i' | b'I' | b'n' | b'N', ..] => float(text),
+        [b'A'..=u8::MAX, ..] => None,
         _ => integer(text).or_else(|| float(text)),
     }
 }
