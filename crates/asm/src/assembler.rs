@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use bumpalo::Bump;
+use gfxasm_syntax::cursor::run_end;
 use gfxasm_syntax::expr::token;
 use gfxasm_syntax::{Cursor, Dialect, Error, Result};
 use gfxasm_target::Settings;
@@ -140,13 +141,15 @@ impl<'s> Assembler<'s> {
         let mut cursor = Cursor::new(text);
         while let Some(&first) = text.get(cursor.at) {
             match first {
-                b'\n' | b'\t' | b' ' | b'\r' => cursor.at += 1,
+                b'\n' | b'\t' | b'\r' => cursor.at += 1,
+                b' ' => cursor.at = run_end(text, cursor.at, |byte| byte == b' '),
                 b';' => scan::skip_line(&mut cursor),
                 _ => {
                     let start = cursor.at;
                     if let Err(error) = self.statement(&mut cursor) {
                         self.recover(&mut cursor, start, error);
                     }
+                    cursor.at += usize::from(text.get(cursor.at) == Some(&b'\n'));
                     if self.stop != Stop::No {
                         return;
                     }

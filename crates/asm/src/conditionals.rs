@@ -33,8 +33,11 @@ pub enum Test {
 }
 
 /// The directive of this name, in lower case.
-#[inline]
+#[inline(always)]
 pub fn named(name: &[u8]) -> Option<Conditional> {
+    if !matches!(name, [_, b'i', b'f', ..] | [_, b'e', ..]) {
+        return None;
+    }
     Some(Conditional::If(match name {
         b".elseif" => return Some(Conditional::ElseIf),
         b".else" => return Some(Conditional::Else),
@@ -59,7 +62,7 @@ pub fn named(name: &[u8]) -> Option<Conditional> {
 
 #[inline]
 fn named_in_any_case(name: &[u8]) -> Option<Conditional> {
-    named(name).or_else(|| name.iter().any(u8::is_ascii_uppercase).then(|| named(&name.to_ascii_lowercase()))?)
+    named(name).or_else(|| name.get(1)?.is_ascii_uppercase().then(|| named(&name.to_ascii_lowercase()))?)
 }
 
 pub fn is_directive(name: &[u8]) -> bool {

@@ -1,13 +1,13 @@
 //! Finding the ends of statements and blocks without parsing them.
 
+use gfxasm_syntax::cursor::run_end;
 use gfxasm_syntax::expr::token;
 use gfxasm_syntax::{Cursor, Error, Result};
 
 /// Moves to the end of the line.
 #[inline]
 pub fn skip_line(cursor: &mut Cursor<'_>) {
-    let rest = &cursor.text[cursor.at..];
-    cursor.at += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+    cursor.at = run_end(cursor.text, cursor.at, |byte| (byte != b'\n') & (byte != b'\r'));
 }
 
 /// Moves to the comment or line end that closes the statement. Strings and block comments may span lines.
@@ -40,27 +40,28 @@ pub fn rest<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
 /// Moves to the start of the line after this statement.
 #[inline]
 pub fn skip_statement(cursor: &mut Cursor<'_>) {
-    let rest = &cursor.text[cursor.at..];
-    match memchr::memchr3(b'\n', b'"', b'/', rest) {
-        Some(end) if rest[end] == b'\n' => cursor.at += end + 1,
-        _ => {
-            to_end(cursor);
-            skip_line(cursor);
-            cursor.at = cursor.text.len().min(cursor.at + 1);
-        }
+    cursor.at = run_end(cursor.text, cursor.at, |byte| {
+        !((byte == b'\n') | (byte == b'"') | (byte == b'/') | (byte == b';') | (byte == b'\''))
+    });
+    if cursor.peek() != b'\n' {
+        to_end(cursor);
+        skip_line(cursor);
     }
+    cursor.at = cursor.text.len().min(cursor.at + 1);
 }
 
 /// Moves past line ends and comments to the next statement. Returns `false` at the end of the text.
 #[inline]
 pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
     loop {
-        cursor.skip_blanks();
+        cursor.at = run_end(cursor.text, cursor.at, |byte| {
+            (byte == b' ') | (byte == b'\t') | (byte == b'\n') | (byte == b'\r')
+        });
         match cursor.text.get(cursor.at) {
             None => return false,
-            Some(b'\n' | b'\r') => cursor.at += 1,
             Some(b';' | b'#') => skip_line(cursor),
             Some(b'/') if cursor.peek_at(1) == b'/' => skip_line(cursor),
+            Some(b'/') if cursor.skip_block_comment().is_some() => {}
             Some(_) => return true,
         }
     }
@@ -95,11 +96,12 @@ pub fn each_operand<'a>(cursor: &mut Cursor<'a>, mut take: impl FnMut(&mut Curso
     if cursor.at_end() {
         return Ok(());
     }
-    take(cursor)?;
-    while cursor.eat(b',') {
+    loop {
         take(cursor)?;
+        if !cursor.eat(b',') {
+            return Ok(());
+        }
     }
-    Ok(())
 }
 
 /// Takes an integer as written, where an expression would swallow the operand after it.

@@ -12,7 +12,7 @@ static CLASSES: [u8; 256] = {
         let byte = index as u8;
         if byte.is_ascii_alphabetic() || byte == b'_' || byte == b'.' {
             classes[index] = STARTS_NAME | CONTINUES_NAME;
-        } else if byte.is_ascii_digit() || byte == b'$' || byte == b'?' {
+        } else if is_name_byte(byte) {
             classes[index] = CONTINUES_NAME;
         }
         index += 1;
@@ -28,6 +28,45 @@ pub fn starts_name(byte: u8) -> bool {
 #[inline]
 pub fn continues_name(byte: u8) -> bool {
     CLASSES[usize::from(byte)] & CONTINUES_NAME != 0
+}
+
+/// The end of the run of bytes from `at` on that pass `test`. A test without branches and tables runs on sixteen
+/// bytes at once.
+#[inline(always)]
+pub fn run_end(text: &[u8], mut at: usize, test: impl Fn(u8) -> bool) -> usize {
+    let Some(last) = text.len().checked_sub(16) else {
+        return at + text.iter().skip(at).take_while(|&&byte| test(byte)).count();
+    };
+    while at < text.len() {
+        // Near the end, the window reaches back over bytes that do not count.
+        let start = at.min(last);
+        let mut stops = [0; 16];
+        for (stop, &byte) in stops.iter_mut().zip(&text[start..start + 16]) {
+            *stop = if test(byte) { 0 } else { u8::MAX };
+        }
+        let mut stops = u128::from_le_bytes(stops);
+        if start < at {
+            std::hint::cold_path();
+            stops >>= 8 * (at - start);
+        }
+        if stops != 0 {
+            return at + stops.trailing_zeros() as usize / 8;
+        }
+        at = start + 16;
+    }
+    at
+}
+
+/// [`continues_name`] for [`run_end`].
+#[inline(always)]
+pub const fn is_name_byte(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_') | (byte == b'.') | (byte == b'$') | (byte == b'?')
+}
+
+#[cold]
+#[inline(never)]
+fn block_comment_end(text: &[u8], at: usize) -> Option<usize> {
+    Some(at + memchr::memmem::find(text.get(at..)?.strip_prefix(b"/*")?, b"*/")? + 4)
 }
 
 /// A position in a buffer of source text. It is `Copy`, so looking ahead is copying it.
@@ -57,29 +96,28 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes `count` bytes and the blanks after them.
-    #[inline]
-    pub fn advance(&mut self, count: usize) {
+    #[inline(always)] pub fn advance(&mut self, count: usize) {
         self.at += count;
         self.skip_blanks();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip_blanks(&mut self) {
-        loop {
-            match self.peek() {
-                b' ' | b'\t' => self.at += 1,
-                b'/' if self.skip_block_comment().is_some() => {}
-                _ => return,
+        let mut at = self.at;
+        while let Some(&byte) = self.text.get(at) {
+            match byte {
+                b' ' | b'\t' => at += 1,
+                b'/' if let Some(end) = block_comment_end(self.text, at) => at = end,
+                _ => break,
             }
         }
+        self.at = at;
     }
 
     /// Takes a block comment, if a whole one comes next.
-    #[cold]
+    #[inline]
     pub fn skip_block_comment(&mut self) -> Option<()> {
-        let body = self.text.get(self.at..)?.strip_prefix(b"/*")?;
-        self.at += memchr::memmem::find(body, b"*/")? + 4;
-        Some(())
+        block_comment_end(self.text, self.at).map(|end| self.at = end)
     }
 
     /// Whether a line end or a line comment comes next.
@@ -118,8 +156,7 @@ impl<'a> Cursor<'a> {
         if !starts_name(self.peek()) {
             return &[];
         }
-        let rest = &self.text[self.at..];
-        &rest[..rest.iter().position(|&byte| !continues_name(byte)).unwrap_or(rest.len())]
+        &self.text[self.at..run_end(self.text, self.at + 1, is_name_byte)]
     }
 
     /// Takes the name that comes next. The slice is empty if there is none.
@@ -139,5 +176,22 @@ impl<'a> Cursor<'a> {
     #[cold]
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error::new(self.at..self.at + self.peek_name().len(), message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_ends_at_the_same_byte_wherever_the_window_lies() {
+        for length in 0..50 {
+            for stop in 0..=length {
+                let text: Vec<u8> = (0..length).map(|at| if at == stop { b' ' } else { b'a' }).collect();
+                for start in 0..=length {
+                    assert_eq!(run_end(&text, start, is_name_byte), if start <= stop { stop } else { length });
+                }
+            }
+        }
     }
 }

@@ -119,20 +119,36 @@ impl Assembler<'_> {
         Ok((value, location))
     }
 
-    #[inline]
-    pub(super) fn sized_value(&mut self, cursor: &mut Cursor<'_>, size: u8) -> Result<(Value, Option<Location>)> {
-        let start = cursor.at;
-        match self.operand_value(cursor)? {
-            (Value::Constant(value), _) if !fits(value, size) => {
+    /// Checks a constant that was taken since `start`, and gives the location of a late value.
+    pub(super) fn check_value(
+        &mut self,
+        value: &Value,
+        size: u8,
+        start: usize,
+        cursor: &Cursor<'_>,
+    ) -> Result<Option<Location>> {
+        match *value {
+            Value::Constant(value) if fits(value, size) => Ok(None),
+            Value::Constant(value) => {
                 Err(Error::new(cursor.span_from(start), format!("the value {value} does not fit in {} bits", 8 * size)))
             }
-            operand => Ok(operand),
+            Value::Late(_) => Ok(Some(self.location_from(cursor, start))),
         }
     }
 
     pub(super) fn integers(&mut self, cursor: &mut Cursor<'_>, size: u8) -> Result<()> {
         each_operand(cursor, |cursor| {
-            self.sized_value(cursor, size).map(|(value, location)| self.put_value(value, size, location))
+            let start = cursor.at;
+            match parse_expression(cursor, self)? {
+                Value::Constant(value) if fits(value, size) && self.echo.is_none() => {
+                    self.emit_integer(value as u64, size)
+                }
+                value => {
+                    let location = self.check_value(&value, size, start, cursor)?;
+                    self.put_value(value, size, location);
+                }
+            }
+            Ok(())
         })
     }
 

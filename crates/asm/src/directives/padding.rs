@@ -88,8 +88,9 @@ impl Assembler<'_> {
             return Ok(());
         }
         cursor.expect(b',')?;
-        let (value, location) =
-            if is_real { ((real(cursor, size)? as i64).into(), None) } else { self.sized_value(cursor, size)? };
+        let operand = cursor.at;
+        let value = if is_real { (real(cursor, size)? as i64).into() } else { parse_expression(cursor, self)? };
+        let location = self.check_value(&value, size, operand, cursor)?;
         if let Some(value) = value.constant().filter(|_| self.echo.is_none()) {
             return self.repeat_pattern(count.into(), pattern(value, size), start, cursor);
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxasm_syntax::cursor::continues_name;
+use gfxasm_syntax::cursor::{is_name_byte, run_end};
 use hashbrown::HashSet;
 
 use crate::limits;
@@ -32,7 +32,7 @@ pub struct Template {
 }
 
 fn in_parameter_name(byte: u8) -> bool {
-    continues_name(byte) && byte != b'?'
+    is_name_byte(byte) & (byte != b'?')
 }
 
 pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
@@ -47,18 +47,21 @@ impl Template {
     pub fn split(&mut self, body: &[u8], alternate: bool, parameter: impl Fn(&[u8]) -> Option<usize>) {
         self.holes.clear();
         let mut at = 0;
-        while let Some(skipped) = match alternate {
-            true => body[at..].iter().position(|&byte| byte == b'\\' || in_parameter_name(byte)),
-            false => memchr::memchr(b'\\', &body[at..]),
-        } {
-            let start = at + skipped;
+        loop {
+            let start = match alternate {
+                true => run_end(body, at, |byte| (byte != b'\\') & !in_parameter_name(byte)),
+                false => run_end(body, at, |byte| byte != b'\\'),
+            };
+            if start == body.len() {
+                return;
+            }
             let (length, insert) = match &body[start..] {
                 [b'\\', b'@', ..] => (2, Some(Insert::AllCalls)),
                 [b'\\', b'+', ..] => (2, Some(Insert::OwnCount)),
                 [b'\\', b'(', b')', ..] => (3, Some(Insert::Nothing)),
                 rest => {
                     let first = usize::from(rest[0] == b'\\');
-                    let end = first + rest[first..].iter().take_while(|&&byte| in_parameter_name(byte)).count();
+                    let end = run_end(body, start + first, in_parameter_name) - start;
                     let found = parameter(&rest[first..end]);
                     let joined = alternate && found.is_some() && rest.get(end) == Some(&b'&');
                     (end + usize::from(joined), found.map(Insert::Argument))

@@ -56,29 +56,34 @@ pub enum Binary {
 
 impl Binary {
     /// The operator that starts with these two bytes, and its length.
-    #[inline]
-    pub(super) fn starting(first: u8, second: u8) -> Option<(Binary, usize)> {
-        Some(match (first, second) {
-            (b'+', _) => (Binary::Add, 1),
-            (b'-', _) => (Binary::Subtract, 1),
-            (b'*', _) => (Binary::Multiply, 1),
-            (b'/', b'/') => return None,
-            (b'/', _) => (Binary::Divide, 1),
-            (b'%', _) => (Binary::Remainder, 1),
-            (b'^', _) => (Binary::Xor, 1),
-            (b'|', b'|') => (Binary::LogicalOr, 2),
-            (b'|', _) => (Binary::Or, 1),
-            (b'&', b'&') => (Binary::LogicalAnd, 2),
-            (b'&', _) => (Binary::And, 1),
-            (b'=', b'=') => (Binary::Equal, 2),
-            (b'!', b'=') | (b'<', b'>') => (Binary::NotEqual, 2),
-            (b'!', _) => (Binary::OrNot, 1),
-            (b'<', b'<') => (Binary::ShiftLeft, 2),
-            (b'<', b'=') => (Binary::LessOrEqual, 2),
-            (b'<', _) => (Binary::Less, 1),
-            (b'>', b'>') => (Binary::ShiftRight, 2),
-            (b'>', b'=') => (Binary::GreaterOrEqual, 2),
-            (b'>', _) => (Binary::Greater, 1),
+    #[inline(always)]
+    pub(super) fn starting(first: u8, second: impl Fn() -> u8) -> Option<(Binary, usize)> {
+        use Binary::*;
+        Some(match first {
+            b'+' => (Add, 1),
+            b'-' => (Subtract, 1),
+            b'*' => (Multiply, 1),
+            b'%' => (Remainder, 1),
+            b'^' => (Xor, 1),
+            b'/' if second() != b'/' => (Divide, 1),
+            b'|' if second() == b'|' => (LogicalOr, 2),
+            b'|' => (Or, 1),
+            b'&' if second() == b'&' => (LogicalAnd, 2),
+            b'&' => (And, 1),
+            b'=' if second() == b'=' => (Equal, 2),
+            b'!' if second() == b'=' => (NotEqual, 2),
+            b'!' => (OrNot, 1),
+            b'<' => match second() {
+                b'<' => (ShiftLeft, 2),
+                b'=' => (LessOrEqual, 2),
+                b'>' => (NotEqual, 2),
+                _ => (Less, 1),
+            },
+            b'>' => match second() {
+                b'>' => (ShiftRight, 2),
+                b'=' => (GreaterOrEqual, 2),
+                _ => (Greater, 1),
+            },
             _ => return None,
         })
     }

@@ -2,6 +2,7 @@
 
 use super::token::{self, Number};
 use super::{Binary, Expr, Function, Meaning, Reference, Specifier, Symbols, Term, Unary, Value};
+use crate::cursor::{continues_name, is_name_byte, run_end, starts_name};
 use crate::{Cursor, Error, Result};
 
 /// How deep parentheses, calls and signs may nest.
@@ -12,12 +13,18 @@ pub const NESTING_LIMIT: u32 = 256;
 pub fn parse_expression(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<Value> {
     let mut ahead = *cursor;
     if let Some(value) = token::short_integer(&mut ahead)
-        && matches!(ahead.peek(), b',' | b'\n' | b']' | b')' | b':')
+        && !continues_expression(ahead.peek())
     {
-        *cursor = ahead;
+        cursor.at = ahead.at;
         return Ok(Value::Constant(value));
     }
     Parser::run(cursor, symbols, Parser::expression)
+}
+
+/// Whether an operator or a specifier can start with this byte.
+#[inline(always)]
+fn continues_expression(byte: u8) -> bool {
+    matches!(byte, b'+' | b'-' | b'*' | b'/' | b'%' | b'^' | b'|' | b'&' | b'=' | b'!' | b'<' | b'>' | b'@')
 }
 
 /// Takes a number, a symbol, a call or a parenthesis, with any signs before it, and stops at a binary operator.
@@ -60,13 +67,18 @@ impl<'p, 'a> Parser<'p, 'a> {
     #[inline]
     fn expression(&mut self) -> Step {
         let mark = self.terms.len();
-        let known = self.operators(1)?;
-        if self.cursor.peek() == b'@' {
-            self.apply_specifier(mark)?;
+        let mut known = self.primary()?;
+        if continues_expression(self.cursor.peek()) {
+            known = self.operators(known, mark, 1)?;
+            if self.cursor.peek() == b'@' {
+                self.apply_specifier(mark)?;
+            }
         }
-        let Some(value) = known else { return Ok(None) };
-        self.terms.truncate(mark);
-        Ok(self.constant(value))
+        if let Some(value) = known.filter(|_| self.spelled) {
+            self.terms.truncate(mark);
+            self.terms.push(Term::Constant(value));
+        }
+        Ok(known)
     }
 
     #[inline(always)]
@@ -85,25 +97,38 @@ impl<'p, 'a> Parser<'p, 'a> {
         }
     }
 
-    fn operators(&mut self, weakest: u8) -> Step {
-        let mark = self.terms.len();
-        let mut left = self.primary()?;
-        while let Some((operator, length)) = Binary::starting(self.cursor.peek(), self.cursor.peek_at(1))
-            && operator.precedence() >= weakest
-        {
+    /// The operator that comes next, and its length, if it binds at least as tightly as `weakest`.
+    #[inline(always)]
+    fn next_operator(&self, weakest: u8) -> Option<(Binary, usize)> {
+        Binary::starting(self.cursor.peek(), || self.cursor.peek_at(1)).filter(|next| next.0.precedence() >= weakest)
+    }
+
+    /// Takes operators and their right sides. `left` is what was taken since `mark`.
+    fn operators(&mut self, mut left: Option<i64>, mark: usize, weakest: u8) -> Step {
+        let mut next = self.next_operator(weakest);
+        while let Some((operator, length)) = next {
             self.cursor.advance(length);
-            let right = self.operators(operator.precedence() + 1)?;
-            let result = left.zip(right).and_then(|(left, right)| operator.apply(left, right));
-            if result.is_none() {
-                self.spell(left, mark);
-                self.spell(right, self.terms.len());
+            let right_mark = self.terms.len();
+            let mut right = self.primary()?;
+            next = self.next_operator(weakest);
+            if next.is_some_and(|next| next.0.precedence() > operator.precedence()) {
+                right = self.operators(right, right_mark, operator.precedence() + 1)?;
+                next = self.next_operator(weakest);
             }
+            let result = left.zip(right).and_then(|(left, right)| operator.apply(left, right));
             if result.is_none() || self.spelled {
-                self.terms.push(Term::Binary(operator));
+                self.keep_operation(left, mark, operator, right);
             }
             left = result;
         }
         Ok(left)
+    }
+
+    #[cold]
+    fn keep_operation(&mut self, left: Option<i64>, mark: usize, operator: Binary, right: Option<i64>) {
+        self.spell(left, mark);
+        self.spell(right, self.terms.len());
+        self.terms.push(Term::Binary(operator));
     }
 
     #[inline(always)]
@@ -114,10 +139,7 @@ impl<'p, 'a> Parser<'p, 'a> {
                 None => self.number(),
             };
         }
-        match token::symbol_length(&self.cursor) {
-            0 => self.nested(Self::punctuated),
-            length => self.name(length),
-        }
+        if starts_name(self.cursor.peek()) { self.name() } else { self.nested(Self::punctuated) }
     }
 
     #[inline(never)]
@@ -144,6 +166,7 @@ impl<'p, 'a> Parser<'p, 'a> {
             }
             b'\'' => return token::character(&mut self.cursor).map(|value| self.constant(value)),
             b'"' => return self.quoted_name(),
+            b'$' | b'@' if continues_name(self.cursor.peek_at(1)) => return self.prefixed_name(),
             _ => return Err(self.cursor.error("expected an expression")),
         };
         self.cursor.advance(1);
@@ -175,25 +198,28 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.reference(label, specifier, start)
     }
 
-    fn name(&mut self, length: usize) -> Step {
+    fn name(&mut self) -> Step {
         if token::starts_number(&self.cursor) {
             return self.number();
         }
         let start = self.cursor.at;
-        let name = self.cursor.peek_name();
-        if name.len() < length {
-            let whole = &self.cursor.text[start..start + length];
-            let name = &whole[..whole.iter().skip(1).position(|&byte| byte == b'@').map_or(length, |at| at + 1)];
-            self.cursor.advance(name.len());
+        let name = self.cursor.name();
+        if self.cursor.peek() == b'@' {
             return self.specified(name, start);
         }
-        self.cursor.advance(length);
         if self.cursor.peek() == b'('
             && let Some(function) = Function::named(name)
         {
             return self.nested(|parser| parser.call(function, start));
         }
         self.reference(if name == b"." { Reference::Here } else { Reference::Name(name) }, None, start)
+    }
+
+    fn prefixed_name(&mut self) -> Step {
+        let start = self.cursor.at;
+        let name = &self.cursor.text[start..run_end(self.cursor.text, start + 1, is_name_byte)];
+        self.cursor.advance(name.len());
+        self.specified(name, start)
     }
 
     fn quoted_name(&mut self) -> Step {

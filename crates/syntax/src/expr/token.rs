@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::cursor::{continues_name, starts_name};
+use crate::cursor::{continues_name, is_name_byte, run_end, starts_name};
 use crate::{Cursor, Error, Result};
 
 /// A number as written.
@@ -49,20 +49,30 @@ pub fn digit_value(byte: u8) -> u8 {
     DIGIT_VALUES[usize::from(byte)]
 }
 
+/// The value and the number of the digits that `text` starts with, if there are from one to `most`.
+#[inline(always)]
+fn leading_digits<const RADIX: u8>(text: &[u8], most: usize) -> Option<(u64, usize)> {
+    let (mut value, mut length) = (0u64, 0);
+    while let Some(&byte) = text.get(length) {
+        let digit = if RADIX == 10 { byte.wrapping_sub(b'0') } else { digit_value(byte) };
+        if digit >= RADIX {
+            break;
+        }
+        (value, length) = (value.wrapping_mul(RADIX.into()).wrapping_add(digit.into()), length + 1);
+    }
+    (1..=most).contains(&length).then_some((value, length))
+}
+
 /// Takes a decimal or hexadecimal integer too short to overflow, if no letter or point follows it.
 #[inline(always)]
 pub fn short_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
-    let (radix, start, most) = match (cursor.peek(), cursor.peek_at(1)) {
-        (b'0', b'x') => (16, 2, 18),
-        (b'0', _) => (10, 0, 1),
-        _ => (10, 0, 18),
+    let rest = cursor.text.get(cursor.at..)?;
+    let (value, length) = match rest {
+        [b'0', b'x', digits @ ..] => leading_digits::<16>(digits, 16).map(|(value, length)| (value, length + 2))?,
+        [b'0', ..] => (0, 1),
+        _ => leading_digits::<10>(rest, 18)?,
     };
-    let (mut value, mut length) = (0u64, start);
-    while digit_value(cursor.peek_at(length)) < radix {
-        value = value.wrapping_mul(radix.into()).wrapping_add(digit_value(cursor.peek_at(length)).into());
-        length += 1;
-    }
-    if length == start || length > most || continues_name(cursor.peek_at(length)) {
+    if rest.get(length).is_some_and(|&byte| continues_name(byte)) {
         return None;
     }
     cursor.advance(length);
@@ -255,8 +265,7 @@ pub fn symbol_length(cursor: &Cursor<'_>) -> usize {
     if !(starts_name(first) || matches!(first, b'$' | b'@') && continues_name(cursor.peek_at(1))) {
         return 0;
     }
-    let rest = &cursor.text[cursor.at + 1..];
-    1 + rest.iter().position(|&byte| !continues_name(byte) && byte != b'@').unwrap_or(rest.len())
+    run_end(cursor.text, cursor.at + 1, |byte| is_name_byte(byte) | (byte == b'@')) - cursor.at
 }
 
 /// Takes a symbol name, plain or in quotes. In quotes, `\"`, `\\`, `\n` and octal escapes stand for their byte.
