@@ -100,7 +100,7 @@ impl<'s> Assembler<'s> {
             Ok((origin, text)) => self.read(text, origin, Reason::File, Spot::default()),
             Err(why) => self.error(None, why),
         }
-        self.close_conditions(0);
+        self.close_conditions();
     }
 
     /// Takes in a source as an editor saved it.
@@ -299,6 +299,7 @@ impl<'s> Assembler<'s> {
         if let Some(location) = location {
             let call = self.sources.outermost_call(location);
             if call != location {
+                self.sections.records += 1;
                 let is_new = self.expanded_diagnostics < limits::EXPANDED_DIAGNOSTICS
                     && self.said.insert((location.spot, call.spot, message.clone()));
                 self.expanded_diagnostics += usize::from(is_new || severity == Severity::Error);
@@ -316,7 +317,7 @@ impl<'s> Assembler<'s> {
                 }
             }
             (place, notes) = (Some(self.sources.place(location)), self.sources.chain(location));
-        } else {
+        } else if !message.starts_with(&format!("{}:", self.options.name)) {
             message = format!("{}: {message}", self.options.name);
         }
         self.diagnostics.push(Diagnostic { severity, message, help: None, place, notes });

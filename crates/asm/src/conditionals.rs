@@ -10,8 +10,8 @@ use crate::{Severity, scan};
 /// An `.if` whose chosen branch is being read.
 pub struct Condition {
     in_else: bool,
-    /// Not kept inside macros, where it would cost more than the test itself.
-    location: Option<Location>,
+    /// Inside a macro, where it would cost more than the test itself, it is found only if the macro leaves it open.
+    pub location: Option<Location>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ impl Assembler<'_> {
     pub fn conditional(&mut self, directive: Conditional, start: usize, cursor: &mut Cursor<'_>) -> Result<()> {
         let span = cursor.span_from(start);
         if let Conditional::If(test) = directive {
-            let location = (self.sources.depth() == 1).then(|| self.location(cursor, span.clone()));
+            let location = self.sources.reads_file().then(|| self.location(cursor, span.clone()));
             let condition = Condition { in_else: false, location };
             return match self.test(test, cursor) {
                 Some(true) => {
@@ -189,15 +189,10 @@ impl Assembler<'_> {
         })
     }
 
-    /// Reports the conditions beyond the first `kept` as never closed.
-    pub fn close_conditions(&mut self, kept: usize) {
-        if let Some(condition) = self.conditions.get(kept).filter(|_| !(self.failed && self.stop == Stop::Everything)) {
-            let message = match condition.location {
-                Some(_) => "this has no `.endif`",
-                None => "an `.if` in a macro or an included file has no `.endif`",
-            };
-            self.error(condition.location, message);
+    /// Reports a condition that was never closed.
+    pub fn close_conditions(&mut self) {
+        if let Some(condition) = self.conditions.last().filter(|_| !(self.failed && self.stop == Stop::Everything)) {
+            self.error(condition.location, "this has no `.endif`");
         }
-        self.conditions.truncate(kept);
     }
 }

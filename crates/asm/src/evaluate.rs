@@ -95,6 +95,9 @@ impl Assembler<'_> {
             Fault::NotConstant(id) => {
                 let name = self.symbols.shown(id);
                 match (self.symbols[id].definition, self.sections.laid_out) {
+                    (Definition::Undefined, _) if !self.settings.has_processor && name.0.starts_with(b".amdgcn.") => {
+                        format!("`{name}` has a value only once `--mcpu` or `.amdgcn_target` has named the processor")
+                    }
                     (Definition::Undefined, true) => format!("`{name}` is never defined"),
                     (Definition::Undefined, false) => format!("expected a constant, but `{name}` is not defined yet"),
                     _ => format!("expected a constant, but this depends on the address of `{name}`"),

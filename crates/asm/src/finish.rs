@@ -50,8 +50,9 @@ impl<'s> Assembler<'s> {
         if self.failed {
             return None;
         }
-        if self.options.listing || self.options.embed_listing {
-            assembly.listing = self.listing(&object);
+        let lines = (self.options.listing || self.options.embed_listing).then(|| self.listing(&object));
+        if let Some(lines) = &lines {
+            assembly.listing = lines.with_words_of(&object);
             if self.options.embed_listing {
                 crate::listing::embed(&mut object, assembly.listing.clone());
             }
@@ -60,7 +61,13 @@ impl<'s> Assembler<'s> {
             Product::Raw => raw_bytes(object),
             _ => exact::finish(self, object),
         };
-        product.map_err(|why| self.error(None, why)).ok()
+        let mut product = product.map_err(|why| why.lines().for_each(|line| self.error(None, line))).ok()?;
+        if let Some(linked) =
+            lines.filter(|_| self.options.product == Product::Loadable).and_then(|it| it.after_linking(&mut product))
+        {
+            assembly.listing = linked;
+        }
+        Some(product)
     }
 }
 

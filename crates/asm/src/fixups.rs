@@ -55,8 +55,6 @@ pub type Relocations = Vec<Vec<Relocation>>;
 const SCRATCH_SYMBOLS: [&[u8]; 2] = [b"SCRATCH_RSRC_DWORD0", b"SCRATCH_RSRC_DWORD1"];
 /// A misspelt register reads as a symbol.
 const REGISTER_NAMES: &str = "vcc vcc_lo vcc_hi exec exec_lo exec_hi flat_scratch null scc";
-/// Each suggestion reads all symbols, so only the first few messages get one.
-const SUGGESTIONS: usize = 50;
 
 /// LLVM's rule for a literal: a symbol counts from the literal's own address, unless a subtraction, a function or an
 /// absolute specifier is in the way.
@@ -222,7 +220,9 @@ impl Assembler<'_> {
     fn undefined(&self, id: SymbolId, message: String) -> Failure {
         let defined = self.symbols.all.iter().filter(|it| it.definition != Definition::Undefined && !it.anonymous);
         let names = defined.map(|symbol| symbol.name).chain(REGISTER_NAMES.split(' ').map(str::as_bytes));
-        let meant = (self.diagnostics.len() < SUGGESTIONS).then(|| closest(self.symbols[id].name, names)).flatten();
+        let meant = (self.diagnostics.len() < crate::limits::SUGGESTIONS)
+            .then(|| closest(self.symbols[id].name, names))
+            .flatten();
         Failure(message, meant.map(|name| format!("did you mean `{}`?", Printable(name))))
     }
 

@@ -295,6 +295,7 @@ impl Assembler<'_> {
     #[inline(never)]
     fn observe(&mut self, parsed: &Parsed, span: Range<usize>, cursor: &Cursor<'_>) {
         self.describe_instruction(span.clone(), cursor);
+        self.sections.records += u64::from(self.echo.is_none());
         let position = self.sections.position();
         if self.options.source_map {
             let location = self.location(cursor, span);

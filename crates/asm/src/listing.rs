@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{Object, Printable, Section};
+use gfxasm_codeobj::{Elf, Object, Printable, Section};
 use gfxasm_syntax::Text;
 use gfxasm_syntax::expr::SymbolId;
+use hashbrown::HashMap;
 
 use crate::assembler::Assembler;
 use crate::sections::{GapKind, Position};
@@ -55,39 +56,85 @@ impl Assembler<'_> {
         gap.map_or(0, |gap| gap.size as usize)
     }
 
-    pub fn listing(&mut self, object: &Object<'_>) -> Vec<u8> {
+    pub fn listing(&mut self, object: &Object<'_>) -> Lines {
         let Listing { mut text, mut entries } = self.instructions.listing.take().unwrap_or_default();
         entries.sort_by_key(|&(position, _)| (self.sections.section_of(position), self.sections.offset_of(position)));
-        // Each line's text, and its bytes unless it is a label.
-        let mut lines: Vec<(Range<usize>, &[u8])> = Vec::with_capacity(entries.len());
+        let mut lines = Vec::with_capacity(entries.len());
         for (position, entry) in entries {
-            let section = &object.sections[self.sections.section_of(position) as usize];
-            let rest = section.data.get(self.sections.offset_of(position) as usize..).unwrap_or_default();
+            let (index, start) =
+                (self.sections.section_of(position) as usize, self.sections.offset_of(position) as usize);
+            let section = &object.sections[index];
             match entry {
                 Entry::Label(id) if section.flags & SHF_EXECINSTR != 0 => {
-                    let start = text.len();
+                    let first = text.len();
                     text.push(format!("{}:", Printable(self.symbols[id].name)));
-                    lines.push((start..text.len(), &[]));
+                    lines.push((first..text.len(), index, 0..0));
                 }
-                Entry::Instruction { text: written, size } if rest.len() >= size => {
+                Entry::Instruction { text: written, size } if section.data.len() >= start + size => {
                     let added = self.added_after(position, size);
                     // A branch into a long jump no longer names its label, so it is read back like the jump.
-                    let mut unlisted = &rest[..size + added];
+                    let (mut at, end) = (start, start + size + added);
                     if added <= size {
-                        lines.push((written, &rest[..size]));
-                        unlisted = &unlisted[size..];
+                        lines.push((written, index, at..at + size));
+                        at += size;
                     }
-                    while let Ok(instruction) = self.isa().decode(unlisted) {
-                        let (start, (bytes, after)) = (text.len(), unlisted.split_at(instruction.size()));
+                    while let Ok(instruction) = self.isa().decode(&section.data[at..end]) {
+                        let first = text.len();
                         self.instructions.printer.llvm(&instruction, None, &mut text);
-                        lines.push((start..text.len(), bytes));
-                        unlisted = after;
+                        lines.push((first..text.len(), index, at..at + instruction.size()));
+                        at += instruction.size();
                     }
                 }
                 _ => {}
             }
         }
-        write_listing(text.as_bytes(), &lines)
+        let sections =
+            object.sections.iter().map(|it| (it.name.to_vec(), it.alignment as usize, it.data.len())).collect();
+        Lines { text, lines, sections }
+    }
+}
+
+/// A listing that has all but its words.
+pub struct Lines {
+    text: Text,
+    /// Each line's text, its section, and its bytes there unless it is a label.
+    lines: Vec<(Range<usize>, usize, Range<usize>)>,
+    /// The name, alignment and size of each section.
+    sections: Vec<(Vec<u8>, usize, usize)>,
+}
+
+impl Lines {
+    fn write<'a>(&self, contents: impl Fn(usize) -> Option<&'a [u8]>) -> Option<Vec<u8>> {
+        let lines =
+            self.lines.iter().cloned().map(|(text, section, bytes)| Some((text, contents(section)?.get(bytes)?)));
+        Some(write_listing(self.text.as_bytes(), &lines.collect::<Option<Vec<_>>>()?))
+    }
+
+    pub fn with_words_of(&self, object: &Object<'_>) -> Vec<u8> {
+        self.write(|section| Some(&object.sections[section].data)).unwrap_or_default()
+    }
+
+    /// The listing with the words that linking has filled in. If `file` has the listing in it, that is updated too.
+    pub fn after_linking(&self, file: &mut [u8]) -> Option<Vec<u8>> {
+        let elf = Elf::parse(file).ok()?;
+        // The linker appends each section to the one of its name, and `.text.f` to `.text`.
+        let mut outputs: HashMap<&[u8], (&[u8], usize)> =
+            elf.sections.iter().map(|it| (it.name, (it.data, 0))).collect();
+        let place = |(name, alignment, size): &(Vec<u8>, usize, usize)| {
+            let (data, end) = outputs.get_mut(if name.starts_with(b".text.") { &b".text"[..] } else { name })?;
+            let start = end.next_multiple_of(*alignment.max(&1));
+            *end = start + size;
+            data.get(start..*end)
+        };
+        let contents: Vec<Option<&[u8]>> = self.sections.iter().map(place).collect();
+        let listing = self.write(|section| contents[section])?;
+        let embedded = elf.section_named(LISTING_SECTION).filter(|section| section.data.len() == listing.len());
+        let offset = embedded.map(|section| section.header.offset as usize);
+        drop(outputs);
+        if let Some(offset) = offset {
+            file[offset..][..listing.len()].copy_from_slice(&listing);
+        }
+        Some(listing)
     }
 }
 

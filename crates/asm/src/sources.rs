@@ -100,6 +100,11 @@ impl<'s> Sources<'s> {
         self.frames.len()
     }
 
+    /// Whether the innermost input is a file.
+    pub fn reads_file(&self) -> bool {
+        self.stack.last().is_some_and(|input| input.reason == Reason::File)
+    }
+
     pub fn in_expansion(&self) -> bool {
         self.stack.iter().rev().any(|input| input.reason != Reason::File)
     }

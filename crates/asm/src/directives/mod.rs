@@ -18,7 +18,7 @@ pub use self::section::{FLAG_LETTERS, SECTION_TYPES};
 use crate::assembler::{Assembler, Stop};
 use crate::diagnostic::closest;
 use crate::macros::Repetition;
-use crate::{amdgpu, conditionals, exact, scan};
+use crate::{amdgpu, conditionals, exact, limits, scan};
 
 /// What a misspelt directive is compared with.
 const COMMON: &str = ".addrsig .align .altmacro .amdgcn_target .amdgpu_lds .amdgpu_metadata .amdhsa_code_object_version \
@@ -145,7 +145,7 @@ impl Assembler<'_> {
                 let written = &cursor.text[span.clone()];
                 let error = Error::new(span, format!("unknown directive `{}`", Printable(written)));
                 let known = COMMON.split(' ').map(str::as_bytes).chain(self.macros.names().take(2000));
-                Err(match closest(written, known) {
+                Err(match (self.diagnostics.len() < limits::SUGGESTIONS).then(|| closest(written, known)).flatten() {
                     Some(meant) => error.with_help(format!("did you mean `{}`?", Printable(meant))),
                     None => error,
                 })

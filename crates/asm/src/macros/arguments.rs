@@ -65,7 +65,10 @@ pub fn take_plain(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> Result<()> {
                 cursor.at = start + contents.len() + 2;
                 continue;
             }
-            b'/' if cursor.skip_block_comment().is_some() => continue,
+            b'/' if cursor.peek_at(1) == b'*' => {
+                cursor.skip_block_comment().ok_or_else(|| cursor.error("this comment has no closing `*/`"))?;
+                continue;
+            }
             b' ' | b'\t' if depth == 0 => {
                 cursor.skip_blanks();
                 let length = operator_length(cursor);

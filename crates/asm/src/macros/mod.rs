@@ -55,8 +55,7 @@ pub struct Macros<'s> {
     calls: u64,
     expansions: u64,
     expanded_bytes: u64,
-    /// How many conditions were open when each active expansion began.
-    open_conditions: Vec<usize>,
+
     spare: Vec<Scratch>,
 }
 
@@ -192,9 +191,9 @@ impl<'s> Assembler<'s> {
         self.macros.calls += 1;
         let text = template.expand(called.body, |index| scratch.arguments.get(index), counts, &mut scratch.text);
         let text = self.admit(text, &name)?;
-        self.enter_expansion(called.origin, Reason::Macro(called.name), name, cursor)?;
+        let open = self.enter_expansion(called.origin, Reason::Macro(called.name), name.clone(), cursor)?;
         self.statements(text);
-        self.leave_expansion();
+        self.leave_expansion(open, name, cursor);
         self.macros.spare.push(scratch);
         Ok(())
     }
@@ -227,7 +226,7 @@ impl<'s> Assembler<'s> {
         let body = &cursor.text[body];
         template.split(body, self.macros.alternate_syntax, |name| (Some(name) == parameter.as_deref()).then_some(0));
         let all_calls = parameter.is_some().then_some(self.macros.calls);
-        self.enter_expansion(origin, Reason::Repetition, opening.clone(), cursor)?;
+        let open = self.enter_expansion(origin, Reason::Repetition, opening.clone(), cursor)?;
         let mut result = Ok(());
         for own in 0..rounds {
             let expanded = template.expand(body, |_| arguments.get(own as usize), Counts { all_calls, own }, text);
@@ -237,13 +236,14 @@ impl<'s> Assembler<'s> {
                 break;
             }
         }
-        self.leave_expansion();
+        self.leave_expansion(open, opening, cursor);
         self.macros.spare.push(scratch);
         result
     }
 
     fn check_budget(&mut self, expansions: u64, bytes: u64, span: &Range<usize>) -> Result<()> {
         let records = (self.symbols.all.len() + self.symbols.sizes.len() + self.sources.frame_count()) as u64
+            + self.conditions.len() as u64
             + self.sections.records;
         let why = if self.macros.expansions.saturating_add(expansions) > limits::EXPANSIONS {
             format!("this goes past the limit of {} macro calls and repetitions", limits::EXPANSIONS)
@@ -251,7 +251,9 @@ impl<'s> Assembler<'s> {
             format!("macros and repetitions expand to more than the limit of {} MiB", limits::EXPANDED_BYTES >> 20)
         } else if records > limits::RECORDS + self.sections.allowance() {
             format!("macros and repetitions make more than the limit of {} symbols and late values", limits::RECORDS)
-        } else if let Err(why) = self.sections.has_room(0) {
+        } else if let Err(why) =
+            self.sections.has_room((self.printed.len() + self.echo.as_ref().map_or(0, |echo| echo.text.len())) as u64)
+        {
             why
         } else {
             return Ok(());
@@ -278,26 +280,29 @@ impl<'s> Assembler<'s> {
         Ok(())
     }
 
+    /// Gives the number of conditions that are open.
     fn enter_expansion(
         &mut self,
         origin: Origin,
         reason: Reason<'s>,
         call: Range<usize>,
         cursor: &Cursor<'_>,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         self.check_nesting(&call)?;
         let call = self.sources.spot(cursor.text, call);
         self.sources.push(origin, reason, call);
-        self.macros.open_conditions.push(self.conditions.len());
-        Ok(())
+        Ok(self.conditions.len())
     }
 
-    fn leave_expansion(&mut self) {
+    fn leave_expansion(&mut self, open: usize, call: Range<usize>, cursor: &Cursor<'_>) {
         self.sources.pop();
-        let open = self.macros.open_conditions.pop().unwrap_or_default();
         if self.stop == Stop::Expansion {
             self.conditions.truncate(open);
             self.stop = Stop::No;
+        }
+        for index in open..self.conditions.len() {
+            let location = self.location(cursor, call.clone());
+            self.conditions[index].location.get_or_insert(location);
         }
     }
 

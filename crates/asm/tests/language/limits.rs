@@ -18,7 +18,7 @@ fn endless_recursion_stops_with_a_short_chain() {
 
 #[test]
 fn huge_repetitions_are_refused_before_they_start() {
-    refuses(".rept 4000000000\n.endr", "limit of 16777216 macro calls and repetitions");
+    refuses(".rept 4000000000\n.endr", "limit of 8388608 macro calls and repetitions");
     refuses(&format!(".rept 1000000\n;{}\n.endr", "x".repeat(1000)), "more than the limit of 512 MiB");
 }
 

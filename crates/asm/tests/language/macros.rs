@@ -117,6 +117,7 @@ fn skipped_text_is_only_scanned() {
 fn blocks_must_be_closed() {
     assert_eq!(errors("\n.if 1\n"), ["2: this has no `.endif`"]);
     assert_eq!(errors(".if 0\n"), ["1: this has no `.endif`"]);
+    assert_eq!(errors(".macro m\n.if 1\n.endm\nm"), ["4: this has no `.endif`"]);
     assert_eq!(errors(".macro m\n"), ["1: this macro has no `.endm`"]);
     assert_eq!(errors(".rept 1\n"), ["1: this has no `.endr`"]);
     assert_eq!(errors(".endif\n.endr").len(), 2);
