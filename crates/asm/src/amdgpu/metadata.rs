@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::push_note;
+
 use gfxasm_descriptor::note_text;
 use gfxasm_metadata::{Document, Manner, hsa, pal, v2};
 use gfxasm_syntax::{Cursor, Error, Result};
@@ -31,9 +31,9 @@ pub fn emit_note(assembler: &mut Assembler<'_>, owner: &str, kind: u32, data: &[
     }
     let flags = if assembler.settings.os() == Os::Hsa { SHF_ALLOC } else { 0 };
     let section = assembler.section(b".note", SHT_NOTE, flags, 0);
-    let mut head = Vec::new();
-    push_note(&mut head, owner.as_bytes(), kind, &[]);
-    head[4..8].copy_from_slice(&(data.len() as u32).to_le_bytes());
+    // The padding after the owner's name is also its final zero.
+    let numbers = [owner.len() as u32 + 1, data.len() as u32, kind].map(u32::to_le_bytes);
+    let head = [numbers.as_flattened(), owner.as_bytes()].concat();
     assembler.in_section(section, |assembler| {
         for part in [&head, data] {
             assembler.emit_bytes(part);

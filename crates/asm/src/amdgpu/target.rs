@@ -162,10 +162,10 @@ pub fn isa_name(assembler: &mut Assembler<'_>, _start: usize, cursor: &mut Curso
 /// Takes a constant of 32 bits.
 pub fn word(assembler: &mut Assembler<'_>, cursor: &mut Cursor<'_>) -> Result<u32> {
     let start = cursor.at;
-    match parse_constant(cursor, assembler)? {
-        value if crate::fixups::fits(value, 4) => Ok(value as u32),
-        value => Err(Error::new(cursor.span_from(start), format!("{value} does not fit in 32 bits"))),
-    }
+    let value = parse_constant(cursor, assembler)?;
+    value
+        .try_into()
+        .map_err(|_| Error::new(cursor.span_from(start), format!("expected 0 to {}, not {value}", u32::MAX)))
 }
 
 /// `.amdhsa_code_object_version`.
