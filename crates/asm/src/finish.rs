@@ -58,7 +58,7 @@ impl<'s> Assembler<'s> {
             }
         }
         let product = match self.options.product {
-            Product::Raw => raw_bytes(object),
+            Product::Raw => exact::check_raw(self, &object).and_then(|()| raw_bytes(object)),
             _ => exact::finish(self, object),
         };
         let mut product = product.map_err(|why| why.lines().for_each(|line| self.error(None, line))).ok()?;

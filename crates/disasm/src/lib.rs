@@ -1,1 +1,91 @@
 //! AMD GPU code objects as source that assembles to the same bytes.
+//!
+//! The linker's inverse gives the object behind a file. [`plan`] decides how each of its parts is spelled, and [`write`]
+//! then prints those parts independently, on any number of threads.
+
+mod hex;
+mod names;
+mod plan;
+mod target;
+mod write;
+
+use std::{fmt, io};
+
+use gfxasm_codeobj::Elf;
+use gfxasm_target::{Processor, Settings, Wave};
+
+pub use gfxasm_syntax::ImageDim;
+pub use hex::parse_hex;
+
+use plan::Plan;
+
+/// Chooses kernels by their symbols.
+pub type KernelFilter<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
+
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// Reads the code as this processor's, whatever the file says.
+    pub processor: Option<Processor>,
+    /// The wave size of code for which the file states none.
+    pub wave: Option<Wave>,
+    /// Before gfx10, the kind of image whose address length is shown.
+    pub image_dim: Option<ImageDim>,
+    /// Writes only these kernels and what they need, as a source that stands alone.
+    pub kernels: Option<KernelFilter<'a>>,
+    /// 0 counts as 1.
+    pub threads: usize,
+}
+
+/// Bare instruction bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Raw<'a> {
+    pub bytes: &'a [u8],
+    /// The address of the first byte, which labels are named after.
+    pub address: u64,
+    /// How many of the bytes are code. The rest is data.
+    pub code_size: usize,
+}
+
+/// What the reader of a source should know.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    pub warnings: Vec<String>,
+    /// The bytes of code, and how many of them are spelled as instructions.
+    pub code_bytes: u64,
+    pub spelled_bytes: u64,
+}
+
+#[derive(Debug)]
+pub enum Error {
+    /// What is wrong with the input, in one line.
+    Input(String),
+    Output(io::Error),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Input(message) => formatter.write_str(message),
+            Error::Output(error) => error.fmt(formatter),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Writes source for a code object, linked or relocatable. Nothing is written if the input is refused.
+pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<Report, Error> {
+    let elf = Elf::parse(file).map_err(|error| Error::Input(error.to_string()))?;
+    Plan::of_file(&elf, options).map_err(Error::Input)?.write(out).map_err(Error::Output)
+}
+
+/// Writes source for bare instruction bytes. Of `options`, only `image_dim` and `threads` apply.
+pub fn disassemble_raw(raw: Raw, settings: &Settings, options: &Options, out: &mut dyn io::Write) -> Result<Report, Error> {
+    if raw.code_size > raw.bytes.len() {
+        return Err(Error::Input(format!("the code cannot be {} bytes long: there are {}", raw.code_size, raw.bytes.len())));
+    }
+    if raw.address > gfxasm_link::limits::ADDRESS {
+        return Err(Error::Input(format!("the address {:#x} is beyond the highest, 2^56", raw.address)));
+    }
+    Plan::of_bytes(raw, settings, options).write(out).map_err(Error::Output)
+}

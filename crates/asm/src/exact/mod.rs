@@ -1,9 +1,11 @@
 //! gfxasm's own directives, which say what LLVM's cannot: a file's exact layout and conventions.
 
-use gfxasm_codeobj::Object;
+use gfxasm_codeobj::{Object, Printable};
+use gfxasm_isa::{Flow, Trait};
+use gfxasm_link::layout::ANCHOR_LABEL;
 use gfxasm_link::layout::statements::{Argument, PREFIX, Statement, Value};
 use gfxasm_link::{Layout, Options};
-use gfxasm_syntax::expr::token;
+use gfxasm_syntax::expr::{SymbolId, token};
 use gfxasm_syntax::{Conventions, Cursor, Error, Result};
 use gfxasm_target::Wave;
 
@@ -13,6 +15,8 @@ use crate::{Product, Severity, scan};
 #[derive(Default)]
 pub struct State {
     layout: Layout,
+    /// Whether `dis` wrote the source.
+    has_version: bool,
 }
 
 fn argument<'a>(cursor: &mut Cursor<'a>) -> Result<Argument<'a>> {
@@ -53,6 +57,7 @@ pub fn directive(assembler: &mut Assembler<'_>, name: &[u8], start: usize, curso
         "filler" => assembler.set_conventions(Conventions::parse(cursor, &assembler.isa())?),
         "unpadded_branches" => assembler.instructions.avoids_branch_bug = false,
         _ => {
+            assembler.exact.has_version |= short_name == "version";
             let mut statement = Statement { name: short_name, arguments: Vec::new() };
             scan::each_operand(cursor, |cursor| argument(cursor).map(|argument| statement.arguments.push(argument)))?;
             assembler.exact.layout.apply(&statement).map_err(|why| Error::new(start..start + name.len(), why))?;
@@ -66,8 +71,40 @@ pub fn states_header(assembler: &Assembler<'_>) -> bool {
     assembler.exact.layout.identity.is_some()
 }
 
+/// A label that stands for the program counter is wrong once a line comes between it and the instruction that reads it.
+fn check_anchors(assembler: &mut Assembler<'_>, object: &Object<'_>) -> std::result::Result<(), String> {
+    let count = if assembler.exact.has_version { assembler.symbols.all.len() as u32 } else { 0 };
+    for id in (0..count).map(SymbolId) {
+        let name = assembler.symbols[id].name;
+        if name.starts_with(ANCHOR_LABEL.as_bytes())
+            && let Some((section, offset)) = assembler.address_of(id)
+        {
+            let before = object.sections[section as usize].data.get(..offset as usize).unwrap_or_default();
+            let reads_pc = |size: usize| {
+                let found = before.len().checked_sub(size).and_then(|start| assembler.isa().decode(&before[start..]).ok());
+                found.is_some_and(|it| it.size() == size && (it.has(Trait::GetPc) || it.flow() == Flow::RelativeBranch))
+            };
+            if ![4, 8, 12].into_iter().any(reads_pc) {
+                return Err(format!(
+                    "`{}` stands for the program counter, so it must directly follow the instruction that reads it; \
+                     put added lines after the label",
+                    Printable(name)
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The checks of [`finish`], for an object that becomes bare bytes.
+pub fn check_raw(assembler: &mut Assembler<'_>, object: &Object<'_>) -> std::result::Result<(), String> {
+    check_anchors(assembler, object)?;
+    assembler.exact.layout.check_pins(object).map_err(|errors| errors.to_string())
+}
+
 /// Writes or links the object. An error is a message about the whole file.
 pub fn finish<'s>(assembler: &mut Assembler<'s>, object: Object<'s>) -> std::result::Result<Vec<u8>, String> {
+    check_anchors(assembler, &object)?;
     let options = Options::default();
     let product = match assembler.options.product {
         Product::Loadable => gfxasm_link::Product::Shared(&options),

@@ -78,6 +78,10 @@ pub(crate) fn extents<'m>(object: &Object, labels: &'m Labels) -> Vec<Extent<'m>
         let ends = starts.iter().skip(1).map(|start| start.0).chain([section.size()]);
         for (&(offset, stated, label), end) in starts.iter().zip(ends) {
             let size = if stated == 0 { end - offset } else { stated.min(end - offset) };
+            // Code without a symbol counts to the function before it. Padding is no more than two words over and over.
+            let gap = section.data.get((offset + size) as usize..end as usize).filter(|_| is_code).unwrap_or(&[]);
+            let is_padding = gap.as_chunks::<4>().0.chunk_by(|first, second| first == second).nth(2).is_none();
+            let size = if is_padding { size } else { end - offset };
             extents.push(Extent { label, section: index, offset, size, is_code });
         }
     }

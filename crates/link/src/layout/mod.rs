@@ -27,6 +27,9 @@ pub type Label = Vec<u8>;
 /// Labels that start so stand for a place and never for a symbol.
 pub const PLACE_LABEL: &str = ".L_";
 
+/// Labels that start so stand for the value that the instruction before them reads from the program counter.
+pub const ANCHOR_LABEL: &str = ".Lpc_";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Layout {
     /// What kind of file the source was made from.
@@ -80,6 +83,8 @@ pub struct SectionOverride {
     pub flags: Option<u64>,
     pub alignment: Option<u64>,
     pub entry_size: Option<u64>,
+    /// The section that `SHF_LINK_ORDER` refers to.
+    pub linked_to: Option<Label>,
     /// The file does not have it, as long as it is empty.
     pub omit: bool,
     /// It has a section symbol even if nothing refers to that.
@@ -97,6 +102,7 @@ pub struct SymbolOverride {
     pub other: Option<u64>,
     /// One of ELF's reserved section numbers.
     pub section: Option<u64>,
+    pub value: Option<u64>,
     pub size: Option<u64>,
     /// `.symtab` does not list it.
     pub omit: bool,
@@ -175,6 +181,16 @@ impl Layout {
                 plain(&model.object)
             }
         }
+    }
+
+    /// Refuses an edit that moves pinned code in an object that becomes bare bytes.
+    pub fn check_pins(&self, object: &Object) -> Result<()> {
+        if self.pins.is_empty() {
+            return Ok(());
+        }
+        let mut moves = Moves::find(&self.origins, &Model::new(object.clone(), self));
+        moves.set_addresses(|_| 0);
+        moves.check_pins(&self.pins, true)
     }
 
     pub(crate) fn link<'a>(

@@ -35,6 +35,7 @@ fn override_symbol(symbol: &mut Symbol, with: &SymbolOverride) {
     symbol.binding = with.binding.map_or(symbol.binding, |binding| binding as u8);
     symbol.other = with.other.map_or(symbol.other, |other| other as u8);
     symbol.place = with.section.map_or(symbol.place, |number| Place::from_reserved(number as u16));
+    symbol.value = with.value.unwrap_or(symbol.value);
     symbol.size = with.size.unwrap_or(symbol.size);
 }
 
@@ -93,7 +94,10 @@ impl<'a> Model<'a> {
         if layout.kind.is_some() {
             model.settle_section_symbols(|section| overrides[section].is_some_and(|with| with.symbol));
         }
+        let indexes: HashMap<&[u8], u32> = model.labels.sections.iter().map(|label| &**label).zip(0..).collect();
         for (section, with) in model.object.sections.iter_mut().zip(&overrides) {
+            let linked_to = with.and_then(|with| indexes.get(with.linked_to.as_deref()?).copied());
+            section.linked_to = linked_to.or(section.linked_to);
             section.relocations.sort_by_key(|relocation| relocation.offset);
             with.inspect(|with| override_section(section, with));
             move_addends(section, with.and_then(|with| with.implicit_addends).unwrap_or(section.implicit_addends));

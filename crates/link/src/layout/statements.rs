@@ -190,6 +190,7 @@ keyed! {
         "flags": flags,
         "align": alignment,
         "entsize": entry_size,
+        "link": linked_to,
         "omit": omit,
         "symbol": symbol,
         "rel": implicit_addends,
@@ -200,6 +201,7 @@ keyed! {
         "binding": binding,
         "other": other,
         "section": section,
+        "value": value,
         "size": size,
         "omit": omit,
     }

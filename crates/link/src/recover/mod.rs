@@ -206,9 +206,9 @@ impl Recovered<'_> {
         self.object.sections.iter().any(|section| follow::describes_code(section) || follow::is_build_id(section))
     }
 
-    /// For each function, variable or bare start of a section that is `wanted` by its section and offset: those two,
-    /// and where it is.
-    pub fn origins(&self, wanted: impl Fn(usize, u64) -> bool) -> Vec<(usize, u64, Origin)> {
+    /// For each function, variable or bare start of a section that is `wanted` by its section and the offsets that it
+    /// covers: its section, its offset and its origin.
+    pub fn origins(&self, wanted: impl Fn(usize, std::ops::Range<u64>) -> bool) -> Vec<(usize, u64, Origin)> {
         let origin = |extent: follow::Extent| {
             let (label, size) = (extent.label.to_vec(), extent.size);
             let address = self.addresses[extent.section].wrapping_add(extent.offset);
@@ -219,6 +219,6 @@ impl Recovered<'_> {
             (extent.section, extent.offset, origin)
         };
         let extents = follow::extents(&self.object, &self.labels).into_iter();
-        extents.filter(|extent| wanted(extent.section, extent.offset)).map(origin).collect()
+        extents.filter(|extent| wanted(extent.section, extent.offset..extent.offset + extent.size)).map(origin).collect()
     }
 }

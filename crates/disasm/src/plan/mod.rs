@@ -1,0 +1,273 @@
+//! Decides everything about a source before a line of it is written.
+
+mod order;
+mod pins;
+mod references;
+pub mod relocations;
+pub mod sections;
+mod select;
+pub mod symbols;
+mod units;
+
+use std::ops::Range;
+
+use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::{Elf, ElfSymbol, Object, Place, Section};
+use gfxasm_flow::{Code, Function, Program};
+use gfxasm_isa::Isa;
+use gfxasm_link::layout::{Labels, Pin};
+use gfxasm_link::{Layout, Recovered, Spelling};
+use gfxasm_metadata::Entry;
+use gfxasm_syntax::{Printer, Survey};
+use gfxasm_target::{Settings, Wave};
+
+use crate::{KernelFilter, Options, Raw, names, target};
+
+/// Something that is written at an offset of a section, between its contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    /// The label for the program counter that the instruction before has read.
+    Anchor,
+    /// The end of a symbol.
+    End(u32),
+    Symbol(u32),
+    /// A label named after its address.
+    Place,
+    /// A `.reloc` line, by its index in [`Plan::statements`].
+    Relocation(u32),
+}
+
+/// An expression in place of an instruction's literal or of some bytes of data.
+pub struct Operand {
+    /// That of the instruction or the data.
+    pub offset: u64,
+    pub size: usize,
+    pub text: Vec<u8>,
+}
+
+/// What is added to one section's contents. Both lists are sorted.
+#[derive(Default)]
+pub struct Additions {
+    pub marks: Vec<(u64, Mark)>,
+    pub operands: Vec<Operand>,
+}
+
+pub enum Contents {
+    /// By its index in [`Plan::functions`].
+    Function(usize),
+    Data,
+    Notes,
+    Descriptor(Descriptor),
+    /// The header of a kernel of code object v2.
+    KernelCode,
+}
+
+pub struct Descriptor {
+    pub symbol: u32,
+    pub kernel: u32,
+    /// The section and the offset of the code, if it is in the file.
+    pub entry: Option<(usize, u64)>,
+}
+
+/// A stretch of a section that is written in one go, and kept or left out as a whole.
+pub struct Unit {
+    pub section: usize,
+    pub range: Range<u64>,
+    pub contents: Contents,
+    pub alignment: u64,
+    /// The word that fills the padding before it, in a section of code.
+    pub padding: Option<u32>,
+    /// Its share of the section's marks.
+    pub marks: Range<usize>,
+    pub pin: Option<Pin>,
+    pub is_kept: bool,
+}
+
+/// A unit in the order of the source, with the changes of state that come before it.
+pub struct Step {
+    pub unit: usize,
+    /// Whether the section is entered here, and if so whether for the first time.
+    pub enters: Option<bool>,
+    pub wave: Option<Wave>,
+    /// For a descriptor: whether its kernel has been declared by now.
+    pub follows_kernel: bool,
+}
+
+/// What one place needs of another, for the choice of what a kernel needs.
+#[derive(Clone, Copy)]
+pub enum Need {
+    Place(usize, u64),
+    Symbol(u32),
+}
+
+pub struct Plan<'a> {
+    pub file: Recovered<'a>,
+    pub is_relocatable: bool,
+    pub is_raw: bool,
+    /// None if the processor is unknown, so that all code is data.
+    pub settings: Option<Settings>,
+    pub printer: Option<Printer>,
+    pub kernels: Option<KernelFilter<'a>>,
+    pub threads: usize,
+    /// Each with the index of its section.
+    pub functions: Vec<(usize, Function<'a>)>,
+    /// By section and offset.
+    pub units: Vec<Unit>,
+    pub additions: Vec<Additions>,
+    /// The operands of the `.reloc` lines, after the offset.
+    pub statements: Vec<Vec<u8>>,
+    pub declarations: Vec<symbols::Declaration>,
+    pub steps: Vec<Step>,
+    /// The wave size at the start of the source.
+    pub wave: Option<Wave>,
+    /// Whether a branch has the distance that an assembler would otherwise pad on gfx10.1.
+    pub has_unpadded_branch: bool,
+    pub warnings: Vec<String>,
+    /// The symbols that have a place, by section and offset.
+    placed: Vec<(u32, u64, u32)>,
+    /// For each symbol, whether a relocation or the GOT names it.
+    is_relocated: Vec<bool>,
+    needs: Vec<(usize, u64, Need)>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(file: Recovered<'a>, settings: Option<Settings>, options: &Options<'a>) -> Plan<'a> {
+        let place = |(index, symbol): (u32, &gfxasm_codeobj::Symbol)| match symbol.place {
+            Place::Section(section) if symbol.kind != STT_SECTION => Some((section, symbol.value, index)),
+            _ => None,
+        };
+        let mut placed: Vec<_> = (0..).zip(&file.object.symbols).filter_map(place).collect();
+        placed.sort_unstable();
+        Plan {
+            is_relocated: symbols::relocated(&file),
+            additions: file.object.sections.iter().map(|_| Additions::default()).collect(),
+            file,
+            is_relocatable: false,
+            is_raw: false,
+            settings,
+            printer: None,
+            kernels: options.kernels,
+            threads: options.threads.max(1),
+            functions: Vec::new(),
+            units: Vec::new(),
+            statements: Vec::new(),
+            declarations: Vec::new(),
+            steps: Vec::new(),
+            wave: None,
+            has_unpadded_branch: false,
+            warnings: Vec::new(),
+            placed,
+            needs: Vec::new(),
+        }
+    }
+
+    pub fn of_file(elf: &Elf<'a>, options: &Options<'a>) -> Result<Plan<'a>, String> {
+        let mut file = gfxasm_link::recover(elf, Spelling { symbol_name: names::can_spell, section: sections::can_spell });
+        let (mut settings, identity) = target::of_file(elf.identity(), options.processor);
+        file.layout.identity = identity;
+        settings.iter_mut().zip(options.wave).for_each(|(settings, wave)| settings.set_wave(wave));
+        let mut plan = Plan { is_relocatable: elf.is_relocatable(), ..Plan::new(file, settings, options) };
+        if let Some(frozen) = plan.file.layout.frozen.as_ref().filter(|_| options.kernels.is_none()) {
+            let outcome = if frozen.required { "refused" } else { "laid out afresh" };
+            plan.warnings.push(format!("the file's layout is unusual and is kept as patches; an edit that changes a size is {outcome}"));
+        }
+        match plan.settings.as_ref().map(Settings::processor) {
+            Some(processor) => {
+                let symbols = elf.symbols().unwrap_or_default();
+                let entries = gfxasm_metadata::entries(elf, &symbols, processor);
+                plan.read_code(&plan.code_sections(), &symbols, entries, Some(elf), options);
+            }
+            None => plan.warnings.push(format!(
+                "the ELF header names the unknown processor {:#x}, so the code is data; --mcpu reads it as a relative's",
+                elf.header.flags as u8
+            )),
+        }
+        plan.complete()?;
+        Ok(plan)
+    }
+
+    pub fn of_bytes(raw: Raw<'a>, settings: &Settings, options: &Options<'a>) -> Plan<'a> {
+        let text = Section { data: raw.bytes.into(), ..Section::new(&b".text"[..], SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR) };
+        let file = Recovered {
+            object: Object { sections: vec![text], ..Object::default() },
+            labels: Labels { sections: vec![b".text".to_vec()], ..Labels::default() },
+            addresses: vec![raw.address],
+            numbers: vec![1],
+            got: Vec::new(),
+            layout: Layout::default(),
+        };
+        let mut plan = Plan { is_raw: true, kernels: None, ..Plan::new(file, Some(settings.clone()), options) };
+        let code = Code { section: 1, address: raw.address, bytes: &raw.bytes[..raw.code_size] };
+        plan.read_code(&[(0, code)], &[], Vec::new(), None, options);
+        plan.complete().expect("only a choice of kernels can fail");
+        plan
+    }
+
+    /// The sections of code with their indexes, in the order of the file.
+    fn code_sections(&self) -> Vec<(usize, Code<'a>)> {
+        let code = |(index, section): (usize, &Section<'a>)| match section.data {
+            std::borrow::Cow::Borrowed(bytes) if sections::is_code(section) => {
+                Some((index, Code { section: self.file.numbers[index], address: self.file.addresses[index], bytes }))
+            }
+            _ => None,
+        };
+        let mut all: Vec<_> = self.file.object.sections.iter().enumerate().filter_map(code).collect();
+        all.sort_by_key(|(_, code)| code.section);
+        all
+    }
+
+    fn read_code(&mut self, sections: &[(usize, Code<'a>)], symbols: &[ElfSymbol<'a>], entries: Vec<Entry<'a>>, elf: Option<&Elf>, options: &Options) {
+        let Some(settings) = &self.settings else { return };
+        let isa = Isa::new(settings.processor()).with_wave(settings.wave()).with_halves(true);
+        let code: Vec<Code> = sections.iter().map(|&(_, code)| code).collect();
+        let (mut program, tallies) = Program::surveyed(&code, symbols, entries, isa, self.threads, Survey::add);
+        elf.inspect(|elf| program.pass_waves_on(elf, symbols));
+        let mut survey = Survey::default();
+        tallies.iter().for_each(|tally| survey.merge(tally));
+        self.printer = Some(Printer { image_dim: options.image_dim, conventions: survey.conventions(), ..Printer::new(isa) });
+        let index_of = |number| sections[code.partition_point(|code| code.section < number)].0;
+        self.functions = program.functions.into_iter().map(|function| (index_of(function.section), function)).collect();
+        self.functions.sort_by_key(|(section, _)| *section);
+    }
+
+    fn complete(&mut self) -> Result<(), String> {
+        self.cut_into_units();
+        self.declare_symbols();
+        self.spell_relocations();
+        let unfollowed = self.spell_references();
+        for additions in &mut self.additions {
+            additions.marks.sort_unstable();
+            additions.marks.dedup();
+            additions.operands.sort_by_key(|operand| operand.offset);
+        }
+        self.absorb_padding();
+        self.share_marks();
+        if let Some(keeps) = self.kernels {
+            self.select(keeps)?;
+        }
+        self.override_sections();
+        self.pin(unfollowed);
+        self.order_steps();
+        Ok(())
+    }
+
+    fn mark(&mut self, section: usize, offset: u64, mark: Mark) {
+        self.additions[section].marks.push((offset, mark));
+    }
+
+    /// Notes that what lies at `from` refers to something.
+    fn need(&mut self, from: (usize, u64), need: Need) {
+        if self.kernels.is_some() {
+            self.needs.push((from.0, from.1, need));
+        }
+    }
+
+    /// The index of the unit that holds an offset, or of the empty one at the end of its section.
+    fn unit_at(&self, section: usize, offset: u64) -> usize {
+        self.units.partition_point(|unit| (unit.section, unit.range.start) <= (section, offset)) - 1
+    }
+
+    pub fn section(&self, index: usize) -> &Section<'a> {
+        &self.file.object.sections[index]
+    }
+}

@@ -1,0 +1,188 @@
+//! Turns branch targets into labels, and addresses derived from the program counter into expressions.
+
+use foldhash::{HashMap, HashSet};
+use gfxasm_codeobj::RelocationKind;
+use gfxasm_codeobj::consts::*;
+use gfxasm_flow::{Constant, Reference};
+use gfxasm_isa::Instruction;
+use gfxasm_syntax::Text;
+
+use super::relocations::specifier;
+use super::{Contents, Mark, Need, Operand, Plan};
+use crate::names::push_operand;
+
+/// gfx10.1 mishandles a branch over this many bytes, so assemblers lengthen it.
+const PADDED_DISTANCE: u64 = 4 + 4 * 0x3f;
+
+/// How far the addresses reach that a function computes and that no label follows.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Function,
+    File,
+}
+
+/// What a whole file's references share.
+struct Context {
+    loaded: Vec<usize>,
+    /// The symbol of each GOT entry, by the entry's address.
+    got: HashMap<u64, u32>,
+    used_entries: HashSet<u32>,
+}
+
+/// An instruction with a literal, at an offset of its section.
+type Site = (u64, Instruction);
+
+impl Plan<'_> {
+    /// A local symbol that labels this very offset, and that an assembler resolves itself.
+    pub fn local_label(&self, section: usize, offset: u64) -> Option<u32> {
+        let first = self.placed.partition_point(|&(home, start, _)| (home as usize, start) < (section, offset));
+        let here = self.placed[first..].iter().take(4).filter(|&&(home, start, _)| (home as usize, start) == (section, offset));
+        here.map(|&(_, _, index)| index).find(|&index| {
+            let declared = &self.declarations[index as usize];
+            declared.binding == STB_LOCAL && declared.form == super::symbols::Form::Label && matches!(declared.kind, STT_NOTYPE | STT_FUNC)
+        })
+    }
+
+    /// Appends what a branch to this offset names.
+    pub fn push_target(&self, out: &mut Text, section: usize, offset: u64) {
+        match self.local_label(section, offset) {
+            Some(symbol) => push_operand(out, &self.file.labels.symbols[symbol as usize]),
+            None => self.push_place(out, section, offset),
+        }
+    }
+
+    /// The offset in `section` of an address that a label there can stand for.
+    pub fn offset_in(&self, section: usize, address: u64) -> Option<u64> {
+        Some(address.wrapping_sub(self.file.addresses[section])).filter(|&offset| offset <= self.section(section).size())
+    }
+
+    fn add_target(&mut self, from: (usize, u64), offset: u64) {
+        self.need(from, Need::Place(from.0, offset));
+        if self.local_label(from.0, offset).is_none() {
+            self.mark(from.0, offset, Mark::Place);
+        }
+    }
+
+    fn is_relocated_in(&self, section: usize, offset: u64, size: usize) -> bool {
+        let relocations = &self.section(section).relocations;
+        let next = relocations.get(relocations.partition_point(|relocation| relocation.offset.saturating_add(relocation.kind.width() as u64) <= offset));
+        next.is_some_and(|relocation| relocation.offset < offset + size as u64)
+    }
+
+    fn site(&self, function: usize, constant: Constant) -> Option<Site> {
+        let (section, function) = &self.functions[function];
+        let isa = self.printer.as_ref()?.isa.with_wave(function.wave);
+        let instruction = isa.decode(function.code.get(constant.address.wrapping_sub(function.address) as usize..)?).ok()?;
+        Some((constant.address.wrapping_sub(self.file.addresses[*section]), instruction))
+    }
+
+    /// As a difference of two labels in one section.
+    fn spell_difference(&mut self, section: usize, reference: &Reference, anchor: u64, target: u64, sites: &[Site]) {
+        self.add_target((section, sites[0].0), target);
+        self.mark(section, anchor, Mark::Anchor);
+        let (mut ends, mut difference) = ([Text::new(), Text::new()], Text::new());
+        self.push_target(&mut ends[usize::from(reference.is_negated)], section, target);
+        self.push_anchor(&mut ends[usize::from(!reference.is_negated)], section, anchor);
+        difference.push([ends[0].as_bytes(), b"-", ends[1].as_bytes()].concat());
+        for (&(offset, instruction), half) in sites.iter().zip([&b")&0xffffffff"[..], b")>>32"]) {
+            let text = if reference.high.is_some() { [b"(", difference.as_bytes(), half].concat() } else { difference.as_bytes().to_vec() };
+            self.additions[section].operands.push(Operand { offset, size: instruction.size(), text });
+        }
+    }
+
+    /// As relocations that the linker resolves.
+    fn spell_linked(&mut self, section: usize, reference: &Reference, anchor: u64, sites: &[Site], context: &mut Context) -> Option<()> {
+        use RelocationKind as Kind;
+        let entry = context.got.get(&reference.target).copied();
+        let place = self.locate(&context.loaded, reference.target);
+        let is_near = reference.target.wrapping_sub(reference.anchor) >> 32 == 0;
+        let kinds = match (entry, reference.high, sites[0].1.literal()?.size) {
+            _ if reference.is_negated => return None,
+            (Some(_), Some(_), _) => [Kind::GOTPCREL32_LO, Kind::GOTPCREL32_HI],
+            (Some(_), None, _) if is_near => [Kind::GOTPCREL; 2],
+            (None, Some(_), _) => [Kind::REL32_LO, Kind::REL32_HI],
+            (None, None, 8) => [Kind::REL64; 2],
+            (None, None, _) => [Kind::REL32_LO; 2],
+            _ => return None,
+        };
+        for (&(offset, instruction), kind) in sites.iter().zip(kinds) {
+            let term = match entry {
+                Some(symbol) => self.symbol_term((section, offset), symbol, 0),
+                None => self.place_term((section, offset), place?.0, place?.1 as i64),
+            };
+            let text = self.anchored(term, specifier(kind)?, (section, anchor), instruction.literal()?.offset);
+            self.additions[section].operands.push(Operand { offset, size: instruction.size(), text });
+        }
+        context.used_entries.extend(entry);
+        Some(())
+    }
+
+    /// Returns how far the reference reaches if it, or what the code may add to it, does not follow an edit.
+    fn spell_reference(&mut self, index: usize, reference: &Reference, context: &mut Context) -> Option<Reach> {
+        let (section, function) = (self.functions[index].0, &self.functions[index].1);
+        let is_inside = reference.target.wrapping_sub(function.address) < function.code.len() as u64;
+        let is_recursion = reference.target == function.address && function.entry.is_none() && !self.is_raw;
+        let reach = if is_inside { Reach::Function } else { Reach::File };
+        let constants = [Some(reference.low), reference.high].into_iter().flatten().filter(|constant| constant.is_literal);
+        let sites: Vec<Site> = constants.filter_map(|constant| self.site(index, constant)).collect();
+        if sites.iter().any(|(offset, instruction)| self.is_relocated_in(section, *offset, instruction.size())) {
+            return None;
+        }
+        if !reference.low.is_literal || !sites.iter().all(|site| self.takes_expression(&site.1, function.wave)) {
+            return Some(reach);
+        }
+
+        let anchor = reference.anchor.wrapping_sub(self.file.addresses[section]);
+        let target = self.offset_in(section, reference.target).filter(|_| !context.got.contains_key(&reference.target));
+        let is_linked = !self.is_relocatable && !self.is_raw;
+        let unit = target.map(|target| &self.units[self.unit_at(section, target)]);
+        let enters_code = unit.zip(target).is_some_and(|(unit, target)| matches!(unit.contents, Contents::Function(_)) && unit.range.start != target);
+        let has_symbol = target.is_some_and(|target| self.symbol_for(section, target).is_some());
+        match target {
+            Some(target) if !is_linked || enters_code || reference.is_negated || !has_symbol => {
+                self.spell_difference(section, reference, anchor, target, &sites);
+            }
+            _ if is_linked && self.spell_linked(section, reference, anchor, &sites, context).is_some() => {}
+            _ => return Some(reach),
+        }
+        // An address in the midst of code that is not at once jumped to is the base of further sums.
+        ((enters_code || (is_inside && !is_recursion)) && reference.jump.is_none()).then_some(reach)
+    }
+
+    /// Returns the functions whose addresses do not all follow an edit.
+    pub(super) fn spell_references(&mut self) -> Vec<(usize, Reach)> {
+        let got = self.file.got.iter().map(|entry| (entry.address, entry.symbol)).collect();
+        let mut context = Context { loaded: self.loaded_sections(), got, used_entries: HashSet::default() };
+        let mut unfollowed = Vec::new();
+        for index in 0..self.functions.len() {
+            let section = self.functions[index].0;
+            let facts = &mut self.functions[index].1.facts;
+            let (branches, references) = (std::mem::take(&mut facts.branches), std::mem::take(&mut facts.references));
+            let mut reach = facts.computes_addresses.then_some(Reach::Function);
+            for (address, target) in branches {
+                let offset = address.wrapping_sub(self.file.addresses[section]);
+                self.has_unpadded_branch |= target.wrapping_sub(address) == PADDED_DISTANCE;
+                match self.offset_in(section, target) {
+                    Some(target) => self.add_target((section, offset), target),
+                    None if self.is_relocated_in(section, offset, 4) => {}
+                    None => reach = Some(Reach::File),
+                }
+            }
+            for reference in &references {
+                reach = reach.max(self.spell_reference(index, reference, &mut context));
+            }
+            unfollowed.extend(reach.map(|reach| (index, reach)));
+        }
+        let version = self.settings.as_ref().map(|settings| settings.processor().version());
+        self.has_unpadded_branch &= version.is_some_and(|version| (version.major, version.minor) == (10, 1));
+
+        // The linker gives the GOT the symbols that code asks for, global ones first.
+        let symbols = &self.file.object.symbols;
+        let is_natural = self.file.got.is_sorted_by_key(|entry| (symbols[entry.symbol as usize].is_local(), entry.symbol));
+        let has_stand_ins = self.file.got.iter().any(|entry| self.file.labels.unlisted[entry.symbol as usize]);
+        if is_natural && !has_stand_ins && context.used_entries.len() == self.file.got.len() {
+            self.file.layout.got.clear();
+        }
+        unfollowed
+    }
+}

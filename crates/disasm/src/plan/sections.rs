@@ -1,0 +1,165 @@
+//! How `.section` states a section, and what is left for the layout to override.
+
+use gfxasm_codeobj::Section;
+use gfxasm_codeobj::consts::*;
+use gfxasm_link::layout::SectionOverride;
+use gfxasm_target::Os;
+
+use super::{Contents, Plan};
+
+/// The flags that `.section` is given, by their letters.
+pub const LETTERS: [(u8, u64); 7] = [
+    (b'a', SHF_ALLOC),
+    (b'e', SHF_EXCLUDE),
+    (b'x', SHF_EXECINSTR),
+    (b'w', SHF_WRITE),
+    (b'M', SHF_MERGE),
+    (b'S', SHF_STRINGS),
+    (b'G', SHF_GROUP),
+];
+
+pub const KINDS: [(&str, u32); 6] = [
+    ("progbits", SHT_PROGBITS),
+    ("nobits", SHT_NOBITS),
+    ("note", SHT_NOTE),
+    ("init_array", SHT_INIT_ARRAY),
+    ("fini_array", SHT_FINI_ARRAY),
+    ("preinit_array", SHT_PREINIT_ARRAY),
+];
+
+/// The most that `.p2align` can state.
+pub const ALIGNMENT_LIMIT: u64 = 1 << 30;
+
+/// The type, flags and entry size in a `.section` line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stated {
+    pub kind: u32,
+    pub flags: u64,
+    pub entry_size: u64,
+}
+
+pub fn is_code(section: &Section) -> bool {
+    section.flags & SHF_EXECINSTR != 0 && section.kind != SHT_NOBITS
+}
+
+/// The flags that an assembler adds to every section whose name starts so.
+fn implied_flags(name: &[u8]) -> u64 {
+    let family = &name[..name.iter().skip(1).position(|&byte| byte == b'.').map_or(name.len(), |at| at + 1)];
+    match (family, name) {
+        (b".text", _) | (_, b".init" | b".fini") => SHF_ALLOC | SHF_EXECINSTR,
+        (b".rodata", _) | (_, b".rodata1") => SHF_ALLOC,
+        (b".data" | b".bss" | b".init_array" | b".fini_array" | b".preinit_array", _) | (_, b".data1") => SHF_ALLOC | SHF_WRITE,
+        (b".tdata" | b".tbss", _) => SHF_ALLOC | SHF_WRITE | SHF_TLS,
+        _ => 0,
+    }
+}
+
+/// What LLVM insists on for the sections that it knows before it reads a line.
+fn fixed(name: &[u8]) -> Option<Stated> {
+    let (kind, flags, entry_size) = match name {
+        b".text" | b".rodata" | b".data" | b".data.rel.ro" | b".tdata" => (SHT_PROGBITS, 0, 0),
+        b".bss" | b".tbss" => (SHT_NOBITS, 0, 0),
+        b".eh_frame" | b".gcc_except_table" | b".llvm_stackmaps" | b".llvm_faultmaps" => (SHT_PROGBITS, SHF_ALLOC, 0),
+        b".debug_str" | b".debug_line_str" => (SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1),
+        _ if name.starts_with(b".debug_") && !name.ends_with(b".dwo") => (SHT_PROGBITS, 0, 0),
+        _ => return None,
+    };
+    Some(Stated { kind, flags: flags | implied_flags(name), entry_size })
+}
+
+/// Whether a source can use the section's own name for it.
+pub fn can_spell(section: &Section) -> bool {
+    let name = &*section.name;
+    let is_harmless = |byte: &u8| byte.is_ascii_alphanumeric() || b"._$-".contains(byte);
+    let is_taken = [&b".L"[..], b".amdgcn", b".option", b".kernel", b".gfxasm"].iter().any(|start| name.starts_with(start));
+    name.len() > 1
+        && (name[0].is_ascii_alphabetic() || b"._".contains(&name[0]))
+        && name.iter().all(is_harmless)
+        && !is_taken
+        && !name.starts_with(b"UC_VERSION_")
+        && (implied_flags(name) & SHF_EXECINSTR == 0 || is_code(section))
+        && fixed(name).is_none_or(|fixed| {
+            (fixed.kind == SHT_NOBITS) == (section.kind == SHT_NOBITS)
+                && (fixed.flags & SHF_EXECINSTR != 0) == is_code(section)
+                && section.group.is_none()
+        })
+        && (name != b".note" || (section.kind == SHT_NOTE && section.group.is_none() && !is_code(section)))
+}
+
+impl Plan<'_> {
+    pub fn stated(&self, index: usize) -> Stated {
+        let (section, label) = (self.section(index), &*self.file.labels.sections[index]);
+        if label == b".note" {
+            let is_loaded = self.settings.as_ref().is_none_or(|settings| settings.os() == Os::Hsa);
+            return Stated { kind: SHT_NOTE, flags: u64::from(is_loaded) * SHF_ALLOC, entry_size: 0 };
+        }
+        fixed(label).unwrap_or_else(|| {
+            let merges = section.flags & SHF_MERGE != 0 && (1..1 << 31).contains(&section.entry_size);
+            let letters = SHF_ALLOC | SHF_EXCLUDE | SHF_EXECINSTR | SHF_WRITE | SHF_STRINGS | (u64::from(merges) * SHF_MERGE);
+            Stated {
+                kind: if KINDS.iter().any(|row| row.1 == section.kind) { section.kind } else { SHT_PROGBITS },
+                flags: section.flags & letters | implied_flags(label) | (u64::from(section.group.is_some()) * SHF_GROUP),
+                entry_size: if merges { section.entry_size } else { 0 },
+            }
+        })
+    }
+
+    /// The largest alignment that the source may ask for in a section.
+    pub fn alignment_of(&self, index: usize) -> u64 {
+        Some(self.section(index).alignment).filter(|&value| value.is_power_of_two() && value <= ALIGNMENT_LIMIT).unwrap_or(1)
+    }
+
+    pub(super) fn override_sections(&mut self) {
+        if self.is_raw {
+            return;
+        }
+        let (object, labels) = (&self.file.object, &self.file.labels);
+        let is_whole = self.kernels.is_none();
+        // An assembler raises a section's alignment to what its contents need.
+        let mut needed = vec![1; object.sections.len()];
+        let mut is_written = vec![false; object.sections.len()];
+        for unit in &self.units {
+            let least = match unit.contents {
+                Contents::Data => 1,
+                Contents::Function(_) | Contents::Notes => 4,
+                Contents::Descriptor(_) => 64,
+                Contents::KernelCode => 256,
+            };
+            needed[unit.section] = needed[unit.section].max(least);
+            is_written[unit.section] |= unit.is_kept;
+        }
+        let mut has_symbol = vec![false; object.sections.len()];
+        let in_use = self.symbols_in_use();
+        for (index, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.kind == STT_SECTION) {
+            if let gfxasm_codeobj::Place::Section(section) = symbol.place {
+                has_symbol[section as usize] = if self.is_relocatable { !in_use[index] } else { !labels.unlisted[index] };
+            }
+        }
+        let is_implicit = self.settings.as_ref().is_some_and(|settings| settings.os() != Os::Hsa);
+
+        let mut overrides = Vec::new();
+        if is_whole && labels.sections.first().is_none_or(|label| label != b".text") {
+            overrides.push(SectionOverride { label: b".text".to_vec(), omit: true, ..SectionOverride::default() });
+        }
+        for (index, section) in object.sections.iter().enumerate().filter(|&(index, _)| is_written[index]) {
+            let (label, stated) = (&labels.sections[index], self.stated(index));
+            let unless = |stated: u64, real: u64| (stated != real).then_some(real);
+            let least = if is_code(section) { 4 } else { 1 }.max(needed[index]);
+            let has_relocations = self.is_relocatable && !section.relocations.is_empty();
+            let unchanged = SectionOverride { label: label.clone(), ..SectionOverride::default() };
+            let with = SectionOverride {
+                name: (**label != *section.name).then(|| section.name.to_vec()),
+                kind: unless(stated.kind.into(), section.kind.into()),
+                flags: unless(stated.flags, section.flags),
+                alignment: unless(self.alignment_of(index).max(least), section.alignment),
+                entry_size: unless(stated.entry_size, section.entry_size),
+                linked_to: section.linked_to.map(|linked| labels.sections[linked as usize].clone()),
+                symbol: has_symbol[index] && is_whole,
+                implicit_addends: (has_relocations && section.implicit_addends != is_implicit).then_some(section.implicit_addends),
+                ..unchanged.clone()
+            };
+            overrides.extend((with != unchanged).then_some(with));
+        }
+        self.file.layout.sections = overrides;
+    }
+}

@@ -1,0 +1,135 @@
+//! Bytes that are not code: as strings, as words, or in base64 where nobody would read them.
+
+use gfxasm_codeobj::Section;
+use gfxasm_codeobj::consts::*;
+
+use super::Writer;
+use crate::names::push_string;
+use crate::plan::sections::is_code;
+use crate::plan::{Contents, Plan, Unit};
+
+const WORDS_PER_LINE: usize = 4;
+/// This many equal words become one line.
+const FILL_RUN: usize = 8;
+/// Data that is not loaded is opaque from this size on.
+const OPAQUE_SIZE: usize = 256;
+const BASE64_LINE: usize = 192;
+
+fn is_text(bytes: &[u8]) -> bool {
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == 0) | (byte == b'\n') | (byte == b'\t');
+    let mut pieces = bytes.chunks(256);
+    bytes.iter().any(|&byte| byte != 0)
+        && pieces.all(|piece| piece.iter().fold(true, |all, &byte| all & is_plain(byte)) && piece.iter().filter(|&&byte| byte == 0).count() <= 1 + piece.len() / 2)
+}
+
+fn is_opaque(section: &Section) -> bool {
+    section.flags & SHF_ALLOC == 0 && section.data.len() >= OPAQUE_SIZE && *section.name != *b".AMDGPU.config"
+}
+
+/// Whether a unit is a large stretch of opaque data.
+pub(super) fn is_bulk(plan: &Plan, unit: &Unit) -> bool {
+    matches!(unit.contents, Contents::Data) && is_opaque(plan.section(unit.section)) && unit.range.end - unit.range.start >= 1 << 20
+}
+
+impl Writer<'_, '_> {
+    pub(super) fn data(&mut self, unit: &Unit) {
+        let (section, mut at) = (self.plan.section(unit.section), unit.range.start);
+        if self.plan.settings.is_none() && is_code(section) {
+            self.code_bytes += unit.range.end - at;
+        }
+        while at < unit.range.end {
+            if let Some((operand, rest)) = self.operands.split_first().filter(|(operand, _)| operand.offset == at) {
+                self.marks_before(at, at + operand.size as u64);
+                self.out.push([if operand.size == 8 { b"\t.quad " } else { b"\t.long " }, &operand.text[..], b"\n"].concat());
+                (at, self.operands) = (at + operand.size as u64, rest);
+                continue;
+            }
+            self.marks_before(at, at + 1);
+            let next = [self.marks.first().map(|mark| mark.0), self.operands.first().map(|operand| operand.offset)];
+            let end = next.into_iter().flatten().fold(unit.range.end, u64::min);
+            match section.data.get(at as usize..end as usize).filter(|_| section.kind != SHT_NOBITS) {
+                None => self.zeros(end - at),
+                Some(bytes) if (section.flags & SHF_STRINGS != 0 || is_opaque(section)) && is_text(bytes) => self.text(bytes),
+                Some(bytes) if is_opaque(section) && bytes.len() >= OPAQUE_SIZE / 4 => self.base64(bytes),
+                Some(bytes) => self.words(bytes, at),
+            }
+            at = end;
+        }
+    }
+
+    fn zeros(&mut self, count: u64) {
+        self.out.line(|line| {
+            line.text("\t.zero ");
+            line.unsigned(count);
+            line.byte(b'\n');
+        });
+    }
+
+    fn text(&mut self, bytes: &[u8]) {
+        let mut rest = bytes;
+        while !rest.is_empty() {
+            let (line, after) = rest.split_at(memchr::memchr2(0, b'\n', rest).map_or(rest.len(), |end| end + 1));
+            let string = line.strip_suffix(&[0]);
+            self.out.push(if string.is_some() { "\t.asciz " } else { "\t.ascii " });
+            push_string(&mut self.out, string.unwrap_or(line));
+            self.out.push("\n");
+            self.flush_if_full();
+            rest = after;
+        }
+    }
+
+    fn base64(&mut self, bytes: &[u8]) {
+        for piece in bytes.chunks(BASE64_LINE) {
+            self.out.push("\t.base64 \"");
+            let size = base64_simd::STANDARD.encoded_length(piece.len());
+            let _ = base64_simd::STANDARD.encode(piece, base64_simd::Out::from_slice(self.out.spare(size)));
+            self.out.commit(size);
+            self.out.push("\"\n");
+            self.flush_if_full();
+        }
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.out.line(|line| {
+                for (index, &byte) in bytes.iter().enumerate() {
+                    line.text(if index == 0 { "\t.byte " } else { ", " });
+                    line.hex(byte.into());
+                }
+                line.byte(b'\n');
+            });
+        }
+    }
+
+    /// `bytes`, which lie at `offset`, as aligned words.
+    pub(super) fn words(&mut self, bytes: &[u8], offset: u64) {
+        let (head, rest) = bytes.split_at(bytes.len().min((offset.wrapping_neg() % 4) as usize));
+        let (mut words, tail) = rest.as_chunks::<4>();
+        self.bytes(head);
+        while let Some(first) = words.first() {
+            let run = words.iter().take_while(|word| *word == first).count();
+            let count = if run >= FILL_RUN { run } else { words.len().min(WORDS_PER_LINE) };
+            if run >= FILL_RUN && *first == [0; 4] {
+                self.zeros(4 * run as u64);
+            } else {
+                self.out.line(|line| {
+                    if run >= FILL_RUN {
+                        line.text("\t.fill ");
+                        line.unsigned(run as u64);
+                        line.text(", 4, 0x");
+                        line.lower_word(u32::from_le_bytes(*first));
+                    } else {
+                        for (index, &word) in words[..count].iter().enumerate() {
+                            line.text(if index == 0 { "\t.long 0x" } else { ", 0x" });
+                            line.lower_word(u32::from_le_bytes(word));
+                        }
+                    }
+                    line.byte(b'\n');
+                });
+            }
+            words = &words[count..];
+            self.flush_if_full();
+        }
+        self.bytes(tail);
+    }
+}

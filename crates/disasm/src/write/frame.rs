@@ -1,0 +1,158 @@
+//! What stands around the contents: the target, section switches, and gfxasm's own directives.
+
+use std::fmt::Write;
+
+use gfxasm_codeobj::Place;
+use gfxasm_codeobj::consts::*;
+use gfxasm_isa::Trait;
+use gfxasm_link::layout::statements::{PREFIX, Statement, VERSION, Value};
+use gfxasm_target::Os;
+
+use super::Writer;
+use crate::names::{is_identifier, push_label, push_string};
+use crate::plan::sections::{KINDS, LETTERS, is_code};
+use crate::plan::symbols::Form;
+use crate::plan::{Contents, Step, Unit};
+
+/// Only `gfxasm as` defines this symbol, so llvm-mc skips what stands between these lines.
+const OWN_START: &str = ".ifdef .gfxasm\n";
+const OWN_END: &str = ".endif\n";
+
+impl Writer<'_, '_> {
+    fn statement(&mut self, statement: &Statement) {
+        self.out.push(["\t", PREFIX, statement.name].concat());
+        for (index, argument) in statement.arguments.iter().enumerate() {
+            self.out.push(if index == 0 { " " } else { ", " });
+            argument.key.inspect(|key| self.out.push([key, "="].concat()));
+            match &argument.value {
+                Value::Number(number) => self.out.line(|line| if *number < 64 { line.unsigned(*number) } else { line.hex(*number) }),
+                Value::Word(word) if is_identifier(word) => self.out.push(word),
+                Value::Word(text) | Value::String(text) => push_string(&mut self.out, text),
+            }
+        }
+        self.out.push("\n");
+        self.flush_if_full();
+    }
+
+    fn declare_all(&mut self, is_wanted: impl Fn(Form) -> bool) {
+        let symbols = (0..).zip(&self.plan.declarations).filter(|(_, declared)| is_wanted(declared.form));
+        for (position, (symbol, _)) in symbols.enumerate() {
+            self.out.push(if position == 0 { "\n" } else { "" });
+            self.declare(symbol);
+        }
+    }
+
+    pub(super) fn opening(&mut self) {
+        let plan = self.plan;
+        let flag = match (plan.is_raw, plan.is_relocatable) {
+            (true, _) => " --raw",
+            (_, true) => " -c",
+            _ => "",
+        };
+        let _ = writeln!(self.out, "; Assemble with: gfxasm as{flag} FILE -o OUT");
+        if let Some(settings) = &plan.settings {
+            let version = format!("\t.amdhsa_code_object_version {}\n", settings.code_object_version);
+            let target = format!("\t.amdgcn_target \"{}\"\n", settings.target_string());
+            // The version decides how the target of an old code object is read.
+            let lines = match settings.os() == Os::Hsa && !plan.is_raw {
+                true if settings.abi().is_before_v4() => [version, target],
+                true => [target, version],
+                false => [target, String::new()],
+            };
+            self.out.push(lines.concat());
+        }
+        let _ = writeln!(self.out, "{OWN_START}\t{PREFIX}version {VERSION}");
+        if let Some(wave) = plan.wave {
+            let _ = writeln!(self.out, "\t{PREFIX}wave {}", wave.lanes());
+        }
+        if let Some(printer) = plan.printer.as_ref().filter(|printer| !printer.conventions.is_empty()) {
+            let _ = writeln!(self.out, "\t{PREFIX}filler {}", printer.conventions);
+        }
+        if plan.has_unpadded_branch {
+            let _ = writeln!(self.out, "\t{PREFIX}unpadded_branches");
+        }
+        self.out.push(OWN_END);
+        self.declare_all(|form| matches!(form, Form::File | Form::External | Form::Common | Form::Lds));
+    }
+
+    pub(super) fn closing(&mut self) {
+        let plan = self.plan;
+        self.declare_all(|form| form == Form::Constant);
+        if let Some(significant) = &plan.file.object.address_significant {
+            self.out.push("\n\t.addrsig\n");
+            for &index in significant {
+                let symbol = &plan.file.object.symbols[index as usize];
+                self.out.push("\t.addrsig_sym ");
+                match symbol.place {
+                    Place::Section(section) if symbol.kind == STT_SECTION => plan.push_place(&mut self.out, section as usize, 0),
+                    _ => push_label(&mut self.out, &plan.file.labels.symbols[index as usize]),
+                }
+                self.out.push("\n");
+            }
+        }
+        let statements = plan.file.layout.statements();
+        if !statements.is_empty() {
+            self.out.push(["\n; How the file was laid out. An edit needs no change here.\n", OWN_START].concat());
+            statements.iter().for_each(|statement| self.statement(statement));
+            self.out.push(OWN_END);
+        }
+    }
+
+    fn enter(&mut self, index: usize) {
+        let plan = self.plan;
+        let (label, stated) = (&*plan.file.labels.sections[index], plan.stated(index));
+        if matches!(label, b".text" | b".rodata" | b".data" | b".bss") {
+            return self.out.push([b"\t", label, b"\n"].concat());
+        }
+        self.out.push("\t.section ");
+        push_label(&mut self.out, label);
+        let letters: String = LETTERS.iter().filter(|row| stated.flags & row.1 != 0).map(|row| char::from(row.0)).collect();
+        let kind = KINDS.iter().find(|row| row.1 == stated.kind).map_or("progbits", |row| row.0);
+        let _ = write!(self.out, ",\"{letters}\",@{kind}");
+        if stated.flags & SHF_MERGE != 0 {
+            let _ = write!(self.out, ",{}", stated.entry_size);
+        }
+        if let Some(group) = plan.section(index).group.map(|group| plan.file.object.groups[group as usize]) {
+            self.out.push(",");
+            push_label(&mut self.out, &plan.file.labels.symbols[group.signature as usize]);
+            self.out.push(if group.comdat { ",comdat" } else { "" });
+        }
+        self.out.push("\n");
+    }
+
+    /// Whether `.p2align` fills a section of code with this word by itself.
+    fn is_usual_fill(&self, word: u32) -> bool {
+        let decoded = self.plan.printer.as_ref().and_then(|printer| printer.isa.decode(&word.to_le_bytes()).ok());
+        decoded.is_some_and(|found| found.has(Trait::Nop) && found.immediate() == Some(0))
+    }
+
+    pub(super) fn unit_heading(&mut self, step: &Step, unit: &Unit) {
+        let plan = self.plan;
+        let starts_something = matches!(unit.contents, Contents::Function(_) | Contents::KernelCode) || unit.alignment > 1;
+        if (starts_something || step.enters.is_some()) && !matches!(unit.contents, Contents::Descriptor(_) if step.enters.is_some()) {
+            self.out.push("\n");
+        }
+        if step.enters.is_some() {
+            self.enter(unit.section);
+        }
+        if step.wave.is_some() || unit.pin.is_some() {
+            if unit.pin.is_some() {
+                self.out.push("; This code computes addresses that no label follows. `gfxasm as` refuses an edit that would\n");
+                self.out.push("; make them wrong, until the pin is taken out.\n");
+            }
+            self.out.push(OWN_START);
+            if let Some(wave) = step.wave {
+                let _ = writeln!(self.out, "\t{PREFIX}wave {}", wave.lanes());
+            }
+            unit.pin.iter().for_each(|pin| self.statement(&pin.statement()));
+            self.out.push(OWN_END);
+        }
+        let alignment = if step.enters == Some(true) { plan.alignment_of(unit.section) } else { unit.alignment };
+        let fill = unit.padding.filter(|&word| is_code(plan.section(unit.section)) && !self.is_usual_fill(word));
+        let _ = match fill {
+            Some(word) => writeln!(self.out, "\t.p2alignl {}, {word:#x}", alignment.ilog2()),
+            None if alignment > 1 => writeln!(self.out, "\t.p2align {}", alignment.ilog2()),
+            None => Ok(()),
+        };
+    }
+}

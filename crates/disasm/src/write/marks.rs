@@ -1,0 +1,121 @@
+//! Labels, and the directives that declare symbols.
+
+use gfxasm_codeobj::consts::*;
+
+use super::Writer;
+use crate::names::{push_label, push_operand, push_string};
+use crate::plan::Mark;
+use crate::plan::relocations::push_addend;
+use crate::plan::symbols::Form;
+
+impl Writer<'_, '_> {
+    /// A directive whose first operand is a symbol. The line is left open.
+    fn about(&mut self, directive: &str, symbol: u32) {
+        self.out.push(directive);
+        push_label(&mut self.out, &self.plan.file.labels.symbols[symbol as usize]);
+    }
+
+    fn number_and_end(&mut self, number: u64) {
+        self.out.line(|line| {
+            line.text(", ");
+            if number < 1 << 32 { line.unsigned(number) } else { line.hex(number) }
+            line.byte(b'\n');
+        });
+    }
+
+    /// States a symbol's binding and visibility, and if `is_whole` also its type and a size that no label marks.
+    pub(super) fn attributes(&mut self, symbol: u32, is_whole: bool) {
+        let declared = self.plan.declarations[symbol as usize];
+        let binding = match declared.binding {
+            STB_GLOBAL => Some(("\t.globl ", "\n")),
+            STB_WEAK => Some(("\t.weak ", "\n")),
+            _ => None,
+        };
+        let visibility = [None, Some("\t.internal "), Some("\t.hidden "), Some("\t.protected ")][usize::from(declared.visibility)];
+        let kind = match declared.kind {
+            STT_FUNC => Some(("\t.type ", ",@function\n")),
+            STT_OBJECT => Some(("\t.type ", ",@object\n")),
+            STT_AMDGPU_HSA_KERNEL => Some(("\t.amdgpu_hsa_kernel ", "\n")),
+            _ => None,
+        };
+        for (directive, end) in [binding, visibility.map(|directive| (directive, "\n")), kind.filter(|_| is_whole)].into_iter().flatten() {
+            self.about(directive, symbol);
+            self.out.push(end);
+        }
+        if is_whole && declared.states_size {
+            self.stated_size(symbol);
+        }
+    }
+
+    fn stated_size(&mut self, symbol: u32) {
+        self.about("\t.size ", symbol);
+        self.number_and_end(self.plan.file.object.symbols[symbol as usize].size);
+    }
+
+    /// Declares a symbol that lies in no section.
+    pub(super) fn declare(&mut self, index: u32) {
+        let (symbol, form) = (&self.plan.file.object.symbols[index as usize], self.plan.declarations[index as usize].form);
+        self.attributes(index, form != Form::File);
+        match form {
+            Form::File => {
+                self.out.push("\t.file ");
+                push_string(&mut self.out, &symbol.name);
+                self.out.push("\n");
+            }
+            Form::Common | Form::Lds => {
+                self.about(if form == Form::Lds { "\t.amdgpu_lds " } else { "\t.comm " }, index);
+                self.out.push(format!(", {}", symbol.size));
+                self.number_and_end(symbol.value);
+            }
+            Form::Constant => {
+                self.about("\t.set ", index);
+                self.number_and_end(symbol.value);
+            }
+            _ => {}
+        }
+        self.flush_if_full();
+    }
+
+    /// Defines the label that `name` appends, `ahead` bytes from here.
+    fn define(&mut self, ahead: u64, name: impl FnOnce(&mut gfxasm_syntax::Text)) {
+        if ahead == 0 {
+            name(&mut self.out);
+            return self.out.push(":\n");
+        }
+        self.out.push("\t.set ");
+        name(&mut self.out);
+        self.out.push(", .");
+        push_addend(&mut self.out, ahead as i64);
+        self.out.push("\n");
+    }
+
+    /// Writes the marks that lie before `limit`, when `here` is the offset of what is written next.
+    pub(super) fn marks_before(&mut self, here: u64, limit: u64) {
+        let (plan, section) = (self.plan, self.section);
+        while let Some((&(offset, mark), rest)) = self.marks.split_first().filter(|(mark, _)| mark.0 < limit) {
+            self.marks = rest;
+            let ahead = offset.wrapping_sub(here);
+            match mark {
+                Mark::Place => self.define(ahead, |out| plan.push_place(out, section, offset)),
+                Mark::Anchor => self.define(ahead, |out| plan.push_anchor(out, section, offset)),
+                Mark::Symbol(symbol) => {
+                    self.attributes(symbol, true);
+                    let ahead = plan.file.object.symbols[symbol as usize].value.wrapping_sub(here);
+                    self.define(ahead, |out| push_label(out, &plan.file.labels.symbols[symbol as usize]));
+                }
+                Mark::End(symbol) if ahead != 0 => self.stated_size(symbol),
+                Mark::End(symbol) => {
+                    self.about("\t.size ", symbol);
+                    self.out.push(", .-");
+                    push_operand(&mut self.out, &plan.file.labels.symbols[symbol as usize]);
+                    self.out.push("\n");
+                }
+                Mark::Relocation(statement) => {
+                    self.out.push("\t.reloc .");
+                    push_addend(&mut self.out, ahead as i64);
+                    self.out.push([b", ", &plan.statements[statement as usize][..], b"\n"].concat());
+                }
+            }
+        }
+    }
+}
