@@ -80,9 +80,18 @@ pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> R
 }
 
 /// Writes source for bare instruction bytes. Of `options`, only `image_dim` and `threads` apply.
-pub fn disassemble_raw(raw: Raw, settings: &Settings, options: &Options, out: &mut dyn io::Write) -> Result<Report, Error> {
+pub fn disassemble_raw(
+    raw: Raw,
+    settings: &Settings,
+    options: &Options,
+    out: &mut dyn io::Write,
+) -> Result<Report, Error> {
     if raw.code_size > raw.bytes.len() {
-        return Err(Error::Input(format!("the code cannot be {} bytes long: there are {}", raw.code_size, raw.bytes.len())));
+        return Err(Error::Input(format!(
+            "the code cannot be {} bytes long: there are {}",
+            raw.code_size,
+            raw.bytes.len()
+        )));
     }
     if raw.address > gfxasm_link::limits::ADDRESS {
         return Err(Error::Input(format!("the address {:#x} is beyond the highest, 2^56", raw.address)));

@@ -13,7 +13,8 @@ pub fn can_spell(name: &[u8]) -> bool {
 }
 
 pub fn is_identifier(name: &[u8]) -> bool {
-    name.first().is_some_and(|&first| starts_name(first)) && name.iter().fold(true, |all, &byte| all & continues_name(byte))
+    name.first().is_some_and(|&first| starts_name(first))
+        && name.iter().fold(true, |all, &byte| all & continues_name(byte))
 }
 
 /// Appends a label that [`can_spell`] allows.
@@ -24,12 +25,39 @@ pub fn push_label(out: &mut Text, label: &[u8]) {
 /// Whether an instruction's operand with this name might be read as a register, a modifier or a function.
 fn may_be_reserved(name: &[u8]) -> bool {
     const WORDS: [&str; 18] = [
-        "v", "s", "a", "m", "acc", "ttmp", "null", "off", "lit", "abs", "neg", "sext", "max", "or", "pc", "scc", "alignto",
+        "v",
+        "s",
+        "a",
+        "m",
+        "acc",
+        "ttmp",
+        "null",
+        "off",
+        "lit",
+        "abs",
+        "neg",
+        "sext",
+        "max",
+        "or",
+        "pc",
+        "scc",
+        "alignto",
         "occupancy",
     ];
     const STARTS: [&str; 13] = [
-        "vcc", "exec", "tba", "tma", "src_", "flat_scratch", "xnack_mask", "lds_direct", "shared_", "private_", "pops_",
-        "totalnumvgprs", "extrasgprs",
+        "vcc",
+        "exec",
+        "tba",
+        "tma",
+        "src_",
+        "flat_scratch",
+        "xnack_mask",
+        "lds_direct",
+        "shared_",
+        "private_",
+        "pops_",
+        "totalnumvgprs",
+        "extrasgprs",
     ];
     let letters = &name[..name.iter().position(|byte| byte.is_ascii_digit() || *byte == b'.').unwrap_or(name.len())];
     WORDS.iter().any(|word| letters.eq_ignore_ascii_case(word.as_bytes()))

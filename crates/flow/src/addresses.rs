@@ -96,9 +96,14 @@ impl Tracker {
             self.has_lost_track = true;
             return;
         };
-        let distance = if instruction.literal().is_some_and(|literal| literal.size == 4) { (distance as i32).into() } else { distance };
+        let distance = if instruction.literal().is_some_and(|literal| literal.size == 4) {
+            (distance as i32).into()
+        } else {
+            distance
+        };
         let anchor = address.wrapping_add(instruction.size() as u64);
-        let (target, low) = (anchor.wrapping_add_signed(distance), Constant { address, is_literal: instruction.literal().is_some() });
+        let (target, low) =
+            (anchor.wrapping_add_signed(distance), Constant { address, is_literal: instruction.literal().is_some() });
         self.references.push(Reference { anchor, target, low, high: None, is_negated: false, jump: Some(address) });
     }
 
@@ -120,7 +125,14 @@ impl Tracker {
         }
     }
 
-    fn found(&mut self, held: Held, sum: u16, constants: (Constant, Option<Constant>), value: u64, is_negated: bool) -> Option<Held> {
+    fn found(
+        &mut self,
+        held: Held,
+        sum: u16,
+        constants: (Constant, Option<Constant>),
+        value: u64,
+        is_negated: bool,
+    ) -> Option<Held> {
         let target = if is_negated { held.anchor.wrapping_sub(value) } else { held.anchor.wrapping_add(value) };
         let (low, high) = constants;
         self.references.push(Reference { anchor: held.anchor, target, low, high, is_negated, jump: None });
@@ -138,12 +150,13 @@ impl Tracker {
             Stage::Read if reads(held.register) => {
                 let (adds, is_negated) = (instruction.has(Trait::Add), instruction.has(Trait::Subtract));
                 match with_constant(instruction, held.register, adds).filter(|_| adds || is_negated) {
-                    Some((sum, value)) if sum.count == 2 => self.found(held, sum.first, (constant, None), value as u64, is_negated),
-                    Some((sum, value)) => {
-                        Some(Held { stage: Stage::HalfAdded { low: constant, value: value as u32, is_negated, sum: sum.first }, ..held })
+                    Some((sum, value)) if sum.count == 2 => {
+                        self.found(held, sum.first, (constant, None), value as u64, is_negated)
                     }
-                    // Fetching the wrong code ahead of time costs only time.
-                    None if instruction.has(Trait::PrefetchInstructions) => None,
+                    Some((sum, value)) => Some(Held {
+                        stage: Stage::HalfAdded { low: constant, value: value as u32, is_negated, sum: sum.first },
+                        ..held
+                    }),
                     None => {
                         self.has_lost_track = true;
                         None
@@ -154,8 +167,15 @@ impl Tracker {
             Stage::Read => (!writes(held.register)).then_some(held),
             Stage::HalfAdded { low, value, is_negated, sum } => {
                 let carries = instruction.has(if is_negated { Trait::SubtractBorrow } else { Trait::AddCarry });
-                if let Some((_, high)) = with_constant(instruction, held.register + 1, !is_negated).filter(|_| carries) {
-                    return self.found(held, sum, (low, Some(constant)), (high as u64) << 32 | u64::from(value), is_negated);
+                if let Some((_, high)) = with_constant(instruction, held.register + 1, !is_negated).filter(|_| carries)
+                {
+                    return self.found(
+                        held,
+                        sum,
+                        (low, Some(constant)),
+                        (high as u64) << 32 | u64::from(value),
+                        is_negated,
+                    );
                 }
                 let is_disturbed = reads(sum) || (writes(held.register + 1) && !instruction.has(Trait::SignExtend16));
                 self.has_lost_track |= is_disturbed;

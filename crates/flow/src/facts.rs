@@ -35,7 +35,8 @@ pub fn instructions<'a>(isa: &'a Isa, code: &'a [u8]) -> impl Iterator<Item = (u
 
 /// Whether this word is one with which compilers and linkers fill gaps.
 pub(crate) fn is_padding(isa: &Isa, word: [u8; 4]) -> bool {
-    let fills = |found: Instruction| found.has(Trait::CodeEnd) || (found.has(Trait::Nop) && found.immediate() == Some(0));
+    let fills =
+        |found: Instruction| found.has(Trait::CodeEnd) || (found.has(Trait::Nop) && found.immediate() == Some(0));
     word == [0; 4] || isa.decode(&word).is_ok_and(fills)
 }
 
@@ -46,7 +47,8 @@ impl Facts {
         let mut last = None;
         let is_filler = |word: &&[u8; 4]| last.replace(**word) == Some(**word) || is_padding(isa, **word);
         let (words, rest) = code.as_chunks();
-        let padding = if may_be_padded && rest.is_empty() { words.iter().rev().take_while(is_filler).count() } else { 0 };
+        let padding =
+            if may_be_padded && rest.is_empty() { words.iter().rev().take_while(is_filler).count() } else { 0 };
         let padding_start = code.len() - 4 * padding;
 
         let (mut facts, mut tracker) = (Facts::default(), Tracker::default());
@@ -67,7 +69,8 @@ impl Facts {
                 tracker.step(&instruction, at);
             }
             let (flow, next, old_bank) = (instruction.flow(), address.wrapping_add(facts.size as u64), bank);
-            facts.falls_through = matches!(flow, Flow::Next | Flow::ConditionalBranch | Flow::Call | Flow::IndirectCall);
+            facts.falls_through =
+                matches!(flow, Flow::Next | Flow::ConditionalBranch | Flow::Call | Flow::IndirectCall);
             match flow {
                 Flow::Next if instruction.has(Trait::GetPc) => tracker.start(&instruction, at),
                 Flow::Next if instruction.has(Trait::SetVgprMsb) => bank = instruction.immediate().unwrap_or(0) as u8,

@@ -63,7 +63,9 @@ impl<'a> Code<'a> {
     pub fn all(elf: &Elf<'a>) -> Vec<Code<'a>> {
         let address = |address| if elf.is_relocatable() { 0 } else { address };
         let sections = elf.sections.iter().filter(|section| section.is_code());
-        sections.map(|section| Code { section: section.index, address: address(section.address), bytes: section.data }).collect()
+        sections
+            .map(|section| Code { section: section.index, address: address(section.address), bytes: section.data })
+            .collect()
     }
 
     fn offset_of(&self, address: u64) -> Option<usize> {
@@ -144,14 +146,26 @@ impl<'a> Program<'a> {
                     room = BATCH_SIZE;
                 }
                 room = room.saturating_sub(range.len());
-                let (address, wave) = (code.address.wrapping_add(range.start as u64), entry.map_or(usual_wave, |entry| entries[entry].wave));
-                let function = Function { name, section: code.section, address, code: &code.bytes[range], entry, wave, facts: Facts::default() };
+                let (address, wave) = (
+                    code.address.wrapping_add(range.start as u64),
+                    entry.map_or(usual_wave, |entry| entries[entry].wave),
+                );
+                let function = Function {
+                    name,
+                    section: code.section,
+                    address,
+                    code: &code.bytes[range],
+                    entry,
+                    wave,
+                    facts: Facts::default(),
+                };
                 batches.last_mut().expect("a batch is open").push((function, may_be_padded));
             };
             add(0..starts.first().map_or(code.bytes.len(), |start| start.offset), &[], None, true);
             let limits = starts.iter().skip(1).map(|start| start.offset).chain([code.bytes.len()]);
             for (start, limit) in starts.iter().zip(limits) {
-                let end = if start.size == 0 { limit } else { limit.min(start.offset.saturating_add(start.size as usize)) };
+                let end =
+                    if start.size == 0 { limit } else { limit.min(start.offset.saturating_add(start.size as usize)) };
                 if !start.is_data {
                     add(start.offset..end, start.name, start.entry, start.size == 0);
                 }
@@ -162,7 +176,8 @@ impl<'a> Program<'a> {
         let read = |mut batch: Vec<(Function<'a>, bool)>| {
             let mut tally = T::default();
             for (function, may_be_padded) in &mut batch {
-                let (isa, visit) = (isa.with_wave(function.wave), |instruction: &Instruction| survey(&mut tally, instruction));
+                let (isa, visit) =
+                    (isa.with_wave(function.wave), |instruction: &Instruction| survey(&mut tally, instruction));
                 function.facts = Facts::of(&isa, function.address, function.code, *may_be_padded, visit);
                 function.code = &function.code[..function.facts.size];
             }
@@ -171,7 +186,8 @@ impl<'a> Program<'a> {
         let (mut functions, mut tallies) = (Vec::new(), Vec::new());
         let threads = threads.min(batches.len());
         let Ok(()) = parallel::in_order(batches, threads, read, |(batch, tally)| {
-            functions.extend(batch.into_iter().map(|(function, _)| function).filter(|function| !function.code.is_empty()));
+            functions
+                .extend(batch.into_iter().map(|(function, _)| function).filter(|function| !function.code.is_empty()));
             tallies.push(tally);
             Ok::<(), Infallible>(())
         });
@@ -180,7 +196,8 @@ impl<'a> Program<'a> {
 
     /// The index of the function that holds an address of a section.
     pub fn function_at(&self, section: u32, address: u64) -> Option<usize> {
-        let after = self.functions.partition_point(|function| (function.section, function.address) <= (section, address));
+        let after =
+            self.functions.partition_point(|function| (function.section, function.address) <= (section, address));
         let function = &self.functions[after.checked_sub(1)?];
         (function.section == section && address - function.address < function.code.len() as u64).then_some(after - 1)
     }

@@ -26,7 +26,8 @@ impl Program<'_> {
         if elf.is_relocatable() {
             for table in &elf.sections {
                 for relocation in table.relocations() {
-                    let symbol = symbols.get(relocation.symbol as usize).filter(|_| relocation.kind != RelocationKind::REL32_HI);
+                    let symbol =
+                        symbols.get(relocation.symbol as usize).filter(|_| relocation.kind != RelocationKind::REL32_HI);
                     let Some(&ElfSymbol { place: Place::Section(section), value, .. }) = symbol else { continue };
                     // The addend also holds the few bytes from the program counter to the literal.
                     let target = value.wrapping_add_signed(relocation.addend.saturating_sub(4).max(0));
@@ -38,13 +39,19 @@ impl Program<'_> {
         } else if let Some(table) = elf.section_named(".rela.dyn") {
             let named = elf.section(table.link).and_then(|table| elf.symbols_in(table).ok()).unwrap_or_default();
             let base = |symbol: u32| named.get(symbol as usize).map_or(0, |symbol| symbol.value);
-            pointers.extend(table.relocations().map(|found| (found.offset, base(found.symbol).wrapping_add_signed(found.addend))));
+            pointers.extend(
+                table.relocations().map(|found| (found.offset, base(found.symbol).wrapping_add_signed(found.addend))),
+            );
         }
         for (function, callees) in self.functions.iter().zip(&mut callees) {
             let references = function.facts.references.iter().map(|reference| reference.target);
             for target in function.facts.branches.iter().map(|&(_, target)| target).chain(references) {
                 let target = pointers.get(&target).copied().unwrap_or(target);
-                callees.extend(if elf.is_relocatable() { self.function_at(function.section, target) } else { function_at(target) });
+                callees.extend(if elf.is_relocatable() {
+                    self.function_at(function.section, target)
+                } else {
+                    function_at(target)
+                });
             }
             callees.sort_unstable();
             callees.dedup();

@@ -81,7 +81,8 @@ fn check_anchors(assembler: &mut Assembler<'_>, object: &Object<'_>) -> std::res
         {
             let before = object.sections[section as usize].data.get(..offset as usize).unwrap_or_default();
             let reads_pc = |size: usize| {
-                let found = before.len().checked_sub(size).and_then(|start| assembler.isa().decode(&before[start..]).ok());
+                let found =
+                    before.len().checked_sub(size).and_then(|start| assembler.isa().decode(&before[start..]).ok());
                 found.is_some_and(|it| it.size() == size && (it.has(Trait::GetPc) || it.flow() == Flow::RelativeBranch))
             };
             if ![4, 8, 12].into_iter().any(reads_pc) {

@@ -100,7 +100,9 @@ impl Args {
             // A few instructions can happen to be printable. A page of them cannot.
             true => match parse_hex(bytes) {
                 Ok(spelled) if !spelled.is_empty() => Ok(spelled.into()),
-                Err(why) if bytes.len() > 64 => Err(format!("{why}; --binary reads the input as bytes")).in_file(input.name()),
+                Err(why) if bytes.len() > 64 => {
+                    Err(format!("{why}; --binary reads the input as bytes")).in_file(input.name())
+                }
                 _ => Ok(bytes.into()),
             },
             false => Ok(bytes.into()),

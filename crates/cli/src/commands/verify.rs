@@ -50,9 +50,15 @@ impl Tally {
     fn line(&self, name: &str) -> String {
         // Rounded down, so that 100% means all.
         let share = (u128::from(self.spelled_bytes) * 100_000).checked_div(self.code_bytes.into()).unwrap_or(100_000);
-        let objects = if self.objects == 1 { "1 code object comes".to_owned() } else { format!("{} code objects come", self.objects) };
+        let objects = if self.objects == 1 {
+            "1 code object comes".to_owned()
+        } else {
+            format!("{} code objects come", self.objects)
+        };
         let (bytes, whole, part) = (self.code_bytes, share / 1000, share % 1000);
-        format!("{name}: {objects} back exactly; {whole}.{part:03}% of {bytes} bytes of code is spelled as instructions\n")
+        format!(
+            "{name}: {objects} back exactly; {whole}.{part:03}% of {bytes} bytes of code is spelled as instructions\n"
+        )
     }
 }
 
@@ -60,14 +66,24 @@ impl Tally {
 fn difference(elf: &Elf, rebuilt: &[u8]) -> String {
     let offset = elf.bytes.iter().zip(rebuilt).take_while(|(old, new)| old == new).count() as u64;
     let holds = |section: &&gfxasm_codeobj::ElfSection| offset.wrapping_sub(section.offset) < section.data.len() as u64;
-    let place = elf.sections.iter().find(holds).map(|section| format!(" ({}+{:#x})", Printable(section.name), offset - section.offset));
-    format!("it comes back different from offset {offset:#x}{}, with {} bytes for {}", place.unwrap_or_default(), rebuilt.len(), elf.bytes.len())
+    let place = elf
+        .sections
+        .iter()
+        .find(holds)
+        .map(|section| format!(" ({}+{:#x})", Printable(section.name), offset - section.offset));
+    format!(
+        "it comes back different from offset {offset:#x}{}, with {} bytes for {}",
+        place.unwrap_or_default(),
+        rebuilt.len(),
+        elf.bytes.len()
+    )
 }
 
 fn round_trip(file: &[u8], processor: Option<Processor>) -> Result<Report, String> {
     let elf = Elf::parse(file).map_err(|error| error.to_string())?;
     let mut source = Vec::with_capacity(3 * file.len());
-    let report = disassemble(file, &Options { processor, ..Options::default() }, &mut source).map_err(|error| error.to_string())?;
+    let report = disassemble(file, &Options { processor, ..Options::default() }, &mut source)
+        .map_err(|error| error.to_string())?;
     let product = if elf.is_relocatable() { Product::Relocatable } else { Product::Loadable };
     let options = gfxasm_asm::Options { product, file_access: false, ..gfxasm_asm::Options::new("source") };
     let assembly = gfxasm_asm::assemble(&source, &options);
@@ -86,11 +102,17 @@ impl Args {
         let input = Input::open(path)?;
         let objects = Objects::of(&input, self.choice.selection(self.mcpu.as_deref())?, self.jobs)?;
         let processor = objects.read_as().map(|id| id.processor);
-        let work = |object: &gfxasm_container::Object| round_trip(&object.bytes, processor).in_file(objects.name(object.entry));
+        let work = |object: &gfxasm_container::Object| {
+            round_trip(&object.bytes, processor).in_file(objects.name(object.entry))
+        };
         objects.for_each(HEAP_PER_BYTE, work, |entry, Report { code_bytes, spelled_bytes, .. }| {
             let own = Tally { objects: 1, code_bytes, spelled_bytes };
             tally.add(&own);
-            if self.verbose && !objects.container.is_bare() { Output::print(own.line(&objects.name(entry))) } else { Ok(()) }
+            if self.verbose && !objects.container.is_bare() {
+                Output::print(own.line(&objects.name(entry)))
+            } else {
+                Ok(())
+            }
         })?;
         Output::print(tally.line(input.name()))
     }

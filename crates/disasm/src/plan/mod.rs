@@ -162,14 +162,17 @@ impl<'a> Plan<'a> {
     }
 
     pub fn of_file(elf: &Elf<'a>, options: &Options<'a>) -> Result<Plan<'a>, String> {
-        let mut file = gfxasm_link::recover(elf, Spelling { symbol_name: names::can_spell, section: sections::can_spell });
+        let mut file =
+            gfxasm_link::recover(elf, Spelling { symbol_name: names::can_spell, section: sections::can_spell });
         let (mut settings, identity) = target::of_file(elf.identity(), options.processor);
         file.layout.identity = identity;
         settings.iter_mut().zip(options.wave).for_each(|(settings, wave)| settings.set_wave(wave));
         let mut plan = Plan { is_relocatable: elf.is_relocatable(), ..Plan::new(file, settings, options) };
         if let Some(frozen) = plan.file.layout.frozen.as_ref().filter(|_| options.kernels.is_none()) {
             let outcome = if frozen.required { "refused" } else { "laid out afresh" };
-            plan.warnings.push(format!("the file's layout is unusual and is kept as patches; an edit that changes a size is {outcome}"));
+            plan.warnings.push(format!(
+                "the file's layout is unusual and is kept as patches; an edit that changes a size is {outcome}"
+            ));
         }
         match plan.settings.as_ref().map(Settings::processor) {
             Some(processor) => {
@@ -187,7 +190,8 @@ impl<'a> Plan<'a> {
     }
 
     pub fn of_bytes(raw: Raw<'a>, settings: &Settings, options: &Options<'a>) -> Plan<'a> {
-        let text = Section { data: raw.bytes.into(), ..Section::new(&b".text"[..], SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR) };
+        let text =
+            Section { data: raw.bytes.into(), ..Section::new(&b".text"[..], SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR) };
         let file = Recovered {
             object: Object { sections: vec![text], ..Object::default() },
             labels: Labels { sections: vec![b".text".to_vec()], ..Labels::default() },
@@ -216,7 +220,14 @@ impl<'a> Plan<'a> {
         all
     }
 
-    fn read_code(&mut self, sections: &[(usize, Code<'a>)], symbols: &[ElfSymbol<'a>], entries: Vec<Entry<'a>>, elf: Option<&Elf>, options: &Options) {
+    fn read_code(
+        &mut self,
+        sections: &[(usize, Code<'a>)],
+        symbols: &[ElfSymbol<'a>],
+        entries: Vec<Entry<'a>>,
+        elf: Option<&Elf>,
+        options: &Options,
+    ) {
         let Some(settings) = &self.settings else { return };
         let isa = Isa::new(settings.processor()).with_wave(settings.wave()).with_halves(true);
         let code: Vec<Code> = sections.iter().map(|&(_, code)| code).collect();
@@ -224,7 +235,8 @@ impl<'a> Plan<'a> {
         elf.inspect(|elf| program.pass_waves_on(elf, symbols));
         let mut survey = Survey::default();
         tallies.iter().for_each(|tally| survey.merge(tally));
-        self.printer = Some(Printer { image_dim: options.image_dim, conventions: survey.conventions(), ..Printer::new(isa) });
+        self.printer =
+            Some(Printer { image_dim: options.image_dim, conventions: survey.conventions(), ..Printer::new(isa) });
         let index_of = |number| sections[code.partition_point(|code| code.section < number)].0;
         self.functions = program.functions.into_iter().map(|function| (index_of(function.section), function)).collect();
         self.functions.sort_by_key(|(section, _)| *section);

@@ -18,7 +18,9 @@ impl Plan<'_> {
             !unit.is_kept || (unit.range.is_empty() && unit.marks.is_empty() && !is_only)
         };
         // For each section, the next of its units that is to be written.
-        let mut next: Vec<usize> = (0..self.additions.len()).map(|section| self.units.partition_point(|unit| unit.section < section)).collect();
+        let mut next: Vec<usize> = (0..self.additions.len())
+            .map(|section| self.units.partition_point(|unit| unit.section < section))
+            .collect();
         let (mut order, mut opened) = (Vec::with_capacity(self.units.len()), 0);
         for index in 0..self.units.len() {
             if index < next[self.units[index].section] || is_needless(index) {
@@ -48,9 +50,15 @@ impl Plan<'_> {
             _ => None,
         };
         let has_both = |settings: &&gfxasm_target::Settings| {
-            [gfxasm_target::Wave::Wave32, gfxasm_target::Wave::Wave64].into_iter().all(|wave| settings.processor().has_wave(wave))
+            [gfxasm_target::Wave::Wave32, gfxasm_target::Wave::Wave64]
+                .into_iter()
+                .all(|wave| settings.processor().has_wave(wave))
         };
-        let first_wave = self.settings.as_ref().filter(has_both).map(|settings| order.iter().find_map(wave_of).unwrap_or(settings.wave()));
+        let first_wave = self
+            .settings
+            .as_ref()
+            .filter(has_both)
+            .map(|settings| order.iter().find_map(wave_of).unwrap_or(settings.wave()));
         let (mut wave, mut section) = (first_wave, None);
         let mut is_open = vec![false; self.additions.len()];
         let mut is_written = vec![false; self.units.len()];

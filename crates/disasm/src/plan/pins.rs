@@ -13,7 +13,8 @@ impl Plan<'_> {
             let (section, function) = &self.functions[function];
             self.unit_at(*section, function.address.wrapping_sub(self.file.addresses[*section]))
         };
-        let mut pinned: Vec<(usize, Reach)> = unfollowed.into_iter().map(|(function, reach)| (unit_of(function), reach)).collect();
+        let mut pinned: Vec<(usize, Reach)> =
+            unfollowed.into_iter().map(|(function, reach)| (unit_of(function), reach)).collect();
         if self.settings.is_none() {
             let is_unread_code = |unit: &super::Unit| is_code(self.section(unit.section)) && !unit.range.is_empty();
             pinned.extend(self.units.iter().position(is_unread_code).map(|unit| (unit, Reach::File)));
@@ -21,8 +22,10 @@ impl Plan<'_> {
         pinned.retain(|&(unit, _)| self.units[unit].is_kept);
 
         let is_whole = self.kernels.is_none();
-        let needs_all = pinned.iter().any(|&(_, reach)| reach == Reach::File) || (is_whole && self.file.has_descriptions_of_code());
-        let starts: Vec<(usize, u64)> = pinned.iter().map(|&(unit, _)| (self.units[unit].section, self.units[unit].range.start)).collect();
+        let needs_all =
+            pinned.iter().any(|&(_, reach)| reach == Reach::File) || (is_whole && self.file.has_descriptions_of_code());
+        let starts: Vec<(usize, u64)> =
+            pinned.iter().map(|&(unit, _)| (self.units[unit].section, self.units[unit].range.start)).collect();
         let holds_pin = |section: usize, range: std::ops::Range<u64>| {
             let next = starts.get(starts.partition_point(|&start| start < (section, range.start)));
             next.is_some_and(|&start| start < (section, range.end))

@@ -36,10 +36,15 @@ impl Plan<'_> {
     /// A local symbol that labels this very offset, and that an assembler resolves itself.
     pub fn local_label(&self, section: usize, offset: u64) -> Option<u32> {
         let first = self.placed.partition_point(|&(home, start, _)| (home as usize, start) < (section, offset));
-        let here = self.placed[first..].iter().take(4).filter(|&&(home, start, _)| (home as usize, start) == (section, offset));
+        let here = self.placed[first..]
+            .iter()
+            .take(4)
+            .filter(|&&(home, start, _)| (home as usize, start) == (section, offset));
         here.map(|&(_, _, index)| index).find(|&index| {
             let declared = &self.declarations[index as usize];
-            declared.binding == STB_LOCAL && declared.form == super::symbols::Form::Label && matches!(declared.kind, STT_NOTYPE | STT_FUNC)
+            declared.binding == STB_LOCAL
+                && declared.form == super::symbols::Form::Label
+                && matches!(declared.kind, STT_NOTYPE | STT_FUNC)
         })
     }
 
@@ -53,7 +58,8 @@ impl Plan<'_> {
 
     /// The offset in `section` of an address that a label there can stand for.
     pub fn offset_in(&self, section: usize, address: u64) -> Option<u64> {
-        Some(address.wrapping_sub(self.file.addresses[section])).filter(|&offset| offset <= self.section(section).size())
+        Some(address.wrapping_sub(self.file.addresses[section]))
+            .filter(|&offset| offset <= self.section(section).size())
     }
 
     fn add_target(&mut self, from: (usize, u64), offset: u64) {
@@ -65,14 +71,18 @@ impl Plan<'_> {
 
     fn is_relocated_in(&self, section: usize, offset: u64, size: usize) -> bool {
         let relocations = &self.section(section).relocations;
-        let next = relocations.get(relocations.partition_point(|relocation| relocation.offset.saturating_add(relocation.kind.width() as u64) <= offset));
+        let next =
+            relocations.get(relocations.partition_point(|relocation| {
+                relocation.offset.saturating_add(relocation.kind.width() as u64) <= offset
+            }));
         next.is_some_and(|relocation| relocation.offset < offset + size as u64)
     }
 
     fn site(&self, function: usize, constant: Constant) -> Option<Site> {
         let (section, function) = &self.functions[function];
         let isa = self.printer.as_ref()?.isa.with_wave(function.wave);
-        let instruction = isa.decode(function.code.get(constant.address.wrapping_sub(function.address) as usize..)?).ok()?;
+        let instruction =
+            isa.decode(function.code.get(constant.address.wrapping_sub(function.address) as usize..)?).ok()?;
         Some((constant.address.wrapping_sub(self.file.addresses[*section]), instruction))
     }
 
@@ -85,13 +95,24 @@ impl Plan<'_> {
         self.push_anchor(&mut ends[usize::from(!reference.is_negated)], section, anchor);
         difference.push([ends[0].as_bytes(), b"-", ends[1].as_bytes()].concat());
         for (&(offset, instruction), half) in sites.iter().zip([&b")&0xffffffff"[..], b")>>32"]) {
-            let text = if reference.high.is_some() { [b"(", difference.as_bytes(), half].concat() } else { difference.as_bytes().to_vec() };
+            let text = if reference.high.is_some() {
+                [b"(", difference.as_bytes(), half].concat()
+            } else {
+                difference.as_bytes().to_vec()
+            };
             self.additions[section].operands.push(Operand { offset, size: instruction.size(), text });
         }
     }
 
     /// As relocations that the linker resolves.
-    fn spell_linked(&mut self, section: usize, reference: &Reference, anchor: u64, sites: &[Site], context: &mut Context) -> Option<()> {
+    fn spell_linked(
+        &mut self,
+        section: usize,
+        reference: &Reference,
+        anchor: u64,
+        sites: &[Site],
+        context: &mut Context,
+    ) -> Option<()> {
         use RelocationKind as Kind;
         let entry = context.got.get(&reference.target).copied();
         let place = self.locate(&context.loaded, reference.target);
@@ -123,7 +144,8 @@ impl Plan<'_> {
         let is_inside = reference.target.wrapping_sub(function.address) < function.code.len() as u64;
         let is_recursion = reference.target == function.address && function.entry.is_none() && !self.is_raw;
         let reach = if is_inside { Reach::Function } else { Reach::File };
-        let constants = [Some(reference.low), reference.high].into_iter().flatten().filter(|constant| constant.is_literal);
+        let constants =
+            [Some(reference.low), reference.high].into_iter().flatten().filter(|constant| constant.is_literal);
         let sites: Vec<Site> = constants.filter_map(|constant| self.site(index, constant)).collect();
         if sites.iter().any(|(offset, instruction)| self.is_relocated_in(section, *offset, instruction.size())) {
             return None;
@@ -136,7 +158,9 @@ impl Plan<'_> {
         let target = self.offset_in(section, reference.target).filter(|_| !context.got.contains_key(&reference.target));
         let is_linked = !self.is_relocatable && !self.is_raw;
         let unit = target.map(|target| &self.units[self.unit_at(section, target)]);
-        let enters_code = unit.zip(target).is_some_and(|(unit, target)| matches!(unit.contents, Contents::Function(_)) && unit.range.start != target);
+        let enters_code = unit
+            .zip(target)
+            .is_some_and(|(unit, target)| matches!(unit.contents, Contents::Function(_)) && unit.range.start != target);
         let has_symbol = target.is_some_and(|target| self.symbol_for(section, target).is_some());
         match target {
             Some(target) if !is_linked || enters_code || reference.is_negated || !has_symbol => {
@@ -178,7 +202,8 @@ impl Plan<'_> {
 
         // The linker gives the GOT the symbols that code asks for, global ones first.
         let symbols = &self.file.object.symbols;
-        let is_natural = self.file.got.is_sorted_by_key(|entry| (symbols[entry.symbol as usize].is_local(), entry.symbol));
+        let is_natural =
+            self.file.got.is_sorted_by_key(|entry| (symbols[entry.symbol as usize].is_local(), entry.symbol));
         let has_stand_ins = self.file.got.iter().any(|entry| self.file.labels.unlisted[entry.symbol as usize]);
         if is_natural && !has_stand_ins && context.used_entries.len() == self.file.got.len() {
             self.file.layout.got.clear();

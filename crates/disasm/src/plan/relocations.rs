@@ -86,11 +86,15 @@ impl Plan<'_> {
 
     /// A symbol that may stand for a place: one that starts there, or a variable that holds it.
     pub(super) fn symbol_for(&self, section: usize, offset: u64) -> Option<u32> {
-        let before = &self.placed[..self.placed.partition_point(|&(home, start, _)| (home as usize, start) <= (section, offset))];
+        let before = &self.placed
+            [..self.placed.partition_point(|&(home, start, _)| (home as usize, start) <= (section, offset))];
         let is_suitable = |&&(home, start, index): &&(u32, u64, u32)| {
             let symbol = &self.file.object.symbols[index as usize];
             let is_bound = match self.is_relocatable {
-                true => self.is_relocated_by_section(index) && self.declarations[index as usize].kind != STT_AMDGPU_HSA_KERNEL,
+                true => {
+                    self.is_relocated_by_section(index)
+                        && self.declarations[index as usize].kind != STT_AMDGPU_HSA_KERNEL
+                }
                 false => symbol.is_local() || symbol.visibility() != STV_DEFAULT,
             };
             let holds = || start == offset || (symbol.kind == STT_OBJECT && offset - start < symbol.size);
@@ -103,7 +107,11 @@ impl Plan<'_> {
     pub(super) fn place_term(&mut self, from: (usize, u64), section: usize, offset: i64) -> Term {
         let inside = offset.clamp(0, self.section(section).size().min(i64::MAX as u64) as i64);
         match self.symbol_for(section, inside as u64) {
-            Some(symbol) => self.symbol_term(from, symbol, offset.wrapping_sub(self.file.object.symbols[symbol as usize].value as i64)),
+            Some(symbol) => self.symbol_term(
+                from,
+                symbol,
+                offset.wrapping_sub(self.file.object.symbols[symbol as usize].value as i64),
+            ),
             None => self.label_term(from, section, inside as u64, offset.wrapping_sub(inside)),
         }
     }
@@ -120,7 +128,13 @@ impl Plan<'_> {
     }
 
     /// `term@specifier`, counted from the anchor for a literal that lies `literal` bytes into its instruction.
-    pub(super) fn anchored(&mut self, term: Term, specifier: &str, (section, anchor): (usize, u64), literal: usize) -> Vec<u8> {
+    pub(super) fn anchored(
+        &mut self,
+        term: Term,
+        specifier: &str,
+        (section, anchor): (usize, u64),
+        literal: usize,
+    ) -> Vec<u8> {
         let Term { name: mut text, addend } = term;
         self.mark(section, anchor, Mark::Anchor);
         text.push(specifier);
@@ -164,15 +178,27 @@ impl Plan<'_> {
     fn as_data(&mut self, section: usize, relocation: &Relocation) -> Option<()> {
         let is_plain = matches!(relocation.kind, RelocationKind::ABS64 | RelocationKind::ABS32);
         let text = is_plain.then(|| self.target_term(section, relocation, 0))??.finish();
-        self.additions[section].operands.push(Operand { offset: relocation.offset, size: relocation.kind.width(), text });
+        self.additions[section].operands.push(Operand {
+            offset: relocation.offset,
+            size: relocation.kind.width(),
+            text,
+        });
         Some(())
     }
 
     /// `instruction` lies at `offset`, and `anchor` is the program counter that it adds to, if it does.
-    fn as_literal(&mut self, section: usize, relocation: &Relocation, (offset, instruction): (u64, Instruction), anchor: Option<u64>) -> Option<()> {
+    fn as_literal(
+        &mut self,
+        section: usize,
+        relocation: &Relocation,
+        (offset, instruction): (u64, Instruction),
+        anchor: Option<u64>,
+    ) -> Option<()> {
         let (literal, specifier) = (instruction.literal()?, specifier(relocation.kind)?);
         let is_wide_got = relocation.kind == RelocationKind::GOTPCREL && literal.size == 8 && literal.value >> 32 == 0;
-        if offset + literal.offset as u64 != relocation.offset || (literal.size != relocation.kind.width() && !is_wide_got) {
+        if offset + literal.offset as u64 != relocation.offset
+            || (literal.size != relocation.kind.width() && !is_wide_got)
+        {
             return None;
         }
         let text = match anchor.filter(|_| relocation.kind.is_pc_relative()) {
@@ -200,8 +226,12 @@ impl Plan<'_> {
             anchors.extend(constants.map(|constant| (offset_of(constant.address), offset_of(reference.anchor))));
         }
         let isa = printer.isa.with_wave(function.wave);
-        let decoded = instructions(&isa, function.code).filter_map(|(at, found)| Some((start + at as u64, found.ok()?)));
-        decoded.filter(|(_, found)| found.literal().is_some()).map(|(at, found)| (at, found, anchors.get(&at).copied())).collect()
+        let decoded =
+            instructions(&isa, function.code).filter_map(|(at, found)| Some((start + at as u64, found.ok()?)));
+        decoded
+            .filter(|(_, found)| found.literal().is_some())
+            .map(|(at, found)| (at, found, anchors.get(&at).copied()))
+            .collect()
     }
 
     pub(super) fn spell_relocations(&mut self) {
@@ -213,7 +243,8 @@ impl Plan<'_> {
                 let (start, end) = (relocation.offset, relocation.offset + relocation.kind.width() as u64);
                 let (home, unit) = (self.section(section), self.unit_at(section, start));
                 // An expression writes its field, so that must hold nothing but the addend.
-                let is_clear = home.implicit_addends || home.data[start as usize..end as usize].iter().all(|&byte| byte == 0);
+                let is_clear =
+                    home.implicit_addends || home.data[start as usize..end as usize].iter().all(|&byte| byte == 0);
                 let is_alone = start >= covered && relocations.get(index + 1).is_none_or(|next| next.offset >= end);
                 covered = covered.max(end).max(start + 1);
                 let spelled = match self.units[unit].contents {
@@ -224,8 +255,11 @@ impl Plan<'_> {
                             literals = self.literals_of(function, self.units[unit].range.start);
                         }
                         let found = literals[..literals.partition_point(|literal| literal.0 < start)].last().copied();
-                        let found = found.filter(|found| self.takes_expression(&found.1, self.functions[function].1.wave));
-                        found.and_then(|(offset, found, anchor)| self.as_literal(section, relocation, (offset, found), anchor))
+                        let found =
+                            found.filter(|found| self.takes_expression(&found.1, self.functions[function].1.wave));
+                        found.and_then(|(offset, found, anchor)| {
+                            self.as_literal(section, relocation, (offset, found), anchor)
+                        })
                     }
                     _ => self.as_data(section, relocation),
                 };

@@ -48,7 +48,9 @@ fn implied_flags(name: &[u8]) -> u64 {
     match (family, name) {
         (b".text", _) | (_, b".init" | b".fini") => SHF_ALLOC | SHF_EXECINSTR,
         (b".rodata", _) | (_, b".rodata1") => SHF_ALLOC,
-        (b".data" | b".bss" | b".init_array" | b".fini_array" | b".preinit_array", _) | (_, b".data1") => SHF_ALLOC | SHF_WRITE,
+        (b".data" | b".bss" | b".init_array" | b".fini_array" | b".preinit_array", _) | (_, b".data1") => {
+            SHF_ALLOC | SHF_WRITE
+        }
         (b".tdata" | b".tbss", _) => SHF_ALLOC | SHF_WRITE | SHF_TLS,
         _ => 0,
     }
@@ -71,7 +73,8 @@ fn fixed(name: &[u8]) -> Option<Stated> {
 pub fn can_spell(section: &Section) -> bool {
     let name = &*section.name;
     let is_harmless = |byte: &u8| byte.is_ascii_alphanumeric() || b"._$-".contains(byte);
-    let is_taken = [&b".L"[..], b".amdgcn", b".option", b".kernel", b".gfxasm"].iter().any(|start| name.starts_with(start));
+    let is_taken =
+        [&b".L"[..], b".amdgcn", b".option", b".kernel", b".gfxasm"].iter().any(|start| name.starts_with(start));
     name.len() > 1
         && (name[0].is_ascii_alphabetic() || b"._".contains(&name[0]))
         && name.iter().all(is_harmless)
@@ -95,10 +98,13 @@ impl Plan<'_> {
         }
         fixed(label).unwrap_or_else(|| {
             let merges = section.flags & SHF_MERGE != 0 && (1..1 << 31).contains(&section.entry_size);
-            let letters = SHF_ALLOC | SHF_EXCLUDE | SHF_EXECINSTR | SHF_WRITE | SHF_STRINGS | (u64::from(merges) * SHF_MERGE);
+            let letters =
+                SHF_ALLOC | SHF_EXCLUDE | SHF_EXECINSTR | SHF_WRITE | SHF_STRINGS | (u64::from(merges) * SHF_MERGE);
             Stated {
                 kind: if KINDS.iter().any(|row| row.1 == section.kind) { section.kind } else { SHT_PROGBITS },
-                flags: section.flags & letters | implied_flags(label) | (u64::from(section.group.is_some()) * SHF_GROUP),
+                flags: section.flags & letters
+                    | implied_flags(label)
+                    | (u64::from(section.group.is_some()) * SHF_GROUP),
                 entry_size: if merges { section.entry_size } else { 0 },
             }
         })
@@ -106,7 +112,9 @@ impl Plan<'_> {
 
     /// The largest alignment that the source may ask for in a section.
     pub fn alignment_of(&self, index: usize) -> u64 {
-        Some(self.section(index).alignment).filter(|&value| value.is_power_of_two() && value <= ALIGNMENT_LIMIT).unwrap_or(1)
+        Some(self.section(index).alignment)
+            .filter(|&value| value.is_power_of_two() && value <= ALIGNMENT_LIMIT)
+            .unwrap_or(1)
     }
 
     pub(super) fn override_sections(&mut self) {
@@ -132,7 +140,8 @@ impl Plan<'_> {
         let in_use = self.symbols_in_use();
         for (index, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.kind == STT_SECTION) {
             if let gfxasm_codeobj::Place::Section(section) = symbol.place {
-                has_symbol[section as usize] = if self.is_relocatable { !in_use[index] } else { !labels.unlisted[index] };
+                has_symbol[section as usize] =
+                    if self.is_relocatable { !in_use[index] } else { !labels.unlisted[index] };
             }
         }
         let is_implicit = self.settings.as_ref().is_some_and(|settings| settings.os() != Os::Hsa);
@@ -155,7 +164,8 @@ impl Plan<'_> {
                 entry_size: unless(stated.entry_size, section.entry_size),
                 linked_to: section.linked_to.map(|linked| labels.sections[linked as usize].clone()),
                 symbol: has_symbol[index] && is_whole,
-                implicit_addends: (has_relocations && section.implicit_addends != is_implicit).then_some(section.implicit_addends),
+                implicit_addends: (has_relocations && section.implicit_addends != is_implicit)
+                    .then_some(section.implicit_addends),
                 ..unchanged.clone()
             };
             overrides.extend((with != unchanged).then_some(with));

@@ -11,7 +11,8 @@ use crate::KernelFilter;
 impl Plan<'_> {
     /// The names of the symbols in the units that are kept.
     pub fn kept_functions(&self) -> impl Iterator<Item = &[u8]> {
-        let kept = self.placed.iter().filter(|placed| self.unit_of(placed.2).is_some_and(|unit| self.units[unit].is_kept));
+        let kept =
+            self.placed.iter().filter(|placed| self.unit_of(placed.2).is_some_and(|unit| self.units[unit].is_kept));
         kept.map(|placed| &*self.file.object.symbols[placed.2 as usize].name)
     }
 
@@ -63,7 +64,8 @@ impl Plan<'_> {
     pub(super) fn select(&mut self, keeps: KernelFilter) -> Result<(), String> {
         let is_chosen = |&(_, _, symbol): &(u32, u64, u32)| {
             let found = &self.file.object.symbols[symbol as usize];
-            let is_code = |unit: usize| matches!(self.units[unit].contents, Contents::Function(_) | Contents::KernelCode);
+            let is_code =
+                |unit: usize| matches!(self.units[unit].contents, Contents::Function(_) | Contents::KernelCode);
             let is_function = found.kind != gfxasm_codeobj::consts::STT_NOTYPE || !found.is_local();
             self.unit_of(symbol).filter(|&unit| is_function && is_code(unit) && keeps(&found.name))
         };
@@ -71,7 +73,9 @@ impl Plan<'_> {
         if waiting.is_empty() {
             return Err("no kernel matches; `gfxasm info` lists the kernels".into());
         }
-        let is_for_driver = |unit: &super::Unit| matches!(unit.contents, Contents::Notes) || *self.section(unit.section).name == *b".AMDGPU.config";
+        let is_for_driver = |unit: &super::Unit| {
+            matches!(unit.contents, Contents::Notes) || *self.section(unit.section).name == *b".AMDGPU.config"
+        };
         waiting.extend((0..self.units.len()).filter(|&unit| is_for_driver(&self.units[unit])));
 
         let links = self.links();
@@ -105,7 +109,8 @@ impl Plan<'_> {
         let Layout { identity, mut symbols, .. } = std::mem::take(&mut self.file.layout);
         symbols.retain_mut(|with| {
             (with.other, with.omit) = (None, false);
-            labels.contains(&*with.label) && *with != gfxasm_link::layout::SymbolOverride { label: with.label.clone(), ..Default::default() }
+            labels.contains(&*with.label)
+                && *with != gfxasm_link::layout::SymbolOverride { label: with.label.clone(), ..Default::default() }
         });
         self.file.layout = Layout { identity, symbols, ..Layout::default() };
         self.file.object.address_significant = None;

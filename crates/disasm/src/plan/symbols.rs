@@ -41,7 +41,10 @@ pub(super) fn relocated(file: &Recovered) -> Vec<bool> {
     let mut relocated = vec![false; file.object.symbols.len()];
     let relocations = file.object.sections.iter().flat_map(|section| &section.relocations);
     let got = file.got.iter().map(|entry| entry.symbol);
-    relocations.filter_map(|relocation| relocation.symbol).chain(got).for_each(|symbol| relocated[symbol as usize] = true);
+    relocations
+        .filter_map(|relocation| relocation.symbol)
+        .chain(got)
+        .for_each(|symbol| relocated[symbol as usize] = true);
     relocated
 }
 
@@ -51,7 +54,9 @@ impl Plan<'_> {
         let object = &self.file.object;
         let mut in_use = self.is_relocated.clone();
         let signatures = object.groups.iter().map(|group| group.signature);
-        signatures.chain(object.address_significant.iter().flatten().copied()).for_each(|symbol| in_use[symbol as usize] = true);
+        signatures
+            .chain(object.address_significant.iter().flatten().copied())
+            .for_each(|symbol| in_use[symbol as usize] = true);
         in_use
     }
 
@@ -71,7 +76,8 @@ impl Plan<'_> {
             Place::Lds if is_usual_common && symbol.size <= LDS_SIZE && self.settings.is_some() => Form::Lds,
             _ => Form::External,
         };
-        let takes_old_kernels = self.settings.as_ref().is_some_and(|settings| settings.abi().is_v2() || settings.os() != Os::Hsa);
+        let takes_old_kernels =
+            self.settings.as_ref().is_some_and(|settings| settings.abi().is_v2() || settings.os() != Os::Hsa);
         let is_silent = matches!(form, Form::Implied | Form::File);
         Declaration {
             form,
@@ -102,7 +108,15 @@ impl Plan<'_> {
             Form::File | Form::Implied => (symbol.place, symbol.value, 0),
             _ => (symbol.place, symbol.value, if symbol.size < 1 << 63 { symbol.size } else { 0 }),
         };
-        Symbol { place, value, size, binding: declared.binding, kind: declared.kind, other: declared.visibility, ..Symbol::default() }
+        Symbol {
+            place,
+            value,
+            size,
+            binding: declared.binding,
+            kind: declared.kind,
+            other: declared.visibility,
+            ..Symbol::default()
+        }
     }
 
     pub(super) fn declare_symbols(&mut self) {
@@ -122,7 +136,8 @@ impl Plan<'_> {
                 declared.visibility = STV_DEFAULT;
             }
             (outcomes[own].binding, outcomes[own].other) = (declared.binding, declared.visibility);
-            outcomes[kernel].other = if declared.visibility == STV_DEFAULT { STV_PROTECTED } else { declared.visibility };
+            outcomes[kernel].other =
+                if declared.visibility == STV_DEFAULT { STV_PROTECTED } else { declared.visibility };
         }
         for group in &self.file.object.groups {
             // An undefined signature would come to lie in its group's section.

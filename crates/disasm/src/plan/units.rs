@@ -27,7 +27,8 @@ struct Stretch {
 impl Plan<'_> {
     /// The loaded sections by address.
     pub(super) fn loaded_sections(&self) -> Vec<usize> {
-        let mut loaded: Vec<usize> = (0..self.additions.len()).filter(|&index| self.section(index).flags & SHF_ALLOC != 0).collect();
+        let mut loaded: Vec<usize> =
+            (0..self.additions.len()).filter(|&index| self.section(index).flags & SHF_ALLOC != 0).collect();
         loaded.sort_by_key(|&index| (self.file.addresses[index], self.section(index).size()));
         loaded
     }
@@ -35,35 +36,56 @@ impl Plan<'_> {
     /// The section and the offset of an address in a linked file. The end of a section counts as in it.
     pub(super) fn locate(&self, loaded: &[usize], address: u64) -> Option<(usize, u64)> {
         let section = *loaded[..loaded.partition_point(|&index| self.file.addresses[index] <= address)].last()?;
-        Some((section, address - self.file.addresses[section])).filter(|&(_, offset)| offset <= self.section(section).size())
+        Some((section, address - self.file.addresses[section]))
+            .filter(|&(_, offset)| offset <= self.section(section).size())
     }
 
     /// The descriptor that a symbol stands for, or why it stands for none.
-    fn descriptor(&self, index: u32, section: usize, kernel: Option<u32>, loaded: &[usize]) -> Result<Descriptor, String> {
+    fn descriptor(
+        &self,
+        index: u32,
+        section: usize,
+        kernel: Option<u32>,
+        loaded: &[usize],
+    ) -> Result<Descriptor, String> {
         let (symbols, home) = (&self.file.object.symbols, self.section(section));
         let (start, size) = (symbols[index as usize].value, symbols[index as usize].size);
-        let bytes = home.data.get(start as usize..).and_then(|rest| rest.get(..size as usize)).ok_or("it lies outside its section's contents")?;
+        let bytes = home
+            .data
+            .get(start as usize..)
+            .and_then(|rest| rest.get(..size as usize))
+            .ok_or("it lies outside its section's contents")?;
         let address = self.file.addresses[section].wrapping_add(start);
         let distance = gfxasm_descriptor::Descriptor::at(address, bytes).map_err(|why| why.to_string())?.entry_offset();
         if start % DESCRIPTOR_SIZE != 0 {
             return Err("its section is not 64-byte aligned".into());
         }
         let kernel = kernel.ok_or("the file has no symbol for its kernel")?;
-        let first = home.relocations.partition_point(|relocation| relocation.offset + relocation.kind.width() as u64 <= start);
-        let count = home.relocations[first..].iter().take(2).filter(|relocation| relocation.offset < start + size).count();
+        let first =
+            home.relocations.partition_point(|relocation| relocation.offset + relocation.kind.width() as u64 <= start);
+        let count =
+            home.relocations[first..].iter().take(2).filter(|relocation| relocation.offset < start + size).count();
         let entry = match &home.relocations[first..first + count] {
             [] if self.is_relocatable => None,
-            [] => self.locate(loaded, address.wrapping_add_signed(distance)).filter(|&(section, _)| is_code(self.section(section))),
-            [only] if self.is_relocatable && (only.kind, only.offset) == (RelocationKind::REL64, start + ENTRY_FIELD) => {
+            [] => self
+                .locate(loaded, address.wrapping_add_signed(distance))
+                .filter(|&(section, _)| is_code(self.section(section))),
+            [only]
+                if self.is_relocatable && (only.kind, only.offset) == (RelocationKind::REL64, start + ENTRY_FIELD) =>
+            {
                 let target = only.symbol.map(|target| (target, &symbols[target as usize]));
                 let offset = (home.addend(only) as u64).wrapping_sub(ENTRY_FIELD);
                 let code = &symbols[kernel as usize];
                 let is_at_kernel = target.is_some_and(|(index, target)| match target.kind {
-                    STT_SECTION => (target.place, offset) == (code.place, code.value) && self.is_relocated_by_section(kernel),
+                    STT_SECTION => {
+                        (target.place, offset) == (code.place, code.value) && self.is_relocated_by_section(kernel)
+                    }
                     _ => index == kernel && offset == 0,
                 });
                 match code.place {
-                    Place::Section(section) if is_at_kernel && (distance == 0 || home.implicit_addends) => Some((section as usize, code.value)),
+                    Place::Section(section) if is_at_kernel && (distance == 0 || home.implicit_addends) => {
+                        Some((section as usize, code.value))
+                    }
                     _ => return Err("its entry is relocated against something other than its kernel's code".into()),
                 }
             }
@@ -85,7 +107,11 @@ impl Plan<'_> {
         for (index, (section, function)) in self.functions.iter().enumerate() {
             let start = function.address.wrapping_sub(self.file.addresses[*section]);
             let alignment = if function.entry.is_some() { KERNEL_ALIGNMENT } else { 1 };
-            all[*section].push(Stretch { range: start..start + function.code.len() as u64, contents: Contents::Function(index), alignment });
+            all[*section].push(Stretch {
+                range: start..start + function.code.len() as u64,
+                contents: Contents::Function(index),
+                alignment,
+            });
         }
         let abi = self.settings.as_ref().map(|settings| settings.abi());
         let has_descriptors = abi.is_some_and(|abi| abi.os == Os::Hsa && !abi.is_v2());
@@ -99,20 +125,32 @@ impl Plan<'_> {
         for &(section, start, index) in &self.placed {
             let (section, symbol) = (section as usize, &self.file.object.symbols[index as usize]);
             let size = self.section(section).size();
-            let mut stretch = Stretch { range: start..start.saturating_add(symbol.size), contents: Contents::Data, alignment: VARIABLE_ALIGNMENT };
+            let mut stretch = Stretch {
+                range: start..start.saturating_add(symbol.size),
+                contents: Contents::Data,
+                alignment: VARIABLE_ALIGNMENT,
+            };
             if let Some(kernel) = labels[index as usize].strip_suffix(b".kd").filter(|_| has_descriptors) {
                 let kernel = by_label.get(kernel).copied().filter(is_kernel).filter(|_| !kernel.ends_with(b".kd"));
                 match self.descriptor(index, section, kernel, &loaded) {
-                    Ok(descriptor) => (stretch.contents, stretch.alignment) = (Contents::Descriptor(descriptor), DESCRIPTOR_SIZE),
+                    Ok(descriptor) => {
+                        (stretch.contents, stretch.alignment) = (Contents::Descriptor(descriptor), DESCRIPTOR_SIZE)
+                    }
                     Err(why) => warnings.push(format!("`{}` is shown as bytes: {why}", Printable(&symbol.name))),
                 }
             } else if symbol.kind == STT_AMDGPU_HSA_KERNEL {
                 stretch.range.end = start.saturating_add(KernelCode::SIZE as u64);
                 stretch.alignment = KERNEL_ALIGNMENT;
                 let relocations = &self.section(section).relocations;
-                let next = relocations.get(relocations.partition_point(|relocation| relocation.offset.saturating_add(8) <= start));
+                let next = relocations
+                    .get(relocations.partition_point(|relocation| relocation.offset.saturating_add(8) <= start));
                 let is_plain = next.is_none_or(|relocation| relocation.offset >= stretch.range.end);
-                if abi.is_some() && !has_descriptors && is_plain && is_code(self.section(section)) && start % KERNEL_ALIGNMENT == 0 {
+                if abi.is_some()
+                    && !has_descriptors
+                    && is_plain
+                    && is_code(self.section(section))
+                    && start % KERNEL_ALIGNMENT == 0
+                {
                     stretch.contents = Contents::KernelCode;
                 }
             } else if symbol.kind == STT_FUNC && abi.is_none() {
@@ -132,7 +170,9 @@ impl Plan<'_> {
         for (section, mut stretches) in self.stretches().into_iter().enumerate() {
             let (size, most) = (self.section(section).size(), self.alignment_of(section));
             let holds_notes = stretches.is_empty() && self.file.labels.sections[section] == b".note";
-            stretches.sort_by_key(|stretch| (stretch.range.start, matches!(stretch.contents, Contents::Data), u64::MAX - stretch.range.end));
+            stretches.sort_by_key(|stretch| {
+                (stretch.range.start, matches!(stretch.contents, Contents::Data), u64::MAX - stretch.range.end)
+            });
             // A label inside a function does not end it, and no variable hides a function or a descriptor.
             let mut next_special = size;
             for stretch in stretches.iter_mut().rev() {
@@ -144,7 +184,16 @@ impl Plan<'_> {
             let mut push = |range: Range<u64>, contents, wanted: u64| {
                 let natural = 1 << (range.start | most).trailing_zeros();
                 let (alignment, padding) = (wanted.min(natural), None);
-                self.units.push(Unit { section, range, contents, alignment, padding, marks: 0..0, pin: None, is_kept: true });
+                self.units.push(Unit {
+                    section,
+                    range,
+                    contents,
+                    alignment,
+                    padding,
+                    marks: 0..0,
+                    pin: None,
+                    is_kept: true,
+                });
             };
             let mut end = 0;
             for Stretch { range, contents, alignment } in stretches {
@@ -162,7 +211,8 @@ impl Plan<'_> {
             push(size..size, Contents::Data, 1);
         }
         for index in 0..self.units.len() {
-            if let Contents::Descriptor(Descriptor { entry: Some((section, offset)), .. }) = self.units[index].contents {
+            if let Contents::Descriptor(Descriptor { entry: Some((section, offset)), .. }) = self.units[index].contents
+            {
                 let from = (self.units[index].section, self.units[index].range.start);
                 self.need(from, super::Need::Place(section, offset));
                 if !self.starts_at_kernel(index) {
@@ -174,7 +224,8 @@ impl Plan<'_> {
 
     /// Whether the descriptor in this unit points at the symbol of its kernel.
     pub fn starts_at_kernel(&self, unit: usize) -> bool {
-        let Contents::Descriptor(Descriptor { kernel, entry: Some((section, offset)), .. }) = self.units[unit].contents else {
+        let Contents::Descriptor(Descriptor { kernel, entry: Some((section, offset)), .. }) = self.units[unit].contents
+        else {
             return false;
         };
         let symbol = &self.file.object.symbols[kernel as usize];
@@ -189,17 +240,22 @@ impl Plan<'_> {
             if before.section != unit.section || !matches!(before.contents, Contents::Data) || unit.range.is_empty() {
                 continue;
             }
-            let (section, additions, end) = (self.section(unit.section), &self.additions[unit.section], unit.range.start);
-            let last_mark = additions.marks[..additions.marks.partition_point(|&mark| mark < (end, Mark::Symbol(0)))].last();
-            let last_operand = additions.operands[..additions.operands.partition_point(|operand| operand.offset < end)].last();
-            let floor = [last_mark.map(|mark| mark.0), last_operand.map(|operand| operand.offset + operand.size as u64)];
+            let (section, additions, end) =
+                (self.section(unit.section), &self.additions[unit.section], unit.range.start);
+            let last_mark =
+                additions.marks[..additions.marks.partition_point(|&mark| mark < (end, Mark::Symbol(0)))].last();
+            let last_operand =
+                additions.operands[..additions.operands.partition_point(|operand| operand.offset < end)].last();
+            let floor =
+                [last_mark.map(|mark| mark.0), last_operand.map(|operand| operand.offset + operand.size as u64)];
             let floor = floor.into_iter().flatten().fold(before.range.start, u64::max).min(end);
             // A label at the start of the gap names what follows it, which is then no mere padding.
             let is_named = last_mark.is_some_and(|&(offset, mark)| offset == floor && mark >= Mark::Symbol(0));
             let gap = section.data.get(floor as usize..end as usize).filter(|_| !is_named);
             let (size, fill) = match gap {
                 Some(gap) if is_code(section) && end % 4 == 0 => {
-                    let mut words = gap.as_rchunks::<4>().1.iter().rev().map(|&word| u32::from_le_bytes(word)).peekable();
+                    let mut words =
+                        gap.as_rchunks::<4>().1.iter().rev().map(|&word| u32::from_le_bytes(word)).peekable();
                     let fill = words.peek().copied();
                     (4 * words.take_while(|&word| Some(word) == fill).count() as u64, fill)
                 }
@@ -222,10 +278,16 @@ impl Plan<'_> {
             let is_last = self.units.get(index + 1).is_none_or(|after| after.section != self.units[index].section);
             let unit = &mut self.units[index];
             let marks = &self.additions[unit.section].marks;
-            let end = if is_last { marks.len() } else { marks.partition_point(|&mark| mark < (unit.range.end, Mark::Symbol(0))) };
+            let end = if is_last {
+                marks.len()
+            } else {
+                marks.partition_point(|&mark| mark < (unit.range.end, Mark::Symbol(0)))
+            };
             unit.marks = next..end.max(next);
             next = if is_last { 0 } else { unit.marks.end };
-            if matches!(unit.contents, Contents::Notes) && !(marks.is_empty() && self.additions[unit.section].operands.is_empty()) {
+            if matches!(unit.contents, Contents::Notes)
+                && !(marks.is_empty() && self.additions[unit.section].operands.is_empty())
+            {
                 unit.contents = Contents::Data;
             }
         }

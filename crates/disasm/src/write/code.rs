@@ -15,7 +15,9 @@ impl Writer<'_, '_> {
 
     /// Puts the label that a branch names in `scratch`. Returns false if it has none.
     fn branch_target(&mut self, instruction: &Instruction, address: u64) -> bool {
-        let target = instruction.branch_distance().and_then(|distance| self.plan.offset_in(self.section, address.wrapping_add_signed(distance)));
+        let target = instruction
+            .branch_distance()
+            .and_then(|distance| self.plan.offset_in(self.section, address.wrapping_add_signed(distance)));
         target.is_some_and(|target| {
             self.scratch.clear();
             self.plan.push_target(&mut self.scratch, self.section, target);
@@ -28,21 +30,31 @@ impl Writer<'_, '_> {
         let printer = self.plan.printer.as_ref().expect("code is read only for a known processor");
         let isa = printer.isa.with_wave(function.wave);
         let mut printer = Printer { isa, ..printer.clone() };
-        let mut banks = function.facts.banks.iter().map(|&(address, bank)| (address.wrapping_sub(function.address) + start, bank)).peekable();
+        let mut banks = function
+            .facts
+            .banks
+            .iter()
+            .map(|&(address, bank)| (address.wrapping_sub(function.address) + start, bank))
+            .peekable();
         let (mut event, mut unspelled) = (0, 0);
         for (at, decoded) in instructions(&isa, function.code) {
-            let (offset, size) = (start + at as u64, decoded.as_ref().map_or_else(|bytes| bytes.len(), Instruction::size));
+            let (offset, size) =
+                (start + at as u64, decoded.as_ref().map_or_else(|bytes| bytes.len(), Instruction::size));
             let mut symbol = None;
             if offset + size as u64 > event {
                 self.flush_if_full();
                 self.marks_before(offset, offset + size as u64);
-                if let Some((operand, rest)) = self.operands.split_first().filter(|(operand, _)| operand.offset == offset) {
+                if let Some((operand, rest)) =
+                    self.operands.split_first().filter(|(operand, _)| operand.offset == offset)
+                {
                     (symbol, self.operands) = (Some(&operand.text[..]), rest);
                 }
                 if let Some((_, bank)) = banks.next_if(|&(from, _)| from <= offset) {
                     printer.vgpr_msb = bank;
                 }
-                event = self.next_event(banks.peek().map_or(u64::MAX, |&(from, _)| from)).min(offset + super::FLUSH_SIZE as u64 / 16);
+                event = self
+                    .next_event(banks.peek().map_or(u64::MAX, |&(from, _)| from))
+                    .min(offset + super::FLUSH_SIZE as u64 / 16);
             }
             if let Ok(instruction) = &decoded {
                 if self.branch_target(instruction, function.address.wrapping_add(at as u64)) {

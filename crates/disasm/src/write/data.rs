@@ -19,7 +19,10 @@ fn is_text(bytes: &[u8]) -> bool {
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == 0) | (byte == b'\n') | (byte == b'\t');
     let mut pieces = bytes.chunks(256);
     bytes.iter().any(|&byte| byte != 0)
-        && pieces.all(|piece| piece.iter().fold(true, |all, &byte| all & is_plain(byte)) && piece.iter().filter(|&&byte| byte == 0).count() <= 1 + piece.len() / 2)
+        && pieces.all(|piece| {
+            piece.iter().fold(true, |all, &byte| all & is_plain(byte))
+                && piece.iter().filter(|&&byte| byte == 0).count() <= 1 + piece.len() / 2
+        })
 }
 
 fn is_opaque(section: &Section) -> bool {
@@ -28,7 +31,9 @@ fn is_opaque(section: &Section) -> bool {
 
 /// Whether a unit is a large stretch of opaque data.
 pub(super) fn is_bulk(plan: &Plan, unit: &Unit) -> bool {
-    matches!(unit.contents, Contents::Data) && is_opaque(plan.section(unit.section)) && unit.range.end - unit.range.start >= 1 << 20
+    matches!(unit.contents, Contents::Data)
+        && is_opaque(plan.section(unit.section))
+        && unit.range.end - unit.range.start >= 1 << 20
 }
 
 impl Writer<'_, '_> {
@@ -40,7 +45,9 @@ impl Writer<'_, '_> {
         while at < unit.range.end {
             if let Some((operand, rest)) = self.operands.split_first().filter(|(operand, _)| operand.offset == at) {
                 self.marks_before(at, at + operand.size as u64);
-                self.out.push([if operand.size == 8 { b"\t.quad " } else { b"\t.long " }, &operand.text[..], b"\n"].concat());
+                self.out.push(
+                    [if operand.size == 8 { b"\t.quad " } else { b"\t.long " }, &operand.text[..], b"\n"].concat(),
+                );
                 (at, self.operands) = (at + operand.size as u64, rest);
                 continue;
             }
@@ -49,7 +56,9 @@ impl Writer<'_, '_> {
             let end = next.into_iter().flatten().fold(unit.range.end, u64::min);
             match section.data.get(at as usize..end as usize).filter(|_| section.kind != SHT_NOBITS) {
                 None => self.zeros(end - at),
-                Some(bytes) if (section.flags & SHF_STRINGS != 0 || is_opaque(section)) && is_text(bytes) => self.text(bytes),
+                Some(bytes) if (section.flags & SHF_STRINGS != 0 || is_opaque(section)) && is_text(bytes) => {
+                    self.text(bytes)
+                }
                 Some(bytes) if is_opaque(section) && bytes.len() >= OPAQUE_SIZE / 4 => self.base64(bytes),
                 Some(bytes) => self.words(bytes, at),
             }

@@ -25,7 +25,9 @@ impl Writer<'_, '_> {
             self.out.push(if index == 0 { " " } else { ", " });
             argument.key.inspect(|key| self.out.push([key, "="].concat()));
             match &argument.value {
-                Value::Number(number) => self.out.line(|line| if *number < 64 { line.unsigned(*number) } else { line.hex(*number) }),
+                Value::Number(number) => {
+                    self.out.line(|line| if *number < 64 { line.unsigned(*number) } else { line.hex(*number) })
+                }
                 Value::Word(word) if is_identifier(word) => self.out.push(word),
                 Value::Word(text) | Value::String(text) => push_string(&mut self.out, text),
             }
@@ -84,7 +86,9 @@ impl Writer<'_, '_> {
                 let symbol = &plan.file.object.symbols[index as usize];
                 self.out.push("\t.addrsig_sym ");
                 match symbol.place {
-                    Place::Section(section) if symbol.kind == STT_SECTION => plan.push_place(&mut self.out, section as usize, 0),
+                    Place::Section(section) if symbol.kind == STT_SECTION => {
+                        plan.push_place(&mut self.out, section as usize, 0)
+                    }
                     _ => push_label(&mut self.out, &plan.file.labels.symbols[index as usize]),
                 }
                 self.out.push("\n");
@@ -106,7 +110,8 @@ impl Writer<'_, '_> {
         }
         self.out.push("\t.section ");
         push_label(&mut self.out, label);
-        let letters: String = LETTERS.iter().filter(|row| stated.flags & row.1 != 0).map(|row| char::from(row.0)).collect();
+        let letters: String =
+            LETTERS.iter().filter(|row| stated.flags & row.1 != 0).map(|row| char::from(row.0)).collect();
         let kind = KINDS.iter().find(|row| row.1 == stated.kind).map_or("progbits", |row| row.0);
         let _ = write!(self.out, ",\"{letters}\",@{kind}");
         if stated.flags & SHF_MERGE != 0 {
@@ -128,8 +133,11 @@ impl Writer<'_, '_> {
 
     pub(super) fn unit_heading(&mut self, step: &Step, unit: &Unit) {
         let plan = self.plan;
-        let starts_something = matches!(unit.contents, Contents::Function(_) | Contents::KernelCode) || unit.alignment > 1;
-        if (starts_something || step.enters.is_some()) && !matches!(unit.contents, Contents::Descriptor(_) if step.enters.is_some()) {
+        let starts_something =
+            matches!(unit.contents, Contents::Function(_) | Contents::KernelCode) || unit.alignment > 1;
+        if (starts_something || step.enters.is_some())
+            && !matches!(unit.contents, Contents::Descriptor(_) if step.enters.is_some())
+        {
             self.out.push("\n");
         }
         if step.enters.is_some() {
@@ -137,7 +145,9 @@ impl Writer<'_, '_> {
         }
         if step.wave.is_some() || unit.pin.is_some() {
             if unit.pin.is_some() {
-                self.out.push("; This code computes addresses that no label follows. `gfxasm as` refuses an edit that would\n");
+                self.out.push(
+                    "; This code computes addresses that no label follows. `gfxasm as` refuses an edit that would\n",
+                );
                 self.out.push("; make them wrong, until the pin is taken out.\n");
             }
             self.out.push(OWN_START);

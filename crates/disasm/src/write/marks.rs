@@ -18,7 +18,11 @@ impl Writer<'_, '_> {
     fn number_and_end(&mut self, number: u64) {
         self.out.line(|line| {
             line.text(", ");
-            if number < 1 << 32 { line.unsigned(number) } else { line.hex(number) }
+            if number < 1 << 32 {
+                line.unsigned(number)
+            } else {
+                line.hex(number)
+            }
             line.byte(b'\n');
         });
     }
@@ -31,14 +35,17 @@ impl Writer<'_, '_> {
             STB_WEAK => Some(("\t.weak ", "\n")),
             _ => None,
         };
-        let visibility = [None, Some("\t.internal "), Some("\t.hidden "), Some("\t.protected ")][usize::from(declared.visibility)];
+        let visibility =
+            [None, Some("\t.internal "), Some("\t.hidden "), Some("\t.protected ")][usize::from(declared.visibility)];
         let kind = match declared.kind {
             STT_FUNC => Some(("\t.type ", ",@function\n")),
             STT_OBJECT => Some(("\t.type ", ",@object\n")),
             STT_AMDGPU_HSA_KERNEL => Some(("\t.amdgpu_hsa_kernel ", "\n")),
             _ => None,
         };
-        for (directive, end) in [binding, visibility.map(|directive| (directive, "\n")), kind.filter(|_| is_whole)].into_iter().flatten() {
+        for (directive, end) in
+            [binding, visibility.map(|directive| (directive, "\n")), kind.filter(|_| is_whole)].into_iter().flatten()
+        {
             self.about(directive, symbol);
             self.out.push(end);
         }
@@ -54,7 +61,8 @@ impl Writer<'_, '_> {
 
     /// Declares a symbol that lies in no section.
     pub(super) fn declare(&mut self, index: u32) {
-        let (symbol, form) = (&self.plan.file.object.symbols[index as usize], self.plan.declarations[index as usize].form);
+        let (symbol, form) =
+            (&self.plan.file.object.symbols[index as usize], self.plan.declarations[index as usize].form);
         self.attributes(index, form != Form::File);
         match form {
             Form::File => {

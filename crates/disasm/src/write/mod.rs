@@ -62,7 +62,9 @@ impl Plan<'_> {
             main.steps(&self.steps);
         } else {
             // Opaque data is quicker to print than to hand over, so the thread that writes prints it too.
-            let is_bulk = |batch: &Range<usize>| self.steps[batch.clone()].iter().any(|step| data::is_bulk(self, &self.units[step.unit]));
+            let is_bulk = |batch: &Range<usize>| {
+                self.steps[batch.clone()].iter().any(|step| data::is_bulk(self, &self.units[step.unit]))
+            };
             let work = |batch: Range<usize>| {
                 let mut writer = Writer::new(self, None);
                 let (own, left) = if is_bulk(&batch) { (0..0, batch) } else { (batch, 0..0) };
@@ -88,7 +90,18 @@ impl Plan<'_> {
 impl<'p, 'a> Writer<'p, 'a> {
     fn new(plan: &'p Plan<'a>, sink: Option<&'p mut dyn io::Write>) -> Self {
         let (out, scratch) = (Text::new(), Text::new());
-        Writer { plan, out, sink, failure: None, scratch, section: 0, marks: &[], operands: &[], code_bytes: 0, spelled_bytes: 0 }
+        Writer {
+            plan,
+            out,
+            sink,
+            failure: None,
+            scratch,
+            section: 0,
+            marks: &[],
+            operands: &[],
+            code_bytes: 0,
+            spelled_bytes: 0,
+        }
     }
 
     fn send(&mut self, bytes: &[u8]) {
@@ -124,7 +137,8 @@ impl<'p, 'a> Writer<'p, 'a> {
             let additions = &plan.additions[unit.section];
             self.section = unit.section;
             self.marks = &additions.marks[unit.marks.clone()];
-            self.operands = &additions.operands[additions.operands.partition_point(|operand| operand.offset < unit.range.start)..];
+            self.operands =
+                &additions.operands[additions.operands.partition_point(|operand| operand.offset < unit.range.start)..];
             self.unit_heading(step, unit);
             match &unit.contents {
                 Contents::Function(function) => self.function(&plan.functions[*function].1, unit.range.start),
@@ -183,7 +197,11 @@ impl<'p, 'a> Writer<'p, 'a> {
             let end = at + note.record.len() as u64;
             let options = NoteOptions { is_last: end == unit.range.end, keeps };
             block.clear();
-            if plan.settings.as_ref().is_some_and(|settings| gfxasm_metadata::write_note(&mut block, &note, settings, options)) {
+            if plan
+                .settings
+                .as_ref()
+                .is_some_and(|settings| gfxasm_metadata::write_note(&mut block, &note, settings, options))
+            {
                 self.flush();
                 self.send(&block);
             } else {

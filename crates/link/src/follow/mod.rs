@@ -80,8 +80,15 @@ impl Follower {
                 .map_or(0, |origin| origin.address),
             data: section.data.to_vec(),
         };
-        let is_compressed = |section: &Section| describes_code(section) && section.flags & SHF_COMPRESSED != 0;
-        let failure = model.object.sections.iter().any(is_compressed).then(|| "it is compressed".to_owned());
+        // The parts of DWARF refer to one another, so none can stay without the others.
+        let obstacle = |section: &Section| match is_debug(&section.name) {
+            true if section.flags & SHF_COMPRESSED != 0 => Some("it is compressed".to_owned()),
+            true if !dwarf::is_known(&section.name) => {
+                Some(format!("gfxasm does not rewrite {}", Printable(&section.name)))
+            }
+            _ => None,
+        };
+        let failure = model.object.sections.iter().find_map(obstacle);
         Follower { originals: sections.map(original).collect(), failure, has_moved: false, is_edited: false }
     }
 

@@ -219,6 +219,9 @@ impl Recovered<'_> {
             (extent.section, extent.offset, origin)
         };
         let extents = follow::extents(&self.object, &self.labels).into_iter();
-        extents.filter(|extent| wanted(extent.section, extent.offset..extent.offset + extent.size)).map(origin).collect()
+        extents
+            .filter(|extent| wanted(extent.section, extent.offset..extent.offset + extent.size))
+            .map(origin)
+            .collect()
     }
 }
