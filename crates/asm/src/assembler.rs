@@ -166,7 +166,7 @@ impl<'s> Assembler<'s> {
             return self.nameless_statement(cursor);
         }
         cursor.advance(name.len());
-        if matches!(cursor.peek(), b':' | b'=') && !conditionals::is_directive(name) {
+        if matches!(cursor.peek(), b':' | b'=') && cursor.peek_at(1) != b'=' && !conditionals::is_directive(name) {
             return self.definition(name, start, cursor);
         }
         if let Some(called) = self.macros.find(name) {

@@ -306,7 +306,7 @@ impl Assembler<'_> {
         }
         if let Some(id) = target.subtract {
             let subtracted = Linear { add: Some(id), ..Linear::default() };
-            let Some(distance) = self.reach(fixup.position, subtracted).filter(|_| target.add.is_some()) else {
+            let Some(distance) = self.reach(fixup.position, subtracted) else {
                 let name = self.symbols.shown(id);
                 return Err(format!("no relocation can subtract the address of `{name}` here").into());
             };

@@ -152,10 +152,10 @@ impl Assembler<'_> {
             let is_llvm = assembler.is_llvm();
             let symbol = &mut assembler.symbols[id];
             let name = Printable(symbol.name);
-            if symbol.temporary && binding == STB_GLOBAL && is_llvm {
+            if symbol.name.starts_with(b".L") && binding == STB_GLOBAL && is_llvm {
                 return Err(format!("`{name}` cannot be global: a name that starts with `.L` is local"));
             }
-            symbol.temporary &= is_llvm;
+            symbol.temporary &= is_llvm || !symbol.name.starts_with(b".L");
             match symbol.binding.replace(binding) {
                 Some(old) if old != binding && binding != STB_WEAK && assembler.echo.is_none() => Err(format!(
                     "`{name}` is already {}, and cannot become {}",

@@ -39,7 +39,7 @@ impl Arguments {
 #[inline]
 fn operator_length(cursor: &Cursor<'_>) -> usize {
     match (cursor.peek(), cursor.peek_at(1)) {
-        (b'=' | b'!' | b'<' | b'>', b'=') => 2,
+        (b'=' | b'!' | b'<' | b'>', b'=') | (b'<', b'<' | b'>') | (b'>', b'>') => 2,
         (b'/', b'/') => 0,
         (b'+' | b'-' | b'~' | b'/' | b'*' | b'=' | b'|' | b'^' | b'&' | b'!' | b'<' | b'>', _) => 1,
         (b'.', next) => usize::from(!continues_name(next)),
