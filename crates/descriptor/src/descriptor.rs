@@ -74,6 +74,16 @@ impl Descriptor {
         !Field::WgpMode.is_on(processor) || self.get(Field::WgpMode) == 0
     }
 
+    /// The numbers of the set bits that belong to no field, such as `96, 383`, if there are any.
+    pub fn reserved_bits(&self, processor: Processor) -> Option<String> {
+        let mut rest = self.0;
+        let is_reserved = |field| field == Field::NextFreeSgpr && self.sgprs(processor).is_none();
+        let fields = Field::of(processor).filter(|&field| !is_reserved(field));
+        fields.map(Field::bits).chain([Self::ENTRY]).for_each(|bits| bits.set(&mut rest, 0));
+        let set = (0..Self::SIZE * 8).filter(|bit| rest[bit / 8] >> (bit % 8) & 1 == 1);
+        (rest != [0; Self::SIZE]).then(|| set.map(|bit| bit.to_string()).collect::<Vec<_>>().join(", "))
+    }
+
     /// Every stored field that has a directive or is not zero, with registers counted singly.
     pub fn values(&self, processor: Processor) -> impl Iterator<Item = (Field, u64)> {
         Field::of(processor).filter_map(move |field| {

@@ -117,6 +117,12 @@ fn write_kernel(page: &mut Page, kernel: &Kernel<'_>, processor: Processor) {
             if figures.has_dynamic_stack { ", and a dynamic stack" } else { "" }
         ),
     );
+    if let Header::Descriptor(descriptor) = &entry.header {
+        descriptor
+            .reserved_bits(processor)
+            .into_iter()
+            .for_each(|bits| fact("reserved", format!("these descriptor bits are set: {bits}")));
+    }
     if !kernel.arguments.is_empty() {
         let text = |text: Option<&String>| Cell::from(Printable(text.map_or(&[], String::as_bytes)));
         let row = |it: &Argument| {

@@ -8,7 +8,7 @@ use clap::builder::PossibleValuesParser;
 use gfxasm_container::{Kind, Object};
 use gfxasm_inspect::json::Json;
 use gfxasm_inspect::table::Page;
-use gfxasm_inspect::{Column, Detail, Row, Summary, json, write_contents};
+use gfxasm_inspect::{Column, Detail, Row, Summary, json, listing, write_contents};
 
 use crate::flags::{Choice, Jobs};
 use crate::{Context, Failure, Input, Objects, Outcome, Output, failure};
@@ -41,6 +41,9 @@ pub struct Args {
     /// Write JSON
     #[arg(long)]
     json: bool,
+    /// Print the labels and instructions with their words: the listing in the object, or else one made from its code
+    #[arg(long, conflicts_with_all = ["json", "sort", "reverse", "all"])]
+    listing: bool,
     #[command(flatten)]
     jobs: Jobs,
 }
@@ -53,12 +56,23 @@ pub fn run(args: Args) -> Outcome {
     let selection = args.choice.selection(args.mcpu.as_deref())?;
     let input = Input::open(&args.file)?;
     let objects = Objects::of(&input, selection, args.jobs)?;
+    if args.listing {
+        let object = objects.single()?;
+        let summary = Summary::read(&object.bytes, objects.read_as().map(|id| id.processor));
+        let text = summary.and_then(|summary| listing(&summary, objects.selection.kernels.as_ref()));
+        return Output::print(harmless(&text.in_file(objects.name(object.entry))?));
+    }
     let mut report = Report { out: Output::stdout()?, file: input.name(), is_json: args.json, count: 0 };
     let shows_kernels =
         args.all || objects.container.is_bare() || !args.choice.kernel.is_empty() || args.choice.object.is_some();
     let outcome =
         if shows_kernels { kernels(&args, &objects, &mut report) } else { contents(&args, &objects, &mut report) };
     report.finish().and(outcome)
+}
+
+/// An embedded listing can hold anything, and a terminal must not obey it.
+fn harmless(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
 }
 
 /// The output, which grows by an object at a time.

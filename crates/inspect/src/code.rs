@@ -1,0 +1,163 @@
+//! A file's functions as lines of text, with names in place of addresses.
+
+use std::collections::{BTreeMap, HashMap};
+
+use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::{ElfRelocation, ElfSymbol, Place, Printable};
+use gfxasm_flow::{Function, Program, instructions};
+use gfxasm_isa::{Instruction, Isa};
+use gfxasm_syntax::{Printer, Text};
+
+use crate::Summary;
+
+/// What an instruction's branch target or literal stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    /// An address in the same function.
+    Inside(u64),
+    Named(String),
+}
+
+pub(crate) struct Code<'s, 'a> {
+    pub summary: &'s Summary<'a>,
+    pub program: Program<'a>,
+    /// The named symbols, by section and address.
+    pub symbols: Vec<(u32, &'s ElfSymbol<'a>)>,
+    /// What the relocation at a section and offset refers to. In a linked file the section is 0.
+    relocations: BTreeMap<(u32, u64), String>,
+    isa: Isa,
+}
+
+impl<'s, 'a> Code<'s, 'a> {
+    pub fn of(summary: &'s Summary<'a>, isa: Isa) -> Code<'s, 'a> {
+        let Summary { elf, symbols, .. } = summary;
+        let placed = |symbol: &'s ElfSymbol<'a>| match symbol.place {
+            Place::Section(section) if !symbol.name.is_empty() && symbol.kind != STT_SECTION => Some((section, symbol)),
+            _ => None,
+        };
+        let mut named: Vec<_> = symbols.iter().filter_map(placed).collect();
+        named.sort_by_key(|&(section, symbol)| (section, symbol.value, symbol.size));
+        let program = Program::of(elf, symbols, isa, 1);
+        let mut code = Code { summary, program, symbols: named, relocations: BTreeMap::new(), isa };
+        let dynamic = elf.section_of_kind(SHT_DYNSYM).and_then(|table| elf.symbols_in(table).ok()).unwrap_or_default();
+        for table in elf.sections.iter().filter(|section| matches!(section.kind, SHT_RELA | SHT_REL)) {
+            let (section, symbols) = if elf.is_relocatable() { (table.info, symbols) } else { (0, &dynamic) };
+            if elf.is_relocatable() != table.is_allocated()
+                && (section == 0 || elf.section(section).is_some_and(|it| it.is_code()))
+            {
+                let named: Vec<_> =
+                    table.relocations().map(|it| ((section, it.offset), code.subject_of(&it, symbols))).collect();
+                code.relocations.extend(named);
+            }
+        }
+        code
+    }
+
+    /// The addend of a pc-relative relocation, and any from a section's start, tell only where things lie.
+    fn subject_of(&self, relocation: &ElfRelocation, symbols: &[ElfSymbol<'_>]) -> String {
+        match symbols.get(relocation.symbol as usize).filter(|_| relocation.symbol != 0) {
+            None => self.name_of(0, relocation.addend as u64),
+            Some(ElfSymbol { kind: STT_SECTION, place: Place::Section(section), .. }) => self.section_name(*section),
+            Some(symbol) if relocation.addend == 0 => Printable(symbol.name).to_string(),
+            Some(symbol) => format!("{}{:+}", Printable(symbol.name), relocation.addend),
+        }
+    }
+
+    pub fn section_name(&self, section: u32) -> String {
+        Printable(self.summary.elf.section(section).map_or(&[], |section| section.name)).to_string()
+    }
+
+    /// The symbol that covers an address, what a GOT slot there holds, or else the section. In a linked file the
+    /// address says which section it is in.
+    fn name_of(&self, section: u32, address: u64) -> String {
+        let elf = &self.summary.elf;
+        let home =
+            if elf.is_relocatable() { Some(section) } else { elf.section_at(address).map(|section| section.index) };
+        let Some(section) = home else { return format!("{address:#x}") };
+        let after = self.symbols.partition_point(|&(index, symbol)| (index, symbol.value) <= (section, address));
+        match self.symbols[..after]
+            .last()
+            .filter(|(index, _)| *index == section)
+            .map(|(_, symbol)| (symbol, address - symbol.value))
+        {
+            Some((symbol, 0)) => Printable(symbol.name).to_string(),
+            Some((symbol, offset)) if offset < symbol.size => format!("{}+{offset}", Printable(symbol.name)),
+            _ => self
+                .relocations
+                .get(&(0, address))
+                .map_or_else(|| self.section_name(section), |name| format!("{name}@got")),
+        }
+    }
+
+    fn target(&self, function: &Function<'_>, address: u64) -> Target {
+        if address.wrapping_sub(function.address) <= function.code.len() as u64
+            && self.symbol_after(function, address).is_none()
+        {
+            return Target::Inside(address);
+        }
+        Target::Named(self.name_of(function.section, address))
+    }
+
+    /// The function that starts where this one ends, if that is at `address`.
+    fn symbol_after(&self, function: &Function<'_>, address: u64) -> Option<usize> {
+        self.program
+            .function_at(function.section, address)
+            .filter(|_| address.wrapping_sub(function.address) == function.code.len() as u64)
+    }
+
+    /// The targets of a function's branches, by the address of the instruction.
+    pub fn branches(&self, function: &Function<'_>) -> HashMap<u64, Target> {
+        function.facts.branches.iter().map(|&(from, to)| (from, self.target(function, to))).collect()
+    }
+
+    /// The targets of the literals that make up addresses, by the address of the instruction.
+    pub fn addresses(&self, function: &Function<'_>) -> HashMap<u64, Target> {
+        let halves =
+            function.facts.references.iter().flat_map(|it| [Some(it.low), it.high].map(|half| (half, it.target)));
+        halves
+            .filter_map(|(half, to)| Some((half.filter(|half| half.is_literal)?.address, self.target(function, to))))
+            .collect()
+    }
+
+    /// What a relocation within these bytes of a relocatable file refers to.
+    pub fn relocated(&self, section: u32, address: u64, size: usize) -> Option<&str> {
+        self.relocations
+            .range((section, address)..(section, address.saturating_add(size as u64)))
+            .next()
+            .map(|(_, name)| name.as_str())
+    }
+
+    /// Shows `visit` each instruction's address and bytes, and the instruction if it is one.
+    pub fn walk(&self, function: &Function<'a>, mut visit: impl FnMut(&Printer, u64, &'a [u8], Option<&Instruction>)) {
+        let isa = self.isa.with_wave(function.wave);
+        let mut printer = Printer::new(isa);
+        for (offset, decoded) in instructions(&isa, function.code) {
+            let address = function.address.wrapping_add(offset as u64);
+            let size = decoded.as_ref().map_or_else(|bytes| bytes.len(), Instruction::size);
+            printer.vgpr_msb = function.facts.bank_at(address);
+            visit(&printer, address, &function.code[offset..offset + size], decoded.as_ref().ok());
+        }
+    }
+}
+
+/// Writes an instruction without any note of its unused bits, or else its bytes as data.
+pub(crate) fn print(
+    printer: &Printer,
+    instruction: Option<&Instruction>,
+    bytes: &[u8],
+    symbol: Option<&str>,
+    out: &mut Text,
+) {
+    let (start, symbol) = (out.len(), symbol.map(str::as_bytes));
+    if instruction.is_some_and(|it| printer.llvm(it, symbol, out) || printer.exact(it, symbol, out)) {
+        let line = &out.as_bytes()[start..];
+        let before_note = line.windows(2).position(|pair| pair == b";!").map_or(line, |at| &line[..at]);
+        return out.truncate(start + before_note.trim_ascii_end().len());
+    }
+    let (directive, numbers): (_, Vec<String>) = match bytes.as_chunks() {
+        (words, []) => (".long ", words.iter().map(|&word| format!("{:#010x}", u32::from_le_bytes(word))).collect()),
+        _ => (".byte ", bytes.iter().map(|byte| format!("{byte:#04x}")).collect()),
+    };
+    out.push(directive);
+    out.push(numbers.join(", "));
+}

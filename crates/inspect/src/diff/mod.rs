@@ -1,0 +1,76 @@
+//! How two builds differ, kernel by kernel.
+
+mod lines;
+mod objects;
+mod pairing;
+mod report;
+
+use gfxasm_container::KernelPattern;
+
+pub use self::pairing::{Build, Group, compare};
+use crate::Column;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    pub kernels: Option<&'a KernelPattern>,
+    /// Whether instructions that differ only in the numbers of their registers are the same.
+    pub ignores_registers: bool,
+    /// The unchanged lines around a change, or `None` for no instruction diffs.
+    pub context: Option<usize>,
+    pub threads: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// The object's own target and versions.
+    Header,
+    Kernel,
+    Function,
+    Data,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Unchanged,
+    Changed,
+    Added,
+    Removed,
+}
+
+/// A thing as it was and as it is.
+pub type Both<T> = [T; 2];
+
+/// What differs in one kernel, function or variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub name: Vec<u8>,
+    pub kind: Kind,
+    pub status: Status,
+    /// In the order of [`Column::ALL`].
+    pub figures: Both<[Option<u64>; Column::ALL.len()]>,
+    /// The descriptor fields, arguments and other properties that differ.
+    pub properties: Vec<(String, Both<Option<String>>)>,
+    /// How many more of each instruction there are.
+    pub mix: Vec<(&'static str, i64)>,
+    pub hunks: Vec<Hunk>,
+}
+
+/// Changed lines with the lines around them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hunk {
+    /// Of the first line, in bytes from the start of the function.
+    pub offsets: Both<usize>,
+    pub lines: Vec<(Status, String)>,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ["header", "kernel", "function", "data"][self as usize]
+    }
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        ["unchanged", "changed", "added", "removed"][self as usize]
+    }
+}

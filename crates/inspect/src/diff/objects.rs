@@ -1,0 +1,198 @@
+//! The changes between two code objects.
+
+use std::collections::HashMap;
+
+use gfxasm_codeobj::consts::STT_OBJECT;
+use gfxasm_codeobj::{Error, Printable, Result};
+use gfxasm_descriptor::Descriptor;
+use gfxasm_flow::Function;
+use gfxasm_isa::Isa;
+use gfxasm_metadata::{Argument, Header, Kernel};
+
+use super::lines::{self, Body};
+use super::{Both, Change, Kind, Options, Status};
+use crate::code::Code;
+use crate::describe::descriptor_values;
+use crate::{Column, Summary};
+
+/// A kernel, a function or a variable of one object.
+struct Unit<'c, 'a> {
+    code: &'c Code<'c, 'a>,
+    name: Vec<u8>,
+    kind: Kind,
+    bytes: &'a [u8],
+    function: Option<&'c Function<'a>>,
+    kernel: Option<&'c Kernel<'a>>,
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<Summary<'_>> {
+    let summary = Summary::read(bytes, None)?;
+    match summary.identity.header.target_id() {
+        Err(error) if summary.identity.target.is_none() => Err(Error::new(error.to_string())),
+        _ => Ok(summary),
+    }
+}
+
+fn units<'c, 'a>(code: &'c Code<'c, 'a>) -> Vec<Unit<'c, 'a>> {
+    let unit = |name: &[u8], kind, bytes| Unit { code, name: name.into(), kind, bytes, function: None, kernel: None };
+    let mut units = vec![unit(&[], Kind::Header, &[])];
+    let functions = &code.program.functions;
+    for kernel in &code.summary.kernels {
+        let function = kernel
+            .entry
+            .section
+            .and_then(|section| code.program.function_at(section, kernel.entry.address))
+            .map(|index| &functions[index]);
+        units.push(Unit {
+            function,
+            kernel: Some(kernel),
+            ..unit(kernel.entry.name, Kind::Kernel, function.map_or(&[], |it| it.code))
+        });
+    }
+    for function in functions.iter().filter(|function| function.entry.is_none()) {
+        let name = if function.name.is_empty() {
+            code.section_name(function.section).into_bytes()
+        } else {
+            function.name.into()
+        };
+        units.push(Unit { function: Some(function), ..unit(&name, Kind::Function, function.code) });
+    }
+    // The compiler's marker of a translation unit has a new name in every build.
+    let is_variable = |name: &[u8]| !name.ends_with(Descriptor::SUFFIX) && !name.starts_with(b"__hip_cuid_");
+    for (_, symbol) in code.symbols.iter().filter(|(_, it)| it.kind == STT_OBJECT && is_variable(it.name)) {
+        units.push(unit(symbol.name, Kind::Data, code.summary.elf.bytes_of(symbol).unwrap_or_default()));
+    }
+    units
+}
+
+impl Unit<'_, '_> {
+    fn figures(&self) -> [Option<u64>; Column::ALL.len()] {
+        Column::ALL.map(|column| match (column, self.kernel) {
+            (Column::Size, _) => (self.kind != Kind::Header).then_some(self.bytes.len() as u64),
+            (_, Some(kernel)) => column.of(kernel, self.code.summary.processor()),
+            _ => None,
+        })
+    }
+
+    fn properties(&self) -> Vec<(String, String)> {
+        let summary = self.code.summary;
+        let mut properties = Vec::new();
+        let mut add =
+            |name: &str, value: Option<String>| properties.extend(value.map(|value| (name.to_owned(), value)));
+        if self.kind == Kind::Header {
+            add("target", summary.identity.target.map(|target| target.to_string()));
+            add("os", Some(summary.identity.header.abi().os.name().into()));
+            add("code_object_version", summary.identity.code_object_version().map(|version| version.to_string()));
+        }
+        let Some(kernel) = self.kernel else { return properties };
+        descriptor_values(kernel, summary.processor())
+            .into_iter()
+            .for_each(|(name, value)| add(name, Some(value.to_string())));
+        if let Header::Descriptor(descriptor) = &kernel.entry.header {
+            add("reserved_bits", descriptor.reserved_bits(summary.processor()));
+        }
+        let figures = kernel.figures();
+        add("max_workgroup_size", figures.max_workgroup_size.map(|size| size.to_string()));
+        add("required_workgroup_size", figures.required_workgroup_size.map(|size| size.to_string()));
+        for (index, Argument { name, type_name, offset, size, kind, address_space }) in
+            kernel.arguments.iter().enumerate()
+        {
+            let words: Vec<&str> = [Some(kind), address_space.as_ref(), type_name.as_ref(), name.as_ref()]
+                .into_iter()
+                .flatten()
+                .map(String::as_str)
+                .collect();
+            add(
+                &format!("argument {index}"),
+                Some(format!("{} ({size} bytes at {offset})", Printable(words.join(" ").as_bytes()))),
+            );
+        }
+        properties
+    }
+
+    /// Whether the bytes mean the same wherever they lie.
+    fn is_self_contained(&self) -> bool {
+        self.function.is_none_or(|function| {
+            let is_inside = |&(_, to): &(u64, u64)| to.wrapping_sub(function.address) < function.code.len() as u64;
+            function.facts.references.is_empty()
+                && function.facts.branches.iter().all(is_inside)
+                && self.code.relocated(function.section, function.address, function.code.len()).is_none()
+        })
+    }
+
+    fn alone(&self, status: Status) -> Change {
+        let mut figures = [[None; Column::ALL.len()]; 2];
+        figures[usize::from(status == Status::Added)] = self.figures();
+        Change {
+            name: self.name.clone(),
+            kind: self.kind,
+            status,
+            figures,
+            properties: Vec::new(),
+            mix: Vec::new(),
+            hunks: Vec::new(),
+        }
+    }
+}
+
+fn differing_properties([old, new]: Both<Vec<(String, String)>>) -> Vec<(String, Both<Option<String>>)> {
+    let mut before: HashMap<&String, &String> = old.iter().map(|(name, value)| (name, value)).collect();
+    let mut all: Vec<_> = new.iter().map(|(name, value)| (name, [before.remove(name), Some(value)])).collect();
+    all.extend(
+        old.iter().filter(|(name, _)| before.contains_key(name)).map(|(name, value)| (name, [Some(value), None])),
+    );
+    all.into_iter()
+        .filter(|(_, [old, new])| old != new)
+        .map(|(name, values)| (name.clone(), values.map(Option::<&String>::cloned)))
+        .collect()
+}
+
+fn change(units: Both<&Unit<'_, '_>>, options: &Options<'_>) -> Option<Change> {
+    let [old, new] = units;
+    let mut change = Change {
+        figures: units.map(Unit::figures),
+        properties: differing_properties(units.map(Unit::properties)),
+        ..new.alone(Status::Changed)
+    };
+    let read_alike = old.code.summary.processor() == new.code.summary.processor();
+    let mut differs = old.bytes != new.bytes;
+    if old.kind != Kind::Data && (differs || !read_alike || !units.iter().all(|unit| unit.is_self_contained())) {
+        let bodies = units.map(|unit| {
+            unit.function.map(|function| Body::of(unit.code, function, options.ignores_registers)).unwrap_or_default()
+        });
+        let hunks = lines::hunks(&bodies, options.context.unwrap_or(0));
+        differs = !hunks.is_empty();
+        change.mix = lines::mix(&bodies);
+        change.hunks = options.context.map(|_| hunks).unwrap_or_default();
+    }
+    (differs || change.figures[0] != change.figures[1] || !change.properties.is_empty()).then_some(change)
+}
+
+/// The changes in the units that `keeps` chooses by name. Without one of the objects, all of the other's are new or gone.
+pub(super) fn changes(
+    summaries: Both<Option<&Summary<'_>>>,
+    keeps: &dyn Fn(&[u8]) -> bool,
+    options: &Options<'_>,
+) -> Vec<Change> {
+    let codes = summaries
+        .map(|summary| summary.map(|summary| Code::of(summary, Isa::new(summary.processor()).with_halves(true))));
+    let is_kept =
+        |unit: &Unit<'_, '_>| keeps(&unit.name) && (unit.kind != Kind::Header || summaries.iter().all(Option::is_some));
+    let [old, new] = codes.each_ref().map(|code| code.iter().flat_map(units).filter(is_kept).collect::<Vec<_>>());
+    // Local symbols may share a name, and then they pair up in order.
+    let mut waiting: HashMap<(Kind, &[u8]), Vec<&Unit<'_, '_>>> = HashMap::new();
+    old.iter().rev().for_each(|unit| waiting.entry((unit.kind, &unit.name)).or_default().push(unit));
+    let mut changes = Vec::new();
+    for unit in &new {
+        changes.extend(match waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop) {
+            Some(before) => change([before, unit], options),
+            None => Some(unit.alone(Status::Added)),
+        });
+    }
+    for unit in &old {
+        changes.extend(
+            waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop).map(|gone| gone.alone(Status::Removed)),
+        );
+    }
+    changes
+}
