@@ -79,6 +79,15 @@ impl Text {
         self.len += bytes.len();
     }
 
+    /// Puts `bytes` in place of a range near the end.
+    pub fn replace(&mut self, range: std::ops::Range<usize>, bytes: &[u8]) {
+        self.spare(bytes.len());
+        let end = range.start + bytes.len();
+        self.bytes.copy_within(range.end..self.len, end);
+        self.bytes[range.start..end].copy_from_slice(bytes);
+        self.len = end + self.len - range.end;
+    }
+
     /// Appends what `write` puts in a line.
     #[inline(always)]
     pub fn line<T>(&mut self, write: impl FnOnce(&mut Line<'_>) -> T) -> T {

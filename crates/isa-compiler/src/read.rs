@@ -1,0 +1,229 @@
+//! The description's text as statements.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::Result;
+use crate::expr::Expr;
+
+/// A word, and the condition in brackets before it.
+#[derive(Clone, Debug)]
+pub struct Word {
+    pub condition: Option<Expr>,
+    pub text: String,
+    /// As written, for handing on to a part.
+    source: String,
+}
+
+/// A line. A condition that stands alone at its start applies to all of it.
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub place: String,
+    pub condition: Option<Expr>,
+    pub words: Vec<Word>,
+}
+
+/// A line that starts in the first column, and the indented lines under it.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub head: Line,
+    pub body: Vec<Line>,
+}
+
+/// The part of a row that applies where its condition holds.
+#[derive(Debug)]
+pub struct Clause {
+    pub condition: Expr,
+    pub changes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Row {
+    pub place: String,
+    pub family: String,
+    pub name: String,
+    /// Operand types, then flags.
+    pub words: Vec<String>,
+    pub clauses: Vec<Clause>,
+}
+
+#[derive(Debug, Default)]
+pub struct Description {
+    /// By keyword, in the order of the files.
+    blocks: HashMap<String, Vec<Block>>,
+    pub rows: Vec<Row>,
+    /// Named expressions. A row's flag of the same name takes their place.
+    pub definitions: HashMap<String, Expr>,
+    /// Each trait's name and what it means.
+    pub traits: BTreeMap<String, String>,
+}
+
+const KEYWORDS: [&str; 15] = [
+    "set",
+    "let",
+    "traits",
+    "type",
+    "class",
+    "registers",
+    "names",
+    "format",
+    "extension",
+    "part",
+    "family",
+    "rows",
+    "aliases",
+    "mark",
+    "flags",
+];
+
+impl Description {
+    pub fn blocks(&self, keyword: &str) -> &[Block] {
+        self.blocks.get(keyword).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Line {
+    pub fn word(&self, index: usize) -> &str {
+        self.words.get(index).map_or("", |word| &word.text)
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(|word| word.text.as_str())
+    }
+
+    /// Puts this line's place before an error.
+    pub fn blame<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| format!("{}: {error}", self.place))
+    }
+}
+
+/// Splits at blanks that are outside brackets and quotes, and drops the comment.
+fn split(text: &str) -> Vec<&str> {
+    let (mut words, mut start, mut depth, mut quoted) = (Vec::new(), 0, 0, false);
+    for (at, c) in text.char_indices().chain([(text.len(), '#')]) {
+        match c {
+            '"' => quoted = !quoted,
+            _ if quoted && at < text.len() => {}
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth -= 1,
+            ' ' | '#' if depth == 0 || c == '#' => {
+                words.extend(Some(&text[start..at]).filter(|word| !word.is_empty()));
+                start = at + 1;
+                if c == '#' {
+                    break;
+                }
+            }
+            _ => {}
+        }
+    }
+    words
+}
+
+fn line(place: &str, text: &str) -> Result<Line> {
+    let mut line = Line { place: place.into(), condition: None, words: Vec::new() };
+    for word in split(text) {
+        let (condition, text) = match word.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            Some((condition, text)) => (Some(line.blame(Expr::parse(condition))?), text),
+            None => (None, word),
+        };
+        if text.is_empty() {
+            line.condition = both(line.condition, condition);
+        } else {
+            line.words.push(Word { condition, text: text.trim_matches('"').into(), source: word.into() });
+        }
+    }
+    Ok(line)
+}
+
+fn both(first: Option<Expr>, second: Option<Expr>) -> Option<Expr> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(Expr::Apply("?", vec![first, second, Expr::Number(0)])),
+        (first, second) => first.or(second),
+    }
+}
+
+/// A block as text: each line with its place.
+type Raw<'a> = Vec<(String, &'a str)>;
+
+/// Adds a line to `body`, or, for `use PART ARGUMENTS`, the part's lines with `$1` and so on filled in or dropped.
+fn expand(parts: &HashMap<&str, &Raw<'_>>, place: &str, text: &str, depth: u32, body: &mut Vec<Line>) -> Result<()> {
+    let line = line(place, text)?;
+    if line.word(0) != "use" {
+        body.push(line);
+        return Ok(());
+    }
+    let part = parts.get(line.word(1)).filter(|_| depth < 16);
+    let start = body.len();
+    for (place, text) in &line.blame(part.ok_or(format!("`{}` is no part, or uses itself", line.word(1))))?[1..] {
+        let argument = |index: usize| line.words.get(index + 1).map_or("", |word| &word.source);
+        let text = (1..=9).fold(text.to_string(), |text, index| text.replace(&format!("${index}"), argument(index)));
+        expand(parts, place, &text, depth + 1, body)?;
+    }
+    for added in &mut body[start..] {
+        added.condition = both(line.condition.clone(), added.condition.take());
+    }
+    Ok(())
+}
+
+fn row(family: &str, place: &str, text: &str) -> Result<Row> {
+    let words = split(text);
+    let mut parts = words.split(|word| *word == "|");
+    let owned = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
+    let Some([name, words @ ..]) = parts.next() else { return Err(format!("{place}: a row starts with a name")) };
+    let clause = |part: &[&str]| {
+        let [condition, changes @ ..] = part else { return Err("a clause starts with a condition".to_string()) };
+        Ok(Clause { condition: Expr::parse(condition)?, changes: owned(changes) })
+    };
+    let clauses = parts.map(clause).collect::<Result<_>>().map_err(|error| format!("{place}: {error}"))?;
+    Ok(Row { place: place.into(), family: family.into(), name: name.to_string(), words: owned(words), clauses })
+}
+
+pub fn read(files: &[(String, String)]) -> Result<Description> {
+    let mut raw: Vec<Raw<'_>> = Vec::new();
+    for (file, text) in files {
+        for (text, number) in text.lines().zip(1..).filter(|(text, _)| !split(text).is_empty()) {
+            let entry = (format!("{file}:{number}"), text);
+            match raw.last_mut() {
+                Some(block) if text.starts_with(' ') => block.push(entry),
+                _ => raw.push(vec![entry]),
+            }
+        }
+    }
+    let parts = raw.iter().filter_map(|block| match split(block[0].1)[..] {
+        ["part", name] => Some((name, block)),
+        _ => None,
+    });
+    let parts: HashMap<_, _> = parts.collect();
+    let mut description = Description::default();
+    for block in &raw {
+        let (head, lines) = (line(&block[0].0, block[0].1)?, &block[1..]);
+        let mut body = Vec::new();
+        match head.word(0) {
+            "part" => {}
+            "rows" => {
+                for (place, text) in lines {
+                    description.rows.push(row(head.word(1), place, text)?);
+                }
+            }
+            "let" => {
+                let value = head.blame(Expr::parse(&head.texts().skip(3).collect::<Vec<_>>().join(" ")))?;
+                if description.definitions.insert(head.word(1).into(), value).is_some() {
+                    return head.blame(Err(format!("`{}` is defined twice", head.word(1))));
+                }
+            }
+            keyword if KEYWORDS.contains(&keyword) => {
+                lines.iter().try_for_each(|(place, text)| expand(&parts, place, text, 0, &mut body))?;
+            }
+            other => return head.blame(Err(format!("`{other}` starts no statement"))),
+        }
+        if let "traits" | "flags" = head.word(0) {
+            for line in &body {
+                description.definitions.entry(line.word(0).into()).or_insert(Expr::Number(0));
+                if head.word(0) == "traits" {
+                    description.traits.insert(line.word(0).into(), line.word(1).into());
+                }
+            }
+        }
+        description.blocks.entry(head.word(0).into()).or_default().push(Block { head, body });
+    }
+    Ok(description)
+}

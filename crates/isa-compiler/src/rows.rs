@@ -1,0 +1,221 @@
+//! What a row says for one variant, and the meaning of names in expressions.
+
+use std::collections::{BTreeMap, HashMap};
+
+use gfxasm_isa_schema::Constant;
+
+use crate::Result;
+use crate::expr::{Expr, number};
+use crate::layout::Fields;
+use crate::read::{Description, Line, Row};
+
+/// What an operand holds.
+#[derive(Clone, Debug)]
+pub struct Type {
+    pub count: Expr,
+    pub constant: Constant,
+    pub float: bool,
+    pub half: bool,
+    /// The class that the row gives in place of the family's.
+    pub class: Option<String>,
+}
+
+/// One instruction set in one mode.
+pub struct Context<'a> {
+    pub description: &'a Description,
+    /// Every feature that any set has, and whether this one has it.
+    pub features: HashMap<String, bool>,
+}
+
+/// All that bears on a row's forms, but for its name and opcode.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// Each parameter's type or number; `-` where the row has none.
+    pub parameters: BTreeMap<String, String>,
+    pub flags: BTreeMap<String, bool>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub name: String,
+    /// Earlier names, which are still taken.
+    pub old_names: Vec<String>,
+    pub opcode: u32,
+    pub signature: Signature,
+}
+
+/// Where an expression stands.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub context: &'a Context<'a>,
+    pub signature: &'a Signature,
+    pub fields: Option<&'a Fields>,
+}
+
+static NO_ROW: Signature = Signature { parameters: BTreeMap::new(), flags: BTreeMap::new() };
+
+/// Whether `name` fits a pattern in which `*` stands for anything.
+pub fn matches(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        None => pattern == name,
+        Some((start, rest)) => {
+            name.strip_prefix(start).is_some_and(|name| (0..=name.len()).any(|at| matches(rest, &name[at..])))
+        }
+    }
+}
+
+impl Context<'_> {
+    pub fn scope(&self) -> Scope<'_> {
+        Scope { context: self, signature: &NO_ROW, fields: None }
+    }
+
+    /// The instruction that a row gives here, if any. Later clauses win.
+    pub fn instruction(&self, row: &Row, parameters: &[&str]) -> Result<Option<Instruction>> {
+        let mut signature = Signature::default();
+        let is_flag = |word: &&String| word.len() > 1 && word.starts_with(['+', '-']);
+        let mut given = row.words.iter().filter(|word| !is_flag(word));
+        for parameter in parameters {
+            signature.parameters.insert(parameter.to_string(), given.next().map_or("-", String::as_str).into());
+        }
+        if let Some(extra) = given.next() {
+            return Err(format!("the family has no operand for `{extra}`"));
+        }
+        let mut changes: Vec<_> = row.words.iter().filter(is_flag).collect();
+        for clause in &row.clauses {
+            if self.scope().number(&clause.condition)? != 0 {
+                changes.extend(&clause.changes);
+            }
+        }
+        let (mut name, mut old_names, mut opcode) = (row.name.clone(), Vec::new(), None);
+        for change in changes {
+            if change == "-" {
+                opcode = None;
+            } else if is_flag(&change) {
+                self.set_flag(&mut signature, change)?;
+            } else if let Some(value) = number(change) {
+                opcode = Some(value as u32);
+            } else if let Some((parameter, value)) = change.split_once('=') {
+                *signature.parameters.get_mut(parameter).ok_or(format!("`{parameter}` is no operand"))? = value.into();
+            } else {
+                old_names.push(std::mem::replace(&mut name, change.clone()));
+            }
+        }
+        let Some(opcode) = opcode else { return Ok(None) };
+        for mark in self.description.blocks("mark") {
+            let mut patterns = mark.head.texts().skip(2).chain(mark.body.iter().flat_map(Line::texts));
+            if patterns.any(|pattern| matches(pattern, &name)) && self.scope().applies(&mark.head)? {
+                mark.head.blame(self.set_flag(&mut signature, mark.head.word(1)))?;
+            }
+        }
+        Ok(Some(Instruction { name, old_names, opcode, signature }))
+    }
+
+    fn set_flag(&self, signature: &mut Signature, change: &str) -> Result<()> {
+        let flag = change.trim_start_matches(['+', '-']);
+        if !self.description.definitions.contains_key(flag) {
+            return Err(format!("`{flag}` is no flag"));
+        }
+        signature.flags.insert(flag.into(), !change.starts_with('-'));
+        Ok(())
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// The type that `word` names, directly or as a parameter. None if the row lacks that operand.
+    pub fn type_of(&self, word: &str) -> Result<Option<Type>> {
+        let word = self.signature.parameters.get(word).map_or(word, String::as_str);
+        if word == "-" {
+            return Ok(None);
+        }
+        let (word, class) = word.split_once(':').map_or((word, None), |(word, class)| (word, Some(class.into())));
+        let (name, count) = word.split_once('*').map_or((word, None), |(name, count)| (name, Some(count)));
+        if let Some(count) = number(name) {
+            let count = Expr::Number(count);
+            return Ok(Some(Type { count, constant: Constant::Bits32, float: false, half: false, class }));
+        }
+        let mut types = self.context.description.blocks("type").iter().map(|block| &block.head);
+        let line = types.find(|line| line.word(1) == name).ok_or(format!("`{name}` is no type"))?;
+        Ok(Some(Type {
+            count: Expr::parse(count.unwrap_or(line.word(2)))?,
+            constant: line.blame(Constant::named(line.word(3)).ok_or("no such kind of constant".into()))?,
+            float: line.texts().any(|word| word == "float"),
+            half: count.is_none() && line.texts().any(|word| word == "half"),
+            class,
+        }))
+    }
+
+    fn meaning(&self, name: &str) -> Result<Expr> {
+        let truth = |value: bool| Ok(Expr::Number(value.into()));
+        if let Some(&value) = self.signature.flags.get(name).or_else(|| self.context.features.get(name)) {
+            return truth(value);
+        }
+        if let Some(definition) = self.context.description.definitions.get(name) {
+            return self.fold(definition);
+        }
+        let (parameter, property) = name.split_once('.').unwrap_or((name, ""));
+        if self.signature.parameters.contains_key(parameter) {
+            let Some(kind) = self.type_of(parameter)? else { return truth(false) };
+            return match property {
+                "" => truth(true),
+                "count" => self.fold(&kind.count),
+                "float" => truth(kind.float),
+                "half" => truth(kind.half),
+                "double" => truth(matches!(kind.constant, Constant::Double)),
+                "classed" => truth(kind.class.is_some()),
+                _ => Err(format!("an operand has no property `{property}`")),
+            };
+        }
+        // A row of a pair has its flags under a prefix.
+        if matches!(parameter, "x" | "y") && self.context.description.definitions.contains_key(property) {
+            return truth(false);
+        }
+        match self.fields {
+            Some(fields) => fields.field(name).map(|field| Expr::Name(format!("{}:{}", field.at, field.width))),
+            None => Err(format!("`{name}` is not defined here")),
+        }
+    }
+
+    /// Works out all but the fields, whose names become `at:width`.
+    pub fn fold(&self, expr: &Expr) -> Result<Expr> {
+        expr.fold(&|name| self.meaning(name))
+    }
+
+    pub fn number(&self, expr: &Expr) -> Result<i64> {
+        self.fold(expr)?.known().ok_or("a field cannot be used here".into())
+    }
+
+    pub fn holds(&self, condition: &Option<Expr>) -> Result<bool> {
+        condition.as_ref().map_or(Ok(true), |condition| Ok(self.number(condition)? != 0))
+    }
+
+    pub fn applies(&self, line: &Line) -> Result<bool> {
+        line.blame(self.holds(&line.condition))
+    }
+
+    /// The words of a line that apply here; none if the line does not.
+    pub fn words<'line>(&self, line: &'line Line) -> Result<Vec<&'line str>> {
+        let mut words = Vec::new();
+        if self.applies(line)? {
+            for word in &line.words {
+                if line.blame(self.holds(&word.condition))? {
+                    words.push(word.text.as_str());
+                }
+            }
+        }
+        Ok(words)
+    }
+
+    /// The words after the name in the last block of this kind and name that applies here.
+    pub fn definition(&self, keyword: &str, name: &str) -> Result<Vec<&'a str>> {
+        for block in self.context.description.blocks(keyword).iter().rev() {
+            if block.head.word(1) == name && self.applies(&block.head)? {
+                let mut words = self.words(&block.head)?.split_off(2);
+                for line in &block.body {
+                    words.extend(self.words(line)?);
+                }
+                return Ok(words);
+            }
+        }
+        Err(format!("there is no {keyword} `{name}` here"))
+    }
+}

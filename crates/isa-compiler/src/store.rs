@@ -1,0 +1,115 @@
+//! The tables under construction. Whatever is added twice is stored once.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use gfxasm_isa_schema::{Field, Layout, Lookup, Name, Named, NamedField, Rule, Run, Shape, Slot, Special};
+
+use crate::Result;
+use crate::expr::Expr;
+
+pub struct Table<T> {
+    pub items: Vec<T>,
+    known: HashMap<Vec<T>, u32>,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Table<T> {
+        Table { items: Vec::new(), known: HashMap::new() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Table<T> {
+    pub fn run(&mut self, items: &[T]) -> Run {
+        let start = self.known.get(items).copied().unwrap_or_else(|| {
+            self.known.insert(items.to_vec(), self.items.len() as u32);
+            self.items.extend_from_slice(items);
+            (self.items.len() - items.len()) as u32
+        });
+        Run(start, start + items.len() as u32)
+    }
+
+    pub fn one(&mut self, item: T) -> Result<u16> {
+        u16::try_from(self.run(&[item]).0).map_err(|_| "a table has outgrown its 16-bit index".into())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Form {
+    pub name: Name,
+    pub shape: u16,
+    pub traits: u16,
+    /// The identifying bits, the modifiers' defaults and the default filler.
+    pub bits: u128,
+}
+
+#[derive(Default)]
+pub struct Store {
+    pub pool: Table<u8>,
+    /// Lists of indexes and values of all kinds.
+    pub words: Table<u32>,
+    pub halfwords: Table<u16>,
+    pub forms: Table<Form>,
+    pub shapes: Table<Shape>,
+    pub slots: Table<Slot>,
+    pub rules: Table<Rule>,
+    pub lookups: Table<Lookup>,
+    pub layouts: Table<Layout>,
+    pub fields: Table<NamedField>,
+    pub named: Table<Named>,
+    pub specials: Table<Special>,
+    pub traits: Table<u128>,
+    /// A mask, and the bits wanted under it.
+    pub tests: Table<(u128, u128)>,
+    tabulated: HashMap<Expr, u16>,
+}
+
+/// The most bits that one lookup can depend on.
+const LOOKUP_BITS: u8 = 12;
+
+impl Store {
+    /// Index zero of forms and lookups stands for none.
+    pub fn new() -> Store {
+        let mut store = Store::default();
+        store.forms.run(&[Form::default()]);
+        store.lookups.items.push(Lookup::default());
+        store
+    }
+
+    pub fn name(&mut self, text: &str) -> Name {
+        Name(self.pool.run(text.as_bytes()).0 << 8 | text.len().min(255) as u32)
+    }
+
+    /// Tabulates a folded expression over all values of its fields.
+    pub fn lookup(&mut self, expr: &Expr) -> Result<u16> {
+        if let Some(&known) = self.tabulated.get(expr) {
+            return Ok(known);
+        }
+        let mut names = Vec::new();
+        expr.names(&mut names);
+        let field = |name: &&str| {
+            let (at, width) = name.split_once(':')?;
+            Some(Field { at: at.parse().ok()?, width: width.parse().ok()? })
+        };
+        let fields: Vec<Field> = names.iter().filter_map(field).collect();
+        let width: u8 = fields.iter().map(|field| field.width).sum();
+        let mut lookup = Lookup::default();
+        if fields.len() > lookup.fields.len() || width > LOOKUP_BITS {
+            return Err(format!("an expression can use {} fields of {LOOKUP_BITS} bits in all", lookup.fields.len()));
+        }
+        let value = |index: u32| {
+            let meaning = |name: &str| {
+                let before = names.iter().take_while(|other| **other != name).count();
+                let shift: u8 = fields[..before].iter().map(|field| field.width).sum();
+                Ok(Expr::Number((index >> shift & fields[before].max()).into()))
+            };
+            Ok(expr.fold(&meaning)?.known().unwrap_or_default() as u32)
+        };
+        let values = (0..1 << width).map(value).collect::<Result<Vec<_>>>()?;
+        lookup.fields[..fields.len()].copy_from_slice(&fields);
+        lookup.first_value = self.words.run(&values).0;
+        let index = self.lookups.one(lookup)?;
+        self.tabulated.insert(expr.clone(), index);
+        Ok(index)
+    }
+}

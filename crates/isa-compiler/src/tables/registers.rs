@@ -1,0 +1,99 @@
+//! The names and classes of registers.
+
+use gfxasm_isa_schema::{COUNT_LIMIT, Run, Special, class};
+
+use crate::Result;
+use crate::expr::{Expr, number};
+use crate::rows::Scope;
+use crate::slots::classes;
+use crate::store::Store;
+
+#[derive(Default)]
+struct Numbered {
+    first: usize,
+    count: usize,
+}
+
+pub struct ScalarFile {
+    pub specials: Run,
+    pub classes: u32,
+    pub names: [u32; COUNT_LIMIT + 1],
+    pub sgpr_count: u8,
+    pub first_ttmp: u8,
+    pub ttmp_count: u8,
+}
+
+fn range_name(prefix: &str, first: usize, count: usize) -> String {
+    if count == 1 { format!("{prefix}{first}") } else { format!("{prefix}[{first}:{}]", first + count - 1) }
+}
+
+/// Whether an operand can be this many registers.
+fn is_size(count: usize) -> bool {
+    matches!(count, 1..=12 | 16 | 32)
+}
+
+/// For each count, the place of 256 names. An operand that cannot be has the empty name.
+fn name_tables(store: &mut Store, name: impl Fn(usize, usize) -> Option<String>) -> [u32; COUNT_LIMIT + 1] {
+    std::array::from_fn(|count| {
+        let names = (0..256).map(|code| is_size(count).then(|| name(code, count)).flatten());
+        let names: Vec<u32> = names.map(|name| name.map_or(0, |name| store.name(&name).0)).collect();
+        store.words.run(&names).0
+    })
+}
+
+pub fn vector_names(prefix: &str, store: &mut Store) -> [u32; COUNT_LIMIT + 1] {
+    name_tables(store, |first, count| (first + count <= 256).then(|| range_name(prefix, first, count)))
+}
+
+/// Lines are `s FIRST COUNT`, `ttmp FIRST COUNT`, or `NAME[,ALIAS] CODE COUNTS CLASS`.
+pub fn scalar_file(scope: Scope<'_>, store: &mut Store) -> Result<ScalarFile> {
+    let (mut sgprs, mut ttmps) = (Numbered::default(), Numbered::default());
+    let (mut specials, mut class_of) = (Vec::new(), [0; 256]);
+    for line in scope.context.description.blocks("registers").iter().flat_map(|block| &block.body) {
+        let value = |text: &str| line.blame(Expr::parse(text).and_then(|expr| scope.number(&expr))).map(|n| n as usize);
+        match scope.words(line)?[..] {
+            [] => {}
+            [file @ ("s" | "ttmp"), first, count] => {
+                let (first, count) = (value(first)?, value(count)?);
+                class_of[first..first + count].fill(class::SCALAR);
+                *(if file == "s" { &mut sgprs } else { &mut ttmps }) = Numbered { first, count };
+            }
+            [names, code, counts, kind] => {
+                let code = value(code)? as u8;
+                let counts = counts.split(',').filter_map(number).fold(0, |all, count| all | 1 << count);
+                class_of[usize::from(code)] = line.blame(classes(scope, kind))?;
+                specials.extend(names.split(',').map(|name| (name, code, counts)));
+            }
+            _ => return line.blame(Err("expected a name, a code, counts and a class".into())),
+        }
+    }
+    let inline_floats = scope.number(&Expr::Name("inline_floats".into()))? as usize;
+    class_of[128..=208].fill(class::INLINE_INTEGER);
+    class_of[240..240 + inline_floats].fill(class::INLINE_FLOAT);
+    class_of[255] = class::LITERAL;
+    if class_of[254] == 0 && scope.number(&Expr::Name("has_literal64".into()))? != 0 {
+        class_of[254] = class::LITERAL64;
+    }
+    let names = name_tables(store, |code, count| {
+        let numbered = [("s", &sgprs), ("ttmp", &ttmps)].into_iter().find_map(|(prefix, file)| {
+            let first = code.checked_sub(file.first).filter(|first| first + count <= file.count)?;
+            first.is_multiple_of(count.next_power_of_two().min(4)).then(|| range_name(prefix, first, count))
+        });
+        let special = specials.iter().find(|&&(_, own, counts)| usize::from(own) == code && counts >> count & 1 != 0);
+        numbered.or(special.map(|special| special.0.into())).or(match code as i32 {
+            code @ 128..=192 => Some((code - 128).to_string()),
+            code @ 193..=208 => Some((192 - code).to_string()),
+            _ => None,
+        })
+    });
+    let specials: Vec<_> =
+        specials.iter().map(|&(name, code, counts)| Special { name: store.name(name), code, counts }).collect();
+    Ok(ScalarFile {
+        specials: store.specials.run(&specials),
+        classes: store.halfwords.run(&class_of).0,
+        names,
+        sgpr_count: sgprs.count as u8,
+        first_ttmp: ttmps.first as u8,
+        ttmp_count: ttmps.count as u8,
+    })
+}

@@ -1,0 +1,164 @@
+//! The tables that the instruction description is compiled into.
+//!
+//! The compiler writes these types out through `Debug`, and the decoder reads them as statics. They refer to each
+//! other by index, never by pointer, so that nothing is relocated at start-up.
+
+mod bits;
+mod slot;
+
+pub use bits::{Bit, Bits, Field, HINTS, NO_HINTS, gather, scatter};
+pub use slot::{Constant, Kind, Slot, class, flag};
+
+/// A string in the pool: its offset times 256, plus its length.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Name(pub u32);
+
+/// The pool ends in this much padding, so that any name can be copied at this fixed size.
+pub const NAME_LIMIT: usize = 48;
+
+/// A run of entries in some table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Run(pub u32, pub u32);
+
+impl Run {
+    #[inline(always)]
+    pub fn of<T>(self, table: &[T]) -> &[T] {
+        &table[self.0 as usize..self.1 as usize]
+    }
+}
+
+/// One way to encode one instruction is a form; this is what forms with like operands share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Shape {
+    /// Operands first, then modifiers.
+    pub slots: Run,
+    pub operand_count: u8,
+    /// The length without a literal.
+    pub word_count: u8,
+    /// The words of a literal that is always there.
+    pub literal_words: u8,
+    /// The sources that may call for a literal.
+    pub literal_sources: [Field; 3],
+    pub takes_literal64: bool,
+    /// How many scalar values a vector instruction can read, or zero for any number.
+    pub bus_limit: u8,
+    /// Whether some modifier is printed even at its default.
+    pub always_modified: bool,
+    /// The mnemonic after `::`.
+    pub partner: Name,
+    pub layout: u16,
+    pub rules: Run,
+    /// The bits that modifiers hold.
+    pub modifier_bits: u128,
+    /// The bits that identify the form or belong to a slot. The rest is filler.
+    pub used: u128,
+    /// The filler that LLVM's disassembler refuses unless it has its default.
+    pub insisted: u128,
+}
+
+/// A format's fields, by which filler is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub name: Name,
+    pub fields: Run,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NamedField(pub Name, pub Field);
+
+/// A value that follows from some fields: they are put side by side, first field lowest, to index a table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Lookup {
+    pub fields: [Field; 5],
+    pub first_value: u32,
+}
+
+/// What must hold for an instruction to be legal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Rule {
+    pub name: Name,
+    pub message: Name,
+    pub test: Test,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    /// The lookup gives something other than zero.
+    Holds(u16),
+    /// Two operands, by position, are the same registers or share none.
+    SameOrApart(u8, u8),
+    /// Two operands share no register.
+    Apart(u8, u8),
+    /// Two vector operands differ in the low bits that `mask` selects, or, if that is allowed, are the same.
+    Banks { first: u8, second: u8, mask: u8, same_allowed: bool },
+}
+
+/// An entry in a table of names. Where it stands for a range of values, `low` is the argument that gives `value`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Named {
+    pub name: Name,
+    pub value: u32,
+    pub low: u8,
+    pub high: u8,
+}
+
+/// A scalar register that has a name of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Special {
+    pub name: Name,
+    pub code: u8,
+    /// Bit `n` is set if it can stand for `n` registers.
+    pub counts: u64,
+}
+
+/// The most registers in one operand.
+pub const COUNT_LIMIT: usize = 32;
+
+/// One instruction set in one mode. Its numbers are places in the compiled tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    pub set: Name,
+    pub wave64: bool,
+    pub halves: bool,
+    /// A decoding group for each value of the first word's top bits.
+    pub groups: u32,
+    /// The length of an unknown instruction, for each value of those bits.
+    pub lengths: u32,
+    /// The extra words that each source code calls for.
+    pub extensions: u32,
+    /// A list of forms for each mnemonic.
+    pub candidates: u32,
+    /// A run of names for each table.
+    pub tables: u32,
+    pub specials: Run,
+    /// The class of each scalar code.
+    pub classes: u32,
+    /// For each count of registers, the names of the 256 scalar codes.
+    pub scalar_names: [u32; COUNT_LIMIT + 1],
+    pub sgpr_count: u8,
+    pub first_ttmp: u8,
+    pub ttmp_count: u8,
+}
+
+/// Decoding starts from the bits of the first word from here up.
+pub const GROUP_SHIFT: u32 = 23;
+
+/// The slots in the hash table of mnemonics.
+pub const MNEMONIC_SLOTS: usize = 1 << 15;
+
+/// Where the search for a mnemonic starts.
+#[inline]
+pub fn mnemonic_slot(name: &[u8]) -> usize {
+    const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
+    let word = |at: usize| name[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+    let mut hash = name.len() as u64;
+    if name.len() < 8 {
+        hash = name.iter().fold(hash, |hash, &byte| hash << 8 | u64::from(byte));
+    } else {
+        let last = name.len() - 8;
+        for at in [0, last.min(8), last.min(16), last] {
+            hash = (hash ^ word(at)).wrapping_mul(MIX).rotate_left(29);
+        }
+    }
+    (hash.wrapping_mul(MIX) >> (64 - MNEMONIC_SLOTS.ilog2())) as usize
+}

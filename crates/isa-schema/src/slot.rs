@@ -1,0 +1,218 @@
+//! One operand or modifier of a form.
+
+use crate::{Bit, Field, Name};
+
+macro_rules! keywords {
+    ($(#[$doc:meta])* $name:ident { $($(#[$item_doc:meta])* $item:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum $name {
+            #[default]
+            $($(#[$item_doc])* $item,)*
+        }
+
+        impl $name {
+            /// The value that the description writes as `word`.
+            pub fn named(word: &str) -> Option<$name> {
+                match word {
+                    $($word => Some($name::$item),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+keywords! {
+    /// How a slot is written. Operands come before [`Kind::Flag`], and modifiers from it on.
+    Kind {
+        /// Registers or a constant.
+        Register = "register",
+        /// The literal of an instruction that always has one.
+        Literal = "literal",
+        /// A fixed word such as `off`.
+        Word = "word",
+        /// `::` and the second mnemonic of a dual instruction.
+        Partner = "partner",
+        Number = "number",
+        Branch = "branch",
+        /// A name from a table.
+        Name = "name",
+        Attribute = "attribute",
+        HardwareRegister = "hwreg",
+        Message = "message",
+        Counters = "counters",
+        Delay = "delay",
+        IndexMode = "index_mode",
+        Version = "version",
+        /// A typed buffer's format, where old sources put it.
+        OldFormat = "old_format",
+        /// A word whose presence is a bit. Without a field it must be there.
+        Flag = "flag",
+        /// `name:number`
+        Value = "value",
+        /// `name:NAME`
+        Choice = "choice",
+        /// `name:[0,1]`
+        List = "list",
+        OutputScale = "omod",
+        DppControl = "dpp_control",
+        Dpp8 = "dpp8",
+        Swizzle = "swizzle",
+        BufferFormat = "buffer_format",
+        Dim = "dim",
+        TemporalHint = "th",
+    }
+}
+
+keywords! {
+    /// How a constant in an operand is read.
+    Constant {
+        Bits32 = "32",
+        Int16 = "i16",
+        Half = "f16",
+        Brain = "bf16",
+        Int64 = "i64",
+        Double = "f64",
+        PackedInt16 = "pi16",
+        PackedHalf = "pf16",
+        PackedBrain = "pbf16",
+    }
+}
+
+macro_rules! bit_names {
+    ($type:ty: $($(#[$doc:meta])* $item:ident = $bit:literal $word:literal,)*) => {
+        $($(#[$doc])* pub const $item: $type = 1 << $bit;)*
+
+        /// The bit that the description writes as `word`.
+        pub fn named(word: &str) -> Option<$type> {
+            match word {
+                $($word => Some($item),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+/// What an operand can be.
+pub mod class {
+    bit_names! { u16:
+        /// SGPRs, trap registers, VCC and the like.
+        SCALAR = 0 "scalar",
+        M0 = 1 "m0",
+        EXEC = 2 "exec",
+        EXEC_HI = 3 "exec_hi",
+        NULL = 4 "null",
+        /// The bounds of an address space.
+        APERTURE = 5 "aperture",
+        /// One bit of state such as `src_scc`.
+        STATUS = 6 "status",
+        LDS_DIRECT = 7 "lds_direct",
+        INLINE_INTEGER = 8 "inline_integer",
+        INLINE_FLOAT = 9 "inline_float",
+        LITERAL = 10 "literal",
+        LITERAL64 = 11 "literal64",
+        VECTOR = 12 "vector",
+        ACCUMULATOR = 13 "accumulator",
+    }
+}
+
+/// Options of a slot.
+pub mod flag {
+    bit_names! { u32:
+        READ = 0 "read",
+        WRITTEN = 1 "written",
+        /// A scalar value here takes the constant bus.
+        BUS = 2 "bus",
+        /// `neg` and `abs` of a constant are worked out, there being no bits for them.
+        FOLD = 3 "fold",
+        /// May be left out. A number is then zero, and is printed only if it is not.
+        OPTIONAL = 4 "optional",
+        /// Only v0 to v127 fit, since the top bit chooses the half.
+        LOW = 5 "low",
+        /// Starts a bracketed list of addresses.
+        FIRST = 6 "first",
+        /// Continues that list, if it has any registers.
+        NEXT = 7 "next",
+        /// Brackets here mean such a list, which this form does not take.
+        UNLISTED = 8 "unlisted",
+        SIGNED = 9 "signed",
+        /// Takes both signed and unsigned values.
+        EITHER_SIGN = 10 "either_sign",
+        HEX = 11 "hex",
+        /// Decimal where it could be an inline integer, hexadecimal elsewhere.
+        SMALL_DECIMAL = 12 "small_decimal",
+        /// Printed even at its default.
+        ALWAYS = 13 "always",
+        REQUIRED = 14 "required",
+        /// Adjacent modifiers with this flag come in any order in LLVM's syntax too.
+        UNORDERED = 15 "unordered",
+        /// No comma comes before this operand.
+        SPACED = 16 "spaced",
+        /// Any value sets the bit.
+        ANY_VALUE = 17 "any_value",
+        /// Not in LLVM's syntax, and never printed.
+        EXTENSION = 18 "extension",
+        /// Decimal up to ten, hexadecimal above.
+        TRUTH_TABLE = 20 "truth_table",
+        /// Set by the compiler: the field alone gives the code, and no other bit bears on the text.
+        PLAIN = 19 "plain",
+    }
+}
+
+/// An operand or modifier: how it is written, and where its bits are.
+///
+/// A register's code is 0 to 255 for scalars and constants, 256 and up for VGPRs, and 512 and up for accumulators.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Slot {
+    pub kind: Kind,
+    pub field: Field,
+    pub flags: u32,
+    /// A modifier's name, a fixed word, or for a register the name of its field.
+    pub name: Name,
+    /// The code is the field shifted left by `shift`, plus `base`.
+    pub base: u16,
+    pub shift: u8,
+    pub count: u8,
+    /// If not zero, the lookup that gives the count.
+    pub count_lookup: u16,
+    /// If not zero, the lookup that gives other counts that are taken, as a set of bits.
+    pub other_counts: u16,
+    /// The classes that are legal here.
+    pub accepts: u16,
+    /// What the first vector register's number must be a multiple of.
+    pub align: u8,
+    pub constant: Constant,
+    /// One more than the place of this operand's two bits in `s_set_vgpr_msb`, or zero.
+    pub bank: u8,
+    /// A modifier's value when the text leaves it out.
+    pub default: u8,
+    /// The table of names that applies.
+    pub table: u8,
+    pub neg: Bit,
+    pub abs: Bit,
+    pub sext: Bit,
+    /// Chooses the high half of a VGPR.
+    pub half: Bit,
+    /// Turns a VGPR into an accumulator.
+    pub acc: Bit,
+    /// Turns a VGPR into the scalar with that code.
+    pub scalar: Bit,
+    /// Clear when the operand is `off`.
+    pub enable: Bit,
+    /// The code's lowest bit is the opposite of this one.
+    pub opposite: Bit,
+    /// The bits of a list, or of a value that is scattered, lowest first. A list has `count` items.
+    pub bits: [Bit; 8],
+}
+
+impl Slot {
+    #[inline(always)]
+    pub fn has(&self, flags: u32) -> bool {
+        self.flags & flags != 0
+    }
+
+    pub fn is_modifier(&self) -> bool {
+        self.kind >= Kind::Flag
+    }
+}

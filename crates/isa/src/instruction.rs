@@ -1,0 +1,187 @@
+//! A decoded instruction.
+
+use gfxasm_isa_schema::{Bits, Field, HINTS, Kind, Slot, flag, gather};
+
+use crate::form::Form;
+use crate::isa::Isa;
+use crate::tables::{Spelled, Trait, look_up};
+
+/// The hint that holds how many registers the text gave, where the code allows several counts.
+pub(crate) const WRITTEN_COUNT: Field = Field { at: 32 * HINTS as u8 + 16, width: 6 };
+
+/// A decoded instruction. It keeps its bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub(crate) bits: Bits,
+    pub(crate) form: Form,
+    pub(crate) isa: Isa,
+    pub(crate) word_count: u8,
+}
+
+/// What an instruction does to the program counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    Branch,
+    ConditionalBranch,
+    /// To a label; the return address goes to a register.
+    Call,
+    IndirectBranch,
+    IndirectCall,
+    /// Adds its operand to the address of the next instruction.
+    RelativeBranch,
+    End,
+}
+
+/// The constant that follows an instruction's fixed part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Literal {
+    /// In bytes from the start of the instruction.
+    pub offset: usize,
+    /// 4 or 8.
+    pub size: usize,
+    pub value: u64,
+}
+
+impl Instruction {
+    /// The size in bytes.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        4 * usize::from(self.word_count)
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> &[u32] {
+        &self.bits.0[..usize::from(self.word_count) & HINTS]
+    }
+
+    #[inline(always)]
+    pub fn bits(&self) -> &Bits {
+        &self.bits
+    }
+
+    #[inline(always)]
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    #[inline(always)]
+    pub fn isa(&self) -> &Isa {
+        &self.isa
+    }
+
+    /// Appends the instruction's bytes.
+    #[inline]
+    pub fn write_to(&self, out: &mut Vec<u8>) {
+        let end = out.len() + self.size();
+        out.extend_from_slice(self.bits.0.map(u32::to_le_bytes).as_flattened());
+        out.truncate(end);
+    }
+
+    /// The mnemonic, with its `_e32` or like suffix.
+    pub fn name(&self) -> &'static str {
+        self.form.name().text()
+    }
+
+    #[inline]
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.form.has(wanted)
+    }
+
+    #[inline]
+    pub fn flow(&self) -> Flow {
+        const TRAITS: [Trait; 7] =
+            [Trait::Branch, Trait::Jump, Trait::End, Trait::Call, Trait::SetPc, Trait::SwapPc, Trait::AddPc];
+        use Flow::{Branch, Call, ConditionalBranch, End, IndirectBranch, IndirectCall, RelativeBranch};
+        if !self.form.has_any(&TRAITS) {
+            return Flow::Next;
+        }
+        let flows = [ConditionalBranch, Branch, End, Call, IndirectBranch, IndirectCall, RelativeBranch];
+        TRAITS.into_iter().zip(flows).find(|(wanted, _)| self.has(*wanted)).map_or(Flow::Next, |(_, flow)| flow)
+    }
+
+    /// For an instruction that names a label: its distance in bytes from the start of this instruction.
+    #[inline]
+    pub fn branch_distance(&self) -> Option<i64> {
+        if !self.form.has_any(&[Trait::Branch, Trait::Jump, Trait::Call]) {
+            return None;
+        }
+        let target = self.form.operands().find(|slot| slot.kind == Kind::Branch)?;
+        Some(self.size() as i64 + 4 * self.bits.get_signed(target.field))
+    }
+
+    #[inline]
+    pub fn literal(&self) -> Option<Literal> {
+        let at = usize::from(self.form.shape().word_count);
+        let value = match self.words()[at..] {
+            [low] => low.into(),
+            [low, high] => u64::from(low) | u64::from(high) << 32,
+            _ => return None,
+        };
+        Some(Literal { offset: 4 * at, size: self.size() - 4 * at, value })
+    }
+
+    /// The first operand that is no register, as its bits: the count of `s_nop`, the counters of `s_waitcnt`, the
+    /// register of `s_setreg_b32`.
+    pub fn immediate(&self) -> Option<u32> {
+        let slot = self.form.operands().find(|slot| slot.kind != Kind::Register && slot.field.width > 0)?;
+        Some(self.bits.get(slot.field))
+    }
+
+    /// For an instruction that names counters (`s_waitcnt`, `s_wait_alu`): each one's name, count and largest count.
+    pub fn counters(&self) -> impl Iterator<Item = (&'static str, u32, u32)> + '_ {
+        self.form.operands().filter(|slot| slot.kind == Kind::Counters).flat_map(|slot| {
+            let value = self.bits.get(slot.field);
+            let table = self.isa.numbered_names(slot.table).iter();
+            table.map(move |counter| {
+                (counter.name.text(), gather(value, counter.value), gather(counter.value, counter.value))
+            })
+        })
+    }
+
+    /// The bits of the modifier with this name, if the form has it. A flag that is always there reads as one.
+    pub fn modifier(&self, name: &str) -> Option<u32> {
+        let slot = self.form.modifiers().find(|slot| slot.name.bytes() == name.as_bytes())?;
+        Some(if slot.kind == Kind::Flag && slot.has(flag::REQUIRED) { 1 } else { self.value_of(slot) })
+    }
+
+    /// The value of a slot that is no register, from its field or from its scattered bits.
+    #[inline]
+    pub fn value_of(&self, slot: &Slot) -> u32 {
+        if slot.field.width > 0 {
+            return self.bits.get(slot.field);
+        }
+        slot.bits[..usize::from(slot.count)]
+            .iter()
+            .rev()
+            .fold(0, |value, bit| value << 1 | u32::from(self.bits.bit(*bit)))
+    }
+
+    /// How many registers a slot names. Zero means `off`.
+    #[inline]
+    pub fn count_of(&self, slot: &Slot) -> u8 {
+        match self.bits.get(WRITTEN_COUNT) {
+            written if written != 0 && slot.other_counts != 0 => written as u8,
+            _ if slot.enable.exists() && !self.bits.bit(slot.enable) => 0,
+            _ if slot.count_lookup != 0 => look_up(slot.count_lookup, &self.bits) as u8,
+            _ => slot.count,
+        }
+    }
+
+    /// Before gfx10 the kind of image is not encoded. This says what it is, and so how long the address.
+    pub fn with_image_dim(mut self, dim: u8) -> Instruction {
+        if let Some(slot) = self.form.modifiers().find(|slot| slot.kind == Kind::Dim && slot.enable.exists()) {
+            self.bits.set(slot.field, dim.into());
+            self.bits.set(slot.enable.field(), 1);
+        }
+        self
+    }
+
+    /// The bits that no operand uses and that differ from LLVM 22's.
+    #[inline]
+    pub fn odd_filler(&self) -> u128 {
+        let shape = self.form.shape();
+        let fixed_part = u128::MAX >> (128 - 32 * u32::from(shape.word_count).min(4));
+        (self.bits.head() ^ self.form.bits()) & !shape.used & fixed_part
+    }
+}

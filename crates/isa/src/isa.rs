@@ -1,0 +1,122 @@
+//! The instructions and registers of one processor in one mode.
+
+use gfxasm_isa_schema::{COUNT_LIMIT, Name, Named, Run, Special, Variant, class};
+use gfxasm_target::{Processor, Wave};
+
+use crate::form::{Form, Mnemonic};
+use crate::tables::{NAMED, SPECIALS, Spelled, Table, VARIANTS, VECTOR_NAMES, halfword, halfwords, word};
+
+/// The instructions of one processor in one mode.
+#[derive(Clone, Copy, Debug)]
+pub struct Isa {
+    pub(crate) variant: &'static Variant,
+    processor: Processor,
+}
+
+impl PartialEq for Isa {
+    fn eq(&self, other: &Isa) -> bool {
+        self.processor == other.processor && std::ptr::eq(self.variant, other.variant)
+    }
+}
+
+impl Eq for Isa {}
+
+impl Isa {
+    /// The processor's default wave size, and 16-bit operands spelled as whole registers.
+    pub fn new(processor: Processor) -> Isa {
+        let variant = VARIANTS.iter().find(|variant| variant.set.bytes() == processor.instruction_set().as_bytes());
+        let variant = variant.expect("every processor names a set of the description");
+        Isa { variant, processor }.with_wave(processor.default_wave())
+    }
+
+    fn in_mode(self, wave64: bool, halves: bool) -> Isa {
+        let wanted = |other: &&Variant| (other.set, other.wave64, other.halves) == (self.variant.set, wave64, halves);
+        Isa { variant: VARIANTS.iter().find(wanted).unwrap_or(self.variant), ..self }
+    }
+
+    /// Has no effect on a processor with one wave size.
+    pub fn with_wave(self, wave: Wave) -> Isa {
+        self.in_mode(wave == Wave::Wave64, self.variant.halves)
+    }
+
+    /// Spells 16-bit operands as `v1.l` and `v1.h` (LLVM's `real-true16`) on processors that have halves.
+    pub fn with_halves(self, halves: bool) -> Isa {
+        self.in_mode(self.variant.wave64, halves)
+    }
+
+    pub fn processor(&self) -> Processor {
+        self.processor
+    }
+
+    pub fn wave(&self) -> Wave {
+        if self.variant.wave64 { Wave::Wave64 } else { Wave::Wave32 }
+    }
+
+    pub fn halves(&self) -> bool {
+        self.variant.halves
+    }
+
+    /// The forms that a mnemonic can mean here, in the order to try them.
+    #[inline]
+    pub fn forms(&self, mnemonic: Mnemonic) -> impl ExactSizeIterator<Item = Form> + Clone + use<> {
+        let list = word(self.variant.candidates + u32::from(mnemonic.0));
+        halfwords(list >> 8, (list >> 8) + (list & 0xff)).map(Form::numbered)
+    }
+
+    pub fn names(&self, table: Table) -> &'static [Named] {
+        self.numbered_names(table as u8)
+    }
+
+    /// The table that a slot names.
+    #[inline]
+    pub fn numbered_names(&self, table: u8) -> &'static [Named] {
+        let at = self.variant.tables + 2 * u32::from(table);
+        Run(word(at), word(at + 1)).of(&NAMED)
+    }
+
+    /// The scalar registers that have names of their own.
+    #[inline]
+    pub fn specials(&self) -> &'static [Special] {
+        self.variant.specials.of(&SPECIALS)
+    }
+
+    /// Whether any processor has a register of this name.
+    pub fn is_special_somewhere(name: &[u8]) -> bool {
+        SPECIALS.iter().any(|special| special.name.bytes() == name)
+    }
+
+    /// The codes of the SGPRs.
+    #[inline]
+    pub fn sgprs(&self) -> std::ops::Range<u16> {
+        0..self.variant.sgpr_count.into()
+    }
+
+    /// The codes of the trap handler's registers.
+    pub fn ttmps(&self) -> std::ops::Range<u16> {
+        self.variant.first_ttmp.into()..(self.variant.first_ttmp + self.variant.ttmp_count).into()
+    }
+
+    /// The code of M0, which gfx11 swapped with that of `null`.
+    #[inline]
+    pub fn m0(&self) -> u16 {
+        if self.class_of(124) == class::M0 { 124 } else { 125 }
+    }
+
+    /// The class of an operand's code, or zero if the code stands for nothing.
+    #[inline(always)]
+    pub fn class_of(&self, code: u16) -> u16 {
+        match code {
+            0..256 => halfword(self.variant.classes + u32::from(code)),
+            256..512 => class::VECTOR,
+            _ => class::ACCUMULATOR,
+        }
+    }
+
+    /// The name of `count` aligned registers, or of an inline integer. It is empty for anything else.
+    #[inline(always)]
+    pub fn register_name(&self, code: u16, count: u8) -> Name {
+        let tables = [&self.variant.scalar_names, &VECTOR_NAMES[0], &VECTOR_NAMES[1], &VECTOR_NAMES[1]];
+        let table = tables[usize::from(code >> 8) & 3][usize::from(count).min(COUNT_LIMIT)];
+        Name(word(table + u32::from(code & 0xff)))
+    }
+}

@@ -1,0 +1,106 @@
+//! Text that is known to give the same bits, because it has been read back.
+
+use std::fmt::Write;
+
+use gfxasm_isa::schema::{Bits, Constant};
+use gfxasm_isa::{Builder, Instruction, Mnemonic, Spelled};
+
+use super::fault::Fault;
+use super::note::{Note, fields};
+use super::operands::widens;
+use super::parse::{Modes, Statement};
+use super::print::{Style, replace};
+use super::{Dialect, Printer};
+use crate::expr::NoSymbols;
+use crate::{Cursor, Text};
+
+/// A note first chooses the encoding, then fills it; the last try sees that it has.
+const NOTE_TRIES: usize = 4;
+
+impl Printer {
+    /// Text that [`Dialect::Gfxasm`] assembles to the same bits, given the same conventions. It may end in a note,
+    /// `;! ...`; a further `; comment` may follow that. Prints nothing and returns `false` where no text does.
+    pub fn exact(&self, instruction: &Instruction, symbol: Option<&[u8]>, out: &mut Text) -> bool {
+        let start = out.len();
+        let Ok(place) = self.print(instruction, Style::Exact, out) else { return false };
+        let text = &out.as_bytes()[start..];
+        let is_exact =
+            self.read_back(instruction, text, None, |again| again.instruction().words() == instruction.words());
+        let note = if is_exact == Some(true) { None } else { Some(self.note_for(instruction, text)) };
+        match note {
+            None => {}
+            Some(Some(note)) => _ = write!(out, " {note}"),
+            Some(None) => {
+                out.truncate(start);
+                return false;
+            }
+        }
+        match symbol {
+            Some(symbol)
+                if is_short_of_its_operand(instruction) && !out.as_bytes()[..place.start].ends_with(b"lit(") =>
+            {
+                replace(out, place, Some(&[b"lit(", symbol, b")"].concat()));
+            }
+            _ => replace(out, place, symbol),
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn read_back<T>(
+        &self,
+        original: &Instruction,
+        text: &[u8],
+        note: Option<&Note>,
+        take: impl FnOnce(&Builder) -> T,
+    ) -> Option<T> {
+        let name = original.form().name().bytes();
+        let mut cursor = Cursor::new(text);
+        cursor.advance(name.len());
+        let statement = Statement { mnemonic: Mnemonic::find(name)?, cursor, conventions: &self.conventions, note };
+        let modes = Modes::only(*original.isa(), Dialect::Gfxasm);
+        modes.read(&statement, &mut NoSymbols, &mut Fault::default(), |reader| take(&reader.builder))
+    }
+
+    #[inline(never)]
+    fn note_for(&self, instruction: &Instruction, text: &[u8]) -> Option<Note> {
+        let mut note = Note::default();
+        for broken in instruction.violations() {
+            if !note.waives(broken.rule) {
+                note.waived.push(broken.rule.into());
+            }
+        }
+        let used = Bits::from_head(instruction.form().shape().used);
+        for _ in 0..NOTE_TRIES {
+            let again = self.read_back(instruction, text, Some(&note), |builder| *builder.instruction())?;
+            if again.words() == instruction.words() {
+                return Some(note);
+            }
+            let format = instruction.form().layout().0;
+            if again.form().layout().0 != format {
+                note.format = Some(format.into());
+                continue;
+            }
+            let same_form = again.form() == instruction.form();
+            for (name, field) in fields(instruction) {
+                let (wanted, fixed) = (instruction.bits().get(field), used.get(field));
+                let differs = wanted != again.bits().get(field) && note.fields.iter().all(|(known, _)| known != name);
+                // Of another form, only what identifies this one is worth saying.
+                if differs && (same_form || field.width == 1 && fixed == 1) {
+                    note.fields.push((name.into(), if fixed == field.max() { wanted } else { wanted & !fixed }));
+                }
+            }
+        }
+        None
+    }
+}
+
+/// Whether the literal has 32 bits where a symbol would be given 64.
+fn is_short_of_its_operand(instruction: &Instruction) -> bool {
+    let widens = |slot: &gfxasm_isa::schema::Slot| {
+        slot.constant == Constant::Int64
+            && widens(instruction, slot)
+            && instruction.code_of(slot) == gfxasm_isa::code::LITERAL
+    };
+    instruction.form().operands().any(widens)
+}

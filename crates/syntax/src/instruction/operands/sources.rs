@@ -1,0 +1,262 @@
+//! A register slot as a whole: a register or a constant, with `neg`, `abs` and `sext`, or `off`, or in a list.
+
+use gfxasm_isa::schema::{Slot, class, flag};
+use gfxasm_isa::{Conflict, Objection, code};
+
+use super::constants::{Forced, Signs};
+use super::registers::{Half, Register};
+use crate::instruction::fault::Why;
+use crate::instruction::print::{Printed, Writer};
+use crate::instruction::read::{Read, Reader};
+
+const CONSTANTS: u16 = class::INLINE_INTEGER | class::INLINE_FLOAT | class::LITERAL | class::LITERAL64;
+
+impl Reader<'_, '_> {
+    #[inline(always)]
+    pub fn register(&mut self, slot: &'static Slot) -> Read {
+        if slot.has(flag::OPTIONAL | flag::FIRST | flag::NEXT | flag::UNLISTED) || self.in_list {
+            return self.unusual_register(slot);
+        }
+        self.required_register(slot)
+    }
+
+    #[inline(always)]
+    fn required_register(&mut self, slot: &'static Slot) -> Read {
+        let at = self.cursor.at;
+        match self.register_name()? {
+            Some(register) => self.put_register(slot, register, at),
+            None => self.decorated(slot),
+        }
+    }
+
+    /// An implied `vcc` that may be left out, or an address that may be in a list.
+    #[inline(never)]
+    fn unusual_register(&mut self, slot: &'static Slot) -> Read {
+        if slot.has(flag::NEXT) {
+            if !self.in_list || self.cursor.peek() == b']' {
+                self.unconfirmed |= 1 << self.operand;
+                return Ok(());
+            }
+        } else if self.in_list {
+            self.close_list()?;
+        } else if slot.has(flag::OPTIONAL) && !self.is_implied(slot) {
+            self.bus_uses += 1;
+            return Ok(());
+        } else if slot.has(flag::FIRST) {
+            self.in_list = self.cursor.eat(b'[');
+        } else if slot.has(flag::UNLISTED) && self.cursor.peek() == b'[' {
+            let mut ahead = self.cursor;
+            while !ahead.at_end() && !matches!(ahead.peek(), b']' | b',') {
+                ahead.at += 1;
+            }
+            if ahead.peek() == b',' {
+                return self.fail(self.cursor.at, Why::Operand(slot));
+            }
+        }
+        self.required_register(slot)
+    }
+
+    /// Whether the text has an operand that could be left out: it does if there are enough operands for that.
+    fn is_implied(&self, slot: &Slot) -> bool {
+        if !slot.has(flag::WRITTEN) {
+            return !self.at_modifiers();
+        }
+        let (mut ahead, mut commas, mut depth) = (self.cursor, 0, 0);
+        while !ahead.at_end() {
+            match ahead.peek() {
+                b'[' | b'(' => depth += 1,
+                b']' | b')' => depth -= 1,
+                b',' if depth == 0 => commas += 1,
+                _ => {}
+            }
+            ahead.at += 1;
+        }
+        commas >= 2 || commas == 0 && self.cursor.peek_name().starts_with(b"vcc")
+    }
+
+    pub fn close_list(&mut self) -> Read {
+        self.in_list = false;
+        if !self.cursor.eat(b']') {
+            return self.refuse(self.cursor.at, "the list of addresses is longer than this instruction allows");
+        }
+        self.cursor.eat(b',');
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn put_register(&mut self, slot: &'static Slot, register: Register, at: usize) -> Read {
+        let Register { code, counts, half } = register;
+        let count = if slot.count_lookup == 0 { slot.count } else { self.defer_count(register.count()) };
+        let wants_half = slot.half.exists() && code >= code::VECTOR;
+        if counts >> (count & 63) & 1 == 0 || (half != Half::Whole) != wants_half {
+            return self.fail(at, Why::Operand(slot));
+        }
+        self.put_code(slot, code, count, half == Half::High, at)
+    }
+
+    /// The count follows from modifiers that are still to come.
+    fn defer_count(&mut self, count: u8) -> u8 {
+        self.counts[self.operand] = count;
+        self.unconfirmed |= 1 << self.operand;
+        count
+    }
+
+    #[inline(always)]
+    pub(super) fn put_code(&mut self, slot: &'static Slot, code: u16, count: u8, high: bool, at: usize) -> Read {
+        if let Some(objection) = self.isa().objection(slot, code, count) {
+            self.object(slot, objection, at)?;
+        }
+        self.bus_uses += u8::from(code < code::VECTOR && !(code::ZERO..=208).contains(&code));
+        self.builder.put_code(slot, code, high).or_else(|conflict| self.misfit(slot, code, conflict, at))
+    }
+
+    #[cold]
+    fn object(&mut self, slot: &'static Slot, objection: Objection, at: usize) -> Read {
+        if self.waives(objection.rule()) { Ok(()) } else { self.fail(at, Why::Objection(slot, objection)) }
+    }
+
+    #[cold]
+    fn misfit(&mut self, slot: &'static Slot, code: u16, conflict: Conflict, at: usize) -> Read {
+        match conflict {
+            Conflict::DoesNotFit if slot.half.exists() && code >= code::VECTOR => {
+                self.fail(at, Why::Objection(slot, Objection::High))
+            }
+            Conflict::DoesNotFit => self.fail(at, Why::Operand(slot)),
+            Conflict::Disagrees if slot.opposite.exists() => {
+                self.refuse(at, "one destination must be even and the other odd")
+            }
+            Conflict::Disagrees if slot.acc.exists() => {
+                self.refuse(at, "these operands must be all VGPRs or all accumulator registers")
+            }
+            Conflict::Disagrees => self.stored(at, Err(conflict)),
+        }
+    }
+
+    /// Anything but a bare register.
+    #[inline(never)]
+    fn decorated(&mut self, slot: &'static Slot) -> Read {
+        let at = self.cursor.at;
+        match self.cursor.peek() {
+            b'0'..=b'9' => return self.constant(slot, Signs::default(), Forced::No, false),
+            _ if self.cursor.at_end() => return self.fail(at, Why::TooFew(slot)),
+            b'o' if self.cursor.peek_name() == b"off" => return self.off(slot),
+            _ => {}
+        }
+        let dash = self.at_negation() && self.cursor.eat(b'-');
+        let neg = !dash && self.eat_call(b"neg");
+        let abs = self.eat_call(b"abs");
+        let sext = !(dash || neg || abs) && self.eat_call(b"sext");
+        let outer = self.forced();
+        let bars = !abs && self.cursor.eat(b'|');
+        let inner = if outer == Forced::No { self.forced() } else { Forced::No };
+        let forced = if outer == Forced::No { inner } else { outer };
+        let signs = Signs { neg: dash || neg, abs: abs || bars };
+        let encoded = (!signs.neg || slot.neg.exists()) && (!signs.abs || slot.abs.exists());
+        let start = self.cursor.at;
+        if sext && !slot.sext.exists() {
+            return self.refuse(at, "this operand cannot take sext()");
+        }
+        let register = if forced == Forced::No { self.register_name()? } else { None };
+        if !encoded && (register.is_some() || !slot.has(flag::FOLD)) {
+            return self.refuse(
+                at,
+                if signs.abs && !slot.abs.exists() {
+                    "this operand cannot take abs"
+                } else {
+                    "this operand cannot be negated"
+                },
+            );
+        }
+        match register {
+            Some(register) => self.put_register(slot, register, start)?,
+            None => self.constant(
+                slot,
+                if encoded { Signs::default() } else { signs },
+                forced,
+                bars && inner == Forced::No,
+            )?,
+        }
+        if self.fixup.is_some() && signs != Signs::default() {
+            return self.refuse(at, "neg and abs need a value that is known here");
+        }
+        for (bit, wanted) in [(slot.neg, signs.neg), (slot.abs, signs.abs), (slot.sext, sext)] {
+            if wanted && encoded {
+                self.put(at, bit.field(), 1)?;
+            }
+        }
+        let closers = [
+            (inner != Forced::No, b')'),
+            (bars, b'|'),
+            (outer != Forced::No, b')'),
+            (sext, b')'),
+            (abs, b')'),
+            (neg, b')'),
+        ];
+        closers.into_iter().filter(|(open, _)| *open).try_for_each(|(_, byte)| self.expect(byte))
+    }
+
+    /// Whether a `-` comes next that is a modifier, and not the sign of a number.
+    fn at_negation(&mut self) -> bool {
+        let before = self.cursor;
+        let found = self.cursor.eat(b'-')
+            && !self.cursor.peek().is_ascii_digit()
+            && (self.cursor.peek() == b'|' || self.eat_call(b"abs") || !matches!(self.register_name(), Ok(None)));
+        self.cursor = before;
+        found
+    }
+
+    fn off(&mut self, slot: &'static Slot) -> Read {
+        let at = self.cursor.at;
+        self.cursor.name();
+        if slot.enable.exists() {
+            self.put(at, slot.enable.field(), 0)
+        } else if slot.count_lookup != 0 {
+            self.defer_count(0);
+            Ok(())
+        } else {
+            self.fail(at, Why::Operand(slot))
+        }
+    }
+}
+
+impl Writer<'_, '_> {
+    #[inline]
+    pub(super) fn source(&mut self, slot: &Slot) -> Printed {
+        let instruction = self.instruction;
+        let (code, count, bits) = (instruction.code_of(slot), instruction.count_of(slot), instruction.bits());
+        if count == 0 {
+            self.line.text(if slot.has(flag::NEXT) { "" } else { "off" });
+            return Ok(());
+        }
+        let is_constant = instruction.isa().class_of(code) & CONSTANTS != 0;
+        let (open, close) = match (bits.bit(slot.neg), bits.bit(slot.abs), bits.bit(slot.sext)) {
+            (false, false, false) if slot.has(flag::FIRST | flag::NEXT) => self.list_brackets(slot),
+            (false, false, false) if !is_constant => return self.register(slot, code, count),
+            (false, false, false) => return self.constant(slot, code),
+            (true, true, _) => ("-|", "|"),
+            (false, true, _) => ("|", "|"),
+            (true, false, _) if is_constant => ("neg(", ")"),
+            (true, false, _) => ("-", ""),
+            (false, false, true) => ("sext(", ")"),
+        };
+        self.line.text(open);
+        if is_constant {
+            self.constant(slot, code)?
+        } else {
+            self.register(slot, code, count)?
+        }
+        self.line.text(close);
+        Ok(())
+    }
+
+    /// The brackets before and after an address of a list. One address alone has none.
+    fn list_brackets(&self, slot: &Slot) -> (&'static str, &'static str) {
+        let mut later = self.instruction.form().operands().skip_while(|other| !std::ptr::eq(*other, slot)).skip(1);
+        let goes_on = later.next().is_some_and(|next| next.has(flag::NEXT) && self.instruction.count_of(next) > 0);
+        match (slot.has(flag::FIRST), goes_on) {
+            (true, true) => ("[", ""),
+            (false, false) => ("", "]"),
+            _ => ("", ""),
+        }
+    }
+}

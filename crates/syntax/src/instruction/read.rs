@@ -1,0 +1,261 @@
+//! Reads a statement's operands and modifiers as one form.
+
+use gfxasm_isa::schema::{Field, Kind, Named, Slot, flag};
+use gfxasm_isa::{Builder, Conflict, Isa, Violation};
+
+use super::fault::{Fault, Why};
+use super::note::Note;
+use super::parse::Statement;
+use super::{Conventions, Dialect, Fixup, Parsed};
+use crate::expr::{Symbols, parse_constant};
+use crate::{Cursor, Error};
+
+/// The form does not fit. The reason is in the reader's fault.
+pub(super) struct Failed;
+pub(super) type Read<T = ()> = Result<T, Failed>;
+
+/// More than any form has.
+const OPERAND_LIMIT: usize = 16;
+
+pub(super) struct Reader<'a, 'text> {
+    pub cursor: Cursor<'text>,
+    pub symbols: &'a mut dyn Symbols,
+    pub builder: Builder,
+    pub dialect: Dialect,
+    pub fixup: Option<Fixup>,
+    pub warning: Option<Error>,
+    pub next_free: [u16; 3],
+    /// How many operands might take the constant bus.
+    pub bus_uses: u8,
+    /// Whether a list of addresses is open.
+    pub in_list: bool,
+    /// Whether a buffer's format came before its scalar offset.
+    pub has_old_format: bool,
+    /// The temporal hint that was named, and where.
+    pub hint: Option<(&'static Named, usize)>,
+    /// The number of the operand being read.
+    pub operand: usize,
+    /// How many registers each operand was given, and which of those counts depend on modifiers still to come.
+    pub counts: [u8; OPERAND_LIMIT],
+    pub unconfirmed: u16,
+    starts: [u32; OPERAND_LIMIT],
+    first: usize,
+    note: Option<&'a Note>,
+    fault: &'a mut Fault,
+}
+
+impl<'a, 'text> Reader<'a, 'text> {
+    #[inline(always)]
+    pub fn new(
+        builder: Builder,
+        statement: &Statement<'a, 'text>,
+        dialect: Dialect,
+        symbols: &'a mut dyn Symbols,
+        fault: &'a mut Fault,
+    ) -> Self {
+        Reader {
+            cursor: statement.cursor,
+            symbols,
+            builder,
+            dialect,
+            fixup: None,
+            warning: None,
+            next_free: [0; 3],
+            bus_uses: 0,
+            in_list: false,
+            has_old_format: false,
+            hint: None,
+            operand: 0,
+            counts: [0; OPERAND_LIMIT],
+            unconfirmed: 0,
+            starts: [0; OPERAND_LIMIT],
+            first: statement.cursor.at,
+            note: statement.note,
+            fault,
+        }
+    }
+
+    #[inline(always)]
+    pub fn parsed(&mut self) -> Parsed {
+        let instruction = *self.builder.instruction();
+        Parsed { instruction, fixup: self.fixup.take(), next_free: self.next_free, warning: self.warning.take() }
+    }
+
+    #[inline(always)]
+    pub fn isa(&self) -> Isa {
+        *self.builder.instruction().isa()
+    }
+
+    pub fn statement(&mut self, conventions: &Conventions) -> Read {
+        let form = self.builder.instruction().form();
+        let shape = form.shape();
+        for (index, slot) in form.operands().enumerate() {
+            self.operand = index % OPERAND_LIMIT;
+            self.starts[self.operand] = self.cursor.at.wrapping_sub(self.first) as u32;
+            if slot.kind == Kind::Register {
+                self.register(slot)?
+            } else {
+                self.other_operand(slot)?
+            }
+            self.cursor.eat(b',');
+        }
+        if self.in_list {
+            self.close_list()?;
+        }
+        if shape.always_modified || !self.cursor.at_end() {
+            self.modifiers()?;
+        }
+        if self.unconfirmed != 0 {
+            self.confirm_counts()?;
+        }
+        if shape.rules.0 != shape.rules.1 || shape.bus_limit != 0 && self.bus_uses > 0 {
+            self.check_rules()?;
+        }
+        if !conventions.is_empty() {
+            conventions.apply(&mut self.builder);
+        }
+        match self.note.map(|note| note.apply(&mut self.builder)) {
+            Some(Err(error)) => self.fail_late(error.span().start, Why::Error(error)),
+            _ => Ok(()),
+        }
+    }
+
+    fn modifiers(&mut self) -> Read {
+        let slots = self.builder.instruction().form().modifiers();
+        let (mut seen, mut next) = (0u32, 0);
+        while !self.cursor.at_end() {
+            let (at, name) = (self.cursor.at, self.cursor.peek_name());
+            let Some((index, slot)) = slots.clone().enumerate().find(|(_, slot)| self.is_named(slot, name)) else {
+                return self.fail(at, Why::NoSuchModifier(self.builder.instruction().form()));
+            };
+            if seen >> index & 1 != 0 {
+                return self.refuse(at, "this modifier is given twice");
+            }
+            let in_group = |slot: &Slot| slot.has(flag::UNORDERED);
+            if index < next && self.dialect == Dialect::Llvm && !slots.clone().take(next).skip(index).all(in_group) {
+                return self.fail(at, Why::Order(self.builder.instruction().form()));
+            }
+            (seen, next) = (seen | 1 << index, next.max(index + 1));
+            self.cursor.advance(name.len());
+            self.modifier(slot, name, at)?;
+            self.cursor.eat(b',');
+        }
+        for (index, slot) in
+            slots.enumerate().filter(|(_, slot)| slot.has(flag::REQUIRED) || slot.kind == Kind::TemporalHint)
+        {
+            if seen >> index & 1 != 0 && slot.kind == Kind::TemporalHint {
+                self.check_hint_scope(slot)?;
+            } else if seen >> index & 1 == 0 && slot.has(flag::REQUIRED) {
+                return self.fail(self.cursor.at, Why::Missing(slot));
+            }
+        }
+        Ok(())
+    }
+
+    fn start_of(&self, operand: usize) -> usize {
+        self.first + self.starts[operand % OPERAND_LIMIT] as usize
+    }
+
+    fn confirm_counts(&mut self) -> Read {
+        for (index, slot) in self.builder.instruction().form().operands().enumerate().take(OPERAND_LIMIT) {
+            let given = self.counts[index];
+            if self.unconfirmed >> index & 1 != 0 && !self.builder.confirm_count(slot, given) {
+                let why = Why::Count { slot, instruction: Box::new(*self.builder.instruction()), given };
+                return self.fail_late(self.start_of(index), why);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_rules(&mut self) -> Read {
+        let instruction = self.builder.instruction();
+        let crowded = self.bus_uses + instruction.hidden_bus_uses() > instruction.form().shape().bus_limit;
+        let bus = if crowded { instruction.bus_violation() } else { None };
+        let broken = bus.into_iter().chain(instruction.rule_violations()).find(|broken| !self.waives(broken.rule));
+        match broken {
+            Some(broken @ Violation { operand, .. }) => self
+                .fail_late(operand.map_or(self.first, |operand| self.start_of(operand.into())), Why::Violation(broken)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn waives(&self, rule: &str) -> bool {
+        self.note.is_some_and(|note| note.waives(rule))
+    }
+
+    /// Records why this form does not fit, unless another got further.
+    #[inline(never)]
+    pub fn fail<T>(&mut self, at: usize, why: Why) -> Read<T> {
+        self.fault.record(at, at, why);
+        Err(Failed)
+    }
+
+    /// The same, for what is found only when the whole statement has been read.
+    #[cold]
+    pub fn fail_late<T>(&mut self, at: usize, why: Why) -> Read<T> {
+        self.fault.record(usize::MAX, at, why);
+        Err(Failed)
+    }
+
+    pub fn refuse<T>(&mut self, at: usize, message: &'static str) -> Read<T> {
+        self.fail(at, Why::Text(message))
+    }
+
+    #[inline(always)]
+    pub fn checked<T>(&mut self, result: crate::Result<T>) -> Read<T> {
+        result.or_else(|error| self.fail(error.span().start.max(self.cursor.at), Why::Error(error)))
+    }
+
+    #[inline]
+    pub fn expect(&mut self, byte: u8) -> Read {
+        if self.cursor.eat(byte) { Ok(()) } else { self.fail(self.cursor.at, Why::Expected(byte)) }
+    }
+
+    /// Takes `name(` if it comes next.
+    #[inline]
+    pub fn eat_call(&mut self, name: &[u8]) -> bool {
+        let mut ahead = self.cursor;
+        let found = ahead.peek() == name[0] && ahead.name() == name && ahead.eat(b'(');
+        if found {
+            self.cursor = ahead;
+        }
+        found
+    }
+
+    /// A constant expression.
+    #[inline]
+    pub fn integer(&mut self) -> Read<i64> {
+        if self.cursor.at_end() {
+            return self.refuse(self.cursor.at, "expected a value");
+        }
+        let value = parse_constant(&mut self.cursor, self.symbols);
+        self.checked(value)
+    }
+
+    /// A constant expression from `low` to `high`.
+    #[inline]
+    pub fn within(&mut self, low: i64, high: i64) -> Read<u32> {
+        let at = self.cursor.at;
+        let value = self.integer()?;
+        if (low..=high).contains(&value) { Ok(value as u32) } else { self.fail(at, Why::Range { value, low, high }) }
+    }
+
+    /// Stores what fits of a value that has been checked.
+    #[inline]
+    pub fn put(&mut self, at: usize, field: Field, value: u32) -> Read {
+        let stored = self.builder.put(field, value & field.max());
+        self.stored(at, stored)
+    }
+
+    #[inline]
+    pub fn stored(&mut self, at: usize, result: Result<(), Conflict>) -> Read {
+        match result {
+            Ok(()) => Ok(()),
+            Err(Conflict::DoesNotFit) => self.refuse(at, "this value cannot be encoded here"),
+            Err(Conflict::Disagrees) => {
+                self.refuse(at, "this disagrees with an earlier operand that is kept in the same bits")
+            }
+        }
+    }
+}
