@@ -193,6 +193,13 @@ fn registers_beyond_the_descriptor_get_a_warning() {
 }
 
 #[test]
+fn a_misaligned_descriptor_gets_a_warning() {
+    let warnings = |start: &str| said(&assemble((start.to_owned() + &kernel(COUNTS)).as_bytes(), &options("gfx900")));
+    assert_eq!(warnings(".long 0\n"), ["2: this descriptor is not aligned to 64 bytes"]);
+    assert_eq!(warnings(".long 0\n.p2align 6\n"), [""; 0]);
+}
+
+#[test]
 fn metadata_errors_are_on_their_lines_but_at_the_end_in_mc() {
     let source = "\n.amdgpu_metadata\namdhsa.version: [1, x]\namdhsa.kernels: 3\n.end_amdgpu_metadata\n";
     assert_eq!(lines_of(&errors(source, &options("gfx900"))), ["3", "4"]);

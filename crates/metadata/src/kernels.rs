@@ -122,7 +122,7 @@ pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processo
             Header::Registers(figures) => Figures::clone(figures),
         };
         let mut kernel = Kernel { entry, allocated, stated: None, stated_lanes: None, arguments: Vec::new() };
-        if let Some(&(keys, is_v2)) = described.get(kernel.entry.name) {
+        if let Some((keys, is_v2)) = described.remove(kernel.entry.name) {
             describe(&mut kernel, keys, is_v2);
         }
         kernel

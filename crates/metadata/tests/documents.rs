@@ -21,15 +21,17 @@ amdhsa.kernels:
   .max_flat_workgroup_size: 256
 ";
 
+const ALL: NoteOptions = NoteOptions { is_last: true, keeps: None };
+
 fn encode(yaml: &str) -> Vec<u8> {
     Manner::default().encode(&Document::from_yaml(yaml.as_bytes()).unwrap()).unwrap()
 }
 
-fn source_of(data: &[u8], os: Os, keeps: Option<&dyn Fn(&[u8]) -> bool>) -> Option<String> {
+fn source_of(data: &[u8], os: Os, options: NoteOptions) -> Option<String> {
     let (mut record, mut out) = (Vec::new(), Vec::new());
     push_note(&mut record, b"AMDGPU", 32, data);
     let settings = Settings::new(Triple::of(os), "gfx900".parse().ok());
-    write_note(&mut out, &notes_in(&record).next().unwrap(), &settings, NoteOptions { is_last: true, keeps })
+    write_note(&mut out, &notes_in(&record).next().unwrap(), &settings, options)
         .then(|| String::from_utf8(out).unwrap())
 }
 
@@ -121,7 +123,7 @@ fn any_document_comes_round_as_yaml() {
         let mut data = Vec::new();
         random_value(&mut data, &mut random, 0, 6..7);
         data.resize(data.len() + round % 3, 0);
-        let source = source_of(&data, [Os::Hsa, Os::Pal][round % 2], None).unwrap();
+        let source = source_of(&data, [Os::Hsa, Os::Pal][round % 2], ALL).unwrap();
         assert_eq!(assemble(&source), data, "{source}");
         assert_eq!(source.lines().filter(|line| line.trim_start().starts_with(".end_")).count(), 1);
     }
@@ -161,13 +163,14 @@ fn bytes_are_llvms() {
 
 #[test]
 fn usual_metadata_has_no_notes_and_can_be_filtered() {
-    let source = source_of(&encode(KERNEL), Os::Hsa, None).unwrap();
+    let source = source_of(&encode(KERNEL), Os::Hsa, ALL).unwrap();
     assert!(
         source.starts_with("\t.amdgpu_metadata\n---\namdhsa.kernels:\n  - .args:\n      - .name:           NAME\n"),
         "{source}"
     );
     assert!(!source.contains("gfxasm"));
-    let filtered = source_of(&encode(KERNEL), Os::Hsa, Some(&|name| name != b"k")).unwrap();
+    let filtered =
+        source_of(&encode(KERNEL), Os::Hsa, NoteOptions { keeps: Some(&|name| name != b"k"), ..ALL }).unwrap();
     assert_eq!(assemble(&filtered), encode("amdhsa.kernels: []\namdhsa.version: [1, 2]"));
 }
 
@@ -193,7 +196,7 @@ fn errors_point_at_their_line_and_name_the_key() {
 #[test]
 fn pal_registers_are_named_and_added() {
     let data = assemble("\t.amdgpu_pal_metadata\namdpal.pipelines:\n- .registers: {0x2c0d: 3}\n\t.end\n");
-    assert!(source_of(&data, Os::Pal, None).unwrap().contains("'0x2c0d (SPI_SHADER_USER_DATA_PS_1)': 0x3\n"));
+    assert!(source_of(&data, Os::Pal, ALL).unwrap().contains("'0x2c0d (SPI_SHADER_USER_DATA_PS_1)': 0x3\n"));
     assert_eq!(
         assemble("\t.amdgpu_pal_metadata\nz: 1\n\t.end\n"),
         encode("z: 1\namdpal.pipelines: [{.registers: {}}]")

@@ -14,6 +14,7 @@ use crate::diagnostic::closest;
 use crate::sections::Position;
 use crate::sources::Location;
 use crate::symbols::Definition;
+use crate::{Product, Severity};
 
 pub const END: &str = ".end_amdhsa_kernel";
 const PREFIX: &[u8] = b".amdhsa_";
@@ -41,6 +42,7 @@ pub struct Block<'a> {
 pub struct Kernel {
     pub symbol: SymbolId,
     pub position: Position,
+    name: Location,
     /// The lines that allocate registers, and those with late values.
     locations: Vec<(Field, Location)>,
     late: Option<Box<Late>>,
@@ -194,7 +196,13 @@ impl<'a> Block<'a> {
         assembler.emit_bytes(&bytes.0[ENTRY.end..]);
 
         let late = (!values.is_empty()).then(|| Box::new(Late { values, directives, notes }));
-        assembler.amdgpu.kernels.push(Kernel { symbol: code.unwrap_or(symbol), position, locations, late });
+        assembler.amdgpu.kernels.push(Kernel {
+            symbol: code.unwrap_or(symbol),
+            position,
+            name: location,
+            locations,
+            late,
+        });
         Ok(())
     }
 }
@@ -241,6 +249,22 @@ fn entry_offset(assembler: &mut Assembler<'_>, entry: Value, descriptor: SymbolI
 impl Kernel {
     pub fn location(&self, field: Field) -> Option<Location> {
         self.locations.iter().find(|(other, _)| *other == field).map(|&(_, location)| location)
+    }
+
+    /// Only a loadable object has its final alignment; before that, a linker may still put the section well.
+    pub fn warn_if_misaligned(&self, assembler: &mut Assembler<'_>) {
+        const ALIGNMENT: u64 = Descriptor::SIZE as u64;
+        let section = &assembler.sections.all[assembler.sections.section_of(self.position) as usize];
+        let is_loose = assembler.options.product == Product::Loadable && section.alignment < ALIGNMENT;
+        if (is_loose || !assembler.sections.offset_of(self.position).is_multiple_of(ALIGNMENT))
+            && let Some(diagnostic) = assembler.diagnose(
+                Severity::Warning,
+                Some(self.name),
+                "this descriptor is not aligned to 64 bytes".into(),
+            )
+        {
+            diagnostic.help = Some("put `.p2align 6` before it".into());
+        }
     }
 
     /// Stores the values that had to wait. Each must fit; the checks between fields have had their turn.

@@ -97,6 +97,7 @@ pub fn finish(assembler: &mut Assembler<'_>) {
         late.resolve(assembler);
     }
     if !assembler.failed && !assembler.is_llvm() {
+        kernels.iter().for_each(|kernel| kernel.warn_if_misaligned(assembler));
         registers::check(assembler, &kernels);
     }
 }

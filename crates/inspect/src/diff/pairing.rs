@@ -34,6 +34,7 @@ pub struct Group {
 }
 
 type Pair<'a> = Both<Option<&'a Entry>>;
+type Names = HashSet<Vec<u8>>;
 
 impl Build<'_> {
     /// The hashes of the names of each entry's functions.
@@ -128,13 +129,13 @@ impl<'a> Comparison<'_, 'a> {
     /// Compares pairs on all threads, each for some names or for all that the options choose.
     fn run<E>(
         &self,
-        jobs: Vec<(Pair<'a>, Option<HashSet<Vec<u8>>>)>,
+        jobs: Vec<(Pair<'a>, Option<Names>)>,
         mut take: impl FnMut(Pair<'a>, Result<Vec<Change>>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let threads = self.options.threads.min(jobs.len()).max(1);
         let weight =
             |pair: Pair<'_>| pair.iter().flatten().map(|entry| entry.size as usize * HEAP_PER_BYTE).sum::<usize>();
-        let work = |(pair, names): (Pair<'a>, Option<HashSet<Vec<u8>>>)| {
+        let work = |(pair, names): (Pair<'a>, Option<Names>)| {
             let is_chosen = |name: &[u8]| self.options.kernels.is_none_or(|pattern| pattern.matches(name));
             (
                 pair,
@@ -186,7 +187,7 @@ pub fn compare<E>(
             .into_iter()
             .for_each(|key| gone.entry(key).or_default().push(index));
     }
-    let mut moves: BTreeMap<Both<Option<usize>>, (Pair<'_>, HashSet<Vec<u8>>)> = BTreeMap::new();
+    let mut moves: BTreeMap<Both<Option<usize>>, (Pair<'_>, Names)> = BTreeMap::new();
     for index in 0..strays.len() {
         let before = strays[index].as_ref().and_then(|stray| gone.get_mut(&key(stray, 1)?)?.pop());
         if let Some(((from, _), (to, change))) =
