@@ -114,7 +114,7 @@ pub(crate) fn closest<'a>(name: &[u8], candidates: impl Iterator<Item = &'a [u8]
     candidates
         .filter(|candidate| name.len() < 100 && candidate.len().abs_diff(name.len()) <= allowed && *candidate != name)
         .map(|candidate| (strsim::osa_distance(&wanted, &lower(candidate)), candidate))
-        .filter(|&(distance, _)| distance <= allowed)
+        .filter(|&(distance, _)| distance <= allowed && distance < name.len())
         .min()
         .map(|(_, candidate)| candidate)
 }

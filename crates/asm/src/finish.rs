@@ -18,6 +18,7 @@ impl<'s> Assembler<'s> {
             for number in self.symbols.unmet_forward_labels() {
                 self.error(None, format!("no label `{number}:` follows `{number}f`"));
             }
+            self.check_wave_guesses();
             self.emit_source_description();
             assembly.output = self.echo.take().map(|echo| echo.text.into_bytes()).unwrap_or_default();
         } else if !gave_up && let Some(output) = self.make_product(&mut assembly).filter(|_| !self.failed) {
@@ -45,6 +46,7 @@ impl<'s> Assembler<'s> {
             return None;
         }
         amdgpu::finish(self);
+        self.check_wave_guesses();
         let relocations = self.resolve_fixups();
         let mut object = self.build_object(relocations);
         if self.failed {

@@ -45,6 +45,7 @@ pub struct Instructions {
     /// Whether a branch whose distance gfx10.1 gets wrong is lengthened, as LLVM does it.
     pub avoids_branch_bug: bool,
     pub long_jump_size: Option<u64>,
+    pub guesses: crate::waves::Guesses,
 }
 
 /// The operands of `s_version`.
@@ -79,7 +80,7 @@ fn parser_for(settings: &Settings, dialect: Dialect) -> Parser {
 
 /// Appends `; encoding: [...]` to the line that starts at `line`, with `A` for the bytes that wait for a fixup.
 pub fn push_encoding(out: &mut Text, line: usize, bytes: impl Iterator<Item = u8>, late: Range<usize>) {
-    let width = out.len() - line + 7;
+    let width = out.len() - line - 1;
     out.line(|line| {
         line.spaces(COMMENT_COLUMN.saturating_sub(width).max(1));
         line.text("; encoding: [");
@@ -113,6 +114,7 @@ impl Instructions {
             listing: lists.then(Listing::default),
             avoids_branch_bug: true,
             long_jump_size: None,
+            guesses: Default::default(),
         }
     }
 
@@ -175,6 +177,7 @@ impl Assembler<'_> {
 
     /// Brings the parser and the predefined symbols in line with [`Assembler::settings`].
     pub fn target_changed(&mut self) {
+        self.end_wave_guess();
         let mut parser = parser_for(&self.settings, self.options.dialect);
         parser.conventions = self.instructions.parser.conventions.clone();
         self.instructions.parser = Rc::new(parser);
@@ -187,6 +190,7 @@ impl Assembler<'_> {
     }
 
     pub fn set_conventions(&mut self, conventions: Conventions) {
+        self.end_wave_guess();
         Rc::make_mut(&mut self.instructions.parser).conventions = conventions;
     }
 
@@ -243,6 +247,7 @@ impl Assembler<'_> {
         if !self.symbols[id].temporary {
             if !self.is_llvm() {
                 self.instructions.forget_peaks();
+                self.end_wave_guess();
             }
             self.describe_label(id, span, cursor);
         }
@@ -258,7 +263,11 @@ impl Assembler<'_> {
             );
         }
         let parser = Rc::clone(&self.instructions.parser);
-        let parsed = parser.parse(mnemonic, start, cursor, self)?;
+        let operands = cursor.at;
+        let parsed = match parser.parse(mnemonic, start, cursor, self) {
+            Ok(parsed) => parsed,
+            Err(error) => self.retry_as_wave64(error, mnemonic, start, operands, cursor)?,
+        };
         if parsed.next_free.iter().zip(self.instructions.counted).fold(false, |any, (&used, seen)| any | (used > seen))
         {
             self.count_registers(parsed.next_free, span.clone(), cursor);

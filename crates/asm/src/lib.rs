@@ -29,6 +29,7 @@ mod sections;
 mod source_map;
 mod sources;
 mod symbols;
+mod waves;
 
 pub use byte_text::disassemble;
 pub use diagnostic::{Diagnostic, Note, Place, Severity};

@@ -114,6 +114,22 @@ fn bare_bytes_resolve_what_needs_no_linker() {
 }
 
 #[test]
+fn a_descriptor_further_down_gives_the_wave_size() {
+    let kernel = |name: &str, mask: &str, is_wave32: u8| {
+        format!(
+            ".text\n{name}: v_cmp_eq_u32 {mask}, 0, v0\n.rodata\n.amdhsa_kernel {name}\n.amdhsa_next_free_vgpr 1\n\
+             .amdhsa_next_free_sgpr 1\n.amdhsa_wavefront_size32 {is_wave32}\n.end_amdhsa_kernel\n"
+        )
+    };
+    let options = options_for("gfx1030");
+    assert_eq!(words_with(&(kernel("a", "vcc", 0) + &kernel("b", "vcc_lo", 1)), &options), [0x7d84_0080; 2]);
+    for source in [kernel("a", "vcc", 0) + &kernel("b", "vcc", 1), "v_cmp_eq_u32 vcc, 0, v0".into()] {
+        let text = rendered(&assemble(source.as_bytes(), &options));
+        assert!(text.matches("error").count() == 1 && text.contains("--wave 64"), "{text}");
+    }
+}
+
+#[test]
 fn an_instruction_needs_a_processor() {
     let text = rendered(&assemble(b"s_nop 0\ns_nop 0", &Options::new("in.s")));
     assert!(text.matches("error").count() == 1 && text.contains("--mcpu"), "{text}");

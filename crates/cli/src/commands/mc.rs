@@ -159,7 +159,14 @@ impl Call {
                 let names: String = Processor::all().map(|processor| format!("  {processor}\n")).collect();
                 return Output::print(format!("Available CPUs for this target:\n\n{names}")).and(Err(Failure::Done));
             }
-            name => Some(Processor::named(name).ok_or_else(|| Failure::usage(Error::UnknownProcessor(name.into())))?),
+            name => match (Processor::named(name), Error::UnknownProcessor(name.into())) {
+                (None, error) if self.file_type.as_deref() == Some("obj") => return Err(Failure::usage(error)),
+                (None, error) => {
+                    failure::warning(format!("{error}; going on without one"));
+                    None
+                }
+                (processor, _) => processor,
+            },
         };
         let mut settings = Settings::new(triple, processor.map(TargetId::new));
         for skipped in settings.apply_attributes(&self.attributes.join(",")).into_iter().filter(|_| !self.quiet) {

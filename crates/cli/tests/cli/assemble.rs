@@ -50,7 +50,7 @@ fn a_wrong_call_is_status_2() {
     let sandbox = Sandbox::new();
     sandbox.write("k.s", KERNEL);
     for line in [
-        "as k.s -o out --mcpu gfx9000",
+        "as k.s -o out --mcpu gfx999",
         "as k.s -o out --mcpu gfx900 --wave 32",
         "as k.s -o out --relax-branches s[1:2]",
         "as k.s -o out -D N=x",
