@@ -124,9 +124,13 @@ impl<'a> Block<'a> {
         cursor: &Cursor<'a>,
     ) -> Result<()> {
         let line = cursor.text[span.clone()].trim_ascii_end();
+        let mut operand = Cursor { text: cursor.text, at: span.start + line.len() - text.len() };
+        if text.starts_with(PREFIX) {
+            let (start, name) = (operand.at, operand.name());
+            return self.read_line(assembler, name, start..start + name.len(), &mut operand);
+        }
         self.note_lines.push(line);
-        if let Some(entry) = text.strip_prefix(b"entry = ") {
-            let mut operand = Cursor { text: cursor.text, at: span.start + line.len() - entry.len() };
+        if operand.name() == b"entry" && operand.eat(b'=') {
             self.entry = Some(parse_expression(&mut operand, assembler)?);
             return Ok(());
         }

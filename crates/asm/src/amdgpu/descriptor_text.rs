@@ -21,20 +21,21 @@ pub fn echo(assembler: &mut Assembler<'_>, kernel: SymbolId, block: &Block<'_>) 
     let settings = assembler.settings.clone();
     let fields = Fields { block, settings: &settings };
     assembler.echo_line(&[&"\t.amdhsa_kernel ", &kernel]);
-    for field in Field::of(settings.processor()).filter(|&field| is_printed(field, block, &settings)) {
-        assembler.echo_line(&[&"\t\t.amdhsa_", &field.name(), &" ", &fields.printed(field).fold(settings.processor())]);
+    for field in Field::of(settings.processor()) {
+        let start = match field {
+            // llvm-mc leaves this out before v5 even where it is set. In a note it still comes back.
+            Field::DynamicStack if settings.code_object_version < 5 => match block.directives.value(field, &settings) {
+                Some(0) => continue,
+                _ => "\t\t; gfxasm: .amdhsa_",
+            },
+            Field::ReserveXnackMask if settings.code_object_version >= 6 || settings.id.xnack == Setting::Unsupported => continue,
+            _ if field.is_directive() => "\t\t.amdhsa_",
+            _ => continue,
+        };
+        assembler.echo_line(&[&start, &field.name(), &" ", &fields.printed(field).fold(settings.processor())]);
     }
     block.note_lines.iter().for_each(|note| assembler.echo_line(&[&"\t\t", note]));
     assembler.echo_line(&[&"\t", &END]);
-}
-
-fn is_printed(field: Field, block: &Block<'_>, settings: &Settings) -> bool {
-    match field {
-        // llvm-mc drops it before v5 even where it is set, and then its text does not assemble back.
-        Field::DynamicStack => settings.code_object_version >= 5 || block.directives.value(field, settings) != Some(0),
-        Field::ReserveXnackMask => settings.code_object_version < 6 && settings.id.xnack != Setting::Unsupported,
-        _ => field.is_directive(),
-    }
 }
 
 struct Fields<'a> {
