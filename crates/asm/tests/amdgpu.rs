@@ -167,7 +167,9 @@ fn notes_set_what_directives_cannot() {
 
 #[test]
 fn a_dynamic_stack_survives_the_text_of_v4() {
-    let source = ".amdhsa_code_object_version 4\n".to_owned() + &kernel(&format!("{COUNTS}.amdhsa_uses_dynamic_stack x\n")) + "x = 1";
+    let source = ".amdhsa_code_object_version 4\n".to_owned()
+        + &kernel(&format!("{COUNTS}.amdhsa_uses_dynamic_stack x\n"))
+        + "x = 1";
     let printed = text(&source, &llvm("gfx900", Os::Hsa));
     assert!(!printed.contains("\t.amdhsa_uses_dynamic_stack"));
     assert_eq!(section(&printed, &options(""), ".text")[57], 8);

@@ -85,7 +85,7 @@ pub fn entries<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processo
         })
         .collect();
     if found.is_empty() {
-        found = shaders::shaders(elf, symbols, &functions, processor);
+        found = shaders::shaders(elf, &functions, processor);
     }
     found.sort_by_key(|entry| (entry.section, entry.address));
     found

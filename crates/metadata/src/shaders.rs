@@ -1,9 +1,11 @@
 //! Graphics shaders, which have register values and PAL metadata in place of a descriptor.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use gfxasm_codeobj::Elf;
 use gfxasm_codeobj::consts::{NT_AMD_PAL_METADATA, NT_AMDGPU_METADATA};
-use gfxasm_codeobj::{Elf, ElfSymbol};
+use gfxasm_isa::code::EXEC;
+use gfxasm_isa::{Isa, RegisterFile};
 use gfxasm_target::{Processor, Wave};
 
 use crate::entries::{Entry, Functions, Header};
@@ -108,14 +110,9 @@ impl Registers {
     }
 }
 
-pub(crate) fn shaders<'a>(
-    elf: &Elf<'a>,
-    symbols: &[ElfSymbol<'a>],
-    functions: &Functions<'_, 'a>,
-    processor: Processor,
-) -> Vec<Entry<'a>> {
+pub(crate) fn shaders<'a>(elf: &Elf<'a>, functions: &Functions<'_, 'a>, processor: Processor) -> Vec<Entry<'a>> {
     let found = match elf.section_named(".AMDGPU.config") {
-        Some(config) => mesa_shaders(config.data, symbols, functions, processor),
+        Some(config) => mesa_shaders(config.data, functions, processor),
         None => pal_shaders(elf, functions, processor),
     };
     let entry = |(function, stage, wave, figures): Shader| {
@@ -173,12 +170,7 @@ fn pal_shaders(elf: &Elf<'_>, functions: &Functions<'_, '_>, processor: Processo
 }
 
 /// The section has a run of registers for each shader, in the order of the code, and each starts with its stage's.
-fn mesa_shaders(
-    config: &[u8],
-    symbols: &[ElfSymbol<'_>],
-    functions: &Functions<'_, '_>,
-    processor: Processor,
-) -> Vec<Shader> {
+fn mesa_shaders(config: &[u8], functions: &Functions<'_, '_>, processor: Processor) -> Vec<Shader> {
     let mut runs: Vec<Registers> = Vec::new();
     for (register, value) in pal::pairs(config).map(|(offset, value)| (offset / 4, value)) {
         if let Some(&(stage, ..)) = STAGES.iter().find(|row| row.2 == register) {
@@ -189,20 +181,15 @@ fn mesa_shaders(
         }
         runs.last_mut().map(|run| run.values.insert(register, value));
     }
-    let counts: HashMap<&[u8], u64> =
-        symbols.iter().filter_map(|symbol| Some((symbol.name.strip_suffix(b".num_vgpr")?, symbol.value))).collect();
     let shader = |(function, registers): (usize, Registers)| {
-        // LLVM leaves the wave size out, but where its count of VGPRs is in the file, only one size may agree with it.
-        let used = counts.get(functions.symbols[function].1.name).copied();
-        let agrees = |&wave: &Wave| {
-            used.is_none_or(|used| {
-                used.max(1).checked_next_multiple_of(processor.vgpr_encoding_granule(wave))
-                    == Some(registers.vgprs(wave))
-            })
+        let (section, symbol) = functions.symbols[function];
+        let wave = match processor.default_wave() {
+            only if !processor.has_wave(Wave::Wave32) || !processor.has_wave(Wave::Wave64) => only,
+            usual => registers
+                .wave()
+                .or_else(|| wave_of_code(functions.code_at(section, symbol.value), &registers))
+                .unwrap_or(usual),
         };
-        let waves = [processor.default_wave(), Wave::Wave64].into_iter().find(agrees);
-        let wave =
-            registers.wave().or(waves).filter(|&wave| processor.has_wave(wave)).unwrap_or(processor.default_wave());
         let spills = |register| registers.get(register).unwrap_or(0);
         let figures = Figures {
             sgpr_spills: spills(MESA_SPILLED_SGPRS),
@@ -212,4 +199,26 @@ fn mesa_shaders(
         (function, registers.stage, wave, figures)
     };
     runs.into_iter().enumerate().map(shader).collect()
+}
+
+/// LLVM leaves the wave size out of the section. The code shows it by the width with which it names EXEC, or by using
+/// as many VGPRs as the section gives to only one size.
+fn wave_of_code(mut code: &[u8], registers: &Registers) -> Option<Wave> {
+    let (isa, mut vgprs, mut writes_half_of_exec) = (Isa::new(registers.processor), 1, false);
+    while !code.is_empty() {
+        let decoded = isa.decode(code);
+        for operand in decoded.iter().flat_map(|instruction| instruction.operands()) {
+            let gfxasm_isa::Value::Registers(named) = operand.value else { continue };
+            match (named.file, named.first, named.count) {
+                (RegisterFile::Scalar, EXEC, 2) => return Some(Wave::Wave64),
+                (RegisterFile::Scalar, EXEC, _) => writes_half_of_exec |= operand.written,
+                (RegisterFile::Vector, first, count) => vgprs = vgprs.max(u64::from(first + count)),
+                _ => {}
+            }
+        }
+        code = &code[decoded.map_or_else(|unknown| unknown.len, |instruction| instruction.size())..];
+    }
+    let agrees =
+        |&wave: &Wave| vgprs.next_multiple_of(registers.processor.vgpr_encoding_granule(wave)) == registers.vgprs(wave);
+    writes_half_of_exec.then_some(Wave::Wave32).or_else(|| [Wave::Wave32, Wave::Wave64].into_iter().find(agrees))
 }

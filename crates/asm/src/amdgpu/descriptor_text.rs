@@ -28,7 +28,11 @@ pub fn echo(assembler: &mut Assembler<'_>, kernel: SymbolId, block: &Block<'_>) 
                 Some(0) => continue,
                 _ => "\t\t; gfxasm: .amdhsa_",
             },
-            Field::ReserveXnackMask if settings.code_object_version >= 6 || settings.id.xnack == Setting::Unsupported => continue,
+            Field::ReserveXnackMask
+                if settings.code_object_version >= 6 || settings.id.xnack == Setting::Unsupported =>
+            {
+                continue;
+            }
             _ if field.is_directive() => "\t\t.amdhsa_",
             _ => continue,
         };

@@ -117,6 +117,19 @@ fn shaders_have_their_figures_in_registers() {
 }
 
 #[test]
+fn a_mesa_shader_shows_its_wave_size_in_its_code() {
+    let sandbox = Sandbox::new();
+    for (code, granules, wave) in
+        [("v_mov_b32 v5, 0", 0, 32), ("v_mov_b32 v5, 0", 1, 64), ("s_wqm_b64 exec, exec", 0, 64)]
+    {
+        sandbox
+            .write("in.s", format!(".type f,@function\nf: {code}\n.section .AMDGPU.config\n.long 0xb028, {granules}"));
+        sandbox.ok("as in.s -c -o in.o --mcpu amdgcn-mesa-mesa3d--gfx1030");
+        assert_has(&sandbox.ok("info in.o --json"), &format!("\"wave\": {wave},"));
+    }
+}
+
+#[test]
 fn a_listing_is_read_or_made() {
     let sandbox = Sandbox::new();
     sandbox.write("in.s", "k: s_cbranch_vccz skip\nv_mov_b32 v1, 1000\nskip: s_endpgm\n");
