@@ -1,1 +1,106 @@
-//! Assembler, disassembler, linker and checker for AMD GPU code.
+//! Assembler, disassembler, linker and checker for AMD GPU code (amdgcn, gfx6 to gfx12.5), with no LLVM.
+//!
+//! Text to a loadable code object, in memory, and back:
+//!
+//! ```
+//! let source = r#"
+//!     .amdgcn_target "amdgcn-amd-amdhsa--gfx1100"
+//!     .globl nothing
+//!     .p2align 8
+//!     .type nothing, @function
+//! nothing:
+//!     s_endpgm
+//!     .rodata
+//!     .p2align 6
+//!     .amdhsa_kernel nothing
+//!       .amdhsa_next_free_vgpr 1
+//!       .amdhsa_next_free_sgpr 0
+//!     .end_amdhsa_kernel
+//! "#;
+//! let bytes = gfxasm::assemble(source)?;
+//! assert_eq!(gfxasm::assemble(gfxasm::disassemble(&bytes)?)?, bytes);
+//!
+//! let kernels = gfxasm::CodeObject::new(bytes)?.kernels()?;
+//! assert_eq!(kernels[0].name, "nothing");
+//! assert_eq!(kernels[0].instructions().next().unwrap().to_string(), "s_endpgm");
+//! # Ok::<(), gfxasm::Error>(())
+//! ```
+//!
+//! | to | use |
+//! | --- | --- |
+//! | assemble with options | [`Assembler`] |
+//! | link relocatable objects | [`link`] |
+//! | open a library, a bundle or an archive | [`File`] |
+//! | read kernels, metadata, source or a listing | [`CodeObject`] |
+//! | decode bare instruction bytes | [`Decoder`] |
+//! | ask whether code runs on a device | [`Target`] |
+//!
+//! Every type is `Send` and `Sync`, nothing is global, and no call starts a thread. Bad input gives an [`Error`].
+
+#![warn(missing_docs)]
+
+mod assembler;
+mod error;
+mod file;
+mod instruction;
+mod kernel;
+mod metadata;
+mod object;
+mod target;
+
+pub use assembler::{Assembler, Assembly, Output};
+pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Severity};
+pub use file::{Entry, File, Objects};
+pub use instruction::{Decoder, Instruction, Instructions, Operand, OperandValue, RegisterFile, Registers};
+pub use kernel::{Argument, Kernel};
+pub use metadata::Metadata;
+pub use object::CodeObject;
+pub use target::{Target, Wave};
+
+/// A loadable code object for a source that states its own target. [`Assembler`] has the options.
+pub fn assemble(source: impl AsRef<[u8]>) -> Result<Vec<u8>> {
+    Ok(Assembler::new().assemble(source)?.bytes)
+}
+
+/// Source that assembles back to exactly this code object.
+pub fn disassemble(object: &[u8]) -> Result<String> {
+    CodeObject::new(object)?.disassemble()
+}
+
+/// A loadable code object from relocatable ones, as `ld.lld -shared` makes it. Errors call them `object 0` and so on.
+///
+/// ```
+/// let mut assembler = gfxasm::Assembler::new();
+/// assembler.target("gfx942".parse()?).output(gfxasm::Output::Relocatable);
+/// let first = assembler.assemble(".globl f\n.hidden f\nf: s_endpgm")?.bytes;
+/// let second = assembler.assemble("s_add_u32 s0, s0, f@rel32@lo+4")?.bytes;
+/// assert!(gfxasm::link(&[&first, &second]).is_ok());
+/// assert!(gfxasm::link(&[&first, &first]).unwrap_err().to_string().contains("duplicate symbol"));
+/// # Ok::<(), gfxasm::Error>(())
+/// ```
+pub fn link(objects: &[impl AsRef<[u8]>]) -> Result<Vec<u8>> {
+    let mut read = Vec::with_capacity(objects.len());
+    for (index, bytes) in objects.iter().enumerate() {
+        let name = format!("object {index}");
+        let object = gfxasm_codeobj::Elf::parse(bytes.as_ref()).and_then(|elf| gfxasm_codeobj::Object::read(&elf));
+        read.push((object.map_err(|error| Error::input(format_args!("{name}: {error}")))?, name));
+    }
+    let inputs: Vec<_> = read.iter().map(|(object, name)| gfxasm_link::Input { name, object }).collect();
+    gfxasm_link::link(&inputs, &gfxasm_link::Options::default()).map_err(Error::input)
+}
+
+/// A name from a file, which may be any bytes.
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_can_be_shared_between_threads() {
+        fn is_shared<T: Send + Sync>() {}
+        is_shared::<(Assembler, File, Objects, CodeObject, Kernel, Decoder, Instructions<Vec<u8>>, Error)>();
+    }
+}

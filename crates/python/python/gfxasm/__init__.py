@@ -1,0 +1,44 @@
+"""Assembler, disassembler, linker and checker for AMD GPU code."""
+
+from ._errors import AssemblyError, AssemblyWarning, Error
+from ._native import (
+    VERSION,
+    Argument,
+    CodeObject,
+    Diagnostic,
+    Entry,
+    File,
+    Instruction,
+    Kernel,
+    Operand,
+    Registers,
+    Target,
+    assemble,
+    decode,
+    disassemble,
+    link,
+    open,
+)
+
+__version__ = VERSION
+
+__all__ = [
+    "Argument",
+    "AssemblyError",
+    "AssemblyWarning",
+    "CodeObject",
+    "Diagnostic",
+    "Entry",
+    "Error",
+    "File",
+    "Instruction",
+    "Kernel",
+    "Operand",
+    "Registers",
+    "Target",
+    "assemble",
+    "decode",
+    "disassemble",
+    "link",
+    "open",
+]

@@ -1,0 +1,254 @@
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from typing import Any, Literal, TypeAlias, TypedDict, final
+
+from typing_extensions import Buffer, Self, Unpack
+
+__all__ = [
+    "VERSION",
+    "Argument",
+    "CodeObject",
+    "Diagnostic",
+    "Entry",
+    "File",
+    "Instruction",
+    "Kernel",
+    "Operand",
+    "Registers",
+    "Target",
+    "assemble",
+    "decode",
+    "disassemble",
+    "link",
+    "open",
+    "run_command",
+]
+
+_Path: TypeAlias = str | PathLike[str]
+_Wave: TypeAlias = Literal[32, 64]
+
+VERSION: str
+
+class _Options(TypedDict, total=False):
+    output: Literal["loadable", "relocatable", "raw"]
+    wave: _Wave | None
+    features: str
+    code_object_version: int | None
+    name: str
+    defines: dict[str, int]
+    include_dirs: Sequence[_Path]
+    file_access: bool
+    debug_info: bool
+    embed_listing: bool
+
+def assemble(text: str | Buffer, target: str | Target | None = None, **options: Unpack[_Options]) -> bytes:
+    """A loadable code object, or what `output` asks for. Files are read only with `include_dirs` or `file_access`."""
+
+def link(objects: Sequence[Buffer]) -> bytes:
+    """A loadable code object from relocatable ones."""
+
+def disassemble(
+    code: Buffer,
+    *,
+    kernel: str | None = None,
+    raw: bool = False,
+    target: str | Target | None = None,
+    wave: _Wave | None = None,
+) -> str:
+    """Source for a code object, for its kernels that match a glob, or with `raw` for bare bytes of `target`."""
+
+def decode(code: Buffer, target: str | Target, *, wave: _Wave | None = None, address: int = 0) -> Iterator[Instruction]:
+    """The instructions in bare bytes."""
+
+def open(path: _Path) -> File:
+    """Maps a code object, a bundle, an archive or a host library. Also takes a file:// URI with offset and size."""
+
+def run_command(words: Sequence[str]) -> int: ...
+
+@final
+class Target:
+    """A processor with its sramecc and xnack settings, such as `gfx90a:xnack-`."""
+
+    def __new__(cls, id: str | Target) -> Self: ...
+    def __getnewargs__(self) -> tuple[str]: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+    @staticmethod
+    def all() -> list[Target]: ...
+    @property
+    def processor(self) -> str: ...
+    @property
+    def sramecc(self) -> bool | None: ...
+    @property
+    def xnack(self) -> bool | None: ...
+    def runs_on(self, device: str | Target) -> bool: ...
+    def merge(self, other: str | Target) -> Target:
+        """The target of code linked from both. Raises ValueError if they conflict."""
+
+@final
+class Diagnostic:
+    """One message about source. `text` has it with the line and a caret."""
+
+    def __new__(
+        cls, severity: str, message: str, file: str | None, line: int | None, column: int | None, text: str
+    ) -> Self: ...
+    @property
+    def severity(self) -> Literal["error", "warning"]: ...
+    @property
+    def message(self) -> str: ...
+    @property
+    def file(self) -> str | None: ...
+    @property
+    def line(self) -> int | None: ...
+    @property
+    def column(self) -> int | None: ...
+    @property
+    def text(self) -> str: ...
+
+@final
+class File:
+    """Anything that holds code objects. Iteration gives them all."""
+
+    def __new__(cls, data: Buffer) -> Self: ...
+    def __iter__(self) -> Iterator[CodeObject]: ...
+    @property
+    def entries(self) -> list[Entry]: ...
+    def objects(self, *, device: str | Target | None = None, kernel: str | None = None) -> Iterator[CodeObject]:
+        """Those that run on `device` and hold a kernel that matches a glob. After an Error the rest still follow."""
+
+    def object(self, number: int) -> CodeObject: ...
+
+@final
+class Entry:
+    """One line of a file's table of contents. It need not be GPU code."""
+
+    @property
+    def number(self) -> int: ...
+    @property
+    def id(self) -> str: ...
+    @property
+    def target(self) -> Target | None: ...
+    @property
+    def size(self) -> int: ...
+
+@final
+class CodeObject:
+    """An ELF file for an AMD GPU. `bytes()` gives the file."""
+
+    def __new__(cls, data: Buffer) -> Self: ...
+    def __bytes__(self) -> bytes: ...
+    @property
+    def target(self) -> Target: ...
+    def kernels(self) -> list[Kernel]: ...
+    def metadata(self) -> list[Any]:
+        """The HSA or PAL documents as dicts and lists. There is usually one."""
+
+    def disassemble(self, kernel: str | None = None) -> str: ...
+    def listing(self) -> str:
+        """The listing that graphics drivers hand to applications."""
+
+@final
+class Kernel:
+    """A kernel or a graphics shader."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def demangled_name(self) -> str: ...
+    @property
+    def address(self) -> int: ...
+    @property
+    def code(self) -> bytes: ...
+    @property
+    def wave(self) -> _Wave: ...
+    @property
+    def vgprs(self) -> int: ...
+    @property
+    def agprs(self) -> int: ...
+    @property
+    def sgprs(self) -> int | None: ...
+    @property
+    def vgpr_spills(self) -> int: ...
+    @property
+    def sgpr_spills(self) -> int: ...
+    @property
+    def lds_bytes(self) -> int: ...
+    @property
+    def scratch_bytes(self) -> int: ...
+    @property
+    def kernarg_bytes(self) -> int: ...
+    @property
+    def occupancy(self) -> int: ...
+    @property
+    def occupancy_limit(self) -> str: ...
+    @property
+    def arguments(self) -> list[Argument]: ...
+    @property
+    def descriptor(self) -> dict[str, int]:
+        """The descriptor's fields, as they are stored."""
+
+    def instructions(self) -> Iterator[Instruction]: ...
+
+@final
+class Argument:
+    @property
+    def name(self) -> str | None: ...
+    @property
+    def type_name(self) -> str | None: ...
+    @property
+    def offset(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def address_space(self) -> str | None: ...
+
+@final
+class Instruction:
+    """One instruction, or bytes that are none. `str()` gives source that assembles to the same bytes."""
+
+    @property
+    def address(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def encoding(self) -> bytes: ...
+    @property
+    def mnemonic(self) -> str | None: ...
+    @property
+    def branch_target(self) -> int | None: ...
+    @property
+    def operands(self) -> list[Operand]: ...
+    @property
+    def reads(self) -> list[Registers]:
+        """With those that the text does not name, such as EXEC."""
+
+    @property
+    def writes(self) -> list[Registers]: ...
+
+@final
+class Operand:
+    """Registers, a constant, or something else such as `null`. `str()` gives its name or value."""
+
+    @property
+    def registers(self) -> Registers | None: ...
+    @property
+    def constant(self) -> int | None: ...
+    @property
+    def is_read(self) -> bool: ...
+    @property
+    def is_written(self) -> bool: ...
+
+@final
+class Registers:
+    """A run of 32-bit registers. `str()` gives `v[4:7]` or `vcc`. Scalar ones are numbered as the hardware does."""
+
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+    @property
+    def file(self) -> Literal["scalar", "vector", "accumulator"]: ...
+    @property
+    def first(self) -> int: ...
+    @property
+    def count(self) -> int: ...
