@@ -8,6 +8,7 @@ use crate::arguments::*;
 use crate::result::{self, Failure, GFXASM_INVALID_INPUT, GFXASM_OK, gfxasm_result, guarded};
 
 /// Room for the text of any instruction.
+#[allow(dead_code, reason = "only the header has a use for it")]
 pub const GFXASM_TEXT_SIZE: usize = 1024;
 
 /// The library's version, such as `0.1.0`. The string is static.

@@ -71,7 +71,7 @@ pub enum OperandValue {
 }
 
 /// A run of 32-bit registers. It displays as in source: `v[4:7]`, `vcc`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Registers {
     /// Their kind.
@@ -80,7 +80,7 @@ pub struct Registers {
     pub first: u16,
     /// How many.
     pub count: u16,
-    isa: Isa,
+    processor: Processor,
 }
 
 /// A kind of register.
@@ -206,7 +206,7 @@ impl Instruction {
                     gfxasm_isa::RegisterFile::Vector => RegisterFile::Vector,
                     gfxasm_isa::RegisterFile::Accumulator => RegisterFile::Accumulator,
                 };
-                OperandValue::Registers(Registers { file, first, count, isa: self.isa })
+                OperandValue::Registers(Registers { file, first, count, processor: self.isa.processor() })
             }
             Value::Constant(bits) => OperandValue::Constant(bits),
             Value::Special(_) => OperandValue::Special,

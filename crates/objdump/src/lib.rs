@@ -83,7 +83,8 @@ struct File<'a> {
 impl<'a> File<'a> {
     fn write_parts(self, stream: &mut Stream, remarks: &mut Remarks) -> Result {
         let options = self.options;
-        let parts: [(bool, fn(File, &mut Stream) -> Result); 8] = [
+        type Writer = fn(File, &mut Stream) -> Result;
+        let parts: [(bool, Writer); 8] = [
             (options.file_header, headers::file_header),
             (options.program_headers, headers::program_headers),
             (options.section_headers, headers::section_headers),

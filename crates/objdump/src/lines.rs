@@ -1,7 +1,9 @@
 //! The source line of an address, from DWARF line tables.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use gfxasm_codeobj::consts::SHF_COMPRESSED;
 use gfxasm_codeobj::{Elf, ElfSection, RelocationKind};
@@ -51,18 +53,19 @@ impl SourceLines {
         let sections = DwarfSections::load(|id| contents(elf, id))?;
         let dwarf = sections.borrow(|bytes| Reader::new(bytes, LittleEndian));
         let mut budget = limits::LINE_WORK_FACTOR.saturating_mul(elf.bytes.len());
-        let mut seen = HashSet::new();
+        let (mut seen, mut tables) = (HashSet::new(), HashMap::new());
         let mut headers = dwarf.units();
-        let abbreviations = elf.section_named(".debug_abbrev").map_or(0, |section| section.data.len());
-        let mut parsed = HashMap::new();
         while let Some(header) = headers.next().map_err(|error| error.to_string())? {
-            let offset = header.debug_abbrev_offset();
-            if !parsed.contains_key(&offset.0) {
-                // A table that never ends would be read to the end of the section for each unit.
-                budget = budget.checked_sub(abbreviations.min(1 << 12)).ok_or("the debug data overlap")?;
-                parsed.insert(offset.0, dwarf.abbreviations(&header).map_err(|error| error.to_string())?);
-            }
-            let unit = gimli::Unit::new_with_abbreviations(&dwarf, header, parsed[&offset.0].clone());
+            let table = match tables.entry(header.debug_abbrev_offset().0) {
+                Entry::Occupied(known) => Arc::clone(known.get()),
+                Entry::Vacant(new) => {
+                    let table = dwarf.abbreviations(&header).map_err(|error| error.to_string())?;
+                    let count = (1..).take_while(|&code| table.get(code).is_some()).count();
+                    budget = budget.saturating_sub(count);
+                    Arc::clone(new.insert(table))
+                }
+            };
+            let unit = gimli::Unit::new_with_abbreviations(&dwarf, header, table);
             let unit = unit.map_err(|error| error.to_string())?;
             if unit.line_program.as_ref().is_some_and(|program| seen.insert(program.header().offset().0)) {
                 self.read_unit(&dwarf, unit, &mut budget).map_err(|error| error.to_string())?;

@@ -135,7 +135,7 @@ impl Objects {
 #[pymethods]
 impl CodeObject {
     #[new]
-    pub fn new(py: Python, data: Bytes) -> PyResult<CodeObject> {
+    fn new(py: Python, data: Bytes) -> PyResult<CodeObject> {
         py.detach(|| gfxasm::CodeObject::new(data.as_ref())).map(CodeObject).map_err(raise)
     }
 

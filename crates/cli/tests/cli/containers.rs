@@ -2,6 +2,8 @@
 
 pub mod build;
 mod damage;
+#[cfg(unix)]
+mod guide;
 mod replace;
 
 use gfxasm_codeobj::consts::{ET_DYN, ET_REL};
@@ -29,7 +31,10 @@ fn every_kind(first: &[u8], second: &[u8]) -> Vec<(String, Vec<u8>)> {
         ("tight row", [compressed(1, ZLIB, &one), compressed(1, ZSTD, &other)].concat()),
         ("library", host(ET_DYN, &[&one, &other])),
         ("object", host(ET_REL, &[&both])),
-        ("object with a section for each", host_with(ET_REL, &[(&section("gfx900"), first), (&section("gfx906"), second)])),
+        (
+            "object with a section for each",
+            host_with(ET_REL, &[(&section("gfx900"), first), (&section("gfx906"), second)]),
+        ),
         ("offload binaries", binaries.clone()),
         ("object with offload binaries", host_with(ET_REL, &[(".llvm.offloading", &binaries)])),
         ("PE image", coff(true, &both)),
@@ -81,7 +86,10 @@ fn flags_choose_objects() {
     for part in ["#1 (gfx90a:xnack+)", "#2 (gfx90a:xnack-)", "--object N"] {
         assert_has(&several, part);
     }
-    assert_has(&sandbox.fails(1, "extract in --mcpu gfx900 -o none"), "no code object runs on gfx900; the file has gfx11-g");
+    assert_has(
+        &sandbox.fails(1, "extract in --mcpu gfx900 -o none"),
+        "no code object runs on gfx900; the file has gfx11-g",
+    );
     assert_has(&sandbox.fails(1, "extract in --kernel axpy -o none"), "no kernel matches `axpy`");
     assert_has(&sandbox.fails(1, "extract in --object 5 -o none"), "the last is 4");
     assert_has(&sandbox.fails(2, "extract in --mcpu gfx9999 -o none"), "gfx9999");
@@ -115,7 +123,8 @@ fn file_names_are_safe_and_unique_whatever_the_entries_are_called() {
 fn other_entries_are_listed_and_left_alone() {
     let object = code("gfx900", "a", &[]);
     let sandbox = Sandbox::new();
-    sandbox.write("in", bundle(&[("gfx906", b"BC\xc0\xde"), ("hip-spirv64", b"\x03\x02\x23\x07"), ("gfx900", &object)]));
+    sandbox
+        .write("in", bundle(&[("gfx906", b"BC\xc0\xde"), ("hip-spirv64", b"\x03\x02\x23\x07"), ("gfx900", &object)]));
     let run = sandbox.run("extract in -o out");
     assert_eq!((run.status, sandbox.list("out")), (0, vec!["in-3-gfx900.co".to_owned()]));
     assert_has(&run.stderr, "in #1 (gfx906): left alone (bitcode)");

@@ -69,11 +69,14 @@ pub fn code(target: &str, function: &str, text: &[u8]) -> Vec<u8> {
     let gfxasm_target::Header { os_abi, abi_version, flags } = Settings::hsa(target.parse().unwrap()).header();
     let mut symbols = vec![0; SymbolRecord::SIZE];
     SymbolRecord { name_offset: 1, info: STT_FUNC, section: 1, ..SymbolRecord::default() }.write(&mut symbols);
-    elf(FileHeader { kind: ET_DYN, machine: EM_AMDGPU, os_abi, abi_version, flags, ..FileHeader::default() }, &[
-        (".text", of_kind(SHT_PROGBITS, 0), text),
-        (".symtab", of_kind(SHT_SYMTAB, 3), &symbols),
-        (".strtab", of_kind(SHT_STRTAB, 0), format!("\0{function}\0").as_bytes()),
-    ])
+    elf(
+        FileHeader { kind: ET_DYN, machine: EM_AMDGPU, os_abi, abi_version, flags, ..FileHeader::default() },
+        &[
+            (".text", of_kind(SHT_PROGBITS, 0), text),
+            (".symtab", of_kind(SHT_SYMTAB, 3), &symbols),
+            (".strtab", of_kind(SHT_STRTAB, 0), format!("\0{function}\0").as_bytes()),
+        ],
+    )
 }
 
 /// A bundle with an empty host entry first. An ID that starts with `gfx` gets the usual beginning.

@@ -20,12 +20,18 @@ fn complaint(file: &[u8]) -> String {
     let mut errors = Vec::new();
     let effort = gfxasm_container::Effort { threads: 1, heap_per_byte: 0 };
     let entries: Vec<_> = container.entries.iter().collect();
-    let walked = container.walk(file, &entries, effort, |object| object.kind, |_, kind| {
-        if let Kind::Unreadable(error) = kind {
-            errors.push(error.to_string());
-        }
-        Ok::<(), ()>(())
-    });
+    let walked = container.walk(
+        file,
+        &entries,
+        effort,
+        |object| object.kind,
+        |_, kind| {
+            if let Kind::Unreadable(error) = kind {
+                errors.push(error.to_string());
+            }
+            Ok::<(), ()>(())
+        },
+    );
     walked.ok().and(errors.into_iter().next()).expect("a complaint")
 }
 
@@ -105,7 +111,9 @@ fn no_damage_makes_reading_or_replacing_panic() {
             }
             file.truncate(if round % 10 == 0 { random.usize(..file.len()) } else { file.len() });
             let Ok(container) = Container::parse(&file) else { continue };
-            for entry in container.entries.iter().filter(|entry| container.load(&file, entry).kind == Kind::Code).take(1) {
+            for entry in
+                container.entries.iter().filter(|entry| container.load(&file, entry).kind == Kind::Code).take(1)
+            {
                 if let Ok(replacement) = container.replace(&file, entry, &new, true) {
                     replacement.write(&mut std::io::sink()).unwrap();
                     replaced += 1;

@@ -86,7 +86,8 @@ fn what_does_not_fit_is_refused_with_the_count_of_bytes_or_moved_on_request() {
     let (file, [a, _, c]) = library();
     let new = code("gfx900", "b", &noise(50_000));
     let (run, _) = replace(&file, &new, "");
-    let excess: usize = run.stderr.split("does not fit by ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let excess: usize =
+        run.stderr.split("does not fit by ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
     assert!(run.status == 1 && (50_000 - 2 * PAGE..51_000 - 2 * PAGE).contains(&excess), "{}", run.stderr);
 
     let out = replace(&file, &new, "--move").1.unwrap();
@@ -109,7 +110,10 @@ fn the_object_to_replace_must_be_clear_and_suitable() {
     let new = code("gfx900", "d", &[]);
     assert_has(&replace(&file, &new, "").0.stderr, "3 code objects match");
     assert!(objects_in(&replace(&file, &new, "--kernel c").1.unwrap()) == [a, b, new]);
-    assert_has(&replace(&file, &code("gfx906", "a", &[]), "").0.stderr, "new.co is for gfx906, but the code in in is for gfx900");
+    assert_has(
+        &replace(&file, &code("gfx906", "a", &[]), "").0.stderr,
+        "new.co is for gfx906, but the code in in is for gfx900",
+    );
     assert_has(&replace(&file, b"s_endpgm", "").0.stderr, "new.co: not an AMD GPU code object");
 }
 
