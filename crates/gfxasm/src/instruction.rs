@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use gfxasm_disasm::Raw;
 use gfxasm_isa::{Flow, Isa, Trait, Value};
 use gfxasm_syntax::{Printer, Text};
-use gfxasm_target::Processor;
+use gfxasm_target::{Processor, Settings, TargetId};
 
-use crate::{Result, Target, Wave};
+use crate::{Error, Result, Target, Wave};
 
 /// Reads the instructions of one processor.
 ///
@@ -122,7 +123,13 @@ impl Decoder {
 
     /// Source for bare instruction bytes, with labels for branch targets, as `gfxasm dis --raw` writes it.
     pub fn disassemble(&self, code: &[u8]) -> Result<String> {
-        todo!()
+        let mut settings = Settings::hsa(TargetId::new(self.0.processor()));
+        if self.0.wave() != settings.wave() {
+            settings.set_wave(self.0.wave());
+        }
+        let (raw, mut source) = (Raw { bytes: code, address: 0, code_size: code.len() }, Vec::new());
+        gfxasm_disasm::disassemble_raw(raw, &settings, &Default::default(), &mut source).map_err(Error::input)?;
+        Ok(crate::into_text(source))
     }
 }
 

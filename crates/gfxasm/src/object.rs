@@ -69,8 +69,12 @@ impl CodeObject {
         self.source(KernelPattern::new([glob]))
     }
 
-    fn source(&self, kernels: Option<KernelPattern>) -> Result<String> {
-        todo!()
+    fn source(&self, pattern: Option<KernelPattern>) -> Result<String> {
+        let filter = pattern.map(|pattern| move |name: &[u8]| pattern.matches(name));
+        let kernels = filter.as_ref().map(|filter| filter as gfxasm_disasm::KernelFilter);
+        let (options, mut source) = (gfxasm_disasm::Options { kernels, ..Default::default() }, Vec::new());
+        gfxasm_disasm::disassemble(self.bytes(), &options, &mut source).map_err(Error::input)?;
+        Ok(crate::into_text(source))
     }
 
     /// The listing that graphics drivers hand to applications: the embedded one, or else the same made from the code.
