@@ -7,7 +7,7 @@ use gfxasm_isa::{Flow, Isa, Trait, Value};
 use gfxasm_syntax::{Printer, Text};
 use gfxasm_target::{Processor, Settings, TargetId};
 
-use crate::{Error, Result, Target, Wave};
+use crate::{Error, Operand, OperandValue, Registers, Result, Target, Wave};
 
 /// Reads the instructions of one processor.
 ///
@@ -43,57 +43,6 @@ pub struct Instruction {
     /// The register banks that gfx1250's `s_set_vgpr_msb` has chosen.
     vgpr_msb: u8,
     decoded: std::result::Result<gfxasm_isa::Instruction, Vec<u8>>,
-}
-
-/// A register or a constant that an instruction's text names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Operand {
-    /// What it names.
-    pub value: OperandValue,
-    /// Whether the instruction reads it.
-    pub is_read: bool,
-    /// Whether the instruction writes it.
-    pub is_written: bool,
-    isa: Isa,
-    source: Value,
-}
-
-/// What an [`Operand`] names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum OperandValue {
-    /// One register or several in a row.
-    Registers(Registers),
-    /// An inline constant or a literal: its bits, sign-extended if it is an inline integer.
-    Constant(i64),
-    /// Something else, such as `null` or an aperture. The operand displays its name.
-    Special,
-}
-
-/// A run of 32-bit registers. It displays as in source: `v[4:7]`, `vcc`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Registers {
-    /// Their kind.
-    pub file: RegisterFile,
-    /// The number of the first.
-    pub first: u16,
-    /// How many.
-    pub count: u16,
-    processor: Processor,
-}
-
-/// A kind of register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum RegisterFile {
-    /// Numbered as the hardware does: the SGPRs, then VCC at 106, the trap registers, M0, and EXEC at 126.
-    Scalar,
-    /// VGPRs.
-    Vector,
-    /// AGPRs.
-    Accumulator,
 }
 
 impl Decoder {
@@ -188,7 +137,17 @@ impl Instruction {
 
     /// The registers and constants that its text names, in that order. Modifiers are not among them.
     pub fn operands(&self) -> Vec<Operand> {
-        self.known().into_iter().flat_map(|known| known.operands()).map(|operand| self.operand(operand)).collect()
+        let operands = self.known().into_iter().flat_map(|known| known.operands());
+        let operand = |operand: gfxasm_isa::Operand| {
+            let mut value = operand.value;
+            if let (Value::Registers(registers), Some(place)) = (&mut value, operand.slot.bank.checked_sub(1))
+                && registers.file == gfxasm_isa::RegisterFile::Vector
+            {
+                registers.first += u16::from(self.vgpr_msb >> (2 * place) & 3) << 8;
+            }
+            Operand::of(value, operand.read, operand.written, self.isa.processor())
+        };
+        operands.map(operand).collect()
     }
 
     /// The registers that it reads, with those that its text does not name, such as EXEC.
@@ -202,23 +161,17 @@ impl Instruction {
     }
 
     fn registers(&self, is_wanted: fn(&Operand) -> bool) -> Vec<Registers> {
-        todo!()
-    }
-
-    fn operand(&self, operand: gfxasm_isa::Operand) -> Operand {
-        let value = match operand.value {
-            Value::Registers(gfxasm_isa::Registers { file, first, count }) => {
-                let file = match file {
-                    gfxasm_isa::RegisterFile::Scalar => RegisterFile::Scalar,
-                    gfxasm_isa::RegisterFile::Vector => RegisterFile::Vector,
-                    gfxasm_isa::RegisterFile::Accumulator => RegisterFile::Accumulator,
-                };
-                OperandValue::Registers(Registers { file, first, count, processor: self.isa.processor() })
+        let implicit = self.known().into_iter().flat_map(|known| known.implicit());
+        let implicit = implicit.map(|used| Operand::of(used.value, used.read, used.written, self.isa.processor()));
+        let mut found = Vec::new();
+        for operand in self.operands().into_iter().chain(implicit).filter(is_wanted) {
+            if let OperandValue::Registers(registers) = operand.value
+                && !found.contains(&registers)
+            {
+                found.push(registers);
             }
-            Value::Constant(bits) => OperandValue::Constant(bits),
-            Value::Special(_) => OperandValue::Special,
-        };
-        Operand { value, is_read: operand.read, is_written: operand.written, isa: self.isa, source: operand.value }
+        }
+        found
     }
 }
 
@@ -236,17 +189,5 @@ impl fmt::Display for Instruction {
             _ => (".byte", bytes.iter().map(|byte| format!("{byte:#04x}")).collect()),
         };
         formatter.pad(&format!("{directive} {}", values.join(", ")))
-    }
-}
-
-impl fmt::Display for Operand {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        todo!()
-    }
-}
-
-impl fmt::Display for Registers {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        todo!()
     }
 }

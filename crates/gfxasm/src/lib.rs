@@ -46,15 +46,17 @@ mod instruction;
 mod kernel;
 mod metadata;
 mod object;
+mod operand;
 mod target;
 
 pub use assembler::{Assembler, Assembly, Output};
 pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Severity};
 pub use file::{Entry, File, Objects};
-pub use instruction::{Decoder, Instruction, Instructions, Operand, OperandValue, RegisterFile, Registers};
+pub use instruction::{Decoder, Instruction, Instructions};
 pub use kernel::{Argument, Kernel};
 pub use metadata::Metadata;
 pub use object::CodeObject;
+pub use operand::{Operand, OperandValue, RegisterFile, Registers};
 pub use target::{Target, Wave};
 
 /// A loadable code object for a source that states its own target. [`Assembler`] has the options.

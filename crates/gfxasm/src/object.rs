@@ -79,7 +79,8 @@ impl CodeObject {
 
     /// The listing that graphics drivers hand to applications: the embedded one, or else the same made from the code.
     pub fn listing(&self) -> Result<String> {
-        todo!()
+        let summary = gfxasm_inspect::Summary::read(self.bytes(), None).map_err(Error::input)?;
+        Ok(crate::into_text(gfxasm_inspect::listing(&summary, None).map_err(Error::input)?.into_owned()))
     }
 }
 

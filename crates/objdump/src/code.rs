@@ -92,8 +92,8 @@ impl Code<'_, '_> {
             }
         });
         match target {
-            // A call has its target second, where LLVM does not look for one.
-            Some(_) if operand.is_some() || instruction.flow() == Flow::Call => text.push("\n"),
+            // LLVM does not look for a target that comes after a register.
+            Some(_) if operand.is_some() || instruction.operands().next().is_some() => text.push("\n"),
             Some(target) => self.note_target(target, text),
             None if instruction.has(Trait::SetVgprMsb) => printer.vgpr_msb = instruction.immediate().unwrap_or(0) as u8,
             None => {}

@@ -128,6 +128,7 @@ impl Registers {
             RegisterFile::Scalar => "scalar",
             RegisterFile::Vector => "vector",
             RegisterFile::Accumulator => "accumulator",
+            RegisterFile::Condition => "condition",
             _ => "other",
         }
     }
