@@ -26,6 +26,7 @@ pub struct Assembler {
     options: Options,
     target: Option<Target>,
     wave: Option<Wave>,
+    features: String,
     version: Option<u8>,
 }
 
@@ -64,7 +65,7 @@ impl Assembler {
     /// A loadable code object, the target that the source states, and no file access.
     pub fn new() -> Assembler {
         let options = Options { file_access: false, ..Options::new("<source>") };
-        Assembler { options, target: None, wave: None, version: None }
+        Assembler { options, target: None, wave: None, features: String::new(), version: None }
     }
 
     /// The target, for a source without `.amdgcn_target`. One that has it must agree.
@@ -81,7 +82,7 @@ impl Assembler {
 
     /// Adds features as `-mattr` spells them, such as `+cumode,-xnack`.
     pub fn features(&mut self, list: &str) -> &mut Assembler {
-        self.options.attributes += &format!(",{list}");
+        self.features += &format!(",{list}");
         self
     }
 
@@ -146,9 +147,7 @@ impl Assembler {
 
     fn options(&self) -> Result<Options> {
         let mut settings = Settings::new(Triple::of(Os::Hsa), self.target.map(|target| target.0));
-        // Whether the processor has a feature can be told only once there is one.
-        let counts = |error: &_| self.target.is_some() || !matches!(error, gfxasm_target::Error::LacksFeature(..));
-        if let Some(error) = settings.apply_attributes(&self.options.attributes).into_iter().find(counts) {
+        if let Some(error) = settings.apply_attributes(&self.features).first() {
             return Err(Error::argument(error));
         }
         if let Some(wave) = self.wave {

@@ -36,8 +36,14 @@ pub fn write(file: File, out: &mut Stream, remarks: &mut Remarks) -> Result {
     let mut labels = Labels::of(file)?;
     let relocations = options.relocations.then(|| Relocations::of(file)).transpose()?;
     let mut source = (options.line_numbers || options.source).then(|| Source::of(file)).transpose()?;
-    let takes_data = options.all_sections || !options.sections.is_empty();
-    for section in file.sections().filter(|section| section.size != 0 && (takes_data || section.is_code())) {
+    let is_asked_descriptor = |label: &Label| {
+        label.name.ends_with(b".kd") && options.symbols.iter().any(|name| *label.shown == *name.as_bytes())
+    };
+    for section in file.sections().filter(|section| section.size != 0) {
+        let takes_data = options.all_sections || !options.sections.is_empty();
+        if !(section.is_code() || takes_data || labels.in_section(section).iter().any(is_asked_descriptor)) {
+            continue;
+        }
         if options.symbolize {
             labels.name_targets(section, branch_targets(isa, section));
         }

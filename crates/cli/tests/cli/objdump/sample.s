@@ -1,7 +1,6 @@
 ; One of each thing that changes how a listing looks.
 .amdgcn_target "amdgcn-amd-amdhsa--gfx900"
 .file "sample.c"
-.comm common, 12, 8
 .weak weak
 .globl absolute, _Z4loopIjLj4EEvPT_
 .set absolute, 5
@@ -29,7 +28,7 @@ helper:
   s_endpgm
   .long 0xffffffff
   .byte 1, 2, 3
-.data
-  .quad common, inner + 4
-.bss
+.section .data.rel.ro, "aw"
+  .quad weak, inner + 4
+.section .bss.rel.ro, "aw", @nobits
   .zero 100
