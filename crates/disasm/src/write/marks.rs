@@ -73,7 +73,8 @@ impl Writer<'_, '_> {
             Form::Common | Form::Lds => {
                 self.about(if form == Form::Lds { "\t.amdgpu_lds " } else { "\t.comm " }, index);
                 self.out.push(format!(", {}", symbol.size));
-                self.number_and_end(symbol.value);
+// On this target `.comm` takes the exponent of its alignment.
+self.number_and_end(if form == Form::Lds { symbol.value } else { symbol.value.ilog2().into() });
             }
             Form::Constant => {
                 self.about("\t.set ", index);
