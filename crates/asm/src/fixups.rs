@@ -118,7 +118,7 @@ impl Assembler<'_> {
 
     /// Outside HSA, relocations are `SHT_REL`.
     pub fn has_implicit_addends(&self) -> bool {
-        self.settings.os() != Os::Hsa
+        self.settings.os() != Os::Hsa && !crate::exact::states_kind(self)
     }
 
     pub fn resolve_fixups(&mut self) -> Relocations {

@@ -6,6 +6,9 @@ pub const MESSAGES: usize = 1000;
 /// The most bytes of contents in one output section.
 pub const SECTION_SIZE: u64 = 1 << 30;
 
+/// The largest section without contents that a source states.
+pub const RESERVED_SIZE: u64 = 1 << 44;
+
 /// The largest alignment of a section or a common symbol.
 pub const ALIGNMENT: u64 = 1 << 30;
 

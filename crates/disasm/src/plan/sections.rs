@@ -144,7 +144,7 @@ impl Plan<'_> {
                     if self.is_relocatable { !in_use[index] } else { !labels.unlisted[index] };
             }
         }
-        let is_implicit = self.settings.as_ref().is_some_and(|settings| settings.os() != Os::Hsa);
+        
 
         let mut overrides = Vec::new();
         if is_whole && labels.sections.first().is_none_or(|label| label != b".text") {
@@ -154,7 +154,7 @@ impl Plan<'_> {
             let (label, stated) = (&labels.sections[index], self.stated(index));
             let unless = |stated: u64, real: u64| (stated != real).then_some(real);
             let least = if is_code(section) { 4 } else { 1 }.max(needed[index]);
-            let has_relocations = self.is_relocatable && !section.relocations.is_empty();
+            
             let unchanged = SectionOverride { label: label.clone(), ..SectionOverride::default() };
             let with = SectionOverride {
                 name: (**label != *section.name).then(|| section.name.to_vec()),
@@ -164,8 +164,7 @@ impl Plan<'_> {
                 entry_size: unless(stated.entry_size, section.entry_size),
                 linked_to: section.linked_to.map(|linked| labels.sections[linked as usize].clone()),
                 symbol: has_symbol[index] && is_whole,
-                implicit_addends: (has_relocations && section.implicit_addends != is_implicit)
-                    .then_some(section.implicit_addends),
+                implicit_addends: section.implicit_addends && is_whole,
                 ..unchanged.clone()
             };
             overrides.extend((with != unchanged).then_some(with));

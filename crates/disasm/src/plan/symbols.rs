@@ -21,7 +21,6 @@ pub enum Form {
     External,
     Common,
     Lds,
-    File,
     /// `.set`, at the end of the source.
     Constant,
 }
@@ -62,7 +61,7 @@ impl Plan<'_> {
 
     fn declaration(&self, index: usize, is_in_use: bool) -> Declaration {
         let symbol = &self.file.object.symbols[index];
-        let is_named_so = *symbol.name == *self.file.labels.symbols[index];
+        
         let has_alignment = symbol.value.is_power_of_two() && symbol.value <= super::sections::ALIGNMENT_LIMIT;
         let is_usual_common = has_alignment && symbol.binding == STB_GLOBAL && symbol.kind == STT_OBJECT;
         let form = match symbol.place {
@@ -70,7 +69,7 @@ impl Plan<'_> {
             Place::Group(_) => Form::Implied,
             Place::Section(_) => Form::Label,
             Place::Absolute if is_in_use => Form::External,
-            Place::Absolute if symbol.kind == STT_FILE && is_named_so && symbol.value == 0 => Form::File,
+            
             Place::Absolute => Form::Constant,
             Place::Common if is_usual_common && symbol.size < 1 << 32 => Form::Common,
             Place::Lds if is_usual_common && symbol.size <= LDS_SIZE && self.settings.is_some() => Form::Lds,
@@ -78,7 +77,7 @@ impl Plan<'_> {
         };
         let takes_old_kernels =
             self.settings.as_ref().is_some_and(|settings| settings.abi().is_v2() || settings.os() != Os::Hsa);
-        let is_silent = matches!(form, Form::Implied | Form::File);
+        let is_silent = form == Form::Implied;
         Declaration {
             form,
             binding: match symbol.binding {
@@ -90,7 +89,7 @@ impl Plan<'_> {
             },
             visibility: if is_silent { STV_DEFAULT } else { symbol.visibility() },
             kind: match symbol.kind {
-                _ if form == Form::File => STT_FILE,
+                
                 _ if symbol.kind == STT_SECTION => STT_SECTION,
                 STT_FUNC | STT_OBJECT if !is_silent => symbol.kind,
                 STT_AMDGPU_HSA_KERNEL if takes_old_kernels && form == Form::Label => symbol.kind,
@@ -105,7 +104,7 @@ impl Plan<'_> {
         let (symbol, declared) = (&self.file.object.symbols[index], self.declarations[index]);
         let (place, value, size) = match declared.form {
             Form::External => (Place::Undefined, 0, 0),
-            Form::File | Form::Implied => (symbol.place, symbol.value, 0),
+            Form::Implied => (symbol.place, symbol.value, 0),
             _ => (symbol.place, symbol.value, if symbol.size < 1 << 63 { symbol.size } else { 0 }),
         };
         Symbol {

@@ -3,7 +3,7 @@
 use gfxasm_codeobj::consts::*;
 
 use super::Writer;
-use crate::names::{push_label, push_operand, push_string};
+use crate::names::{push_label, push_operand};
 use crate::plan::Mark;
 use crate::plan::relocations::push_addend;
 use crate::plan::symbols::Form;
@@ -63,13 +63,9 @@ impl Writer<'_, '_> {
     pub(super) fn declare(&mut self, index: u32) {
         let (symbol, form) =
             (&self.plan.file.object.symbols[index as usize], self.plan.declarations[index as usize].form);
-        self.attributes(index, form != Form::File);
+        self.attributes(index, true);
         match form {
-            Form::File => {
-                self.out.push("\t.file ");
-                push_string(&mut self.out, &symbol.name);
-                self.out.push("\n");
-            }
+            
             Form::Common | Form::Lds => {
                 self.about(if form == Form::Lds { "\t.amdgpu_lds " } else { "\t.comm " }, index);
                 self.out.push(format!(", {}", symbol.size));

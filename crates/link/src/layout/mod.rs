@@ -89,8 +89,8 @@ pub struct SectionOverride {
     pub omit: bool,
     /// It has a section symbol even if nothing refers to that.
     pub symbol: bool,
-    /// Whether its relocations are `SHT_REL`, where that is not the custom of the OS.
-    pub implicit_addends: Option<bool>,
+    /// Its relocations are `SHT_REL`. In a source that states its kind of file, all others are `SHT_RELA`.
+ pub implicit_addends: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{Object, Place, Relocation, Section, Symbol};
+use gfxasm_codeobj::{Object, Place, Section, Symbol};
 
 use super::{Kind, Labels, Layout, PLACE_LABEL, SectionOverride, SymbolOverride, reorder};
 
@@ -39,23 +39,13 @@ fn override_symbol(symbol: &mut Symbol, with: &SymbolOverride) {
     symbol.size = with.size.unwrap_or(symbol.size);
 }
 
-/// Leaves each addend in just one place: in the contents if `implicit`, as `SHT_REL` has it, or else in the relocation.
-fn move_addends(section: &mut Section, implicit: bool) {
-    if !implicit && !section.implicit_addends {
-        return;
-    }
-    for index in 0..section.relocations.len() {
-        let relocation = section.relocations[index];
-        let addend = section.addend(&Relocation { addend: 0, ..relocation }).wrapping_add(relocation.addend);
-        let stored;
-        (stored, section.relocations[index].addend) = if implicit { (addend, 0) } else { (0, addend) };
-        if implicit && relocation.addend == 0 {
-            continue;
-        }
+/// Moves the addends into the contents, as `SHT_REL` keeps them.
+fn store_addends(section: &mut Section) {
+    section.implicit_addends = true;
+    for relocation in section.relocations.iter_mut().filter(|relocation| relocation.addend != 0) {
         let field = section.data.to_mut().iter_mut().skip(relocation.offset as usize).take(relocation.kind.width());
-        field.zip(stored.to_le_bytes()).for_each(|(byte, value)| *byte = value);
+        field.zip(std::mem::take(&mut relocation.addend).to_le_bytes()).for_each(|(byte, value)| *byte = value);
     }
-    section.implicit_addends = implicit;
 }
 
 fn pick<T: Default>(items: &mut Vec<T>, order: &[usize]) {
@@ -100,7 +90,7 @@ impl<'a> Model<'a> {
             section.linked_to = linked_to.or(section.linked_to);
             section.relocations.sort_by_key(|relocation| relocation.offset);
             with.inspect(|with| override_section(section, with));
-            move_addends(section, with.and_then(|with| with.implicit_addends).unwrap_or(section.implicit_addends));
+            if with.is_some_and(|with| with.implicit_addends) { store_addends(section); }
         }
         let is_omitted =
             |index: usize| overrides[index].is_some_and(|with| with.omit) && model.object.sections[index].size() == 0;

@@ -1,0 +1,197 @@
+//! What `dis` writes, and that it comes back.
+
+use gfxasm_codeobj::Elf;
+use gfxasm_codeobj::consts::*;
+
+use super::{LIBRARY, disassembled, symbol_names};
+use crate::support::{Sandbox, assert_has};
+
+#[track_caller]
+fn assert_comes_back(sandbox: &Sandbox, file: &str, flags: &str) -> String {
+    sandbox.ok(&format!("dis {file} -o back.s"));
+    sandbox.ok(&format!("as back.s {flags} -o back.co"));
+    assert!(sandbox.read("back.co") == sandbox.read(file), "{file} came back changed from:\n{}", sandbox.text("back.s"));
+    sandbox.text("back.s")
+}
+
+#[test]
+fn linked_and_relocatable_files_come_back_from_readable_source() {
+    for flags in ["", "-c"] {
+        let source = assert_comes_back(&disassembled(LIBRARY, flags), "in.co", flags);
+        for part in [
+            "\ts_branch again\n",
+            "\ts_cbranch_scc1 .L_",
+            "s4, table@rel32@lo+(.-.Lpc_",
+            "s5, elsewhere@gotpcrel32@hi+(.-.Lpc_",
+            "\t.size first, .-first\n",
+            "\t.amdhsa_kernel second\n",
+            "\t.quad helper\n",
+            ".symbol:         first.kd\n",
+        ] {
+            assert_has(&source, part);
+        }
+        assert!(!source.contains(".gfxasm_frozen") && !source.contains(".gfxasm_pin") && !source.contains(".gfxasm_got"));
+    }
+}
+
+#[test]
+fn the_source_needs_none_of_our_directives_for_its_contents() {
+    let sandbox = disassembled(LIBRARY, "");
+    sandbox.ok("mc -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj in.s -o plain.o");
+    sandbox.ok("link plain.o -o plain.co");
+    let (original, plain) = (sandbox.read("in.co"), sandbox.read("plain.co"));
+    let (original, plain) = (Elf::parse(&original).unwrap(), Elf::parse(&plain).unwrap());
+    for name in [".text", ".rodata", ".note", ".data"] {
+        assert_eq!(original.section_named(name).unwrap().data, plain.section_named(name).unwrap().data, "{name}");
+    }
+}
+
+#[test]
+fn every_flag_of_the_linker_is_an_override_and_no_patch() {
+    let sandbox = disassembled(LIBRARY, "-c");
+    for flags in ["-s", "--build-id", "-Bsymbolic -z now -soname x.so", "--hash-style=gnu -z norelro", "--hash-style=sysv -z max-page-size=65536 -x"] {
+        sandbox.ok(&format!("ld.lld -shared in.co {flags} -o linked.co"));
+        assert!(!assert_comes_back(&sandbox, "linked.co", "").contains(".gfxasm_frozen"), "{flags}");
+    }
+}
+
+#[test]
+fn one_kernel_stands_alone_with_what_it_needs() {
+    let sandbox = disassembled(LIBRARY, "");
+    for (kernel, symbols, other) in [("fir*", "again helper table _DYNAMIC elsewhere first first.kd", "second"), ("second", "_DYNAMIC second second.kd", "first")] {
+        sandbox.ok(&format!("dis in.co --kernel {kernel} -o one.s"));
+        assert!(!sandbox.text("one.s").contains(other));
+        sandbox.ok("as one.s -o one.co");
+        assert_eq!(symbol_names(&Elf::parse(&sandbox.read("one.co")).unwrap()), symbols);
+    }
+    assert_has(&sandbox.fails(1, "dis in.co --kernel third"), "no kernel matches");
+}
+
+#[test]
+fn a_function_has_the_wave_size_of_its_caller() {
+    let kernel = |name: &str, wave: u32| {
+        let mask = if wave == 32 { "vcc_lo" } else { "vcc" };
+        format!(
+            ".gfxasm_wave {wave}\n.text\n.p2align 8\n.globl {name}\n.type {name},@function\n{name}: s_call_b64 s[0:1], of_{name}\ns_endpgm\n\
+             .type of_{name},@function\nof_{name}: v_cmp_eq_u32 {mask}, {wave}, v0\ns_setpc_b64 s[0:1]\n.rodata\n.p2align 6\n\
+             .amdhsa_kernel {name}\n.amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 2\n.amdhsa_wavefront_size32 {}\n.end_amdhsa_kernel\n",
+            u8::from(wave == 32)
+        )
+    };
+    let sandbox = disassembled(&(kernel("narrow", 32) + &kernel("wide", 64)), "--mcpu gfx1100");
+    let source = assert_comes_back(&sandbox, "in.co", "");
+    assert_has(&source, "v_cmp_eq_u32_e32 vcc_lo, 32, v0");
+    assert_has(&source, "v_cmp_eq_u32_e32 vcc, 64, v0");
+}
+
+#[test]
+fn an_unknown_processor_is_data_unless_a_relative_is_named() {
+    let sandbox = disassembled(LIBRARY, "");
+    let mut file = sandbox.read("in.co");
+    file[48] = 0xee;
+    sandbox.write("new.co", &file);
+    assert!(!assert_comes_back(&sandbox, "new.co", "").contains("s_endpgm"));
+    assert_has(&sandbox.run("dis new.co").stderr, "unknown processor 0xee");
+    assert_has(&sandbox.ok("dis new.co --mcpu gfx900"), "s_endpgm");
+    assert_has(&sandbox.ok("verify new.co --mcpu gfx900"), "100.000%");
+}
+
+#[test]
+fn names_from_a_file_stay_names() {
+    let sandbox = disassembled(&LIBRARY.replace("helper", "helper_with_a_name_of_32_letters"), "");
+    let file = sandbox.read("in.co");
+    let at = file.windows(12).rposition(|part| part == b"helper_with_").unwrap();
+    for name in [&b"\"\n.incbin \"/etc/passwd\"\n\x1b[2J\xff"[..], b".Lhelper\0", b"v0\0", b"a b;c\0", b"table\0", b"\0", b".text\0", b"f@rel32\0"] {
+        let mut file = file.clone();
+        file[at..][..name.len()].copy_from_slice(name);
+        sandbox.write("odd.co", file);
+        let source = assert_comes_back(&sandbox, "odd.co", "");
+        assert!(source.lines().all(|line| !line.trim_start().starts_with(".incbin") && !line.contains('\x1b')));
+    }
+}
+
+#[test]
+fn any_damage_that_leaves_a_file_readable_comes_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.s", LIBRARY);
+    sandbox.ok("as in.s -o linked.co");
+    sandbox.ok("as in.s -c -o object.co");
+    let mut names = Vec::new();
+    for seed in 0..400 {
+        let (mut random, mut file) = (fastrand::Rng::with_seed(seed), sandbox.read(["linked.co", "object.co"][seed as usize % 2]));
+        let elf = Elf::parse(&file).unwrap();
+        let table = elf.header.sections_offset as usize..file.len();
+        let sections = elf.sections.iter().filter(|section| !section.data.is_empty() && section.kind != SHT_NOTE);
+        let mut parts: Vec<_> = sections.map(|section| section.offset as usize..(section.offset + section.size) as usize).collect();
+        parts.extend([0..0x200, table.clone(), table.clone(), table]);
+        for _ in 0..random.usize(1..4) {
+            let part = random.choice(&parts).unwrap().clone();
+            file[random.usize(part)] ^= 1 << random.u8(..8);
+        }
+        if Elf::parse(&file).is_ok() {
+            names.push(format!("{seed}.co"));
+            sandbox.write(&names[names.len() - 1], file);
+        }
+    }
+    assert!(names.len() > 300);
+    assert_has(&sandbox.ok(&format!("verify {}", names.join(" "))), &format!("total: {} code objects come back", names.len()));
+}
+
+#[test]
+fn raw_code_is_read_from_bytes_or_hexadecimal_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("dump.txt", "0000: bf820001 7e000280\n0008: bf810000 3f800000\n");
+    sandbox.ok("dis --raw --mcpu gfx900 --base 0x1000 --code-size 12 dump.txt -o raw.s");
+    assert_has(&sandbox.text("raw.s"), "\ts_branch .L_1008\n\tv_mov_b32_e32 v0, 0\n.L_1008:\n\ts_endpgm\n\t.long 0x3f800000\n");
+    sandbox.ok("as --raw raw.s -o raw.bin");
+    assert_eq!(sandbox.read("raw.bin"), [0xbf82_0001u32, 0x7e00_0280, 0xbf81_0000, 0x3f80_0000].map(u32::to_le_bytes).concat());
+    assert_has(&sandbox.fails(1, "dis --raw --mcpu gfx900 --code-size 17 raw.bin"), "there are 16");
+    assert_has(&sandbox.fails(2, "dis --raw raw.bin"), "--mcpu");
+}
+
+#[test]
+fn any_bytes_come_back_as_raw_code() {
+    let sandbox = Sandbox::new();
+    for (seed, processor) in (0..).zip(["gfx600", "gfx803", "gfx950", "gfx1010", "gfx1100", "gfx1250"]) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let bytes: Vec<u8> = (0..40_001 + seed).map(|_| random.u8(..)).collect();
+        sandbox.write("in.bin", &bytes);
+        sandbox.ok(&format!("dis --raw --mcpu {processor} in.bin -o in.s"));
+        sandbox.ok("as --raw in.s -o out.bin");
+        assert!(sandbox.read("out.bin") == bytes, "{processor}");
+    }
+}
+
+#[test]
+fn the_source_is_the_same_for_any_number_of_threads() {
+    let many = ".rept 60\nkernel k\\+\n.rept 900\nv_mov_b32 v1, 0x1234\ns_cbranch_scc0 1f\n1:\n.endr\ns_endpgm\nend_kernel k\\+\n.endr\n";
+    let sandbox = disassembled(&format!("{LIBRARY}{many}"), "");
+    assert!(sandbox.read("in.co").len() > 1 << 19);
+    assert!(sandbox.ok("dis in.co -j 1") == sandbox.ok("dis in.co -j 3"));
+}
+
+#[test]
+fn a_truncated_or_foreign_file_gets_one_line() {
+    let sandbox = disassembled(LIBRARY, "");
+    sandbox.write("short.co", &sandbox.read("in.co")[..900]);
+    for command in ["dis short.co -o out.s", "verify short.co", "dis in.s -o out.s"] {
+        assert_eq!(sandbox.fails(1, command).lines().count(), 1, "{command}");
+    }
+    assert!(!sandbox.path("out.s").exists());
+    assert_has(&sandbox.fails(1, "verify in.co short.co"), "1 of 2 files failed");
+}
+
+#[test]
+fn our_directives_are_checked() {
+    let sandbox = Sandbox::new();
+    for (line, message) in [
+        (".gfxasm_version 2", "the source is in format 2"),
+        (".gfxasm_file linked, colour=red", "`colour`: unknown key"),
+        (".gfxasm_wave 32", "gfx900 does not have wave32"),
+        (".gfxasm_patch 0, \"00\"", "there is no `.gfxasm_frozen`"),
+        (".gfxasm_file linked\n.gfxasm_frozen size=0xffffffffff", "more padding than the limit"),
+    ] {
+        sandbox.write("in.s", line);
+        assert_has(&sandbox.fails(1, "as in.s --mcpu gfx900 -o out.co"), message);
+    }
+}
