@@ -157,6 +157,8 @@ impl Tracker {
                         stage: Stage::HalfAdded { low: constant, value: value as u32, is_negated, sum: sum.first },
                         ..held
                     }),
+                    // Fetching the wrong code ahead of time costs only time.
+                    None if instruction.has(Trait::PrefetchInstructions) => None,
                     None => {
                         self.has_lost_track = true;
                         None

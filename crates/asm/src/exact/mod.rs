@@ -68,7 +68,7 @@ pub fn directive(assembler: &mut Assembler<'_>, name: &[u8], start: usize, curso
 
 /// Whether the source states its kind of file, and with it which sections keep their addends in their contents.
 pub fn states_kind(assembler: &Assembler<'_>) -> bool {
- assembler.exact.layout.kind.is_some()
+    assembler.exact.layout.kind.is_some()
 }
 
 /// Whether the source states its ELF header itself, and so needs no processor.

@@ -144,7 +144,6 @@ impl Plan<'_> {
                     if self.is_relocatable { !in_use[index] } else { !labels.unlisted[index] };
             }
         }
-        
 
         let mut overrides = Vec::new();
         if is_whole && labels.sections.first().is_none_or(|label| label != b".text") {
@@ -154,7 +153,7 @@ impl Plan<'_> {
             let (label, stated) = (&labels.sections[index], self.stated(index));
             let unless = |stated: u64, real: u64| (stated != real).then_some(real);
             let least = if is_code(section) { 4 } else { 1 }.max(needed[index]);
-            
+
             let unchanged = SectionOverride { label: label.clone(), ..SectionOverride::default() };
             let with = SectionOverride {
                 name: (**label != *section.name).then(|| section.name.to_vec()),

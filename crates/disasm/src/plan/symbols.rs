@@ -61,7 +61,7 @@ impl Plan<'_> {
 
     fn declaration(&self, index: usize, is_in_use: bool) -> Declaration {
         let symbol = &self.file.object.symbols[index];
-        
+
         let has_alignment = symbol.value.is_power_of_two() && symbol.value <= super::sections::ALIGNMENT_LIMIT;
         let is_usual_common = has_alignment && symbol.binding == STB_GLOBAL && symbol.kind == STT_OBJECT;
         let form = match symbol.place {
@@ -69,7 +69,7 @@ impl Plan<'_> {
             Place::Group(_) => Form::Implied,
             Place::Section(_) => Form::Label,
             Place::Absolute if is_in_use => Form::External,
-            
+
             Place::Absolute => Form::Constant,
             Place::Common if is_usual_common && symbol.size < 1 << 32 => Form::Common,
             Place::Lds if is_usual_common && symbol.size <= LDS_SIZE && self.settings.is_some() => Form::Lds,
@@ -89,7 +89,6 @@ impl Plan<'_> {
             },
             visibility: if is_silent { STV_DEFAULT } else { symbol.visibility() },
             kind: match symbol.kind {
-                
                 _ if symbol.kind == STT_SECTION => STT_SECTION,
                 STT_FUNC | STT_OBJECT if !is_silent => symbol.kind,
                 STT_AMDGPU_HSA_KERNEL if takes_old_kernels && form == Form::Label => symbol.kind,

@@ -74,7 +74,7 @@ impl Writer<'_, '_> {
             let _ = writeln!(self.out, "\t{PREFIX}unpadded_branches");
         }
         self.out.push(OWN_END);
-        self.declare_all(|form| matches!(form,  Form::External | Form::Common | Form::Lds));
+        self.declare_all(|form| matches!(form, Form::External | Form::Common | Form::Lds));
     }
 
     pub(super) fn closing(&mut self) {

@@ -65,12 +65,11 @@ impl Writer<'_, '_> {
             (&self.plan.file.object.symbols[index as usize], self.plan.declarations[index as usize].form);
         self.attributes(index, true);
         match form {
-            
             Form::Common | Form::Lds => {
                 self.about(if form == Form::Lds { "\t.amdgpu_lds " } else { "\t.comm " }, index);
                 self.out.push(format!(", {}", symbol.size));
-// On this target `.comm` takes the exponent of its alignment.
-self.number_and_end(if form == Form::Lds { symbol.value } else { symbol.value.ilog2().into() });
+                // On this target `.comm` takes the exponent of its alignment.
+                self.number_and_end(if form == Form::Lds { symbol.value } else { symbol.value.ilog2().into() });
             }
             Form::Constant => {
                 self.about("\t.set ", index);

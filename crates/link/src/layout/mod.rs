@@ -90,7 +90,7 @@ pub struct SectionOverride {
     /// It has a section symbol even if nothing refers to that.
     pub symbol: bool,
     /// Its relocations are `SHT_REL`. In a source that states its kind of file, all others are `SHT_RELA`.
- pub implicit_addends: bool,
+    pub implicit_addends: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -90,7 +90,9 @@ impl<'a> Model<'a> {
             section.linked_to = linked_to.or(section.linked_to);
             section.relocations.sort_by_key(|relocation| relocation.offset);
             with.inspect(|with| override_section(section, with));
-            if with.is_some_and(|with| with.implicit_addends) { store_addends(section); }
+            if with.is_some_and(|with| with.implicit_addends) {
+                store_addends(section);
+            }
         }
         let is_omitted =
             |index: usize| overrides[index].is_some_and(|with| with.omit) && model.object.sections[index].size() == 0;

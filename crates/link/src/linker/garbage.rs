@@ -14,12 +14,10 @@ impl Linker<'_, '_> {
             || (stands_alone && (section.flags & SHF_ALLOC == 0 || section.kind == SHT_NOTE))
             || matches!(section.kind, SHT_INIT_ARRAY | SHT_FINI_ARRAY | SHT_PREINIT_ARRAY)
             || [&b".ctors"[..], b".dtors", b".eh_frame"].iter().any(|prefix| section.name.starts_with(prefix))
-            
     }
 
     pub(super) fn collect_garbage(&mut self) {
         let part_of = |id: usize| if let Home::Part(part) = self.symbols[id].home { Some(part) } else { None };
-        
 
         // The members of a group stay or go together, and a section stays with the one that it describes.
         let mut companions = vec![Vec::new(); self.parts.len()];
@@ -36,11 +34,13 @@ impl Linker<'_, '_> {
         }
 
         let place_of = |id: usize, addend: i64| {
- let symbol = &self.symbols[id].symbol;
- part_of(id).map(|part| (part, symbol.value.wrapping_add_signed(if symbol.kind == STT_SECTION { addend } else { 0 })))
-};
-let exported = (0..self.symbols.len()).filter(|&id| self.symbols[id].is_dynamic());
-let mut places: Vec<(usize, u64)> = exported.filter_map(|id| place_of(id, 0)).collect();
+            let symbol = &self.symbols[id].symbol;
+            part_of(id).map(|part| {
+                (part, symbol.value.wrapping_add_signed(if symbol.kind == STT_SECTION { addend } else { 0 }))
+            })
+        };
+        let exported = (0..self.symbols.len()).filter(|&id| self.symbols[id].is_dynamic());
+        let mut places: Vec<(usize, u64)> = exported.filter_map(|id| place_of(id, 0)).collect();
         let kept = (0..self.parts.len()).filter(|&part| self.is_always_kept(&self.parts[part]));
         let mut waiting: Vec<usize> = places.iter().map(|&(part, _)| part).chain(kept).collect();
         let mut reached = vec![false; self.parts.len()];
@@ -53,22 +53,22 @@ let mut places: Vec<(usize, u64)> = exported.filter_map(|id| place_of(id, 0)).co
             waiting.extend(&companions[part]);
             if section.flags & SHF_ALLOC != 0 && *section.name != *b".eh_frame" {
                 for relocation in &section.relocations {
-let Some(id) = self.target_of(part, relocation) else { continue };
-places.extend(place_of(id, section.addend(relocation)));
-used[id] = true;
+                    let Some(id) = self.target_of(part, relocation) else { continue };
+                    places.extend(place_of(id, section.addend(relocation)));
+                    used[id] = true;
                     waiting.extend(part_of(id));
                 }
             }
         }
 
         for (part, &reached) in self.parts.iter_mut().zip(&reached) {
- part.live = reached;
- part.used_offsets = (part.section.flags & SHF_ALLOC != 0).then(Vec::new);
-}
-places.sort_unstable();
-for (part, offset) in places {
- self.parts[part].used_offsets.iter_mut().for_each(|used| used.push(offset));
-}
+            part.live = reached;
+            part.used_offsets = (part.section.flags & SHF_ALLOC != 0).then(Vec::new);
+        }
+        places.sort_unstable();
+        for (part, offset) in places {
+            self.parts[part].used_offsets.iter_mut().for_each(|used| used.push(offset));
+        }
         for (found, used) in self.symbols.iter_mut().zip(used) {
             if matches!(found.home, Home::Part(part) if !reached[part]) {
                 found.home = Home::Discarded;

@@ -92,8 +92,13 @@ impl<'a> Linker<'a, '_> {
                 _ => (rest.chunks(unit).position(|character| character.iter().all(|&byte| byte == 0)), unit),
             };
             let bytes = &rest[..(units.ok_or("its last string has no final zero")? + 1) * unit];
-            let is_used = |used: &Vec<u64>| used.get(used.partition_point(|&offset| offset < start as u64)).is_some_and(|&offset| offset < (start + bytes.len()) as u64);
-if self.parts[part].used_offsets.as_ref().is_none_or(is_used) { pieces.push(Piece::new(bytes, terminator, Some((part, self.parts[part].pieces.len())))); }
+            let is_used = |used: &Vec<u64>| {
+                used.get(used.partition_point(|&offset| offset < start as u64))
+                    .is_some_and(|&offset| offset < (start + bytes.len()) as u64)
+            };
+            if self.parts[part].used_offsets.as_ref().is_none_or(is_used) {
+                pieces.push(Piece::new(bytes, terminator, Some((part, self.parts[part].pieces.len()))));
+            }
             self.parts[part].pieces.push((start as u64, None));
             start += bytes.len();
         }

@@ -73,8 +73,8 @@ struct Part<'a> {
     offset: u64,
     /// For a section that is taken apart: where each piece starts in it, and where in the output, if it is kept.
     pieces: Vec<(u64, Option<u64>)>,
- /// Where only the pieces in use are kept: the offsets that are referred to, in order.
- used_offsets: Option<Vec<u64>>,
+    /// Where only the pieces in use are kept: the offsets that are referred to, in order.
+    used_offsets: Option<Vec<u64>>,
 }
 
 struct Linker<'a, 'o> {

@@ -179,7 +179,15 @@ impl<'a> Linker<'a, '_> {
                         file.name
                     ));
                 }
-                self.parts.push(Part { input, section, live, output: 0, offset: 0, pieces: Vec::new(), used_offsets: None });
+                self.parts.push(Part {
+                    input,
+                    section,
+                    live,
+                    output: 0,
+                    offset: 0,
+                    pieces: Vec::new(),
+                    used_offsets: None,
+                });
             }
         }
     }
@@ -191,16 +199,20 @@ impl<'a> Linker<'a, '_> {
 
     pub(super) fn form_outputs(&mut self) {
         let mut by_name: HashMap<&[u8], usize> = HashMap::new();
- if self.symbols.iter().any(|symbol| symbol.home == Home::Common) {
-    let bss = self.new_output(ImageSection::new(&b".bss"[..], SHT_NOBITS, SHF_ALLOC | SHF_WRITE, 1, 0), Role::Inputs, b".bss");
-    by_name.insert(b".bss", bss);
-    self.give_commons_room(bss);
- }
- // Call frames are made into a table, which comes after the sections that are copied.
- let mut order: Vec<usize> = (0..self.parts.len()).collect();
- order.sort_by_key(|&index| *self.parts[index].section.name == *b".eh_frame");
- for index in order {
- let Part { section, live: true, .. } = self.parts[index] else { continue };
+        if self.symbols.iter().any(|symbol| symbol.home == Home::Common) {
+            let bss = self.new_output(
+                ImageSection::new(&b".bss"[..], SHT_NOBITS, SHF_ALLOC | SHF_WRITE, 1, 0),
+                Role::Inputs,
+                b".bss",
+            );
+            by_name.insert(b".bss", bss);
+            self.give_commons_room(bss);
+        }
+        // Call frames are made into a table, which comes after the sections that are copied.
+        let mut order: Vec<usize> = (0..self.parts.len()).collect();
+        order.sort_by_key(|&index| *self.parts[index].section.name == *b".eh_frame");
+        for index in order {
+            let Part { section, live: true, .. } = self.parts[index] else { continue };
             let (name, label) = match self.exact {
                 Some(exact) => (&*section.name, &*exact.labels.sections[index]),
                 None => (output_name(&section.name), output_name(&section.name)),
@@ -216,14 +228,14 @@ impl<'a> Linker<'a, '_> {
             self.join(index, output);
         }
         let comment = self.exact.is_none().then(|| {
-   let name = &b".comment"[..];
-   let section = ImageSection::new(name, SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1, 1);
-   by_name.get(name).copied().unwrap_or_else(|| self.new_output(section, Role::Inputs, name))
- });
+            let name = &b".comment"[..];
+            let section = ImageSection::new(name, SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1, 1);
+            by_name.get(name).copied().unwrap_or_else(|| self.new_output(section, Role::Inputs, name))
+        });
         for output in 0..self.outputs.len() {
             self.lay_out(output, if Some(output) == comment { SIGNATURE.as_bytes() } else { &[] });
         }
-        
+
         for output in &self.outputs {
             if output.section.header.kind != SHT_NOBITS && output.section.header.size > limits::SECTION_SIZE {
                 let (name, limit) = (Printable(&output.section.name), limits::SECTION_SIZE >> 30);

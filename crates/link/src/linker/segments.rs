@@ -128,8 +128,10 @@ impl Linker<'_, '_> {
                 let header = &mut headers[index];
                 header.address = align_up(address, header.alignment);
                 address = end_address(header);
- // The padding takes no room from the next segment, which starts on a new page anyway.
- if padding.contains(&index) { header.size = align_up(header.address, common_page) - header.address; }
+                // The padding takes no room from the next segment, which starts on a new page anyway.
+                if padding.contains(&index) {
+                    header.size = align_up(header.address, common_page) - header.address;
+                }
             }
         }
         if address > limits::ADDRESS {

@@ -40,9 +40,11 @@ impl Linker<'_, '_> {
 
     fn keeps_local(&self, found: &Resolved) -> bool {
         let is_merged = matches!(found.home, Home::Part(part) if self.parts[part].section.flags & SHF_MERGE != 0);
-let is_gone = matches!(found.home, Home::Part(part) if self.address_in(part, found.symbol.value).is_none());
+        let is_gone = matches!(found.home, Home::Part(part) if self.address_in(part, found.symbol.value).is_none());
         self.exact.is_some()
-            || (found.is_defined() && !is_gone && found.symbol.kind != STT_SECTION
+            || (found.is_defined()
+                && !is_gone
+                && found.symbol.kind != STT_SECTION
                 && !self.options.discard_locals
                 && !(is_merged && found.symbol.name.starts_with(b".L")))
     }

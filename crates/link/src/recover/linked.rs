@@ -94,7 +94,8 @@ impl<'e, 'a> Recovery<'e, 'a> {
             let end = section.address.saturating_add(section.size);
             section.alignment.max(1).is_power_of_two()
                 && section.alignment <= limits::ALIGNMENT
-                && end <= limits::ADDRESS && section.size <= limits::RESERVED_SIZE
+                && end <= limits::ADDRESS
+                && section.size <= limits::RESERVED_SIZE
                 && section.kind != SHT_NULL
         };
         let taken = disjoint(own.iter().copied().filter(is_sound));

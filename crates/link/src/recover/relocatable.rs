@@ -5,8 +5,8 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Elf, Object, Place, Symbol};
 
 use super::{Draft, Spelling, disjoint, labels};
-use crate::limits;
 use crate::layout::{Kind, Layout, Model, Placement, heads};
+use crate::limits;
 
 /// Whether a source can give these groups and relocations.
 fn is_expressible(object: &Object) -> bool {
@@ -23,12 +23,15 @@ fn is_expressible(object: &Object) -> bool {
     let relocations_are_sound = object.sections.iter().all(|section| {
         section.relocations.iter().all(|relocation| {
             let is_signature = |symbol: u32| matches!(object.symbols[symbol as usize].place, Place::Group(_));
-relocation.kind.name().is_some()
+            relocation.kind.name().is_some()
                 && relocation.offset.saturating_add(relocation.kind.width() as u64) <= section.data.len() as u64
                 && !relocation.symbol.is_some_and(is_signature)
         })
     });
-    object.sections.iter().all(|section| section.size() <= limits::RESERVED_SIZE) && groups_are_sound && symbols_are_sound && relocations_are_sound
+    object.sections.iter().all(|section| section.size() <= limits::RESERVED_SIZE)
+        && groups_are_sound
+        && symbols_are_sound
+        && relocations_are_sound
 }
 
 /// Leaves at most one symbol for each section, and that a plain one. Returns the symbols to keep.

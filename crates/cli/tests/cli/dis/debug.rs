@@ -64,7 +64,8 @@ fn source(version: u32, frames: &str) -> String {
             5 => (".long 2f-1f\n1: .byte 5, 0, 8, 0, 0, 0, 0, 0", ".byte 4\n.uleb128", ".byte 0"),
             _ => ("", ".quad", ".quad 0, 0"),
         };
-        let lists = ["f", "g"].map(|name| format!(".L{label}_{name}: {entry} .L{name}1-.Lf0, .L{name}2-.Lf0\n{expression}\n{tail}\n"));
+        let lists = ["f", "g"]
+            .map(|name| format!(".L{label}_{name}: {entry} .L{name}1-.Lf0, .L{name}2-.Lf0\n{expression}\n{tail}\n"));
         format!(".section {section}\n{head}\n{}2:\n", lists.concat())
     };
     match version {
@@ -85,14 +86,16 @@ fn lines_ranges_and_frames_follow_added_code() {
         let (edited, wanted) = (sandbox.read("edited.co"), sandbox.read("wanted.co"));
         let (edited, wanted) = (Elf::parse(&edited).unwrap(), Elf::parse(&wanted).unwrap());
         assert_eq!(section_names(&edited), section_names(&wanted));
-        for (got, section) in edited.sections.iter().zip(&wanted.sections).filter(|(section, _)| section.name != b".debug_line") {
+        for (got, section) in
+            edited.sections.iter().zip(&wanted.sections).filter(|(section, _)| section.name != b".debug_line")
+        {
             assert_eq!(got.data, section.data, "{}", section.name.escape_ascii());
         }
         let (text, lines) = (wanted.section_named(".text").unwrap(), [&edited, &wanted].map(SourceLines::of));
         for address in (text.address..text.address + text.size).step_by(4) {
-            assert_eq!(lines[0].at(text.index, address), lines[1].at(text.index, address), "{address:#x}");
+            assert_eq!(lines[0].at(text, address), lines[1].at(text, address), "{address:#x}");
         }
-        assert_eq!(lines[0].at(text.index, symbol(&edited, "g").value + 212).unwrap().1, 5);
+        assert_eq!(lines[0].at(text, symbol(&edited, "g").value + 212).unwrap().1, 5);
     }
 }
 
@@ -105,13 +108,20 @@ fn the_lines_of_a_removed_function_go_with_it() {
     assert_eq!(sandbox.run("as edited.s -o edited.co").stderr, "");
     let file = sandbox.read("edited.co");
     let elf = Elf::parse(&file).unwrap();
-    let (text, lines, start) = (elf.section_named(".text").unwrap().index, SourceLines::of(&elf), symbol(&elf, "g").value);
-    assert_eq!([0, 4, 8, 12, 16].map(|offset| lines.at(text, start + offset).map(|line| line.1)), [Some(10), Some(20), Some(20), Some(5), None]);
+    let (text, lines, start) =
+        (elf.section_named(".text").unwrap(), SourceLines::of(&elf), symbol(&elf, "g").value);
+    assert_eq!(
+        [0, 4, 8, 12, 16].map(|offset| lines.at(text, start + offset).map(|line| line.1)),
+        [Some(10), Some(20), Some(20), Some(5), None]
+    );
 }
 
 #[test]
 fn debug_data_that_cannot_follow_is_dropped_with_a_warning() {
-    for (more, flags, why) in [(".section .debug_novel\n.byte 1\n", "", "gfxasm does not rewrite .debug_novel"), ("", "-c", "only in a linked file")] {
+    for (more, flags, why) in [
+        (".section .debug_novel\n.byte 1\n", "", "gfxasm does not rewrite .debug_novel"),
+        ("", "-c", "only in a linked file"),
+    ] {
         let sandbox = disassembled(&(source(4, ".debug_frame") + more), flags);
         edit(&sandbox, "s0, 2\n", "s0, 3\n");
         assert_eq!(sandbox.run(&format!("as edited.s {flags} -o edited.co")).stderr, "");

@@ -30,7 +30,11 @@ fn everything_that_points_somewhere_follows_added_lines() {
 fn a_line_inside_an_address_computation_is_allowed_for() {
     let sandbox = disassembled(LIBRARY, "");
     edit(&sandbox, "\ts_add_u32", "\ts_nop 0\n\ts_add_u32");
-    assert_same_as(&sandbox, &LIBRARY.replace("  s_add_u32", "s_nop 0\ns_add_u32").replace("lo+4", "lo+8").replace("hi+12", "hi+16"), "");
+    assert_same_as(
+        &sandbox,
+        &LIBRARY.replace("  s_add_u32", "s_nop 0\ns_add_u32").replace("lo+4", "lo+8").replace("hi+12", "hi+16"),
+        "",
+    );
     edit(&sandbox, "s_getpc_b64 s[4:5]\n", "s_getpc_b64 s[4:5]\ns_nop 0\n");
     assert_has(&sandbox.fails(1, "as edited.s -o out.co"), "must directly follow the instruction that reads it");
 }
@@ -60,7 +64,10 @@ fn kernels_can_be_renamed_removed_and_added() {
     let elf = Elf::parse(&file).unwrap();
     assert!(!symbol_names(&elf).contains("second"));
     let (code, descriptor) = (symbol(&elf, "third"), symbol(&elf, "third.kd"));
-    assert_eq!(elf.bytes_at(descriptor.value + 16, 8).unwrap(), code.value.wrapping_sub(descriptor.value).to_le_bytes());
+    assert_eq!(
+        elf.bytes_at(descriptor.value + 16, 8).unwrap(),
+        code.value.wrapping_sub(descriptor.value).to_le_bytes()
+    );
     assert_eq!(code.value % 256, 0);
 }
 
@@ -82,7 +89,11 @@ fn pinned_code_may_change_in_place_but_not_move() {
             edit(&sandbox, "s_nop 7", "s_nop 7\ns_nop 7");
             sandbox.ok(&build);
         }
-        edit(&sandbox, "s3, 1\n\ts_mov_b32 s3, 2\n\ts_mov_b32 s3, 3\n", "s3, 9\n\ts_mov_b32 s3, 1\n\ts_mov_b32 s3, 2\n");
+        edit(
+            &sandbox,
+            "s3, 1\n\ts_mov_b32 s3, 2\n\ts_mov_b32 s3, 3\n",
+            "s3, 9\n\ts_mov_b32 s3, 1\n\ts_mov_b32 s3, 2\n",
+        );
         assert_has(&sandbox.fails(1, &build), "the edit moves code inside the pinned function");
         edit(&sandbox, "s3, 2", "s3, 0x2000");
         assert_has(&sandbox.fails(1, &build), "remove the line `.gfxasm_pin");

@@ -33,20 +33,51 @@ fn a_loader_sees_what_lld_gives() {
     );
     let loads = elf.segments.iter().filter(|segment| segment.kind == PT_LOAD);
     let loads: Vec<_> = loads.map(|load| (load.offset, load.address, load.file_size, load.memory_size)).collect();
-    assert_eq!(loads, LOADS);
-    let relocations: Vec<_> = elf.section_named(".rela.dyn").unwrap().relocations().map(|found| (found.offset, found.kind, found.addend as u64)).collect();
-    let (got, pointer, helper) = (elf.section_named(".got").unwrap().address, symbol(&elf, "pointer").value, symbol(&elf, "helper").value);
+    assert_eq!(
+        loads,
+        [(0, 0, 0x650, 0x650), (0x700, 0x1700, 0x10c, 0x10c), (0x810, 0x2810, 0xb8, 0x7f0), (0x8c8, 0x38c8, 8, 12)]
+    );
+    let relocations: Vec<_> = elf
+        .section_named(".rela.dyn")
+        .unwrap()
+        .relocations()
+        .map(|found| (found.offset, found.kind, found.addend as u64))
+        .collect();
+    let (got, pointer, helper) =
+        (elf.section_named(".got").unwrap().address, symbol(&elf, "pointer").value, symbol(&elf, "helper").value);
     assert_eq!(relocations, [(pointer, RelocationKind::RELATIVE64, helper), (got, RelocationKind::ABS64, 0)]);
-    assert_eq!(xxhash(elf.bytes_at(0x40, loads[0].2 - 0x40).unwrap()), HASH);
+    let words = |name| {
+        elf.section_named(name)
+            .unwrap()
+            .data
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_le_bytes(word))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(words(".hash"), [7, 7, 0, 0, 6, 0, 0, 5, 4, 0, 0, 0, 1, 2, 3, 0]);
+    assert_eq!(
+        words(".gnu.hash")[..11],
+        [1, 1, 2, 26, 0x2008, 0x4040, 0x5_0642, 0x4000_0000, 1, 0x0f70_4b8c, 0x1ba1_6948]
+    );
 }
 
 #[test]
 fn equal_strings_are_stored_once_and_references_follow() {
-    let strings = |first: &str| format!(".section .rodata.str1.1,\"aMS\",@progbits,1\n.asciz \"{first}\"\n.Ls: .asciz \"same\"\n.data\n.quad .Ls, .Ls+1\n");
+    let strings = |first: &str| {
+        format!(
+            ".section .rodata.str1.1,\"aMS\",@progbits,1\n.asciz \"{first}\"\n.Ls: .asciz \"same\"\n.data\n.quad .Ls, .Ls+1\n"
+        )
+    };
     let file = linked(&objects(&[&strings("one"), &strings("two")]), "a.o b.o");
     let elf = Elf::parse(&file).unwrap();
-    assert_eq!(elf.section_named(".rodata").unwrap().data, STRINGS);
-    let targets = elf.section_named(".rela.dyn").unwrap().relocations().map(|found| elf.bytes_at(found.addend as u64, 3).unwrap());
+    assert_eq!(elf.section_named(".rodata").unwrap().data, b"one\0two\0same\0");
+    let targets = elf
+        .section_named(".rela.dyn")
+        .unwrap()
+        .relocations()
+        .map(|found| elf.bytes_at(found.addend as u64, 3).unwrap());
     assert_eq!(targets.collect::<Vec<_>>(), [b"sam", b"ame", b"sam", b"ame"]);
 }
 
@@ -85,14 +116,22 @@ fn errors_name_their_cause() {
     let target = |id: &str| format!(".amdgcn_target \"amdgcn-amd-amdhsa--{id}\"\n");
     let reference = "s_add_u32 s0, s0, x@rel32@lo+4\n";
     for (sources, flags, message) in [
-        (vec![".globl x\nx:", "s_nop 0\n.globl x\nx:"], "", "duplicate symbol: x\n  defined at a.o:(.text+0x0)\n  defined at b.o:(.text+0x4)"),
+        (
+            vec![".globl x\nx:", "s_nop 0\n.globl x\nx:"],
+            "",
+            "duplicate symbol: x\n  defined at a.o:(.text+0x0)\n  defined at b.o:(.text+0x4)",
+        ),
         (vec![&format!(".hidden x\n{reference}")], "", "undefined hidden symbol: x\n  referenced by a.o:(.text+0x4)"),
         (vec![".data\n.quad x"], "--no-undefined", "undefined symbol: x"),
         (vec![reference, ".globl x\nx:"], "", "declare it .protected or .hidden"),
         (vec![".rodata\nx: .quad x"], "", "read-only section"),
-        (vec![&target("gfx900:xnack+"), &target("gfx900"), &target("gfx900:xnack-")], "", "cannot link a.o with c.o: gfx900:xnack+ and gfx900:xnack- disagree about xnack"),
+        (
+            vec![&target("gfx900:xnack+"), &target("gfx900"), &target("gfx900:xnack-")],
+            "",
+            "cannot link a.o with c.o: gfx900:xnack+ and gfx900:xnack- disagree about xnack",
+        ),
         (vec![&target("gfx900"), &target("gfx906")], "", "different processors"),
-        (vec![".data\n.byte 1\n", ".data\n.p2align 30\n.byte 1\n.p2align 30\n.byte 1"; 1][..1].to_vec(), "in.s", "the file is not ELF"),
+        (vec!["s_endpgm"], "in.s", "the file is not ELF"),
     ] {
         let sandbox = objects(&sources);
         let names = ["a.o", "b.o", "c.o"][..sources.len()].join(" ");

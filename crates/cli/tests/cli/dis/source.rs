@@ -10,7 +10,11 @@ use crate::support::{Sandbox, assert_has};
 fn assert_comes_back(sandbox: &Sandbox, file: &str, flags: &str) -> String {
     sandbox.ok(&format!("dis {file} -o back.s"));
     sandbox.ok(&format!("as back.s {flags} -o back.co"));
-    assert!(sandbox.read("back.co") == sandbox.read(file), "{file} came back changed from:\n{}", sandbox.text("back.s"));
+    assert!(
+        sandbox.read("back.co") == sandbox.read(file),
+        "{file} came back changed from:\n{}",
+        sandbox.text("back.s")
+    );
     sandbox.text("back.s")
 }
 
@@ -30,7 +34,9 @@ fn linked_and_relocatable_files_come_back_from_readable_source() {
         ] {
             assert_has(&source, part);
         }
-        assert!(!source.contains(".gfxasm_frozen") && !source.contains(".gfxasm_pin") && !source.contains(".gfxasm_got"));
+        assert!(
+            !source.contains(".gfxasm_frozen") && !source.contains(".gfxasm_pin") && !source.contains(".gfxasm_got")
+        );
     }
 }
 
@@ -49,7 +55,13 @@ fn the_source_needs_none_of_our_directives_for_its_contents() {
 #[test]
 fn every_flag_of_the_linker_is_an_override_and_no_patch() {
     let sandbox = disassembled(LIBRARY, "-c");
-    for flags in ["-s", "--build-id", "-Bsymbolic -z now -soname x.so", "--hash-style=gnu -z norelro", "--hash-style=sysv -z max-page-size=65536 -x"] {
+    for flags in [
+        "-s",
+        "--build-id",
+        "-Bsymbolic -z now -soname x.so",
+        "--hash-style=gnu -z norelro",
+        "--hash-style=sysv -z max-page-size=65536 -x",
+    ] {
         sandbox.ok(&format!("ld.lld -shared in.co {flags} -o linked.co"));
         assert!(!assert_comes_back(&sandbox, "linked.co", "").contains(".gfxasm_frozen"), "{flags}");
     }
@@ -58,7 +70,10 @@ fn every_flag_of_the_linker_is_an_override_and_no_patch() {
 #[test]
 fn one_kernel_stands_alone_with_what_it_needs() {
     let sandbox = disassembled(LIBRARY, "");
-    for (kernel, symbols, other) in [("fir*", "again helper table _DYNAMIC elsewhere first first.kd", "second"), ("second", "_DYNAMIC second second.kd", "first")] {
+    for (kernel, symbols, other) in [
+        ("fir*", "again helper table _DYNAMIC elsewhere first first.kd", "second"),
+        ("second", "_DYNAMIC second second.kd", "first"),
+    ] {
         sandbox.ok(&format!("dis in.co --kernel {kernel} -o one.s"));
         assert!(!sandbox.text("one.s").contains(other));
         sandbox.ok("as one.s -o one.co");
@@ -101,7 +116,16 @@ fn names_from_a_file_stay_names() {
     let sandbox = disassembled(&LIBRARY.replace("helper", "helper_with_a_name_of_32_letters"), "");
     let file = sandbox.read("in.co");
     let at = file.windows(12).rposition(|part| part == b"helper_with_").unwrap();
-    for name in [&b"\"\n.incbin \"/etc/passwd\"\n\x1b[2J\xff"[..], b".Lhelper\0", b"v0\0", b"a b;c\0", b"table\0", b"\0", b".text\0", b"f@rel32\0"] {
+    for name in [
+        &b"\"\n.incbin \"/etc/passwd\"\n\x1b[2J\xff"[..],
+        b".Lhelper\0",
+        b"v0\0",
+        b"a b;c\0",
+        b"table\0",
+        b"\0",
+        b".text\0",
+        b"f@rel32\0",
+    ] {
         let mut file = file.clone();
         file[at..][..name.len()].copy_from_slice(name);
         sandbox.write("odd.co", file);
@@ -118,11 +142,13 @@ fn any_damage_that_leaves_a_file_readable_comes_back() {
     sandbox.ok("as in.s -c -o object.co");
     let mut names = Vec::new();
     for seed in 0..400 {
-        let (mut random, mut file) = (fastrand::Rng::with_seed(seed), sandbox.read(["linked.co", "object.co"][seed as usize % 2]));
+        let (mut random, mut file) =
+            (fastrand::Rng::with_seed(seed), sandbox.read(["linked.co", "object.co"][seed as usize % 2]));
         let elf = Elf::parse(&file).unwrap();
         let table = elf.header.sections_offset as usize..file.len();
         let sections = elf.sections.iter().filter(|section| !section.data.is_empty() && section.kind != SHT_NOTE);
-        let mut parts: Vec<_> = sections.map(|section| section.offset as usize..(section.offset + section.size) as usize).collect();
+        let mut parts: Vec<_> =
+            sections.map(|section| section.offset as usize..(section.offset + section.size) as usize).collect();
         parts.extend([0..0x200, table.clone(), table.clone(), table]);
         for _ in 0..random.usize(1..4) {
             let part = random.choice(&parts).unwrap().clone();
@@ -134,7 +160,10 @@ fn any_damage_that_leaves_a_file_readable_comes_back() {
         }
     }
     assert!(names.len() > 300);
-    assert_has(&sandbox.ok(&format!("verify {}", names.join(" "))), &format!("total: {} code objects come back", names.len()));
+    assert_has(
+        &sandbox.ok(&format!("verify {}", names.join(" "))),
+        &format!("total: {} code objects come back", names.len()),
+    );
 }
 
 #[test]
@@ -142,9 +171,15 @@ fn raw_code_is_read_from_bytes_or_hexadecimal_text() {
     let sandbox = Sandbox::new();
     sandbox.write("dump.txt", "0000: bf820001 7e000280\n0008: bf810000 3f800000\n");
     sandbox.ok("dis --raw --mcpu gfx900 --base 0x1000 --code-size 12 dump.txt -o raw.s");
-    assert_has(&sandbox.text("raw.s"), "\ts_branch .L_1008\n\tv_mov_b32_e32 v0, 0\n.L_1008:\n\ts_endpgm\n\t.long 0x3f800000\n");
+    assert_has(
+        &sandbox.text("raw.s"),
+        "\ts_branch .L_1008\n\tv_mov_b32_e32 v0, 0\n.L_1008:\n\ts_endpgm\n\t.long 0x3f800000\n",
+    );
     sandbox.ok("as --raw raw.s -o raw.bin");
-    assert_eq!(sandbox.read("raw.bin"), [0xbf82_0001u32, 0x7e00_0280, 0xbf81_0000, 0x3f80_0000].map(u32::to_le_bytes).concat());
+    assert_eq!(
+        sandbox.read("raw.bin"),
+        [0xbf82_0001u32, 0x7e00_0280, 0xbf81_0000, 0x3f80_0000].map(u32::to_le_bytes).concat()
+    );
     assert_has(&sandbox.fails(1, "dis --raw --mcpu gfx900 --code-size 17 raw.bin"), "there are 16");
     assert_has(&sandbox.fails(2, "dis --raw raw.bin"), "--mcpu");
 }
