@@ -105,6 +105,7 @@ pub fn build(description: &Description) -> Result<Tables> {
                 set: store.name(set),
                 wave64,
                 halves,
+ vector_banks: own.contains("has_vector_banks"),
                 groups: decoding::index(&found.patterns, &mut store).map_err(|error| format!("{set}: {error}"))?,
                 lengths: decoding::lengths(&found.outlines, &mut store),
                 extensions: extensions(context.scope(), &mut store)?,

@@ -120,6 +120,8 @@ pub struct Variant {
     pub set: Name,
     pub wave64: bool,
     pub halves: bool,
+    /// Whether there are VGPRs past the 256 that an operand can start at.
+    pub vector_banks: bool,
     /// A decoding group for each value of the first word's top bits.
     pub groups: u32,
     /// The length of an unknown instruction, for each value of those bits.

@@ -18,18 +18,21 @@ pub enum Objection {
     Alignment(u8),
     /// Only v0 to v127 are allowed.
     High,
+    /// The range runs past the last register.
+    Overrun,
 }
 
 impl Objection {
     pub fn rule(self) -> &'static str {
-        if let Objection::Alignment(_) = self { "alignment" } else { "operand" }
+        match self { Objection::Alignment(_) => "alignment", Objection::Overrun => "overrun", _ => "operand" }
     }
 
-    fn message(self) -> &'static str {
+    pub fn message(self) -> &'static str {
         match self {
             Objection::Class => "this kind of operand is not allowed here",
             Objection::Alignment(_) => "the registers are not aligned",
-            Objection::High => "a 16-bit operand in this encoding must be one of v0 to v127",
+            Objection::Overrun => "the range runs past the last register, which is number 255",
+Objection::High => "a 16-bit operand in this encoding must be one of v0 to v127",
         }
     }
 }
@@ -52,7 +55,8 @@ impl Isa {
                 () if slot.accepts & kind == 0 => Some(Objection::Class),
                 () if count > 1 && code & u16::from(slot.align - 1) != 0 => Some(Objection::Alignment(slot.align)),
                 () if slot.has(flag::LOW) && code & 0x80 != 0 => Some(Objection::High),
-                () => None,
+                () if (code & 0xff) + u16::from(count) > 256 && !self.variant.vector_banks => Some(Objection::Overrun),
+() => None,
             };
         }
         // Values that the hardware supplies go wherever an inline constant does.
@@ -104,7 +108,7 @@ impl Instruction {
         };
         let m0 = self.isa.m0();
         let hidden = [
-            (self.has(Trait::ReadsVcc), (code::VCC, 1 + u8::from(self.isa.variant.wave64))),
+            (self.has(Trait::ReadsVcc), (code::VCC, 2)),
             (self.has(Trait::ReadsM0), (m0, 1)),
             (shape.literal_words > 0, (code::LITERAL, shape.literal_words)),
         ];
@@ -115,7 +119,8 @@ impl Instruction {
             let free =
                 code >= code::VECTOR || self.isa.class_of(code) & FREE != 0 || code == m0 && self.has(Trait::FreeM0);
             let code = if code == code::LITERAL64 { code::LITERAL } else { code };
-            slot.has(flag::BUS) && slot.has(flag::READ) && !free && note((code, count))
+            let count = if self.isa.class_of(code) == class::STATUS { 1 } else { count };
+slot.has(flag::BUS) && slot.has(flag::READ) && !free && note((code, count))
         });
         let message = match shape.bus_limit {
             1 => "this instruction can read only one scalar register or literal (the constant bus)",

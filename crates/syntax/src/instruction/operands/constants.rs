@@ -277,7 +277,8 @@ impl Reader<'_, '_> {
                 return self.refuse(at, "this value does not fit in a 32-bit literal");
             }
             Constant::Double => return self.double(bits, is_real, widens, always_wide, at),
-            _ if width == 16 && !(is_real && constant == Constant::Int16) => Encoded::Literal(bits & 0xffff, 16),
+            Constant::Int16 if bits >> 16 != 0 => Encoded::Literal(bits & 0xffff_ffff, 32),
+_ if width == 16 => Encoded::Literal(bits & 0xffff, 16),
             _ => Encoded::Literal(bits & 0xffff_ffff, 32),
         })
     }
@@ -349,10 +350,11 @@ impl Writer<'_, '_> {
                 shown >>= 32;
                 inline_code(isa, constant, shown << 32).or(inline_code(isa, constant, shown)).is_some()
             }
-            (Constant::Double, 8) => {
+            (Constant::Double, 8) if self.style != Style::Exact || shares_wide || widens(self.instruction, slot) => {
                 shown as u32 == 0 || fits(shown as i64, 32) || inline_code(isa, constant, shown).is_some()
             }
-            (Constant::Int64, 8) => shown >> 31 == 0 || inline_code(isa, constant, shown).is_some(),
+            (_, 8) if !shares_wide && !widens(self.instruction, slot) && self.style == Style::Exact => true,
+(Constant::Int64, 8) => shown >> 31 == 0 || shown >> 32 == 0 && !widens(self.instruction, slot) || inline_code(isa, constant, shown).is_some(),
             (_, 8) => true,
             (Constant::Double, _) => {
                 inline_code(isa, constant, shown << 32).is_some() || self.style == Style::Exact && shown <= 64
@@ -367,6 +369,10 @@ impl Writer<'_, '_> {
             }
             _ => slot.accepts & class::INLINE_INTEGER != 0 && inline_code(isa, constant, shown).is_some(),
         };
+        if constant == Constant::Int16 && self.style == Style::Exact && literal.value >> 15 == 0x1ffff && !needs_wrapper {
+            self.replaceably(|writer| writer.line.signed((shown as i16).into()));
+            return Ok(());
+        }
         if let Some(code) = inline_code(isa, constant, shown).filter(|_| slot.accepts & class::INLINE_INTEGER == 0) {
             return self.constant(slot, code);
         }
@@ -395,7 +401,7 @@ impl Writer<'_, '_> {
         let bits = bits as u64;
         let ambiguous = slot.count == 2
             && (inline_code(self.instruction.isa(), slot.constant, bits).is_some() && self.style != Style::Echo
-                || bits as u32 != 0 && fits(bits as i64, 32) && self.style == Style::Exact);
+                || bits as u32 != 0 && fits(bits as i64, 32));
         self.line.text(if ambiguous { "lit64(" } else { "" });
         self.replaceably(|writer| match width(slot.constant) {
             64 if bits as u32 == 0 && !ambiguous => writer.line.hex(bits >> 32),

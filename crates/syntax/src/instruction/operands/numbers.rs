@@ -36,11 +36,12 @@ impl Reader<'_, '_> {
         if named && (self.register_name()?.is_some() || self.at_modifiers()) {
             return self.fail(at, Why::Operand(slot));
         }
-        if let Some(bits) = (slot.field.width == 32).then(|| self.single()).flatten() {
-            return Ok(bits);
+        if let Some(bits) = self.single() {
+            return if slot.field.width == 32 || bits == 0 && slot.has(flag::SMALL_DECIMAL) { Ok(bits) } else { self.refuse(at, "expected an integer") };
         }
-        let (low, high) = bounds(slot);
-        self.within(low, high)
+        let (wrapped, (low, high)) = (self.eat_call(b"lit"), bounds(slot));
+        let value = self.within(low, high)?;
+        if wrapped { self.expect(b')').map(|()| value) } else { Ok(value) }
     }
 
     pub(super) fn branch(&mut self) -> Read<u32> {

@@ -1,7 +1,7 @@
 //! The names of registers: `v1`, `s[2:3]`, `[v4, v5]`, `v6.h`, `vcc`.
 
 use gfxasm_isa::schema::{Slot, class};
-use gfxasm_isa::{Spelled, code};
+use gfxasm_isa::{Objection, Spelled, code};
 
 use crate::Cursor;
 use crate::cursor::continues_name;
@@ -139,7 +139,9 @@ impl Reader<'_, '_> {
             File::Trap => self.isa().ttmps(),
         };
         let count = last.wrapping_sub(first).wrapping_add(1);
-        if last >= codes.len() as u32 || !(1..=32).contains(&count) {
+        // Whether a vector range may run past the end is a matter of legality.
+let bounded = if codes.start >= code::VECTOR { first } else { last };
+if bounded >= codes.len() as u32 || !(1..=32).contains(&count) {
             return self.bad_range(at, first, last, codes.len());
         }
         if let Some(next_free) = self.next_free.get_mut(file as usize) {
@@ -206,7 +208,7 @@ impl Writer<'_, '_> {
         let isa = self.instruction.isa();
         let name = isa.register_name(code, count);
         if name.bytes().is_empty() {
-            return self.unaligned(code, count);
+            self.irregular(code, count)?;
         }
         self.name(name);
         if isa.class_of(code) == class::VECTOR {
@@ -224,10 +226,16 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
-    /// Scalar registers that do not start where they should. LLVM shows those that the hardware would take.
+    /// Vector registers that run past the end, or scalar ones that do not start where they should. Of those LLVM
+    /// shows the ones that the hardware would take.
     #[cold]
-    fn unaligned(&mut self, code: u16, count: u8) -> Printed {
+    fn irregular(&mut self, code: u16, count: u8) -> Printed {
         let isa = self.instruction.isa();
+        if code >= code::VECTOR {
+            self.numbered(if code < code::ACCUMULATOR { "v" } else { "a" }, (code & 0xff).into(), count);
+            let overruns = self.instruction.violations().any(|broken| broken.rule == Objection::Overrun.rule());
+            return if overruns && self.style == Style::Listing { Err(Unprintable) } else { Ok(()) };
+        }
         let code =
             if self.style == Style::Listing { code & !(u16::from(count.next_power_of_two().min(4)) - 1) } else { code };
         let files = [("s", isa.sgprs()), ("ttmp", isa.ttmps())];
