@@ -79,6 +79,9 @@ fn extensions(scope: Scope<'_>, store: &mut Store) -> Result<u32> {
 }
 
 pub fn build(description: &Description) -> Result<Tables> {
+    if description.traits.len() > 128 {
+        return Err("there can be at most 128 traits".into());
+    }
     let sets = features(description)?;
     let mut store = Store::new();
     let table_names: BTreeSet<_> = description.blocks("names").iter().map(|block| block.head.word(1)).collect();

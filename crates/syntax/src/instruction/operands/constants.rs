@@ -354,7 +354,7 @@ impl Writer<'_, '_> {
                 shown as u32 == 0 || fits(shown as i64, 32) || inline_code(isa, constant, shown).is_some()
             }
             (_, 8) if !shares_wide && !widens(self.instruction, slot) && self.style == Style::Exact => true,
-(Constant::Int64, 8) => shown >> 31 == 0 || shown >> 32 == 0 && !widens(self.instruction, slot) || inline_code(isa, constant, shown).is_some(),
+(Constant::Int64, 8) => shown >> 31 == 0 || shown >> 32 == 0 && self.style != Style::Echo || inline_code(isa, constant, shown).is_some(),
             (_, 8) => true,
             (Constant::Double, _) => {
                 inline_code(isa, constant, shown << 32).is_some() || self.style == Style::Exact && shown <= 64
@@ -364,7 +364,9 @@ impl Writer<'_, '_> {
             }
             (Constant::Int16 | Constant::Half | Constant::Brain, _) => {
                 let was_inlinable = inline_code(isa, constant, shown).is_some();
-                shown &= 0xffff;
+                if !was_inlinable || self.style == Style::Exact {
+                    shown &= 0xffff;
+                }
                 was_inlinable || self.style == Style::Exact && inline_code(isa, constant, shown).is_some()
             }
             _ => slot.accepts & class::INLINE_INTEGER != 0 && inline_code(isa, constant, shown).is_some(),

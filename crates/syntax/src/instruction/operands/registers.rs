@@ -1,6 +1,6 @@
 //! The names of registers: `v1`, `s[2:3]`, `[v4, v5]`, `v6.h`, `vcc`.
 
-use gfxasm_isa::schema::{Slot, class};
+use gfxasm_isa::schema::{Slot, class, flag};
 use gfxasm_isa::{Objection, Spelled, code};
 
 use crate::Cursor;
@@ -215,6 +215,9 @@ impl Writer<'_, '_> {
             let half = if self.instruction.bits().bit(slot.half) { ".h" } else { ".l" };
             let half = if slot.half.exists() { half } else { "" };
             self.line.text(half);
+            if slot.has(flag::LOW) && code & 0x80 != 0 && self.style == Style::Listing {
+                return self.too_high(slot);
+            }
             let bank = if slot.bank == 0 { 0 } else { self.vgpr_msb >> (2 * (slot.bank - 1)) & 3 };
             if bank != 0 {
                 self.line.text(" /*");
@@ -222,6 +225,20 @@ impl Writer<'_, '_> {
                 self.line.text(half);
                 self.line.text("*/");
             }
+        }
+        Ok(())
+    }
+
+    /// The high half of a register, where LLVM has been told that there are no halves.
+    #[cold]
+    fn too_high(&mut self, slot: &Slot) -> Printed {
+        let class = match slot.field.width {
+            9 => "VS_32_Lo128",
+            _ if slot.neg.exists() => "VGPR_32_Lo128",
+            _ => return Err(Unprintable),
+        };
+        for piece in ["/*Invalid register, operand has '", class, "' register class*/"] {
+            self.line.text(piece);
         }
         Ok(())
     }

@@ -71,7 +71,8 @@ impl Reader<'_, '_> {
             }
             ahead.at += 1;
         }
-        commas >= 2 || commas == 0 && self.cursor.peek_name().starts_with(b"vcc")
+        let later = usize::from(self.builder.instruction().form().shape().operand_count) - self.operand - 1;
+commas >= later || commas == 0 && self.cursor.peek_name().starts_with(b"vcc")
     }
 
     pub fn close_list(&mut self) -> Read {

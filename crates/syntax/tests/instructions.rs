@@ -1,0 +1,235 @@
+//! One instruction to text and back, on every processor.
+
+use gfxasm_isa::{Instruction, Isa, Mnemonic, Spelled};
+use gfxasm_syntax::expr::NoSymbols;
+use gfxasm_syntax::{Conventions, Cursor, Dialect, Parser, Printer, Survey, Text};
+use gfxasm_target::{Processor, Wave};
+
+/// `gfx1100+wavefrontsize64`, in the mode that LLVM 22 has by default.
+fn isa(variant: &str) -> Isa {
+    let processor = Processor::named(variant.split('+').next().unwrap()).unwrap();
+    let isa = Isa::new(processor).with_halves(variant.contains("true16") || processor.version().major == 11);
+    if variant.contains("size64") { isa.with_wave(Wave::Wave64) } else { isa }
+}
+
+fn bytes(hex: &str) -> Vec<u8> {
+    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+}
+
+fn assemble(parser: &Parser, line: &str) -> Result<Vec<u8>, String> {
+    let mut cursor = Cursor::new(line.as_bytes());
+    let mnemonic = cursor.name();
+    let parsed = parser.parse(mnemonic, 0, &mut cursor, &mut NoSymbols);
+    let parsed = parsed.map_err(|error| format!("{} ({})", error.message(), error.help().unwrap_or_default()))?;
+    let mut code = Vec::new();
+    parsed.instruction.write_to(&mut code);
+    Ok(code)
+}
+
+fn own(variant: &str, line: &str) -> Result<Vec<u8>, String> {
+    assemble(&Parser::new(isa(variant), Dialect::Gfxasm), line)
+}
+
+fn text(print: impl FnOnce(&mut Text) -> bool) -> Option<String> {
+    let mut out = Text::new();
+    print(&mut out).then(|| String::from_utf8(out.into_bytes()).unwrap())
+}
+
+fn exact(instruction: &Instruction) -> Option<String> {
+    text(|out| Printer::new(*instruction.isa()).exact(instruction, None, out))
+}
+
+/// One processor for each instruction set, in each wave size, with halves where it has them.
+fn every_isa() -> Vec<Isa> {
+    let mut found: Vec<Isa> = Vec::new();
+    for processor in Processor::all() {
+        for wave in [Wave::Wave32, Wave::Wave64] {
+            let isa = Isa::new(processor).with_halves(true).with_wave(wave);
+            let key = |isa: &Isa| (isa.processor().instruction_set(), isa.wave());
+            if found.iter().all(|known| key(known) != key(&isa)) {
+                found.push(isa);
+            }
+        }
+    }
+    found
+}
+
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 7
+    }
+
+    /// Bits that are each set one time in eight.
+    fn sparse(&mut self) -> u128 {
+        (0..3).fold(!0, |bits, _| bits & (u128::from(self.next()) << 71 ^ u128::from(self.next()) << 30 ^ u128::from(self.next())))
+    }
+}
+
+/// The rows are a sample of what llvm-mc 22 does: variant, kind, code and text.
+#[test]
+fn recorded_behaviour_of_llvm() {
+    let mut faults = Vec::new();
+    for row in include_str!("llvm-22.tsv").lines() {
+        let [variant, kind, code, line] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("bad row {row}") };
+        let (isa, code) = (isa(variant), bytes(code));
+        let encoded = assemble(&Parser::new(isa, Dialect::Llvm), line);
+        let listed = || text(|out| Printer::new(isa).llvm(&isa.decode(&code).unwrap(), None, out));
+        if encoded.as_ref().ok() != (kind != "reject").then_some(&code) || kind == "both" && listed().as_deref() != Some(line) {
+            faults.push(format!("{row}: {encoded:x?}"));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn every_form_with_random_operands_and_filler_comes_round() {
+    for isa in every_isa() {
+        let (parser, mut random) = (Parser::new(isa, Dialect::Gfxasm), Random(1));
+        let (mut tried, mut spelled) = (0, 0);
+        for form in Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)) {
+            let mut code = (form.bits() ^ random.sparse() & !0xfff0_0000).to_le_bytes().to_vec();
+            code.extend(random.next().to_le_bytes());
+            let Ok(instruction) = isa.decode(&code) else { continue };
+            tried += 1;
+            if let Some(line) = exact(&instruction) {
+                assert_eq!(assemble(&parser, &line).as_deref(), Ok(&code[..instruction.size()]), "{isa:?}: {line}");
+                spelled += 1;
+            }
+        }
+        assert!(spelled > 1000 && spelled * 10 > tried * 8, "{}: {spelled} of {tried}", isa.processor());
+    }
+}
+
+#[test]
+fn damaged_lines_are_refused_or_mean_what_their_bits_say() {
+    let rows: Vec<Vec<&str>> = include_str!("llvm-22.tsv").lines().map(|row| row.split('\t').collect()).collect();
+    let (mut random, mut accepted) = (Random(2), 0);
+    for row in rows.iter().cycle().take(12_000) {
+        let mut line = row[3].as_bytes().to_vec();
+        // Past the mnemonic, since suggesting another takes long.
+        let start = line.iter().position(|&byte| byte == b' ').unwrap_or(line.len() - 1);
+        let at = start + random.next() as usize % (line.len() - start);
+        line[at] = b"0123456789 ,:[]()-|.vsa;!\""[random.next() as usize % 26];
+        let line = String::from_utf8(line).unwrap();
+        if let Ok(code) = own(row[0], &line) {
+            let instruction = isa(row[0]).with_halves(true).decode(&code).unwrap();
+            assert_eq!(instruction.size(), code.len(), "{line}");
+            assert_eq!(exact(&instruction).map(|again| own(row[0], &again)), Some(Ok(code)), "{} {line}", row[0]);
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 1000, "{accepted}");
+}
+
+#[test]
+fn unusual_bits_are_kept_in_notes() {
+    for (variant, code, line) in [
+        ("gfx1030", "030003d501050e04", "v_add_f32_e64 v3, v1, v2 ;! src2=0x103"),
+        ("gfx900", "010000d101040000", "v_cndmask_b32_e64 v1, s1, s2, s[0:1] ;! allow=constant_bus"),
+        ("gfx900", "404002c000000004", "s_load_dword s1, s[0:1], s2 offset:0x0"),
+        ("gfx900", "404000c000000004", "s_load_dword s1, s[0:1], s2 ;! soffset_on=0x1"),
+        ("gfx900", "ff02003e34120100", "v_add_f16_e32 v0, 0x1234, v1 ;! literal_high=0x1"),
+        ("gfx900", "000f00f004fe0000", "image_load v[254:257], v4, s[0:7] dmask:0xf ;! allow=overrun"),
+        ("gfx1201", "8038007e", "v_mov_b16_e32 v0.l, 0"),
+        ("gfx1250", "ff0180be07000000", "s_mov_b64 s[0:1], lit(0x7)"),
+        ("gfx1250", "fe0180be0700000000000000", "s_mov_b64 s[0:1], lit64(0x7)"),
+    ] {
+        assert_eq!(exact(&isa(variant).with_halves(true).decode(&bytes(code)).unwrap()).as_deref(), Some(line));
+        assert_eq!(own(variant, line), Ok(bytes(code)));
+    }
+}
+
+#[test]
+fn a_convention_spares_the_notes_and_touches_no_bit_in_use() {
+    let isa = isa("gfx1030");
+    let filled = isa.decode(&bytes("030003d501050202")).unwrap();
+    let mut survey = Survey::default();
+    (0..3).for_each(|_| survey.add(&filled));
+    let stated = survey.conventions().to_string();
+    assert_eq!(stated, "VOP3.src2=0x80");
+
+    let printer = Printer { conventions: survey.conventions(), ..Printer::new(isa) };
+    assert_eq!(text(|out| printer.exact(&filled, None, out)).unwrap(), "v_add_f32_e64 v3, v1, v2");
+    let mut parser = Parser::new(isa, Dialect::Gfxasm);
+    parser.conventions = Conventions::parse(&mut Cursor::new(stated.as_bytes()), &isa).unwrap();
+    assert_eq!(assemble(&parser, "v_add_f32_e64 v3, v1, v2"), Ok(bytes("030003d501050202")));
+    assert_eq!(assemble(&parser, "v_fma_f32 v3, v1, v2, s0"), own("gfx1030", "v_fma_f32 v3, v1, v2, s0"));
+}
+
+#[test]
+fn errors_name_the_cause() {
+    for (variant, line, cause) in [
+        ("gfx803", "s_mul_hi_u32 s0, s1, s2", "gfx803 does not have `s_mul_hi_u32` (it exists on gfx900, gfx902"),
+        ("gfx900", "v_ad_f32 v0, v1, v2", "did you mean `v_add_f32`?"),
+        ("gfx900", "v_add_f32 v0, s1, s2", "constant bus"),
+        ("gfx900", "v_add_f32 v0, v1", "too few operands"),
+        ("gfx900", "v_fma_f32 v0, v1, v2, 1.5", "cannot be a literal"),
+        ("gfx906", "s_mul_i32 s9, lit(0), 0x3800", "only one literal"),
+        ("gfx906", "s_add_u32 vccz, s1, s2", "expected an SGPR"),
+        ("gfx906", "s_trap 1e10", "expected an integer"),
+        ("gfx900", "buffer_load_dword v0, off, s[0:3], 0 offset:4096", "expected 0 to 4095"),
+        ("gfx900", "buffer_load_dword v0, off, s[0:3], 0 offen", "does not match idxen, offen and addr64"),
+        ("gfx90a", "v_add_f64 v[1:2], v[2:3], v[4:5]", "multiple of 2"),
+        ("gfx90a", "ds_write2_b32 v0, v1, a2", "all VGPRs or all accumulator"),
+        ("gfx1030", "v_cndmask_b32 v0, v1, v2, vcc", "--wave 64"),
+        ("gfx1030", "v_fma_f32 v0, v1, v2, v3 ;! src2=0x80", "bits of `src2` that this instruction uses"),
+        ("gfx1030", "image_sample v[0:3], v4, s[16:23], s[4:7] dmask:0xf dim:2D", "does not match dim"),
+        ("gfx1100", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v1, v5, v3", "different VGPR banks"),
+        ("gfx1100", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v2, v2, v3", "even and the other odd"),
+        ("gfx1201", "global_load_b32 v0, v[0:1], off th:TH_LOAD_BYPASS", "SCOPE_SYS"),
+    ] {
+        let error = own(variant, line).unwrap_err();
+        assert!(error.contains(cause), "{line}: {error}");
+    }
+}
+
+#[test]
+fn our_dialect_takes_what_llvm_does_not() {
+    for (variant, ours, theirs) in [
+        ("gfx900", "buffer_load_dword v0, v1, s[0:3], 0 glc offset:4 offen", "buffer_load_dword v0, v1, s[0:3], 0 offen offset:4 glc"),
+        ("gfx900", "buffer_load_dword v0, off, s[0:3], 0 lds", "buffer_load_dword off, s[0:3], 0 lds"),
+        ("gfx803", "image_load v0, v[1:3], s[0:7] dmask:1 dim:3D", "image_load v0, v1, s[0:7] dmask:1"),
+        ("gfx1201", "v_add_f16 v0.l, v1.l, v2.l", "v_add_f16 v0, v1, v2"),
+    ] {
+        let llvm = Parser::new(isa(variant), Dialect::Llvm);
+        assert!(assemble(&llvm, ours).is_err(), "{ours}");
+        assert_eq!(own(variant, ours).unwrap(), assemble(&llvm, theirs).unwrap());
+    }
+}
+
+/// Random probing seldom reaches these. The codes are llvm-mc 22's.
+#[test]
+fn long_and_rare_encodings() {
+    for (variant, code, line) in [
+        ("gfx950", "0000acd3183302000008add304195204", "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[20:23], v24, v25 op_sel_hi:[0,0,0]"),
+        ("gfx1030", "019f98f109040100", "image_bvh_intersect_ray v[4:7], v[9:19], s[4:7]"),
+        ("gfx1100", "818f64f0090401000a0b0e11", "image_bvh_intersect_ray v[4:7], [v9, v10, v[11:13], v[14:16], v[17:19]], s[4:7]"),
+        ("gfx1201", "1040e0d300000009000b0306", "image_bvh8_intersect_ray v[0:9], [v[0:1], v[11:12], v[3:5], v[6:8], v9], s[0:3]"),
+        ("gfx1250", "000035cc01050204004088cc0801021c", "v_wmma_scale_f32_32x16x128_f4 v[0:15], v[8:23], v[0:7], v[0:15], v1, v2"),
+        ("gfx1250", "010071d00000007c00047c7c", "tensor_load_to_lds s[0:3], s[4:11]"),
+    ] {
+        assert_eq!(own(variant, line), Ok(bytes(code)), "{line}");
+        assert_eq!(exact(&isa(variant).decode(&bytes(code)).unwrap()).as_deref(), Some(line));
+    }
+}
+
+#[test]
+fn an_unknown_opcode_is_skipped_whole() {
+    // VOP3 opcode 0x3ff with a literal, and VOP1 opcode 0xff with a DPP word.
+    assert_eq!(isa("gfx1030").decode(&bytes("0000ffd7ff0000000100000000000000")).unwrap_err().len, 12);
+    assert_eq!(isa("gfx900").decode(&bytes("fafe017e0000000000000000")).unwrap_err().len, 8);
+    assert_eq!(isa("gfx900").decode(&bytes("ff02007e01")).unwrap_err().len, 5);
+}
+
+#[test]
+fn high_banks_are_shown_beside_the_operand() {
+    let isa = isa("gfx1250");
+    let add = isa.decode(&own("gfx1250", "v_add_f32 v0, v1, v2").unwrap()).unwrap();
+    let printer = Printer { vgpr_msb: 0x42, ..Printer::new(isa) };
+    assert_eq!(text(|out| printer.exact(&add, None, out)).unwrap(), "v_add_f32_e32 v0 /*v256*/, v1 /*v513*/, v2");
+    assert_eq!(add.form().name().text(), "v_add_f32_e32");
+}
