@@ -177,6 +177,12 @@ impl Instruction {
         self
     }
 
+    pub fn with_default_filler(mut self) -> Instruction {
+        let odd = self.form.operands().fold(self.odd_filler(), |odd, slot| odd & !slot.field.mask());
+        self.bits.0.iter_mut().zip(&Bits::from_head(odd).0[..HINTS]).for_each(|(word, odd)| *word ^= odd);
+        self
+    }
+
     /// The bits that no operand uses and that differ from LLVM 22's.
     #[inline]
     pub fn odd_filler(&self) -> u128 {

@@ -46,6 +46,16 @@ impl Printer {
         true
     }
 
+    /// The bits that `llvm-mc -disassemble -show-encoding` shows: those that its text would be given.
+    pub fn llvm_encoding(&self, instruction: &Instruction) -> Instruction {
+        let mut text = Text::new();
+        let again = self.print(instruction, Style::Listing, &mut text).ok().and_then(|_| {
+            self.read_back(instruction, text.as_bytes(), None, |builder| *builder.instruction())
+        });
+        let is_alike = |again: &Instruction| again.form() == instruction.form() || again.size() != instruction.size();
+        again.filter(is_alike).unwrap_or_else(|| instruction.with_default_filler())
+    }
+
     #[inline(always)]
     fn read_back<T>(
         &self,

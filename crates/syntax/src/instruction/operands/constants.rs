@@ -220,6 +220,11 @@ impl Reader<'_, '_> {
         }
     }
 
+    /// Where floats cannot be inline but can be literals, they are.
+    fn is_inline(&self, slot: &Slot, code: u16) -> bool {
+        slot.accepts & self.isa().class_of(code) != 0 || slot.accepts & class::LITERAL == 0 || self.waives("operand")
+    }
+
     fn put_literal(&mut self, bits: u64, width: u8, at: usize) -> Read {
         // The zeros that stand for a late value must not pass for another operand's zero.
         let after_late = self.fixup.as_ref().is_some_and(|fixup| fixup.span.start < at);
@@ -265,7 +270,7 @@ impl Reader<'_, '_> {
                 None => return self.refuse(at, "this number is outside the range of the operand's type"),
             },
         };
-        if let Some(code) = inline_code(&self.isa(), constant, bits).filter(|_| forced == Forced::No) {
+        if let Some(code) = inline_code(&self.isa(), constant, bits).filter(|&code| forced == Forced::No && self.is_inline(slot, code)) {
             return Ok(Encoded::Inline(code));
         }
         let is_real = matches!(token, Token::Real(_));
@@ -369,7 +374,7 @@ impl Writer<'_, '_> {
                 }
                 was_inlinable || self.style == Style::Exact && inline_code(isa, constant, shown).is_some()
             }
-            _ => slot.accepts & class::INLINE_INTEGER != 0 && inline_code(isa, constant, shown).is_some(),
+            _ => inline_code(isa, constant, shown).is_some_and(|code| slot.accepts & isa.class_of(code) != 0),
         };
         if constant == Constant::Int16 && self.style == Style::Exact && literal.value >> 15 == 0x1ffff && !needs_wrapper {
             self.replaceably(|writer| writer.line.signed((shown as i16).into()));
@@ -390,7 +395,8 @@ impl Writer<'_, '_> {
         if needs_wrapper {
             self.line.byte(b')');
         }
-        if literal.size == 4 && constant != Constant::Double || self.style == Style::Echo {
+        let is_default_size = (literal.size == 8) == (constant == Constant::Int64 && widens(self.instruction, slot));
+if is_default_size && constant != Constant::Double || self.style == Style::Echo {
             // A symbol is never inline, so it needs no wrapper.
             self.replaceable = start..self.line.len();
         }
@@ -401,9 +407,7 @@ impl Writer<'_, '_> {
         let mut operands = self.instruction.operands().filter(|operand| std::ptr::eq(operand.slot, slot));
         let Some(Operand::Constant(bits)) = operands.next().map(|operand| operand.value) else { return };
         let bits = bits as u64;
-        let ambiguous = slot.count == 2
-            && (inline_code(self.instruction.isa(), slot.constant, bits).is_some() && self.style != Style::Echo
-                || bits as u32 != 0 && fits(bits as i64, 32));
+        let ambiguous = slot.count == 2 && fits(bits as i64, 32) && (bits != 0 || self.style != Style::Echo);
         self.line.text(if ambiguous { "lit64(" } else { "" });
         self.replaceably(|writer| match width(slot.constant) {
             64 if bits as u32 == 0 && !ambiguous => writer.line.hex(bits >> 32),

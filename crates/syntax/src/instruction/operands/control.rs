@@ -14,7 +14,7 @@ const DELAY_PARTS: [(&str, u32, u32, Table); 3] =
 
 /// Whether messages have operations and streams beside a 4-bit number, or are an 8-bit number.
 fn messages_have_operations(isa: &Isa) -> bool {
-    isa.names(Table::Messages).iter().any(|message| message.low <= message.high)
+    isa.names(Table::Messages).iter().all(|message| message.value < 16)
 }
 
 /// The operations that a message takes, with their codes.

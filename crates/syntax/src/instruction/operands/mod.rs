@@ -74,7 +74,7 @@ impl Writer<'_, '_> {
                 match kind {
                     Kind::Value => self.value(slot, value),
                     Kind::Choice => return self.choice(slot, value),
-                    Kind::List => self.bracketed((0..slot.count).map(|index| value >> index & 1)),
+                    Kind::List => self.list(slot, value),
                     Kind::Dpp8 => self.bracketed((0..8).map(|lane| value >> (3 * lane) & 7)),
                     Kind::Swizzle => self.swizzle(slot, value),
                     Kind::BufferFormat => self.buffer_format(slot, value),
@@ -133,7 +133,7 @@ impl Reader<'_, '_> {
             Kind::DppControl => name == b"quad_perm" || by_name(self.table(slot), name).is_some(),
             Kind::Flag => name == own || name.strip_prefix(b"no") == Some(own),
             _ if slot.has(flag::EXTENSION) && self.dialect == Dialect::Llvm => false,
-            _ => name == own || own == b"offset" && name == b"inst_offset" && slot.has(flag::SIGNED),
+            _ => name == own || own == b"offset" && name == b"inst_offset",
         }
     }
 

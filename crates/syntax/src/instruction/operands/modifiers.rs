@@ -5,7 +5,7 @@ use gfxasm_isa::schema::{Slot, flag};
 
 use super::by_value;
 use super::numbers::bounds;
-use crate::instruction::print::{Printed, Unprintable, Writer};
+use crate::instruction::print::{Printed, Style, Unprintable, Writer};
 use crate::instruction::read::{Read, Reader};
 
 /// The most items in a list of bits.
@@ -90,6 +90,14 @@ impl Writer<'_, '_> {
     pub(super) fn choice(&mut self, slot: &Slot, value: u32) -> Printed {
         self.name(by_value(self.table(slot), value).ok_or(Unprintable)?.name);
         Ok(())
+    }
+
+    pub(super) fn list(&mut self, slot: &Slot, value: u32) {
+        let bits = &slot.bits[..usize::from(slot.count)];
+        // Of two items that are one bit, LLVM's disassembler shows only the later.
+        let is_listing = self.style == Style::Listing;
+        let is_shown = |index: usize| !is_listing || !bits[index + 1..].contains(&bits[index]);
+        self.bracketed((0..bits.len()).map(|index| value >> index & u32::from(is_shown(index))));
     }
 
     pub(super) fn bracketed(&mut self, items: impl Iterator<Item = u32>) {

@@ -1,7 +1,7 @@
 //! The names of registers: `v1`, `s[2:3]`, `[v4, v5]`, `v6.h`, `vcc`.
 
 use gfxasm_isa::schema::{Slot, class, flag};
-use gfxasm_isa::{Objection, Spelled, code};
+use gfxasm_isa::{Objection, Spelled, Trait, code};
 
 use crate::Cursor;
 use crate::cursor::continues_name;
@@ -237,10 +237,14 @@ impl Writer<'_, '_> {
             _ if slot.neg.exists() => "VGPR_32_Lo128",
             _ => return Err(Unprintable),
         };
+        self.invalid_register(class);
+        Ok(())
+    }
+
+    pub(super) fn invalid_register(&mut self, class: &str) {
         for piece in ["/*Invalid register, operand has '", class, "' register class*/"] {
             self.line.text(piece);
         }
-        Ok(())
     }
 
     /// Vector registers that run past the end, or scalar ones that do not start where they should. Of those LLVM
@@ -249,9 +253,14 @@ impl Writer<'_, '_> {
     fn irregular(&mut self, code: u16, count: u8) -> Printed {
         let isa = self.instruction.isa();
         if code >= code::VECTOR {
-            self.numbered(if code < code::ACCUMULATOR { "v" } else { "a" }, (code & 0xff).into(), count);
             let overruns = self.instruction.violations().any(|broken| broken.rule == Objection::Overrun.rule());
-            return if overruns && self.style == Style::Listing { Err(Unprintable) } else { Ok(()) };
+            let count = match overruns && self.style == Style::Listing {
+                true if self.instruction.has(Trait::Image) => 1,
+                true => return Err(Unprintable),
+                false => count,
+            };
+            self.numbered(if code < code::ACCUMULATOR { "v" } else { "a" }, (code & 0xff).into(), count);
+            return Ok(());
         }
         let code =
             if self.style == Style::Listing { code & !(u16::from(count.next_power_of_two().min(4)) - 1) } else { code };

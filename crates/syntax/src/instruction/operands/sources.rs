@@ -6,7 +6,7 @@ use gfxasm_isa::{Conflict, Objection, code};
 use super::constants::{Forced, Signs};
 use super::registers::{Half, Register};
 use crate::instruction::fault::Why;
-use crate::instruction::print::{Printed, Writer};
+use crate::instruction::print::{Printed, Style, Writer};
 use crate::instruction::read::{Read, Reader};
 
 const CONSTANTS: u16 = class::INLINE_INTEGER | class::INLINE_FLOAT | class::LITERAL | class::LITERAL64;
@@ -230,8 +230,10 @@ impl Writer<'_, '_> {
             return Ok(());
         }
         let is_constant = instruction.isa().class_of(code) & CONSTANTS != 0;
+        let is_misplaced = slot.accepts & if is_constant { CONSTANTS } else { class::SCALAR } == 0 && code < code::VECTOR;
         let (open, close) = match (bits.bit(slot.neg), bits.bit(slot.abs), bits.bit(slot.sext)) {
             (false, false, false) if slot.has(flag::FIRST | flag::NEXT) => self.list_brackets(slot),
+            (false, false, false) if self.style == Style::Listing && is_misplaced => return self.misplaced(slot, code, count, is_constant),
             (false, false, false) if !is_constant => return self.register(slot, code, count),
             (false, false, false) => return self.constant(slot, code),
             (true, true, _) => ("-|", "|"),
@@ -247,6 +249,21 @@ impl Writer<'_, '_> {
             self.register(slot, code, count)?
         }
         self.line.text(close);
+        Ok(())
+    }
+
+    /// A scalar or a constant where only VGPRs or only registers can be, with LLVM's remark.
+    #[cold]
+    fn misplaced(&mut self, slot: &Slot, code: u16, count: u8, is_constant: bool) -> Printed {
+        if is_constant {
+            self.constant(slot, code)?;
+            self.line.text("/*Invalid immediate*/");
+            return Ok(());
+        }
+        self.register(slot, code, count)?;
+        if self.instruction.isa().class_of(code) & (slot.accepts | class::APERTURE | class::STATUS) == 0 && slot.accepts & class::VECTOR != 0 {
+            self.invalid_register(&if count == 1 { "VGPR_32".into() } else { format!("VReg_{}", 32 * u32::from(count)) });
+        }
         Ok(())
     }
 
