@@ -79,6 +79,7 @@ pub fn can_spell(section: &Section) -> bool {
         && (name[0].is_ascii_alphabetic() || b"._".contains(&name[0]))
         && name.iter().all(is_harmless)
         && !is_taken
+        && !(name[0] == b'.' && name[1].is_ascii_digit())
         && !name.starts_with(b"UC_VERSION_")
         && (implied_flags(name) & SHF_EXECINSTR == 0 || is_code(section))
         && fixed(name).is_none_or(|fixed| {

@@ -89,8 +89,8 @@ pub(crate) fn extents<'m>(object: &Object, labels: &'m Labels) -> Vec<Extent<'m>
 }
 
 impl Extent<'_> {
-    pub fn code<'m>(&self, object: &'m Object) -> &'m [u8] {
-        &object.sections[self.section].data[self.offset as usize..][..self.size as usize]
+    pub fn code<'m>(&self, contents: &'m [u8]) -> &'m [u8] {
+        &contents[self.offset as usize..][..self.size as usize]
     }
 }
 
@@ -110,7 +110,9 @@ struct Move {
 
 impl Move {
     fn keeps_shape(&self) -> bool {
-        self.home.is_some() && self.size == self.old_size && self.runs.iter().flatten().all(|run| run.old == run.new)
+        // One word that turns up elsewhere is chance.
+        let is_in_place = |run: &Run| run.old == run.new || run.len == 1;
+        self.home.is_some() && self.size == self.old_size && self.runs.iter().flatten().all(is_in_place)
     }
 
     /// Added code belongs to what comes before it, but for code added at the very start.
@@ -148,7 +150,13 @@ pub(crate) struct Moves {
 }
 
 impl Moves {
-    pub fn find(origins: &[Origin], model: &Model) -> Moves {
+    /// For an object that is not linked here, whose sections all count from 0.
+    pub fn unlinked(origins: &[Origin], model: &Model) -> Moves {
+        Moves::find(origins, model, |section| (0, &model.object.sections[section].data))
+    }
+
+    /// `linked` gives the address and the relocated contents of a section.
+    pub fn find<'d>(origins: &[Origin], model: &Model, linked: impl Fn(usize) -> (u64, &'d [u8])) -> Moves {
         if origins.is_empty() {
             return Moves { moves: Vec::new() };
         }
@@ -158,12 +166,12 @@ impl Moves {
         // A function under a new name is known by its code.
         let mut renamed: HashMap<Vec<u8>, &Extent> = (extents.iter().rev())
             .filter(|extent| extent.is_code && !known.contains(extent.label))
-            .map(|extent| (record_of(extent.code(&model.object)), extent))
+            .map(|extent| (record_of(extent.code(linked(extent.section).1)), extent))
             .collect();
         let mut locate = |origin: &Origin| {
             let found = by_label.get(&*origin.label).copied().or_else(|| renamed.remove(origin.words.as_ref()?));
             let runs = found.filter(|extent| extent.is_code).zip(origin.words.as_ref()).and_then(|(extent, old)| {
-                let new = record_of(extent.code(&model.object));
+                let new = record_of(extent.code(linked(extent.section).1));
                 (new != *old).then(|| align(&pairs(old), &pairs(&new)))
             });
             Move {
@@ -179,7 +187,9 @@ impl Moves {
         };
         let mut moves: Vec<Move> = origins.iter().map(&mut locate).collect();
         moves.sort_by_key(|found| (found.old_address, found.old_size));
-        Moves { moves }
+        let mut moves = Moves { moves };
+        moves.set_addresses(|section| linked(section).0);
+        moves
     }
 
     pub fn set_addresses(&mut self, of_section: impl Fn(usize) -> u64) {

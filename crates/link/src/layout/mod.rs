@@ -9,7 +9,6 @@ mod normal;
 mod order;
 pub mod statements;
 
-use gfxasm_codeobj::image::Image;
 use gfxasm_codeobj::strings::Packing;
 use gfxasm_codeobj::{Identity, Object, Printable};
 
@@ -156,15 +155,14 @@ impl Layout {
             return plain(&object);
         }
         let mut model = Model::new(object, self);
-        let mut moves = Moves::find(&self.origins, &model);
         match (self.kind, product) {
             (Some(Kind::Linked), Product::Shared(asked)) => {
                 let (no_undefined, build_id) = (asked.no_undefined, asked.build_id.clone());
                 let options = Options { no_undefined, build_id, ..self.style.options.clone() };
-                self.write_linked(name, model, moves, &options, warnings)
+                self.write_linked(name, model, &options, warnings)
             }
             (kind, _) => {
-                moves.set_addresses(|_| 0);
+                let moves = Moves::unlinked(&self.origins, &model);
                 let keeps_addresses = kind != Some(Kind::Linked);
                 moves.check_pins(&self.pins, keeps_addresses)?;
                 if kind.is_some() {
@@ -188,9 +186,7 @@ impl Layout {
         if self.pins.is_empty() {
             return Ok(());
         }
-        let mut moves = Moves::find(&self.origins, &Model::new(object.clone(), self));
-        moves.set_addresses(|_| 0);
-        moves.check_pins(&self.pins, true)
+        Moves::unlinked(&self.origins, &Model::new(object.clone(), self)).check_pins(&self.pins, true)
     }
 
     pub(crate) fn link<'a>(
@@ -208,13 +204,12 @@ impl Layout {
         &self,
         name: &str,
         mut model: Model,
-        mut moves: Moves,
         options: &Options,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<u8>> {
         if let Some(frozen) = &self.frozen {
             let linked = self.link(name, &model, options, true)?;
-            moves.set_addresses(|section| linked.address_of(section));
+            let moves = Moves::find(&self.origins, &model, |section| linked.section(section));
             let is_current = !moves.any() && (!moves.is_edited() || !follow::has_listing(&model));
             if let Some(file) = frozen.write(is_current.then_some((linked.image, &linked.section_numbers)), warnings)? {
                 return Ok(file);
@@ -222,13 +217,13 @@ impl Layout {
         }
 
         let linked = self.link(name, &model, options, false)?;
-        moves.set_addresses(|section| linked.address_of(section));
+        let mut moves = Moves::find(&self.origins, &model, |section| linked.section(section));
         moves.check_pins(&self.pins, true)?;
         if !moves.any() && !moves.is_edited() {
             return linked.write(options);
         }
         let mut addresses: Vec<u64> =
-            (0..model.object.sections.len()).map(|section| linked.address_of(section)).collect();
+            (0..model.object.sections.len()).map(|section| linked.section(section).0).collect();
         drop(linked);
 
         let mut follower = follow::Follower::new(&model, &self.origins);
@@ -236,7 +231,7 @@ impl Layout {
             follower.update(&mut model, &moves, &addresses, round >= SETTLING_ROUNDS);
             let linked = self.link(name, &model, options, false)?;
             let before = std::mem::take(&mut addresses);
-            addresses.extend((0..before.len()).map(|section| linked.address_of(section)));
+            addresses.extend((0..before.len()).map(|section| linked.section(section).0));
             if addresses == before {
                 break;
             }
@@ -254,10 +249,10 @@ impl Layout {
 }
 
 impl Linked<'_> {
-    /// The address of one of the object's sections.
-    fn address_of(&self, section: usize) -> u64 {
-        let Image { sections, .. } = &self.image;
-        sections[self.section_numbers[section] as usize].header.address
+    /// The address and the contents of one of the object's sections.
+    fn section(&self, index: usize) -> (u64, &[u8]) {
+        let section = &self.image.sections[self.section_numbers[index] as usize];
+        (section.header.address, &section.data)
     }
 }
 

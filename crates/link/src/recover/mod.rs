@@ -213,7 +213,7 @@ impl Recovered<'_> {
             let (label, size) = (extent.label.to_vec(), extent.size);
             let address = self.addresses[extent.section].wrapping_add(extent.offset);
             let origin = match extent.is_code {
-                true => Origin::of_code(label, address, extent.code(&self.object)),
+                true => Origin::of_code(label, address, extent.code(&self.object.sections[extent.section].data)),
                 false => Origin { label, address, size, words: None },
             };
             (extent.section, extent.offset, origin)

@@ -13,7 +13,7 @@ fn source(version: u32, frames: &str) -> String {
 .cfi_sections {frames}
 .file 1 "a.c"
 .irp name, f, g
-  .p2align 4
+  .p2align 5
   .globl \name
   .type \name,@function
 \name:
@@ -108,8 +108,7 @@ fn the_lines_of_a_removed_function_go_with_it() {
     assert_eq!(sandbox.run("as edited.s -o edited.co").stderr, "");
     let file = sandbox.read("edited.co");
     let elf = Elf::parse(&file).unwrap();
-    let (text, lines, start) =
-        (elf.section_named(".text").unwrap(), SourceLines::of(&elf), symbol(&elf, "g").value);
+    let (text, lines, start) = (elf.section_named(".text").unwrap(), SourceLines::of(&elf), symbol(&elf, "g").value);
     assert_eq!(
         [0, 4, 8, 12, 16].map(|offset| lines.at(text, start + offset).map(|line| line.1)),
         [Some(10), Some(20), Some(20), Some(5), None]

@@ -71,7 +71,7 @@ fn every_flag_of_the_linker_is_an_override_and_no_patch() {
 fn one_kernel_stands_alone_with_what_it_needs() {
     let sandbox = disassembled(LIBRARY, "");
     for (kernel, symbols, other) in [
-        ("fir*", "again helper table _DYNAMIC elsewhere first first.kd", "second"),
+        ("fir*", "again table helper _DYNAMIC elsewhere first first.kd", "second"),
         ("second", "_DYNAMIC second second.kd", "first"),
     ] {
         sandbox.ok(&format!("dis in.co --kernel {kernel} -o one.s"));
