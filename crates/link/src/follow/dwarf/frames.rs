@@ -66,6 +66,8 @@ fn rewrite_instructions(
         now += steps * step;
         match steps {
             ..0x40 => out.push(0x40 + steps as u8),
+            0x40..0x100 => out.extend([2, steps as u8]),
+            0x100..0x1_0000 => out.extend([3].into_iter().chain((steps as u16).to_le_bytes())),
             _ => out.extend([4].into_iter().chain(u32::try_from(steps).ok()?.to_le_bytes())),
         }
     }
@@ -109,7 +111,8 @@ pub(super) fn rewrite(data: &[u8], loaded_at: Option<(u64, u64)>, moves: &Moves)
             out.extend([now, end.wrapping_sub(now)].into_iter().flat_map(u64::to_le_bytes));
         }
         rewrite_instructions(&mut entry, (start, now), common.step, moves, &mut out)?;
-        out.resize(out.len().next_multiple_of(if loaded_at.is_some() { 4 } else { 8 }), 0);
+        let is_last = { reader }.fixed(4).is_none_or(|size| size == 0);
+        out.resize(out.len().next_multiple_of(if loaded_at.is_some() && !is_last { 4 } else { 8 }), 0);
         close_unit(&mut out, new_start)?;
     }
     Some(out)
