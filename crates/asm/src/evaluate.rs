@@ -116,6 +116,7 @@ impl Assembler<'_> {
     }
 
     /// Like LLVM, this leaves a difference of labels late, so that an instruction takes it as a literal.
+    #[inline(never)]
     pub fn variable_as_constant(&mut self, id: SymbolId) -> Option<i64> {
         self.settle(id);
         self.memo(id).filter(|memo| !memo.basis.labels)?.result.ok()?.absolute().ok()

@@ -206,7 +206,7 @@ impl Assembler<'_> {
         (Some(id.0), addend)
     }
 
-    fn binds_locally(&self, id: SymbolId) -> bool {
+    pub fn binds_locally(&self, id: SymbolId) -> bool {
         self.symbols[id].binding.is_none_or(|binding| binding == STB_LOCAL) && self.symbols[id].kind != STT_GNU_IFUNC
     }
 

@@ -39,8 +39,12 @@ impl Assembler<'_> {
 
     pub fn room_after_branch(&mut self, piece: usize, fixup: usize) -> u64 {
         let fixup = self.sections.pieces[piece].fixups[fixup].clone();
-        let (Some(distance), FixupKind::Branch { flow, .. }) = (self.branch_distance(&fixup), fixup.kind) else {
-            return 0;
+        let FixupKind::Branch { flow, .. } = fixup.kind else { return 0 };
+        let Ok(target) = self.evaluate(&fixup.expr) else { return 0 };
+        // What the linker fills in might come to the bad distance.
+        let is_relocated = target.add.is_some_and(|id| !self.binds_locally(id));
+        let Some(distance) = self.reach(fixup.position, target) else {
+            return WORD * u64::from(target.add.is_some() && self.pads(flow));
         };
         let words = distance.wrapping_sub(4) / 4;
         if i16::try_from(words).is_err() && self.options.relax_branches.is_some() {
@@ -52,7 +56,7 @@ impl Assembler<'_> {
             }
             return self.instructions.long_jump_size.unwrap_or(0);
         }
-        WORD * u64::from(words == BUGGY_DISTANCE && self.pads(flow))
+        WORD * u64::from((words == BUGGY_DISTANCE || is_relocated) && self.pads(flow))
     }
 
     /// If a long jump follows this branch: how many words the branch skips to enter it.

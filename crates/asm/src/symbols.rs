@@ -89,6 +89,21 @@ impl std::ops::IndexMut<SymbolId> for SymbolTable<'_> {
     }
 }
 
+/// Most names in macros are so short that calling `memcmp` costs more than comparing them.
+#[inline(always)]
+fn same_name(one: &[u8], other: &[u8]) -> bool {
+    fn same_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
+        one.first_chunk::<N>() == other.first_chunk() && one.last_chunk::<N>() == other.last_chunk()
+    }
+    one.len() == other.len()
+        && match one.len() {
+            4..8 => same_ends::<4>(one, other),
+            8..=16 => same_ends::<8>(one, other),
+            length @ 1..4 => [0, length / 2, length - 1].into_iter().all(|at| one[at] == other[at]),
+            _ => one == other,
+        }
+}
+
 fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
@@ -117,9 +132,11 @@ impl<'s> SymbolTable<'s> {
         std::hash::Hasher::finish(&hasher) as u32
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_hashed(&self, name: &[u8], hash: u32) -> Option<SymbolId> {
-        self.by_name.find(widen(hash), |&(other, id)| other == hash && self[id].name == name).map(|entry| entry.1)
+        self.by_name
+            .find(widen(hash), |&(other, id)| other == hash && same_name(self[id].name, name))
+            .map(|entry| entry.1)
     }
 
     pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
@@ -127,12 +144,13 @@ impl<'s> SymbolTable<'s> {
     }
 
     /// The symbol of this name, which is made if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn named(&mut self, name: &[u8]) -> SymbolId {
         let hash = self.hash(name);
         self.find_hashed(name, hash).unwrap_or_else(|| self.insert(name, hash))
     }
 
+    #[inline(never)]
     fn insert(&mut self, name: &[u8], hash: u32) -> SymbolId {
         let name = self.arena.alloc_slice_copy(name);
         let id = self.push(Symbol { name, temporary: name.starts_with(b".L"), ..Symbol::default() });

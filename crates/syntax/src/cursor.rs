@@ -103,8 +103,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn skip_blanks(&mut self) {
-        let mut at = self.at;
-        while let Some(&byte) = self.text.get(at) {
+        let mut at = self.at; while let Some(&byte) = self.text.get(at) {
             match byte {
                 b' ' | b'\t' => at += 1,
                 b'/' if let Some(end) = block_comment_end(self.text, at) => at = end,

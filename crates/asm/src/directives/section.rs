@@ -159,8 +159,11 @@ impl Assembler<'_> {
     }
 
     pub fn switch_section(&mut self, section: u32, subsection: u32) {
-        self.sections.previous = Some(self.sections.active);
         let piece = self.sections.piece_of(section, subsection);
+        // The section in which a source starts has not been printed yet.
+        if self.sections.previous.replace(self.sections.active).is_none() && piece == self.sections.active {
+            self.echo_section();
+        }
         self.activate(piece);
     }
 

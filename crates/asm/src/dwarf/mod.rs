@@ -44,7 +44,7 @@ impl Assembler<'_> {
     /// Appends the debug sections, once the code is laid out. Returns whether there are any.
     pub fn emit_debug_sections(&mut self) -> bool {
         if self.options.no_executable_stack {
-            self.usual_section(b".note.GNU-stack");
+            self.section(b".note.GNU-stack", gfxasm_codeobj::consts::SHT_PROGBITS, 0, 0);
         }
         !self.failed && (self.emit_frames() | self.emit_source_description() | self.emit_line_table())
     }

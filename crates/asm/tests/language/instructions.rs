@@ -23,6 +23,7 @@ fn gfx1010_gets_a_nop_after_a_branch_of_63_words() {
     let source = "s_branch a\n.fill 63, 4\na:";
     assert_eq!(words_with(source, &options_for("gfx1010"))[..2], [0xbf82_0040, NOP]);
     assert_eq!(words_with(source, &options_for("gfx1030"))[..2], [0xbf82_003f, 0]);
+    assert_eq!(words_with(".globl g\ng: s_branch g", &options_for("gfx1010")), [0xbf82_ffff, NOP]);
 }
 
 /// Runs scalar code from `pc`, with the code loaded at `base`, up to its end. Gives the offset and SCC there.

@@ -7,7 +7,7 @@ use gfxasm_asm::{Dialect, Options, Product, Severity};
 use gfxasm_target::{Os, Settings, Triple};
 
 use super::assemble::{parse_definition, parse_version, report, working_directory};
-use super::mc::{parse_prefix_map, print_version};
+use super::mc::{parse_prefix_map, version_text};
 use crate::llvm_flags::{Flag, Tool, Word};
 use crate::{Failure, Input, Outcome, Output, failure, flags};
 
@@ -34,6 +34,7 @@ pub enum Key {
     BuildId,
     NoWarnings,
     NoEffect,
+    Verbose,
     Version,
 }
 
@@ -86,6 +87,7 @@ pub const TOOL: Tool<Key> = Tool {
             &["shared", "fPIC", "fpic", "nogpulib", "nostdlib", "O0", "O1", "O2", "O3", "Os"],
             "Accepted; as in clang, they change nothing when assembling and linking for this target",
         ),
+        Flag::switch(Key::Verbose, &["v"], "Print the version to standard error, and go on"),
         Flag::switch(Key::Version, &["version"], "Print the version"),
     ],
 };
@@ -134,7 +136,8 @@ impl Call {
             Key::BuildId => self.linker_words.push(format!("--build-id={value}").into()),
             Key::NoWarnings => self.quiet = true,
             Key::NoEffect => {}
-            Key::Version => return print_version("clang").and(Err(Failure::Done)),
+            Key::Verbose => failure::to_stderr(version_text("clang")),
+            Key::Version => return Output::print(version_text("clang")).and(Err(Failure::Done)),
         }
         Ok(())
     }

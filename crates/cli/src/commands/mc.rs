@@ -89,9 +89,8 @@ pub const TOOL: Tool<Key> = Tool {
 const PRODUCER: &str = "llvm-mc (based on LLVM 22.1.8)";
 
 /// What a stand-in says to `--version`. Build scripts look for LLVM's version and the target's name in it.
-pub fn print_version(tool: &str) -> Outcome {
-    let version = env!("CARGO_PKG_VERSION");
-    Output::print(format!("gfxasm {version}, compatible with {tool} version 22.1.8\nTarget: amdgcn-amd-amdhsa\n"))
+pub fn version_text(tool: &str) -> String {
+    format!("gfxasm {}, compatible with {tool} version 22.1.8\nTarget: amdgcn-amd-amdhsa\n", env!("CARGO_PKG_VERSION"))
 }
 
 #[derive(Default)]
@@ -145,7 +144,7 @@ impl Call {
             Key::FatalWarnings => options.warnings_are_errors = true,
             Key::MacroDepth => drop(value.parse::<u32>().map_err(|_| Failure::usage("the depth must be a number"))?),
             Key::NoEffect => {}
-            Key::Version => return print_version("LLVM").and(Err(Failure::Done)),
+            Key::Version => return Output::print(version_text("LLVM")).and(Err(Failure::Done)),
         }
         Ok(())
     }

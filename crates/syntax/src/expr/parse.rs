@@ -64,7 +64,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         Ok(known.map_or_else(|| Value::Late(Expr(parser.terms.into())), Value::Constant))
     }
 
-    #[inline]
+    #[inline(always)]
     fn expression(&mut self) -> Step {
         let mark = self.terms.len();
         let mut known = self.primary()?;
@@ -215,6 +215,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.reference(if name == b"." { Reference::Here } else { Reference::Name(name) }, None, start)
     }
 
+    #[inline(never)]
     fn prefixed_name(&mut self) -> Step {
         let start = self.cursor.at;
         let name = &self.cursor.text[start..run_end(self.cursor.text, start + 1, is_name_byte)];
@@ -222,6 +223,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.specified(name, start)
     }
 
+    #[inline(never)]
     fn quoted_name(&mut self) -> Step {
         let start = self.cursor.at;
         let name = token::symbol_name(&mut self.cursor)?;
@@ -231,6 +233,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.specified(&name, start)
     }
 
+    #[inline(never)]
     fn specified(&mut self, name: &[u8], start: usize) -> Step {
         let specifier = self.specifier()?;
         self.reference(
@@ -240,7 +243,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn reference(&mut self, reference: Reference<'_>, specifier: Option<Specifier>, start: usize) -> Step {
         match self.symbols.resolve(reference) {
             Ok(Meaning::Constant(value)) => Ok(self.constant(value)),
