@@ -55,8 +55,24 @@ pub struct Assembly {
 }
 
 pub fn assemble(source: &[u8], options: &Options) -> Assembly {
-    let arena = bumpalo::Bump::new();
-    let mut assembler = assembler::Assembler::new(options, &arena);
-    assembler.read_main_file(source);
-    assembler.finish()
+    let run = |needs_backslashes: bool| {
+        let arena = bumpalo::Bump::new();
+        let mut assembler = assembler::Assembler::new(options, &arena);
+        assembler.macros.needs_backslashes = needs_backslashes;
+        assembler.read_main_file(source);
+        if needs_backslashes {
+            let message =
+                "this source is read as LLVM 15 would: after `.altmacro`, parameters still need their backslash";
+            assembler.diagnose(Severity::Warning, None, message.into());
+        }
+        (assembler.macros.may_want_backslashes, assembler.finish())
+    };
+    // The older rule must hold for the whole source or not at all: a mixture can give other code without an error.
+    match run(false) {
+        (true, first) if first.failed && options.dialect == Dialect::Gfxasm => {
+            let second = run(true).1;
+            if !second.failed || second.diagnostics.len() < first.diagnostics.len() { second } else { first }
+        }
+        (_, only) => only,
+    }
 }

@@ -52,6 +52,10 @@ pub struct Macros<'s> {
     signs: [u64; 16],
     pub switched_off: bool,
     pub alternate_syntax: bool,
+    /// As in LLVM 15, parameters need their backslash even after `.altmacro`.
+    pub needs_backslashes: bool,
+    /// Some macro looks as if it was written for that.
+    pub may_want_backslashes: bool,
     calls: u64,
     expansions: u64,
     expanded_bytes: u64,
@@ -71,6 +75,10 @@ impl<'s> Macros<'s> {
     pub fn find(&self, name: &[u8]) -> Option<&Rc<Macro<'s>>> {
         let (word, bit) = Self::sign(name);
         if self.signs[word] & bit == 0 || self.switched_off { None } else { self.by_name.get(name) }
+    }
+
+    fn takes_bare_names(&self) -> bool {
+        self.alternate_syntax && !self.needs_backslashes
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'s [u8]> + '_ {
@@ -178,13 +186,11 @@ impl<'s> Assembler<'s> {
     pub fn call_macro(&mut self, called: &Macro<'s>, name: Range<usize>, cursor: &mut Cursor<'_>) -> Result<()> {
         let mut scratch = self.macros.spare.pop().unwrap_or_default();
         self.macro_arguments(called, cursor, &mut scratch.arguments)?;
-        let alternate = self.macros.alternate_syntax;
+        let alternate = self.macros.takes_bare_names();
         let template = called.templates[usize::from(alternate)].get_or_init(|| {
             let mut template = Template::default();
             template.split(called.body, alternate, |name| called.indexes.get(name).copied());
-            if alternate && !self.is_llvm() {
-                template.keep_names_before_parentheses(called.body);
-            }
+            self.macros.may_want_backslashes |= alternate && template.replaces_a_call(called.body);
             template
         });
         let counts = Counts { all_calls: Some(self.macros.calls), own: called.calls.replace(called.calls.get() + 1) };
@@ -224,7 +230,7 @@ impl<'s> Assembler<'s> {
 
         let origin = self.sources.origin(cursor.text, body.start);
         let body = &cursor.text[body];
-        template.split(body, self.macros.alternate_syntax, |name| (Some(name) == parameter.as_deref()).then_some(0));
+        template.split(body, self.macros.takes_bare_names(), |name| (Some(name) == parameter.as_deref()).then_some(0));
         let all_calls = parameter.is_some().then_some(self.macros.calls);
         let open = self.enter_expansion(origin, Reason::Repetition, opening.clone(), cursor)?;
         let mut result = Ok(());

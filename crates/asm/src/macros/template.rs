@@ -72,18 +72,14 @@ impl Template {
         }
     }
 
-    /// Keeps the bare name in `vmcnt(n)` where the body writes the parameter as `\vmcnt`. Such sources were written
-    /// for older releases of LLVM, which never replaced a bare name.
-    pub fn keep_names_before_parentheses(&mut self, body: &[u8]) {
+    /// Whether a bare name is replaced in the manner of `vmcnt(n)`, though the body writes that parameter as `\vmcnt`.
+    pub fn replaces_a_call(&self, body: &[u8]) -> bool {
         let is_bare = |hole: &Range<usize>| body[hole.start] != b'\\';
         let parameter = |insert: Insert| if let Insert::Argument(index) = insert { Some(index) } else { None };
         let escaped: HashSet<_> = self.holes.iter().filter(|it| !is_bare(&it.0)).map(|it| parameter(it.1)).collect();
-        self.holes.retain(|(hole, insert)| {
-            !(is_bare(hole)
-                && body[hole.end - 1] != b'&'
-                && body.get(hole.end) == Some(&b'(')
-                && escaped.contains(&parameter(*insert)))
-        });
+        self.holes.iter().any(|(hole, insert)| {
+            is_bare(hole) && body.get(hole.end) == Some(&b'(') && escaped.contains(&parameter(*insert))
+        })
     }
 
     /// The body with its holes filled, or `None` if that is too long.

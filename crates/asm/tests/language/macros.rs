@@ -70,9 +70,9 @@ fn the_alternate_syntax() {
 }
 
 #[test]
-fn as_keeps_a_counters_name_that_is_also_a_parameter() {
-    let source = ".altmacro\n.macro m max\n.long max(1, \\max)\n.endm\nm 5";
-    assert_eq!(words(source), [5]);
+fn as_reads_a_source_for_the_older_alternate_syntax_by_that_rule_throughout() {
+    let source = "n = 2\n.altmacro\n.macro l n\n.long n\n.endm\nl 9\n.macro m max\n.long max(1, \\max)\n.endm\nm 5";
+    assert_eq!(words(source), [2, 5]);
     assert!(assemble(source.as_bytes(), &llvm_options()).failed);
 }
 
