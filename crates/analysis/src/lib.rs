@@ -1,22 +1,42 @@
 //! Liveness, waits and hazards in amdgcn code.
 //!
 //! A [`Function`] is decoded code with its control-flow graph. Every check is data flow over that graph, and gives
-//! [`Finding`]s under the names of [`Rule`]s.
+//! [`Finding`]s under the names of [`Rule`]s. [`check`], [`check_raw`] and [`check_source`] run them all, and give a
+//! [`Report`]; [`fix`] puts the cures into a source.
 
+mod agreement;
+mod checker;
 mod finding;
+mod fix;
 mod graph;
 mod hazards;
 mod limits;
+mod liveness;
+pub mod output;
+mod pieces;
+mod registers;
+mod report;
 pub mod rules;
+mod source;
 pub mod spelling;
+mod structure;
+mod usage;
+mod waits;
 
+pub use checker::{Checker, Options, check, check_raw};
 pub use finding::{Finding, Severity};
+pub use fix::{Fixed, fix};
 pub use graph::{Access, Block, Exit, Function, Loop, Loops, Node, REGISTER_COUNT, SCC};
+pub use liveness::Pressure;
+pub use report::{Located, Report, Spot};
 pub use rules::Rule;
+pub use source::{ALLOW_COMMENT, SourceError, check_source};
+pub use waits::Retirement;
 
-/// What the rules for one function find in it.
+/// What the rules for waits and hazards find in one function, taken alone.
 pub fn check_function(function: &Function) -> Vec<Finding> {
     let mut findings = Vec::new();
-    hazards::check(function, function.isa.processor(), &mut findings);
+    waits::check(function, waits::Conditions::usual(function), &mut findings);
+    hazards::check(function, function.xnack, &mut findings);
     findings
 }

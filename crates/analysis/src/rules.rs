@@ -1,6 +1,6 @@
 //! The catalogue of rules.
 
-use crate::{Severity, hazards};
+use crate::{Severity, agreement, hazards, structure, waits};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Rule {
@@ -12,8 +12,28 @@ pub struct Rule {
     pub summary: &'static str,
 }
 
+/// Defines a static for each rule, and `RULES` with them all.
+macro_rules! rules {
+    ($($item:ident $name:literal $severity:ident $summary:literal)*) => {
+        $(pub(crate) static $item: $crate::Rule =
+            $crate::Rule { name: $name, severity: $crate::Severity::$severity, summary: $summary };)*
+        pub(crate) static RULES: &[&$crate::Rule] = &[$(&$item),*];
+    };
+}
+pub(crate) use rules;
+
+/// The rules under their headings.
+pub fn groups() -> [(&'static str, Vec<&'static Rule>); 4] {
+    [
+        ("Wait counters", waits::RULES.to_vec()),
+        ("Wait states and hazards", hazards::rules()),
+        ("Code, descriptor and metadata", agreement::RULES.to_vec()),
+        ("Control flow", structure::RULES.to_vec()),
+    ]
+}
+
 pub fn all() -> Vec<&'static Rule> {
-    hazards::rules()
+    groups().into_iter().flat_map(|(_, rules)| rules).collect()
 }
 
 pub fn named(name: &str) -> Option<&'static Rule> {

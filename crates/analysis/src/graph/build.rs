@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use gfxasm_flow::{Facts, instructions};
 use gfxasm_isa::{Flow, Isa, Trait, Value};
+use gfxasm_target::Setting;
 
 use super::access::push_accesses;
 use super::{Block, Exit, Function, Node};
@@ -25,9 +26,10 @@ impl Function {
         let addresses = address..address.saturating_add(code.len() as u64);
         let code = &code[..(addresses.end - address) as usize];
         let mut function = Function {
-            isa,
+            isa: isa.with_halves(true),
             addresses,
             is_kernel,
+            xnack: Setting::Any,
             nodes: Vec::with_capacity(code.len() / 5),
             blocks: Vec::new(),
             order: Vec::new(),

@@ -32,7 +32,7 @@ fn outermost(merged_into: &mut [usize], mut block: usize) -> usize {
 
 impl Function {
     /// The successors as a reader sees them: a call to a subroutine comes back, so two calls make no loop.
-    fn plain_successors(&self, index: usize) -> Vec<usize> {
+    pub fn plain_successors(&self, index: usize) -> Vec<usize> {
         let block = &self.blocks[index];
         match block.exit {
             Exit::SubroutineReturn => Vec::new(),

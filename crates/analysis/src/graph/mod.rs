@@ -7,6 +7,7 @@ mod loops;
 use std::ops::{Deref, Range};
 
 use gfxasm_isa::{Instruction, Isa};
+use gfxasm_target::Setting;
 
 pub use access::{Access, REGISTER_COUNT, SCC};
 pub use loops::{Loop, Loops};
@@ -77,6 +78,8 @@ pub struct Function {
     pub addresses: Range<u64>,
     /// A kernel or shader starts with nothing in flight, and has no caller.
     pub is_kernel: bool,
+    /// As the file states it; `Any` for bare code.
+    pub xnack: Setting,
     /// By address.
     pub nodes: Vec<Node>,
     /// By address. The first is the entry.

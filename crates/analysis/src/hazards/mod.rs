@@ -1,6 +1,6 @@
 //! Wait states and pipeline hazards.
 
-use gfxasm_target::Processor;
+use gfxasm_target::Setting;
 
 use crate::{Finding, Function, Rule};
 
@@ -8,4 +8,4 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
     Vec::new()
 }
 
-pub(crate) fn check(_function: &Function, _processor: Processor, _findings: &mut Vec<Finding>) {}
+pub(crate) fn check(_function: &Function, _xnack: Setting, _findings: &mut Vec<Finding>) {}

@@ -1,0 +1,242 @@
+//! Runs every check on a code object or on bare code.
+
+use std::convert::Infallible;
+
+use gfxasm_container::parallel;
+use gfxasm_descriptor::Field;
+use gfxasm_flow::Program;
+use gfxasm_inspect::Summary;
+use gfxasm_isa::Isa;
+use gfxasm_metadata::{Header, Kernel};
+use gfxasm_target::{Processor, TargetId, Wave};
+
+use crate::pieces::{self, Hole};
+use crate::report::Home;
+use crate::structure::{self, Surroundings};
+use crate::usage::Usage;
+use crate::waits::{self, Conditions};
+use crate::{Exit, Finding, Function, Report, Rule, agreement, hazards};
+
+/// Below this many bytes of code a second thread costs more than it saves.
+const THREADED_SIZE: usize = 1 << 17;
+
+#[derive(Clone, Default)]
+pub struct Options<'a> {
+    /// The rules to leave out.
+    pub allowed: Vec<&'static Rule>,
+    /// Whether to apply the advisory rules.
+    pub advice: bool,
+    /// Stands in for the file's own processor.
+    pub processor: Option<Processor>,
+    /// For code whose file states no wave size.
+    pub wave: Option<Wave>,
+    /// Chooses functions by their symbols. What they call is checked with them.
+    pub kernels: Option<&'a (dyn Fn(&[u8]) -> bool + Sync)>,
+    /// Zero counts as one.
+    pub threads: usize,
+}
+
+impl Options<'_> {
+    /// Leaves the findings that are wanted, once each and in order.
+    fn sift(&self, findings: &mut Vec<Finding>) {
+        findings.retain(|finding| self.allowed.iter().all(|rule| rule.name != finding.rule.name));
+        findings.sort_by_key(|finding| (finding.address, finding.rule.name, finding.related));
+        findings.dedup();
+    }
+}
+
+fn check_code(function: &Function, conditions: Conditions, surroundings: &Surroundings) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    structure::check(function, surroundings, &mut findings);
+    waits::check(function, conditions, &mut findings);
+    hazards::check(function, function.xnack, &mut findings);
+    findings
+}
+
+/// Checks a code object. The error says why it cannot be read.
+pub fn check(bytes: &[u8], options: &Options) -> Result<Report, String> {
+    Ok(Checker::new(bytes, options)?.report())
+}
+
+/// Checks bare instruction bytes, which start at their first.
+pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Report {
+    let isa = Isa::new(target.processor).with_wave(options.wave.unwrap_or(target.processor.default_wave()));
+    let mut function = Function::of_code(isa, 0, code, false);
+    function.xnack = target.xnack;
+    let conditions = Conditions { wants_advice: options.advice, ..Conditions::usual(&function) };
+    let mut findings = check_code(&function, conditions, &Surroundings { must_end: false, is_code: &|_| true });
+    options.sift(&mut findings);
+    let home = Home { name: &[], section: 0, address: 0, code, isa: function.isa };
+    let findings = findings.into_iter().map(|finding| home.locate(finding)).collect();
+    Report { findings, functions: 1, instructions: function.reached_nodes().count() }
+}
+
+/// A code object, cut into functions.
+pub struct Checker<'a> {
+    pub summary: Summary<'a>,
+    pub program: Program<'a>,
+    pub(crate) holes: Vec<Hole>,
+    target: TargetId,
+    isa: Isa,
+    options: &'a Options<'a>,
+}
+
+/// What is kept of a function once its graph is gone.
+struct Checked {
+    findings: Vec<Finding>,
+    usage: Usage,
+    /// The address of each call, and the function that it goes to.
+    calls: Vec<(u64, usize)>,
+    instructions: usize,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(bytes: &'a [u8], options: &'a Options<'a>) -> Result<Checker<'a>, String> {
+        let summary = Summary::read(bytes, options.processor).map_err(|error| error.to_string())?;
+        let target = summary.identity.target.filter(|target| !target.processor.is_placeholder());
+        let target = target.ok_or("the file names no processor that is known; --mcpu says which it is for")?;
+        let isa = Isa::new(target.processor).with_wave(options.wave.unwrap_or(target.processor.default_wave()));
+        let mut program = Program::of(&summary.elf, &summary.symbols, isa, options.threads.max(1));
+        pieces::join_labelled(&mut program.functions, &summary.elf, &summary.symbols, isa);
+        let holes = pieces::holes(&summary.elf, &summary.symbols);
+        program.functions.iter_mut().for_each(|function| pieces::forget_unlinked(function, &holes));
+        Ok(Checker { summary, program, holes, target, isa, options })
+    }
+
+    /// The graph of one of the program's functions.
+    pub fn graph(&self, index: usize) -> Function {
+        let mut function = Function::of(&self.program.functions[index], self.isa);
+        function.xnack = self.target.xnack;
+        function
+    }
+
+    fn kernel(&self, index: usize) -> Option<&Kernel<'a>> {
+        self.summary.kernels.get(self.program.functions[index].entry?)
+    }
+
+    /// The findings in one function, taken alone: the registers of its callees are not held against a kernel.
+    pub fn findings(&self, index: usize, function: &Function) -> Vec<Finding> {
+        let Checked { mut findings, usage, .. } = self.check_function(index, function);
+        self.finish(index, &usage, &mut findings);
+        findings
+    }
+
+    fn check_function(&self, index: usize, function: &Function) -> Checked {
+        let (piece, kernel) = (&self.program.functions[index], self.kernel(index));
+        let elf = &self.summary.elf;
+        let home_of =
+            |address| if elf.is_relocatable() { Some(piece.section) } else { Some(elf.section_at(address)?.index) };
+        let function_at = |address| self.program.function_at(home_of(address)?, address);
+        let is_code = |address| match elf.is_relocatable() {
+            true => elf.section(piece.section).is_some_and(|section| address < section.data.len() as u64),
+            false => elf.section_at(address).is_some_and(|section| section.is_code()),
+        };
+        let is_shader = kernel.is_some_and(|kernel| matches!(kernel.entry.header, Header::Registers(_)));
+        let surroundings = Surroundings { must_end: !piece.name.is_empty() && !is_shader, is_code: &is_code };
+        let mut conditions = Conditions { wants_advice: self.options.advice, ..Conditions::usual(function) };
+        let is_split = |kernel| agreement::field_of(kernel, self.target.processor, Field::TgSplit) == 1;
+        conditions.flat_reaches_lds &= !kernel.is_some_and(is_split);
+
+        let mut findings = check_code(function, conditions, &surroundings);
+        kernel.inspect(|kernel| agreement::check_code(kernel, function, &mut findings));
+        let leaving =
+            function.blocks.iter().filter(|it| it.is_reached && matches!(it.exit, Exit::Call | Exit::TailCall));
+        let linked =
+            leaving.filter_map(|it| Some((function.nodes[it.nodes.end - 1].address, function_at(it.target?)?)));
+        let unlinked =
+            pieces::holes_in(&self.holes, piece.section, function.addresses.clone()).iter().filter_map(|hole| {
+                let (section, address) = hole.symbol?;
+                let node = function.nodes.partition_point(|node| node.address <= hole.address).checked_sub(1)?;
+                Some((function.nodes[node].address, self.program.function_at(section, address)?))
+            });
+        let calls = linked.chain(unlinked).filter(|&(_, callee)| self.kernel(callee).is_none()).collect();
+        Checked { findings, usage: Usage::of(function), calls, instructions: function.reached_nodes().count() }
+    }
+
+    fn finish(&self, index: usize, usage: &Usage, findings: &mut Vec<Finding>) {
+        if let Some(kernel) = self.kernel(index) {
+            agreement::check_header(kernel, self.target.processor, !self.summary.identity.is_relocatable, findings);
+            agreement::check_registers(kernel, self.target, usage, findings);
+        }
+        self.options.sift(findings);
+    }
+
+    fn is_chosen(&self, name: &[u8]) -> bool {
+        self.options.kernels.is_none_or(|matches| matches(name))
+    }
+
+    /// Checks the chosen functions, then what they call, and so on.
+    fn check_functions(&self) -> Vec<Option<Checked>> {
+        let functions = &self.program.functions;
+        let mut is_taken: Vec<bool> = functions.iter().map(|function| self.is_chosen(function.name)).collect();
+        let mut round: Vec<usize> = (0..functions.len()).filter(|&index| is_taken[index]).collect();
+        let mut checked: Vec<Option<Checked>> = functions.iter().map(|_| None).collect();
+        while !round.is_empty() {
+            let size: usize = round.iter().map(|&index| functions[index].code.len()).sum();
+            let threads = if size < THREADED_SIZE { 1 } else { self.options.threads.clamp(1, round.len()) };
+            let work = |index| (index, self.check_function(index, &self.graph(index)));
+            let Ok(()) = parallel::in_order(std::mem::take(&mut round), threads, work, |(index, result)| {
+                let callees = result.calls.iter().map(|call| call.1);
+                round.extend(callees.filter(|&callee| !std::mem::replace(&mut is_taken[callee], true)));
+                checked[index] = Some(result);
+                Ok::<(), Infallible>(())
+            });
+        }
+        checked
+    }
+
+    pub fn report(&self) -> Report {
+        let mut checked = self.check_functions();
+        pass_usage_to_callers(&mut checked);
+        let mut report = Report::default();
+        let mut has_code = vec![false; self.summary.kernels.len()];
+        for (index, (function, checked)) in self.program.functions.iter().zip(checked).enumerate() {
+            function.entry.and_then(|entry| has_code.get_mut(entry)).into_iter().for_each(|has| *has = true);
+            let Some(Checked { mut findings, usage, instructions, .. }) = checked else { continue };
+            self.finish(index, &usage, &mut findings);
+            let gfxasm_flow::Function { name, section, address, code, wave, .. } = *function;
+            let home = Home { name, section, address, code, isa: self.isa.with_wave(wave).with_halves(true) };
+            report.findings.extend(findings.into_iter().map(|finding| home.locate(finding)));
+            report.functions += 1;
+            report.instructions += instructions;
+        }
+        for (kernel, _) in
+            self.summary.kernels.iter().zip(has_code).filter(|it| !it.1 && self.is_chosen(it.0.entry.name))
+        {
+            let (entry, mut findings) = (&kernel.entry, Vec::new());
+            agreement::check_header(
+                kernel,
+                self.target.processor,
+                !self.summary.identity.is_relocatable,
+                &mut findings,
+            );
+            self.options.sift(&mut findings);
+            let section = entry.section.unwrap_or(0);
+            let home = Home { name: entry.name, section, address: entry.address, code: entry.code, isa: self.isa };
+            report.findings.extend(findings.into_iter().map(|finding| home.locate(finding)));
+        }
+        let mut unread: Vec<Finding> =
+            self.summary.warnings.iter().map(|why| Finding::new(&structure::NOT_CHECKED, 0, why.clone())).collect();
+        self.options.sift(&mut unread);
+        let nowhere = Home { name: &[], section: 0, address: 0, code: &[], isa: self.isa };
+        report.findings.extend(unread.into_iter().map(|finding| nowhere.locate(finding)));
+        report
+    }
+}
+
+/// A function's usage can grow only as often as there are registers, so this is linear in the calls.
+fn pass_usage_to_callers(checked: &mut [Option<Checked>]) {
+    let mut callers = vec![Vec::new(); checked.len()];
+    for (index, function) in checked.iter().enumerate() {
+        function.iter().flat_map(|it| &it.calls).for_each(|&(address, callee)| callers[callee].push((index, address)));
+    }
+    let mut work: Vec<usize> = (0..checked.len()).collect();
+    while let Some(callee) = work.pop() {
+        let Some(usage) = checked[callee].as_ref().map(|callee| callee.usage) else { continue };
+        for &(caller, address) in &callers[callee] {
+            if checked[caller].as_mut().is_some_and(|caller| caller.usage.add_callee(&usage, address)) {
+                work.push(caller);
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Sets of registers, in the numbering of [`Access::numbers`].
+
+use std::ops::Range;
+
+use gfxasm_isa::{Isa, RegisterFile, Registers, Value};
+
+use crate::{Access, REGISTER_COUNT, SCC};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RegisterSet([u64; REGISTER_COUNT / 64]);
+
+/// The words that hold a range, each with its bits.
+#[inline]
+fn masks(range: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    let below = |limit: usize| if limit >= 64 { u64::MAX } else { (1 << limit) - 1 };
+    (range.start / 64..range.end.div_ceil(64))
+        .map(move |word| (word, below(range.end - 64 * word) & !below(range.start.saturating_sub(64 * word))))
+}
+
+impl RegisterSet {
+    #[inline]
+    pub fn insert(&mut self, range: Range<usize>) {
+        masks(range).for_each(|(word, mask)| self.0[word] |= mask);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, range: Range<usize>) {
+        masks(range).for_each(|(word, mask)| self.0[word] &= !mask);
+    }
+
+    #[inline]
+    pub fn meets(&self, range: Range<usize>) -> bool {
+        masks(range).any(|(word, mask)| self.0[word] & mask != 0)
+    }
+
+    pub fn count(&self, range: Range<usize>) -> u32 {
+        masks(range).map(|(word, mask)| (self.0[word] & mask).count_ones()).sum()
+    }
+
+    pub fn union(&self, other: &RegisterSet) -> RegisterSet {
+        RegisterSet(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+
+    pub fn without(&self, other: &RegisterSet) -> RegisterSet {
+        RegisterSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+}
+
+/// How a run of registers within one file is written.
+pub(crate) fn name_of(isa: &Isa, numbers: Range<usize>) -> String {
+    let files = [RegisterFile::Scalar, RegisterFile::Vector];
+    let file = files.into_iter().find(|&file| Access::numbers_of(file).contains(&numbers.start));
+    let file = file.unwrap_or(RegisterFile::Accumulator);
+    let first = (numbers.start - Access::numbers_of(file).start) as u16;
+    match (Registers { file, first, count: numbers.len() as u16 }) {
+        SCC => "scc".into(),
+        registers => isa.name_of(Value::Registers(registers)),
+    }
+}

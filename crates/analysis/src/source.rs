@@ -1,0 +1,89 @@
+//! Checks what a source assembles to, and leads the findings back to its lines.
+
+use std::collections::HashMap;
+
+use gfxasm_asm::{Assembly, Note, Place, Product, SourceMap};
+
+use crate::{Checker, Located, Options, Report};
+
+/// In a comment on an instruction's line, this and the names of rules silence those rules there.
+pub const ALLOW_COMMENT: &str = "gfxasm-allow:";
+
+#[derive(Debug)]
+pub enum SourceError {
+    /// It does not assemble. The diagnostics say why.
+    Assembly(Box<Assembly>),
+    /// What it assembles to cannot be checked.
+    Object(String),
+}
+
+/// Leads from the sections of an object back to its source.
+pub(crate) struct Lines<'a> {
+    map: &'a SourceMap,
+    /// For each code section of the file, its number in the map.
+    sections: HashMap<u32, u32>,
+}
+
+impl<'a> Lines<'a> {
+    fn new(map: &'a SourceMap, checker: &Checker) -> Lines<'a> {
+        // Sections of one name are in the same order in both.
+        let mut by_name = HashMap::<&[u8], Vec<u32>>::new();
+        for (number, name) in map.sections().iter().enumerate().rev() {
+            by_name.entry(name).or_default().push(number as u32);
+        }
+        let sections = checker.summary.elf.sections.iter();
+        let sections = sections.filter_map(|section| Some((section.index, by_name.get_mut(section.name)?.pop()?)));
+        Lines { map, sections: sections.collect() }
+    }
+
+    pub fn locate(&self, section: u32, address: u64) -> Option<(Place, Vec<Note>)> {
+        self.map.locate(*self.sections.get(&section)?, address)
+    }
+}
+
+fn is_allowed(located: &Located) -> bool {
+    let calls = located.at.chain.iter().filter_map(|note| note.place.as_ref());
+    let lists = located.at.place.iter().chain(calls).filter_map(|place| place.text.split_once(ALLOW_COMMENT));
+    let mut names = lists.flat_map(|(_, list)| list.split(|it: char| !it.is_ascii_alphanumeric() && it != '-'));
+    names.any(|name| name == located.finding.rule.name)
+}
+
+/// Assembles a source, and gives `look` the object.
+pub(crate) fn with_object<T>(
+    source: &[u8],
+    assembler: &gfxasm_asm::Options,
+    options: &Options,
+    look: impl FnOnce(&Checker, &Lines) -> T,
+) -> Result<(T, Assembly), SourceError> {
+    let assembler = gfxasm_asm::Options { product: Product::Relocatable, source_map: true, ..assembler.clone() };
+    let assembly = gfxasm_asm::assemble(source, &assembler);
+    let Some(map) = assembly.source_map.as_ref().filter(|_| !assembly.failed) else {
+        return Err(SourceError::Assembly(Box::new(assembly)));
+    };
+    let options = Options { wave: assembler.settings.stated_wave().or(options.wave), ..options.clone() };
+    let checker = Checker::new(&assembly.output, &options).map_err(SourceError::Object)?;
+    let seen = look(&checker, &Lines::new(map, &checker));
+    Ok((seen, assembly))
+}
+
+pub(crate) fn report_with_lines(checker: &Checker, lines: &Lines) -> Report {
+    let mut report = checker.report();
+    for Located { section, at, related, .. } in &mut report.findings {
+        for spot in [at].into_iter().chain(related) {
+            if let Some((place, chain)) = lines.locate(*section, spot.address) {
+                (spot.place, spot.chain) = (Some(place), chain);
+            }
+        }
+    }
+    report.findings.retain(|located| !is_allowed(located));
+    report
+}
+
+/// Checks a source. The assembly has the assembler's own warnings.
+pub fn check_source(
+    source: &[u8],
+    assembler: &gfxasm_asm::Options,
+    options: &Options,
+) -> Result<(Report, Assembly), SourceError> {
+    with_object(source, assembler, options, report_with_lines)
+}

@@ -1,0 +1,161 @@
+//! The operations that may be in flight at one place.
+//!
+//! An operation in a queue has an age: how many of that queue have been issued since, on the path with the fewest.
+//! While it is in flight so are they, so a wait for a count no greater than its age retires it, whatever else shares
+//! the counter. One in no queue is retired only by a wait for zero.
+
+use std::ops::Range;
+
+use super::counters::{Counter, Wait};
+use crate::registers::RegisterSet;
+
+/// Operations of one queue leave their counter in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Queue {
+    None,
+    Memory,
+    Lds,
+    Gds,
+    Colour,
+    Position,
+    Parameter,
+}
+
+/// An operation's place on a counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Ticket {
+    pub counter: Counter,
+    pub queue: Queue,
+    pub age: u8,
+}
+
+impl Ticket {
+    pub fn new(counter: Counter, queue: Queue) -> Ticket {
+        Ticket { counter, queue, age: 0 }
+    }
+
+    pub fn is_retired_by(&self, wait: &Wait) -> bool {
+        wait.get(self.counter).is_some_and(|count| count <= self.age)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    /// It will write the registers.
+    Result,
+    /// It has yet to read them.
+    Source,
+    /// It writes no register.
+    Effect,
+    /// It writes LDS, and nothing has waited on its counter since.
+    UnwaitedLds,
+    /// A caller's load may write the registers.
+    Inherited,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Operation {
+    pub node: u32,
+    pub role: Role,
+    pub first: u16,
+    pub end: u16,
+    /// Bit 0 for the registers' low halves and bit 1 for the high.
+    pub halves: u8,
+    pub ticket: Ticket,
+    /// For a source, the ticket of the whole operation, which has read all when it is complete.
+    pub completion: Option<Ticket>,
+}
+
+impl Operation {
+    pub fn registers(&self) -> Range<usize> {
+        self.first.into()..self.end.into()
+    }
+
+    /// Of two operations with one key, the younger stands for both.
+    #[inline]
+    fn key(&self) -> u64 {
+        let of = |ticket: Ticket| (ticket.counter as u64) << 4 | ticket.queue as u64;
+        let registers = u64::from(self.first) << 48 | u64::from(self.end) << 32 | u64::from(self.halves) << 24;
+        registers | (self.role as u64) << 16 | of(self.ticket) << 8 | self.completion.map_or(0xff, of)
+    }
+}
+
+/// In the order of their keys.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Flight(Vec<Operation>);
+
+impl Flight {
+    pub fn operations(&self) -> &[Operation] {
+        &self.0
+    }
+
+    pub fn registers(&self) -> RegisterSet {
+        let mut set = RegisterSet::default();
+        self.0.iter().for_each(|operation| set.insert(operation.registers()));
+        set
+    }
+
+    pub fn add(&mut self, operation: Operation) {
+        match self.0.binary_search_by_key(&operation.key(), Operation::key) {
+            Ok(index) => self.0[index] = operation,
+            Err(index) => self.0.insert(index, operation),
+        }
+    }
+
+    pub fn forget(&mut self, is_over: impl Fn(&Operation) -> bool) {
+        self.0.retain(|operation| !is_over(operation));
+    }
+
+    /// Counts one more operation in a queue, on a counter that holds no more than `largest`.
+    pub fn issue(&mut self, counter: Counter, queue: Queue, largest: u8) {
+        if queue == Queue::None {
+            return;
+        }
+        let stays = |ticket: &mut Ticket| {
+            let is_behind = (ticket.counter, ticket.queue) == (counter, queue);
+            ticket.age += u8::from(is_behind);
+            !is_behind || ticket.age < largest
+        };
+        self.0.retain_mut(|operation| stays(&mut operation.ticket) && operation.completion.as_mut().is_none_or(stays));
+    }
+
+    pub fn wait(&mut self, wait: &Wait, mut retired: impl FnMut(&Operation)) {
+        // Addresses are translated in order, so an access that is complete vouches for those before it.
+        let is_complete = |operation: &Operation| operation.completion.is_some_and(|it| it.is_retired_by(wait));
+        let mut implied = *wait;
+        for operation in self.0.iter().filter(|it| is_complete(it) && it.ticket.counter == Counter::Address) {
+            implied.require(Counter::Address, operation.ticket.age + 1);
+        }
+        self.0.retain(|operation| {
+            if operation.role == Role::UnwaitedLds {
+                return wait.get(operation.ticket.counter).is_none();
+            }
+            if operation.ticket.is_retired_by(wait) {
+                retired(operation);
+            }
+            !operation.ticket.is_retired_by(&implied) && !is_complete(operation)
+        });
+    }
+
+    /// Takes in another path, and says whether that changed anything.
+    pub fn join(&mut self, other: &Flight) -> bool {
+        let (known, mut has_changed, mut index) = (self.0.len(), false, 0);
+        for new in &other.0 {
+            index += self.0[index..known].iter().take_while(|old| old.key() < new.key()).count();
+            let Some(old) = self.0[index..known].first_mut().filter(|old| old.key() == new.key()) else {
+                self.0.push(*new);
+                continue;
+            };
+            if new.ticket.age < old.ticket.age {
+                (old.ticket, old.node, has_changed) = (new.ticket, new.node, true);
+            }
+            if new.completion.map(|it| it.age) < old.completion.map(|it| it.age) {
+                (old.completion, has_changed) = (new.completion, true);
+            }
+        }
+        if self.0.len() > known {
+            self.0.sort_by_key(Operation::key);
+        }
+        has_changed || self.0.len() > known
+    }
+}

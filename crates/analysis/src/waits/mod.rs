@@ -1,0 +1,243 @@
+//! The wait counters, as data flow over the graph.
+
+mod conflicts;
+mod counters;
+mod flight;
+mod issue;
+mod strictness;
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use gfxasm_isa::{RegisterFile, Trait};
+use gfxasm_target::Setting;
+
+use self::counters::{Counter, Counters};
+use self::flight::{Flight, Operation, Queue, Role, Ticket};
+use crate::limits::{IN_FLIGHT, SUBROUTINE_DEPTH, WAIT_STEPS, WAIT_STEPS_PER_NODE};
+use crate::registers::RegisterSet;
+use crate::rules::rules;
+use crate::structure::NOT_CHECKED;
+use crate::{Access, Exit, Finding, Function, SCC, Severity};
+
+rules! {
+    MISSING_WAIT "missing-wait" Error "A register is read or overwritten while a load into it may be outstanding."
+    EXPORT_WAIT "export-wait" Error
+        "A register is overwritten before an export, a GDS access or a store on gfx6 has read it (expcnt)."
+    REPLAY_WAIT "replay-wait" Error
+        "On gfx1250, a register is overwritten while an access that reads it may be replayed after a page fault (xcnt)."
+    RETURN_WAIT "return-wait" Error "A function returns while a load into a register may be outstanding."
+    CALLER_WAIT "caller-wait" Warning "A function uses a register before it has waited for the loads of its caller."
+    LDS_LOAD_WAIT "lds-load-wait" Warning
+        "An LDS read or a barrier is reached with no wait at all since a load straight into LDS."
+    IMAGE_ADDRESS_WAIT "image-address-wait" Warning
+        "Before gfx10, a load may be outstanding into a register past the shortest length of an image address."
+    STRICT_WAIT "strict-wait" Advice "A wait holds out for loads whose results are not needed before the next wait."
+}
+
+/// The first of the two SGPRs that hold the return address, by the calling convention.
+const RETURN_ADDRESS: u16 = 30;
+
+/// What the code itself does not say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Conditions {
+    /// Before gfx9 flat instructions are the way to global memory, and are taken to go nowhere else.
+    pub flat_reaches_lds: bool,
+    pub wants_advice: bool,
+}
+
+impl Conditions {
+    pub fn usual(function: &Function) -> Conditions {
+        let flat_reaches_lds = function.isa.processor().is_at_least(9, 0);
+        Conditions { flat_reaches_lds, wants_advice: false }
+    }
+}
+
+/// A wait, and an operation that may be in flight before it and is not after it. Both are indexes of nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Retirement {
+    pub wait: usize,
+    pub operation: usize,
+    pub counter: &'static str,
+}
+
+struct Model<'a> {
+    function: &'a Function,
+    counters: Counters,
+    conditions: Conditions,
+    /// Whether xcnt is followed.
+    replays: bool,
+}
+
+/// A chain of calls of subroutines. The first is the empty one.
+#[derive(Clone, Copy)]
+struct Context {
+    caller: usize,
+    return_block: Option<usize>,
+    depth: usize,
+}
+
+/// What a last pass over the blocks notes.
+#[derive(Default)]
+struct Record {
+    findings: Vec<Finding>,
+    retired: Vec<(usize, Operation)>,
+    keeps_retired: bool,
+}
+
+impl Function {
+    /// Whether the node returns to a caller as the calling convention has it.
+    pub(crate) fn returns_at(&self, node: usize) -> bool {
+        let block = self.block_of(node);
+        let is_link = |access: &Access| access.is_scalar() && access.registers.first == RETURN_ADDRESS;
+        !self.is_kernel && block.exit == Exit::Indirect && node + 1 == block.nodes.end && self.reads(node).any(is_link)
+    }
+
+    /// What each wait waits for, in the order of the waits. Of the stores in one queue only the last is given.
+    pub fn retirements(&self) -> Vec<Retirement> {
+        let model = Model::new(self, Conditions::usual(self));
+        let retired = model.run(true).retired.into_iter().filter(|(_, operation)| operation.role != Role::Inherited);
+        let name = |operation: Operation| model.counters.name(operation.ticket.counter);
+        let all: BTreeSet<_> =
+            retired.map(|(wait, it)| Retirement { wait, operation: it.node as usize, counter: name(it) }).collect();
+        all.into_iter().collect()
+    }
+}
+
+pub(crate) fn check(function: &Function, conditions: Conditions, findings: &mut Vec<Finding>) {
+    let model = Model::new(function, conditions);
+    let mut record = model.run(conditions.wants_advice);
+    model.strict_waits(&record.retired, findings);
+    findings.append(&mut record.findings);
+}
+
+impl<'a> Model<'a> {
+    fn new(function: &'a Function, conditions: Conditions) -> Model<'a> {
+        let replays = function.xnack != Setting::Off && function.isa.processor().is_at_least(12, 5);
+        Model { function, counters: Counters::of(function.isa), conditions, replays }
+    }
+
+    /// By the calling convention a caller leaves its loads in flight, and the callee waits for them.
+    fn at_entry(&self) -> Flight {
+        let mut flight = Flight::default();
+        if self.function.blocks.iter().any(|block| block.is_reached && self.function.returns_at(block.nodes.end - 1)) {
+            let vectors = Access::numbers_of(RegisterFile::Vector);
+            let (vectors, scalars) = ((vectors.start as u16, vectors.end as u16), (0, RETURN_ADDRESS));
+            for (counter, (first, end)) in
+                [(Counter::Load, vectors), (Counter::Lds, vectors), (Counter::Scalar, scalars)]
+            {
+                let (ticket, halves) = (Ticket::new(self.counters.folded(counter), Queue::None), issue::BOTH_HALVES);
+                flight.add(Operation { node: 0, role: Role::Inherited, first, end, halves, ticket, completion: None });
+            }
+        }
+        flight
+    }
+
+    /// Takes `flight` from the start of a block to its end. False if it grows beyond what is followed.
+    fn cross(&self, block: usize, flight: &mut Flight, mut record: Option<&mut Record>) -> bool {
+        let block = &self.function.blocks[block];
+        // It may hold more than is in flight.
+        let mut busy: RegisterSet = flight.registers();
+        for index in block.nodes.clone() {
+            let node = &self.function.nodes[index];
+            if !flight.operations().is_empty() {
+                if let Some(wait) = self.counters.wait_of(node) {
+                    let mut kept = record.as_mut().filter(|record| record.keeps_retired);
+                    flight.wait(&wait, |operation| kept.iter_mut().for_each(|it| it.retired.push((index, *operation))));
+                    busy = flight.registers();
+                }
+                if self.replays {
+                    self.drain_addresses(node, flight);
+                }
+                // The barrier completes only after its signal has answered in SCC.
+                if node.has(Trait::Barrier) && !node.has(Trait::Messages) {
+                    flight.forget(|operation| operation.first == SCC.first);
+                }
+                let conflicts = self.conflicts(index, flight, &busy);
+                if !conflicts.is_empty() {
+                    if let Some(record) = &mut record {
+                        record.findings.extend(self.findings(index, &conflicts, flight));
+                    }
+                    self.settle(&conflicts, flight);
+                }
+            }
+            if self.issue(index, flight) {
+                let held = self.replays || !node.has(Trait::Load) || node.has(Trait::Lds);
+                let accesses = self.function.accesses(index).iter().filter(|access| access.written || held);
+                accesses.for_each(|access| busy.insert(access.numbers()));
+                if flight.operations().len() > IN_FLIGHT {
+                    return false;
+                }
+            }
+        }
+        if block.exit == Exit::Call {
+            // The callee waits for everything but stores and transfers to LDS that count apart.
+            flight.forget(|it| !matches!(it.ticket.counter, Counter::Store | Counter::Async | Counter::Tensor));
+        }
+        true
+    }
+
+    /// Finds what is in flight at the start of each block, for each chain of calls that leads there, and then records.
+    fn run(&self, keeps_retired: bool) -> Record {
+        let function = self.function;
+        let mut places = vec![0; function.blocks.len()];
+        function.order.iter().enumerate().for_each(|(place, &block)| places[block] = place);
+        let mut contexts = vec![Context { caller: 0, return_block: None, depth: 0 }];
+        let mut context_of_call = BTreeMap::new();
+        let mut starts: BTreeMap<(usize, usize), Flight> = BTreeMap::new();
+        for (place, &block) in function.order.iter().enumerate() {
+            let follows_gap = block > 0 && function.block_after(block - 1).is_none();
+            if block == 0 || follows_gap {
+                starts.insert((place, 0), if block == 0 { self.at_entry() } else { Flight::default() });
+            }
+        }
+        let mut work: BTreeSet<_> = starts.keys().copied().collect();
+        let mut steps = WAIT_STEPS + WAIT_STEPS_PER_NODE * function.nodes.len();
+        let mut given_up_at = None;
+        while let Some((place, context)) = work.pop_first() {
+            let index = function.order[place];
+            let (block, mut flight) = (&function.blocks[index], starts[&(place, context)].clone());
+            let is_followed = self.cross(index, &mut flight, None);
+            let Context { caller, return_block, depth } = contexts[context];
+            let (next_context, successors) = match block.exit {
+                Exit::Subroutine => {
+                    let called = *context_of_call.entry((context, index)).or_insert(contexts.len());
+                    if called == contexts.len() {
+                        let return_block = function.block_after(index);
+                        contexts.push(Context { caller: context, return_block, depth: depth + 1 });
+                    }
+                    (called, &block.successors[..])
+                }
+                Exit::SubroutineReturn if depth > 0 => (caller, return_block.as_slice()),
+                _ => (context, &block.successors[..]),
+            };
+            // A state costs memory, so it is charged as much as many instructions.
+            let cost = 4 * block.nodes.len() + (32 + flight.operations().len()) * successors.len();
+            steps = steps.saturating_sub(cost);
+            if !is_followed || steps == 0 || contexts[next_context].depth > SUBROUTINE_DEPTH {
+                given_up_at.get_or_insert(block.nodes.end - 1);
+                if steps == 0 { break } else { continue }
+            }
+            for key in successors.iter().map(|&next| (places[next], next_context)) {
+                let has_changed = match starts.entry(key) {
+                    Entry::Occupied(known) => known.into_mut().join(&flight),
+                    Entry::Vacant(place) => {
+                        place.insert(flight.clone());
+                        true
+                    }
+                };
+                work.extend(has_changed.then_some(key));
+            }
+        }
+
+        let mut record = Record { keeps_retired, ..Record::default() };
+        for (key, mut flight) in starts.into_iter().filter(|(key, _)| key.1 == 0 || !work.contains(key)) {
+            self.cross(function.order[key.0], &mut flight, Some(&mut record));
+        }
+        if let Some(node) = given_up_at {
+            let message = "waits were not followed on every path from here: the code is too intricate".into();
+            record.findings.push(Finding::new(&NOT_CHECKED, function.nodes[node].address, message));
+        }
+        record
+    }
+}
