@@ -198,7 +198,8 @@ fn registers_beyond_the_descriptor_get_a_warning() {
     );
     assert_eq!(warnings("gfx900", "s_mov_b32 s40, 0", "")[1], "11: raise `.amdhsa_next_free_sgpr` to 41");
     assert_eq!(warnings("gfx1030", "s_mov_b32 s40, 0", ""), [""; 0]);
-    let unified = warnings("gfx90a", "v_mov_b32 v4, 0", ".amdhsa_accum_offset 4\n");
+    assert_eq!(warnings("gfx90a", "v_mov_b32 v4, 0", ".amdhsa_accum_offset 4\n"), [""; 0]);
+    let unified = warnings("gfx90a", "v_accvgpr_read_b32 v4, a0", ".amdhsa_accum_offset 4\n");
     assert_eq!(unified[1..], ["12: raise `.amdhsa_accum_offset` to 8", "10: raise `.amdhsa_next_free_vgpr` to 12"]);
 }
 

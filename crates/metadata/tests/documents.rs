@@ -162,6 +162,11 @@ fn bytes_are_llvms() {
 }
 
 #[test]
+fn braces_are_as_lax_as_in_llvm() {
+    assert_eq!(encode("{ a: {x: 1}\n b:\n - {y: 2}\n - [3]\n c: 4 }"), encode("{a: {x: 1}, b: [{y: 2}, [3]], c: 4}"));
+}
+
+#[test]
 fn usual_metadata_has_no_notes_and_can_be_filtered() {
     let source = source_of(&encode(KERNEL), Os::Hsa, ALL).unwrap();
     assert!(

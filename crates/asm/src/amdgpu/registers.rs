@@ -40,9 +40,10 @@ pub fn check(assembler: &mut Assembler<'_>, kernels: &[Kernel]) {
         let end = starts.get(starts.partition_point(|&other| other <= start)).map_or(end, |&next| next.min(end));
         let [first, last] =
             [start, end].map(|limit| peaks.partition_point(|peak| place(assembler, peak.position) < limit));
+        let uses_agprs = peaks[first..last].iter().any(|peak| peak.next_free[2] != 0);
         for file in 0..FILES.len() {
             if let Some(peak) = peaks[first..last].iter().rev().max_by_key(|peak| peak.next_free[file]) {
-                warn_if_beyond(assembler, kernel, peak, file);
+                warn_if_beyond(assembler, kernel, peak, file, uses_agprs);
             }
         }
     }
@@ -54,18 +55,18 @@ fn allocation(
     processor: Processor,
     file: usize,
     wanted: u64,
+    uses_agprs: bool,
 ) -> Option<(u64, Vec<(Field, u64)>)> {
     let vgprs = descriptor.vgprs(processor);
     Some(match (FILES[file], descriptor.accum_offset(processor)) {
         ('s', _) => (descriptor.sgprs(processor)?, vec![(Field::NextFreeSgpr, wanted)]),
         ('v', Some(offset)) => {
+            // Without accumulator registers, VGPRs past the offset collide with nothing, and shipped kernels use them.
+            let agprs = if uses_agprs { vgprs.saturating_sub(offset) } else { 0 };
             let new_offset = wanted.next_multiple_of(4).max(offset);
-            let changes = [
-                (Field::AccumOffset, offset, new_offset),
-                (Field::NextFreeVgpr, vgprs, new_offset + vgprs.saturating_sub(offset)),
-            ];
+            let changes = [(Field::AccumOffset, offset, new_offset), (Field::NextFreeVgpr, vgprs, new_offset + agprs)];
             (
-                offset.min(vgprs),
+                vgprs - agprs,
                 changes.into_iter().filter(|(_, old, new)| new > old).map(|(field, _, new)| (field, new)).collect(),
             )
         }
@@ -74,11 +75,11 @@ fn allocation(
     })
 }
 
-fn warn_if_beyond(assembler: &mut Assembler<'_>, kernel: &Kernel, peak: &RegisterPeak, file: usize) {
+fn warn_if_beyond(assembler: &mut Assembler<'_>, kernel: &Kernel, peak: &RegisterPeak, file: usize, uses_agprs: bool) {
     let mut descriptor = Descriptor([0; Descriptor::SIZE]);
     descriptor.0.copy_from_slice(assembler.sections.bytes_mut(kernel.position, Descriptor::SIZE));
     let wanted = u64::from(peak.next_free[file]);
-    let found = allocation(&descriptor, assembler.settings.processor(), file, wanted);
+    let found = allocation(&descriptor, assembler.settings.processor(), file, wanted, uses_agprs);
     let Some((given, changes)) = found.filter(|(given, _)| *given < wanted) else { return };
     let note = |(field, value): (Field, u64)| {
         Some(assembler.note(kernel.location(field)?, format!("raise `.amdhsa_{}` to {value}", field.name())))

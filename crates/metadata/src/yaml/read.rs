@@ -205,7 +205,8 @@ impl<'a> Scanner<'a> {
                 next if next == closer => break,
                 _ => {
                     count += if kind == Kind::Map { self.flow_entry(depth + 1)? } else { self.flow_value(depth + 1)? };
-                    if self.peek() != b',' && self.peek() != closer && !self.at_document_end() {
+                    // LLVM asks for no comma before a key, and hand-written sources rely on that.
+                    if kind == Kind::List && self.peek() != b',' && self.peek() != closer && !self.at_document_end() {
                         return self.error(&format!("expected `,` or `{}`", char::from(closer)));
                     }
                 }
@@ -226,10 +227,26 @@ impl<'a> Scanner<'a> {
         }
         self.at += 1;
         self.skip_trivia()?;
+        if self.sees(b'-') {
+            return self.dashed_list(depth).map(|()| 2);
+        }
         if matches!(self.peek(), b',' | b'}') {
             return self.document.push(Node::new(Kind::List, self.at, 0)).map(|_| 2);
         }
         Ok(1 + self.flow_value(depth)?)
+    }
+
+    /// YAML has no `- ` lists inside braces, but LLVM takes them.
+    fn dashed_list(&mut self, depth: usize) -> Result<(), Error> {
+        let index = self.document.open(Node::new(Kind::List, self.at, 0), depth)?;
+        let mut count = 0;
+        while self.sees(b'-') {
+            self.at += 1;
+            self.skip_trivia()?;
+            count += self.flow_value(depth + 1)?;
+        }
+        self.document.close(index, count);
+        Ok(())
     }
 
     fn flow_value(&mut self, depth: usize) -> Result<u32, Error> {
