@@ -236,6 +236,9 @@ fn code_object_v2() {
         section(source, &options("gfx900"), ".note")
             .ends_with(b"\x04\0\x07\0\x09\0\0\0\0\0\0\0\x01\0\0\0AMD\0AMDGPU\0\0")
     );
+    let beyond = assemble(format!("{source}v_mov_b32 v16, 0").as_bytes(), &options("gfx900"));
+    assert_eq!(said(&beyond), ["10: `k` uses v16, but its descriptor gives it only 16 VGPRs"]);
+    assert_eq!(beyond.diagnostics[0].notes[0].message, "raise `granulated_workitem_vgpr_count` to at least 4");
     let refused = errors(&format!(".amdhsa_code_object_version 5\n{source}"), &options("gfx900"));
     assert_eq!(lines_of(&refused), ["2", "3", "4", "6"]);
     assert!(refused[0].contains("--code-object-version 2"));

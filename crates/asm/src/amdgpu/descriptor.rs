@@ -42,6 +42,8 @@ pub struct Block<'a> {
 pub struct Kernel {
     pub symbol: SymbolId,
     pub position: Position,
+    /// Whether it is an `amd_kernel_code_t`, which has its register counts and wave size in the same bits.
+    pub is_kernel_code: bool,
     name: Location,
     /// The lines that allocate registers, and those with late values.
     locations: Vec<(Field, Location)>,
@@ -203,6 +205,7 @@ impl<'a> Block<'a> {
         assembler.amdgpu.kernels.push(Kernel {
             symbol: code.unwrap_or(symbol),
             position,
+            is_kernel_code: false,
             name: location,
             locations,
             late,
@@ -251,6 +254,15 @@ fn entry_offset(assembler: &mut Assembler<'_>, entry: Value, descriptor: SymbolI
 }
 
 impl Kernel {
+    pub fn with_kernel_code(
+        symbol: SymbolId,
+        position: Position,
+        name: Location,
+        locations: Vec<(Field, Location)>,
+    ) -> Kernel {
+        Kernel { symbol, position, is_kernel_code: true, name, locations, late: None }
+    }
+
     pub fn location(&self, field: Field) -> Option<Location> {
         self.locations.iter().find(|(other, _)| *other == field).map(|&(_, location)| location)
     }

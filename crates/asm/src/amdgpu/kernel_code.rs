@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use gfxasm_codeobj::consts::STT_AMDGPU_HSA_KERNEL;
-use gfxasm_descriptor::Note;
 use gfxasm_descriptor::kernel_code::{KernelCode, MEMBERS, Member};
+use gfxasm_descriptor::{Field, Note};
 use gfxasm_syntax::expr::{Binary, Value, parse_constant, parse_expression};
 use gfxasm_syntax::{Cursor, Error, Result};
 
 use super::block::{self, Item};
+use super::descriptor::Kernel;
 use super::folding::Formula;
 use crate::assembler::Assembler;
 use crate::diagnostic::closest;
@@ -38,6 +39,7 @@ pub fn mark_kernel(assembler: &mut Assembler<'_>, _start: usize, cursor: &mut Cu
     let id = assembler.symbol_operand(cursor)?;
     assembler.symbols[id].kind = STT_AMDGPU_HSA_KERNEL;
     assembler.echo_line(&[&"\t.amdgpu_hsa_kernel ", &id]);
+    assembler.amdgpu.marked_kernel = Some(id);
     assembler.restart_register_counts();
     Ok(())
 }
@@ -70,9 +72,7 @@ pub fn block(assembler: &mut Assembler<'_>, start: usize, cursor: &mut Cursor<'_
         }
         Ok(())
     })?;
-    if end.is_none() {
-        return Ok(());
-    }
+    let Some(end) = end else { return Ok(()) };
     let is_late =
         |line: &Line| line.value.constant().is_none() && line.member.bits.offset < KernelCode::SECOND_REGISTER.offset;
     let is_checked = !assembler.is_llvm() || !lines.iter().any(is_late);
@@ -88,6 +88,14 @@ pub fn block(assembler: &mut Assembler<'_>, start: usize, cursor: &mut Cursor<'_
     if assembler.echo.is_some() {
         echo(assembler, &code, &lines, &note_lines);
         return Ok(());
+    }
+    if let Some(symbol) = assembler.amdgpu.marked_kernel.take() {
+        let end = assembler.location(cursor, end);
+        let line_of = |field: Field| {
+            (field, lines.iter().rfind(|line| line.member.bits == field.bits()).map_or(end, |line| line.location))
+        };
+        let locations = [Field::NextFreeVgpr, Field::NextFreeSgpr].map(line_of).into();
+        assembler.amdgpu.kernels.push(Kernel::with_kernel_code(symbol, assembler.sections.position(), end, locations));
     }
     let late = Late { position: assembler.sections.position(), code, lines, notes };
     let mut waiting: Vec<&Line> = late.lines.iter().filter(|line| line.value.constant().is_none()).collect();

@@ -11,6 +11,7 @@ mod registers;
 mod target;
 
 use gfxasm_metadata::{hsa, pal, v2};
+use gfxasm_syntax::expr::SymbolId;
 use gfxasm_syntax::{Cursor, Error, Result};
 use gfxasm_target::Os;
 
@@ -20,6 +21,8 @@ use crate::assembler::Assembler;
 pub struct State {
     target: target::Stated,
     kernels: Vec<descriptor::Kernel>,
+    /// The operand of the last `.amdgpu_hsa_kernel`, until its header comes.
+    marked_kernel: Option<SymbolId>,
     late_kernel_codes: Vec<kernel_code::Late>,
     pal: metadata::Pal,
 }
@@ -97,7 +100,7 @@ pub fn finish(assembler: &mut Assembler<'_>) {
         late.resolve(assembler);
     }
     if !assembler.failed && !assembler.is_llvm() {
-        kernels.iter().for_each(|kernel| kernel.warn_if_misaligned(assembler));
+        kernels.iter().filter(|it| !it.is_kernel_code).for_each(|kernel| kernel.warn_if_misaligned(assembler));
         registers::check(assembler, &kernels);
     }
 }

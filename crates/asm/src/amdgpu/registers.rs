@@ -79,10 +79,21 @@ fn warn_if_beyond(assembler: &mut Assembler<'_>, kernel: &Kernel, peak: &Registe
     let mut descriptor = Descriptor([0; Descriptor::SIZE]);
     descriptor.0.copy_from_slice(assembler.sections.bytes_mut(kernel.position, Descriptor::SIZE));
     let wanted = u64::from(peak.next_free[file]);
-    let found = allocation(&descriptor, assembler.settings.processor(), file, wanted, uses_agprs);
+    let processor = assembler.settings.processor();
+    if kernel.is_kernel_code && processor.has_unified_vgprs() {
+        // The old header does not say where the accumulator registers start.
+        return;
+    }
+    let found = allocation(&descriptor, processor, file, wanted, uses_agprs);
     let Some((given, changes)) = found.filter(|(given, _)| *given < wanted) else { return };
     let note = |(field, value): (Field, u64)| {
-        Some(assembler.note(kernel.location(field)?, format!("raise `.amdhsa_{}` to {value}", field.name())))
+        let granule =
+            if field == Field::NextFreeSgpr { 8 } else { processor.vgpr_encoding_granule(descriptor.wave(processor)) };
+        let advice = match kernel.is_kernel_code {
+            true => format!("raise `{}` to at least {}", field.stored_name(), value.div_ceil(granule) - 1),
+            false => format!("raise `.amdhsa_{}` to {value}", field.name()),
+        };
+        Some(assembler.note(kernel.location(field)?, advice))
     };
     let notes: Vec<_> = changes.into_iter().filter_map(note).collect();
     let (letter, name) = (FILES[file], assembler.symbols.shown(kernel.symbol));
