@@ -167,7 +167,11 @@ impl TargetId {
 }
 
 fn v2_xnack_twin(name: &str) -> Option<TargetId> {
-    TargetId::with_v2_version(Version { major: 9, minor: 0, stepping: name.strip_prefix("gfx90")?.parse().ok()? })
+    TargetId::with_v2_version(Version {
+        major: 9,
+        minor: 0,
+        stepping: name.strip_prefix("gfx90").filter(|digit| digit.len() == 1)?.parse().ok()?,
+    })
 }
 
 /// Reads `gfx90a:sramecc+:xnack-` or the v3 form, with or without a triple in front.

@@ -97,10 +97,12 @@ impl Settings {
         }
     }
 
-    /// Whether llvm-mc takes lane masks of both widths: when both sizes are on, or one that the processor lacks.
+    /// Whether llvm-mc takes lane masks of both widths. A processor with one size has it on unless a flag turns it off.
     pub fn accepts_both_waves(&self) -> bool {
-        (self.attribute(WAVE32) == Some(true) && self.attribute(WAVE64) == Some(true))
-            || !(self.processor().has_wave(self.wave()) || self.processor().is_placeholder())
+        let processor = self.processor();
+        let is_on =
+            |name, other| self.attribute(name).unwrap_or(!processor.has_wave(other) && !processor.is_placeholder());
+        is_on(WAVE32, Wave::Wave64) && is_on(WAVE64, Wave::Wave32)
     }
 
     /// Whether a workgroup keeps to one compute unit.

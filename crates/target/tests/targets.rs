@@ -47,6 +47,7 @@ fn bad_ids_say_why() {
     assert_eq!(error("gfx1030:xnack+"), Error::LacksFeature(id("gfx1030").processor, Feature::Xnack));
     assert_eq!(error("gfx900:xnack+:xnack-"), Error::RepeatedFeature(Feature::Xnack));
     assert_eq!(error("gfx900:xnack"), Error::MalformedFeature("xnack".into()));
+    assert_eq!(error("gfx9000"), Error::UnknownProcessor("gfx9000".into()));
     assert_eq!(error("gfx999"), Error::UnknownProcessor("gfx999".into()));
 }
 
@@ -74,6 +75,19 @@ fn attributes() {
     assert_eq!(settings.apply_attributes("+wavefrontsize64,-xnack,+bogus"), [Error::UnknownAttribute("bogus".into())]);
     assert_eq!(settings.wave(), Wave::Wave64);
     assert_eq!(settings.target_string(), "amdgcn-unknown-amdhsa--gfx1010:xnack-");
+}
+
+#[test]
+fn both_waves_are_on_only_while_neither_is_off() {
+    let accepts_both = |processor, attributes| {
+        let mut settings = Settings::hsa(id(processor));
+        assert_eq!(settings.apply_attributes(attributes), []);
+        settings.accepts_both_waves()
+    };
+    assert!(accepts_both("gfx1250", "+wavefrontsize64") && accepts_both("gfx900", "+wavefrontsize32"));
+    assert!(accepts_both("gfx1010", "+wavefrontsize32,+wavefrontsize64"));
+    assert!(!accepts_both("gfx1250", "-wavefrontsize32,+wavefrontsize64"));
+    assert!(!accepts_both("gfx1010", "+wavefrontsize64") && !accepts_both("generic", "+wavefrontsize32"));
 }
 
 #[test]
