@@ -172,6 +172,9 @@ impl<'s> Assembler<'s> {
         if let Some(called) = self.macros.find(name) {
             return self.call_macro(&Rc::clone(called), start..start + name.len(), cursor);
         }
+        if self.options.source_map {
+            self.record_origin(start..start + name.len(), cursor);
+        }
         if name[0] == b'.' {
             self.directive(name, start, cursor)?;
         } else {

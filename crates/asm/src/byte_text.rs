@@ -108,7 +108,8 @@ impl Reader {
                 continue;
             };
             if self.encodings {
-                push_encoding(&mut self.out, line, self.bytes[at..][..instruction.size()].iter().copied(), 0..0);
+                let encoded = self.printer.llvm_encoding(&instruction);
+                push_encoding(&mut self.out, line, encoded.words().iter().flat_map(|word| word.to_le_bytes()), 0..0);
             }
             self.out.push("\n");
             if instruction.has(Trait::SetVgprMsb) {

@@ -102,10 +102,7 @@ impl Instructions {
         Instructions {
             parser: Rc::new(parser_for(&options.settings, options.dialect)),
             printer: Printer::new(isa_of(&options.settings)),
-            observed: lists
-                || options.source_map
-                || options.debug.generate
-                || matches!(options.product, Product::Text { .. }),
+            observed: lists || options.debug.generate || matches!(options.product, Product::Text { .. }),
             counted: [0; 3],
             counters: [None; 3],
             plain_vgprs: None,
@@ -303,13 +300,9 @@ impl Assembler<'_> {
 
     #[inline(never)]
     fn observe(&mut self, parsed: &Parsed, span: Range<usize>, cursor: &Cursor<'_>) {
-        self.describe_instruction(span.clone(), cursor);
+        self.describe_instruction(span, cursor);
         self.sections.records += u64::from(self.echo.is_none());
         let position = self.sections.position();
-        if self.options.source_map {
-            let location = self.location(cursor, span);
-            self.instructions.origins.push((position, location));
-        }
         let symbol = parsed.fixup.as_ref().map(|fixup| {
             let mut text = Text::new();
             Value::Late(fixup.expr.clone()).show(self, &mut text);

@@ -159,7 +159,7 @@ fn the_listing_of_a_linked_object_has_the_linkers_words() {
 #[test]
 fn the_source_map_leads_to_the_line_and_its_call() {
     let map =
-        succeed(".macro m\ns_nop 0\ns_nop 1\n.endm\ns_nop 2\nm", &Options { source_map: true, ..options() }).source_map;
+        succeed(".macro m\ns_nop 0\n.long 1\n.endm\ns_nop 2\nm", &Options { source_map: true, ..options() }).source_map;
     let (place, calls) = map.unwrap().locate(0, 8).unwrap();
     assert_eq!((place.line, calls[0].place.as_ref().unwrap().line), (3, 6));
 }
