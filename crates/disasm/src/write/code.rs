@@ -5,6 +5,7 @@ use gfxasm_isa::Instruction;
 use gfxasm_syntax::Printer;
 
 use super::Writer;
+use super::recent::Key;
 
 impl Writer<'_, '_> {
     /// The first offset at which there is more to do than to print an instruction.
@@ -60,12 +61,20 @@ impl Writer<'_, '_> {
                 if self.branch_target(instruction, function.address.wrapping_add(at as u64)) {
                     symbol = Some(self.scratch.as_bytes());
                 }
+                let (key, line_start) = (Key::of(instruction, &printer).filter(|_| symbol.is_none()), self.out.len());
+                if let Some(line) = key.and_then(|key| self.recent.line(key)) {
+                    self.out.push(line);
+                    continue;
+                }
                 self.out.push(b"\t");
                 if printer.exact(instruction, symbol, &mut self.out) {
                     self.out.push(b"\n");
+                    if let Some(key) = key {
+                        self.recent.remember(key, &self.out.as_bytes()[line_start..]);
+                    }
                     continue;
                 }
-                self.out.truncate(self.out.len() - 1);
+                self.out.truncate(line_start);
             }
             unspelled += size;
             if let Ok(instruction) = decoded {

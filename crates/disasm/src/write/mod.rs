@@ -4,9 +4,11 @@ mod code;
 mod data;
 mod frame;
 mod marks;
+mod recent;
 
 use std::io;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use gfxasm_codeobj::notes_in;
 use gfxasm_container::parallel;
@@ -14,6 +16,8 @@ use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{Entry, Style};
 use gfxasm_metadata::NoteOptions;
 use gfxasm_syntax::Text;
+
+use recent::Recent;
 
 use crate::Report;
 use crate::names::push_label;
@@ -31,6 +35,7 @@ struct Writer<'p, 'a> {
     sink: Option<&'p mut dyn io::Write>,
     failure: Option<io::Error>,
     scratch: Text,
+    recent: Recent,
     /// The section of the unit in hand, and what is still to be written of its marks and operands.
     section: usize,
     marks: &'p [(u64, Mark)],
@@ -55,7 +60,8 @@ impl Plan<'_> {
     }
 
     pub fn write(&self, out: &mut dyn io::Write) -> io::Result<Report> {
-        let mut main = Writer::new(self, Some(out));
+        let code_size = self.functions.iter().map(|(_, function)| function.code.len()).sum();
+        let mut main = Writer::new(self, Some(out), Recent::for_code(code_size));
         main.opening();
         let batches = self.batches();
         if self.threads == 1 || batches.len() < 4 {
@@ -65,10 +71,16 @@ impl Plan<'_> {
             let is_bulk = |batch: &Range<usize>| {
                 self.steps[batch.clone()].iter().any(|step| data::is_bulk(self, &self.units[step.unit]))
             };
+            let idle = Mutex::new(Vec::new());
             let work = |batch: Range<usize>| {
-                let mut writer = Writer::new(self, None);
+                let recent =
+                    idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_else(|| Recent::for_code(code_size));
+                let mut writer = Writer::new(self, None, recent);
                 let (own, left) = if is_bulk(&batch) { (0..0, batch) } else { (batch, 0..0) };
                 writer.steps(&self.steps[own]);
+                if let Ok(mut idle) = idle.lock() {
+                    idle.push(writer.recent);
+                }
                 (left, writer.out, writer.code_bytes, writer.spelled_bytes)
             };
             parallel::in_order(batches, self.threads, work, |(left, text, code_bytes, spelled_bytes)| {
@@ -88,7 +100,7 @@ impl Plan<'_> {
 }
 
 impl<'p, 'a> Writer<'p, 'a> {
-    fn new(plan: &'p Plan<'a>, sink: Option<&'p mut dyn io::Write>) -> Self {
+    fn new(plan: &'p Plan<'a>, sink: Option<&'p mut dyn io::Write>, recent: Recent) -> Self {
         let (out, scratch) = (Text::new(), Text::new());
         Writer {
             plan,
@@ -96,6 +108,7 @@ impl<'p, 'a> Writer<'p, 'a> {
             sink,
             failure: None,
             scratch,
+            recent,
             section: 0,
             marks: &[],
             operands: &[],

@@ -42,6 +42,7 @@ fn tidy_section_symbols(object: &mut Object) -> Vec<usize> {
             Place::Section(section) if symbol.value == 0 && seen.insert(section) => {
                 *symbol = Symbol::for_section(section)
             }
+            Place::Group(_) => (symbol.kind, symbol.place) = (STT_NOTYPE, Place::Absolute),
             _ => symbol.kind = STT_NOTYPE,
         }
     }
@@ -55,10 +56,10 @@ pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Draft<'a
         return None;
     }
     let (mut object, numbers) = Object::read_numbered(elf).ok()?;
+    let symbol_order = tidy_section_symbols(&mut object);
     if !is_expressible(&object) {
         return None;
     }
-    let symbol_order = tidy_section_symbols(&mut object);
     object.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
     object.symbols.iter_mut().filter(|symbol| symbol.place == Place::Undefined).for_each(|symbol| symbol.value = 0);
     let mut model = Model { object, ..Model::default() };
