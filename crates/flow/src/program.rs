@@ -133,7 +133,9 @@ impl<'a> Program<'a> {
         threads: usize,
         survey: impl Fn(&mut T, &Instruction) + Sync,
     ) -> (Program<'a>, Vec<T>) {
-        let usual_wave = waves::most_common(&entries).unwrap_or(isa.wave());
+        // A descriptor may state a size that the processor does not have.
+        let possible = |wave: Option<Wave>| wave.filter(|&wave| isa.processor().has_wave(wave));
+        let usual_wave = possible(waves::most_common(&entries)).unwrap_or(isa.wave());
         let mut batches: Vec<Vec<(Function, bool)>> = Vec::new();
         let mut room = 0usize;
         for (code, starts) in sections.iter().zip(starts(sections, symbols, &entries)) {
@@ -148,7 +150,7 @@ impl<'a> Program<'a> {
                 room = room.saturating_sub(range.len());
                 let (address, wave) = (
                     code.address.wrapping_add(range.start as u64),
-                    entry.map_or(usual_wave, |entry| entries[entry].wave),
+                    possible(entry.map(|entry| entries[entry].wave)).unwrap_or(usual_wave),
                 );
                 let function = Function {
                     name,

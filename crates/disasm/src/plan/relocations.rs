@@ -147,10 +147,15 @@ impl Plan<'_> {
 
     /// Whether the instruction keeps its bits with an expression for its literal.
     pub(super) fn takes_expression(&self, instruction: &Instruction, wave: gfxasm_target::Wave) -> bool {
-        self.printer.clone().is_some_and(|mut printer| {
-            printer.isa = printer.isa.with_wave(wave);
-            printer.exact(instruction, Some(b"x"), &mut Text::new())
-        })
+        // Two operands can share the literal, and an expression would stand for just one of them.
+        let literal = instruction.literal().map(|literal| literal.value as u32);
+        let is_literal = |operand: &gfxasm_isa::Operand| matches!(operand.value, gfxasm_isa::Value::Constant(value) if Some(value as u32) == literal);
+        let is_shared = instruction.operands().filter(is_literal).count() > 1;
+        !is_shared
+            && self.printer.clone().is_some_and(|mut printer| {
+                printer.isa = printer.isa.with_wave(wave);
+                printer.exact(instruction, Some(b"x"), &mut Text::new())
+            })
     }
 
     fn as_statement(&mut self, section: usize, relocation: &Relocation) {

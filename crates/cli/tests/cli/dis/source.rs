@@ -230,3 +230,21 @@ fn our_directives_are_checked() {
         assert_has(&sandbox.fails(1, "as in.s --mcpu gfx900 -o out.co"), message);
     }
 }
+
+#[test]
+fn a_relocated_literal_that_two_operands_share_comes_back() {
+    let sandbox = disassembled(".reloc .+4, R_AMDGPU_ABS32_LO, x\n.long 0x8000ffff, 0\n", "-c --mcpu gfx900");
+    assert_has(&assert_comes_back(&sandbox, "in.co", "-c"), ".reloc .+4, R_AMDGPU_ABS32_LO, x\n\ts_add_u32");
+}
+
+#[test]
+fn a_wave_size_that_the_processor_lacks_is_not_used() {
+    let source = ".globl k\nk: v_cmp_eq_u32 vcc_lo, 1, v0\n.rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 1\n\
+        .amdhsa_next_free_sgpr 1\n.end_amdhsa_kernel\n";
+    let sandbox = disassembled(source, "--mcpu gfx1250");
+    let mut file = sandbox.read("in.co");
+    let descriptor = Elf::parse(&file).unwrap().section_named(".rodata").unwrap().offset as usize;
+    file[descriptor + 57] &= !4;
+    sandbox.write("odd.co", file);
+    assert_has(&assert_comes_back(&sandbox, "odd.co", ""), "vcc_lo, 1, v0");
+}
