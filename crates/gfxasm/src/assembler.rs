@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use gfxasm_analysis::SourceError;
 use gfxasm_asm::{Options, Product};
 use gfxasm_target::{Abi, Os, Settings, Triple};
 
-use crate::{Diagnostic, Error, Result, Target, Wave};
+use crate::{Diagnostic, Error, Finding, Result, Target, Wave};
 
 /// The options of `gfxasm as`. One value can assemble any number of sources, on any number of threads.
 ///
@@ -140,9 +141,21 @@ impl Assembler {
 
     /// Assembles one source. The error has all of its errors and warnings.
     pub fn assemble(&self, source: impl AsRef<[u8]>) -> Result<Assembly> {
-        let assembly = run(source.as_ref(), &self.options()?)?;
+        let assembly = gfxasm_asm::assemble(source.as_ref(), &self.options()?);
+        if assembly.failed {
+            return Err(refusal(assembly));
+        }
         let warnings = assembly.diagnostics.into_iter().map(Diagnostic::of).collect();
         Ok(Assembly { bytes: assembly.output, warnings, printed: crate::text(&assembly.printed) })
+    }
+
+    /// What `gfxasm check` finds in a source. It is an error if the source does not assemble.
+    pub fn check(&self, source: impl AsRef<[u8]>) -> Result<Vec<Finding>> {
+        match gfxasm_analysis::check_source(source.as_ref(), &self.options()?, &Default::default()) {
+            Ok((report, _)) => Ok(Finding::all_in(report)),
+            Err(SourceError::Assembly(assembly)) => Err(refusal(*assembly)),
+            Err(SourceError::Object(why)) => Err(Error::input(why)),
+        }
     }
 
     fn options(&self) -> Result<Options> {
@@ -163,10 +176,6 @@ impl Assembler {
     }
 }
 
-fn run(source: &[u8], options: &Options) -> Result<gfxasm_asm::Assembly> {
-    let assembly = gfxasm_asm::assemble(source, options);
-    match assembly.failed {
-        true => Err(Error::in_source(assembly.diagnostics.into_iter().map(Diagnostic::of).collect())),
-        false => Ok(assembly),
-    }
+fn refusal(assembly: gfxasm_asm::Assembly) -> Error {
+    Error::in_source(assembly.diagnostics.into_iter().map(Diagnostic::of).collect())
 }

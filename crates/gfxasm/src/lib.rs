@@ -32,6 +32,7 @@
 //! | link relocatable objects | [`link`] |
 //! | open a library, a bundle or an archive | [`File`] |
 //! | read kernels, metadata, source or a listing | [`CodeObject`] |
+//! | find missing waits and hazards | [`Assembler::check`], [`CodeObject::check`] |
 //! | decode bare instruction bytes | [`Decoder`] |
 //! | ask whether code runs on a device | [`Target`] |
 //!
@@ -42,6 +43,7 @@
 mod assembler;
 mod error;
 mod file;
+mod finding;
 mod instruction;
 mod kernel;
 mod metadata;
@@ -52,6 +54,7 @@ mod target;
 pub use assembler::{Assembler, Assembly, Output};
 pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Severity};
 pub use file::{Entry, File, Objects};
+pub use finding::{Finding, Site};
 pub use instruction::{Decoder, Instruction, Instructions};
 pub use kernel::{Argument, Kernel};
 pub use metadata::Metadata;

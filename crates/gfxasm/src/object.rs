@@ -8,7 +8,7 @@ use gfxasm_codeobj::Elf;
 use gfxasm_container::{FileBytes, KernelPattern};
 use gfxasm_target::Header;
 
-use crate::{Error, Kernel, Metadata, Result, Target};
+use crate::{Error, Finding, Kernel, Metadata, Result, Target};
 
 /// An ELF file for an AMD GPU, loadable or relocatable. Clones share its bytes.
 #[derive(Clone, Debug)]
@@ -75,6 +75,11 @@ impl CodeObject {
         let (options, mut source) = (gfxasm_disasm::Options { kernels, ..Default::default() }, Vec::new());
         gfxasm_disasm::disassemble(self.bytes(), &options, &mut source).map_err(Error::input)?;
         Ok(crate::into_text(source))
+    }
+
+    /// What `gfxasm check` finds.
+    pub fn check(&self) -> Result<Vec<Finding>> {
+        gfxasm_analysis::check(self.bytes(), &Default::default()).map(Finding::all_in).map_err(Error::input)
     }
 
     /// The listing that graphics drivers hand to applications: the embedded one, or else the same made from the code.

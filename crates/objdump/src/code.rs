@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gfxasm_codeobj::ElfSection;
 use gfxasm_isa::{Flow, Instruction, Isa, Trait};
-use gfxasm_syntax::{Line, Printer, Text};
+use gfxasm_syntax::{Printer, Text};
 
 use crate::labels::{Labels, plain_label_at, spelled};
 use crate::relocations::{Relocation, Relocations};
@@ -83,17 +83,10 @@ impl Code<'_, '_> {
             text.truncate(start);
             return false;
         }
-        let padding = COMMENT_COLUMN.saturating_sub(text.len() - start);
-        text.line(|line| {
-            line.spaces(padding);
-            comment(line, address, instruction.words());
-            if target.is_none() {
-                line.byte(b'\n');
-            }
-        });
+        comment(text, COMMENT_COLUMN.saturating_sub(text.len() - start), address, instruction.words());
         match target {
             // LLVM does not look for a target that comes after a register.
-            Some(_) if operand.is_some() || instruction.operands().next().is_some() => text.push("\n"),
+            Some(_) if operand.is_some() || instruction.operands().next().is_some() => {}
             Some(target) => self.note_target(target, text),
             None if instruction.has(Trait::SetVgprMsb) => printer.vgpr_msb = instruction.immediate().unwrap_or(0) as u8,
             None => {}
@@ -104,8 +97,10 @@ impl Code<'_, '_> {
         true
     }
 
+    /// Adds to the line that has just ended.
     fn note_target(&self, target: u64, text: &mut Text) {
-        let Some(label) = self.labels.before(self.section, target) else { return text.push("\n") };
+        let Some(label) = self.labels.before(self.section, target) else { return };
+        text.truncate(text.len() - 1);
         text.push(" <");
         text.push(&label.shown);
         text.line(|line| {
@@ -118,21 +113,55 @@ impl Code<'_, '_> {
     }
 }
 
+/// Appends `padding` spaces, the address, the words and a line end.
 #[inline(always)]
-fn comment(line: &mut Line, address: u64, words: &[u32]) {
-    match u32::try_from(address) {
-        Ok(address) => {
-            line.text("// 0000");
-            line.upper_word(address);
+fn comment(text: &mut Text, padding: usize, address: u64, words: &[u32]) {
+    const BLANK: &[u8; 35] = b"// 0000AAAAAAAA: 11111111 22222222 ";
+    const WORD: usize = 9;
+    let (Ok(address), 1..=2) = (u32::try_from(address), words.len()) else {
+        return long_comment(text, padding, address, words);
+    };
+    // Whether there is a second word cannot be predicted, so one is always written, if need be beyond the end.
+    let (padding, length) = (padding.min(COMMENT_COLUMN), BLANK.len() - WORD * (2 - words.len()));
+    let room = text.spare(COMMENT_COLUMN + BLANK.len());
+    room[..COMMENT_COLUMN].fill(b' ');
+    let line = &mut room[padding..][..BLANK.len()];
+    line.copy_from_slice(BLANK);
+    for (value, at) in [(address, 7), (words[0], 17), (words[words.len() - 1], 26)] {
+        for (index, byte) in value.to_be_bytes().into_iter().enumerate() {
+            line[at + 2 * index..][..2].copy_from_slice(&DIGIT_PAIRS[usize::from(byte)]);
         }
-        Err(_) => line.text(format!("// {address:012X}")),
     }
-    line.byte(b':');
-    for &word in words {
-        line.byte(b' ');
-        line.upper_word(word);
-    }
+    line[length - 1] = b'\n';
+    text.commit(padding + length);
 }
+
+#[inline(never)]
+fn long_comment(text: &mut Text, padding: usize, address: u64, words: &[u32]) {
+    text.line(|line| {
+        line.spaces(padding);
+        match address >> 32 {
+            0 => line.text("// 0000"),
+            high => line.text(format!("// {high:04X}")),
+        }
+        line.upper_word(address as u32);
+        line.byte(b':');
+        for &word in words {
+            line.byte(b' ');
+            line.upper_word(word);
+        }
+        line.byte(b'\n');
+    });
+}
+
+static DIGIT_PAIRS: [[u8; 2]; 256] = {
+    let (digits, mut pairs, mut byte) = (b"0123456789ABCDEF", [[0; 2]; 256], 0);
+    while byte < pairs.len() {
+        pairs[byte] = [digits[byte >> 4], digits[byte & 15]];
+        byte += 1;
+    }
+    pairs
+};
 
 /// Lists one word as data, or the bytes that are left, and gives their count.
 #[cold]
@@ -141,10 +170,8 @@ fn unknown(rest: &[u8], address: u64, out: &mut Stream) -> Result<usize> {
         out.text.line(|line| {
             line.text("\t.long 0x");
             line.lower_word(word);
-            line.spaces(COMMENT_COLUMN - line.len());
-            comment(line, address, &[word]);
-            line.byte(b'\n');
         });
+        comment(&mut out.text, COMMENT_COLUMN - "\t.long 0x12345678".len(), address, &[word]);
         return Ok(4);
     }
     let operands: Vec<_> = rest.iter().map(|byte| format!("{byte:#04x}")).collect();

@@ -3,6 +3,7 @@
 #![cfg(feature = "extension")]
 
 mod assemble;
+mod check;
 mod errors;
 mod instruction;
 mod object;
@@ -22,6 +23,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         assemble::{assemble, link},
+        check::{Finding, Site, check},
         errors::Diagnostic,
         instruction::{Instruction, Operand, Registers, decode},
         object::{Argument, CodeObject, Entry, File, Kernel, disassemble, open},

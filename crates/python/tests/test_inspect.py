@@ -68,3 +68,14 @@ def test_targets() -> None:
     assert not target.runs_on("gfx90a:xnack+")
     assert str(target.merge("gfx90a:sramecc+")) == "gfx90a:sramecc+:xnack-"
     assert gfxasm.Target("fiji") in gfxasm.Target.all()
+
+
+def test_check(source: str, code: bytes) -> None:
+    assert gfxasm.check(source) == gfxasm.check(code) == []
+    broken = source.replace("  s_waitcnt lgkmcnt(0)\n", "")
+    [finding] = gfxasm.check(broken, name="k.s")
+    assert (finding.severity, finding.fix) == ("error", ["s_waitcnt lgkmcnt(0)"])
+    assert finding.cause
+    assert (finding.site.file, finding.site.line, finding.cause.line) == ("k.s", 9, 6)
+    [in_binary] = gfxasm.check(gfxasm.CodeObject(gfxasm.assemble(broken)))
+    assert (in_binary.rule, in_binary.site.offset, in_binary.site.line) == (finding.rule, 16, None)

@@ -11,12 +11,15 @@ __all__ = [
     "Diagnostic",
     "Entry",
     "File",
+    "Finding",
     "Instruction",
     "Kernel",
     "Operand",
     "Registers",
+    "Site",
     "Target",
     "assemble",
+    "check",
     "decode",
     "disassemble",
     "link",
@@ -43,6 +46,11 @@ class _Options(TypedDict, total=False):
 
 def assemble(text: str | Buffer, target: str | Target | None = None, **options: Unpack[_Options]) -> bytes:
     """A loadable code object, or what `output` asks for. Files are read only with `include_dirs` or `file_access`."""
+
+def check(
+    code: str | Buffer | CodeObject, target: str | Target | None = None, **options: Unpack[_Options]
+) -> list[Finding]:
+    """What `gfxasm check` finds in a source or a code object. The target and the options are for a source."""
 
 def link(objects: Sequence[Buffer]) -> bytes:
     """A loadable code object from relocatable ones."""
@@ -252,3 +260,42 @@ class Registers:
     def first(self) -> int: ...
     @property
     def count(self) -> int: ...
+
+@final
+class Finding:
+    """A missing wait, a hazard, or a disagreement of code, descriptor and metadata. `str()` gives one line."""
+
+    @property
+    def rule(self) -> str: ...
+    @property
+    def severity(self) -> Literal["error", "warning"]: ...
+    @property
+    def message(self) -> str: ...
+    @property
+    def function(self) -> str: ...
+    @property
+    def site(self) -> Site:
+        """The instruction that goes wrong."""
+
+    @property
+    def cause(self) -> Site | None:
+        """The earlier instruction that it comes too soon after."""
+
+    @property
+    def fix(self) -> list[str]:
+        """The lines that cure it when they are put right before the site."""
+
+@final
+class Site:
+    """An instruction that a finding names: its offset in its function and, for source, its place."""
+
+    @property
+    def offset(self) -> int: ...
+    @property
+    def instruction(self) -> str: ...
+    @property
+    def file(self) -> str | None: ...
+    @property
+    def line(self) -> int | None: ...
+    @property
+    def column(self) -> int | None: ...
