@@ -64,7 +64,6 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
         table("SPECIALS", "Special", &store.specials.items),
         table("TRAITS", "u128", &store.traits.items),
         table("TESTS", "(u128, u128)", &store.tests.items),
-        table("VECTOR_NAMES", "[u32; COUNT_LIMIT + 1]", &tables.vector_names),
         format!("pub const MNEMONICS: std::ops::Range<u32> = {first_mnemonic}..{mnemonics_end};\n"),
         format!("pub const MNEMONIC_HASHES: u32 = {};\n", tables.mnemonic_slots),
         enumeration(

@@ -194,6 +194,7 @@ impl Draft<'_> {
             // Whether an address of a list or an operand that can be `off` is in use depends on other bits.
             let optional = slot.has(flag::NEXT) || slot.enable.exists() || slot.count_lookup != 0;
             shape.used |= if optional { mask & !slot.field.mask() } else { mask };
+            shape.sign_bits |= [slot.neg, slot.abs, slot.sext].iter().fold(0, |mask, bit| mask | bit.field().mask());
             shape.operand_count += u8::from(!slot.is_modifier());
             if slot.is_modifier() {
                 shape.modifier_bits |= mask;

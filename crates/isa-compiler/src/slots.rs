@@ -70,10 +70,11 @@ impl SlotBuilder<'_> {
         if slot.kind == Kind::List {
             slot.default &= (1 << slot.count) - 1;
         }
-        let decorated = fields_of(&slot).filter(|field| field.width > 0).count() > usize::from(slot.field.width > 0);
+        let decorated = [slot.half, slot.acc, slot.scalar, slot.enable].iter().any(|bit| bit.exists());
         let varies = slot.count_lookup != 0 || slot.other_counts != 0 || slot.opposite.exists();
         // The field can hold constants, or scalars, that the operand cannot be.
-        let is_loose = slot.base == 0 && slot.field.width > 7 && slot.has(flag::READ) && slot.accepts & class::INLINE_INTEGER == 0;
+        let is_loose =
+            slot.base == 0 && slot.field.width > 7 && slot.has(flag::READ) && slot.accepts & class::INLINE_INTEGER == 0;
         let varies = varies || is_loose || slot.accepts & class::SCALAR == 0 && slot.field.width == 9;
         if slot.kind == Kind::Register && !decorated && !varies && !slot.has(flag::FIRST | flag::NEXT | flag::LOW) {
             slot.flags |= flag::PLAIN;

@@ -5,7 +5,7 @@ mod registers;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use gfxasm_isa_schema::{COUNT_LIMIT, MNEMONIC_SLOTS, Named, Run, Variant, mnemonic_slot};
+use gfxasm_isa_schema::{MNEMONIC_SLOTS, Named, Run, Variant, mnemonic_slot};
 
 use crate::expr::number;
 use crate::read::Description;
@@ -21,8 +21,6 @@ pub struct Tables {
     pub mnemonics: Run,
     /// The hash table of those numbers.
     pub mnemonic_slots: u32,
-    /// For VGPRs and accumulators, and each count, the names of the 256 operands.
-    pub vector_names: [[u32; COUNT_LIMIT + 1]; 2],
 }
 
 /// `set NAME PARENT +feature -feature`. A set has its own name as a feature, and all its parent's.
@@ -86,6 +84,7 @@ pub fn build(description: &Description) -> Result<Tables> {
     let mut store = Store::new();
     let table_names: BTreeSet<_> = description.blocks("names").iter().map(|block| block.head.word(1)).collect();
     let table_names: Vec<String> = table_names.into_iter().map(String::from).collect();
+    let [vectors, accumulators] = ["v", "a"].map(|prefix| registers::vector_names(prefix, &mut store));
     let (mut variants, mut spellings) = (Vec::new(), Vec::new());
     for (set, own) in &sets {
         let modes = [(true, false), (false, false), (true, true), (false, true)].into_iter();
@@ -105,10 +104,11 @@ pub fn build(description: &Description) -> Result<Tables> {
             }
             let file = registers::scalar_file(context.scope(), &mut store)?;
             variants.push(Variant {
+                number: variants.len() as u32 + 1,
                 set: store.name(set),
                 wave64,
                 halves,
- vector_banks: own.contains("has_vector_banks"),
+                vector_banks: own.contains("has_vector_banks"),
                 groups: decoding::index(&found.patterns, &mut store).map_err(|error| format!("{set}: {error}"))?,
                 lengths: decoding::lengths(&found.outlines, &mut store),
                 extensions: extensions(context.scope(), &mut store)?,
@@ -116,7 +116,9 @@ pub fn build(description: &Description) -> Result<Tables> {
                 tables: store.words.run(&runs).0,
                 specials: file.specials,
                 classes: file.classes,
-                scalar_names: file.names,
+                register_names: std::array::from_fn(|count| {
+                    [file.names[count], vectors[count], accumulators[count], file.names[0]]
+                }),
                 sgpr_count: file.sgpr_count,
                 first_ttmp: file.first_ttmp,
                 ttmp_count: file.ttmp_count,
@@ -125,8 +127,7 @@ pub fn build(description: &Description) -> Result<Tables> {
         }
     }
     let (mnemonics, mnemonic_slots) = index_mnemonics(&spellings, &mut variants, &mut store)?;
-    let vector_names = ["v", "a"].map(|prefix| registers::vector_names(prefix, &mut store));
-    Ok(Tables { store, variants, table_names, mnemonics, mnemonic_slots, vector_names })
+    Ok(Tables { store, variants, table_names, mnemonics, mnemonic_slots })
 }
 
 /// Numbers the mnemonics of all variants, and gives each variant the place of its list of forms for each number.

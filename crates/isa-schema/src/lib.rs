@@ -50,6 +50,8 @@ pub struct Shape {
     pub rules: Run,
     /// The bits that modifiers hold.
     pub modifier_bits: u128,
+    /// The bits of `neg`, `abs` and `sext`.
+    pub sign_bits: u128,
     /// The bits that identify the form or belong to a slot. The rest is filler.
     pub used: u128,
     /// The filler that LLVM's disassembler refuses unless it has its default.
@@ -117,6 +119,8 @@ pub const COUNT_LIMIT: usize = 32;
 /// One instruction set in one mode. Its numbers are places in the compiled tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variant {
+    /// Counted from one.
+    pub number: u32,
     pub set: Name,
     pub wave64: bool,
     pub halves: bool,
@@ -135,8 +139,8 @@ pub struct Variant {
     pub specials: Run,
     /// The class of each scalar code.
     pub classes: u32,
-    /// For each count of registers, the names of the 256 scalar codes.
-    pub scalar_names: [u32; COUNT_LIMIT + 1],
+    /// For each count of registers, the names of each 256 codes.
+    pub register_names: [[u32; 4]; COUNT_LIMIT + 1],
     pub sgpr_count: u8,
     pub first_ttmp: u8,
     pub ttmp_count: u8,

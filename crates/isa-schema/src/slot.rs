@@ -155,7 +155,7 @@ pub mod flag {
         EXTENSION = 18 "extension",
         /// Decimal up to ten, hexadecimal above.
         TRUTH_TABLE = 20 "truth_table",
-        /// Set by the compiler: the field alone gives the code, and no other bit bears on the text.
+        /// Set by the compiler: the field alone gives the code, and no other bit but a sign bears on the text.
         PLAIN = 19 "plain",
     }
 }

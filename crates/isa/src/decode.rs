@@ -1,6 +1,6 @@
 //! From bytes to an instruction.
 
-use gfxasm_isa_schema::{Bits, Field, GROUP_SHIFT, HINTS, NO_HINTS};
+use gfxasm_isa_schema::{Bits, Field, GROUP_SHIFT, HINTS};
 
 use crate::form::Form;
 use crate::instruction::Instruction;
@@ -8,16 +8,13 @@ use crate::isa::Isa;
 use crate::operand::code;
 use crate::tables::{TESTS, halfword, word};
 
-/// The words in the longest instruction.
-const MOST_WORDS: usize = 5;
-
 /// For each length in words, the words that belong to the instruction.
 static KEPT: [[u32; HINTS + 1]; HINTS + 1] = {
     let mut kept = [[0; HINTS + 1]; HINTS + 1];
     let mut index = 0;
     while index < kept.len() * kept.len() {
         let (len, word) = (index / kept.len(), index % kept.len());
-        kept[len][word] = if word < len || word == HINTS { !0 } else { 0 };
+        kept[len][word] = if word < len { !0 } else { 0 };
         index += 1;
     }
     kept
@@ -30,47 +27,60 @@ pub struct Unknown {
     pub len: usize,
 }
 
+/// As many bytes as [`Bits`] has.
+type Window = [u8; 4 * (HINTS + 1)];
+
+#[cold]
+#[inline(never)]
+fn padded(bytes: &[u8]) -> Window {
+    std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
+}
+
 #[inline(always)]
-fn load(bytes: &[u8]) -> Bits {
-    let mut padded = [0; 4 * MOST_WORDS];
-    match bytes.first_chunk() {
-        Some(whole) => padded = *whole,
-        None => padded[..bytes.len()].copy_from_slice(bytes),
-    }
-    let mut bits = Bits::default();
-    for (word, bytes) in bits.0.iter_mut().zip(padded.as_chunks().0) {
-        *word = u32::from_le_bytes(*bytes);
-    }
-    bits.0[HINTS] = NO_HINTS;
-    bits
+fn word_at(window: &Window, index: usize) -> u32 {
+    u32::from_le_bytes(window.as_chunks().0[index])
+}
+
+#[inline(always)]
+fn field_in(window: &Window, field: Field) -> u32 {
+    word_at(window, field.word()) >> field.shift() & field.max()
 }
 
 impl Isa {
     /// Decodes the instruction at the start of `bytes`, whatever its filler bits.
     #[inline(always)]
     pub fn decode(&self, bytes: &[u8]) -> Result<Instruction, Unknown> {
-        let mut bits = load(bytes);
-        let Some(form) = self.form_of(&bits) else { return Err(self.unknown(bytes)) };
+        // Fields are read from the input itself: reading a fresh copy in other sizes stalls the processor.
+        let near_end;
+        let window = match bytes.first_chunk() {
+            Some(window) => window,
+            None => {
+                near_end = padded(bytes);
+                &near_end
+            }
+        };
+        let Some(form) = self.form_of(window) else { return Err(self.unknown(window, bytes.len())) };
         let shape = form.shape();
-        let called_for =
-            |source: u16| shape.literal_sources.map(|field| bits.get(field) == source.into()) != [false; 3];
+        let [first, second, third] = shape.literal_sources.map(|field| field_in(window, field) as u16);
+        let called_for = |source: u16| (first == source) | (second == source) | (third == source);
         let mut literal_words = shape.literal_words.max(called_for(code::LITERAL).into());
         if shape.takes_literal64 && called_for(code::LITERAL64) {
             literal_words = 2;
         }
-        let word_count = shape.word_count + literal_words;
-        if 4 * usize::from(word_count) > bytes.len() {
+        let word_count = usize::from(shape.word_count + literal_words);
+        if 4 * word_count > bytes.len() {
             return Err(Unknown { len: bytes.len() });
         }
-        for (word, kept) in bits.0.iter_mut().zip(KEPT[usize::from(word_count) & HINTS]) {
-            *word &= kept;
+        let (kept, mut bits) = (&KEPT[word_count & HINTS], Bits::from_head(0));
+        for (index, word) in bits.0.iter_mut().enumerate() {
+            *word |= word_at(window, index) & kept[index];
         }
         Ok(Instruction { bits, form, isa: *self, word_count })
     }
 
     #[inline(always)]
-    fn form_of(&self, bits: &Bits) -> Option<Form> {
-        let (first, head) = (bits.0[0], bits.head());
+    fn form_of(&self, window: &Window) -> Option<Form> {
+        let (first, head) = (word_at(window, 0), u128::from_le_bytes(window.as_chunks().0[0]));
         let group = word(self.variant.groups + (first >> GROUP_SHIFT));
         let mut at = word((group >> 9) + (first >> (group >> 4 & 31) & ((1 << (group & 15)) - 1)));
         loop {
@@ -88,12 +98,11 @@ impl Isa {
 
     /// The length follows from the format, so that what comes after an unknown opcode is still read in step.
     #[cold]
-    fn unknown(&self, bytes: &[u8]) -> Unknown {
-        let bits = load(bytes);
-        let list = word(self.variant.lengths + (bits.0[0] >> GROUP_SHIFT));
+    fn unknown(&self, window: &Window, left: usize) -> Unknown {
+        let list = word(self.variant.lengths + (word_at(window, 0) >> GROUP_SHIFT));
         let sources = (list + 1..).map(word).take_while(|&source| source != 0);
-        let codes = sources.map(|source| bits.get(Field { at: (source >> 8) as u8, width: source as u8 }));
+        let codes = sources.map(|source| field_in(window, Field { at: (source >> 8) as u8, width: source as u8 }));
         let more = codes.filter(|&code| code < 256).map(|code| halfword(self.variant.extensions + code)).max();
-        Unknown { len: bytes.len().min(4 * (word(list) as usize + usize::from(more.unwrap_or(0)))) }
+        Unknown { len: left.min(4 * (word(list) as usize + usize::from(more.unwrap_or(0)))) }
     }
 }

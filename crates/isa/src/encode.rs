@@ -27,7 +27,7 @@ pub struct Builder {
 impl Builder {
     #[inline(always)]
     pub fn new(isa: Isa, form: Form) -> Builder {
-        let word_count = form.shape().word_count;
+        let word_count = form.shape().word_count.into();
         Builder {
             instruction: Instruction { bits: Bits::from_head(form.bits()), form, isa, word_count },
             taken: Bits::default(),
@@ -118,15 +118,15 @@ impl Builder {
     /// Appends the literal, or sees that it is the one already there. Only its low `width` bits are in use.
     #[inline]
     pub fn put_literal(&mut self, value: u64, width: u8) -> Result<(), Conflict> {
-        let fixed = self.instruction.form.shape().word_count;
-        let word_count = fixed + width.div_ceil(32);
+        let fixed = usize::from(self.instruction.form.shape().word_count);
+        let word_count = fixed + usize::from(width.div_ceil(32));
         if self.instruction.word_count != fixed && self.instruction.literal().map(|old| old.value) != Some(value)
             || self.instruction.word_count > word_count
         {
             return Err(Conflict::Disagrees);
         }
         self.instruction.word_count = word_count;
-        let at = usize::from(fixed) & 3;
+        let at = fixed & 3;
         self.instruction.bits.0[at..at + 2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
         self.taken.0[at] |= Field { at: 0, width: width.min(32) }.max();
         Ok(())

@@ -10,12 +10,14 @@ use crate::tables::{Spelled, Trait, look_up};
 pub(crate) const WRITTEN_COUNT: Field = Field { at: 32 * HINTS as u8 + 16, width: 6 };
 
 /// A decoded instruction. It keeps its bits.
+// Aligned and without padding, so that it is copied in the same pieces as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, align(16))]
 pub struct Instruction {
     pub(crate) bits: Bits,
     pub(crate) form: Form,
     pub(crate) isa: Isa,
-    pub(crate) word_count: u8,
+    pub(crate) word_count: usize,
 }
 
 /// What an instruction does to the program counter.
@@ -47,12 +49,12 @@ impl Instruction {
     /// The size in bytes.
     #[inline(always)]
     pub fn size(&self) -> usize {
-        4 * usize::from(self.word_count)
+        4 * self.word_count
     }
 
     #[inline(always)]
     pub fn words(&self) -> &[u32] {
-        &self.bits.0[..usize::from(self.word_count) & HINTS]
+        &self.bits.0[..self.word_count & HINTS]
     }
 
     #[inline(always)]
@@ -175,6 +177,19 @@ impl Instruction {
             self.bits.set(slot.enable.field(), 1);
         }
         self
+    }
+
+    /// Whether both have the same bytes.
+    #[inline]
+    pub fn same_bytes(&self, other: &Instruction) -> bool {
+        self.word_count == other.word_count && self.words().iter().zip(other.words()).all(|(own, other)| own == other)
+    }
+
+    /// A number that only these bytes in this mode have, unless they are more than three words.
+    #[inline]
+    pub fn identity(&self) -> Option<u128> {
+        let mode = u128::from(self.isa.variant.number) << 96;
+        (self.word_count <= 3).then(|| self.bits.head() | mode)
     }
 
     pub fn with_default_filler(mut self) -> Instruction {

@@ -4,13 +4,14 @@ use gfxasm_isa_schema::{COUNT_LIMIT, Name, Named, Run, Special, Variant, class};
 use gfxasm_target::{Processor, Wave};
 
 use crate::form::{Form, Mnemonic};
-use crate::tables::{NAMED, SPECIALS, Spelled, Table, VARIANTS, VECTOR_NAMES, halfword, halfwords, word};
+use crate::tables::{NAMED, SPECIALS, Spelled, Table, VARIANTS, halfword, halfwords, word};
 
 /// The instructions of one processor in one mode.
 #[derive(Clone, Copy, Debug)]
 pub struct Isa {
     pub(crate) variant: &'static Variant,
-    processor: Processor,
+    /// Repeated to fill a word: a byte with padding after it makes every copy of an instruction slow.
+    processor: [Processor; 8],
 }
 
 impl PartialEq for Isa {
@@ -26,7 +27,7 @@ impl Isa {
     pub fn new(processor: Processor) -> Isa {
         let variant = VARIANTS.iter().find(|variant| variant.set.bytes() == processor.instruction_set().as_bytes());
         let variant = variant.expect("every processor names a set of the description");
-        Isa { variant, processor }.with_wave(processor.default_wave())
+        Isa { variant, processor: [processor; 8] }.with_wave(processor.default_wave())
     }
 
     fn in_mode(self, wave64: bool, halves: bool) -> Isa {
@@ -45,7 +46,7 @@ impl Isa {
     }
 
     pub fn processor(&self) -> Processor {
-        self.processor
+        self.processor[0]
     }
 
     pub fn wave(&self) -> Wave {
@@ -82,7 +83,7 @@ impl Isa {
 
     /// Whether any processor has a register of this name.
     pub fn is_special_somewhere(name: &[u8]) -> bool {
-        SPECIALS.iter().any(|special| special.name.bytes() == name)
+        SPECIALS.iter().any(|special| special.name.is(name))
     }
 
     /// The codes of the SGPRs.
@@ -115,8 +116,7 @@ impl Isa {
     /// The name of `count` aligned registers, or of an inline integer. It is empty for anything else.
     #[inline(always)]
     pub fn register_name(&self, code: u16, count: u8) -> Name {
-        let tables = [&self.variant.scalar_names, &VECTOR_NAMES[0], &VECTOR_NAMES[1], &VECTOR_NAMES[1]];
-        let table = tables[usize::from(code >> 8) & 3][usize::from(count).min(COUNT_LIMIT)];
+        let table = self.variant.register_names[usize::from(count).min(COUNT_LIMIT)][usize::from(code >> 8) & 3];
         Name(word(table + u32::from(code & 0xff)))
     }
 }

@@ -24,7 +24,11 @@ pub enum Objection {
 
 impl Objection {
     pub fn rule(self) -> &'static str {
-        match self { Objection::Alignment(_) => "alignment", Objection::Overrun => "overrun", _ => "operand" }
+        match self {
+            Objection::Alignment(_) => "alignment",
+            Objection::Overrun => "overrun",
+            _ => "operand",
+        }
     }
 
     pub fn message(self) -> &'static str {
@@ -32,7 +36,7 @@ impl Objection {
             Objection::Class => "this kind of operand is not allowed here",
             Objection::Alignment(_) => "the registers are not aligned",
             Objection::Overrun => "the range runs past the last register, which is number 255",
-Objection::High => "a 16-bit operand in this encoding must be one of v0 to v127",
+            Objection::High => "a 16-bit operand in this encoding must be one of v0 to v127",
         }
     }
 }
@@ -56,7 +60,7 @@ impl Isa {
                 () if count > 1 && code & u16::from(slot.align - 1) != 0 => Some(Objection::Alignment(slot.align)),
                 () if slot.has(flag::LOW) && code & 0x80 != 0 => Some(Objection::High),
                 () if (code & 0xff) + u16::from(count) > 256 && !self.variant.vector_banks => Some(Objection::Overrun),
-() => None,
+                () => None,
             };
         }
         // Values that the hardware supplies go wherever an inline constant does.
@@ -120,7 +124,7 @@ impl Instruction {
                 code >= code::VECTOR || self.isa.class_of(code) & FREE != 0 || code == m0 && self.has(Trait::FreeM0);
             let code = if code == code::LITERAL64 { code::LITERAL } else { code };
             let count = if self.isa.class_of(code) == class::STATUS { 1 } else { count };
-slot.has(flag::BUS) && slot.has(flag::READ) && !free && note((code, count))
+            slot.has(flag::BUS) && slot.has(flag::READ) && !free && note((code, count))
         });
         let message = match shape.bus_limit {
             1 => "this instruction can read only one scalar register or literal (the constant bus)",

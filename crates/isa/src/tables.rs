@@ -40,12 +40,20 @@ pub trait Spelled: Copy {
     /// The name and whatever follows it, for a copy of fixed size, and the name's length.
     fn padded<const N: usize>(self) -> (&'static [u8; N], usize);
 
+    /// Whether this is the name `other`. Lengths are compared first, which settles most cases.
+    fn is(self, other: &[u8]) -> bool;
+
     fn text(self) -> &'static str {
         std::str::from_utf8(self.bytes()).unwrap_or_default()
     }
 }
 
 impl Spelled for Name {
+    #[inline(always)]
+    fn is(self, other: &[u8]) -> bool {
+        (self.0 & 0xff) as usize == other.len() && self.bytes().iter().zip(other).all(|(own, other)| own == other)
+    }
+
     #[inline(always)]
     fn bytes(self) -> &'static [u8] {
         &POOL[(self.0 >> 8) as usize..][..(self.0 & 0xff) as usize]

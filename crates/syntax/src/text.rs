@@ -148,6 +148,16 @@ impl Line<'_> {
         self.len += len;
     }
 
+    /// Two of [`Line::padded`] in one step.
+    #[inline(always)]
+    pub fn padded_pair<const N: usize>(&mut self, first: (&[u8; 2], usize), second: (&[u8; N], usize)) {
+        const { assert!(N + 3 <= OVERRUN) };
+        let (at, between) = (self.len % LINE_LIMIT, first.1 & 3);
+        self.len += between + second.1;
+        self.window[at..][..2].copy_from_slice(first.0);
+        self.window[at + between..][..N].copy_from_slice(second.0);
+    }
+
     /// Appends up to 64 bytes.
     #[inline(always)]
     pub fn text(&mut self, text: impl AsRef<[u8]>) {

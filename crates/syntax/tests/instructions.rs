@@ -65,7 +65,9 @@ impl Random {
 
     /// Bits that are each set one time in eight.
     fn sparse(&mut self) -> u128 {
-        (0..3).fold(!0, |bits, _| bits & (u128::from(self.next()) << 71 ^ u128::from(self.next()) << 30 ^ u128::from(self.next())))
+        (0..3).fold(!0, |bits, _| {
+            bits & (u128::from(self.next()) << 71 ^ u128::from(self.next()) << 30 ^ u128::from(self.next()))
+        })
     }
 }
 
@@ -78,7 +80,9 @@ fn recorded_behaviour_of_llvm() {
         let (isa, code) = (isa(variant), bytes(code));
         let encoded = assemble(&Parser::new(isa, Dialect::Llvm), line);
         let listed = || text(|out| Printer::new(isa).llvm(&isa.decode(&code).unwrap(), None, out));
-        if encoded.as_ref().ok() != (kind != "reject").then_some(&code) || kind == "both" && listed().as_deref() != Some(line) {
+        if encoded.as_ref().ok() != (kind != "reject").then_some(&code)
+            || kind == "both" && listed().as_deref() != Some(line)
+        {
             faults.push(format!("{row}: {encoded:x?}"));
         }
     }
@@ -190,7 +194,11 @@ fn errors_name_the_cause() {
 #[test]
 fn our_dialect_takes_what_llvm_does_not() {
     for (variant, ours, theirs) in [
-        ("gfx900", "buffer_load_dword v0, v1, s[0:3], 0 glc offset:4 offen", "buffer_load_dword v0, v1, s[0:3], 0 offen offset:4 glc"),
+        (
+            "gfx900",
+            "buffer_load_dword v0, v1, s[0:3], 0 glc offset:4 offen",
+            "buffer_load_dword v0, v1, s[0:3], 0 offen offset:4 glc",
+        ),
         ("gfx900", "buffer_load_dword v0, off, s[0:3], 0 lds", "buffer_load_dword off, s[0:3], 0 lds"),
         ("gfx803", "image_load v0, v[1:3], s[0:7] dmask:1 dim:3D", "image_load v0, v1, s[0:7] dmask:1"),
         ("gfx1201", "v_add_f16 v0.l, v1.l, v2.l", "v_add_f16 v0, v1, v2"),
@@ -205,11 +213,27 @@ fn our_dialect_takes_what_llvm_does_not() {
 #[test]
 fn long_and_rare_encodings() {
     for (variant, code, line) in [
-        ("gfx950", "0000acd3183302000008add304195204", "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[20:23], v24, v25 op_sel_hi:[0,0,0]"),
+        (
+            "gfx950",
+            "0000acd3183302000008add304195204",
+            "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[20:23], v24, v25 op_sel_hi:[0,0,0]",
+        ),
         ("gfx1030", "019f98f109040100", "image_bvh_intersect_ray v[4:7], v[9:19], s[4:7]"),
-        ("gfx1100", "818f64f0090401000a0b0e11", "image_bvh_intersect_ray v[4:7], [v9, v10, v[11:13], v[14:16], v[17:19]], s[4:7]"),
-        ("gfx1201", "1040e0d300000009000b0306", "image_bvh8_intersect_ray v[0:9], [v[0:1], v[11:12], v[3:5], v[6:8], v9], s[0:3]"),
-        ("gfx1250", "000035cc01050204004088cc0801021c", "v_wmma_scale_f32_32x16x128_f4 v[0:15], v[8:23], v[0:7], v[0:15], v1, v2"),
+        (
+            "gfx1100",
+            "818f64f0090401000a0b0e11",
+            "image_bvh_intersect_ray v[4:7], [v9, v10, v[11:13], v[14:16], v[17:19]], s[4:7]",
+        ),
+        (
+            "gfx1201",
+            "1040e0d300000009000b0306",
+            "image_bvh8_intersect_ray v[0:9], [v[0:1], v[11:12], v[3:5], v[6:8], v9], s[0:3]",
+        ),
+        (
+            "gfx1250",
+            "000035cc01050204004088cc0801021c",
+            "v_wmma_scale_f32_32x16x128_f4 v[0:15], v[8:23], v[0:7], v[0:15], v1, v2",
+        ),
         ("gfx1250", "010071d00000007c00047c7c", "tensor_load_to_lds s[0:3], s[4:11]"),
     ] {
         assert_eq!(own(variant, line), Ok(bytes(code)), "{line}");

@@ -98,7 +98,7 @@ impl Fault {
                 here("a 16-bit operand in this encoding must be one of v0 to v127".into())
                     .with_help("the _e64 encoding takes any VGPR")
             }
-Why::Objection(_, objection) => waivable(here(objection.message().into()), objection.rule()),
+            Why::Objection(_, objection) => waivable(here(objection.message().into()), objection.rule()),
             Why::Count { slot, instruction, given } => here(wrong_count(slot, &instruction, given)),
             Why::Range { value, low, high } => here(format!("{value} is out of range: expected {low} to {high}")),
             Why::NoSuchModifier(_) => {

@@ -109,13 +109,13 @@ impl Writer<'_, '_> {
         let (form, shape) = (instruction.form(), instruction.form().shape());
         let (name, len) = form.name().padded::<NAME_LIMIT>();
         self.line.padded(name, len);
+        let is_bare = self.vgpr_msb == 0 && instruction.bits().head() & shape.sign_bits == 0;
         let mut separator = (b"  ", 1);
         for slot in form.operands() {
-            if slot.has(flag::PLAIN) && self.vgpr_msb == 0 {
+            if slot.has(flag::PLAIN) & is_bare {
                 let (name, len) = instruction.isa().register_name(instruction.code_of(slot), slot.count).padded::<32>();
                 if len != 0 {
-                    self.line.padded(separator.0, separator.1);
-                    self.line.padded(name, len);
+                    self.line.padded_pair(separator, (name, len));
                     separator = (b", ", 2);
                     continue;
                 }

@@ -178,14 +178,6 @@ impl Reader<'_, '_> {
         }
         let token = self.token(slot, between_bars)?;
         let has_wide_literal = self.builder.instruction().form().shape().literal_words == 2;
-        let forced = if forced == Forced::No
-            && slot.accepts & class::INLINE_INTEGER == 0
-            && slot.accepts & class::LITERAL != 0
-        {
-            Forced::Literal32
-        } else {
-            forced
-        };
         let code = match self.encode(slot, token, signs, forced, has_wide_literal, at)? {
             Encoded::Inline(code) => code,
             Encoded::Literal(..) if slot.accepts & class::LITERAL == 0 => {
@@ -270,7 +262,9 @@ impl Reader<'_, '_> {
                 None => return self.refuse(at, "this number is outside the range of the operand's type"),
             },
         };
-        if let Some(code) = inline_code(&self.isa(), constant, bits).filter(|&code| forced == Forced::No && self.is_inline(slot, code)) {
+        if let Some(code) =
+            inline_code(&self.isa(), constant, bits).filter(|&code| forced == Forced::No && self.is_inline(slot, code))
+        {
             return Ok(Encoded::Inline(code));
         }
         let is_real = matches!(token, Token::Real(_));
@@ -283,7 +277,7 @@ impl Reader<'_, '_> {
             }
             Constant::Double => return self.double(bits, is_real, widens, always_wide, at),
             Constant::Int16 if bits >> 16 != 0 => Encoded::Literal(bits & 0xffff_ffff, 32),
-_ if width == 16 => Encoded::Literal(bits & 0xffff, 16),
+            _ if width == 16 => Encoded::Literal(bits & 0xffff, 16),
             _ => Encoded::Literal(bits & 0xffff_ffff, 32),
         })
     }
@@ -359,7 +353,11 @@ impl Writer<'_, '_> {
                 shown as u32 == 0 || fits(shown as i64, 32) || inline_code(isa, constant, shown).is_some()
             }
             (_, 8) if !shares_wide && !widens(self.instruction, slot) && self.style == Style::Exact => true,
-(Constant::Int64, 8) => shown >> 31 == 0 || shown >> 32 == 0 && self.style != Style::Echo || inline_code(isa, constant, shown).is_some(),
+            (Constant::Int64, 8) => {
+                shown >> 31 == 0
+                    || shown >> 32 == 0 && self.style != Style::Echo
+                    || inline_code(isa, constant, shown).is_some()
+            }
             (_, 8) => true,
             (Constant::Double, _) => {
                 inline_code(isa, constant, shown << 32).is_some() || self.style == Style::Exact && shown <= 64
@@ -376,7 +374,8 @@ impl Writer<'_, '_> {
             }
             _ => inline_code(isa, constant, shown).is_some_and(|code| slot.accepts & isa.class_of(code) != 0),
         };
-        if constant == Constant::Int16 && self.style == Style::Exact && literal.value >> 15 == 0x1ffff && !needs_wrapper {
+        if constant == Constant::Int16 && self.style == Style::Exact && literal.value >> 15 == 0x1ffff && !needs_wrapper
+        {
             self.replaceably(|writer| writer.line.signed((shown as i16).into()));
             return Ok(());
         }
@@ -396,7 +395,7 @@ impl Writer<'_, '_> {
             self.line.byte(b')');
         }
         let is_default_size = (literal.size == 8) == (constant == Constant::Int64 && widens(self.instruction, slot));
-if is_default_size && constant != Constant::Double || self.style == Style::Echo {
+        if is_default_size && constant != Constant::Double || self.style == Style::Echo {
             // A symbol is never inline, so it needs no wrapper.
             self.replaceable = start..self.line.len();
         }

@@ -29,7 +29,7 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn dpp_control(&mut self, slot: &Slot, name: &[u8]) -> Read<u32> {
-        let entries = self.table(slot).iter().filter(|entry| entry.name.bytes() == name);
+        let entries = self.table(slot).iter().filter(|entry| entry.name.is(name));
         if let Some(bare) = entries.clone().find(|entry| entry.low > entry.high) {
             return Ok(bare.value);
         }

@@ -20,7 +20,7 @@ use super::print::{Printed, Unprintable, Writer};
 use super::read::{Read, Reader};
 
 fn by_name(table: &'static [Named], name: &[u8]) -> Option<&'static Named> {
-    table.iter().find(|entry| entry.name.bytes() == name)
+    table.iter().find(|entry| entry.name.is(name))
 }
 
 fn by_value(table: &'static [Named], value: u32) -> Option<&'static Named> {
@@ -101,7 +101,7 @@ impl Reader<'_, '_> {
             Kind::Number if slot.has(flag::OPTIONAL) && self.at_modifiers() => return Ok(()),
             _ if self.cursor.at_end() => return self.fail(at, Why::TooFew(slot)),
             Kind::Literal => return self.fixed_literal(slot),
-            Kind::Word if self.cursor.name() == slot.name.bytes() => return Ok(()),
+            Kind::Word if slot.name.is(self.cursor.name()) => return Ok(()),
             Kind::Partner if (self.cursor.peek(), self.cursor.peek_at(1)) == (b':', b':') => {
                 // The form was chosen by this name.
                 self.cursor.advance(2);
@@ -127,13 +127,13 @@ impl Reader<'_, '_> {
     /// Whether a modifier that starts with `name` belongs to this slot.
     #[inline]
     pub fn is_named(&self, slot: &Slot, name: &[u8]) -> bool {
-        let own = slot.name.bytes();
+        let own = slot.name;
         match slot.kind {
             Kind::OutputScale => name == b"mul" || name == b"div",
             Kind::DppControl => name == b"quad_perm" || by_name(self.table(slot), name).is_some(),
-            Kind::Flag => name == own || name.strip_prefix(b"no") == Some(own),
+            Kind::Flag => own.is(name) || name.strip_prefix(b"no").is_some_and(|rest| own.is(rest)),
             _ if slot.has(flag::EXTENSION) && self.dialect == Dialect::Llvm => false,
-            _ => name == own || own == b"offset" && name == b"inst_offset",
+            _ => own.is(name) || name == b"inst_offset" && own.is(b"offset"),
         }
     }
 

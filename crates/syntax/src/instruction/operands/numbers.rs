@@ -37,7 +37,11 @@ impl Reader<'_, '_> {
             return self.fail(at, Why::Operand(slot));
         }
         if let Some(bits) = self.single() {
-            return if slot.field.width == 32 || bits == 0 && slot.has(flag::SMALL_DECIMAL) { Ok(bits) } else { self.refuse(at, "expected an integer") };
+            return if slot.field.width == 32 || bits == 0 && slot.has(flag::SMALL_DECIMAL) {
+                Ok(bits)
+            } else {
+                self.refuse(at, "expected an integer")
+            };
         }
         let (wrapped, (low, high)) = (self.eat_call(b"lit"), bounds(slot));
         let value = self.within(low, high)?;

@@ -99,7 +99,7 @@ impl Reader<'_, '_> {
                 }
             }
         }
-        self.other_register()
+        if self.cursor.peek() < b'A' { Ok(None) } else { self.other_register() }
     }
 
     #[inline(always)]
@@ -140,8 +140,8 @@ impl Reader<'_, '_> {
         };
         let count = last.wrapping_sub(first).wrapping_add(1);
         // Whether a vector range may run past the end is a matter of legality.
-let bounded = if codes.start >= code::VECTOR { first } else { last };
-if bounded >= codes.len() as u32 || !(1..=32).contains(&count) {
+        let bounded = if codes.start >= code::VECTOR { first } else { last };
+        if bounded >= codes.len() as u32 || !(1..=32).contains(&count) {
             return self.bad_range(at, first, last, codes.len());
         }
         if let Some(next_free) = self.next_free.get_mut(file as usize) {
@@ -169,7 +169,7 @@ if bounded >= codes.len() as u32 || !(1..=32).contains(&count) {
             return self.register_list().map(Some);
         }
         let name = self.cursor.peek_name();
-        let special = self.isa().specials().iter().find(|special| special.name.bytes() == name);
+        let special = self.isa().specials().iter().find(|special| special.name.is(name));
         Ok(special.map(|special| {
             self.cursor.advance(name.len());
             Register { code: special.code.into(), counts: special.counts, half: Half::Whole }

@@ -72,7 +72,7 @@ impl Reader<'_, '_> {
             ahead.at += 1;
         }
         let later = usize::from(self.builder.instruction().form().shape().operand_count) - self.operand - 1;
-commas >= later || commas == 0 && self.cursor.peek_name().starts_with(b"vcc")
+        commas >= later || commas == 0 && self.cursor.peek_name().starts_with(b"vcc")
     }
 
     pub fn close_list(&mut self) -> Read {
@@ -230,10 +230,13 @@ impl Writer<'_, '_> {
             return Ok(());
         }
         let is_constant = instruction.isa().class_of(code) & CONSTANTS != 0;
-        let is_misplaced = slot.accepts & if is_constant { CONSTANTS } else { class::SCALAR } == 0 && code < code::VECTOR;
+        let is_misplaced =
+            slot.accepts & if is_constant { CONSTANTS } else { class::SCALAR } == 0 && code < code::VECTOR;
         let (open, close) = match (bits.bit(slot.neg), bits.bit(slot.abs), bits.bit(slot.sext)) {
             (false, false, false) if slot.has(flag::FIRST | flag::NEXT) => self.list_brackets(slot),
-            (false, false, false) if self.style == Style::Listing && is_misplaced => return self.misplaced(slot, code, count, is_constant),
+            (false, false, false) if self.style == Style::Listing && is_misplaced => {
+                return self.misplaced(slot, code, count, is_constant);
+            }
             (false, false, false) if !is_constant => return self.register(slot, code, count),
             (false, false, false) => return self.constant(slot, code),
             (true, true, _) => ("-|", "|"),
@@ -261,8 +264,14 @@ impl Writer<'_, '_> {
             return Ok(());
         }
         self.register(slot, code, count)?;
-        if self.instruction.isa().class_of(code) & (slot.accepts | class::APERTURE | class::STATUS) == 0 && slot.accepts & class::VECTOR != 0 {
-            self.invalid_register(&if count == 1 { "VGPR_32".into() } else { format!("VReg_{}", 32 * u32::from(count)) });
+        if self.instruction.isa().class_of(code) & (slot.accepts | class::APERTURE | class::STATUS) == 0
+            && slot.accepts & class::VECTOR != 0
+        {
+            self.invalid_register(&if count == 1 {
+                "VGPR_32".into()
+            } else {
+                format!("VReg_{}", 32 * u32::from(count))
+            });
         }
         Ok(())
     }
