@@ -233,9 +233,9 @@ impl Writer<'_, '_> {
     #[cold]
     fn too_high(&mut self, slot: &Slot) -> Printed {
         let class = match slot.field.width {
+            _ if slot.has(flag::WRITTEN) => return Err(Unprintable),
             9 => "VS_32_Lo128",
-            _ if slot.neg.exists() => "VGPR_32_Lo128",
-            _ => return Err(Unprintable),
+            _ => "VGPR_32_Lo128",
         };
         self.invalid_register(class);
         Ok(())
