@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::Trait;
 use gfxasm_syntax::expr::token::digit_value;
 use gfxasm_syntax::{Cursor, Error, Printer};
 
@@ -112,9 +111,6 @@ impl Reader {
                 push_encoding(&mut self.out, line, encoded.words().iter().flat_map(|word| word.to_le_bytes()), 0..0);
             }
             self.out.push("\n");
-            if instruction.has(Trait::SetVgprMsb) {
-                self.printer.vgpr_msb = instruction.immediate().unwrap_or(0) as u8;
-            }
             at += instruction.size();
         }
         self.bytes.clear();

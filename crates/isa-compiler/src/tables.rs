@@ -104,7 +104,7 @@ pub fn build(description: &Description) -> Result<Tables> {
             }
             let file = registers::scalar_file(context.scope(), &mut store)?;
             variants.push(Variant {
-                number: variants.len() as u32 + 1,
+                
                 set: store.name(set),
                 wave64,
                 halves,

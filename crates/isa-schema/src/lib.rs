@@ -119,8 +119,6 @@ pub const COUNT_LIMIT: usize = 32;
 /// One instruction set in one mode. Its numbers are places in the compiled tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variant {
-    /// Counted from one.
-    pub number: u32,
     pub set: Name,
     pub wave64: bool,
     pub halves: bool,

@@ -155,6 +155,8 @@ pub mod flag {
         EXTENSION = 18 "extension",
         /// Decimal up to ten, hexadecimal above.
         TRUTH_TABLE = 20 "truth_table",
+        /// LLVM prints a second blank before this operand.
+        INDENTED = 21 "indented",
         /// Set by the compiler: the field alone gives the code, and no other bit but a sign bears on the text.
         PLAIN = 19 "plain",
     }

@@ -185,13 +185,6 @@ impl Instruction {
         self.word_count == other.word_count && self.words().iter().zip(other.words()).all(|(own, other)| own == other)
     }
 
-    /// A number that only these bytes in this mode have, unless they are more than three words.
-    #[inline]
-    pub fn identity(&self) -> Option<u128> {
-        let mode = u128::from(self.isa.variant.number) << 96;
-        (self.word_count <= 3).then(|| self.bits.head() | mode)
-    }
-
     pub fn with_default_filler(mut self) -> Instruction {
         let odd = self.form.operands().fold(self.odd_filler(), |odd, slot| odd & !slot.field.mask());
         self.bits.0.iter_mut().zip(&Bits::from_head(odd).0[..HINTS]).for_each(|(word, odd)| *word ^= odd);

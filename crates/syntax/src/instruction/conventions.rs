@@ -65,11 +65,6 @@ impl Conventions {
         Ok(Conventions::new(values))
     }
 
-    #[inline]
-    pub(super) fn bear_on(&self, form: Form) -> bool {
-        self.by_layout.get(usize::from(form.shape().layout)).is_some_and(|fields| !fields.is_empty())
-    }
-
     /// Fills the fields that the instruction does not use at all.
     pub(super) fn apply(&self, builder: &mut Builder) {
         for &(field, value) in &self.by_layout[usize::from(builder.instruction().form().shape().layout)] {

@@ -1,6 +1,5 @@
 //! Text that is known to give the same bits, because it has been read back.
 
-use std::cell::RefCell;
 use std::fmt::Write;
 
 use gfxasm_isa::schema::{Bits, Constant};
@@ -18,13 +17,6 @@ use crate::{Cursor, Text};
 /// A note first chooses the encoding, then fills it; the last try sees that it has.
 const NOTE_TRIES: usize = 4;
 
-const PROVEN_SLOTS: usize = 1 << 14;
-
-thread_local! {
-    /// Instructions that have been read back lately. Real code repeats itself, and the answer cannot change.
-    static PROVEN: RefCell<Vec<u128>> = const { RefCell::new(Vec::new()) };
-}
-
 impl Printer {
     /// Text that [`Dialect::Gfxasm`] assembles to the same bits, given the same conventions. It may end in a note,
     /// `;! ...`; a further `; comment` may follow that. Prints nothing and returns `false` where no text does.
@@ -33,7 +25,8 @@ impl Printer {
         let Ok(place) = self.print(instruction, Style::Exact, out) else { return false };
         let text = &out.as_bytes()[start..];
 
-        let note = if self.needs_no_note(instruction, text) { None } else { Some(self.note_for(instruction, text)) };
+        let is_exact = self.read_back(instruction, text, None, |again| again.instruction().same_bytes(instruction));
+        let note = if is_exact == Some(true) { None } else { Some(self.note_for(instruction, text)) };
         match note {
             None => {}
             Some(Some(note)) => _ = write!(out, " {note}"),
@@ -51,25 +44,6 @@ impl Printer {
             _ => replace(out, place, symbol),
         }
         true
-    }
-
-    fn needs_no_note(&self, instruction: &Instruction, text: &[u8]) -> bool {
-        let prove = || {
-            self.read_back(instruction, text, None, |again| again.instruction().same_bytes(instruction)) == Some(true)
-        };
-        let is_general = self.image_dim.is_none() && !self.conventions.bear_on(instruction.form());
-        let Some(identity) = instruction.identity().filter(|_| is_general) else { return prove() };
-        let mixed = ((identity as u64) ^ (identity >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        PROVEN.with_borrow_mut(|proven| {
-            if proven.is_empty() {
-                *proven = vec![0; PROVEN_SLOTS];
-            }
-            let slot = &mut proven[(mixed >> (64 - PROVEN_SLOTS.ilog2())) as usize];
-            if *slot != identity && prove() {
-                *slot = identity;
-            }
-            *slot == identity
-        })
     }
 
     /// The bits that `llvm-mc -disassemble -show-encoding` shows: those that its text would be given.

@@ -225,6 +225,9 @@ impl Writer<'_, '_> {
     pub(super) fn source(&mut self, slot: &Slot) -> Printed {
         let instruction = self.instruction;
         let (code, count, bits) = (instruction.code_of(slot), instruction.count_of(slot), instruction.bits());
+        if slot.has(flag::INDENTED) && self.style != Style::Exact {
+            self.line.byte(b' ');
+        }
         if count == 0 {
             self.line.text(if slot.has(flag::NEXT) { "" } else { "off" });
             return Ok(());
