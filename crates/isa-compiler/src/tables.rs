@@ -104,7 +104,6 @@ pub fn build(description: &Description) -> Result<Tables> {
             }
             let file = registers::scalar_file(context.scope(), &mut store)?;
             variants.push(Variant {
-                
                 set: store.name(set),
                 wave64,
                 halves,

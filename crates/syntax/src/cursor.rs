@@ -60,7 +60,12 @@ pub fn run_end(text: &[u8], mut at: usize, test: impl Fn(u8) -> bool) -> usize {
 /// [`continues_name`] for [`run_end`].
 #[inline(always)]
 pub const fn is_name_byte(byte: u8) -> bool {
-    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_') | (byte == b'.') | (byte == b'$') | (byte == b'?')
+    ((byte | 0x20).wrapping_sub(b'a') < 26)
+        | (byte.wrapping_sub(b'0') < 10)
+        | (byte == b'_')
+        | (byte == b'.')
+        | (byte == b'$')
+        | (byte == b'?')
 }
 
 #[cold]
@@ -96,14 +101,16 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes `count` bytes and the blanks after them.
-    #[inline(always)] pub fn advance(&mut self, count: usize) {
+    #[inline(always)]
+    pub fn advance(&mut self, count: usize) {
         self.at += count;
         self.skip_blanks();
     }
 
     #[inline(always)]
     pub fn skip_blanks(&mut self) {
-        let mut at = self.at; while let Some(&byte) = self.text.get(at) {
+        let mut at = self.at;
+        while let Some(&byte) = self.text.get(at) {
             match byte {
                 b' ' | b'\t' => at += 1,
                 b'/' if let Some(end) = block_comment_end(self.text, at) => at = end,

@@ -36,7 +36,15 @@ macro_rules! switch {
 
 macro_rules! value {
     ($kind:ident $names:expr, $value_name:literal, $help:literal, |$call:pat_param, $value:ident| $effect:expr) => {
-        Flag::$kind(|$call, $value| { $effect; Some(()) }, &$names, $value_name, $help)
+        Flag::$kind(
+            |$call, $value| {
+                $effect;
+                Some(())
+            },
+            &$names,
+            $value_name,
+            $help,
+        )
     };
 }
 
@@ -132,7 +140,11 @@ pub fn run(words: Vec<OsString>) -> Outcome {
         }
     }
     if call.version {
-        return Output::print(concat!("gfxasm ", env!("CARGO_PKG_VERSION"), " (llvm-objdump of LLVM version 22 for amdgcn)\n"));
+        return Output::print(concat!(
+            "gfxasm ",
+            env!("CARGO_PKG_VERSION"),
+            " (llvm-objdump of LLVM version 22 for amdgcn)\n"
+        ));
     }
     call.validate()?;
     call.options.threads = call.jobs.jobs.map(usize::from);
@@ -151,7 +163,9 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     out.finish()?;
     // LLVM says this only when none is found.
     for name in missing_sections.iter().filter(|_| !failed && missing_sections.len() == call.options.sections.len()) {
-        failure::warning(format_args!("section '{name}' mentioned in a -j/--section option, but not found in any input file"));
+        failure::warning(format_args!(
+            "section '{name}' mentioned in a -j/--section option, but not found in any input file"
+        ));
     }
     if failed { Err(Failure::Reported) } else { Ok(()) }
 }
@@ -185,28 +199,35 @@ impl Call {
         let options = Options { processor: objects.read_as().map(|id| id.processor), ..self.options.clone() };
         let (mut missing_symbols, mut failed) = (options.symbols.clone(), false);
         // The threads share the work within each object, so that its text can stream.
-        objects.for_each(1, |object| Ok(Object::clone(object)), |entry, object| {
-            let package = &objects.container.packages[entry.package];
-            let mut title = objects.name(entry);
-            if package.member.as_ref().is_some_and(|(_, contents)| contents.len() == object.bytes.len()) {
-                title.truncate(title.rfind(") #").map_or(title.len(), |end| end + 1));
-            }
-            let result = gfxasm_objdump::dump(&object.bytes, &title, &options, out);
-            out.flush()?;
-            match result {
-                Ok(remarks) => {
-                    remarks.warnings.iter().for_each(|warning| failure::warning(format_args!("{title}: {warning}")));
-                    missing_sections.retain(|name| !remarks.found_sections.contains(name));
-                    missing_symbols.retain(|name| !remarks.found_symbols.contains(name));
+        objects.for_each(
+            1,
+            |object| Ok(Object::clone(object)),
+            |entry, object| {
+                let package = &objects.container.packages[entry.package];
+                let mut title = objects.name(entry);
+                if package.member.as_ref().is_some_and(|(_, contents)| contents.len() == object.bytes.len()) {
+                    title.truncate(title.rfind(") #").map_or(title.len(), |end| end + 1));
                 }
-                Err(Error::Input(message)) => {
-                    failure::error(format_args!("{title}: {message}"));
-                    failed = true;
+                let result = gfxasm_objdump::dump(&object.bytes, &title, &options, out);
+                out.flush()?;
+                match result {
+                    Ok(remarks) => {
+                        remarks
+                            .warnings
+                            .iter()
+                            .for_each(|warning| failure::warning(format_args!("{title}: {warning}")));
+                        missing_sections.retain(|name| !remarks.found_sections.contains(name));
+                        missing_symbols.retain(|name| !remarks.found_symbols.contains(name));
+                    }
+                    Err(Error::Input(message)) => {
+                        failure::error(format_args!("{title}: {message}"));
+                        failed = true;
+                    }
+                    Err(Error::Output(error)) => return Err(error.into()),
                 }
-                Err(Error::Output(error)) => return Err(error.into()),
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         for name in missing_symbols.iter().filter(|_| !failed) {
             failure::warning(format_args!("{}: failed to disassemble missing symbol {name}", input.name()));
         }

@@ -38,8 +38,10 @@ pub fn write(objects: &Objects, arch: &str, out: &mut Output) -> Outcome {
             failure::error(format_args!("{}: {error}", objects.name(entry)));
             failed = true;
         } else if let Some(bundle) = bundles.binary_search(&entry.package).ok().filter(|_| id.contains(arch)) {
-            let is_safe = |letter: char| letter.is_ascii_alphanumeric() || "+-_".contains(letter) || letter == ':' && cfg!(unix);
-            let id: String = id.chars().take(ID_LENGTH).map(|letter| if is_safe(letter) { letter } else { '_' }).collect();
+            let is_safe =
+                |letter: char| letter.is_ascii_alphanumeric() || "+-_".contains(letter) || letter == ':' && cfg!(unix);
+            let id: String =
+                id.chars().take(ID_LENGTH).map(|letter| if is_safe(letter) { letter } else { '_' }).collect();
             let mut path = format!("{stem}.{bundle}.{id}");
             if !taken.insert(path.to_lowercase()) {
                 path = format!("{path}.{}", entry.number);
