@@ -24,16 +24,13 @@ impl Printer {
         let start = out.len();
         let Ok(place) = self.print(instruction, Style::Exact, out) else { return false };
         let text = &out.as_bytes()[start..];
-
         let is_exact = self.read_back(instruction, text, None, |again| again.instruction().same_bytes(instruction));
-        let note = if is_exact == Some(true) { None } else { Some(self.note_for(instruction, text)) };
-        match note {
-            None => {}
-            Some(Some(note)) => _ = write!(out, " {note}"),
-            Some(None) => {
+        if is_exact != Some(true) {
+            let Some(note) = self.note_for(instruction, text) else {
                 out.truncate(start);
                 return false;
-            }
+            };
+            _ = write!(out, " {note}");
         }
         match symbol {
             Some(symbol)

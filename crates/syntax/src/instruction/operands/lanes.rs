@@ -124,7 +124,7 @@ impl Writer<'_, '_> {
         let (mode, arguments, lost): (_, &[u32], _) = match value {
             FFT.. if slot.base != 0 => ("FFT", &[and], value & 0x1fe0),
             ROTATE.. if slot.base != 0 => ("ROTATE", &[xor & 1, or], value & 0x181f),
-            QUAD_PERM..0x8100 => ("QUAD_PERM", &[0, 2, 4, 6].map(|shift| value >> shift & 3), 0),
+            _ if value & 0xff00 == QUAD_PERM => ("QUAD_PERM", &[0, 2, 4, 6].map(|shift| value >> shift & 3), 0),
             QUAD_PERM.. => return self.line.unsigned(value.into()),
             _ if and == 31 && or == 0 && xor.is_power_of_two() => ("SWAP", &[xor], 0),
             _ if and == 31 && or == 0 && xor > 0 && (xor + 1).is_power_of_two() => ("REVERSE", &[xor + 1], 0),
