@@ -12,13 +12,13 @@ use crate::Summary;
 
 /// What an instruction's branch target or literal stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Target {
+pub enum Target {
     /// An address in the same function.
     Inside(u64),
     Named(String),
 }
 
-pub(crate) struct Code<'s, 'a> {
+pub struct Code<'s, 'a> {
     pub summary: &'s Summary<'a>,
     pub program: Program<'a>,
     /// The named symbols, by section and address.
@@ -141,7 +141,7 @@ impl<'s, 'a> Code<'s, 'a> {
 }
 
 /// Writes an instruction without any note of its unused bits, or else its bytes as data.
-pub(crate) fn print(
+pub fn print(
     printer: &Printer,
     instruction: Option<&Instruction>,
     bytes: &[u8],

@@ -1,6 +1,6 @@
 //! What is in an AMD GPU code object, and how two of them differ.
 
-mod code;
+pub mod code;
 mod columns;
 mod contents;
 mod describe;

@@ -1,0 +1,74 @@
+//! A function's control-flow graph as it is shown: bytes that are no instruction have blocks too.
+
+use std::ops::Range;
+
+use gfxasm_analysis::Function;
+
+pub(crate) struct Block {
+    pub addresses: Range<u64>,
+    pub successors: Vec<usize>,
+    /// The innermost loop that holds it.
+    pub in_loop: Option<usize>,
+}
+
+pub(crate) struct Loop {
+    pub header: usize,
+    pub parent: Option<usize>,
+}
+
+pub(crate) struct Graph {
+    /// By address.
+    pub blocks: Vec<Block>,
+    /// Each is followed by those in it, and neighbours are in the order of their headers.
+    pub loops: Vec<Loop>,
+}
+
+impl Graph {
+    pub fn of(function: &Function) -> Graph {
+        let extent = |nodes: &Range<usize>| {
+            let last = &function.nodes[nodes.end - 1];
+            function.nodes[nodes.start].address..last.address.wrapping_add(last.size() as u64)
+        };
+        let decoded = function.blocks.iter().enumerate().map(|(index, block)| (extent(&block.nodes), Some(index)));
+        let mut runs: Vec<_> = decoded.chain(function.undecoded.iter().map(|run| (run.clone(), None))).collect();
+        runs.sort_by_key(|(run, _)| run.start.wrapping_sub(function.addresses.start));
+        let numbers: Vec<usize> = (0..runs.len()).filter(|&number| runs[number].1.is_some()).collect();
+
+        let found = function.loops();
+        let outside = found.loops.len();
+        let mut latest_first: Vec<usize> = (0..outside).collect();
+        latest_first.sort_by_key(|&index| !found.loops[index].header);
+        let mut inner = vec![Vec::new(); outside + 1];
+        latest_first.iter().for_each(|&index| inner[found.loops[index].parent.unwrap_or(outside)].push(index));
+        let (mut stack, mut loops, mut loop_numbers) = (inner[outside].clone(), Vec::new(), vec![0; outside]);
+        while let Some(index) = stack.pop() {
+            loop_numbers[index] = loops.len();
+            let parent = found.loops[index].parent.map(|parent| loop_numbers[parent]);
+            loops.push(Loop { header: numbers[found.loops[index].header], parent });
+            stack.extend(&inner[index]);
+        }
+
+        let block = |(addresses, index): (Range<u64>, Option<usize>)| {
+            let successors = index.map(|index| function.plain_successors(index)).unwrap_or_default();
+            let mut successors: Vec<usize> = successors.into_iter().map(|next| numbers[next]).collect();
+            successors.dedup();
+            let in_loop = index.and_then(|index| found.innermost[index]).map(|index| loop_numbers[index]);
+            Block { addresses, successors, in_loop }
+        };
+        Graph { blocks: runs.into_iter().map(block).collect(), loops }
+    }
+
+    /// The label of a block, as `labelOf` in the page's script gives it.
+    pub fn label(block: usize) -> String {
+        format!(".LBB{block}")
+    }
+
+    /// The name of an address in the function: the label of its block, and any offset from that.
+    pub fn name_of(&self, address: u64) -> String {
+        let block = self.blocks.partition_point(|block| block.addresses.start <= address).saturating_sub(1);
+        match self.blocks.get(block).map_or(0, |block| address.wrapping_sub(block.addresses.start)) {
+            0 => Graph::label(block),
+            offset => format!("{}+{offset}", Graph::label(block)),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The page's file. Whatever comes from the input is in blocks of data, where no `<` is left.
+
+use std::io::{self, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
+use gfxasm_inspect::json;
+use gfxasm_inspect::json::Json;
+
+use crate::unit::Unit;
+
+/// JavaScript modules, each after those that it imports.
+const SCRIPTS: [&str; 9] = [
+    include_str!("../page/dom.js"),
+    include_str!("../page/model.js"),
+    include_str!("../page/table.js"),
+    include_str!("../page/code.js"),
+    include_str!("../page/plot.js"),
+    include_str!("../page/layout.js"),
+    include_str!("../page/graph.js"),
+    include_str!("../page/panels.js"),
+    include_str!("../page/main.js"),
+];
+
+/// What one code object adds to a report.
+#[derive(Default)]
+pub struct Part {
+    /// For a page, it goes between [`write_start`] and [`write_end`].
+    pub text: String,
+    /// The rows of the table, for [`write_end`].
+    pub entries: Vec<Json>,
+    pub warnings: Vec<String>,
+}
+
+pub(crate) fn push_data(out: &mut String, id: &str, data: &Json, is_packed: bool) {
+    let text = data.to_string();
+    let (kind, text) = if is_packed {
+        let mut packer = ZlibEncoder::new(Vec::new(), Compression::new(4));
+        let packed = packer.write_all(text.as_bytes()).and_then(|()| packer.finish());
+        ("application/zlib", BASE64_STANDARD.encode(packed.expect("memory takes any bytes")))
+    } else {
+        ("application/json", text.replace('<', "\\u003c"))
+    };
+    out.extend(["<script type=\"", kind, "\" id=\"", id, "\">", &text, "</script>\n"]);
+}
+
+pub fn write_start(out: &mut dyn Write) -> io::Result<()> {
+    let (head, body) = (include_str!("../page/head.html"), include_str!("../page/body.html"));
+    write!(out, "{head}<style>\n{}</style>\n{body}", include_str!("../page/style.css"))
+}
+
+pub fn write_end(out: &mut dyn Write, file: &str, entries: Vec<Json>) -> io::Result<()> {
+    let index = json! {"file": file, "units": Json::from_iter(Unit::NAMES), "entries": Json::List(entries)};
+    let mut text = String::new();
+    push_data(&mut text, "index", &index, false);
+    // A page in one file cannot import, so the modules become one.
+    text.push_str("<script type=\"module\">\n");
+    for line in SCRIPTS.iter().flat_map(|script| script.lines()).filter(|line| !line.starts_with("import ")) {
+        text.extend([line.strip_prefix("export ").unwrap_or(line), "\n"]);
+    }
+    writeln!(out, "{text}</script>\n</body>\n</html>")
+}
