@@ -6,10 +6,12 @@ use gfxasm_isa::{Spelled, Trait};
 
 use super::counters::{Counter, Wait};
 use super::flight::{Flight, Operation, Queue, Role};
-use super::issue::{BOTH_HALVES, VECTOR_MEMORY, halves, return_path};
-use super::*;
-use crate::registers::name_of;
-use crate::{Access, Finding, Rule};
+use super::issue::{BOTH_HALVES, halves, return_path};
+use super::{
+    CALLER_WAIT, EXPORT_WAIT, IMAGE_ADDRESS_WAIT, LDS_LOAD_WAIT, MISSING_WAIT, Model, REPLAY_WAIT, RETURN_WAIT, RULES,
+};
+use crate::registers::{RegisterSet, name_of};
+use crate::{Access, Finding, Rule, Severity};
 
 /// The kinds of image, which before gfx10 are not encoded.
 const IMAGE_DIMS: Range<u8> = 0..8;
@@ -64,8 +66,6 @@ impl Model<'_> {
             Role::Result => &MISSING_WAIT,
             Role::Source if !access.written => return None,
             Role::Source if operation.ticket.counter != Counter::Address => &EXPORT_WAIT,
-            // Its own address is translated after the earlier one.
-            Role::Source if node.form().has_any(&VECTOR_MEMORY) => return None,
             Role::Source => &REPLAY_WAIT,
             Role::Effect | Role::UnwaitedLds => return None,
         };
@@ -89,6 +89,9 @@ impl Model<'_> {
         let mut conflicts = Vec::new();
         for access in self.function.accesses(index).iter().filter(|access| busy.meets(access.numbers())) {
             conflicts.extend(operations.iter().filter_map(|operation| self.against(index, access, operation)));
+        }
+        if !node.form().has_any(&[Trait::Image, Trait::Barrier, Trait::Lds, Trait::SetPc]) {
+            return conflicts;
         }
         let mut add = |rule, role, wanted: Option<Range<usize>>| {
             for operation in operations.iter().filter(|operation| operation.role == role) {

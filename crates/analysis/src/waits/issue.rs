@@ -10,7 +10,7 @@ use super::counters::Counter;
 use super::flight::{Flight, Operation, Queue, Role, Ticket};
 use crate::{Access, Node};
 
-pub(super) const VECTOR_MEMORY: [Trait; 5] = [Trait::Buffer, Trait::Image, Trait::Flat, Trait::Global, Trait::Scratch];
+const VECTOR_MEMORY: [Trait; 5] = [Trait::Buffer, Trait::Image, Trait::Flat, Trait::Global, Trait::Scratch];
 
 const COUNTED: [Trait; 13] = {
     use Trait::*;
@@ -86,7 +86,8 @@ impl Model<'_> {
     }
 
     /// Drops the sources that the hardware itself waits for before this instruction.
-    pub(super) fn drain_addresses(&self, node: &Node, flight: &mut Flight) {
+    pub(super) fn drain_addresses(&self, index: usize, flight: &mut Flight) {
+        let node = &self.function.nodes[index];
         let uses_hardware_register = || node.form().operands().any(|slot| slot.kind == Kind::HardwareRegister);
         let drains = node.flow() != Flow::Next
             || node.form().has_any(&[Trait::Barrier, Trait::Messages])
@@ -96,6 +97,15 @@ impl Model<'_> {
             // Scalar and vector accesses are never being translated at the same time.
             let goes_on = |queue| !drains && is_scalar == (queue == Queue::None);
             flight.forget(|it| it.ticket.counter == Counter::Address && !goes_on(it.ticket.queue));
+        }
+        // A vector load into a register that an earlier access reads is held until that one is translated.
+        for result in self.function.writes(index).filter(|_| is_vector).map(Access::numbers) {
+            let is_overwritten =
+                |it: &&Operation| it.registers().start < result.end && result.start < it.registers().end;
+            let held = flight.operations().iter().filter(|it| it.ticket.counter == Counter::Address);
+            if let Some(age) = held.filter(is_overwritten).map(|it| it.ticket.age).min() {
+                flight.forget(|it| it.ticket.counter == Counter::Address && it.ticket.age >= age);
+            }
         }
     }
 
@@ -163,7 +173,10 @@ impl Model<'_> {
             hold(Ticket::new(Counter::Export, Queue::Gds), &is_lanes);
         } else if is_vector && !processor.is_at_least(7, 0) && node.form().has_any(&[Trait::Store, Trait::Atomic]) {
             hold(Ticket::new(Counter::Export, Queue::Memory), &is_data);
-        } else if self.replays && (is_vector || node.has(Trait::Smem)) && !node.has(Trait::Tensor) {
+        } else if self.replays
+            && (is_vector || (node.has(Trait::Smem) && node.has(Trait::Load)))
+            && !node.has(Trait::Tensor)
+        {
             let queue = if is_vector { Queue::Memory } else { Queue::None };
             let is_tied = |access: &Access| access.written && !node.has(Trait::Atomic);
             hold(Ticket::new(Counter::Address, queue), &|access| !is_tied(access));

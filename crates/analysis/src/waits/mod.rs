@@ -18,7 +18,7 @@ use crate::limits::{IN_FLIGHT, SUBROUTINE_DEPTH, WAIT_STEPS, WAIT_STEPS_PER_NODE
 use crate::registers::RegisterSet;
 use crate::rules::rules;
 use crate::structure::NOT_CHECKED;
-use crate::{Access, Exit, Finding, Function, SCC, Severity};
+use crate::{Access, Exit, Finding, Function, SCC};
 
 rules! {
     MISSING_WAIT "missing-wait" Error "A register is read or overwritten while a load into it may be outstanding."
@@ -147,7 +147,7 @@ impl<'a> Model<'a> {
                     busy = flight.registers();
                 }
                 if self.replays {
-                    self.drain_addresses(node, flight);
+                    self.drain_addresses(index, flight);
                 }
                 // The barrier completes only after its signal has answered in SCC.
                 if node.has(Trait::Barrier) && !node.has(Trait::Messages) {
