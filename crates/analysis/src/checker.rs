@@ -20,6 +20,8 @@ use crate::{Exit, Finding, Function, Report, Rule, agreement, hazards};
 /// Below this many bytes of code a second thread costs more than it saves.
 const THREADED_SIZE: usize = 1 << 17;
 
+type NameFilter<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
+
 #[derive(Clone, Default)]
 pub struct Options<'a> {
     /// The rules to leave out.
@@ -31,7 +33,7 @@ pub struct Options<'a> {
     /// For code whose file states no wave size.
     pub wave: Option<Wave>,
     /// Chooses functions by their symbols. What they call is checked with them.
-    pub kernels: Option<&'a (dyn Fn(&[u8]) -> bool + Sync)>,
+    pub kernels: Option<NameFilter<'a>>,
     /// Zero counts as one.
     pub threads: usize,
 }

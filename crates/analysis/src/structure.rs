@@ -25,6 +25,7 @@ fn check_exits(function: &Function, surroundings: &Surroundings, findings: &mut 
         let mut add = |rule, message: String, is_unproven| {
             findings.push(Finding::new(rule, last.address, message).unproven_if(is_unproven));
         };
+        let is_end = |target: u64| target == function.addresses.end && last.branch_distance().is_some();
         match block.target {
             Some(target) if function.addresses.contains(&target) => {
                 let before = function.nodes.partition_point(|node| node.address <= target).checked_sub(1);
@@ -37,11 +38,10 @@ fn check_exits(function: &Function, surroundings: &Surroundings, findings: &mut 
                 }
             }
             // Compilers branch there for a path that is never taken.
-            Some(target) if target == function.addresses.end && last.branch_distance().is_some() => {
-                if surroundings.must_end && block.exit != Exit::Call {
-                    add(&OFF_THE_END, "this goes to the end of the function, where it has no code".into(), true);
-                }
+            Some(target) if is_end(target) && surroundings.must_end && block.exit != Exit::Call => {
+                add(&OFF_THE_END, "this goes to the end of the function, where it has no code".into(), true);
             }
+            Some(target) if is_end(target) => {}
             Some(target) if !(surroundings.is_code)(target) => {
                 add(&BRANCH_TARGET, format!("this goes to {target:#x}, where there is no code"), false);
             }
