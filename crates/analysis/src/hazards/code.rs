@@ -1,0 +1,91 @@
+//! A function as the rules see it.
+
+use gfxasm_isa::{Instruction, Trait, Value};
+use gfxasm_target::{Setting, Wave};
+
+use super::class::Properties;
+use super::part::{SCHED_MODE, Touch, hardware_register, push_touches};
+use super::row::{Mode, Primer, Row, generation};
+use super::table::TABLES;
+use crate::{Function, Rule};
+
+pub(super) struct Code<'a> {
+    pub function: &'a Function,
+    pub xnack: Setting,
+    /// The rows that can apply here: those of the processor whose instructions all occur.
+    pub rows: Vec<(&'static Row, &'static Rule)>,
+    /// The rows of one generation share their primer.
+    pub primer: Option<&'static Primer>,
+    pub properties: Vec<Properties>,
+    touches: Vec<Touch>,
+    /// Where each node's touches start, and where the last one's end.
+    starts: Vec<usize>,
+}
+
+impl<'a> Code<'a> {
+    pub fn new(function: &'a Function, xnack: Setting) -> Code<'a> {
+        let count = function.nodes.len();
+        let mut touches = Vec::with_capacity(5 * count);
+        let (mut properties, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
+        for (index, node) in function.nodes.iter().enumerate() {
+            starts.push(touches.len());
+            push_touches(function, index, &mut touches);
+            properties.push(Properties::of(node, &touches[starts[index]..]));
+        }
+        starts.push(touches.len());
+
+        let present = properties.iter().copied().fold(Properties::default(), Properties::union);
+        let chip = generation(function.isa.processor());
+        let is_ever_expert = function.nodes.iter().any(|node| sets_expert_mode(node) == Some(true));
+        let applies = |row: &Row| {
+            let has_mode = match row.mode {
+                Mode::Always => true,
+                Mode::Wave64 => function.isa.wave() == Wave::Wave64,
+                Mode::Xnack => matches!(xnack, Setting::On | Setting::Any),
+                Mode::Expert => is_ever_expert,
+            };
+            row.chips & chip != 0 && has_mode && present.may_hold(row.producer.0) && present.may_hold(row.consumer.0)
+        };
+        let hazards = TABLES.iter().flat_map(|(_, hazards)| *hazards);
+        let rows = hazards.flat_map(|hazard| hazard.rows.iter().map(|row| (row, &hazard.rule)));
+        let rows: Vec<_> = rows.filter(|(row, _)| applies(row)).collect();
+        let primer = rows.iter().find_map(|(row, _)| row.primer);
+        Code { function, xnack, rows, primer, properties, touches, starts }
+    }
+
+    #[inline(always)]
+    pub fn touches(&self, node: usize) -> &[Touch] {
+        &self.touches[self.starts[node]..self.starts[node + 1]]
+    }
+
+    /// The most wait states that one `s_nop` gives. Hardware ignores the higher bits of its operand.
+    pub fn longest_nop(&self) -> u8 {
+        match self.function.isa.processor().version().major {
+            ..8 => 8,
+            8..12 => 16,
+            _ => 128,
+        }
+    }
+
+    #[inline]
+    pub fn wait_states(&self, node: usize) -> u8 {
+        let node = &self.function.nodes[node];
+        if node.has(Trait::Nop) { node.immediate().unwrap_or(0) as u8 % self.longest_nop() + 1 } else { 1 }
+    }
+}
+
+/// For an instruction that sets the scheduling mode: whether it is known to choose mode 2.
+#[inline]
+pub(super) fn sets_expert_mode(instruction: &Instruction) -> Option<bool> {
+    if !instruction.has(Trait::SetRegister) {
+        return None;
+    }
+    let field = hardware_register(instruction);
+    if field.id != SCHED_MODE || !field.bits.contains(&1) {
+        return None;
+    }
+    // The form with a constant has it as its second word.
+    let is_constant = !instruction.operands().any(|operand| matches!(operand.value, Value::Registers(_)));
+    let value = instruction.words().get(1).filter(|_| is_constant);
+    Some(value.is_some_and(|value| value << field.bits.start & 3 == 2))
+}

@@ -1,0 +1,107 @@
+//! What a finding says, and the lines that cure it.
+
+use std::cell::RefCell;
+
+use gfxasm_isa::{Isa, RegisterFile, Registers, Spelled, Trait, Value};
+use gfxasm_target::Setting;
+
+use super::class::passes;
+use super::code::Code;
+use super::counter::Counter;
+use super::part::{AGPRS, HARDWARE, READS_VGPR, Span, VGPRS};
+use super::row::{Cure, Gap, Mode, Row};
+use super::state::Clash;
+use crate::Finding;
+use crate::spelling::form_where;
+
+pub(super) fn finding(code: &Code, clash: &Clash) -> Finding {
+    let (row, rule) = code.rows[usize::from(clash.open.row)];
+    let nodes = &code.function.nodes;
+    let (producer, consumer) = (&nodes[clash.open.producer as usize], &nodes[clash.consumer]);
+    let shared = Some(clash.registers.within(clash.open.registers)).filter(|_| row.needs_same_registers());
+    let (first, second) = (producer.name(), consumer.name());
+    let mut message = match shared.and_then(registers) {
+        Some(shared) => {
+            let verb = |node: usize, prefers_writes: bool| {
+                let writes = code.function.writes(node).any(|access| access.overlaps(shared));
+                let reads = code.function.reads(node).any(|access| access.overlaps(shared));
+                if writes && (prefers_writes || !reads) { "writes" } else { "reads" }
+            };
+            let did = verb(clash.open.producer as usize, row.producer.1.is_of_writes());
+            let does = verb(clash.consumer, did == "reads");
+            let name = code.function.isa.name_of(Value::Registers(shared));
+            format!("{second} {does} {name} too soon after {first} {did} it")
+        }
+        None => format!("{second} comes too soon after {first}"),
+    };
+    let (needed, left) = (row.gaps[0].length(|| passes(producer)), clash.open.left[0]);
+    message += &match (row.cure, row.gaps[0], row.mode) {
+        (Cure::Padding, gap, _) => {
+            let unit = if matches!(gap, Gap::WaitStates(_)) { "wait state" } else { "VALU instruction" };
+            let plural = if needed == 1 { "" } else { "s" };
+            format!(": it needs {needed} {unit}{plural} in between, and has {}", needed - left)
+        }
+        (.., Mode::Xnack) => ": with xnack, a run of memory instructions must not overwrite its own sources".into(),
+        (.., Mode::Expert) => format!(": in expert scheduling mode it needs a wait for {}", row.counters[0].name()),
+        (Cure::Wait, ..) => format!(": it needs a wait for {}", row.counters[0].name()),
+        (Cure::VectorMove, ..) => ": it needs a VALU instruction other than a no-op in between".into(),
+        _ => ": it needs a scalar ALU instruction in between".into(),
+    };
+    Finding::new(rule, consumer.address, message)
+        .after(producer.address)
+        .fixed_by(lines(code, row, clash).unwrap_or_default())
+        .unproven_if(row.mode == Mode::Xnack && code.xnack != Setting::On)
+}
+
+fn registers(span: Span) -> Option<Registers> {
+    let (file, base) = match span.start {
+        start if start >= AGPRS.start => (RegisterFile::Accumulator, AGPRS.start),
+        start if start >= VGPRS.start => (RegisterFile::Vector, VGPRS.start),
+        start if start < HARDWARE.start => (RegisterFile::Scalar, 0),
+        _ => return None,
+    };
+    Some(Registers { file, first: span.start - base, count: span.len() })
+}
+
+fn lines(code: &Code, row: &Row, clash: &Clash) -> Option<Vec<String>> {
+    let name = |wanted| mnemonic(&code.function.isa, wanted);
+    let left = clash.open.left[0];
+    let line = match (row.cure, row.gaps[0]) {
+        (Cure::Padding, Gap::WaitStates(_)) => {
+            let (nop, longest) = (name(Trait::Nop)?, code.longest_nop());
+            let done = (0..left).step_by(longest.into());
+            return Some(done.map(|done| format!("{nop} {}", (left - done).min(longest) - 1)).collect());
+        }
+        (Cure::Padding, _) => return Some(vec![name(Trait::VectorNop)?.into(); left.into()]),
+        (Cure::OneNop, _) => format!("{} 0", name(Trait::Nop)?),
+        (Cure::ScalarMove, _) => format!("{} null, 0", name(Trait::Move)?),
+        (Cure::VectorMove, _) => {
+            // The consumer's own source is surely not being loaded. Under different banks the move would change it.
+            let bank = code.function.nodes[clash.consumer].bank;
+            let source = READS_VGPR.spans(code.touches(clash.consumer)).next().filter(|_| bank & 3 == bank >> 6)?;
+            format!("{} v{number}, v{number}", name(Trait::VectorMove)?, number = source.start % 256)
+        }
+        (Cure::Wait, _) => match row.counters[0] {
+            Counter::Stores => format!("{} null, 0", name(Trait::WaitsStore)?),
+            Counter::WholeAlu => format!("{} 0", name(Trait::WaitAlu)?),
+            counter => format!("{} depctr_{}({})", name(Trait::WaitAlu)?, counter.name(), clash.open.safe_count(row)),
+        },
+    };
+    Some(vec![line])
+}
+
+/// The instruction with a trait and no wide operand. The search is slow, so its answers are kept.
+fn mnemonic(isa: &Isa, wanted: Trait) -> Option<&'static str> {
+    type Answer = (&'static str, Trait, Option<&'static str>);
+    thread_local!(static ANSWERS: RefCell<Vec<Answer>> = const { RefCell::new(Vec::new()) });
+    let set = isa.processor().instruction_set();
+    ANSWERS.with_borrow_mut(|answers| {
+        if let Some(answer) = answers.iter().find(|answer| (answer.0, answer.1) == (set, wanted)) {
+            return answer.2;
+        }
+        let form = form_where(isa, |form| form.has(wanted) && form.operands().all(|slot| slot.count <= 1));
+        let name = form.map(|form| form.name().text());
+        answers.push((set, wanted, name));
+        name
+    })
+}

@@ -1,0 +1,119 @@
+//! Makes the tables of docs/hazards.md, and tests that the page has them.
+
+use std::fmt::Write;
+
+use super::class::{Class, NOTHING};
+use super::part::Part;
+use super::row::{Chips, Distance, Gap, Mode, Relation, Row};
+use super::table::TABLES;
+
+const MARKER: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo test -p gfxasm-analysis page -->\n";
+
+/// By bit of [`Chips`].
+const GENERATIONS: [&str; 14] = [
+    "gfx6", "gfx7", "gfx8", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx10.1", "gfx10.3", "gfx11.0",
+    "gfx11.5", "gfx12.0", "gfx12.5",
+];
+
+fn chips(row: &Row) -> String {
+    let (mut runs, mut rest): (_, Chips) = (Vec::new(), row.chips);
+    while rest != 0 {
+        let first = rest.trailing_zeros() as usize;
+        let run = &GENERATIONS[first..][..(rest >> first).trailing_ones() as usize];
+        runs.push(if let [from, _, .., to] = run { format!("{from} to {to}") } else { run.join(", ") });
+        rest &= Chips::MAX << (first + run.len());
+    }
+    runs.join(", ")
+        + match row.mode {
+            Mode::Always => "",
+            Mode::Wave64 => " in wave64",
+            Mode::Xnack => " with xnack",
+            Mode::Expert => " in mode 2",
+        }
+}
+
+fn side((class, part): (Class, Part)) -> String {
+    format!("{} {}", class.text, part.text).trim_end().into()
+}
+
+fn first(row: &Row) -> String {
+    let mut text = side(row.producer);
+    if let Some(primer) = row.primer {
+        let pair = if primer.lasts { " in the same pair" } else { " in it" };
+        write!(text, ", after {}{pair} with no {} since", side(primer.reader), primer.closer.text).unwrap();
+    }
+    if row.via != NOTHING {
+        write!(text, "; then {}", row.via.text).unwrap();
+    }
+    text
+}
+
+fn second(row: &Row) -> String {
+    side(row.consumer)
+        + match row.relation {
+            Relation::Overlap => "",
+            Relation::Same => ", exactly the same registers",
+            Relation::Shifted => ", overlapping but not the same",
+            Relation::OtherOpcode => ", and has another opcode",
+            Relation::SameOpcodeFactor => " as A or B, and has the same opcode",
+            Relation::AcrossExec => ", and one written up to 2 VALU earlier, before SALU wrote EXEC",
+        }
+}
+
+fn distance(distance: Distance) -> String {
+    match distance {
+        Distance::Fixed(count) => count.to_string(),
+        Distance::ByPasses(counts) => counts.map(|count| count.to_string()).join("/"),
+    }
+}
+
+fn between(row: &Row) -> String {
+    let mut ways = Vec::new();
+    for gap in row.gaps {
+        match gap {
+            Gap::None => {}
+            Gap::WaitStates(count) => ways.push(distance(count)),
+            Gap::Instructions(count, class) => ways.push(format!("{} × {}", distance(count), class.text)),
+        }
+    }
+    if row.closer != NOTHING {
+        ways.push(row.closer.text.into());
+    }
+    if !row.counters.is_empty() {
+        let names: Vec<_> = row.counters.iter().map(|counter| counter.name()).collect();
+        let count = if row.in_order { "the number of those since" } else { "0" };
+        ways.push(format!("a wait for {count} on {}", names.join(" or ")));
+    }
+    if row.overwriter != NOTHING {
+        ways.push(format!("a new write by {}", row.overwriter.text));
+    }
+    ways.join("; ")
+}
+
+fn tables() -> String {
+    let mut page = String::new();
+    for (heading, hazards) in TABLES {
+        writeln!(page, "\n## {heading}").unwrap();
+        for hazard in hazards {
+            writeln!(page, "\n### `{}`\n\n{} Source: {}.\n", hazard.rule.name, hazard.rule.summary, hazard.source)
+                .unwrap();
+            page += "| Processors | First | Second | Between them, one of |\n| --- | --- | --- | --- |\n";
+            for row in hazard.rows {
+                writeln!(page, "| {} | {} | {} | {} |", chips(row), first(row), second(row), between(row)).unwrap();
+            }
+        }
+    }
+    page
+}
+
+#[test]
+fn page_lists_the_table() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/hazards.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let (introduction, listed) = page.split_once(MARKER).expect("the page has its marker");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, [introduction, MARKER, &tables()].concat()).unwrap();
+    } else {
+        assert!(listed == tables(), "docs/hazards.md is out of date. {MARKER}");
+    }
+}

@@ -1,0 +1,296 @@
+//! The hazards that are open at a point in the code, and what one instruction does to them.
+
+use gfxasm_isa::{Instruction, Spelled};
+
+use super::class::{LDS_DIRECT, NOTHING, Properties, SETREG, WAIT, passes};
+use super::code::{Code, sets_expert_mode};
+use super::forwarding;
+use super::part::{Span, WRITES_ANY, WRITES_SGPR_OR_VCC};
+use super::row::{Cure, Gap, Mode, Primer, Relation, Row};
+
+/// Bounds the work for each instruction. Beyond it the oldest hazard is forgotten.
+pub(super) const MAX_OPEN: usize = 256;
+
+/// A hazard that a producer has opened and nothing has closed.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Open {
+    /// An index of [`Code::rows`].
+    pub row: u8,
+    pub producer: u32,
+    pub registers: Span,
+    /// The whole operand, of which `registers` is what has not been written again.
+    operand: Span,
+    /// The half of the register that a 16-bit operand leaves alone.
+    spared: u16,
+    /// What remains of each of the row's gaps.
+    pub left: [u8; 2],
+    /// The row's `via` has yet to come.
+    is_dormant: bool,
+    /// Hazards of different producers differ even on the same registers.
+    is_personal: bool,
+}
+
+/// A consumer that meets an open hazard.
+pub(super) struct Clash {
+    pub open: Open,
+    pub consumer: usize,
+    /// The consumer's operand.
+    pub registers: Span,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    open: Vec<Open>,
+    /// The scalar registers that the primer has read.
+    primed: u128,
+    is_expert: bool,
+}
+
+impl Clone for State {
+    fn clone(&self) -> State {
+        State { open: self.open.clone(), ..*self }
+    }
+
+    fn clone_from(&mut self, other: &State) {
+        self.open.clone_from(&other.open);
+        (self.primed, self.is_expert) = (other.primed, other.is_expert);
+    }
+}
+
+impl Open {
+    /// Whether every consumer that meets `other` meets this too.
+    #[inline]
+    fn covers(&self, other: &Open) -> bool {
+        (self.row, self.registers, self.operand) == (other.row, other.registers, other.operand)
+            && (self.is_dormant, self.spared) == (other.is_dormant, other.spared)
+            && self.left[0] >= other.left[0]
+            && self.left[1] >= other.left[1]
+            && (!self.is_personal || self.producer == other.producer)
+    }
+
+    /// The highest count that a wait may name and still close it.
+    pub fn safe_count(&self, row: &Row) -> u8 {
+        if row.in_order { row.gaps[0].length(|| 0) - self.left[0] } else { 0 }
+    }
+
+    /// Lets an instruction pass. Returns whether the hazard is still open.
+    #[inline]
+    fn outlives(&mut self, code: &Code, node: usize, properties: Properties, wait_states: u8) -> bool {
+        let row = code.rows[usize::from(self.row)].0;
+        for (left, gap) in self.left.iter_mut().zip(&row.gaps) {
+            *left = left.saturating_sub(match gap {
+                Gap::None => 0,
+                Gap::WaitStates(_) => wait_states,
+                Gap::Instructions(_, class) => properties.is(*class).into(),
+            });
+        }
+        if self.left[0] == 0 || self.left[1] == 0 || properties.is(row.closer) {
+            return false;
+        }
+        self.is_dormant &= !properties.is(row.via);
+        if properties.is(row.overwriter) {
+            let rest = WRITES_ANY.spans(code.touches(node)).try_fold(self.registers, Span::without);
+            let Some(rest) = rest else { return false };
+            self.registers = rest;
+        }
+        true
+    }
+
+    /// The consumer's operand that this hazard is on, if any.
+    #[inline]
+    fn meets(&self, code: &Code, node: usize) -> Option<Span> {
+        let row = code.rows[usize::from(self.row)].0;
+        if self.is_dormant || !code.properties[node].is(row.consumer.0) {
+            return None;
+        }
+        let nodes = &code.function.nodes;
+        let is_same_opcode = || opcode(&nodes[self.producer as usize]) == opcode(&nodes[node]);
+        let operands = row.consumer.1.spans(code.touches(node));
+        let shares_a_half =
+            || (self.spared | row.consumer.1.spared_halves(code.touches(node), self.registers)).count_ones() < 2;
+        let is_shared = |&span: &Span| !row.needs_same_registers() || span.meets(self.registers) && shares_a_half();
+        operands.filter(is_shared).find(|&span| match row.relation {
+            Relation::Overlap => true,
+            Relation::Same => span == self.operand,
+            Relation::Shifted => span != self.operand,
+            Relation::OtherOpcode => !is_same_opcode(),
+            Relation::SameOpcodeFactor => is_same_opcode() && is_factor(code, node, span),
+            Relation::AcrossExec => forwarding::follows_change_of_exec(code, self.producer as usize, node),
+        })
+    }
+}
+
+/// The mnemonic without the suffix of its encoding.
+fn opcode(instruction: &Instruction) -> &'static str {
+    ["_dpp", "_e32", "_e64"].iter().fold(instruction.name(), |name, suffix| name.trim_end_matches(suffix))
+}
+
+fn is_factor(code: &Code, node: usize, span: Span) -> bool {
+    code.function.reads(node).any(|access| {
+        access.numbers().start == usize::from(span.start)
+            && !access.written
+            && access.slot.is_some_and(|slot| slot.name.bytes() != b"src2")
+    })
+}
+
+/// The bits of scalar registers.
+fn bits(span: Span) -> u128 {
+    ((1 << span.len().min(64)) - 1) << (span.start % 128)
+}
+
+impl State {
+    /// Adds what holds on another path. Returns whether that was news.
+    pub fn join(&mut self, other: &State) -> bool {
+        let mut has_changed = other.primed & !self.primed != 0 || other.is_expert && !self.is_expert;
+        self.primed |= other.primed;
+        self.is_expert |= other.is_expert;
+        if self.open.is_empty() {
+            self.open.clone_from(&other.open);
+            return has_changed || !other.open.is_empty();
+        }
+        for open in &other.open {
+            has_changed |= self.open.len() < MAX_OPEN && self.insert(*open);
+        }
+        has_changed
+    }
+
+    pub fn close_all(&mut self) {
+        self.open.clear();
+    }
+
+    fn insert(&mut self, new: Open) -> bool {
+        let mut is_replacement = false;
+        for open in self.open.iter().filter(|open| open.row == new.row && open.registers == new.registers) {
+            if open.covers(&new) {
+                return false;
+            }
+            is_replacement = true;
+        }
+        if is_replacement {
+            self.open.retain(|open| !new.covers(open));
+        }
+        if self.open.len() == MAX_OPEN {
+            self.open.remove(0);
+        }
+        self.open.push(new);
+        true
+    }
+
+    /// Runs one instruction, and adds to `clashes` what it runs into.
+    pub fn step(&mut self, code: &Code, node: usize, clashes: Option<&mut Vec<Clash>>) {
+        let (instruction, properties) = (&code.function.nodes[node], code.properties[node]);
+        if !self.open.is_empty() {
+            if properties.is(WAIT) || properties.is(LDS_DIRECT) {
+                self.wait(code, instruction);
+            }
+            if let Some(clashes) = clashes {
+                self.find_clashes(code, node, clashes);
+            }
+            let wait_states = code.wait_states(node);
+            self.open.retain_mut(|open| open.outlives(code, node, properties, wait_states));
+        }
+        if properties.is(SETREG) {
+            self.is_expert = sets_expert_mode(instruction).unwrap_or(self.is_expert);
+        }
+        match code.primer {
+            None => self.open_hazards(code, node),
+            Some(primer) if primer.lasts => {
+                self.prime(code, node, primer);
+                self.open_hazards(code, node);
+            }
+            Some(primer) => {
+                self.open_hazards(code, node);
+                WRITES_SGPR_OR_VCC.spans(code.touches(node)).for_each(|span| self.primed &= !bits(span));
+                self.prime(code, node, primer);
+            }
+        }
+    }
+
+    fn wait(&mut self, code: &Code, instruction: &Instruction) {
+        // Reading a wait is slow, and many hazards share a row.
+        let mut counts = [None; 256];
+        self.open.retain(|open| {
+            let row = code.rows[usize::from(open.row)].0;
+            let lowest = || row.counters.iter().filter_map(|counter| counter.awaited_by(instruction)).min();
+            let count = counts[usize::from(open.row)].get_or_insert_with(|| lowest().map_or(u8::MAX, |n| n as u8));
+            *count > open.safe_count(row)
+        });
+    }
+
+    fn prime(&mut self, code: &Code, node: usize, primer: &Primer) {
+        if code.properties[node].is(primer.closer) {
+            self.primed = 0;
+        }
+        if code.properties[node].is(primer.reader.0) {
+            for span in primer.reader.1.spans(code.touches(node)) {
+                self.primed |= if primer.lasts { 3 << (span.start & !1) } else { bits(span) };
+            }
+        }
+    }
+
+    fn open_hazards(&mut self, code: &Code, node: usize) {
+        let properties = code.properties[node];
+        for (index, (row, _)) in code.rows.iter().enumerate() {
+            if !properties.is(row.producer.0) || row.mode == Mode::Expert && !self.is_expert {
+                continue;
+            }
+            for registers in row.producer.1.spans(code.touches(node)) {
+                let left = row.gaps.map(|gap| gap.length(|| passes(&code.function.nodes[node])));
+                if left[0] == 0 || row.primer.is_some() && self.primed & bits(registers) == 0 {
+                    continue;
+                }
+                self.insert(Open {
+                    row: index as u8,
+                    producer: node as u32,
+                    registers,
+                    operand: registers,
+                    spared: row.producer.1.spared_halves(code.touches(node), registers),
+                    left,
+                    is_dormant: row.via != NOTHING,
+                    is_personal: !matches!(row.relation, Relation::Overlap | Relation::Same | Relation::Shifted),
+                });
+            }
+        }
+    }
+
+    /// Takes the worst clash, goes on as if it were cured, and repeats. So each missing line is reported once.
+    fn find_clashes(&mut self, code: &Code, consumer: usize, clashes: &mut Vec<Clash>) {
+        loop {
+            let met = self.open.iter().filter_map(|open| Some((*open, open.meets(code, consumer)?)));
+            let Some((open, registers)) = met.max_by_key(|(open, _)| urgency(code, open)) else { return };
+            clashes.push(Clash { open, consumer, registers });
+            self.cure(code, &open);
+        }
+    }
+
+    fn cure(&mut self, code: &Code, cured: &Open) {
+        let cure = code.rows[usize::from(cured.row)].0;
+        self.open.retain_mut(|open| {
+            let row = code.rows[usize::from(open.row)].0;
+            match (cure.cure, cure.gaps[0], row.gaps[0]) {
+                (Cure::Padding, Gap::WaitStates(_), Gap::WaitStates(_))
+                | (Cure::Padding, Gap::Instructions(..), Gap::Instructions(..))
+                    if row.cure == Cure::Padding =>
+                {
+                    open.left[0] = open.left[0].saturating_sub(cured.left[0]);
+                    open.left[0] > 0
+                }
+                (Cure::Padding, Gap::WaitStates(_), _) => row.cure != Cure::OneNop,
+                (Cure::Padding, ..) => true,
+                (Cure::Wait, ..) => {
+                    !row.counters.contains(&cure.counters[0]) || open.safe_count(row) < cured.safe_count(cure)
+                }
+                _ => row.cure != cure.cure,
+            }
+        });
+    }
+}
+
+/// Longer padding and stricter waits come first, since they cure the lesser ones too.
+fn urgency(code: &Code, open: &Open) -> (u8, u8) {
+    let row = code.rows[usize::from(open.row)].0;
+    match row.cure {
+        Cure::Padding => (1, open.left[0]),
+        _ => (0, u8::MAX - open.safe_count(row)),
+    }
+}

@@ -1,0 +1,168 @@
+//! Runs cases.txt, and tests what a line of it cannot say.
+
+use gfxasm_asm::{Options, Product, assemble};
+use gfxasm_isa::Isa;
+use gfxasm_target::{Processor, Setting, Settings, TargetId, Wave};
+
+use super::code::Code;
+use super::row::{Row, generation};
+use super::state::MAX_OPEN;
+use super::table::TABLES;
+use super::{MAX_SWEEPS, check, clashes, rules};
+use crate::{Finding, Function, Severity};
+
+/// `target` is a target ID, with `/64` after it for wave64.
+fn function(target: &str, lines: &[&str]) -> (Function, Setting) {
+    let id: TargetId = target.trim_end_matches("/64").parse().unwrap();
+    let wave = if target.ends_with("/64") { Wave::Wave64 } else { id.processor.default_wave() };
+    let mut options = Options::new("case.s");
+    (options.product, options.settings) = (Product::Raw, Settings::hsa(id));
+    options.settings.set_wave(wave);
+    let assembly = assemble((lines.join("\n") + "\ns_endpgm\n").as_bytes(), &options);
+    assert!(!assembly.failed, "{target} {lines:?}: {}", assembly.diagnostics[0].render(false));
+    (Function::of_code(Isa::new(id.processor).with_wave(wave), 0, &assembly.output, true), id.xnack)
+}
+
+fn findings(target: &str, lines: &[&str]) -> Vec<Finding> {
+    let (function, xnack) = function(target, lines);
+    let mut findings = Vec::new();
+    check(&function, xnack, &mut findings);
+    findings
+}
+
+struct Case {
+    rule: &'static str,
+    target: &'static str,
+    lines: Vec<&'static str>,
+    /// Empty if the lines are right as they are.
+    fix: Vec<&'static str>,
+}
+
+fn cases() -> Vec<Case> {
+    let (mut cases, mut rule) = (Vec::new(), "");
+    for line in include_str!("cases.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let Some((targets, rest)) = line.trim().split_once(" | ") else {
+            rule = line;
+            continue;
+        };
+        let (code, fix) = rest.split_once(" => ").unwrap();
+        let repeated = |line: &'static str| match line.split_once(" * ") {
+            Some((count, line)) => vec![line; count.parse().unwrap()],
+            None => vec![line],
+        };
+        let list = |text: &'static str| text.split("; ").filter(|line| *line != "ok").flat_map(repeated).collect();
+        cases.extend(targets.split(' ').map(|target| Case { rule, target, lines: list(code), fix: list(fix) }));
+    }
+    cases
+}
+
+#[test]
+fn each_case_gives_its_fix_and_the_fixed_twin_is_clean() {
+    let mut faults = Vec::new();
+    for Case { rule, target, mut lines, fix } in cases() {
+        let found = findings(target, &lines);
+        let got: Vec<_> = found.iter().map(|finding| (finding.rule.name, finding.fix.join("; "))).collect();
+        let wanted = if fix.is_empty() { Vec::new() } else { vec![(rule, fix.join("; "))] };
+        if got != wanted {
+            faults.push(format!("{target} {lines:?}: {got:?}, not {wanted:?}"));
+        }
+        let at = lines.iter().position(|line| line.starts_with("/**/")).unwrap_or(lines.len() - 1);
+        lines.splice(at..at, fix);
+        if let Some(finding) = findings(target, &lines).first() {
+            faults.push(format!("{target} {lines:?}: {}", finding.message));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn every_row_has_a_case() {
+    let mut tripped: Vec<*const Row> = Vec::new();
+    for case in cases() {
+        let (function, xnack) = function(case.target, &case.lines);
+        let code = Code::new(&function, xnack);
+        tripped.extend(clashes(&code).iter().map(|clash| code.rows[usize::from(clash.open.row)].0 as *const Row));
+    }
+    let mut missing = Vec::new();
+    for hazard in TABLES.iter().flat_map(|(_, hazards)| *hazards) {
+        let rows = hazard.rows.iter().enumerate();
+        missing.extend(rows.filter(|(_, row)| !tripped.contains(&(*row as _))).map(|(at, _)| (hazard.rule.name, at)));
+    }
+    assert_eq!(missing, []);
+}
+
+#[test]
+fn table_fits_the_engine() {
+    let mut names: Vec<_> = rules().iter().map(|rule| rule.name).collect();
+    names.sort_unstable();
+    assert!(names.windows(2).all(|pair| pair[0] != pair[1]));
+    for processor in Processor::all() {
+        let rows = TABLES.iter().flat_map(|(_, hazards)| *hazards).flat_map(|hazard| hazard.rows);
+        let rows: Vec<_> = rows.filter(|row| row.chips & generation(processor) != 0).collect();
+        assert!((1..=256).contains(&rows.len()), "{}", processor.name());
+        let primers: Vec<_> = rows.iter().filter_map(|row| row.primer).collect();
+        assert!(primers.windows(2).all(|pair| std::ptr::eq(pair[0], pair[1])), "{}", processor.name());
+    }
+}
+
+#[test]
+fn every_mfma_has_one_number_of_passes() {
+    use gfxasm_isa::{Mnemonic, Trait};
+    for processor in Processor::all().filter(|processor| processor.has_agprs()) {
+        let isa = Isa::new(processor);
+        for form in Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)).filter(|form| form.has(Trait::Mfma)) {
+            let passes = [Trait::Passes2, Trait::Passes4, Trait::Passes8, Trait::Passes16];
+            assert_eq!(passes.iter().filter(|&&one| form.has(one)).count(), 1, "{} {form:?}", processor.name());
+        }
+    }
+}
+
+#[test]
+fn finding_names_both_instructions_the_register_and_the_distance() {
+    let found = findings("gfx900", &["v_readfirstlane_b32 s5, v0", "s_nop 1", "global_load_dword v1, v0, s[4:5]"]);
+    let [finding] = &found[..] else { panic!("{found:?}") };
+    assert_eq!((finding.related, finding.address, finding.severity), (Some(0), 8, Severity::Error));
+    assert_eq!(
+        finding.message,
+        "global_load_dword reads s5 too soon after v_readfirstlane_b32 writes it: \
+         it needs 5 wait states in between, and has 2"
+    );
+}
+
+#[test]
+fn clause_is_only_a_warning_where_xnack_may_be_off() {
+    let lines = ["s_load_dword s4, s[0:1], 0", "s_load_dword s0, s[2:3], 0"];
+    assert_eq!(findings("gfx900", &lines)[0].severity, Severity::Warning);
+    assert_eq!(findings("gfx900:xnack+", &lines)[0].severity, Severity::Error);
+}
+
+#[test]
+fn no_move_is_offered_where_banks_would_make_it_change_a_register() {
+    let found = findings("gfx1250", &["s_set_vgpr_msb 1", "v_cmpx_eq_u32 v0, v1", "v_permlane16_b32 v2, v3, s0, s1"]);
+    assert_eq!((found.len(), found[0].fix.len()), (1, 0));
+}
+
+#[test]
+fn more_open_hazards_than_are_kept_still_give_the_newest() {
+    let mut lines = vec!["s_setreg_imm32_b32 hwreg(26, 0, 2), 2".to_string()];
+    for number in 0..2 * MAX_OPEN {
+        // On paths of their own, so that none follows another.
+        let (bank, register) = (number / 256, number % 256);
+        lines.push(format!("s_cbranch_scc0 1f\ns_set_vgpr_msb {}\nv_mov_b32 v{register}, 0", bank << 6));
+        lines.push("s_set_vgpr_msb 0\ns_branch join\n1:".into());
+    }
+    lines.push("join: v_mov_b32 v7, 0\nds_store_b32 v7, v7".into());
+    let found = findings("gfx1250", &lines.iter().map(String::as_str).collect::<Vec<_>>());
+    assert_eq!(found[0].fix, ["s_wait_alu depctr_va_vdst(0)"]);
+}
+
+#[test]
+fn hazard_is_followed_over_as_many_backward_branches_as_there_are_sweeps() {
+    let found_after = |loops: usize| {
+        let mut lines = vec!["head0: v_cmpx_eq_u32 v0, v1".to_string()];
+        lines.extend((1..=loops).map(|at| format!("head{at}: s_cbranch_scc0 head{}", at - 1)));
+        lines.push(format!("s_mov_b64 s[0:1], exec\ns_cbranch_scc0 head{loops}"));
+        findings("gfx1010", &lines.iter().map(String::as_str).collect::<Vec<_>>()).len()
+    };
+    assert_eq!((found_after(MAX_SWEEPS - 1), found_after(100 * MAX_SWEEPS)), (1, 0));
+}
