@@ -141,13 +141,7 @@ impl<'s, 'a> Code<'s, 'a> {
 }
 
 /// Writes an instruction without any note of its unused bits, or else its bytes as data.
-pub fn print(
-    printer: &Printer,
-    instruction: Option<&Instruction>,
-    bytes: &[u8],
-    symbol: Option<&str>,
-    out: &mut Text,
-) {
+pub fn print(printer: &Printer, instruction: Option<&Instruction>, bytes: &[u8], symbol: Option<&str>, out: &mut Text) {
     let (start, symbol) = (out.len(), symbol.map(str::as_bytes));
     if instruction.is_some_and(|it| printer.llvm(it, symbol, out) || printer.exact(it, symbol, out)) {
         let line = &out.as_bytes()[start..];
