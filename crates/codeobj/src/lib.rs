@@ -12,6 +12,7 @@ mod read;
 pub mod records;
 mod relocatable;
 mod relocation;
+pub mod section_syntax;
 pub mod strings;
 mod view;
 

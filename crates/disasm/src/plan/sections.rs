@@ -2,30 +2,14 @@
 
 use gfxasm_codeobj::Section;
 use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::section_syntax::{SECTION_TYPES, implied_by};
 use gfxasm_link::layout::SectionOverride;
 use gfxasm_target::Os;
 
 use super::{Contents, Plan};
 
-/// The flags that `.section` is given, by their letters.
-pub const LETTERS: [(u8, u64); 7] = [
-    (b'a', SHF_ALLOC),
-    (b'e', SHF_EXCLUDE),
-    (b'x', SHF_EXECINSTR),
-    (b'w', SHF_WRITE),
-    (b'M', SHF_MERGE),
-    (b'S', SHF_STRINGS),
-    (b'G', SHF_GROUP),
-];
-
-pub const KINDS: [(&str, u32); 6] = [
-    ("progbits", SHT_PROGBITS),
-    ("nobits", SHT_NOBITS),
-    ("note", SHT_NOTE),
-    ("init_array", SHT_INIT_ARRAY),
-    ("fini_array", SHT_FINI_ARRAY),
-    ("preinit_array", SHT_PREINIT_ARRAY),
-];
+/// The flags that a source states by their letters. The layout overrides any others.
+pub const LETTERED: u64 = SHF_ALLOC | SHF_EXCLUDE | SHF_EXECINSTR | SHF_WRITE | SHF_MERGE | SHF_STRINGS | SHF_GROUP;
 
 /// The most that `.p2align` can state.
 pub const ALIGNMENT_LIMIT: u64 = 1 << 30;
@@ -42,18 +26,14 @@ pub fn is_code(section: &Section) -> bool {
     section.flags & SHF_EXECINSTR != 0 && section.kind != SHT_NOBITS
 }
 
+/// The name of a type that a source states: one of ELF's own, which every assembler knows.
+pub fn type_name(kind: u32) -> Option<&'static str> {
+    SECTION_TYPES.iter().find(|row| row.1 == kind && kind <= SHT_PREINIT_ARRAY).map(|row| row.0)
+}
+
 /// The flags that an assembler adds to every section whose name starts so.
 fn implied_flags(name: &[u8]) -> u64 {
-    let family = &name[..name.iter().skip(1).position(|&byte| byte == b'.').map_or(name.len(), |at| at + 1)];
-    match (family, name) {
-        (b".text", _) | (_, b".init" | b".fini") => SHF_ALLOC | SHF_EXECINSTR,
-        (b".rodata", _) | (_, b".rodata1") => SHF_ALLOC,
-        (b".data" | b".bss" | b".init_array" | b".fini_array" | b".preinit_array", _) | (_, b".data1") => {
-            SHF_ALLOC | SHF_WRITE
-        }
-        (b".tdata" | b".tbss", _) => SHF_ALLOC | SHF_WRITE | SHF_TLS,
-        _ => 0,
-    }
+    implied_by(name).1
 }
 
 /// What LLVM insists on for the sections that it knows before it reads a line.
@@ -99,10 +79,9 @@ impl Plan<'_> {
         }
         fixed(label).unwrap_or_else(|| {
             let merges = section.flags & SHF_MERGE != 0 && (1..1 << 31).contains(&section.entry_size);
-            let letters =
-                SHF_ALLOC | SHF_EXCLUDE | SHF_EXECINSTR | SHF_WRITE | SHF_STRINGS | (u64::from(merges) * SHF_MERGE);
+            let letters = LETTERED & !SHF_GROUP & !(u64::from(!merges) * SHF_MERGE);
             Stated {
-                kind: if KINDS.iter().any(|row| row.1 == section.kind) { section.kind } else { SHT_PROGBITS },
+                kind: if type_name(section.kind).is_some() { section.kind } else { SHT_PROGBITS },
                 flags: section.flags & letters
                     | implied_flags(label)
                     | (u64::from(section.group.is_some()) * SHF_GROUP),

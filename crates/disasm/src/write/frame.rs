@@ -4,13 +4,14 @@ use std::fmt::Write;
 
 use gfxasm_codeobj::Place;
 use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::section_syntax::FLAG_LETTERS;
 use gfxasm_isa::Trait;
 use gfxasm_link::layout::statements::{PREFIX, Statement, VERSION, Value};
 use gfxasm_target::Os;
 
 use super::Writer;
 use crate::names::{is_identifier, push_label, push_string};
-use crate::plan::sections::{KINDS, LETTERS, is_code};
+use crate::plan::sections::{LETTERED, is_code, type_name};
 use crate::plan::symbols::Form;
 use crate::plan::{Contents, Step, Unit};
 
@@ -110,9 +111,12 @@ impl Writer<'_, '_> {
         }
         self.out.push("\t.section ");
         push_label(&mut self.out, label);
-        let letters: String =
-            LETTERS.iter().filter(|row| stated.flags & row.1 != 0).map(|row| char::from(row.0)).collect();
-        let kind = KINDS.iter().find(|row| row.1 == stated.kind).map_or("progbits", |row| row.0);
+        let letters: String = FLAG_LETTERS
+            .iter()
+            .filter(|row| stated.flags & LETTERED & row.1 != 0)
+            .map(|row| char::from(row.0))
+            .collect();
+        let kind = type_name(stated.kind).unwrap_or("progbits");
         let _ = write!(self.out, ",\"{letters}\",@{kind}");
         if stated.flags & SHF_MERGE != 0 {
             let _ = write!(self.out, ",{}", stated.entry_size);
