@@ -22,7 +22,10 @@ impl Bits {
     }
 
     fn window(self, record: &[u8]) -> u64 {
-        record[self.bytes()].iter().rev().fold(0, |window, &byte| window << 8 | u64::from(byte))
+        match record[self.bytes().start..].first_chunk() {
+            Some(window) => u64::from_le_bytes(*window),
+            None => record[self.bytes()].iter().rev().fold(0, |window, &byte| window << 8 | u64::from(byte)),
+        }
     }
 
     pub fn get(self, record: &[u8]) -> u64 {
@@ -53,7 +56,7 @@ pub(crate) fn runs(mask: &[u8]) -> Vec<Bits> {
 }
 
 /// Appends a decimal number without `core::fmt`: a library has descriptors by the thousand.
-pub(crate) fn push_decimal(out: &mut Vec<u8>, value: u64) {
+pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
     if value >= 10 {
         push_decimal(out, value / 10);
     }

@@ -99,11 +99,12 @@ impl Descriptor {
 }
 
 pub(crate) fn implied_user_sgprs(processor: Processor, value: impl Fn(Field) -> u64) -> u64 {
-    let taken = |&field: &Field| match field.role() {
+    let taken = |field: Field| match field.role() {
         Role::Early(each @ 1..) if field.is_on(processor) => u64::from(each) * value(field),
         _ => 0,
     };
-    Field::ALL.iter().map(taken).sum()
+    // The inputs come first.
+    Field::ALL[..=Field::PrivateSizeSgpr as usize].iter().copied().map(taken).sum()
 }
 
 impl fmt::Display for Unusable {

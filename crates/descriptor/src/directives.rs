@@ -80,13 +80,18 @@ impl Directives {
     }
 
     /// A directive's value or its default, unless the value is still to come.
+    #[inline]
     pub fn value(&self, field: Field, settings: &Settings) -> Option<u64> {
         match self.0[field as usize] {
             Slot::Known(value) => Some(value),
             Slot::Late => None,
-            Slot::Absent if field == Field::user_sgpr_count(settings.processor()) => Some(self.implied(settings)),
-            Slot::Absent => Some(field.default(settings)),
+            Slot::Absent => Some(self.default_of(field, settings)),
         }
+    }
+
+    fn default_of(&self, field: Field, settings: &Settings) -> u64 {
+        let is_count = matches!(field, Field::UserSgprCount | Field::WideUserSgprCount);
+        if is_count && field.is_on(settings.processor()) { self.implied(settings) } else { field.default(settings) }
     }
 
     fn early(&self, field: Field, settings: &Settings) -> u64 {

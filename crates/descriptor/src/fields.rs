@@ -1,5 +1,7 @@
 //! The table of the descriptor's fields.
 
+use std::cell::Cell;
+
 use gfxasm_target::{Processor, Settings, Wave};
 
 use crate::Bits;
@@ -148,7 +150,18 @@ fields! {
 impl Field {
     /// The fields and directives of a processor.
     pub fn of(processor: Processor) -> impl Iterator<Item = Field> {
-        Field::ALL.iter().copied().filter(move |field| field.is_on(processor))
+        // A library has descriptors by the thousand for one processor, and each is gone through several times.
+        thread_local!(static LAST: Cell<Option<(Processor, u128)>> = const { Cell::new(None) });
+        let mut set = LAST.get().filter(|last| last.0 == processor).map_or_else(
+            || Field::ALL.iter().rfold(0, |set, field| set << 1 | u128::from(field.is_on(processor))),
+            |last| last.1,
+        );
+        LAST.set(Some((processor, set)));
+        std::iter::from_fn(move || {
+            let first = *Field::ALL.get(set.trailing_zeros() as usize)?;
+            set &= set - 1;
+            Some(first)
+        })
     }
 
     /// The directive `.amdhsa_NAME`. The search starts behind `previous`, where it mostly ends too.

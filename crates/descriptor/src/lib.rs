@@ -8,7 +8,7 @@ pub mod kernel_code;
 mod note;
 mod print;
 
-pub use bits::Bits;
+pub use bits::{Bits, push_decimal};
 pub use descriptor::{Descriptor, Unusable};
 pub use directives::{Directives, Fault};
 pub use fields::{Field, Role};

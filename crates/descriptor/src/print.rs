@@ -52,20 +52,22 @@ impl Descriptor {
         for piece in [outer.as_bytes(), b".amdhsa_kernel ", name, b"\n"] {
             out.extend_from_slice(piece);
         }
-        let mut fields: Vec<Field> = Field::of(processor).collect();
+        let mut fields = Vec::with_capacity(Field::ALL.len());
+        fields.extend(Field::of(processor));
         if style == Style::Listing {
             fields.sort_by_key(|&field| listing_position(field));
         }
         for field in fields {
-            let value = directives.value(field, settings).unwrap_or(0);
+            let value = if field.is_directive() { directives.value(field, settings).unwrap_or(0) } else { 0 };
             let is_comment = field.role() == Role::Shown
                 || (field == Field::SharedVgprCount && self.wave(processor) == Wave::Wave32);
             if style == Style::Listing && is_comment {
                 let _ = writeln!(out, "\t; {} {}", field.name().to_uppercase(), self.get(field));
             } else if is_written(field, value, &directives, settings, style) {
-                for piece in [indent, ".amdhsa_", field.name(), " "] {
-                    out.extend_from_slice(piece.as_bytes());
-                }
+                out.extend((style == Style::Source).then_some(b'\t'));
+                out.extend_from_slice(b"\t.amdhsa_");
+                out.extend_from_slice(field.name().as_bytes());
+                out.push(b' ');
                 push_decimal(out, value);
                 out.push(b'\n');
             }

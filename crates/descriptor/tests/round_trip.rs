@@ -1,34 +1,13 @@
-use gfxasm_descriptor::kernel_code::{KernelCode, Member};
-use gfxasm_descriptor::{Descriptor, Directives, Entry, Field, Note, Role, Style, Unusable, note_text};
+mod laws;
+
+use gfxasm_descriptor::kernel_code::KernelCode;
+use gfxasm_descriptor::{Descriptor, Field, Role, Style, Unusable};
 use gfxasm_target::{Feature, Processor, Settings, TargetId};
+
+use self::laws::{assemble, text};
 
 fn settings(id: &str) -> Settings {
     Settings::hsa(id.parse().unwrap())
-}
-
-/// Reads a block whose values are plain numbers.
-fn assemble(text: &str, settings: &Settings) -> Result<Descriptor, String> {
-    let (mut directives, mut notes) = (Directives::default(), Vec::new());
-    for line in text.lines().map(str::trim) {
-        if let Some(note) = note_text(line.as_bytes()) {
-            notes.push(Note::of_descriptor(note, settings.processor())?);
-        } else if let Some((name, value)) = line.strip_prefix(".amdhsa_").and_then(|line| line.split_once(' '))
-            && name != "kernel"
-        {
-            let field = Field::directive(name.as_bytes(), settings.processor(), None)?;
-            directives.set(field, value.parse().unwrap(), settings)?;
-        }
-    }
-    directives.check(settings).map_err(|fault| fault.message)?;
-    let mut descriptor = directives.encode(settings).map_err(|fault| fault.message)?;
-    notes.iter().for_each(|note| note.apply(&mut descriptor.0));
-    Ok(descriptor)
-}
-
-fn text(descriptor: &Descriptor, settings: &Settings, style: Style) -> String {
-    let mut out = Vec::new();
-    descriptor.write(&mut out, b"k", Entry::Kernel, settings, style);
-    String::from_utf8(out).unwrap()
 }
 
 fn minimal(vgprs: u64, sgprs: u64, settings: &Settings) -> String {
@@ -49,6 +28,16 @@ fn no_two_fields_of_a_processor_overlap() {
 }
 
 #[test]
+fn every_input_counts_towards_the_user_sgprs() {
+    let descriptor = Descriptor([0xff; 64]);
+    for processor in Processor::all() {
+        let taken = |field: Field| if let Role::Early(each) = field.role() { u64::from(each) } else { 0 };
+        let wanted: u64 = Field::of(processor).map(|field| taken(field) * descriptor.get(field)).sum();
+        assert_eq!(descriptor.implied_user_sgprs(processor), wanted, "{processor}");
+    }
+}
+
+#[test]
 fn any_bytes_come_round() {
     let mut random = fastrand::Rng::with_seed(5);
     for processor in Processor::all() {
@@ -57,13 +46,8 @@ fn any_bytes_come_round() {
             if processor.has_xnack() {
                 id.set(Feature::Xnack, random.bool()).unwrap();
             }
-            let settings = Settings::hsa(id);
-            let mut bytes = [0; 64].map(|_: u8| (0..=round % 3).fold(0xff, |byte, _| byte & random.u8(..)));
-            Descriptor::ENTRY.set(&mut bytes, 0);
-            for style in [Style::Source, Style::Listing] {
-                let text = text(&Descriptor(bytes), &settings, style);
-                assert_eq!(assemble(&text, &settings), Ok(Descriptor(bytes)), "{id}\n{text}");
-            }
+            let bytes = [0; 64].map(|_: u8| (0..=round % 3).fold(0xff, |byte, _| byte & random.u8(..)));
+            laws::descriptor_comes_round(Descriptor(bytes), &Settings::hsa(id));
         }
     }
 }
@@ -124,17 +108,7 @@ fn errors_name_the_cause() {
 fn any_kernel_code_comes_round() {
     let mut random = fastrand::Rng::with_seed(2);
     for processor in Processor::all() {
-        let wanted = KernelCode([0; 256].map(|_: u8| random.u8(..)));
-        let mut out = Vec::new();
-        wanted.write(&mut out, processor);
-        let mut code = KernelCode::new(&Settings::hsa(TargetId::new(processor)));
-        for line in String::from_utf8(out).unwrap().lines().map(str::trim) {
-            if let Some(note) = note_text(line.as_bytes()) {
-                Note::of_kernel_code(note).unwrap().apply(&mut code.0);
-            } else if let Some((name, value)) = line.split_once(" = ") {
-                code.set(Member::named(name.as_bytes()).unwrap(), value.parse().unwrap()).unwrap();
-            }
-        }
-        assert_eq!(code, wanted);
+        let code = KernelCode([0; 256].map(|_: u8| random.u8(..)));
+        laws::kernel_code_comes_round(&code, &Settings::hsa(TargetId::new(processor)));
     }
 }

@@ -112,11 +112,18 @@ impl<'a> Document<'a> {
 
     #[inline]
     pub(crate) fn push(&mut self, node: Node) -> Result<usize, Error> {
-        if self.nodes.len() >= limits::VALUES {
-            return Err(too_many_values(node.at as usize));
+        if self.nodes.len() == self.nodes.capacity() {
+            self.grow(node.at as usize)?;
         }
         self.nodes.push(node);
         Ok(self.nodes.len() - 1)
+    }
+
+    #[cold]
+    fn grow(&mut self, at: usize) -> Result<(), Error> {
+        let room = limits::VALUES.checked_sub(self.nodes.len()).filter(|&room| room != 0);
+        self.nodes.reserve_exact(room.ok_or_else(|| too_many_values(at))?.min(self.nodes.len() + 16));
+        Ok(())
     }
 
     /// Starts a list or map, at `depth` below the root.
@@ -154,8 +161,14 @@ impl<'a> Document<'a> {
     }
 }
 
+/// The start of some text from the input, for a message.
+pub(crate) fn shown(text: &[u8]) -> String {
+    const LONGEST: usize = 200;
+    format!("{}{}", text[..text.len().min(LONGEST)].escape_ascii(), if text.len() > LONGEST { "..." } else { "" })
+}
+
 #[cold]
-fn too_many_values(at: usize) -> Error {
+pub(crate) fn too_many_values(at: usize) -> Error {
     Error::new(at, format!("the metadata has more than the limit of {} values", limits::VALUES))
 }
 
@@ -230,6 +243,11 @@ impl<'d> Value<'d> {
         })
     }
 
+    /// The elements of a list, or the keys and values of a map in turn.
+    pub(crate) fn children(self) -> impl Iterator<Item = Value<'d>> {
+        self.children_if(self.kind().max(Kind::List))
+    }
+
     /// The elements of a list. Anything else has none.
     pub fn elements(self) -> impl Iterator<Item = Value<'d>> + Clone {
         self.children_if(Kind::List)
@@ -245,10 +263,12 @@ impl<'d> Value<'d> {
         self.entries().find(|(name, _)| name.text() == Some(key.as_bytes())).map(|(_, value)| value)
     }
 
+    #[inline]
     fn key_order(self, other: Value<'_>) -> Ordering {
         let (left, right) = (self.node(), other.node());
         left.kind.cmp(&right.kind).then_with(|| match left.kind {
-            Kind::Text => self.spelling().cmp(other.spelling()),
+            // Keys mostly differ within a few bytes, which a loop sees sooner than `memcmp` is called.
+            Kind::Text => self.document.text(left).iter().cmp(other.document.text(right)),
             Kind::Float => f64::from_bits(left.bits).total_cmp(&f64::from_bits(right.bits)),
             _ => left.bits.cmp(&right.bits),
         })
@@ -264,9 +284,7 @@ impl<'d> Value<'d> {
         let mut keys: Vec<Value<'d>> = self.entries().map(|(key, _)| key).collect();
         keys.sort_by(|left, right| left.key_order(*right));
         match keys.windows(2).find(|pair| pair[0].key_order(pair[1]).is_eq()) {
-            Some(pair) => {
-                Err(Error::new(pair[1].at(), format!("the key `{}` is repeated", pair[1].spelling().escape_ascii())))
-            }
+            Some(pair) => Err(Error::new(pair[1].at(), format!("the key `{}` is repeated", shown(pair[1].spelling())))),
             None => Ok(keys),
         }
     }

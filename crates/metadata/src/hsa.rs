@@ -49,45 +49,45 @@ const VALUE_KIND: Shape = OneOf(&[
 ]);
 
 const ARGUMENT: &[Rule] = &[
-    required(".offset", Integer),
-    required(".size", Integer),
-    required(".value_kind", VALUE_KIND),
-    optional(".address_space", OneOf(&["global", "local", "constant", "private", "generic", "region"])),
-    optional(".name", Text),
-    optional(".type_name", Text),
     optional(".access", ACCESS),
     optional(".actual_access", ACCESS),
-    optional(".pointee_align", Integer),
+    optional(".address_space", OneOf(&["global", "local", "constant", "private", "generic", "region"])),
     optional(".is_const", Flag),
+    optional(".is_pipe", Flag),
     optional(".is_restrict", Flag),
     optional(".is_volatile", Flag),
-    optional(".is_pipe", Flag),
+    optional(".name", Text),
+    required(".offset", Integer),
+    optional(".pointee_align", Integer),
+    required(".size", Integer),
+    optional(".type_name", Text),
+    required(".value_kind", VALUE_KIND),
 ];
 
 const KERNEL: &[Rule] = &[
-    required(".name", Text),
-    required(".symbol", Text),
-    required(".kernarg_segment_size", Integer),
-    required(".kernarg_segment_align", Integer),
-    required(".group_segment_fixed_size", Integer),
-    required(".private_segment_fixed_size", Integer),
-    required(".wavefront_size", Integer),
-    required(".sgpr_count", Integer),
-    required(".vgpr_count", Integer),
-    required(".max_flat_workgroup_size", Integer),
     optional(".args", List(&Open(ARGUMENT))),
+    optional(".cluster_dims", Integers(3)),
+    optional(".device_enqueue_symbol", Text),
+    required(".group_segment_fixed_size", Integer),
+    required(".kernarg_segment_align", Integer),
+    required(".kernarg_segment_size", Integer),
     optional(".language", OneOf(&["OpenCL C", "OpenCL C++", "HCC", "HIP", "OpenMP", "Assembler"])),
     optional(".language_version", Integers(2)),
+    required(".max_flat_workgroup_size", Integer),
+    required(".name", Text),
+    required(".private_segment_fixed_size", Integer),
     optional(".reqd_workgroup_size", Integers(3)),
-    optional(".workgroup_size_hint", Integers(3)),
-    optional(".cluster_dims", Integers(3)),
-    optional(".vec_type_hint", Text),
-    optional(".device_enqueue_symbol", Text),
-    optional(".uses_dynamic_stack", Flag),
-    optional(".workgroup_processor_mode", Integer),
+    required(".sgpr_count", Integer),
     optional(".sgpr_spill_count", Integer),
-    optional(".vgpr_spill_count", Integer),
+    required(".symbol", Text),
     optional(".uniform_work_group_size", Integer),
+    optional(".uses_dynamic_stack", Flag),
+    optional(".vec_type_hint", Text),
+    required(".vgpr_count", Integer),
+    optional(".vgpr_spill_count", Integer),
+    required(".wavefront_size", Integer),
+    optional(".workgroup_processor_mode", Integer),
+    optional(".workgroup_size_hint", Integers(3)),
 ];
 
 pub(crate) const SCHEMA: Shape = Open(&[
@@ -102,6 +102,7 @@ pub fn read(text: &[u8], manner: Manner, is_lenient: bool) -> Result<Document<'_
     if !manner.is_as_written {
         Verdict::of(&document, SCHEMA, is_lenient).apply(&mut document)?;
     }
+    document.check_size_as_yaml().map_err(|error| vec![error])?;
     Ok(document)
 }
 

@@ -9,8 +9,9 @@ use gfxasm_descriptor::{Descriptor, Field};
 use gfxasm_target::Processor;
 use gfxasm_target::resources::{Occupancy, Usage};
 
+use crate::document::too_many_values;
 use crate::entries::{Entry, Header, entries};
-use crate::{Document, Error, Value, hsa, v2};
+use crate::{Document, Error, Value, hsa, limits, v2};
 
 const LARGEST_WORKGROUP: u64 = 1024;
 
@@ -93,7 +94,7 @@ impl Kernel<'_> {
 
 /// The kernels and shaders of a file, and what is wrong with its HSA metadata if that cannot be read.
 pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processor) -> (Vec<Kernel<'a>>, Option<Error>) {
-    let (mut documents, mut error) = (Vec::new(), None);
+    let (mut documents, mut values, mut error) = (Vec::new(), 0, None);
     // Linking several objects leaves a note for each.
     for note in elf.notes() {
         let document = match (note.name, note.kind) {
@@ -102,7 +103,15 @@ pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processo
             _ => continue,
         };
         match document {
-            Ok(document) => documents.push(document),
+            Ok(document) if values + document.nodes.len() > limits::VALUES => {
+                error = Some(too_many_values(0));
+                break;
+            }
+            Ok(mut document) => {
+                document.nodes.shrink_to_fit();
+                values += document.nodes.len();
+                documents.push(document);
+            }
             Err(fault) => error = Some(fault),
         }
     }
@@ -192,7 +201,8 @@ fn describe(kernel: &mut Kernel<'_>, keys: Value<'_>, is_v2: bool) {
             .and_then(product),
     });
     let mut end = 0u64;
-    for argument in keys.get(key([".args", "Args"])).into_iter().flat_map(Value::elements) {
+    let arguments = keys.get(key([".args", "Args"])).into_iter().flat_map(Value::elements);
+    for argument in arguments.filter(|argument| argument.entries().next().is_some()) {
         let number = |name| argument.get(name).and_then(Value::unsigned);
         let text = |names| argument.get(key(names)).map(|text| String::from_utf8_lossy(text.spelling()).into_owned());
         let offset = number(".offset").or_else(|| end.checked_next_multiple_of(number("Align")?)).unwrap_or(end);

@@ -202,17 +202,12 @@ fn write_head(out: &mut Vec<u8>, value: Value<'_>) {
 
 fn write_value(out: &mut Vec<u8>, value: Value<'_>, keeps_order: bool) -> Result<(), Error> {
     write_head(out, value);
-    let mut child = |child: Value<'_>| {
-        if !child.node().is_scalar() {
-            return write_value(out, child, keeps_order);
-        }
-        write_head(out, child);
-        Ok(())
-    };
-    let mut entry = |key: Value<'_>| child(key).and_then(|()| child(key.next_sibling()));
-    match value.kind() {
-        Kind::Map if keeps_order || value.is_sorted() => value.entries().try_for_each(|(key, _)| entry(key)),
-        Kind::Map => value.sorted_keys()?.into_iter().try_for_each(entry),
-        _ => value.elements().try_for_each(child),
+    if value.is_map() && !keeps_order && !value.is_sorted() {
+        let mut children = value.sorted_keys()?.into_iter().flat_map(|key| [key, key.next_sibling()]);
+        return children.try_for_each(|child| write_value(out, child, keeps_order));
     }
+    for child in value.children() {
+        if child.node().is_scalar() { write_head(out, child) } else { write_value(out, child, keeps_order)? }
+    }
+    Ok(())
 }

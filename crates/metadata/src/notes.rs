@@ -12,7 +12,7 @@ use gfxasm_target::{Os, Settings};
 use crate::document::{Document, Error, Kind};
 use crate::schema::Verdict;
 use crate::yaml::Form;
-use crate::{hsa, pal, v2};
+use crate::{hsa, limits, pal, v2};
 
 /// More zeros than this after a document are not padding.
 const MOST_PADDING: usize = 4096;
@@ -68,7 +68,9 @@ pub struct NoteOptions<'a> {
 /// Appends the directive that adds this very note to `.note`. Returns false, having added nothing, if there is none.
 pub fn write_note(out: &mut Vec<u8>, note: &Note<'_>, settings: &Settings, options: NoteOptions<'_>) -> bool {
     let start = out.len();
-    let written = has_usual_frame(note) && write_directive(out, note, settings, options).is_some();
+    let written = has_usual_frame(note)
+        && write_directive(out, note, settings, options).is_some()
+        && out.len() - start <= limits::SIZE;
     if !written {
         out.truncate(start);
     }
@@ -118,6 +120,7 @@ fn read_msgpack(data: &[u8]) -> Option<(Document<'_>, Manner)> {
     if !document.root().is_map() || rest.len() > MOST_PADDING || rest.iter().any(|&byte| byte != 0) {
         return None;
     }
+    document.check_size_as_yaml().ok()?;
     let is_usual = |index: usize| document.nodes[index].kind != Kind::Map || document.value(index).is_sorted();
     let is_as_written = !rest.is_empty() || !(0..document.nodes.len()).all(is_usual);
     Some((document, Manner { is_as_written, padding: rest.len() }))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use crate::document::{Document, Error, Kind, Node, Value};
+use crate::document::{Document, Error, Kind, Node, Value, shown};
 use crate::notes::Manner;
 use crate::registers;
 use crate::yaml::{self, Form};
@@ -44,11 +44,11 @@ pub fn read(text: &[u8], manner: Manner) -> Result<Document<'_>, Error> {
         let key = document.value(index);
         let Some(name) = key.text() else { continue };
         let digits = name.split(|byte| !byte.is_ascii_alphanumeric()).next().unwrap_or_default();
-        let message = || format!("expected a register's number, not `{}`", name.escape_ascii());
+        let message = || format!("expected a register's number, not `{}`", shown(name));
         let bits = yaml::unsigned(digits).ok_or_else(|| Error::new(key.at(), message()))?;
         document.nodes[index] = Node { kind: Kind::Unsigned, bits, ..document.nodes[index] };
     }
-    Ok(document)
+    document.check_size_as_yaml().map(|()| document)
 }
 
 fn add_register_map(document: &mut Document<'_>) -> Result<(), Error> {

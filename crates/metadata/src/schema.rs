@@ -1,6 +1,6 @@
 //! Checking a document against a table of its keys.
 
-use crate::document::{Document, Error, Kind, Node, Value};
+use crate::document::{Document, Error, Kind, Node, Value, shown};
 use crate::{limits, yaml};
 
 #[derive(Clone, Copy)]
@@ -80,22 +80,26 @@ impl Verdict {
             Shape::Integers(count) if value.is_list() && value.node().len == count => {
                 value.elements().for_each(|element| self.check(element, key, Shape::Integer));
             }
-            _ if fits(value.node(), value.spelling(), shape) => {}
+            _ if fits(value.node(), || value.spelling(), shape) => {}
             _ => self.retype_or_report(value, key, shape),
         }
     }
 
     fn check_map(&mut self, map: Value<'_>, name: &'static str, rules: &'static [Rule], is_open: bool) {
-        let mut seen = 0u32;
+        let (mut seen, mut next) = (0u32, 0);
         for (key, value) in map.entries() {
             let spelling = key.spelling();
-            match rules.iter().position(|rule| rule.key.as_bytes() == spelling) {
+            // The rules are in the order in which compilers write the keys.
+            let find = |rules: &[Rule]| rules.iter().position(|rule| is_word(spelling, rule.key));
+            match find(&rules[next..]).map(|index| next + index).or_else(|| find(&rules[..next])) {
                 Some(index) => {
-                    seen |= 1 << index;
-                    self.check(value, rules[index].key, rules[index].shape);
+                    (seen, next) = (seen | 1 << index, index + 1);
+                    if !fits(value.node(), || value.spelling(), rules[index].shape) {
+                        self.check(value, rules[index].key, rules[index].shape);
+                    }
                 }
                 None if is_open => {}
-                None => self.report(key, format!("unknown key `{}` in {}", spelling.escape_ascii(), quoted(name))),
+                None => self.report(key, format!("unknown key `{}` in {}", shown(spelling), quoted(name))),
             }
         }
         for (index, rule) in rules.iter().enumerate() {
@@ -116,7 +120,7 @@ impl Verdict {
             _ if node.is_scalar() && self.is_lenient => Node { kind: Kind::Text, ..node },
             _ => node,
         };
-        if fits(&other, spelling, shape) {
+        if fits(&other, || spelling, shape) {
             return self.retyped.push((value.index, other));
         }
         let wanted = match shape {
@@ -132,7 +136,7 @@ impl Verdict {
             Shape::List(_) => "a list".into(),
             Shape::Open(_) | Shape::Closed(_) => "keys and values".into(),
         };
-        let found = if spelling.is_empty() { String::new() } else { format!(", not `{}`", spelling.escape_ascii()) };
+        let found = if spelling.is_empty() { String::new() } else { format!(", not `{}`", shown(spelling)) };
         self.report(value, format!("{} takes {wanted}{found}", quoted(key)));
     }
 }
@@ -141,14 +145,23 @@ fn quoted(name: &str) -> String {
     if name.contains(' ') { name.into() } else { format!("`{name}`") }
 }
 
+/// The last byte tells most words of one length apart without a call.
 #[inline]
-fn fits(node: &Node, spelling: &[u8], shape: Shape) -> bool {
+fn is_word(text: &[u8], word: &str) -> bool {
+    text.len() == word.len() && text.last() == word.as_bytes().last() && text == word.as_bytes()
+}
+
+#[inline]
+fn fits<'t>(node: &Node, spelling: impl Fn() -> &'t [u8], shape: Shape) -> bool {
     match (shape, node.kind) {
         (Shape::Integer, Kind::Unsigned | Kind::Negative)
         | (Shape::Flag, Kind::Boolean)
         | (Shape::Text, Kind::Text) => true,
         (Shape::UpTo(most), Kind::Unsigned) => node.bits <= most,
-        (Shape::OneOf(words), Kind::Text) => words.iter().any(|word| word.as_bytes() == spelling),
+        (Shape::OneOf(words), Kind::Text) => {
+            let spelling = spelling();
+            words.iter().any(|word| is_word(spelling, word))
+        }
         _ => false,
     }
 }

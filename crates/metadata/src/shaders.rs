@@ -112,7 +112,7 @@ impl Registers {
 
 pub(crate) fn shaders<'a>(elf: &Elf<'a>, functions: &Functions<'_, 'a>, processor: Processor) -> Vec<Entry<'a>> {
     let found = match elf.section_named(".AMDGPU.config") {
-        Some(config) => mesa_shaders(config.data, functions, processor),
+        Some(config) => mesa_shaders(config.data, elf.bytes.len(), functions, processor),
         None => pal_shaders(elf, functions, processor),
     };
     let entry = |(function, stage, wave, figures): Shader| {
@@ -170,7 +170,8 @@ fn pal_shaders(elf: &Elf<'_>, functions: &Functions<'_, '_>, processor: Processo
 }
 
 /// The section has a run of registers for each shader, in the order of the code, and each starts with its stage's.
-fn mesa_shaders(config: &[u8], functions: &Functions<'_, '_>, processor: Processor) -> Vec<Shader> {
+/// Functions may overlap, so no more than `budget` bytes of their code are read.
+fn mesa_shaders(config: &[u8], mut budget: usize, functions: &Functions<'_, '_>, processor: Processor) -> Vec<Shader> {
     let mut runs: Vec<Registers> = Vec::new();
     for (register, value) in pal::pairs(config).map(|(offset, value)| (offset / 4, value)) {
         if let Some(&(stage, ..)) = STAGES.iter().find(|row| row.2 == register) {
@@ -187,7 +188,11 @@ fn mesa_shaders(config: &[u8], functions: &Functions<'_, '_>, processor: Process
             only if !processor.has_wave(Wave::Wave32) || !processor.has_wave(Wave::Wave64) => only,
             usual => registers
                 .wave()
-                .or_else(|| wave_of_code(functions.code_at(section, symbol.value), &registers))
+                .or_else(|| {
+                    let code = functions.code_at(section, symbol.value);
+                    budget = budget.checked_sub(code.len())?;
+                    wave_of_code(code, &registers)
+                })
                 .unwrap_or(usual),
         };
         let spills = |register| registers.get(register).unwrap_or(0);

@@ -1,7 +1,9 @@
-use gfxasm_codeobj::{notes_in, push_note};
-use gfxasm_descriptor::note_text;
-use gfxasm_metadata::{Document, Manner, NoteOptions, hsa, limits, pal, v2, write_note};
-use gfxasm_target::{Os, Settings, Triple};
+mod laws;
+
+use gfxasm_metadata::{Document, Manner, NoteOptions, hsa, limits, v2};
+
+use self::laws::Dialect::{Hsa, Pal};
+use self::laws::{ALL, DIALECTS, assemble, source_of};
 
 const KERNEL: &str = "\
 amdhsa.version: [ 1, 2 ]  ; a comment
@@ -21,32 +23,8 @@ amdhsa.kernels:
   .max_flat_workgroup_size: 256
 ";
 
-const ALL: NoteOptions = NoteOptions { is_last: true, keeps: None };
-
 fn encode(yaml: &str) -> Vec<u8> {
     Manner::default().encode(&Document::from_yaml(yaml.as_bytes()).unwrap()).unwrap()
-}
-
-fn source_of(data: &[u8], os: Os, options: NoteOptions) -> Option<String> {
-    let (mut record, mut out) = (Vec::new(), Vec::new());
-    push_note(&mut record, b"AMDGPU", 32, data);
-    let settings = Settings::new(Triple::of(os), "gfx900".parse().ok());
-    write_note(&mut out, &notes_in(&record).next().unwrap(), &settings, options)
-        .then(|| String::from_utf8(out).unwrap())
-}
-
-fn assemble(source: &str) -> Vec<u8> {
-    let (first, rest) = source.split_once('\n').unwrap();
-    let manner = first
-        .find(';')
-        .map_or_else(Manner::default, |at| Manner::parse(note_text(&first.as_bytes()[at..]).unwrap()).unwrap());
-    let yaml = rest.trim_end().rsplit_once('\n').unwrap().0.as_bytes();
-    let document = if first.contains("_pal_") {
-        pal::read(yaml, manner).expect(source)
-    } else {
-        hsa::read(yaml, manner, false).expect(source)
-    };
-    manner.encode(&document).unwrap()
 }
 
 fn random_value(out: &mut Vec<u8>, random: &mut fastrand::Rng, depth: u32, kinds: std::ops::Range<u32>) {
@@ -123,9 +101,7 @@ fn any_document_comes_round_as_yaml() {
         let mut data = Vec::new();
         random_value(&mut data, &mut random, 0, 6..7);
         data.resize(data.len() + round % 3, 0);
-        let source = source_of(&data, [Os::Hsa, Os::Pal][round % 2], ALL).unwrap();
-        assert_eq!(assemble(&source), data, "{source}");
-        assert_eq!(source.lines().filter(|line| line.trim_start().starts_with(".end_")).count(), 1);
+        assert!(laws::note_comes_round(&data, DIALECTS[round % 2], ALL));
     }
 }
 
@@ -141,13 +117,8 @@ fn damaged_input_is_an_error_at_worst() {
                 if round % 4 == 0 { random.u8(..) } else { *random.choice(b"\n :-[]{},'\"\\|>!&#;/*%").unwrap() };
         }
         bytes.truncate(random.usize(..bytes.len() * 2));
-        let errors = [
-            Document::from_msgpack(&bytes).err(),
-            Document::from_yaml(&bytes).err(),
-            pal::read(&bytes, Manner::default()).err(),
-        ];
-        assert!(errors.iter().flatten().all(|error| error.at <= bytes.len()));
-        refused += usize::from(hsa::read(&bytes, Manner::default(), true).is_err());
+        laws::note_comes_round(&bytes, DIALECTS[round % 3], ALL);
+        refused += usize::from(!laws::text_is_refused_or_comes_round(&bytes, DIALECTS[round % 3], Manner::default()));
     }
     assert!(refused > 10000);
 }
@@ -162,21 +133,30 @@ fn bytes_are_llvms() {
 }
 
 #[test]
+fn hexadecimal_floats_are_cs() {
+    let value = |text: &str| Document::from_yaml(text.as_bytes()).unwrap().root().float();
+    assert_eq!(value("-0x1.8p+1"), Some(-3.0));
+    assert_eq!(value("0x10p-1078"), Some(f64::from_bits(1)));
+    assert_eq!(value("0x0.1p1027"), Some(f64::from_bits(0x7fe << 52)));
+    assert_eq!([value("0x1p99999999999999999999"), value("0x0p9999")], [Some(f64::INFINITY), Some(0.0)]);
+    assert_eq!([value("0x1p1.5"), value("0x1p"), value("0x1p-")], [None; 3]);
+}
+
+#[test]
 fn braces_are_as_lax_as_in_llvm() {
     assert_eq!(encode("{ a: {x: 1}\n b:\n - {y: 2}\n - [3]\n c: 4 }"), encode("{a: {x: 1}, b: [{y: 2}, [3]], c: 4}"));
 }
 
 #[test]
 fn usual_metadata_has_no_notes_and_can_be_filtered() {
-    let source = source_of(&encode(KERNEL), Os::Hsa, ALL).unwrap();
+    let source = source_of(&encode(KERNEL), Hsa, ALL).unwrap();
     assert!(
         source.starts_with("\t.amdgpu_metadata\n---\namdhsa.kernels:\n  - .args:\n      - .name:           NAME\n"),
         "{source}"
     );
     assert!(!source.contains("gfxasm"));
-    let filtered =
-        source_of(&encode(KERNEL), Os::Hsa, NoteOptions { keeps: Some(&|name| name != b"k"), ..ALL }).unwrap();
-    assert_eq!(assemble(&filtered), encode("amdhsa.kernels: []\namdhsa.version: [1, 2]"));
+    let filtered = source_of(&encode(KERNEL), Hsa, NoteOptions { keeps: Some(&|name| name != b"k"), ..ALL }).unwrap();
+    assert_eq!(assemble(&filtered, Hsa), encode("amdhsa.kernels: []\namdhsa.version: [1, 2]"));
 }
 
 #[test]
@@ -200,10 +180,10 @@ fn errors_point_at_their_line_and_name_the_key() {
 
 #[test]
 fn pal_registers_are_named_and_added() {
-    let data = assemble("\t.amdgpu_pal_metadata\namdpal.pipelines:\n- .registers: {0x2c0d: 3}\n\t.end\n");
-    assert!(source_of(&data, Os::Pal, ALL).unwrap().contains("'0x2c0d (SPI_SHADER_USER_DATA_PS_1)': 0x3\n"));
+    let data = assemble("\t.amdgpu_pal_metadata\namdpal.pipelines:\n- .registers: {0x2c0d: 3}\n\t.end\n", Pal);
+    assert!(source_of(&data, Pal, ALL).unwrap().contains("'0x2c0d (SPI_SHADER_USER_DATA_PS_1)': 0x3\n"));
     assert_eq!(
-        assemble("\t.amdgpu_pal_metadata\nz: 1\n\t.end\n"),
+        assemble("\t.amdgpu_pal_metadata\nz: 1\n\t.end\n", Pal),
         encode("z: 1\namdpal.pipelines: [{.registers: {}}]")
     );
 }
@@ -226,6 +206,8 @@ fn limits_are_stated() {
     let mut many = vec![0; limits::VALUES + 8];
     many[..2].copy_from_slice(&[0xdd, 0x7f]);
     assert!(Document::from_msgpack(&many).unwrap_err().message.contains("values"));
+    let deep = [&b"\x81\xa1a"[..], &[0x91; 60], b"\xdd\0\x20\0\0", &vec![0; 2 << 20]].concat();
+    assert!(Document::from_msgpack(&deep).is_ok() && source_of(&deep, Hsa, ALL).is_none());
     let kernels = format!("amdhsa.version: [1, 2]\namdhsa.kernels: [{}]", "{}, ".repeat(1000));
     assert_eq!(hsa::read(kernels.as_bytes(), Manner::default(), true).unwrap_err().len(), limits::ERRORS);
 }

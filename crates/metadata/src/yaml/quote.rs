@@ -47,9 +47,11 @@ fn looks_typed(text: &[u8]) -> bool {
 
 /// Writes a string as LLVM does or, for `is_source`, so that llvm-mc reads it back too. Returns false if it is not
 /// UTF-8, and each byte has become a character.
-#[inline]
+#[inline(always)]
 pub(crate) fn write_text(out: &mut Vec<u8>, text: &[u8], place: Place, is_source: bool) -> bool {
-    let mut needs = text.iter().fold(0, |needs, &byte| needs | NEEDS[usize::from(byte)]);
+    let add = |needs, &byte: &u8| needs | NEEDS[usize::from(byte)];
+    let (groups, rest) = text.as_chunks::<4>();
+    let mut needs = groups.iter().fold(rest.iter().fold(0, add), |needs, group| group.iter().fold(needs, add));
     if matches!(text, [] | [b' ' | b'\t' | b'-' | b',', ..] | [.., b' ' | b'\t'])
         || (place == Place::Value && looks_typed(text))
     {
@@ -58,6 +60,14 @@ pub(crate) fn write_text(out: &mut Vec<u8>, text: &[u8], place: Place, is_source
     if is_source && place == Place::Key && (text.starts_with(b".end_") || text.starts_with(b"...")) {
         needs |= SINGLE;
     }
+    if needs == 0 {
+        out.extend_from_slice(text);
+        return true;
+    }
+    write_with_needs(out, text, needs, is_source)
+}
+
+fn write_with_needs(out: &mut Vec<u8>, text: &[u8], needs: u8, is_source: bool) -> bool {
     if needs & DOUBLE != 0 || (is_source && needs & DOUBLE_IN_SOURCE != 0) {
         let Ok(text) = str::from_utf8(text) else {
             write_bytes(out, text);

@@ -78,7 +78,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Skips anchors, and returns the tag if there is one.
-    #[inline]
+    #[inline(always)]
     fn properties(&mut self) -> Result<&'a [u8], Error> {
         let mut tag: &[u8] = &[];
         while matches!(self.peek(), b'!' | b'&') {
@@ -94,7 +94,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A scalar as a string, and the blanks after it.
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self, in_flow: bool) -> Result<Node, Error> {
         match self.peek() {
             b'"' | b'\'' => self.quoted().inspect(|_| self.skip_spaces()),
@@ -107,7 +107,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_scalar(&mut self, node: Node, tag: &[u8]) -> Result<usize, Error> {
         let text = self.document.text(&node);
         let node = match tag {
@@ -120,7 +120,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Adds a scalar, with the further lines that it has from column `least` on, and skips the trivia after it.
-    #[inline]
+    #[inline(always)]
     fn finish_scalar(&mut self, node: Node, tag: &[u8], least: usize, in_flow: bool) -> Result<(), Error> {
         self.push_scalar(node, tag)?;
         let line = self.line_start;

@@ -3,7 +3,7 @@
 use gfxasm_descriptor::note_text;
 
 use super::quote::ESCAPES;
-use crate::document::{Document, Error, Kind, Node};
+use crate::document::{Document, Error, Kind, Node, shown};
 use crate::msgpack;
 
 const ENDS_IN_BLOCK: u8 = 1;
@@ -94,10 +94,11 @@ impl Scanner<'_> {
     }
 
     /// Skips blanks, line ends and comments.
-    #[inline]
+    #[inline(always)]
     pub fn skip_trivia(&mut self) -> Result<(), Error> {
         loop {
             match self.text.get(self.at) {
+                Some(b'.' | b'0'..=b':' | b'A'..) => return Ok(()),
                 Some(b' ' | b'\t') => self.skip_spaces(),
                 Some(b'\n' | b'\r') => {
                     self.at += 1;
@@ -138,7 +139,7 @@ impl Scanner<'_> {
             let marker = match msgpack::marker_named(name) {
                 Some(marker) => marker,
                 None if name == b"_" || name == b"str" => 0,
-                None => return self.error(&format!("`{}` is not a MessagePack format", word.escape_ascii())),
+                None => return self.error(&format!("`{}` is not a MessagePack format", shown(word))),
             };
             let mut node = self.document.nodes[index];
             if node.is_scalar() && is_bytes {

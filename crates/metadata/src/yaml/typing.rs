@@ -60,19 +60,28 @@ fn hexadecimal_float(text: &str) -> Option<f64> {
     let mut digits = whole.chars().chain(fraction.chars()).peekable();
     digits.peek()?;
     let value = digits.try_fold(0.0, |value, digit| Some(value * 16.0 + f64::from(digit.to_digit(16)?)))?;
-    Some(value * (exponent.parse::<f64>().ok()? - 4.0 * fraction.len() as f64).exp2())
+    let is_integer = exponent.bytes().all(|byte| byte.is_ascii_digit() || b"+-".contains(&byte));
+    let power = (exponent.parse::<f64>().ok().filter(|_| is_integer)? - 4.0 * fraction.len() as f64) as i64;
+    // In three steps, each of which a double can hold. `exp2` would make every run of the command load libm.
+    let power = power.clamp(-3000, 3000);
+    let factor = |power: i64| f64::from_bits(((1023 + power) as u64) << 52);
+    Some(value * factor(power / 3) * factor(power / 3) * factor(power - power / 3 * 2))
 }
 
 /// The kind and value of a scalar without a tag, unless it is a string.
-#[inline]
+#[inline(always)]
 pub(crate) fn typed(text: &[u8]) -> Option<(Kind, u64)> {
     match text {
         [b'.', b'a'..=b'z', ..] => None,
         b"true" | b"false" => boolean(text),
         [b'i' | b'I' | b'n' | b'N', ..] => float(text),
         [b'A'..=u8::MAX, ..] => None,
-        _ => integer(text).or_else(|| float(text)),
+        _ => number(text),
     }
+}
+
+fn number(text: &[u8]) -> Option<(Kind, u64)> {
+    integer(text).or_else(|| float(text))
 }
 
 /// The kind and value of a scalar with one of LLVM's tags. Any other tag means a string.
@@ -88,6 +97,7 @@ pub(crate) fn tagged(tag: &[u8], text: &[u8]) -> Result<Option<(Kind, u64)>, &'s
 }
 
 /// The node with the type that its text has without a tag.
+#[inline(always)]
 pub(crate) fn retype(node: Node, text: &[u8]) -> Node {
     typed(text).map_or(node, |(kind, bits)| Node { kind, bits, ..node })
 }

@@ -2,10 +2,12 @@
 
 use std::io::Write;
 
+use gfxasm_descriptor::push_decimal;
+
 use super::quote::{Place, write_bytes, write_text};
 use super::typing::typed;
-use crate::document::{Document, Kind, Value};
-use crate::msgpack;
+use crate::document::{Document, Error, Kind, Node, Value};
+use crate::{limits, msgpack};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Form {
@@ -24,6 +26,16 @@ struct Writer<'o> {
 }
 
 impl Document<'_> {
+    /// Indentation and escapes can make the text of a small document enormous.
+    pub(crate) fn check_size_as_yaml(&self) -> Result<(), Error> {
+        let most = self.nodes.len() * (2 * limits::NESTING + LINE) + ESCAPE * (self.input.len() + self.decoded.len());
+        if most > limits::SIZE && estimate(self.root(), 0) > limits::SIZE {
+            let megabytes = limits::SIZE >> 20;
+            return Err(Error::new(0, format!("written out, the metadata would pass the limit of {megabytes} MiB")));
+        }
+        Ok(())
+    }
+
     /// Appends the text from `---` to `...`. Returns false if it cannot give the same values back.
     pub(crate) fn write_yaml(&self, out: &mut Vec<u8>, form: Form) -> bool {
         out.extend_from_slice(b"---\n");
@@ -34,9 +46,31 @@ impl Document<'_> {
     }
 }
 
+/// About what a value takes beside its indentation and its text.
+const LINE: usize = 16;
+/// What a byte of a string may become.
+const ESCAPE: usize = 4;
+
+fn estimate(value: Value<'_>, indent: usize) -> usize {
+    let text = value.text().unwrap_or_default();
+    let escapes = text.iter().filter(|&&byte| !(b' '..=b'~').contains(&byte) || b"\"'\\".contains(&byte)).count();
+    let own = indent + LINE + text.len() + (ESCAPE - 1) * escapes;
+    value.children().fold(own, |size, child| size + estimate(child, indent + 2))
+}
+
 /// Appends the blanks that line up the values after short keys.
 pub(crate) fn pad_key(out: &mut Vec<u8>, key_length: usize) {
-    out.extend_from_slice(&[b' '; 16][key_length.min(15)..]);
+    push_blanks(out, 16 - key_length.min(15));
+}
+
+/// A copy of a fixed size needs no call.
+#[inline]
+fn push_blanks(out: &mut Vec<u8>, count: usize) {
+    let end = out.len() + count;
+    while out.len() < end {
+        out.extend_from_slice(&[b' '; 16]);
+    }
+    out.truncate(end);
 }
 
 fn is_inline(value: Value<'_>) -> bool {
@@ -73,24 +107,30 @@ impl Writer<'_> {
             let value = key.next_sibling();
             if is_inline(value) {
                 pad_key(self.out, length);
+                self.inline(value, Place::Value);
+                self.end_line();
             } else {
                 self.end_line();
                 self.indent(indent + 2);
+                self.value(value, indent + 2);
             }
-            self.value(value, indent + 2);
         }
     }
 
     fn indent(&mut self, count: usize) {
-        self.out.resize(self.out.len() + count, b' ');
+        push_blanks(self.out, count);
     }
 
-    #[inline]
+    #[inline(always)]
     fn inline(&mut self, value: Value<'_>, place: Place) {
         let node = value.node();
         if let Some(text) = value.text() {
             return self.text(text, node.marker, place);
         }
+        self.other(node);
+    }
+
+    fn other(&mut self, node: &Node) {
         self.count(msgpack::marker_name(node.marker), "");
         let _ = match node.kind {
             Kind::Unsigned if self.form.is_hexadecimal && node.bits != 0 => write!(self.out, "{:#x}", node.bits),
@@ -104,7 +144,7 @@ impl Writer<'_> {
         };
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(&mut self, text: &[u8], marker: u8, place: Place) {
         let is_mistakable = typed(text).is_some();
         if is_mistakable && place == Place::Value {
@@ -139,27 +179,30 @@ impl Writer<'_> {
     #[inline]
     fn count(&mut self, format: &str, suffix: &str) {
         if !format.is_empty() && self.form.is_source {
-            self.formats.resize(self.values_on_line, "_".into());
-            self.formats.push([format, suffix].concat());
+            self.add_format(format, suffix);
         }
         self.values_on_line += 1;
+    }
+
+    #[cold]
+    fn add_format(&mut self, format: &str, suffix: &str) {
+        self.formats.resize(self.values_on_line, "_".into());
+        self.formats.push([format, suffix].concat());
+    }
+
+    #[cold]
+    fn write_formats(&mut self) {
+        // llvm-mc takes the two bytes after a closing single quote for a character, so one blank is too few.
+        let _ = write!(self.out, "  ; gfxasm: {}", self.formats.join(" "));
+        self.formats.clear();
     }
 
     #[inline]
     fn end_line(&mut self) {
         if !self.formats.is_empty() {
-            // llvm-mc takes the two bytes after a closing single quote for a character, so one blank is too few.
-            let _ = write!(self.out, "  ; gfxasm: {}", self.formats.join(" "));
-            self.formats.clear();
+            self.write_formats();
         }
         self.values_on_line = 0;
         self.out.push(b'\n');
     }
-}
-
-fn push_decimal(out: &mut Vec<u8>, value: u64) {
-    if value >= 10 {
-        push_decimal(out, value / 10);
-    }
-    out.push(b'0' + (value % 10) as u8);
 }
