@@ -1,10 +1,15 @@
 //! An input named on the command line.
 
+use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::path::Path;
+use std::sync::Mutex;
 
-use gfxasm_container::FileBytes;
+use gfxasm_container::{FileBytes, FileId};
 
-use crate::{Context, Outcome};
+use crate::{Context, Outcome, heap};
+
+static OPENED: Mutex<BTreeSet<FileId>> = Mutex::new(BTreeSet::new());
 
 pub struct Input {
     name: String,
@@ -20,7 +25,15 @@ impl Input {
         } else {
             (path.display().to_string(), FileBytes::open(path))
         };
-        Ok(Input { bytes: bytes.in_file(&name)?, name })
+        let bytes = bytes.in_file(&name)?;
+        let _ = OPENED.lock().map(|mut opened| opened.extend(bytes.id()));
+        heap::prepare_for(bytes.len());
+        Ok(Input { bytes, name })
+    }
+
+    /// Whether the command has read this file, under any name.
+    pub fn has_opened(file: &Metadata) -> bool {
+        FileId::of(file).is_some_and(|id| OPENED.lock().is_ok_and(|opened| opened.contains(&id)))
     }
 
     /// What messages call this input.

@@ -8,8 +8,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
 use self::colour::Painter;
-use self::draft::Draft;
-use crate::{Context, Outcome};
+use self::draft::{Draft, Predecessor};
+use crate::{Context, Input, Outcome};
 
 /// Pieces of this size or more go to the system without a copy.
 const BUFFER: usize = 16 << 10;
@@ -60,6 +60,20 @@ impl Output {
     /// Writes to standard output. Unlike `print!`, it does not panic when the pipe is closed.
     pub fn print(text: impl AsRef<[u8]>) -> Outcome {
         Output::save("-", text)
+    }
+
+    /// The same for text beside the command's files, which are still to be written if the text's reader has gone.
+    pub fn print_aside(text: impl AsRef<[u8]>) -> Outcome {
+        Output::stdout()?.write_aside(text)
+    }
+
+    /// Writes such text at once.
+    pub fn write_aside(&mut self, text: impl AsRef<[u8]>) -> Outcome {
+        // Past the buffer, where text that was refused would be tried again.
+        match self.writer.flush().and_then(|()| self.writer.get_mut().write_all(text.as_ref())) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(self.named(error).into()),
+            _ => Ok(()),
+        }
     }
 
     fn new(name: String, file: File, draft: Option<Draft>) -> Output {
@@ -140,8 +154,19 @@ fn open(path: &Path) -> io::Result<(File, Option<Draft>)> {
             // A device or a pipe cannot be swapped for another.
             Some(special) if !special.is_file() => return Ok((File::options().append(true).open(&path)?, None)),
             _ => {
-                let (file, draft) = Draft::start(path, existing.is_some())?;
+                let predecessor = match &existing {
+                    None => Predecessor::None,
+                    Some(old) if Input::has_opened(old) => Predecessor::Input,
+                    Some(_) => Predecessor::Output,
+                };
+                let (file, draft) = Draft::start(path, predecessor)?;
                 if let Some(old) = existing {
+                    // Where root edits a user's file, it stays the user's.
+                    #[cfg(unix)]
+                    if predecessor == Predecessor::Input {
+                        use std::os::unix::fs::{MetadataExt, fchown};
+                        let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+                    }
                     // Some file systems have no permissions.
                     let _ = file.set_permissions(old.permissions());
                 }

@@ -1,6 +1,6 @@
 //! The bytes of a file, mapped where that pays.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ const SMALL: u64 = 64 << 10;
 
 pub struct FileBytes {
     storage: Storage,
-    range: Range<usize>,
+    id: Option<FileId>,
 }
 
 enum Storage {
@@ -20,21 +20,28 @@ enum Storage {
     Mapped(memmap2::Mmap),
 }
 
+/// What all names of one file have in common.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileId(u64, u64);
+
+impl FileId {
+    /// None where the system does not tell.
+    pub fn of(_file: &Metadata) -> Option<FileId> {
+        #[cfg(unix)]
+        return Some(FileId(std::os::unix::fs::MetadataExt::dev(_file), std::os::unix::fs::MetadataExt::ino(_file)));
+        #[cfg(not(unix))]
+        None
+    }
+}
+
 impl FileBytes {
     /// Opens a path, or a `file://PATH#offset=N&size=N` URI as ROCm's tools print it.
     pub fn open(path: &Path) -> io::Result<FileBytes> {
         let Some(uri) = path.to_str().and_then(|path| path.strip_prefix("file://")) else {
-            return FileBytes::from_file(File::open(path)?);
+            return FileBytes::from_file(File::open(path)?, 0, None);
         };
         let Uri { path, offset, size } = Uri::parse(uri).map_err(io::Error::other)?;
-        let mut bytes = FileBytes::from_file(File::open(path)?)?;
-        let length = bytes.len();
-        let end = size.map_or(length, |size| offset.saturating_add(size));
-        if offset > end || end > length {
-            return Err(io::Error::other(format!("the offset and size lie outside the file's {length} bytes")));
-        }
-        bytes.range = offset..end;
-        Ok(bytes)
+        FileBytes::from_file(File::open(path)?, offset, size)
     }
 
     pub fn from_stdin() -> io::Result<FileBytes> {
@@ -42,32 +49,54 @@ impl FileBytes {
         {
             let mut file = File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?);
             if io::Seek::stream_position(&mut file).is_ok_and(|position| position == 0) {
-                return FileBytes::from_file(file);
+                return FileBytes::from_file(file, 0, None);
             }
         }
-        FileBytes::from_stream(io::stdin().lock(), 0, limits::STREAM_BYTES)
+        FileBytes::from_stream(io::stdin().lock(), 0, limits::STREAM_BYTES).map(FileBytes::from)
     }
 
-    fn from_file(file: File) -> io::Result<FileBytes> {
+    pub fn id(&self) -> Option<FileId> {
+        self.id
+    }
+
+    /// The `size` bytes at `offset`, or all from there on.
+    fn from_file(file: File, offset: usize, size: Option<usize>) -> io::Result<FileBytes> {
+        let part = |length: usize| -> io::Result<Range<usize>> {
+            match size.map_or(length, |size| offset.saturating_add(size)) {
+                end if offset <= end && end <= length => Ok(offset..end),
+                _ => Err(io::Error::other(format!("the offset and size lie outside the file's {length} bytes"))),
+            }
+        };
         let metadata = file.metadata()?;
+        let id = FileId::of(&metadata);
         if metadata.is_file() && metadata.len() >= SMALL {
+            let size = part(usize::try_from(metadata.len()).map_err(io::Error::other)?)?.len();
             // SAFETY: the map is only read. gfxasm replaces files and never writes into one, so only another program
             // can change it meanwhile, a risk that every tool which maps its input accepts.
             #[allow(unsafe_code)]
-            if let Ok(map) = unsafe { memmap2::Mmap::map(&file) } {
-                return Ok(FileBytes { range: 0..map.len(), storage: Storage::Mapped(map) });
+            match unsafe { memmap2::MmapOptions::new().offset(offset as u64).len(size).map(&file) } {
+                Ok(map) => return Ok(FileBytes { storage: Storage::Mapped(map), id }),
+                Err(error) if error.kind() == io::ErrorKind::OutOfMemory => {
+                    let why = format!("its {size} bytes do not fit in the address space, which `ulimit -v` limits");
+                    return Err(io::Error::new(error.kind(), why));
+                }
+                // Some file systems cannot map.
+                Err(_) => {}
             }
         }
-        FileBytes::from_stream(file, metadata.len().min(SMALL) as usize, limits::STREAM_BYTES)
+        let mut bytes = FileBytes::from_stream(file, metadata.len().min(SMALL) as usize, limits::STREAM_BYTES)?;
+        bytes.truncate(part(bytes.len())?.end);
+        bytes.drain(..offset);
+        Ok(FileBytes { storage: Storage::Read(bytes), id })
     }
 
-    fn from_stream(mut stream: impl Read, expected: usize, limit: usize) -> io::Result<FileBytes> {
+    fn from_stream(mut stream: impl Read, expected: usize, limit: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(expected + 1);
         // `read_to_end` would double the buffer past the limit.
         loop {
             let room = bytes.capacity().min(limit + 1) - bytes.len();
             if stream.by_ref().take(room as u64).read_to_end(&mut bytes)? < room {
-                return Ok(bytes.into());
+                return Ok(bytes);
             }
             if bytes.len() > limit {
                 let megabytes = limit >> 20;
@@ -80,7 +109,7 @@ impl FileBytes {
 
 impl From<Vec<u8>> for FileBytes {
     fn from(bytes: Vec<u8>) -> FileBytes {
-        FileBytes { range: 0..bytes.len(), storage: Storage::Read(bytes) }
+        FileBytes { storage: Storage::Read(bytes), id: None }
     }
 }
 
@@ -89,8 +118,8 @@ impl Deref for FileBytes {
 
     fn deref(&self) -> &[u8] {
         match &self.storage {
-            Storage::Read(bytes) => &bytes[self.range.clone()],
-            Storage::Mapped(map) => &map[self.range.clone()],
+            Storage::Read(bytes) => bytes,
+            Storage::Mapped(map) => map,
         }
     }
 }
@@ -156,7 +185,7 @@ mod tests {
     #[test]
     fn an_endless_stream_stops_at_the_limit() {
         assert_eq!(FileBytes::from_stream(io::repeat(1).take(1 << 20), 0, 1 << 20).unwrap().len(), 1 << 20);
-        let error = FileBytes::from_stream(io::repeat(1), 0, 1 << 20).err().unwrap();
+        let error = FileBytes::from_stream(io::repeat(1), 0, 1 << 20).unwrap_err();
         assert!(error.to_string().contains("the limit is 1 MiB"));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxasm_codeobj::Elf;
+use gfxasm_codeobj::{Elf, FileHeader, SectionHeader, Segment};
 
 use crate::fields::{name_in, range_in, u16_at, u32_at};
 use crate::{Error, Result};
@@ -69,6 +69,19 @@ impl<'a> Host<'a> {
                 elf.sections.iter().map(section).collect()
             }
             Host::Coff(coff) => (0..coff.section_count()).map(|number| coff.section(number)).collect(),
+        }
+    }
+
+    /// Where the file's header and its tables of sections and segments lie.
+    pub fn tables(&self) -> Vec<Range<usize>> {
+        let at = |offset: u64, size: usize| offset as usize..(offset as usize).saturating_add(size);
+        match self {
+            Host::Elf(elf) => vec![
+                at(0, FileHeader::SIZE),
+                at(elf.header.sections_offset, elf.sections.len() * SectionHeader::SIZE),
+                at(elf.header.segments_offset, elf.segments.len() * Segment::SIZE),
+            ],
+            Host::Coff(coff) => vec![at(0, coff.table.end)],
         }
     }
 

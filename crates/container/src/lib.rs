@@ -23,7 +23,7 @@ mod selection;
 pub use compressed::{Compression, Method, expand_section};
 pub use demangle::demangle;
 pub use entry::{Container, Entry, Form, Kind, Object, Package, function_names, target_of_code};
-pub use file::FileBytes;
+pub use file::{FileBytes, FileId};
 pub use gfxasm_codeobj::{Error, Result};
 pub use load::Effort;
 pub use names::KernelPattern;

@@ -17,7 +17,11 @@ pub const EXPANDED_BUNDLE_BYTES: u64 = 16 << 30;
 /// The largest entry of a compressed bundle, which is held in memory.
 pub const EXPANDED_ENTRY_BYTES: u64 = 512 << 20;
 /// How often a compressed bundle is read again from its start because its entries are out of order.
-pub const REWINDS: u32 = 64;
+pub const REWINDS: usize = 64;
+/// How much is expanded a second time for that, in one file.
+pub const REWOUND_BYTES: u64 = 4 << 30;
+/// The entries of a bundle may add up to this many times its size. They can share bytes, which multiplies the work.
+pub const SHARING: u64 = 64;
 /// The most text, the parts on the way included, that is made for each byte of a symbol to demangle it. Back
 /// references let a short symbol stand for an enormous name.
 pub const DEMANGLING_FACTOR: usize = 4096;

@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 
 use crate::compressed::Expansion;
-use crate::{Compression, Container, Entry, Error, Form, Kind, Object, Result, limits, parallel};
+use crate::{Compression, Container, Entry, Form, Kind, Object, Result, parallel};
 
 /// A compressed bundle up to this size is one job, so that several are expanded at once. A larger one is expanded by
 /// the calling thread, which hands out its entries.
 const SMALL_BUNDLE: u64 = 32 << 20;
 /// Unless the work on it needs more heap than this.
 const SMALL_WORK: usize = 32 << 20;
+/// Or it is more than this part of what one thread has to do.
+const SHARES: u64 = 2;
 
 /// What a walk may use.
 #[derive(Clone, Copy, Debug)]
@@ -41,16 +43,16 @@ impl Container {
         mut take: impl FnMut(&'a Entry, T) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let heap = |entry: &Entry| if entry.damage.is_some() { 0 } else { entry.size as usize * effort.heap_per_byte };
-        let jobs = entries.chunk_by(|one, next| one.package == next.package).flat_map(|group| {
-            let work_heap: usize = group.iter().map(|entry| heap(entry)).sum();
-            let whole = match self.packages[group[0].package].form {
-                Form::Compressed(Compression { expanded_size: size @ ..=SMALL_BUNDLE, .. })
-                    if work_heap <= SMALL_WORK =>
-                {
-                    Some((Job::Bundle(group), work_heap + 2 * size as usize))
-                }
-                _ => None,
-            };
+        let expanded = |group: &[&Entry]| match self.packages[group[0].package].form {
+            Form::Compressed(compression) => compression.expanded_size,
+            _ => 0,
+        };
+        let groups = || entries.chunk_by(|one, next| one.package == next.package);
+        let largest = SMALL_BUNDLE.min(groups().map(expanded).sum::<u64>() / (SHARES * effort.threads.max(1) as u64));
+        let jobs = groups().flat_map(|group| {
+            let (work_heap, size) = (group.iter().map(|entry| heap(entry)).sum::<usize>(), expanded(group));
+            let is_one_job = (1..=largest).contains(&size) && work_heap <= SMALL_WORK;
+            let whole = is_one_job.then(|| (Job::Bundle(group), work_heap + 2 * size as usize));
             let mut loader = Loader::new(self, file);
             let singles = if whole.is_some() { &[] } else { group }.iter().map(move |entry| {
                 let object = loader.load(entry);
@@ -76,12 +78,11 @@ struct Loader<'a> {
     container: &'a Container,
     file: &'a [u8],
     expansion: Option<Result<Expansion<'a>>>,
-    rewinds: u32,
 }
 
 impl<'a> Loader<'a> {
     fn new(container: &'a Container, file: &'a [u8]) -> Loader<'a> {
-        Loader { container, file, expansion: None, rewinds: 0 }
+        Loader { container, file, expansion: None }
     }
 
     fn load(&mut self, entry: &'a Entry) -> Object<'a> {
@@ -102,11 +103,6 @@ impl<'a> Loader<'a> {
 
     fn expand(&mut self, compression: Compression, package: &'a [u8], entry: &Entry) -> Result<Vec<u8>> {
         if matches!(&self.expansion, Some(Ok(expansion)) if expansion.position() > entry.offset) {
-            self.rewinds += 1;
-            if self.rewinds > limits::REWINDS {
-                let limit = limits::REWINDS;
-                return Err(Error::new(format!("more than {limit} entries of the compressed bundle are out of order")));
-            }
             self.expansion = None;
         }
         let expansion = self.expansion.get_or_insert_with(|| compression.expand(package));

@@ -1,8 +1,8 @@
 //! Work on several threads whose results arrive in order, so that output does not depend on the thread count.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, mpsc};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use crate::limits;
@@ -11,6 +11,10 @@ use crate::limits;
 const QUEUE: usize = 8;
 /// What a main thread usually has.
 const STACK: usize = 8 << 20;
+/// The addresses that glibc's allocator reserves for each thread.
+const ARENA: usize = 64 << 20;
+/// The calling thread takes on jobs up to this weight. During a heavier one, the others would run out of work.
+const LIGHT: usize = 1 << 20;
 
 /// Gives `take` the result of `work` on each job, in order, on the calling thread. The first error ends the run.
 pub fn in_order<J: Send, T: Send, E>(
@@ -29,56 +33,142 @@ pub fn in_order_by_weight<J: Send, T: Send, E>(
     work: impl Fn(J) -> T + Sync,
     mut take: impl FnMut(T) -> Result<(), E>,
 ) -> Result<(), E> {
+    let threads = if threads > 1 { threads.min(affordable_threads()) } else { 1 };
     if threads <= 1 {
         return jobs.into_iter().try_for_each(|(job, _)| take(work(job)));
     }
-    let (sender, queue) = mpsc::channel::<(J, mpsc::SyncSender<T>)>();
-    let (queue, abandoned) = (Mutex::new(queue), AtomicBool::new(false));
-    let worker = || {
-        let next = || queue.lock().ok()?.recv().ok();
-        while let Some((job, reply)) = next().filter(|_| !abandoned.load(Ordering::Relaxed)) {
-            let _ = reply.send(work(job));
-        }
-    };
+    let state = State { waiting: VecDeque::new(), results: VecDeque::new(), taken: 0, running: 0, is_closed: false };
+    let pool = Pool { state: Mutex::new(state), has_job: Condvar::new(), has_result: Condvar::new(), threads, work };
     thread::scope(|scope| {
-        // Moved in, so that the workers see the queue close before the scope waits for them.
-        let sender = sender;
-        let mut pending: VecDeque<(mpsc::Receiver<T>, usize)> = VecDeque::new();
-        let (mut workers, mut load) = (0, 0);
-        let mut jobs = jobs.into_iter().peekable();
+        let _closer = Closer(&pool);
+        let start_worker = || thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || pool.serve()).is_ok();
+        let (mut jobs, mut weights, mut workers) = (jobs.into_iter().peekable(), VecDeque::new(), 0);
         loop {
-            let has_room = |weight| pending.len() < QUEUE * threads && load + weight <= limits::WORK_BYTES;
-            let result = if let Some((job, weight)) = jobs.next_if(|job| pending.is_empty() || has_room(job.1)) {
-                let is_alone = workers == 0 && jobs.peek().is_none();
-                if workers < threads && !is_alone {
-                    workers +=
-                        usize::from(thread::Builder::new().stack_size(STACK).spawn_scoped(scope, worker).is_ok());
+            let has_room = |weight| weights.iter().sum::<usize>() + weight <= limits::WORK_BYTES;
+            if weights.len() < QUEUE * threads
+                && let Some((job, weight)) = jobs.next_if(|job| weights.is_empty() || has_room(job.1))
+            {
+                let wanted = if weight <= LIGHT { threads - 1 } else { threads };
+                weights.push_back(weight);
+                pool.add(job, weight);
+                if workers < wanted && (weights.len() > 1 || jobs.peek().is_some()) {
+                    workers += usize::from(start_worker());
                 }
-                if workers > 0 {
-                    let (reply, result) = mpsc::sync_channel(1);
-                    let _ = sender.send((job, reply));
-                    pending.push_back((result, weight));
-                    load += weight;
-                    continue;
-                }
-                work(job)
+            } else if weights.pop_front().is_some() {
+                take(pool.next_result(workers == 0).unwrap_or_else(|panic| panic::resume_unwind(panic)))?;
             } else {
-                // No reply means that the worker panicked, which the scope passes on.
-                let Some((Ok(result), weight)) = pending.pop_front().map(|(reply, weight)| (reply.recv(), weight))
-                else {
-                    return Ok(());
-                };
-                load -= weight;
-                result
-            };
-            take(result).inspect_err(|_| abandoned.store(true, Ordering::Relaxed))?;
+                return Ok(());
+            }
         }
     })
 }
 
+/// Under `ulimit -v`, stacks and arenas may take a quarter of the address space.
+fn affordable_threads() -> usize {
+    #[cfg(target_os = "linux")]
+    let limit = rustix::process::getrlimit(rustix::process::Resource::As).current;
+    #[cfg(not(target_os = "linux"))]
+    let limit: Option<u64> = None;
+    limit.map_or(usize::MAX, |limit| (limit / 4 / (STACK + ARENA) as u64) as usize)
+}
+
+struct Pool<J, T, W> {
+    state: Mutex<State<J, T>>,
+    has_job: Condvar,
+    has_result: Condvar,
+    threads: usize,
+    work: W,
+}
+
+struct State<J, T> {
+    /// Jobs that have not started, with their weights.
+    waiting: VecDeque<(J, usize)>,
+    /// A place for each job that has started, but for the first `taken`.
+    results: VecDeque<Option<thread::Result<T>>>,
+    taken: usize,
+    running: usize,
+    is_closed: bool,
+}
+
+type Locked<'p, J, T> = MutexGuard<'p, State<J, T>>;
+
+impl<J, T, W> Pool<J, T, W> {
+    fn lock(&self) -> Locked<'_, J, T> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<J, T, W: Fn(J) -> T> Pool<J, T, W> {
+    fn add(&self, job: J, weight: usize) {
+        self.lock().waiting.push_back((job, weight));
+        self.has_job.notify_one();
+    }
+
+    /// Whether a thread may start the next job, if it takes jobs up to this weight.
+    fn offers(&self, state: &State<J, T>, most: usize) -> bool {
+        state.running < self.threads && state.waiting.front().is_some_and(|job| job.1 <= most)
+    }
+
+    fn run_next<'p>(&'p self, mut state: Locked<'p, J, T>) -> Locked<'p, J, T> {
+        let Some((job, _)) = state.waiting.pop_front() else { return state };
+        let number = state.taken + state.results.len();
+        state.results.push_back(None);
+        state.running += 1;
+        drop(state);
+        let result = panic::catch_unwind(AssertUnwindSafe(|| (self.work)(job)));
+        let mut state = self.lock();
+        let place = number - state.taken;
+        state.results[place] = Some(result);
+        state.running -= 1;
+        state
+    }
+
+    fn serve(&self) {
+        let mut state = self.lock();
+        while !state.is_closed {
+            if self.offers(&state, usize::MAX) {
+                state = self.run_next(state);
+                self.has_result.notify_one();
+            } else {
+                state = self.has_job.wait(state).unwrap_or_else(PoisonError::into_inner);
+            }
+        }
+    }
+
+    /// The result of the oldest job. Working meanwhile saves the caller from being woken for each.
+    fn next_result(&self, is_alone: bool) -> thread::Result<T> {
+        let mut state = self.lock();
+        loop {
+            if let Some(Some(result)) = state.results.pop_front_if(|result| result.is_some()) {
+                state.taken += 1;
+                return result;
+            }
+            if self.offers(&state, if is_alone { usize::MAX } else { LIGHT }) {
+                state = self.run_next(state);
+                continue;
+            }
+            if self.offers(&state, usize::MAX) {
+                self.has_job.notify_one();
+            }
+            state = self.has_result.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+    }
+}
+
+/// Ends the workers however the caller leaves, since the scope waits for them.
+struct Closer<'p, J, T, W>(&'p Pool<J, T, W>);
+
+impl<J, T, W> Drop for Closer<'_, J, T, W> {
+    fn drop(&mut self) {
+        self.0.lock().is_closed = true;
+        self.0.has_job.notify_all();
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::AtomicUsize;
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicUsize, Ordering};
 
     use super::*;
 
@@ -90,6 +180,32 @@ mod tests {
             assert_eq!(in_order(0.., threads, |number: u64| number * number, take), Err(501 * 501));
             assert!(seen.into_iter().eq((0..=500).map(|number| number * number)));
         }
+    }
+
+    #[test]
+    fn as_many_jobs_run_at_once_as_there_are_threads() {
+        for weights in [[0, 0], [2 * LIGHT, 2 * LIGHT], [0, 2 * LIGHT]] {
+            let (running, pair) = (AtomicUsize::new(0), Barrier::new(2));
+            let work = |()| {
+                let others = running.fetch_add(1, Ordering::SeqCst);
+                pair.wait();
+                running.fetch_sub(1, Ordering::SeqCst);
+                others
+            };
+            let jobs = weights.into_iter().map(|weight| ((), weight));
+            let mut most = 0;
+            let Ok(()) = in_order_by_weight(jobs, 2, work, |others| {
+                most = most.max(others);
+                Ok::<(), std::convert::Infallible>(())
+            });
+            assert_eq!(most, 1, "{weights:?}");
+        }
+    }
+
+    #[test]
+    #[should_panic(expected = "on purpose")]
+    fn a_panic_reaches_the_caller() {
+        let _ = in_order(0..100, 3, |number| assert!(number != 50, "on purpose"), Ok::<(), ()>);
     }
 
     #[test]

@@ -16,7 +16,7 @@ impl Container {
     /// and a host file or an archive may have no entries at all.
     pub fn parse(bytes: &[u8]) -> Result<Container> {
         let container = Container { packages: Vec::new(), entries: Vec::new() };
-        let mut scan = Scan { bytes, container, member: None, section: None, damaged: 0, name_bytes: 0 };
+        let mut scan = Scan { bytes, container, member: None, section: None, damaged: 0, name_bytes: 0, rewound: 0 };
         if bytes.starts_with(archive::MAGIC) {
             scan.archive()?;
         } else if bytes.starts_with(archive::THIN_MAGIC) {
@@ -43,6 +43,7 @@ struct Scan<'a> {
     section: Option<(u32, Range<usize>)>,
     damaged: usize,
     name_bytes: usize,
+    rewound: u64,
 }
 
 fn starts_package(bytes: &[u8]) -> bool {
@@ -74,7 +75,7 @@ impl Scan<'_> {
             self.packages(range)?;
         } else {
             match Host::parse(bytes) {
-                Some(Ok(host)) => self.host(&host, range.start)?,
+                Some(Ok(host)) => self.host(&host, range)?,
                 Some(Err(error)) if self.member.is_some() => self.unreadable(range, error)?,
                 Some(Err(error)) => return Err(error),
                 None => return Ok(false),
@@ -83,8 +84,8 @@ impl Scan<'_> {
         Ok(true)
     }
 
-    fn host(&mut self, host: &Host, base: usize) -> Result<()> {
-        let mut scanned = 0;
+    fn host(&mut self, host: &Host, whole: Range<usize>) -> Result<()> {
+        let (base, mut scanned) = (whole.start, 0);
         for section in host.sections() {
             // Objects for -fgpu-rdc have a section for each entry.
             let id = section.name.strip_prefix(bundle::MAGIC);
@@ -96,7 +97,7 @@ impl Scan<'_> {
                 continue;
             };
             scanned += contents.len();
-            if scanned > self.bytes.len() {
+            if scanned > whole.len() {
                 return Err(Error::new("the file is damaged: its sections overlap"));
             }
             let range = base + contents.start..base + contents.end;
@@ -118,7 +119,7 @@ impl Scan<'_> {
         while let Some(zeros) = bytes[at..range.end].iter().position(|&byte| byte != 0) {
             at += zeros;
             let rest = &bytes[at..range.end];
-            at += match read_package(rest) {
+            at += match read_package(rest).and_then(|package| self.check_work(&package).map(|()| package)) {
                 Ok((form, size, rows)) => self.add(form, at..at + size, rows).map(|()| size)?,
                 Err(error) => {
                     // Only a header that cannot be trusted sends us looking for the next magic string.
@@ -127,6 +128,27 @@ impl Scan<'_> {
                     self.unreadable(at..at + size, error).map(|()| size)?
                 }
             };
+        }
+        Ok(())
+    }
+
+    /// Refuses a package whose entries would take far longer to go through than its size suggests.
+    fn check_work(&mut self, (form, size, rows): &(Form, usize, Vec<Row>)) -> Result<()> {
+        let size = if let Form::Compressed(compression) = form { compression.expanded_size } else { *size as u64 };
+        let loaded = || rows.iter().filter(|row| row.size != 0 && row.end() <= size);
+        if loaded().map(|row| row.size).sum::<u64>() > limits::SHARING * size {
+            let limit = limits::SHARING;
+            return Err(Error::new(format!("the bundle's entries overlap (the limit is {limit} times its size)")));
+        }
+        let Form::Compressed(_) = form else { return Ok(()) };
+        let rewinds = loaded().zip(loaded().skip(1)).filter(|(row, next)| next.offset < row.end());
+        self.rewound += rewinds.clone().map(|(row, _)| row.end()).sum::<u64>();
+        if rewinds.clone().count() > limits::REWINDS || (self.rewound > limits::REWOUND_BYTES && rewinds.count() > 0) {
+            let (count, gigabytes) = (limits::REWINDS, limits::REWOUND_BYTES >> 30);
+            return Err(Error::new(format!(
+                "too many entries of the compressed bundle are out of order \
+                 (the limit is {count}, and {gigabytes} GiB expanded again)"
+            )));
         }
         Ok(())
     }

@@ -116,6 +116,18 @@ impl Assembler {
     }
 
     /// Whether `.include` and `.incbin` may read files: any that the process can, not only those in the directories.
+    /// It is off unless this call says otherwise, so a source from a stranger cannot copy files into its output.
+    ///
+    /// ```
+    /// let mut assembler = gfxasm::Assembler::new();
+    /// assembler.target("gfx942".parse()?).include_directory(".").output(gfxasm::Output::Raw);
+    /// for source in [r#".incbin "Cargo.toml""#, r#".include "Cargo.toml""#] {
+    ///     assert!(assembler.assemble(source).unwrap_err().to_string().contains("file access"));
+    /// }
+    /// let assembly = assembler.file_access(true).assemble(r#".incbin "Cargo.toml""#)?;
+    /// assert_eq!(assembly.bytes, std::fs::read("Cargo.toml").unwrap());
+    /// # Ok::<(), gfxasm::Error>(())
+    /// ```
     pub fn file_access(&mut self, allowed: bool) -> &mut Assembler {
         self.options.file_access = allowed;
         self

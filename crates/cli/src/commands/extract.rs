@@ -1,7 +1,6 @@
 //! `gfxasm extract`.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use gfxasm_container::{Entry, Kind, Object};
@@ -49,8 +48,7 @@ pub fn run(args: Args) -> Outcome {
         match (kind, path.transpose()?) {
             (_, Some(path)) => {
                 saved = true;
-                // The files matter, not the list: they are still written when its reader has gone.
-                let _ = writeln!(names, "{}", path.display()).and_then(|()| names.flush());
+                names.write_aside(format!("{}\n", path.display()))?;
             }
             (Kind::Unreadable(error), _) => {
                 failed = true;

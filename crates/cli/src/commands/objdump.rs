@@ -3,15 +3,40 @@
 mod offloading;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gfxasm_container::Object;
-use gfxasm_objdump::{Error, Options};
+use gfxasm_container::{Entry, Object};
+use gfxasm_objdump::{Error, Options, Remarks};
 
 use crate::flags::{Choice, Jobs};
 use crate::llvm_flags::{Flag, Tool, Word};
 use crate::{Failure, Input, Objects, Outcome, Output, failure, limits};
+
+/// Up to this size, an object of a container is too small to be shared among threads.
+const SMALL_OBJECT: usize = 256 << 10;
+/// The room for its listing. One that needs more is made again as a stream.
+const TEXT_PER_BYTE: usize = 24;
+
+enum Listing<'a> {
+    Made(Vec<u8>, Result<Remarks, Error>),
+    ToCome(Object<'a>),
+}
+
+struct Bounded {
+    text: Vec<u8>,
+    limit: usize,
+}
+
+impl Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.text.write(&bytes[..bytes.len().min(self.limit - self.text.len())])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 #[derive(Default)]
 pub struct Call {
@@ -170,6 +195,16 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     if failed { Err(Failure::Reported) } else { Ok(()) }
 }
 
+/// An archive's member that is a code object goes by its name alone, as in llvm-objdump.
+fn title(objects: &Objects, entry: &Entry) -> String {
+    let mut title = objects.name(entry);
+    let member = &objects.container.packages[entry.package].member;
+    if member.as_ref().is_some_and(|(_, contents)| contents.len() as u64 == entry.size) {
+        title.truncate(title.rfind(") #").map_or(title.len(), |end| end + 1));
+    }
+    title
+}
+
 impl Call {
     fn validate(&self) -> Outcome {
         let options = &self.options;
@@ -198,17 +233,26 @@ impl Call {
         }
         let options = Options { processor: objects.read_as().map(|id| id.processor), ..self.options.clone() };
         let (mut missing_symbols, mut failed) = (options.symbols.clone(), false);
-        // The threads share the work within each object, so that its text can stream.
+        // Threads share the work within a large object, so that its text can stream, and take small ones whole.
+        let alone = Options { threads: Some(1), ..options.clone() };
         objects.for_each(
-            1,
-            |object| Ok(Object::clone(object)),
-            |entry, object| {
-                let package = &objects.container.packages[entry.package];
-                let mut title = objects.name(entry);
-                if package.member.as_ref().is_some_and(|(_, contents)| contents.len() == object.bytes.len()) {
-                    title.truncate(title.rfind(") #").map_or(title.len(), |end| end + 1));
+            TEXT_PER_BYTE,
+            |object| {
+                let title = title(&objects, object.entry);
+                if objects.container.is_bare() || object.bytes.len() > SMALL_OBJECT {
+                    return Ok((title, Listing::ToCome(Object::clone(object))));
                 }
-                let result = gfxasm_objdump::dump(&object.bytes, &title, &options, out);
+                let mut text = Bounded { text: Vec::new(), limit: TEXT_PER_BYTE * object.bytes.len() };
+                Ok(match gfxasm_objdump::dump(&object.bytes, &title, &alone, &mut text) {
+                    Err(Error::Output(_)) => (title, Listing::ToCome(Object::clone(object))),
+                    result => (title, Listing::Made(text.text, result)),
+                })
+            },
+            |_, (title, listing)| {
+                let result = match listing {
+                    Listing::ToCome(object) => gfxasm_objdump::dump(&object.bytes, &title, &options, out),
+                    Listing::Made(text, result) => out.write_all(&text).map(|()| result)?,
+                };
                 out.flush()?;
                 match result {
                     Ok(remarks) => {

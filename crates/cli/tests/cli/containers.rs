@@ -4,6 +4,7 @@ pub mod build;
 mod damage;
 #[cfg(unix)]
 mod guide;
+mod laws;
 mod replace;
 
 use gfxasm_codeobj::consts::{ET_DYN, ET_REL};

@@ -1,5 +1,6 @@
 //! What all commands share: dispatch, exit status, input and output.
 
+use crate::containers::build::{code, noise};
 use crate::support::{Sandbox, assert_has};
 
 #[test]
@@ -32,77 +33,31 @@ fn the_help_of_every_command_has_an_example() {
     }
 }
 
+#[test]
+fn a_dash_reads_standard_input() {
+    let (sandbox, object) = (Sandbox::new(), code("gfx900", "a", &noise(1 << 20)));
+    assert_eq!(sandbox.pipe("extract - -o out", &object).stdout, "out/stdin-0-gfx900.co\n");
+    assert!(sandbox.read("out/stdin-0-gfx900.co") == object);
+}
+
 #[cfg(unix)]
-mod files {
-    use std::fs;
-    use std::io::Read;
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    use std::process::{Command, Stdio};
+#[test]
+fn a_link_with_the_name_of_an_llvm_tool_is_that_tool() {
+    use crate::support::{GFXASM, Run};
 
-    use crate::containers::build::{bundle, code, noise};
-    use crate::support::{GFXASM, Run, Sandbox, assert_has};
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(GFXASM, sandbox.path("llvm-objdump-22")).unwrap();
+    let mut command = std::process::Command::new(sandbox.path("llvm-objdump-22"));
+    assert_has(&Run::of(command.args(["-f", "-"]), &code("gfx900", "a", &[])).stdout, "architecture: amdgcn");
+}
 
-    const REPLACE: &str = "replace in --with new.co -o";
-
-    fn sandbox() -> Sandbox {
-        let sandbox = Sandbox::new();
-        sandbox.write("in", bundle(&[("gfx900", &code("gfx900", "a", &[]))]));
-        sandbox.write("new.co", code("gfx900", "a", &noise(1 << 20)));
-        sandbox
-    }
-
-    #[test]
-    fn a_write_that_fails_or_is_killed_leaves_the_old_file() {
-        let sandbox = sandbox();
-        sandbox.write("out", "old");
-        // Past the limit the system kills the writer, or fails the write as a full disk does if that signal is ignored.
-        for (trap, status) in [("trap '' XFSZ;", "1"), ("", "153")] {
-            let script = format!("{trap} ulimit -c 0; ulimit -f 64; \"$0\" {REPLACE} out; echo $?");
-            let run = Run::of(Command::new("sh").args(["-c", &script, GFXASM]).current_dir(sandbox.path(".")), &[]);
-            assert_eq!((run.stdout.trim(), sandbox.text("out").as_str()), (status, "old"));
-            if cfg!(target_os = "linux") {
-                assert_eq!(sandbox.list("."), ["in", "new.co", "out"]);
-            }
-        }
-    }
-
-    #[test]
-    fn links_and_devices_are_written_through() {
-        let sandbox = sandbox();
-        fs::set_permissions(sandbox.path("in"), fs::Permissions::from_mode(0o750)).unwrap();
-        symlink("real", sandbox.path("link")).unwrap();
-        sandbox.ok(&format!("{REPLACE} link"));
-        assert!(sandbox.path("link").is_symlink());
-        assert_eq!(fs::metadata(sandbox.path("real")).unwrap().permissions().mode() & 0o777, 0o750);
-        let through_device = sandbox.command(&format!("{REPLACE} /dev/stdout")).output().unwrap().stdout;
-        assert!(through_device == sandbox.read("real"));
-        assert_has(&sandbox.fails(1, &format!("{REPLACE} missing/out")), "cannot write missing/out");
-    }
-
-    #[test]
-    fn a_closed_pipe_ends_the_run_quietly() {
-        let sandbox = sandbox();
-        let mut child =
-            sandbox.command("extract new.co -o -").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        child.stdout.take().unwrap().read_exact(&mut [0; 4]).unwrap();
-        let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
-    }
-
-    #[test]
-    fn a_dash_reads_standard_input() {
-        let sandbox = sandbox();
-        assert_eq!(sandbox.pipe("extract - -o out", sandbox.read("new.co")).stdout, "out/stdin-0-gfx900.co\n");
-        assert!(sandbox.read("out/stdin-0-gfx900.co") == sandbox.read("new.co"));
-    }
-
-    #[test]
-    fn a_link_with_the_name_of_an_llvm_tool_is_that_tool() {
-        let sandbox = sandbox();
-        symlink(GFXASM, sandbox.path("llvm-objdump-22")).unwrap();
-        let run = Run::of(Command::new(sandbox.path("llvm-objdump-22")).arg("-f").arg(sandbox.path("new.co")), &[]);
-        assert_has(&run.stdout, "architecture: amdgcn");
-    }
+/// Each further library adds a tenth to the time of a small job. One call of `powf` would bring in libm.
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[test]
+fn the_program_loads_neither_libm_nor_the_unwinder() {
+    let listed = Sandbox::new().command("--version").env("LD_TRACE_LOADED_OBJECTS", "1").output().unwrap().stdout;
+    let listed = String::from_utf8_lossy(&listed);
+    assert!(!listed.contains("libm.") && !listed.contains("libgcc_s."), "{listed}");
 }
 
 #[test]

@@ -7,5 +7,7 @@ mod dis;
 mod frame;
 mod info;
 mod objdump;
+#[cfg(unix)]
+mod output;
 mod report;
 pub mod support;

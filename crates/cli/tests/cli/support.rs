@@ -74,6 +74,14 @@ impl Sandbox {
         self.pipe(line, "")
     }
 
+    /// Runs after `ulimit` with these arguments.
+    #[track_caller]
+    pub fn run_limited(&self, limit: &str, line: &str) -> Run {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", GFXASM]).args(line.split_whitespace());
+        Run::of(shell.current_dir(&self.0), &[])
+    }
+
     /// Runs with these bytes on standard input.
     #[track_caller]
     pub fn pipe(&self, line: &str, stdin: impl AsRef<[u8]>) -> Run {

@@ -1,7 +1,6 @@
 //! `objdump --offloading`: describes offload binaries, and saves the entries of bundles beside the input.
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::path::Path;
 
 use gfxasm_codeobj::Printable;
@@ -14,18 +13,19 @@ const ID_LENGTH: usize = 100;
 
 /// `arch` is text that the ID of each saved entry has to contain.
 pub fn write(objects: &Objects, arch: &str, out: &mut Output) -> Outcome {
+    let mut say = |text: String| out.write_aside(text);
     let (file, packages) = (objects.input.name(), &objects.container.packages);
     if let Some(format) = Container::format_name(objects.input.bytes()) {
-        writeln!(out, "\n{file}:\tfile format {format}")?;
+        say(format!("\n{file}:\tfile format {format}\n"))?;
     }
     let images = packages.iter().filter_map(|package| match &package.form {
         Form::OffloadBinary(image) => Some(image),
         _ => None,
     });
     for (number, image) in images.enumerate() {
-        writeln!(out, "\nOFFLOADING IMAGE [{number}]:\nkind            {}", image.kind)?;
-        writeln!(out, "arch            {}\ntriple          {}", Printable(&image.arch), Printable(&image.triple))?;
-        writeln!(out, "producer        {}", image.producer)?;
+        say(format!("\nOFFLOADING IMAGE [{number}]:\nkind            {}\n", image.kind))?;
+        say(format!("arch            {}\ntriple          {}\n", Printable(&image.arch), Printable(&image.triple)))?;
+        say(format!("producer        {}\n", image.producer))?;
     }
 
     let is_bundle = |index: &usize| matches!(packages[*index].form, Form::Bundle | Form::Compressed(_));
@@ -47,7 +47,7 @@ pub fn write(objects: &Objects, arch: &str, out: &mut Output) -> Outcome {
                 path = format!("{path}.{}", entry.number);
             }
             Output::save(&path, &object.bytes)?;
-            writeln!(out, "Extracting offload bundle: {path}")?;
+            say(format!("Extracting offload bundle: {path}\n"))?;
         }
         Ok(())
     })?;

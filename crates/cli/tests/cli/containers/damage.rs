@@ -3,7 +3,7 @@
 use gfxasm_container::{Container, Kind, limits};
 
 use super::build::*;
-use super::{ET_DYN, every_kind};
+use super::{ET_DYN, every_kind, laws};
 use crate::support::{Sandbox, assert_has};
 
 fn with(mut bytes: Vec<u8>, at: usize, value: u64) -> Vec<u8> {
@@ -90,11 +90,12 @@ fn each_limit_has_its_message() {
     };
     assert_has(&complaint(&table(&[(0, 0); 4096], b"").repeat(123)), "too many entries");
     assert_has(&complaint(&compressed(3, ZSTD, &table(&[(0, 0); 4096], &[b'x'; 4096])).repeat(5)), "too many entries");
-    assert_has(&complaint(&compressed(3, ZSTD, &table(&[(0, 8); 100], b""))), "more than 64 entries");
+    assert_has(&complaint(&compressed(3, ZSTD, &table(&[(0, 8); 100], b""))), "out of order (the limit is 64");
+    assert_has(&complaint(&table(&[(0, 2000); 100], b"")), "the limit is 64 times its size");
 }
 
 #[test]
-fn no_damage_makes_reading_or_replacing_panic() {
+fn a_damaged_file_is_refused_or_takes_a_new_object() {
     let (object, new) = (code("gfx900", "a", &noise(40)), code("gfx900", "a", &noise(5000)));
     let mut random = fastrand::Rng::with_seed(1);
     let mut replaced = 0;
@@ -110,15 +111,8 @@ fn no_damage_makes_reading_or_replacing_panic() {
                 file[at..end].fill([0, 0xff, byte][random.usize(..3)]);
             }
             file.truncate(if round % 10 == 0 { random.usize(..file.len()) } else { file.len() });
-            let Ok(container) = Container::parse(&file) else { continue };
-            for entry in
-                container.entries.iter().filter(|entry| container.load(&file, entry).kind == Kind::Code).take(1)
-            {
-                if let Ok(replacement) = container.replace(&file, entry, &new, true) {
-                    replacement.write(&mut std::io::sink()).unwrap();
-                    replaced += 1;
-                }
-            }
+            let edit = |object: &mut Vec<u8>| object.clone_from(&new);
+            replaced += usize::from(laws::what_is_put_in_is_read_back(&file, round % 2, round % 4 < 2, edit));
         }
     }
     assert!(replaced > 500, "only {replaced} damaged files reached the end");

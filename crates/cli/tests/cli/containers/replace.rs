@@ -116,15 +116,3 @@ fn the_object_to_replace_must_be_clear_and_suitable() {
     );
     assert_has(&replace(&file, b"s_endpgm", "").0.stderr, "new.co: not an AMD GPU code object");
 }
-
-#[test]
-fn the_output_may_be_the_input() {
-    let (old, new) = (code("gfx900", "a", &noise(100_000)), code("gfx900", "a", &noise(90_000)));
-    let other = code("gfx906", "a", &noise(80_000));
-    let sandbox = Sandbox::new();
-    sandbox.write("in", bundle(&[("gfx900", &old), ("gfx906", &other)]));
-    sandbox.write("new.co", &new);
-    sandbox.ok("replace in --with new.co -o in");
-    assert!(objects_in(&sandbox.read("in")) == [new, other]);
-    assert_eq!(sandbox.list("."), ["in", "new.co"]);
-}

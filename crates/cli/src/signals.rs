@@ -1,0 +1,125 @@
+//! What a signal does to the command: it leaves no temporary file, and one that stands for an error becomes that error.
+
+use std::ffi::CString;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+static TEMPORARIES: Mutex<Temporaries> = Mutex::new(Temporaries(Vec::new()));
+
+/// The files to remove if a signal ends the process.
+pub struct Temporaries(Vec<CString>);
+
+impl Temporaries {
+    pub fn add(&mut self, path: &Path) {
+        self.0.extend(CString::new(path.as_os_str().as_encoded_bytes()));
+    }
+
+    pub fn forget(&mut self, path: &Path) {
+        self.0.retain(|other| other.as_bytes() != path.as_os_str().as_encoded_bytes());
+    }
+}
+
+/// Runs `step` to its end before an interrupt takes effect, whichever thread receives that.
+pub fn uninterrupted<T>(step: impl FnOnce(&mut Temporaries) -> T) -> T {
+    system::while_blocked(|| step(&mut TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)))
+}
+
+pub use system::install;
+
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "signals are the C library's")]
+mod system {
+    use std::ffi::c_int;
+    use std::sync::TryLockError;
+    use std::{io, mem, ptr};
+
+    use libc::{ENOMEM, SIG_BLOCK, SIG_DFL, SIG_IGN, SIG_SETMASK, sighandler_t, sigset_t};
+    use libc::{SIGABRT, SIGBUS, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
+
+    use super::TEMPORARIES;
+
+    const INTERRUPTS: [c_int; 5] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU];
+    /// How often the handler asks for the list, a millisecond apart. Its own thread may hold it, if that aborted.
+    const ATTEMPTS: u32 = 5000;
+
+    pub fn install() {
+        // Ignored, these make the write fail.
+        [SIGPIPE, SIGXFSZ].into_iter().for_each(|signal| _ = exchange(signal, Some(SIG_IGN)));
+        for signal in INTERRUPTS.into_iter().chain([SIGBUS, SIGABRT]) {
+            // What the caller ignores, as `nohup` does, stays ignored.
+            if exchange(signal, None) != SIG_IGN {
+                exchange(signal, Some(handle as extern "C" fn(c_int) as sighandler_t));
+            }
+        }
+    }
+
+    /// The signal's handler so far.
+    fn exchange(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
+        // SAFETY: zeros are a valid `sigaction`, and `handle` does only what a handler may.
+        unsafe {
+            let (mut new, mut old): (libc::sigaction, libc::sigaction) = mem::zeroed();
+            (new.sa_sigaction, new.sa_mask) = (handler.unwrap_or(SIG_DFL), interrupts());
+            libc::sigaction(signal, if handler.is_some() { &new } else { ptr::null() }, &mut old);
+            old.sa_sigaction
+        }
+    }
+
+    fn interrupts() -> sigset_t {
+        // SAFETY: the set is a local, and is cleared first.
+        unsafe {
+            let mut set = mem::zeroed();
+            libc::sigemptyset(&mut set);
+            INTERRUPTS.into_iter().for_each(|signal| _ = libc::sigaddset(&mut set, signal));
+            set
+        }
+    }
+
+    pub fn while_blocked<T>(step: impl FnOnce() -> T) -> T {
+        let mut before = interrupts();
+        // SAFETY: both sets are valid, here and below.
+        unsafe { libc::pthread_sigmask(SIG_BLOCK, &interrupts(), &mut before) };
+        let result = step();
+        unsafe { libc::pthread_sigmask(SIG_SETMASK, &before, ptr::null_mut()) };
+        result
+    }
+
+    extern "C" fn handle(signal: c_int) {
+        let message = match signal {
+            // All that the command maps is its input.
+            SIGBUS => "gfxasm: error: an input file was cut short, or became unreadable, while it was in use\n",
+            // Rust aborts when an allocation fails.
+            SIGABRT if io::Error::last_os_error().raw_os_error() == Some(ENOMEM) => "gfxasm: error: out of memory\n",
+            _ => "",
+        };
+        // The list stays locked to the end, so that no other thread makes another file.
+        let temporaries = (0..ATTEMPTS).find_map(|_| match TEMPORARIES.try_lock() {
+            Ok(list) => Some(list),
+            Err(TryLockError::Poisoned(list)) => Some(list.into_inner()),
+            Err(TryLockError::WouldBlock) => {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+                None
+            }
+        });
+        // SAFETY: a handler may make each of these calls, and the strings outlive them.
+        unsafe {
+            temporaries.iter().flat_map(|list| &list.0).for_each(|path| _ = libc::unlink(path.as_ptr()));
+            if !message.is_empty() {
+                libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+                libc::_exit(1);
+            }
+            // It arrives when the handler returns, so the caller sees what ended the command.
+            exchange(signal, Some(SIG_DFL));
+            libc::raise(signal);
+        }
+        mem::forget(temporaries);
+    }
+}
+
+#[cfg(not(unix))]
+mod system {
+    pub fn install() {}
+
+    pub fn while_blocked<T>(step: impl FnOnce() -> T) -> T {
+        step()
+    }
+}

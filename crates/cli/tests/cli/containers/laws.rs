@@ -1,0 +1,61 @@
+//! What holds for any file. The fuzz target `container` runs these too.
+
+use gfxasm_container::{Container, Effort, Entry, Form, Kind, Placement};
+
+/// Files that grow past this are left alone: they would only be slow.
+const LARGEST: usize = 1 << 18;
+
+/// The contents of each entry, or None for one that is unreadable.
+fn contents(container: &Container, file: &[u8]) -> Vec<Option<Vec<u8>>> {
+    let (entries, mut all): (Vec<_>, _) = (container.entries.iter().collect(), Vec::new());
+    let walked = container.walk(
+        file,
+        &entries,
+        Effort { threads: 1, heap_per_byte: 0 },
+        |object| (!matches!(object.kind, Kind::Unreadable(_))).then(|| object.bytes.into_owned()),
+        |_, bytes| {
+            all.push(bytes);
+            Ok::<(), ()>(())
+        },
+    );
+    walked.map(|()| all).unwrap()
+}
+
+fn replaced(container: &Container, file: &[u8], entry: &Entry, new: &[u8], may_move: bool) -> Option<(Vec<u8>, bool)> {
+    let replacement = container.replace(file, entry, new, may_move).ok()?;
+    let mut out = vec![0; LARGEST];
+    let mut room = &mut out[..];
+    replacement.write(&mut room).ok()?;
+    let size = LARGEST - room.len();
+    out.truncate(size);
+    Some((out, replacement.placement == Placement::Moved))
+}
+
+/// Replacing a code object with itself gives the same file. Replacing it with what `edit` makes of it is refused, or
+/// gives a file with the new object and every other readable entry unchanged. Says whether it came to that.
+pub fn what_is_put_in_is_read_back(file: &[u8], choice: usize, may_move: bool, edit: impl Fn(&mut Vec<u8>)) -> bool {
+    let Ok(container) = Container::parse(file) else { return false };
+    let is_large = |form: &Form| matches!(form, Form::Compressed(it) if it.expanded_size > LARGEST as u64);
+    if container.packages.iter().any(|package| is_large(&package.form)) {
+        return false;
+    }
+    for entry in &container.entries {
+        assert!(!container.name_of(entry, "").contains(char::is_control));
+    }
+    let mut wanted = contents(&container, file);
+    let is_code = |entry: &&Entry| wanted[entry.number].is_some() && container.load(file, entry).kind == Kind::Code;
+    let Some(entry) = container.entries.iter().filter(is_code).cycle().nth(choice) else { return false };
+    let new = wanted[entry.number].as_mut().unwrap();
+    assert!(replaced(&container, file, entry, new, may_move).unwrap().0 == file);
+
+    edit(new);
+    let Some((out, is_moved)) = replaced(&container, file, entry, new, may_move) else { return false };
+    let mut found = contents(&Container::parse(&out).unwrap(), &out);
+    if is_moved {
+        wanted.sort();
+        found.sort();
+    }
+    let sizes = |all: &[Option<Vec<u8>>]| all.iter().map(|bytes| bytes.as_ref().map(Vec::len)).collect::<Vec<_>>();
+    assert!(found == wanted, "entry {}: found {:?}, wanted {:?}", entry.number, sizes(&found), sizes(&wanted));
+    true
+}
