@@ -72,17 +72,21 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// Where the file's header and its tables of sections and segments lie.
-    pub fn tables(&self) -> Vec<Range<usize>> {
+    /// Whether no two of the sections, the file's header and its tables share a byte.
+    pub fn has_parts_apart(&self) -> bool {
         let at = |offset: u64, size: usize| offset as usize..(offset as usize).saturating_add(size);
-        match self {
+        let mut parts = match self {
             Host::Elf(elf) => vec![
                 at(0, FileHeader::SIZE),
                 at(elf.header.sections_offset, elf.sections.len() * SectionHeader::SIZE),
                 at(elf.header.segments_offset, elf.segments.len() * Segment::SIZE),
             ],
             Host::Coff(coff) => vec![at(0, coff.table.end)],
-        }
+        };
+        parts.extend(self.sections().into_iter().filter_map(|section| section.contents));
+        parts.retain(|part| !part.is_empty());
+        parts.sort_by_key(|part| part.start);
+        parts.is_sorted_by(|part, next| part.end <= next.start)
     }
 
     /// What llvm-objdump calls the file's format.
@@ -150,7 +154,9 @@ impl<'a> Coff<'a> {
         if self.is_image {
             size = size.min(self.field(number, VIRTUAL_SIZE));
         }
-        let contents = range_in(self.bytes, self.field(number, RAW_OFFSET).into(), size.into());
+        // Uninitialised data has a size, but no place in the file.
+        let offset = self.field(number, RAW_OFFSET);
+        let contents = range_in(self.bytes, offset.into(), if offset == 0 { 0 } else { size.into() });
         Section { number, name: long().unwrap_or(short), contents }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::bundle::{self, Row, Table};
 use crate::entry::{is_code_object, target_of_code, target_of_id};
+use crate::fields::{u16_at, u32_at, u64_at};
 use crate::host::Host;
 use crate::{Compression, Container, Entry, Error, Form, Package, Result, archive, compressed, limits, offload_binary};
 
@@ -48,6 +49,18 @@ struct Scan<'a> {
 
 fn starts_package(bytes: &[u8]) -> bool {
     MAGICS.iter().any(|magic| bytes.starts_with(magic))
+}
+
+/// Whether a damaged package would be read the same whatever followed it.
+pub(crate) fn keeps_to_itself(package: &[u8]) -> bool {
+    let stated_size = match u16_at(package, 4) {
+        _ if !package.starts_with(compressed::MAGIC) => return !starts_package(package),
+        None | Some(1) => None,
+        Some(2) => u32_at(package, 8).map(u64::from),
+        Some(3) => u64_at(package, 8),
+        Some(_) => Some(0),
+    };
+    stated_size.is_some_and(|size| size <= package.len() as u64)
 }
 
 impl Scan<'_> {

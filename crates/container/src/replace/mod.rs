@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use self::splice::Splices;
 use crate::host::Host;
+use crate::scan::keeps_to_itself;
 use crate::{Compression, Container, Entry, Error, Form, Method, Package, Result};
 
 /// What bundles are aligned to in a host file.
@@ -56,9 +57,13 @@ impl Container {
         let siblings = &self.entries[self.entries.partition_point(|other| other.package < entry.package)..];
         let siblings = &siblings[..siblings.partition_point(|other| other.package == entry.package)];
         let beside = |other: &&Package| other.member == package.member && other.section == package.section;
-        // What claims more bytes than there are might find them in a longer row.
-        let claims_too_much = |other: &Entry| other.damage.is_some() && beside(&&self.packages[other.package]);
-        let is_hemmed_in = self.entries[..=siblings[siblings.len() - 1].number].iter().any(claims_too_much);
+        let is_risk = |other: &Entry| {
+            let home = &self.packages[other.package];
+            other.damage.is_some() && beside(&home) && !keeps_to_itself(&file[home.range.clone()])
+        };
+        if self.entries[..siblings[0].number].iter().any(is_risk) {
+            return Err(damaged());
+        }
         let within = |offset: usize| (offset - holder.start) as u64;
         let change = Change {
             form: &package.form,
@@ -66,7 +71,6 @@ impl Container {
             range: within(package.range.start)..within(package.range.end),
             next: self.packages.get(entry.package + 1).filter(beside).map(|next| within(next.range.start)),
             is_alone: self.packages.iter().filter(beside).count() == 1,
-            is_hemmed_in,
             siblings,
             index: entry.number - siblings[0].number,
             new,
@@ -75,7 +79,7 @@ impl Container {
             None => (Placement::Fits, change.in_row()?.0),
             Some((number, section)) => {
                 let host = Host::parse(&file[holder.clone()]).ok_or_else(damaged)??;
-                section::is_apart(&host, *number).then_some(()).ok_or_else(damaged)?;
+                host.has_parts_apart().then_some(()).ok_or_else(damaged)?;
                 change.in_host(&host, *number, within(section.end), may_move)?
             }
         };
@@ -100,8 +104,6 @@ struct Change<'a, 'c> {
     /// Where the next package of the same section or row starts.
     next: Option<u64>,
     is_alone: bool,
-    /// Whether damage before it forbids its row to grow.
-    is_hemmed_in: bool,
     siblings: &'c [Entry],
     index: usize,
     new: &'a [u8],
@@ -168,9 +170,6 @@ impl<'a> Change<'a, '_> {
             (None, _) | (_, Form::OffloadBinary(_)) => size + room - self.size(),
             (Some(next), _) => room + size.saturating_sub(room).next_multiple_of(1 << (next | PAGE).trailing_zeros()),
         };
-        if self.is_hemmed_in && wanted > room {
-            return Err(damaged());
-        }
         Ok((self.placed(package, room, wanted), wanted.saturating_sub(room)))
     }
 
@@ -189,7 +188,6 @@ impl<'a> Change<'a, '_> {
         }
         let own = self.next.unwrap_or(end) - self.range.start;
         let room = match self.form {
-            Form::Bundle | Form::Compressed(_) if self.is_hemmed_in => own,
             _ if is_elastic && self.next.is_none() => u64::MAX,
             Form::Bundle | Form::Compressed(_) if self.next.is_none() => own + section::slack(host, number),
             Form::Bundle | Form::Compressed(_) => own,

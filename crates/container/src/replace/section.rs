@@ -11,14 +11,6 @@ use crate::Result;
 use crate::fields::u32_at;
 use crate::host::{Coff, Host, LINES_OFFSET, RAW_OFFSET, RAW_SIZE, RELOCATIONS_OFFSET, VIRTUAL_SIZE};
 
-/// Whether the section shares no byte with another, or with the tables that describe them.
-pub fn is_apart(host: &Host, number: u32) -> bool {
-    let sections = host.sections();
-    let Some(own) = sections[number as usize].contents.clone() else { return false };
-    let others = sections.into_iter().filter(|other| other.number != number).filter_map(|other| other.contents);
-    others.chain(host.tables()).all(|other| other.is_empty() || other.end <= own.start || own.end <= other.start)
-}
-
 /// Whether the section has no address yet, or never gets one, so that the file can be opened up after it.
 pub fn is_elastic(host: &Host, number: u32) -> bool {
     match host {

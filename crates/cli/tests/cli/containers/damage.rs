@@ -3,7 +3,7 @@
 use gfxasm_container::{Container, Kind, limits};
 
 use super::build::*;
-use super::{ET_DYN, every_kind, laws};
+use super::{ET_DYN, ET_REL, every_kind, laws};
 use crate::support::{Sandbox, assert_has};
 
 fn with(mut bytes: Vec<u8>, at: usize, value: u64) -> Vec<u8> {
@@ -45,6 +45,24 @@ fn one_unreadable_bundle_does_not_fail_the_rest() {
     sandbox.write("in", host(ET_DYN, &[&good, &bad, &good]));
     assert_has(&sandbox.fails(1, "extract in -o out"), "in #2: the bundle is damaged");
     assert_eq!(sandbox.list("out"), ["in-1-gfx900.co", "in-4-gfx900.co"]);
+}
+
+#[test]
+fn replace_refuses_only_damage_that_the_change_would_touch() {
+    let (object, new) = (code("gfx900", "a", &[]), code("gfx900", "a", &noise(9000)));
+    let good = bundle(&[("gfx900", &object)]);
+    let is_replaced = |file: &[u8]| laws::what_is_put_in_is_read_back(file, 0, false, |object| object.clone_from(&new));
+    let mut garbled = compressed(2, ZSTD, &good);
+    garbled[24..40].fill(0xff);
+    assert!(is_replaced(&row(&[&garbled, &good]).0) && is_replaced(&row(&[b"CCOB\x09\0", &good]).0));
+    // Its entry lies beyond the end of the file, until the file grows.
+    assert!(!is_replaced(&row(&[&with(bundle(&[]), 40, 12_000), &good]).0));
+
+    let section = "__CLANG_OFFLOAD_BUNDLE__gfx900";
+    let file = host_with(ET_REL, &[(section, &object), (section, &[1; 64])]);
+    // The second section now lies on the file's header.
+    let offset_field = file.len() - 2 * 64 + 24;
+    assert!(is_replaced(&file) && !is_replaced(&with(file, offset_field, 8)));
 }
 
 #[test]
