@@ -1,0 +1,188 @@
+//! `cargo xtask bench`: gfxasm beside LLVM, as the tables of docs/speed.md.
+
+mod inputs;
+mod works;
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use inputs::Inputs;
+use works::{Prepare, Work};
+
+use crate::call::Call;
+use crate::measure::Cost;
+use crate::{Result, llvm, workspace};
+
+/// Each comparison is repeated for so many seconds, and at least so many times.
+const SECONDS: f64 = 5.0;
+const ROUNDS: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// list-gfx908, list-gfx1030, source, check, instructions, compiler-output, macros, small-kernel, library or
+    /// threads [default: all]
+    works: Vec<String>,
+    /// Read this code object instead of the generated ones
+    #[arg(long, value_name = "FILE")]
+    object: Option<PathBuf>,
+    /// The command to time [default: built afresh]
+    #[arg(long, value_name = "PATH")]
+    gfxasm: Option<PathBuf>,
+    /// The Cargo profile to build with
+    #[arg(long, default_value = "release", value_name = "NAME")]
+    profile: String,
+    #[command(flatten)]
+    llvm: llvm::Choice,
+}
+
+enum Part {
+    Row(Prepare),
+    Library,
+    Threads,
+}
+
+const PARTS: &[(&str, Part)] = &[
+    ("list-gfx908", Part::Row(works::list_gfx908)),
+    ("list-gfx1030", Part::Row(works::list_gfx1030)),
+    ("source", Part::Row(works::source)),
+    ("check", Part::Row(works::check)),
+    ("instructions", Part::Row(works::instructions)),
+    ("compiler-output", Part::Row(works::compiler_output)),
+    ("macros", Part::Row(works::macros)),
+    ("small-kernel", Part::Row(works::small_kernel)),
+    ("library", Part::Library),
+    ("threads", Part::Threads),
+];
+
+pub fn run(arguments: &Arguments) -> Result<bool> {
+    let mut parts = crate::chosen(PARTS, |part| part.0, &arguments.works)?;
+    // The user's object stands for both generated ones, and is listed once.
+    if arguments.object.is_some() && parts.iter().any(|part| part.0 == "list-gfx908") {
+        parts.retain(|part| part.0 != "list-gfx1030");
+    }
+    let llvm = arguments.llvm.find()?;
+    let gfxasm = workspace::gfxasm(arguments.gfxasm.as_deref(), &arguments.profile)?;
+    let mut inputs = Inputs::new(gfxasm, llvm, arguments.object.clone())?;
+
+    println!("## Figures");
+    if parts.iter().any(|part| matches!(part.1, Part::Row(_))) {
+        println!("\n| Job | LLVM {} | gfxasm | Times as fast | Copying the output |", inputs.llvm.version);
+        println!("| --- | ---: | ---: | ---: | ---: |");
+    }
+    let mut holds = true;
+    for (name, part) in parts {
+        let outcome = match part {
+            Part::Row(prepare) => prepare(&mut inputs).and_then(|work| row(&work)),
+            Part::Library => library(&mut inputs, &arguments.profile),
+            Part::Threads => threads(&mut inputs),
+        };
+        if let Err(error) = outcome {
+            eprintln!("error: {name} is not timed: {error}");
+            holds = false;
+        }
+    }
+    method(&inputs, arguments)?;
+    Ok(holds)
+}
+
+/// The best cost of each side, which is some commands one after another on so many cores.
+fn turn_about<const N: usize>(sides: [(&[Call], usize); N]) -> Result<[Cost; N]> {
+    let (start, mut runs) = (Instant::now(), [const { Vec::new() }; N]);
+    while runs[0].len() < ROUNDS || start.elapsed().as_secs_f64() < SECONDS {
+        for ((calls, cores), runs) in sides.iter().zip(&mut runs) {
+            let costs = calls.iter().map(|call| match Cost::of(call, *cores)? {
+                // `check` ends with 1 if it finds an error.
+                cost @ Cost { status: Some(0 | 1), .. } => Ok(cost),
+                _ => Err(format!("`{call}` failed or was stopped").into()),
+            });
+            runs.extend(costs.collect::<Result<Vec<_>>>()?.into_iter().reduce(Cost::then));
+        }
+    }
+    Ok(runs.map(|runs| runs.into_iter().reduce(Cost::best).expect("each side has a command")))
+}
+
+fn row(work: &Work) -> Result {
+    let copy = [Call::new("cat").word(&work.output)];
+    let [theirs, ours, copied] = turn_about([(&work.theirs, 1), (std::slice::from_ref(&work.ours), 1), (&copy, 1)])?;
+    let cell = |cost: Cost| format!("{}, {:.0} MB", milliseconds(cost), cost.megabytes);
+    let ratio = theirs.seconds / ours.seconds;
+    println!("| {} | {} | {} | {ratio:.1} | {} |", work.title, cell(theirs), cell(ours), milliseconds(copied));
+    Ok(())
+}
+
+fn library(inputs: &mut Inputs, profile: &str) -> Result {
+    let program = workspace::build(profile, "--package xtask --example library", "examples/library")?;
+    let figures = program.word(inputs.object(crate::program::Chip::Gfx908)?).word(inputs.small_kernel()?).output()?;
+    let (rate, seconds) = figures.trim().split_once(' ').ok_or("expected two figures")?;
+    println!("\n| The library, in process | |\n| --- | ---: |");
+    println!("| Decode (`Decoder::instructions`) | {:.0} million instructions a second |", rate.parse::<f64>()? / 1e6);
+    println!("| Assemble and link the small kernel | {:.1} µs |", seconds.parse::<f64>()? * 1e6);
+    Ok(())
+}
+
+fn threads(inputs: &mut Inputs) -> Result {
+    let object = inputs.large_object()?;
+    println!("\n| On the large object | One thread | Two threads | Times as fast |\n| --- | ---: | ---: | ---: |");
+    for command in ["objdump -d", "dis", "check"] {
+        let [one, two] = ["--jobs 1", "--jobs 2"].map(|jobs| [inputs.gfxasm.words(command).words(jobs).word(&object)]);
+        let printed = one[0].attempt()?;
+        if printed.stdout.is_empty() && !printed.status.success() {
+            return Err(format!("`{}` failed", one[0]).into());
+        } else if printed != two[0].attempt()? {
+            return Err(format!("`{command}` prints something else with two threads").into());
+        }
+        let [one, two] = turn_about([(&one, 1), (&two, 2)])?;
+        println!("| `{command}` | {} | {} | {:.2} |", milliseconds(one), milliseconds(two), one.seconds / two.seconds);
+    }
+    Ok(())
+}
+
+fn method(inputs: &Inputs, arguments: &Arguments) -> Result {
+    let cpus = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    let (model, cores) =
+        (model.map_or("an unknown processor", |(_, name)| name), std::thread::available_parallelism()?);
+    let version = inputs.gfxasm.word("--version").output()?;
+    let built = if arguments.gfxasm.is_none() { format!(" ({} profile)", arguments.profile) } else { String::new() };
+    println!(
+        "
+## Method
+
+`cargo xtask bench` prints these tables. This run: {}{built}, LLVM {}, {cores} cores of {model}.
+
+Both tools run as whole processes on the same input and the same core, turn about, and the best of at least {ROUNDS} runs
+counts. Standard output is thrown away. Memory is the peak resident size. Copying the output is `cat` on a file that
+holds it, which is about the least that a process could take for the job.
+
+A job is timed only if its output is right: a listing has LLVM's instructions, a source assembles to the same file, an
+object has LLVM's bytes (a linked one the same code), and two threads print what one does.
+
+The inputs are generated, the same on every run, in the shape of a compiler's output without debug information: kernels
+of loads, waits and arithmetic in loops and under lane masks, with descriptors and metadata.
+
+| Input | Instructions | Size |
+| --- | ---: | ---: |",
+        version.trim(),
+        inputs.llvm.version,
+    );
+    for input in &inputs.made {
+        let size = match fs::metadata(&input.path)?.len() as f64 {
+            bytes @ ..1e5 => format!("{:.1} kB", bytes / 1e3),
+            bytes => format!("{:.1} MB", bytes / 1e6),
+        };
+        println!("| {} | {} | {size} |", input.title, grouped(input.instructions));
+    }
+    Ok(())
+}
+
+fn milliseconds(cost: Cost) -> String {
+    match cost.seconds * 1e3 {
+        short @ ..9.95 => format!("{short:.1} ms"),
+        long => format!("{} ms", grouped(long.round() as usize)),
+    }
+}
+
+fn grouped(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}
