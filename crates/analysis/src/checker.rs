@@ -1,7 +1,6 @@
 //! Runs every check on a code object or on bare code.
 
-use std::convert::Infallible;
-
+use gfxasm_codeobj::Printable;
 use gfxasm_container::parallel;
 use gfxasm_descriptor::Field;
 use gfxasm_flow::Program;
@@ -10,15 +9,19 @@ use gfxasm_isa::Isa;
 use gfxasm_metadata::{Header, Kernel};
 use gfxasm_target::{Processor, TargetId, Wave};
 
+use crate::findings::{Findings, Quota};
+use crate::limits::NAME_BYTES_PER_FINDING;
 use crate::pieces::{self, Hole};
 use crate::report::Home;
 use crate::structure::{self, Surroundings};
 use crate::usage::Usage;
 use crate::waits::{self, Conditions};
-use crate::{Exit, Finding, Function, Report, Rule, agreement, hazards};
+use crate::{Exit, Finding, Function, Report, Rule, TooLarge, agreement, hazards};
 
-/// Below this many bytes of code a second thread costs more than it saves.
-const THREADED_SIZE: usize = 1 << 17;
+/// About this many bytes of code go to a thread at a time.
+const BATCH_SIZE: usize = 1 << 15;
+/// About how much memory a function's analysis takes for each byte of its code.
+const HEAP_PER_BYTE: usize = 64;
 
 type NameFilter<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
 
@@ -47,30 +50,37 @@ impl Options<'_> {
     }
 }
 
-fn check_code(function: &Function, conditions: Conditions, surroundings: &Surroundings) -> Vec<Finding> {
-    let mut findings = Vec::new();
+fn check_code<'a>(
+    function: &Function,
+    conditions: Conditions,
+    surroundings: &Surroundings,
+    options: &'a Options,
+) -> Findings<'a> {
+    let mut findings = Findings { allowed: &options.allowed, ..Findings::default() };
     structure::check(function, surroundings, &mut findings);
     waits::check(function, conditions, &mut findings);
-    hazards::check(function, function.xnack, &mut findings);
+    hazards::check(function, &mut findings);
     findings
 }
 
-/// Checks a code object. The error says why it cannot be read.
+/// Checks a code object. The error says why it cannot be read or is too large.
 pub fn check(bytes: &[u8], options: &Options) -> Result<Report, String> {
-    Ok(Checker::new(bytes, options)?.report())
+    Checker::new(bytes, options)?.report()
 }
 
 /// Checks bare instruction bytes, which start at their first.
-pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Report {
+pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Report, TooLarge> {
     let isa = Isa::new(target.processor).with_wave(options.wave.unwrap_or(target.processor.default_wave()));
-    let mut function = Function::of_code(isa, 0, code, false);
+    let mut function = Function::of_code(isa, 0, code, false)?;
     function.xnack = target.xnack;
     let conditions = Conditions { wants_advice: options.advice, ..Conditions::usual(&function) };
-    let mut findings = check_code(&function, conditions, &Surroundings { must_end: false, is_code: &|_| true });
+    let surroundings = Surroundings { must_end: false, is_code: &|_| true };
+    let Findings { kept: mut findings, quota, .. } = check_code(&function, conditions, &surroundings, options);
+    findings.extend(quota.notice());
     options.sift(&mut findings);
     let home = Home { name: &[], section: 0, address: 0, code, isa: function.isa };
     let findings = findings.into_iter().map(|finding| home.locate(finding)).collect();
-    Report { findings, functions: 1, instructions: function.reached_nodes().count() }
+    Ok(Report { findings, functions: 1, instructions: function.reached_nodes().count() })
 }
 
 /// A code object, cut into functions.
@@ -86,6 +96,7 @@ pub struct Checker<'a> {
 /// What is kept of a function once its graph is gone.
 struct Checked {
     findings: Vec<Finding>,
+    has_more_findings: bool,
     usage: Usage,
     /// The address of each call, and the function that it goes to.
     calls: Vec<(u64, usize)>,
@@ -105,22 +116,19 @@ impl<'a> Checker<'a> {
         Ok(Checker { summary, program, holes, target, isa, options })
     }
 
-    /// The graph of one of the program's functions.
-    pub fn graph(&self, index: usize) -> Function {
-        let mut function = Function::of(&self.program.functions[index], self.isa);
+    /// The graph of one of the program's functions. The error names one that is too large.
+    pub fn graph(&self, index: usize) -> Result<Function, String> {
+        let piece = &self.program.functions[index];
+        let mut function = Function::of(piece, self.isa).map_err(|why| match piece.name {
+            [] => format!("the code at {:#x} is too large: {why}", piece.address),
+            name => format!("`{}` is too large: {why}", Printable(name)),
+        })?;
         function.xnack = self.target.xnack;
-        function
+        Ok(function)
     }
 
     fn kernel(&self, index: usize) -> Option<&Kernel<'a>> {
         self.summary.kernels.get(self.program.functions[index].entry?)
-    }
-
-    /// The findings in one function, taken alone: the registers of its callees are not held against a kernel.
-    pub fn findings(&self, index: usize, function: &Function) -> Vec<Finding> {
-        let Checked { mut findings, usage, .. } = self.check_function(index, function);
-        self.finish(index, &usage, &mut findings);
-        findings
     }
 
     fn check_function(&self, index: usize, function: &Function) -> Checked {
@@ -139,7 +147,7 @@ impl<'a> Checker<'a> {
         let is_split = |kernel| agreement::field_of(kernel, self.target.processor, Field::TgSplit) == 1;
         conditions.flat_reaches_lds &= !kernel.is_some_and(is_split);
 
-        let mut findings = check_code(function, conditions, &surroundings);
+        let Findings { kept: mut findings, quota, .. } = check_code(function, conditions, &surroundings, self.options);
         kernel.inspect(|kernel| agreement::check_code(kernel, function, &mut findings));
         let leaving =
             function.blocks.iter().filter(|it| it.is_reached && matches!(it.exit, Exit::Call | Exit::TailCall));
@@ -152,7 +160,8 @@ impl<'a> Checker<'a> {
                 Some((function.nodes[node].address, self.program.function_at(section, address)?))
             });
         let calls = linked.chain(unlinked).filter(|&(_, callee)| self.kernel(callee).is_none()).collect();
-        Checked { findings, usage: Usage::of(function), calls, instructions: function.reached_nodes().count() }
+        let instructions = function.reached_nodes().count();
+        Checked { findings, has_more_findings: quota.is_exceeded, usage: Usage::of(function), calls, instructions }
     }
 
     fn finish(&self, index: usize, usage: &Usage, findings: &mut Vec<Finding>) {
@@ -168,27 +177,42 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks the chosen functions, then what they call, and so on.
-    fn check_functions(&self) -> Vec<Option<Checked>> {
+    fn check_functions(&self, quota: &mut Quota) -> Result<Vec<Option<Checked>>, String> {
         let functions = &self.program.functions;
         let mut is_taken: Vec<bool> = functions.iter().map(|function| self.is_chosen(function.name)).collect();
         let mut round: Vec<usize> = (0..functions.len()).filter(|&index| is_taken[index]).collect();
         let mut checked: Vec<Option<Checked>> = functions.iter().map(|_| None).collect();
         while !round.is_empty() {
-            let size: usize = round.iter().map(|&index| functions[index].code.len()).sum();
-            let threads = if size < THREADED_SIZE { 1 } else { self.options.threads.clamp(1, round.len()) };
-            let work = |index| (index, self.check_function(index, &self.graph(index)));
-            let Ok(()) = parallel::in_order(std::mem::take(&mut round), threads, work, |(index, result)| {
-                let callees = result.calls.iter().map(|call| call.1);
-                round.extend(callees.filter(|&callee| !std::mem::replace(&mut is_taken[callee], true)));
-                checked[index] = Some(result);
-                Ok::<(), Infallible>(())
+            let (indexes, mut room) = (std::mem::take(&mut round), BATCH_SIZE);
+            let batches = indexes.split_inclusive(move |&index| {
+                room = room.checked_sub(functions[index].code.len() + 1).unwrap_or(BATCH_SIZE);
+                room == BATCH_SIZE
             });
+            let heap = |batch: &[usize]| batch.iter().map(|&index| HEAP_PER_BYTE * functions[index].code.len()).sum();
+            let work = |batch: &[usize]| -> Result<Vec<_>, String> {
+                batch.iter().map(|&index| Ok((index, self.check_function(index, &self.graph(index)?)))).collect()
+            };
+            let jobs = batches.map(|batch| (batch, heap(batch)));
+            parallel::in_order_by_weight(jobs, self.options.threads, work, |results| {
+                for (index, mut result) in results? {
+                    let callees = result.calls.iter().map(|call| call.1);
+                    round.extend(callees.filter(|&callee| !std::mem::replace(&mut is_taken[callee], true)));
+                    let weight = 1 + functions[index].name.len() / NAME_BYTES_PER_FINDING;
+                    result.findings.retain(|finding| quota.admits(finding, weight));
+                    result.findings.shrink_to_fit();
+                    quota.is_exceeded |= result.has_more_findings;
+                    checked[index] = Some(result);
+                }
+                Ok::<(), String>(())
+            })?;
         }
-        checked
+        Ok(checked)
     }
 
-    pub fn report(&self) -> Report {
-        let mut checked = self.check_functions();
+    /// The error names a function that is too large.
+    pub fn report(&self) -> Result<Report, String> {
+        let mut quota = Quota::default();
+        let mut checked = self.check_functions(&mut quota)?;
         pass_usage_to_callers(&mut checked);
         let mut report = Report::default();
         let mut has_code = vec![false; self.summary.kernels.len()];
@@ -219,10 +243,11 @@ impl<'a> Checker<'a> {
         }
         let mut unread: Vec<Finding> =
             self.summary.warnings.iter().map(|why| Finding::new(&structure::NOT_CHECKED, 0, why.clone())).collect();
+        unread.extend(quota.notice());
         self.options.sift(&mut unread);
         let nowhere = Home { name: &[], section: 0, address: 0, code: &[], isa: self.isa };
         report.findings.extend(unread.into_iter().map(|finding| nowhere.locate(finding)));
-        report
+        Ok(report)
     }
 }
 

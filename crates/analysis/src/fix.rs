@@ -99,10 +99,10 @@ struct Plan {
     declined: BTreeMap<Point, &'static str>,
 }
 
-fn plan(checker: &Checker, lines: &Lines, source: &[u8]) -> Plan {
+fn plan(checker: &Checker, lines: &Lines, source: &[u8]) -> Result<Plan, String> {
     let ends = source.iter().enumerate().filter(|(_, byte)| **byte == b'\n');
     let line_starts: Vec<usize> = [0].into_iter().chain(ends.map(|(offset, _)| offset + 1)).collect();
-    let report = report_with_lines(checker, lines);
+    let report = report_with_lines(checker, lines)?;
     let (mut additions, mut declined) = (BTreeMap::<_, (usize, Vec<String>)>::new(), BTreeMap::new());
     for located in report.findings.iter().filter(|located| !located.finding.fix.is_empty()) {
         let point = (located.section, located.at.address);
@@ -116,7 +116,7 @@ fn plan(checker: &Checker, lines: &Lines, source: &[u8]) -> Plan {
             Err(why) => drop(declined.insert(point, why)),
         }
     }
-    Plan { report, spans: spans(checker), additions, declined }
+    Ok(Plan { report, spans: spans(checker), additions, declined })
 }
 
 impl Plan {

@@ -6,11 +6,13 @@
 
 mod agreement;
 mod checker;
+mod described;
 mod finding;
+mod findings;
 mod fix;
 mod graph;
 mod hazards;
-mod limits;
+pub mod limits;
 mod liveness;
 pub mod output;
 mod pieces;
@@ -18,7 +20,6 @@ mod registers;
 mod report;
 pub mod rules;
 mod source;
-pub mod spelling;
 mod structure;
 mod usage;
 mod waits;
@@ -26,17 +27,9 @@ mod waits;
 pub use checker::{Checker, Options, check, check_raw};
 pub use finding::{Finding, Severity};
 pub use fix::{Fixed, fix};
-pub use graph::{Access, Block, Exit, Function, Loop, Loops, Node, REGISTER_COUNT, SCC};
+pub use graph::{Access, Block, Exit, Function, Loop, Loops, Node, REGISTER_COUNT, SCC, TooLarge};
 pub use liveness::Pressure;
 pub use report::{Located, Report, Spot};
 pub use rules::Rule;
 pub use source::{ALLOW_COMMENT, SourceError, check_source};
 pub use waits::Retirement;
-
-/// What the rules for waits and hazards find in one function, taken alone.
-pub fn check_function(function: &Function) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    waits::check(function, waits::Conditions::usual(function), &mut findings);
-    hazards::check(function, function.xnack, &mut findings);
-    findings
-}

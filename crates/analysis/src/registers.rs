@@ -17,10 +17,21 @@ fn masks(range: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
         .map(move |word| (word, below(range.end - 64 * word) & !below(range.start.saturating_sub(64 * word))))
 }
 
+/// The same for a range within one word, as nearly every operand is.
+#[inline(always)]
+fn within_word(range: &Range<usize>) -> Option<(usize, u64)> {
+    let (shift, length) = (range.start % 64, range.end.wrapping_sub(range.start));
+    (length < 64 && shift + length <= 64 && range.start < REGISTER_COUNT)
+        .then(|| (range.start / 64, ((1 << length) - 1) << shift))
+}
+
 impl RegisterSet {
     #[inline]
     pub fn insert(&mut self, range: Range<usize>) {
-        masks(range).for_each(|(word, mask)| self.0[word] |= mask);
+        match within_word(&range) {
+            Some((word, mask)) => self.0[word] |= mask,
+            None => masks(range).for_each(|(word, mask)| self.0[word] |= mask),
+        }
     }
 
     #[inline]
@@ -30,7 +41,10 @@ impl RegisterSet {
 
     #[inline]
     pub fn meets(&self, range: Range<usize>) -> bool {
-        masks(range).any(|(word, mask)| self.0[word] & mask != 0)
+        match within_word(&range) {
+            Some((word, mask)) => self.0[word] & mask != 0,
+            None => masks(range).any(|(word, mask)| self.0[word] & mask != 0),
+        }
     }
 
     pub fn count(&self, range: Range<usize>) -> u32 {

@@ -53,7 +53,7 @@ pub(crate) fn with_object<T>(
     source: &[u8],
     assembler: &gfxasm_asm::Options,
     options: &Options,
-    look: impl FnOnce(&Checker, &Lines) -> T,
+    look: impl FnOnce(&Checker, &Lines) -> Result<T, String>,
 ) -> Result<(T, Assembly), SourceError> {
     let assembler = gfxasm_asm::Options { product: Product::Relocatable, source_map: true, ..assembler.clone() };
     let assembly = gfxasm_asm::assemble(source, &assembler);
@@ -62,12 +62,12 @@ pub(crate) fn with_object<T>(
     };
     let options = Options { wave: assembler.settings.stated_wave().or(options.wave), ..options.clone() };
     let checker = Checker::new(&assembly.output, &options).map_err(SourceError::Object)?;
-    let seen = look(&checker, &Lines::new(map, &checker));
+    let seen = look(&checker, &Lines::new(map, &checker)).map_err(SourceError::Object)?;
     Ok((seen, assembly))
 }
 
-pub(crate) fn report_with_lines(checker: &Checker, lines: &Lines) -> Report {
-    let mut report = checker.report();
+pub(crate) fn report_with_lines(checker: &Checker, lines: &Lines) -> Result<Report, String> {
+    let mut report = checker.report()?;
     for Located { section, at, related, .. } in &mut report.findings {
         for spot in [at].into_iter().chain(related) {
             if let Some((place, chain)) = lines.locate(*section, spot.address) {
@@ -76,7 +76,7 @@ pub(crate) fn report_with_lines(checker: &Checker, lines: &Lines) -> Report {
         }
     }
     report.findings.retain(|located| !is_allowed(located));
-    report
+    Ok(report)
 }
 
 /// Checks a source. The assembly has the assembler's own warnings.

@@ -2,6 +2,7 @@
 
 use gfxasm_isa::{Flow, Trait};
 
+use crate::findings::Findings;
 use crate::rules::rules;
 use crate::{Exit, Finding, Function};
 
@@ -19,7 +20,7 @@ pub(crate) struct Surroundings<'a> {
     pub is_code: &'a dyn Fn(u64) -> bool,
 }
 
-fn check_exits(function: &Function, surroundings: &Surroundings, findings: &mut Vec<Finding>) {
+fn check_exits(function: &Function, surroundings: &Surroundings, findings: &mut Findings) {
     for block in function.order.iter().map(|&index| &function.blocks[index]) {
         let last = &function.nodes[block.nodes.end - 1];
         let mut add = |rule, message: String, is_unproven| {
@@ -60,7 +61,7 @@ fn check_exits(function: &Function, surroundings: &Surroundings, findings: &mut 
     }
 }
 
-fn check_coverage(function: &Function, findings: &mut Vec<Finding>) {
+fn check_coverage(function: &Function, findings: &mut Findings) {
     for run in &function.undecoded {
         let (size, processor) = (run.end - run.start, function.isa.processor().name());
         let message = format!("{size} bytes are no instruction of {processor}; checking starts afresh after them");
@@ -81,7 +82,7 @@ fn check_coverage(function: &Function, findings: &mut Vec<Finding>) {
     }
 }
 
-pub(crate) fn check(function: &Function, surroundings: &Surroundings, findings: &mut Vec<Finding>) {
+pub(crate) fn check(function: &Function, surroundings: &Surroundings, findings: &mut Findings) {
     check_exits(function, surroundings, findings);
     check_coverage(function, findings);
 }

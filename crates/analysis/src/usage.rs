@@ -24,27 +24,22 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub fn of(function: &Function) -> Usage {
-        let mut usage = Usage::default();
+        // By register file. The special scalar registers count for nothing there, and are noted as a set of pairs.
+        let (mut peaks, mut pairs) = ([Peak::default(); 3], 0u128);
         let sgpr_end = function.isa.sgprs().end;
-        for node in function.reached_nodes() {
+        function.reached_nodes().for_each(|node| {
             for registers in function.accesses(node).iter().map(|access| access.registers) {
-                let peak = match registers.file {
-                    RegisterFile::Vector => &mut usage.vgprs,
-                    RegisterFile::Accumulator => &mut usage.agprs,
-                    RegisterFile::Scalar if registers.first < sgpr_end => &mut usage.sgprs,
-                    RegisterFile::Scalar => {
-                        usage.vcc |= registers.first & !1 == code::VCC;
-                        usage.flat_scratch |= registers.first & !1 == sgpr_end && sgpr_end < code::VCC;
-                        continue;
-                    }
-                };
-                let count = u64::from(registers.first + registers.count);
-                if count > peak.count {
-                    *peak = Peak { count, address: function.nodes[node].address, is_in_callee: false };
+                let is_special = (registers.file == RegisterFile::Scalar) & (registers.first >= sgpr_end);
+                pairs |= u128::from(is_special) << (registers.first / 2 % 128);
+                let count = u64::from(registers.first + registers.count) * u64::from(!is_special);
+                if count > peaks[registers.file as usize].count {
+                    peaks[registers.file as usize] =
+                        Peak { count, address: function.nodes[node].address, is_in_callee: false };
                 }
             }
-        }
-        usage
+        });
+        let ([sgprs, vgprs, agprs], names) = (peaks, |first: u16| pairs >> (first / 2) & 1 != 0);
+        Usage { sgprs, vgprs, agprs, vcc: names(code::VCC), flat_scratch: sgpr_end < code::VCC && names(sgpr_end) }
     }
 
     /// Takes in the function that is called at `address`, and says whether that changed anything.

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{ElfRelocation, ElfSymbol, Place, Printable};
+use gfxasm_codeobj::{ElfRelocation, ElfSymbol, Error, Place, Printable, Result};
 use gfxasm_flow::{Function, Program, instructions};
 use gfxasm_isa::{Instruction, Isa};
 use gfxasm_syntax::{Printer, Text};
 
 use crate::Summary;
+use crate::limits::OPERAND_NAME_BYTES;
 
 /// What an instruction's branch target or literal stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,7 +30,12 @@ pub struct Code<'s, 'a> {
 }
 
 impl<'s, 'a> Code<'s, 'a> {
-    pub fn of(summary: &'s Summary<'a>, isa: Isa) -> Code<'s, 'a> {
+    pub fn of(summary: &'s Summary<'a>, isa: Isa) -> Result<Code<'s, 'a>> {
+        Code::with_program(summary, Program::of(&summary.elf, &summary.symbols, isa, 1), isa)
+    }
+
+    /// For code that has been cut into functions already.
+    pub fn with_program(summary: &'s Summary<'a>, program: Program<'a>, isa: Isa) -> Result<Code<'s, 'a>> {
         let Summary { elf, symbols, .. } = summary;
         let placed = |symbol: &'s ElfSymbol<'a>| match symbol.place {
             Place::Section(section) if !symbol.name.is_empty() && symbol.kind != STT_SECTION => Some((section, symbol)),
@@ -37,7 +43,13 @@ impl<'s, 'a> Code<'s, 'a> {
         };
         let mut named: Vec<_> = symbols.iter().filter_map(placed).collect();
         named.sort_by_key(|&(section, symbol)| (section, symbol.value, symbol.size));
-        let program = Program::of(elf, symbols, isa, 1);
+        let mut name_bytes = 0;
+        let mut count = |name: &str| {
+            name_bytes += name.len();
+            let refusal =
+                || format!("the names in the instructions come to more than {} MiB", OPERAND_NAME_BYTES >> 20);
+            if name_bytes <= OPERAND_NAME_BYTES { Ok(()) } else { Err(Error::new(refusal())) }
+        };
         let mut code = Code { summary, program, symbols: named, relocations: BTreeMap::new(), isa };
         let dynamic = elf.section_of_kind(SHT_DYNSYM).and_then(|table| elf.symbols_in(table).ok()).unwrap_or_default();
         for table in elf.sections.iter().filter(|section| matches!(section.kind, SHT_RELA | SHT_REL)) {
@@ -45,12 +57,22 @@ impl<'s, 'a> Code<'s, 'a> {
             if elf.is_relocatable() != table.is_allocated()
                 && (section == 0 || elf.section(section).is_some_and(|it| it.is_code()))
             {
-                let named: Vec<_> =
-                    table.relocations().map(|it| ((section, it.offset), code.subject_of(&it, symbols))).collect();
-                code.relocations.extend(named);
+                for relocation in table.relocations() {
+                    let name = code.subject_of(&relocation, symbols);
+                    count(&name)?;
+                    code.relocations.insert((section, relocation.offset), name);
+                }
             }
         }
-        code
+        for function in &code.program.functions {
+            let addresses = function.facts.references.iter().map(|reference| reference.target);
+            for address in function.facts.branches.iter().map(|branch| branch.1).chain(addresses) {
+                if let Target::Named(name) = code.target(function, address) {
+                    count(&name)?;
+                }
+            }
+        }
+        Ok(code)
     }
 
     /// The addend of a pc-relative relocation, and any from a section's start, tell only where things lie.

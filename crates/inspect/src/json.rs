@@ -8,7 +8,8 @@ pub enum Json {
     Bool(bool),
     Number(i128),
     Text(String),
-    List(Vec<Json>),
+    /// Written out as it is collected, which takes a fraction of the memory.
+    List(String),
     Object(Vec<(&'static str, Json)>),
 }
 
@@ -60,7 +61,12 @@ impl<T: Into<Json>> From<Option<T>> for Json {
 
 impl<T: Into<Json>> FromIterator<T> for Json {
     fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Json {
-        Json::List(elements.into_iter().map(Into::into).collect())
+        let mut text = String::new();
+        for element in elements {
+            text += if text.is_empty() { "" } else { ", " };
+            let _ = write!(text, "{}", Into::<Json>::into(element));
+        }
+        Json::List(text)
     }
 }
 
@@ -88,11 +94,7 @@ impl fmt::Display for Json {
             Json::Bool(value) => write!(f, "{value}"),
             Json::Number(value) => write!(f, "{value}"),
             Json::Text(text) => write_text(f, text),
-            Json::List(elements) => {
-                f.write_char('[')?;
-                elements.iter().enumerate().try_for_each(|(index, element)| write!(f, "{}{element}", comma(index)))?;
-                f.write_char(']')
-            }
+            Json::List(elements) => write!(f, "[{elements}]"),
             Json::Object(members) => {
                 f.write_char('{')?;
                 members

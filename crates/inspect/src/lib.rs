@@ -6,6 +6,7 @@ mod contents;
 mod describe;
 pub mod diff;
 pub mod json;
+pub mod limits;
 mod listing;
 mod summary;
 pub mod table;

@@ -31,7 +31,7 @@ pub fn listing<'a>(summary: &Summary<'a>, kernels: Option<&KernelPattern>) -> Re
         return Err(Error::new("the processor is not known; --mcpu reads the file as another processor's"));
     }
     let isa = Isa::new(summary.processor()).with_halves(true);
-    let mut writer = Writer { code: &Code::of(summary, isa), text: Text::new(), lines: Vec::new(), label_count: 0 };
+    let mut writer = Writer { code: &Code::of(summary, isa)?, text: Text::new(), lines: Vec::new(), label_count: 0 };
     for function in
         writer.code.program.functions.iter().filter(|it| kernels.is_none_or(|pattern| pattern.matches(it.name)))
     {

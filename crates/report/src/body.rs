@@ -62,7 +62,7 @@ pub(crate) fn analysis(listing: &Listing, function: &Function, pressure: &[Press
         }
     };
     json! {
-        "live": Json::List(vec![
+        "live": Json::from_iter([
             live("VGPR", |it| it.vgprs.into()),
             live("AGPR", |it| it.agprs.into()),
             live("SGPR", |it| it.sgprs.into()),
@@ -89,5 +89,5 @@ pub(crate) fn sources<'p>(
             places.push(Json::from_iter([at, source]));
         }
     }
-    json! {"sources": Json::List(sources), "places": Json::List(places)}
+    json! {"sources": Json::from_iter(sources), "places": Json::from_iter(places)}
 }

@@ -51,7 +51,7 @@ pub fn write_start(out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub fn write_end(out: &mut dyn Write, file: &str, entries: Vec<Json>) -> io::Result<()> {
-    let index = json! {"file": file, "units": Json::from_iter(Unit::NAMES), "entries": Json::List(entries)};
+    let index = json! {"file": file, "units": Json::from_iter(Unit::NAMES), "entries": Json::from_iter(entries)};
     let mut text = String::new();
     push_data(&mut text, "index", &index, false);
     // A page in one file cannot import, so the modules become one.

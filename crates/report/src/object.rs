@@ -51,10 +51,9 @@ fn shown_name(function: &Function<'_>) -> String {
 }
 
 /// Names for the addresses in the functions as `check` cuts them.
-fn code_of<'s, 'a>(checker: &'s Checker<'a>) -> Code<'s, 'a> {
-    let mut code = Code::of(&checker.summary, Isa::new(checker.summary.processor()).with_halves(true));
-    code.program = checker.program.clone();
-    code
+fn code_of<'s, 'a>(checker: &'s Checker<'a>) -> Result<Code<'s, 'a>, String> {
+    let isa = Isa::new(checker.summary.processor()).with_halves(true);
+    Code::with_program(&checker.summary, checker.program.clone(), isa).map_err(|error| error.to_string())
 }
 
 impl Subject<'_> {
@@ -62,13 +61,13 @@ impl Subject<'_> {
     pub fn graphs(&self) -> Result<Part, String> {
         self.with_checker(|checker| {
             let mut part = Part { warnings: checker.summary.warnings.clone(), ..Part::default() };
-            let code = code_of(checker);
+            let code = code_of(checker)?;
             for index in self.chosen(checker) {
                 let function = &code.program.functions[index];
-                let listing = Listing::of(&code, function, Graph::of(&checker.graph(index)));
+                let listing = Listing::of(&code, function, Graph::of(&checker.graph(index)?));
                 dot::write(&mut part.text, format!("{}  {}", shown_name(function), self.name).trim_end(), &listing);
             }
-            part
+            Ok(part)
         })
     }
 
@@ -77,10 +76,10 @@ impl Subject<'_> {
         self.with_checker(|checker| self.describe(checker, files, code_size > PLAIN_CODE_SIZE))
     }
 
-    fn with_checker(&self, work: impl FnOnce(&Checker<'_>) -> Part) -> Result<Part, String> {
+    fn with_checker(&self, work: impl FnOnce(&Checker<'_>) -> Result<Part, String>) -> Result<Part, String> {
         let matches = |name: &[u8]| self.kernels.is_none_or(|pattern| pattern.matches(name));
         let options = Options { processor: self.read_as, kernels: Some(&matches), ..Options::default() };
-        Ok(work(&Checker::new(self.bytes, &options)?))
+        work(&Checker::new(self.bytes, &options)?)
     }
 
     /// The indexes of the functions that are shown.
@@ -98,13 +97,13 @@ impl Subject<'_> {
         (0..functions.len()).filter(|&index| is_chosen[index]).collect()
     }
 
-    fn describe(&self, checker: &Checker<'_>, files: &SourceFiles, is_packed: bool) -> Part {
+    fn describe(&self, checker: &Checker<'_>, files: &SourceFiles, is_packed: bool) -> Result<Part, String> {
         let (Summary { elf, kernels, identity, .. }, processor) = (&checker.summary, checker.summary.processor());
-        let (code, source_lines) = (code_of(checker), SourceLines::of(elf));
+        let (code, source_lines) = (code_of(checker)?, SourceLines::of(elf));
         let (chosen, functions) = (self.chosen(checker), &code.program.functions);
         let mut part = Part { warnings: source_lines.problem.iter().cloned().collect(), ..Part::default() };
         let mut findings = vec![Vec::new(); functions.len()];
-        for Located { finding, section, at, .. } in checker.report().findings {
+        for Located { finding, section, at, .. } in checker.report()?.findings {
             match code.program.function_at(section, at.address.wrapping_sub(at.offset)) {
                 Some(index) => findings[index].push(finding),
                 None => part.warnings.push(finding.message),
@@ -122,7 +121,7 @@ impl Subject<'_> {
 
         for &index in &chosen {
             let function = &functions[index];
-            let analysed = checker.graph(index);
+            let analysed = checker.graph(index)?;
             let (pressure, findings) = (analysed.pressure(), &findings[index]);
             let listing = Listing::of(&code, function, Graph::of(&analysed));
             let place_of = |address| source_lines.at(elf.section(function.section)?, address);
@@ -154,6 +153,6 @@ impl Subject<'_> {
                 "figures": Json::Object(declared.into()).and(measured),
             });
         }
-        part
+        Ok(part)
     }
 }

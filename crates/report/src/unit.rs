@@ -21,9 +21,8 @@ impl Unit {
 
     pub fn of(instruction: &Instruction) -> Unit {
         use Trait::*;
-        const BY_TRAIT: [(&[Trait], Unit); 8] = [
-            (&[WaitsNamed, WaitsIdle, WaitsLoad, WaitsStore, WaitsSample, WaitsRay, WaitsLds, WaitsScalar], Unit::Wait),
-            (&[WaitsExport, WaitsAsync, WaitsTensor, WaitsAddress, Barrier, Nop], Unit::Wait),
+        const BY_TRAIT: [(&[Trait], Unit); 7] = [
+            (&[Waits, Barrier, Nop], Unit::Wait),
             (&[Mfma, Wmma], Unit::Matrix),
             (&[Lds, LdsDirect], Unit::Lds),
             (&[Buffer, Image, Flat, Global, Scratch, Tensor], Unit::VectorMemory),

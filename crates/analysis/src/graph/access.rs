@@ -25,11 +25,9 @@ impl Access {
     /// The numbers that [`Access::numbers`] gives the registers of a file.
     #[inline]
     pub const fn numbers_of(file: RegisterFile) -> Range<usize> {
-        match file {
-            RegisterFile::Scalar => 0..256,
-            RegisterFile::Vector => 256..1280,
-            RegisterFile::Accumulator => 1280..REGISTER_COUNT,
-        }
+        // A table, since a branch on the file cannot be predicted.
+        const BOUNDS: [usize; 4] = [0, 256, 1280, REGISTER_COUNT];
+        BOUNDS[file as usize]..BOUNDS[file as usize + 1]
     }
 
     /// The registers in one numbering for all three files, for tables.
@@ -57,7 +55,9 @@ fn returns(instruction: &Instruction) -> bool {
     ["glc", "sc0", "th"].iter().find_map(|name| instruction.modifier(name)).is_none_or(|bits| bits & 1 != 0)
 }
 
-pub(super) fn push_accesses(instruction: &Instruction, bank: u8, accesses: &mut Vec<Access>) {
+/// Says whether an operand is special, and so left out.
+pub(super) fn push_accesses(instruction: &Instruction, bank: u8, accesses: &mut Vec<Access>) -> bool {
+    let mut has_special = false;
     let may_not_return =
         instruction.has(Trait::Atomic) && instruction.form().has_any(&[Trait::Buffer, Trait::Image, Trait::Smem]);
     let writes = !may_not_return || returns(instruction);
@@ -65,16 +65,20 @@ pub(super) fn push_accesses(instruction: &Instruction, bank: u8, accesses: &mut 
         let mut registers = match operand.value {
             Value::Registers(registers) => registers,
             Value::Special(code::SCC) => SCC,
-            _ => continue,
+            other => {
+                has_special |= matches!(other, Value::Special(_));
+                continue;
+            }
         };
-        if registers.file == RegisterFile::Vector && operand.slot.bank != 0 {
+        if bank != 0 && registers.file == RegisterFile::Vector && operand.slot.bank != 0 {
             registers.first += 256 * u16::from(bank >> (2 * (operand.slot.bank - 1)) & 3);
         }
         let (read, written) = (operand.read, operand.written && writes);
         accesses.push(Access { registers, read, written, slot: Some(operand.slot) });
     }
-    for implicit in instruction.implicit() {
+    instruction.implicit().for_each(|implicit| {
         let registers = if let Value::Registers(registers) = implicit.value { registers } else { SCC };
         accesses.push(Access { registers, read: implicit.read, written: implicit.written, slot: None });
-    }
+    });
+    has_special
 }

@@ -8,21 +8,31 @@ use gfxasm_target::Setting;
 
 use super::access::push_accesses;
 use super::{Block, Exit, Function, Node};
-use crate::limits::SUBROUTINE_STEPS_PER_BLOCK;
+use crate::limits::{BLOCKS, INSTRUCTIONS, SUBROUTINE_STEPS_PER_BLOCK};
+
+/// A function with more instructions or blocks than are analysed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooLarge;
+
+impl std::fmt::Display for TooLarge {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "a function can have at most {INSTRUCTIONS} instructions and {BLOCKS} basic blocks")
+    }
+}
 
 impl Function {
     /// The graph of a function of a program. `isa` may be in any wave size.
-    pub fn of(function: &gfxasm_flow::Function, isa: Isa) -> Function {
+    pub fn of(function: &gfxasm_flow::Function, isa: Isa) -> Result<Function, TooLarge> {
         let (isa, is_kernel) = (isa.with_wave(function.wave), function.entry.is_some());
         Function::with_facts(isa, function.address, function.code, is_kernel, &function.facts)
     }
 
     /// The graph of bare code that lies at `address`.
-    pub fn of_code(isa: Isa, address: u64, code: &[u8], is_kernel: bool) -> Function {
+    pub fn of_code(isa: Isa, address: u64, code: &[u8], is_kernel: bool) -> Result<Function, TooLarge> {
         Function::with_facts(isa, address, code, is_kernel, &Facts::of(&isa, address, code, false, |_| {}))
     }
 
-    fn with_facts(isa: Isa, address: u64, code: &[u8], is_kernel: bool, facts: &Facts) -> Function {
+    fn with_facts(isa: Isa, address: u64, code: &[u8], is_kernel: bool, facts: &Facts) -> Result<Function, TooLarge> {
         let addresses = address..address.saturating_add(code.len() as u64);
         let code = &code[..(addresses.end - address) as usize];
         let mut function = Function {
@@ -30,35 +40,42 @@ impl Function {
             addresses,
             is_kernel,
             xnack: Setting::Any,
-            nodes: Vec::with_capacity(code.len() / 5),
+            nodes: Vec::with_capacity(INSTRUCTIONS.min(code.len() / 4)),
             blocks: Vec::new(),
             order: Vec::new(),
             undecoded: Vec::new(),
-            accesses: Vec::with_capacity(code.len() * 3 / 4),
+            accesses: Vec::new(),
         };
-        function.decode(code);
+        function.decode(code)?;
         let mut targets = facts.branches.clone();
         targets.extend(facts.references.iter().filter_map(|reference| Some((reference.jump?, reference.target))));
         targets.sort_unstable();
-        function.cut(&targets);
+        function.cut(&targets)?;
         function.join();
         function.join_returns();
         function.walk();
         function.find_accesses();
-        function
+        Ok(function)
     }
 
-    fn decode(&mut self, code: &[u8]) {
+    fn decode(&mut self, code: &[u8]) -> Result<(), TooLarge> {
         for (offset, decoded) in instructions(&self.isa, code) {
             let address = self.addresses.start + offset as u64;
             match (decoded, self.undecoded.last_mut()) {
-                (Ok(instruction), _) => {
-                    self.nodes.push(Node { address, instruction, block: 0, bank: 0, accesses: 0..0 })
-                }
+                (Ok(_), _) if self.nodes.len() == INSTRUCTIONS => return Err(TooLarge),
+                (Ok(instruction), _) => self.nodes.push(Node {
+                    address,
+                    instruction,
+                    block: 0,
+                    bank: 0,
+                    has_special: false,
+                    accesses: 0..0,
+                }),
                 (Err(bytes), Some(run)) if run.end == address => run.end += bytes.len() as u64,
                 (Err(bytes), _) => self.undecoded.push(address..address + bytes.len() as u64),
             }
         }
+        Ok(())
     }
 
     /// The node at an address, or the one after the undecoded bytes that hold it.
@@ -68,7 +85,7 @@ impl Function {
     }
 
     /// `targets` holds the address of each branch and where it goes, in order.
-    fn cut(&mut self, targets: &[(u64, u64)]) {
+    fn cut(&mut self, targets: &[(u64, u64)]) -> Result<(), TooLarge> {
         let mut is_label = vec![false; self.nodes.len()];
         for node in targets.iter().filter_map(|&(_, target)| self.landing(target)) {
             is_label[node] = true;
@@ -81,6 +98,8 @@ impl Function {
             let adjoins = self.nodes.get(index + 1).is_some_and(|next| next.address == end);
             if adjoins && !is_label[index + 1] && node.flow() == Flow::Next {
                 continue;
+            } else if self.blocks.len() == BLOCKS {
+                return Err(TooLarge);
             }
             let target = targets.binary_search_by_key(&node.address, |&(at, _)| at).ok().map(|found| targets[found].1);
             let is_inside = target.is_some_and(|target| self.addresses.contains(&target));
@@ -104,6 +123,7 @@ impl Function {
             self.blocks.push(Block { nodes, successors, predecessors, exit, target, is_reached: false });
             start = index + 1;
         }
+        Ok(())
     }
 
     /// The block that starts where this one ends.
@@ -207,6 +227,7 @@ impl Function {
 
     /// A block takes its banks from the first path to it, and one that has none from the code before it.
     fn find_accesses(&mut self) {
+        self.accesses.reserve(4 * self.nodes.len());
         let mut banks: Vec<Option<u8>> = vec![None; self.blocks.len()];
         let unreached = (0..self.blocks.len()).filter(|&index| !self.blocks[index].is_reached);
         for index in self.order.iter().copied().chain(unreached) {
@@ -215,7 +236,7 @@ impl Function {
             let mut bank = banks[index].unwrap_or(before);
             for node in &mut self.nodes[block.nodes.clone()] {
                 let start = self.accesses.len() as u32;
-                push_accesses(&node.instruction, bank, &mut self.accesses);
+                node.has_special = push_accesses(&node.instruction, bank, &mut self.accesses);
                 (node.bank, node.accesses) = (bank, start..self.accesses.len() as u32);
                 if node.has(Trait::SetVgprMsb) {
                     bank = node.immediate().unwrap_or(0) as u8;

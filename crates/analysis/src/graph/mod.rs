@@ -10,6 +10,7 @@ use gfxasm_isa::{Instruction, Isa};
 use gfxasm_target::Setting;
 
 pub use access::{Access, REGISTER_COUNT, SCC};
+pub use build::TooLarge;
 pub use loops::{Loop, Loops};
 
 /// An instruction in its place.
@@ -21,6 +22,8 @@ pub struct Node {
     pub block: u32,
     /// The operand of the `s_set_vgpr_msb` in force.
     pub bank: u8,
+    /// Whether an operand is `null`, an aperture or the like, which is not among its accesses.
+    pub has_special: bool,
     accesses: Range<u32>,
 }
 

@@ -1,10 +1,10 @@
 //! The classes of instructions that the rules name.
 
 use gfxasm_isa::schema::Kind;
-use gfxasm_isa::{Instruction, Spelled, Trait, Value};
+use gfxasm_isa::{Instruction, Spelled, Table, Trait, Value};
 
-use super::counter::{LOAD_WAITS, OTHER_WAITS};
-use super::part::{self, Touch, hardware_register};
+use super::part::{self, Part, Parts, Touch, hardware_register};
+use crate::described::value_of;
 
 /// A set of instructions: those with a property in `any` and none in `but`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +16,10 @@ pub(super) struct Class {
 
 /// The properties of one instruction, or all that occur in a function.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Properties(u128);
+pub(super) struct Properties {
+    classes: u128,
+    parts: Parts,
+}
 
 impl Class {
     const fn or(self, other: Class) -> Class {
@@ -162,11 +165,16 @@ pub(super) fn passes(instruction: &Instruction) -> u8 {
 
 /// Whether the result lands elsewhere than at bit 0 of its register.
 fn shifts_result(instruction: &Instruction) -> bool {
-    const WHOLE_REGISTER: u32 = 6;
     if instruction.has(Trait::Sdwa) {
-        return instruction.modifier("dst_sel").is_some_and(|select| select != WHOLE_REGISTER);
+        let whole = value_of(instruction.isa(), Table::Selects, "DWORD");
+        return instruction.modifier("dst_sel").is_some_and(|select| Some(select) != whole);
     }
-    if !instruction.has(Trait::E64) || instruction.has(Trait::Packed) {
+    let is_modified =
+        (instruction.bits().head() ^ instruction.form().bits()) & instruction.form().shape().modifier_bits != 0;
+    if !instruction.has(Trait::E64)
+        || instruction.has(Trait::Packed)
+        || !(is_modified || instruction.has(Trait::NibbleResult))
+    {
         return false;
     }
     let Some(list) = instruction.form().modifiers().find(|slot| slot.name.bytes() == b"op_sel") else { return false };
@@ -178,48 +186,56 @@ fn shifts_result(instruction: &Instruction) -> bool {
 impl Properties {
     #[inline(always)]
     pub fn is(self, class: Class) -> bool {
-        self.0 & class.any != 0 && self.0 & class.but == 0
+        self.classes & class.any != 0 && self.classes & class.but == 0
     }
 
-    /// For the properties of a whole function: whether an instruction of the class may be among them.
-    pub fn may_hold(self, class: Class) -> bool {
-        self.0 & class.any != 0
+    /// Whether the instruction is one side of a row.
+    #[inline(always)]
+    pub fn fits(&self, (class, part): &(Class, Part)) -> bool {
+        self.parts.has(*part) && self.is(*class)
+    }
+
+    /// For the properties of a whole function: whether such an instruction may be among them.
+    pub fn may_hold(&self, (class, part): &(Class, Part)) -> bool {
+        self.parts.has(*part) && self.classes & class.any != 0
     }
 
     pub fn union(self, other: Properties) -> Properties {
-        Properties(self.0 | other.0)
+        Properties { classes: self.classes | other.classes, parts: self.parts.union(other.parts) }
     }
 
     #[inline(always)]
     fn add(&mut self, class: Class, holds: bool) {
-        self.0 |= if holds { class.any } else { 0 };
+        self.classes |= class.any * u128::from(holds);
     }
 
     #[inline(always)]
     fn add_traits<const N: usize>(&mut self, instruction: &Instruction, pairs: [(Class, Trait); N]) {
-        for (class, wanted) in pairs {
-            self.add(class, instruction.has(wanted));
+        if instruction.form().has_any(&pairs.map(|pair| pair.1)) {
+            for (class, wanted) in pairs {
+                self.add(class, instruction.has(wanted));
+            }
         }
     }
 
     pub fn of(instruction: &Instruction, touches: &[Touch]) -> Properties {
-        let mut properties = Properties(ANY.any);
+        let mut properties = Properties { classes: ANY.any, parts: Parts::of(touches) };
         if instruction.has(Trait::Valu) {
             properties.add_vector_alu(instruction, touches);
         } else if instruction.has(Trait::Salu) {
-            properties.add_scalar_alu(instruction, touches);
+            properties.add_scalar_alu(instruction);
         } else {
             properties.add_memory(instruction, touches);
         }
         properties
     }
 
-    fn add_scalar_alu(&mut self, instruction: &Instruction, touches: &[Touch]) {
+    fn add_scalar_alu(&mut self, instruction: &Instruction) {
         const VSKIP_BIT: u32 = 28;
+        self.add(SALU, true);
         self.add_traits(
             instruction,
             [
-                (SALU, Trait::Salu),
                 (BRANCH, Trait::Branch),
                 (BRANCH, Trait::Jump),
                 (SETREG, Trait::SetRegister),
@@ -232,13 +248,13 @@ impl Properties {
             ],
         );
         let form = instruction.form();
-        let waits = form.has_any(&LOAD_WAITS) || form.has_any(&OTHER_WAITS);
+        let waits = form.has(Trait::Waits);
         self.add(WAIT, waits);
         self.add(SCALAR_WORK, self.is(SETREG) || !waits && form.operands().any(|slot| slot.kind == Kind::Register));
-        self.add(SALU_READING_SGPR, part::READS_SGPR.is_in(touches));
-        self.add(SALU_READING_VCC, part::READS_VCC.is_in(touches));
-        self.add(SALU_WRITING_EXEC, part::WRITES_EXEC.is_in(touches));
-        self.add(SGPR_WRITE, part::WRITES_SGPR_OR_VCC.is_in(touches));
+        self.add(SALU_READING_SGPR, self.parts.has(part::READS_SGPR));
+        self.add(SALU_READING_VCC, self.parts.has(part::READS_VCC));
+        self.add(SALU_WRITING_EXEC, self.parts.has(part::WRITES_EXEC));
+        self.add(SGPR_WRITE, self.parts.has(part::WRITES_SGPR_OR_VCC));
         if self.is(SETREG) {
             let field = hardware_register(instruction);
             self.add(SETREG_VSKIP, field.id == part::MODE && field.bits.contains(&VSKIP_BIT));
@@ -246,11 +262,10 @@ impl Properties {
     }
 
     fn add_vector_alu(&mut self, instruction: &Instruction, touches: &[Touch]) {
-        const SRC_LDS_DIRECT: u16 = 254;
+        self.add(VALU, true);
         self.add_traits(
             instruction,
             [
-                (VALU, Trait::Valu),
                 (V_NOP, Trait::VectorNop),
                 (TRANS, Trait::Transcendental),
                 (DPP, Trait::Dpp),
@@ -265,15 +280,12 @@ impl Properties {
                 (M0_INDEXED, Trait::Interpolation),
             ],
         );
-        self.add(CMPX, instruction.has(Trait::Compare) && part::WRITES_EXEC.is_in(touches));
-        self.add(VALU_WRITING_SCALAR, part::WRITES_SCALAR.is_in(touches));
-        self.add(SGPR_WRITE, part::WRITES_SGPR_OR_VCC.is_in(touches));
-        self.add(VALU_READING_SCALAR, part::READS_SGPR_OR_VCC.is_in(touches) || instruction.literal().is_some());
-        if instruction.isa().processor().version().major == 9 {
-            self.add(SHIFTED_RESULT, shifts_result(instruction));
-            let first_source = instruction.form().operands().find(|slot| part::is_source(slot));
-            self.add(M0_INDEXED, first_source.is_some_and(|slot| instruction.code_of(slot) == SRC_LDS_DIRECT));
-        }
+        self.add(CMPX, instruction.has(Trait::Compare) && self.parts.has(part::WRITES_EXEC));
+        self.add(VALU_WRITING_SCALAR, self.parts.has(part::WRITES_SCALAR));
+        self.add(SGPR_WRITE, self.parts.has(part::WRITES_SGPR_OR_VCC));
+        self.add(VALU_READING_SCALAR, self.parts.has(part::READS_SGPR_OR_VCC) || instruction.literal().is_some());
+        self.add(SHIFTED_RESULT, shifts_result(instruction));
+        self.add(M0_INDEXED, self.parts.has(part::READS_LDS_DIRECT));
         if instruction.form().has_any(&[Trait::Mfma, Trait::Wmma]) {
             self.add(matrix_class(instruction, touches), true);
         }
@@ -297,7 +309,7 @@ impl Properties {
                 (M0_INDEXED, Trait::IndexedByM0),
             ],
         );
-        let loads = part::WRITES_ANY.is_in(touches);
+        let loads = self.parts.has(part::WRITES_ANY);
         let loads_over_address = || {
             let mut results = part::WRITES_ANY.spans(touches);
             results.any(|result| part::READS_ONLY.spans(touches).any(|source| source.meets(result)))

@@ -1,17 +1,19 @@
 //! A function as the rules see it.
 
-use gfxasm_isa::{Instruction, Trait, Value};
+use gfxasm_isa::{Instruction, Table, Trait, Value};
 use gfxasm_target::{Setting, Wave};
 
-use super::class::Properties;
-use super::part::{SCHED_MODE, Touch, hardware_register, push_touches};
+use super::class::{Properties, SETREG};
+use super::part::{SCHED_MODE, Touch, WRITES_HARDWARE, hardware_register, push_touches};
 use super::row::{Mode, Primer, Row, generation};
 use super::table::TABLES;
+use crate::described::value_of;
 use crate::{Function, Rule};
 
 pub(super) struct Code<'a> {
     pub function: &'a Function,
-    pub xnack: Setting,
+    /// The most wait states that one `s_nop` gives.
+    pub longest_nop: u8,
     /// The rows that can apply here: those of the processor whose instructions all occur.
     pub rows: Vec<(&'static Row, &'static Rule)>,
     /// The rows of one generation share their primer.
@@ -19,58 +21,63 @@ pub(super) struct Code<'a> {
     pub properties: Vec<Properties>,
     touches: Vec<Touch>,
     /// Where each node's touches start, and where the last one's end.
-    starts: Vec<usize>,
+    starts: Vec<u32>,
 }
 
 impl<'a> Code<'a> {
-    pub fn new(function: &'a Function, xnack: Setting) -> Code<'a> {
+    pub fn new(function: &'a Function) -> Code<'a> {
         let count = function.nodes.len();
         let mut touches = Vec::with_capacity(5 * count);
         let (mut properties, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
         for (index, node) in function.nodes.iter().enumerate() {
-            starts.push(touches.len());
+            starts.push(touches.len() as u32);
             push_touches(function, index, &mut touches);
-            properties.push(Properties::of(node, &touches[starts[index]..]));
+            properties.push(Properties::of(node, &touches[starts[index] as usize..]));
         }
-        starts.push(touches.len());
+        starts.push(touches.len() as u32);
 
         let present = properties.iter().copied().fold(Properties::default(), Properties::union);
         let chip = generation(function.isa.processor());
-        let is_ever_expert = function.nodes.iter().any(|node| sets_expert_mode(node) == Some(true));
+        let is_ever_expert = present.may_hold(&(SETREG, WRITES_HARDWARE))
+            && function.nodes.iter().any(|node| sets_expert_mode(node) == Some(true));
         let applies = |row: &Row| {
             let has_mode = match row.mode {
                 Mode::Always => true,
                 Mode::Wave64 => function.isa.wave() == Wave::Wave64,
-                Mode::Xnack => matches!(xnack, Setting::On | Setting::Any),
+                Mode::Xnack => matches!(function.xnack, Setting::On | Setting::Any),
                 Mode::Expert => is_ever_expert,
             };
-            row.chips & chip != 0 && has_mode && present.may_hold(row.producer.0) && present.may_hold(row.consumer.0)
+            let sides = [&row.consumer, &row.producer];
+            row.chips & chip != 0
+                && has_mode
+                && sides.iter().all(|side| present.may_hold(side))
+                && sides.iter().all(|side| properties.iter().any(|it| it.fits(side)))
         };
         let hazards = TABLES.iter().flat_map(|(_, hazards)| *hazards);
         let rows = hazards.flat_map(|hazard| hazard.rows.iter().map(|row| (row, &hazard.rule)));
         let rows: Vec<_> = rows.filter(|(row, _)| applies(row)).collect();
         let primer = rows.iter().find_map(|(row, _)| row.primer);
-        Code { function, xnack, rows, primer, properties, touches, starts }
+        let longest_nop = value_of(&function.isa, Table::WaitStates, "longest_nop").unwrap_or(1) as u8;
+        Code { function, longest_nop, rows, primer, properties, touches, starts }
     }
 
     #[inline(always)]
     pub fn touches(&self, node: usize) -> &[Touch] {
-        &self.touches[self.starts[node]..self.starts[node + 1]]
+        &self.touches[self.starts[node] as usize..self.starts[node + 1] as usize]
     }
 
-    /// The most wait states that one `s_nop` gives. Hardware ignores the higher bits of its operand.
-    pub fn longest_nop(&self) -> u8 {
-        match self.function.isa.processor().version().major {
-            ..8 => 8,
-            8..12 => 16,
-            _ => 128,
-        }
+    /// Whether a hazard that a node opens for so many wait states is sure to close before any consumer comes.
+    #[inline]
+    pub fn closes_unmet(&self, node: usize, row: &Row, wait_states: u8) -> bool {
+        let next = node + 1..node + 1 + usize::from(wait_states);
+        next.end <= self.function.block_of(node).nodes.end
+            && !self.properties[next].iter().any(|it| it.fits(&row.consumer))
     }
 
     #[inline]
     pub fn wait_states(&self, node: usize) -> u8 {
         let node = &self.function.nodes[node];
-        if node.has(Trait::Nop) { node.immediate().unwrap_or(0) as u8 % self.longest_nop() + 1 } else { 1 }
+        if node.has(Trait::Nop) { node.immediate().unwrap_or(0) as u8 % self.longest_nop + 1 } else { 1 }
     }
 }
 

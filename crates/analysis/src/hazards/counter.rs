@@ -2,9 +2,9 @@
 
 use gfxasm_isa::{Instruction, Trait};
 
-pub(super) const LOAD_WAITS: [Trait; 4] = [Trait::WaitsLoad, Trait::WaitsSample, Trait::WaitsRay, Trait::WaitsAsync];
-pub(super) const OTHER_WAITS: [Trait; 6] =
-    [Trait::WaitsStore, Trait::WaitsLds, Trait::WaitsExport, Trait::WaitsNamed, Trait::WaitsIdle, Trait::WaitAlu];
+use crate::described::count_for;
+
+const LOAD_WAITS: [Trait; 4] = [Trait::WaitsLoad, Trait::WaitsSample, Trait::WaitsRay, Trait::WaitsAsync];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Counter {
@@ -49,13 +49,8 @@ impl Counter {
             let largest = instruction.counters().map(|(_, count, _)| count).max();
             largest.filter(|_| instruction.has(Trait::WaitAlu) == is_alu)
         };
-        // A wait on two counters has LDS in its low byte and the other above.
-        let alone = |wanted: &[Trait]| {
-            let count = instruction.immediate().filter(|_| instruction.form().has_any(wanted))?;
-            let is_double =
-                instruction.has(Trait::WaitsLds) && instruction.form().has_any(&[Trait::WaitsLoad, Trait::WaitsStore]);
-            Some(if is_double && wanted != [Trait::WaitsLds] { count >> 8 & 63 } else { count & 63 })
-        };
+        let alone =
+            |wanted: &[Trait]| wanted.iter().find_map(|&one| count_for(instruction, one)).map(|count| count & 63);
         let own_field = |names: &[&str]| names.iter().find_map(|name| instruction.modifier(name));
         match self {
             _ if instruction.has(Trait::WaitsIdle) => Some(0),

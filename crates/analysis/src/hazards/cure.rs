@@ -1,8 +1,6 @@
 //! What a finding says, and the lines that cure it.
 
-use std::cell::RefCell;
-
-use gfxasm_isa::{Isa, RegisterFile, Registers, Spelled, Trait, Value};
+use gfxasm_isa::{RegisterFile, Registers, Spelled, Trait, Value};
 use gfxasm_target::Setting;
 
 use super::class::passes;
@@ -12,7 +10,7 @@ use super::part::{AGPRS, HARDWARE, READS_VGPR, Span, VGPRS};
 use super::row::{Cure, Gap, Mode, Row};
 use super::state::Clash;
 use crate::Finding;
-use crate::spelling::form_where;
+use crate::described::plain_form;
 
 pub(super) fn finding(code: &Code, clash: &Clash) -> Finding {
     let (row, rule) = code.rows[usize::from(clash.open.row)];
@@ -50,7 +48,7 @@ pub(super) fn finding(code: &Code, clash: &Clash) -> Finding {
     Finding::new(rule, consumer.address, message)
         .after(producer.address)
         .fixed_by(lines(code, row, clash).unwrap_or_default())
-        .unproven_if(row.mode == Mode::Xnack && code.xnack != Setting::On)
+        .unproven_if(row.mode == Mode::Xnack && code.function.xnack != Setting::On)
 }
 
 fn registers(span: Span) -> Option<Registers> {
@@ -64,11 +62,11 @@ fn registers(span: Span) -> Option<Registers> {
 }
 
 fn lines(code: &Code, row: &Row, clash: &Clash) -> Option<Vec<String>> {
-    let name = |wanted| mnemonic(&code.function.isa, wanted);
+    let name = |wanted| plain_form(&code.function.isa, wanted).map(|form| form.name().text());
     let left = clash.open.left[0];
     let line = match (row.cure, row.gaps[0]) {
         (Cure::Padding, Gap::WaitStates(_)) => {
-            let (nop, longest) = (name(Trait::Nop)?, code.longest_nop());
+            let (nop, longest) = (name(Trait::Nop)?, code.longest_nop);
             let done = (0..left).step_by(longest.into());
             return Some(done.map(|done| format!("{nop} {}", (left - done).min(longest) - 1)).collect());
         }
@@ -88,20 +86,4 @@ fn lines(code: &Code, row: &Row, clash: &Clash) -> Option<Vec<String>> {
         },
     };
     Some(vec![line])
-}
-
-/// The instruction with a trait and no wide operand. The search is slow, so its answers are kept.
-fn mnemonic(isa: &Isa, wanted: Trait) -> Option<&'static str> {
-    type Answer = (&'static str, Trait, Option<&'static str>);
-    thread_local!(static ANSWERS: RefCell<Vec<Answer>> = const { RefCell::new(Vec::new()) });
-    let set = isa.processor().instruction_set();
-    ANSWERS.with_borrow_mut(|answers| {
-        if let Some(answer) = answers.iter().find(|answer| (answer.0, answer.1) == (set, wanted)) {
-            return answer.2;
-        }
-        let form = form_where(isa, |form| form.has(wanted) && form.operands().all(|slot| slot.count <= 1));
-        let name = form.map(|form| form.name().text());
-        answers.push((set, wanted, name));
-        name
-    })
 }

@@ -5,12 +5,10 @@ use super::class::{MEMORY, SALU_WRITING_EXEC, VALU};
 use super::code::Code;
 use super::counter::Counter;
 use super::part::{READS_VGPR, WRITES_VGPR};
+use crate::limits::FORWARDING_STEPS;
 
 /// The most VALU instructions that can lie between the two writes.
 const VALUS_BETWEEN: u8 = 2;
-
-/// How many instructions are looked at for one reader, on all paths together.
-const MAX_STEPS: usize = 64;
 
 pub(super) fn follows_change_of_exec(code: &Code, second_write: usize, reader: usize) -> bool {
     let writes = |node: usize, source| WRITES_VGPR.spans(code.touches(node)).any(|result| result.meets(source));
@@ -21,14 +19,14 @@ pub(super) fn follows_change_of_exec(code: &Code, second_write: usize, reader: u
     // A later write of a source in the reader's own block is the one that counts.
     let block = &code.function.block_of(reader).nodes;
     let later = if (block.start..reader).contains(&second_write) { second_write + 1 } else { block.start };
-    let mut between = (later..reader).rev().take(MAX_STEPS).filter(|&node| code.properties[node].is(VALU));
+    let mut between = (later..reader).rev().take(FORWARDING_STEPS).filter(|&node| code.properties[node].is(VALU));
     if between.any(|node| READS_VGPR.spans(code.touches(reader)).any(|source| writes(node, source))) {
         return false;
     }
 
     let mut paths: Vec<_> =
-        code.function.nodes_before(second_write).take(MAX_STEPS).map(|node| (node, 0, false)).collect();
-    for _ in 0..MAX_STEPS {
+        code.function.nodes_before(second_write).take(FORWARDING_STEPS).map(|node| (node, 0, false)).collect();
+    for _ in 0..FORWARDING_STEPS {
         let Some((node, mut valus, has_changed)) = paths.pop() else { break };
         let properties = code.properties[node];
         if properties.is(VALU) {
@@ -43,7 +41,8 @@ pub(super) fn follows_change_of_exec(code: &Code, second_write: usize, reader: u
         let is_drained = properties.is(MEMORY) || Counter::VaVdst.awaited_by(&code.function.nodes[node]) == Some(0);
         if valus <= VALUS_BETWEEN && !is_drained {
             let has_changed = has_changed || properties.is(SALU_WRITING_EXEC);
-            paths.extend(code.function.nodes_before(node).take(MAX_STEPS).map(|node| (node, valus, has_changed)));
+            paths
+                .extend(code.function.nodes_before(node).take(FORWARDING_STEPS).map(|node| (node, valus, has_changed)));
         }
     }
     false

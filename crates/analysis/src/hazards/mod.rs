@@ -18,65 +18,80 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use gfxasm_target::Setting;
-
 use self::code::Code;
 use self::state::{Clash, State};
+use crate::findings::Findings;
+use crate::limits::{HAZARD_SWEEPS, KEPT_RECORDS};
+use crate::structure::NOT_CHECKED;
 use crate::{Exit, Finding, Function, Rule};
-
-/// Each sweep carries hazards over one more backward branch, and real code settles in three or four.
-const MAX_SWEEPS: usize = 32;
 
 pub(crate) fn rules() -> Vec<&'static Rule> {
     table::TABLES.iter().flat_map(|(_, hazards)| *hazards).map(|hazard| &hazard.rule).collect()
 }
 
-pub(crate) fn check(function: &Function, xnack: Setting, findings: &mut Vec<Finding>) {
-    let code = Code::new(function, xnack);
-    findings.extend(clashes(&code).iter().map(|clash| cure::finding(&code, clash)));
+pub(crate) fn check(function: &Function, findings: &mut Findings) {
+    let code = Code::new(function);
+    let given_up_at = find_clashes(&code, |clash| findings.push(cure::finding(&code, &clash)));
+    if let Some(node) = given_up_at {
+        let message = "hazards were not followed on every path to here: the code is too intricate".into();
+        findings.push(Finding::new(&NOT_CHECKED, function.nodes[node].address, message));
+    }
 }
 
-fn clashes(code: &Code) -> Vec<Clash> {
-    let mut clashes = Vec::new();
+/// What is known of the start of a block.
+#[derive(Clone)]
+struct Start {
+    /// The hazards that are open on some path to it.
+    state: State,
+    /// The block has not been crossed since the state last changed.
+    is_stale: bool,
+    has_clash: bool,
+}
+
+/// Gives the first node that some hazards may not have been carried to.
+fn find_clashes(code: &Code, mut take: impl FnMut(Clash)) -> Option<usize> {
     if code.rows.is_empty() {
-        return clashes;
+        return None;
     }
-    let blocks = &code.function.blocks;
-    for (block, mut state) in blocks.iter().zip(states_at_entry(code)).filter(|(block, _)| block.is_reached) {
-        for node in block.nodes.clone() {
-            state.step(code, node, Some(&mut clashes));
+    let mut given_up_at = None;
+    for (block, mut start) in code.function.blocks.iter().zip(starts(code)) {
+        given_up_at = given_up_at.or(start.is_stale.then_some(block.nodes.start));
+        if start.is_stale || start.has_clash {
+            block.nodes.clone().for_each(|node| _ = start.state.step(code, node, Some(&mut take)));
         }
     }
-    clashes
+    given_up_at
 }
 
-/// For each block, the hazards that are open on some path to it.
-fn states_at_entry(code: &Code) -> Vec<State> {
+fn starts(code: &Code) -> Vec<Start> {
     let Function { blocks, order, .. } = code.function;
-    let mut states = vec![State::default(); blocks.len()];
-    let mut is_stale = vec![true; blocks.len()];
-    let mut state = State::default();
-    for _ in 0..MAX_SWEEPS {
-        let mut has_changed = false;
+    let start = |is_stale| Start { state: State::default(), is_stale, has_clash: false };
+    let mut starts: Vec<Start> = blocks.iter().map(|block| start(block.is_reached)).collect();
+    let (mut state, mut kept) = (State::default(), 0);
+    for _ in 0..HAZARD_SWEEPS {
         for &index in order {
-            let block = &blocks[index];
-            if !std::mem::take(&mut is_stale[index]) || block.successors.is_empty() {
+            let (block, start) = (&blocks[index], &mut starts[index]);
+            if !std::mem::take(&mut start.is_stale) {
                 continue;
             }
-            state.clone_from(&states[index]);
-            block.nodes.clone().for_each(|node| state.step(code, node, None));
+            state.clone_from(&start.state);
+            block.nodes.clone().for_each(|node| start.has_clash |= state.step(code, node, None));
             if block.exit == Exit::Call {
                 state.close_all();
             }
             for &next in &block.successors {
-                if states[next].join(&state) {
-                    (is_stale[next], has_changed) = (true, true);
-                }
+                let (next, before) = (&mut starts[next], kept);
+                kept -= next.state.room();
+                next.is_stale |= before > KEPT_RECORDS || next.state.join(&state);
+                kept += next.state.room();
+            }
+            if kept > KEPT_RECORDS {
+                return starts;
             }
         }
-        if !has_changed {
+        if starts.iter().all(|start| !start.is_stale) {
             break;
         }
     }
-    states
+    starts
 }

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::schema::{Kind, Slot, flag};
-use gfxasm_isa::{Instruction, Spelled, Trait, Value, code};
+use gfxasm_isa::{Instruction, Isa, Spelled, Trait, Value, code};
 
-use crate::{Access, Function};
+use crate::{Access, Function, REGISTER_COUNT};
 
 /// A run of registers in the numbering of [`Access::numbers`], whose unused scalar numbers hold hardware registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +56,7 @@ const SCRATCH_BASE: Span = Span::new(102, 2);
 pub(super) const HARDWARE: Span = Span::new(128, 64);
 /// Every instruction touches this, for the rules in which no register matters.
 const NO_REGISTER: Span = Span::new(192, 1);
+const LDS_DIRECT: Span = Span::new(193, 1);
 pub(super) const VGPRS: Span = Span::new(256, 1024);
 pub(super) const AGPRS: Span = Span::new(1280, 256);
 const VECTORS: Span = Span::new(256, 1280);
@@ -84,7 +84,7 @@ const FACTOR: u16 = 1 << 8;
 const ADDEND: u16 = 1 << 9;
 /// The destination of DPP, where some lanes may keep their value.
 const KEPT: u16 = 1 << 10;
-/// Read under another name: `src_vccz`, `src_execz`, `src_flat_scratch_base`.
+/// Read under another name: `src_vccz`, `src_execz`, `src_flat_scratch_base`, `src_lds_direct`.
 const ALIASED: u16 = 1 << 11;
 const PRESENT: u16 = 1 << 12;
 /// A 16-bit operand leaves the other half of its register alone.
@@ -103,12 +103,17 @@ pub(super) struct Touch {
 pub(super) struct Part {
     roles: u16,
     span: Span,
+    /// Its bit in [`Parts`].
+    bit: u64,
     pub text: &'static str,
 }
 
 macro_rules! parts {
     ($($name:ident = $roles:expr, $span:expr, $text:literal;)*) => {
-        $(pub(super) const $name: Part = Part { roles: $roles, span: $span, text: $text };)*
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Number { $($name),* }
+        $(pub(super) const $name: Part = Part { roles: $roles, span: $span, bit: 1 << Number::$name as u32, text: $text };)*
+        const PARTS: &[Part] = &[$($name),*];
     };
 }
 
@@ -135,6 +140,7 @@ parts! {
     READS_ZERO_FLAG = ALIASED, SCALARS, "reads src_vccz or src_execz";
     WRITES_SCRATCH_BASE = WRITTEN, SCRATCH_BASE, "writes s102 or s103";
     READS_SCRATCH_BASE = ALIASED, SCRATCH_BASE, "reads src_flat_scratch_base";
+    READS_LDS_DIRECT = ALIASED, LDS_DIRECT, "reads src_lds_direct";
     WRITES_HARDWARE = WRITTEN, HARDWARE, "writes a hardware register";
     USES_HARDWARE = READ | WRITTEN, HARDWARE, "names a hardware register";
     USES_MODE = READ | WRITTEN, hardware(1, 1), "of MODE";
@@ -155,16 +161,67 @@ parts! {
     READS_ADDEND = ADDEND, VECTORS, "reads C";
 }
 
+/// The parts that an instruction has, as a set. It spares most searches of the touches.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Parts(u64);
+
+/// For each value of one byte of the roles, the parts that ask for any of them.
+const fn parts_by_roles(shift: u32) -> [u64; 256] {
+    let (mut table, mut index) = ([0; 256], 0);
+    while index < 256 * PARTS.len() {
+        let (byte, part) = (index % 256, PARTS[index / 256]);
+        table[byte] |= if part.roles >> shift & byte as u16 != 0 { part.bit } else { 0 };
+        index += 1;
+    }
+    table
+}
+
+static BY_ROLES: [[u64; 256]; 2] = [parts_by_roles(0), parts_by_roles(8)];
+
+/// For each register, the parts whose span holds it.
+static BY_REGISTER: [u64; REGISTER_COUNT] = {
+    let (mut table, mut index) = ([0; REGISTER_COUNT], 0);
+    while index < PARTS.len() {
+        let mut register = PARTS[index].span.start;
+        while register < PARTS[index].span.end {
+            table[register as usize] |= PARTS[index].bit;
+            register += 1;
+        }
+        index += 1;
+    }
+    table
+};
+
+impl Parts {
+    #[inline]
+    pub fn of(touches: &[Touch]) -> Parts {
+        let of_touch = |&Touch { span, roles }: &Touch| {
+            let by_register = |register: u16| BY_REGISTER.get(usize::from(register)).copied().unwrap_or(0);
+            let mut by_span = by_register(span.start) | by_register(span.end.wrapping_sub(1));
+            // Only among the scalars does a part's span fit inside an operand.
+            if (span.end > span.start + 2) & (span.start < VGPRS.start) {
+                by_span = (span.start..span.end).fold(0, |parts, register| parts | by_register(register));
+            }
+            by_span & (BY_ROLES[0][usize::from(roles & 255)] | BY_ROLES[1][usize::from(roles >> 8)])
+        };
+        Parts(touches.iter().fold(0, |parts, touch| parts | of_touch(touch)))
+    }
+
+    #[inline(always)]
+    pub fn has(self, part: Part) -> bool {
+        self.0 & part.bit != 0
+    }
+
+    pub fn union(self, other: Parts) -> Parts {
+        Parts(self.0 | other.0)
+    }
+}
+
 impl Part {
     #[inline(always)]
     pub fn spans(self, touches: &[Touch]) -> impl Iterator<Item = Span> + '_ {
         let chosen = touches.iter().filter(move |touch| touch.roles & self.roles != 0 && touch.span.meets(self.span));
         chosen.map(move |touch| touch.span.within(self.span))
-    }
-
-    #[inline(always)]
-    pub fn is_in(self, touches: &[Touch]) -> bool {
-        self.spans(touches).next().is_some()
     }
 
     /// The halves of `span` that this part leaves alone, as a set.
@@ -190,10 +247,6 @@ pub(super) fn hardware_register(instruction: &Instruction) -> HardwareField {
     HardwareField { id: operand & 63, bits: first..first + (operand >> 11 & 31) + 1 }
 }
 
-pub(super) fn is_source(slot: &Slot) -> bool {
-    slot.kind == Kind::Register && !slot.has(flag::WRITTEN)
-}
-
 /// A sparse matrix instruction adds to its destination, and its third source is an index.
 pub(super) fn is_sparse(touches: &[Touch]) -> bool {
     touches.iter().any(|touch| touch.roles & (READ | WRITTEN) == READ | WRITTEN)
@@ -207,7 +260,7 @@ fn writes_every_lane(instruction: &Instruction) -> bool {
 }
 
 fn roles_of(instruction: &Instruction, access: &Access, accesses: &[Access]) -> u16 {
-    let when = |holds: bool, role: u16| if holds { role } else { 0 };
+    let when = |holds: bool, role: u16| role * u16::from(holds);
     let is_source = access.read && !access.written;
     let plain = when(access.read, READ) | when(access.written, WRITTEN) | when(is_source, ONLY_READ);
     let Some(slot) = access.slot else {
@@ -216,7 +269,13 @@ fn roles_of(instruction: &Instruction, access: &Access, accesses: &[Access]) -> 
     let is_field = |name: &str| slot.name.bytes() == name.as_bytes();
     let spared = if instruction.bits().bit(slot.half) { SPARES_LOW } else { SPARES_HIGH };
     let roles = plain | when(access.written, NAMED_WRITTEN) | when(slot.half.exists(), spared);
-    if access.is_scalar() {
+    const PARTICULAR: [Trait; 8] = {
+        use Trait::*;
+        [TakesLaneMask, ReadLane, WriteLane, Mfma, Wmma, Dpp, Store, Atomic]
+    };
+    if !instruction.form().has_any(&PARTICULAR) {
+        roles | when(access.is_scalar() & is_source, OPERAND)
+    } else if access.is_scalar() {
         let is_last = || instruction.form().operands().last().is_some_and(|last| std::ptr::eq(last, slot));
         let is_mask = instruction.has(Trait::TakesLaneMask) && is_last();
         let selects = instruction.form().has_any(&[Trait::ReadLane, Trait::WriteLane]) && is_last();
@@ -236,27 +295,28 @@ fn roles_of(instruction: &Instruction, access: &Access, accesses: &[Access]) -> 
 }
 
 /// The register that a special source shows.
-fn aliased(value: Value) -> Option<Span> {
-    match value {
-        Value::Special(230) => Some(SCRATCH_BASE),
-        Value::Special(231) => Some(Span::new(SCRATCH_BASE.start + 1, 1)),
-        Value::Special(251) => Some(VCC),
-        Value::Special(252) => Some(EXEC),
+fn aliased(isa: &Isa, value: Value) -> Option<Span> {
+    let Value::Special(code) = value else { return None };
+    let mut names = isa.specials().iter().filter(|special| u16::from(special.code) == code);
+    names.find_map(|special| match special.name.bytes() {
+        b"src_flat_scratch_base_lo" => Some(SCRATCH_BASE),
+        b"src_flat_scratch_base_hi" => Some(Span::new(SCRATCH_BASE.start + 1, 1)),
+        b"src_lds_direct" => Some(LDS_DIRECT),
+        b"src_vccz" => Some(VCC),
+        b"src_execz" => Some(EXEC),
         _ => None,
-    }
+    })
 }
 
 pub(super) fn push_touches(function: &Function, node: usize, touches: &mut Vec<Touch>) {
     let (instruction, accesses) = (&function.nodes[node].instruction, function.accesses(node));
-    let mut named = 0;
-    for access in accesses {
+    touches.extend(accesses.iter().map(|access| {
         let numbers = access.numbers();
         let span = Span { start: numbers.start as u16, end: numbers.end as u16 };
-        touches.push(Touch { span, roles: roles_of(instruction, access, accesses) });
-        named += usize::from(access.slot.is_some());
-    }
-    if named < instruction.form().operands().len() {
-        let spans = instruction.operands().filter_map(|operand| aliased(operand.value));
+        Touch { span, roles: roles_of(instruction, access, accesses) }
+    }));
+    if function.nodes[node].has_special {
+        let spans = instruction.operands().filter_map(|operand| aliased(instruction.isa(), operand.value));
         touches.extend(spans.map(|span| Touch { span, roles: ALIASED }));
     }
     if instruction.form().has_any(&[Trait::SetRegister, Trait::GetRegister]) {

@@ -247,8 +247,9 @@ impl Row {
 
 impl Gap {
     /// Its length for a producer of so many passes. A gap that is not there never runs out.
-    pub fn length(self, passes: impl FnOnce() -> u8) -> u8 {
-        match self {
+    #[inline(always)]
+    pub fn length(&self, passes: impl FnOnce() -> u8) -> u8 {
+        match *self {
             Gap::None => u8::MAX,
             Gap::WaitStates(distance) | Gap::Instructions(distance, _) => match distance {
                 Distance::Fixed(count) => count,

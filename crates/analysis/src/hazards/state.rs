@@ -7,9 +7,7 @@ use super::code::{Code, sets_expert_mode};
 use super::forwarding;
 use super::part::{Span, WRITES_ANY, WRITES_SGPR_OR_VCC};
 use super::row::{Cure, Gap, Mode, Primer, Relation, Row};
-
-/// Bounds the work for each instruction. Beyond it the oldest hazard is forgotten.
-pub(super) const MAX_OPEN: usize = 256;
+use crate::limits::OPEN_HAZARDS;
 
 /// A hazard that a producer has opened and nothing has closed.
 #[derive(Clone, Copy, Debug)]
@@ -97,12 +95,17 @@ impl Open {
     }
 
     /// The consumer's operand that this hazard is on, if any.
-    #[inline]
+    #[inline(always)]
     fn meets(&self, code: &Code, node: usize) -> Option<Span> {
         let row = code.rows[usize::from(self.row)].0;
-        if self.is_dormant || !code.properties[node].is(row.consumer.0) {
+        if self.is_dormant || !code.properties[node].fits(&row.consumer) {
             return None;
         }
+        self.operand_of(code, row, node)
+    }
+
+    #[inline(never)]
+    fn operand_of(&self, code: &Code, row: &Row, node: usize) -> Option<Span> {
         let nodes = &code.function.nodes;
         let is_same_opcode = || opcode(&nodes[self.producer as usize]) == opcode(&nodes[node]);
         let operands = row.consumer.1.spans(code.touches(node));
@@ -149,9 +152,14 @@ impl State {
             return has_changed || !other.open.is_empty();
         }
         for open in &other.open {
-            has_changed |= self.open.len() < MAX_OPEN && self.insert(*open);
+            has_changed |= self.open.len() < OPEN_HAZARDS && self.insert(*open);
         }
         has_changed
+    }
+
+    /// For how many hazards it holds memory.
+    pub fn room(&self) -> usize {
+        self.open.capacity()
     }
 
     pub fn close_all(&mut self) {
@@ -169,22 +177,24 @@ impl State {
         if is_replacement {
             self.open.retain(|open| !new.covers(open));
         }
-        if self.open.len() == MAX_OPEN {
+        if self.open.len() == OPEN_HAZARDS {
             self.open.remove(0);
         }
         self.open.push(new);
         true
     }
 
-    /// Runs one instruction, and adds to `clashes` what it runs into.
-    pub fn step(&mut self, code: &Code, node: usize, clashes: Option<&mut Vec<Clash>>) {
+    /// Runs one instruction, and gives `take` what it runs into. Without `take`, says whether there is any such.
+    pub fn step(&mut self, code: &Code, node: usize, take: Option<&mut dyn FnMut(Clash)>) -> bool {
+        let mut has_clash = false;
         let (instruction, properties) = (&code.function.nodes[node], code.properties[node]);
         if !self.open.is_empty() {
             if properties.is(WAIT) || properties.is(LDS_DIRECT) {
                 self.wait(code, instruction);
             }
-            if let Some(clashes) = clashes {
-                self.find_clashes(code, node, clashes);
+            match take {
+                Some(take) => self.find_clashes(code, node, take),
+                None => has_clash = self.open.iter().any(|open| open.meets(code, node).is_some()),
             }
             let wait_states = code.wait_states(node);
             self.open.retain_mut(|open| open.outlives(code, node, properties, wait_states));
@@ -204,6 +214,7 @@ impl State {
                 self.prime(code, node, primer);
             }
         }
+        has_clash
     }
 
     fn wait(&mut self, code: &Code, instruction: &Instruction) {
@@ -231,12 +242,15 @@ impl State {
     fn open_hazards(&mut self, code: &Code, node: usize) {
         let properties = code.properties[node];
         for (index, (row, _)) in code.rows.iter().enumerate() {
-            if !properties.is(row.producer.0) || row.mode == Mode::Expert && !self.is_expert {
+            if !properties.fits(&row.producer) || row.mode == Mode::Expert && !self.is_expert {
+                continue;
+            }
+            let left = [0, 1].map(|gap| row.gaps[gap].length(|| passes(&code.function.nodes[node])));
+            if left[0] == 0 || matches!(row.gaps[0], Gap::WaitStates(_)) && code.closes_unmet(node, row, left[0]) {
                 continue;
             }
             for registers in row.producer.1.spans(code.touches(node)) {
-                let left = row.gaps.map(|gap| gap.length(|| passes(&code.function.nodes[node])));
-                if left[0] == 0 || row.primer.is_some() && self.primed & bits(registers) == 0 {
+                if row.primer.is_some() && self.primed & bits(registers) == 0 {
                     continue;
                 }
                 self.insert(Open {
@@ -254,11 +268,11 @@ impl State {
     }
 
     /// Takes the worst clash, goes on as if it were cured, and repeats. So each missing line is reported once.
-    fn find_clashes(&mut self, code: &Code, consumer: usize, clashes: &mut Vec<Clash>) {
+    fn find_clashes(&mut self, code: &Code, consumer: usize, take: &mut dyn FnMut(Clash)) {
         loop {
             let met = self.open.iter().filter_map(|open| Some((*open, open.meets(code, consumer)?)));
             let Some((open, registers)) = met.max_by_key(|(open, _)| urgency(code, open)) else { return };
-            clashes.push(Clash { open, consumer, registers });
+            take(Clash { open, consumer, registers });
             self.cure(code, &open);
         }
     }

@@ -2,17 +2,18 @@
 
 use gfxasm_asm::{Options, Product, assemble};
 use gfxasm_isa::Isa;
-use gfxasm_target::{Processor, Setting, Settings, TargetId, Wave};
+use gfxasm_target::{Processor, Settings, TargetId, Wave};
 
 use super::code::Code;
 use super::row::{Row, generation};
-use super::state::MAX_OPEN;
 use super::table::TABLES;
-use super::{MAX_SWEEPS, check, clashes, rules};
+use super::{check, find_clashes, rules};
+use crate::findings::Findings;
+use crate::limits::{FORWARDING_STEPS, HAZARD_SWEEPS, OPEN_HAZARDS};
 use crate::{Finding, Function, Severity};
 
 /// `target` is a target ID, with `/64` after it for wave64.
-fn function(target: &str, lines: &[&str]) -> (Function, Setting) {
+fn function(target: &str, lines: &[&str]) -> Function {
     let id: TargetId = target.trim_end_matches("/64").parse().unwrap();
     let wave = if target.ends_with("/64") { Wave::Wave64 } else { id.processor.default_wave() };
     let mut options = Options::new("case.s");
@@ -20,14 +21,15 @@ fn function(target: &str, lines: &[&str]) -> (Function, Setting) {
     options.settings.set_wave(wave);
     let assembly = assemble((lines.join("\n") + "\ns_endpgm\n").as_bytes(), &options);
     assert!(!assembly.failed, "{target} {lines:?}: {}", assembly.diagnostics[0].render(false));
-    (Function::of_code(Isa::new(id.processor).with_wave(wave), 0, &assembly.output, true), id.xnack)
+    let mut function = Function::of_code(Isa::new(id.processor).with_wave(wave), 0, &assembly.output, true).unwrap();
+    function.xnack = id.xnack;
+    function
 }
 
 fn findings(target: &str, lines: &[&str]) -> Vec<Finding> {
-    let (function, xnack) = function(target, lines);
-    let mut findings = Vec::new();
-    check(&function, xnack, &mut findings);
-    findings
+    let mut findings = Findings::default();
+    check(&function(target, lines), &mut findings);
+    findings.kept
 }
 
 struct Case {
@@ -79,9 +81,9 @@ fn each_case_gives_its_fix_and_the_fixed_twin_is_clean() {
 fn every_row_has_a_case() {
     let mut tripped: Vec<*const Row> = Vec::new();
     for case in cases() {
-        let (function, xnack) = function(case.target, &case.lines);
-        let code = Code::new(&function, xnack);
-        tripped.extend(clashes(&code).iter().map(|clash| code.rows[usize::from(clash.open.row)].0 as *const Row));
+        let function = function(case.target, &case.lines);
+        let code = Code::new(&function);
+        find_clashes(&code, |clash| tripped.push(code.rows[usize::from(clash.open.row)].0));
     }
     let mut missing = Vec::new();
     for hazard in TABLES.iter().flat_map(|(_, hazards)| *hazards) {
@@ -145,7 +147,7 @@ fn no_move_is_offered_where_banks_would_make_it_change_a_register() {
 #[test]
 fn more_open_hazards_than_are_kept_still_give_the_newest() {
     let mut lines = vec!["s_setreg_imm32_b32 hwreg(26, 0, 2), 2".to_string()];
-    for number in 0..2 * MAX_OPEN {
+    for number in 0..2 * OPEN_HAZARDS {
         // On paths of their own, so that none follows another.
         let (bank, register) = (number / 256, number % 256);
         lines.push(format!("s_cbranch_scc0 1f\ns_set_vgpr_msb {}\nv_mov_b32 v{register}, 0", bank << 6));
@@ -162,7 +164,20 @@ fn hazard_is_followed_over_as_many_backward_branches_as_there_are_sweeps() {
         let mut lines = vec!["head0: v_cmpx_eq_u32 v0, v1".to_string()];
         lines.extend((1..=loops).map(|at| format!("head{at}: s_cbranch_scc0 head{}", at - 1)));
         lines.push(format!("s_mov_b64 s[0:1], exec\ns_cbranch_scc0 head{loops}"));
-        findings("gfx1010", &lines.iter().map(String::as_str).collect::<Vec<_>>()).len()
+        let found = findings("gfx1010", &lines.iter().map(String::as_str).collect::<Vec<_>>());
+        found.iter().map(|finding| finding.rule.name).collect::<Vec<_>>()
     };
-    assert_eq!((found_after(MAX_SWEEPS - 1), found_after(100 * MAX_SWEEPS)), (1, 0));
+    assert_eq!(found_after(HAZARD_SWEEPS - 4), ["exec-overwritten"]);
+    assert_eq!(found_after(100 * HAZARD_SWEEPS), ["not-checked"]);
+}
+
+#[test]
+fn the_first_write_of_a_forwarding_hazard_is_looked_for_within_the_limit() {
+    let found_across = |scalar_instructions: usize| {
+        let mut lines = vec!["v_mov_b32 v0, 0", "s_mov_b64 exec, -1"];
+        lines.extend(vec!["s_mov_b32 s0, 0"; scalar_instructions]);
+        lines.extend(["v_mov_b32 v1, 0", "v_add_f32 v2, v0, v1"]);
+        findings("gfx1100/64", &lines).len()
+    };
+    assert_eq!((found_across(FORWARDING_STEPS - 2), found_across(FORWARDING_STEPS - 1)), (1, 0));
 }

@@ -11,7 +11,12 @@ fn level(severity: Severity) -> &'static str {
 }
 
 fn one(element: Json) -> Json {
-    Json::List(vec![element])
+    Json::from_iter([element])
+}
+
+/// In a message, braces stand for arguments and `[text](address)` is a link. A name from the file may hold either.
+fn message(text: &str) -> Json {
+    json! {"text": text.replace('{', "{{").replace('}', "}}").replace("](", "\\](")}
 }
 
 fn artifact(path: &str) -> Json {
@@ -36,7 +41,7 @@ fn location(path: &str, located: &Located, spot: &Spot) -> Json {
     json! {
         "physicalLocation": physical,
         "logicalLocations": one(json! {"name": &located.function[..], "kind": "function"}),
-        "message": json! {"text": &spot.instruction[..]},
+        "message": message(&spot.instruction),
     }
 }
 
@@ -47,7 +52,7 @@ pub fn sarif_result(path: &str, file: &str, located: &Located) -> Json {
     json! {
         "ruleId": finding.rule.name,
         "level": level(finding.severity),
-        "message": json! {"text": format!("{}{help}", finding.message)},
+        "message": message(&format!("{}{help}", finding.message)),
         "locations": one(location(path, located, &located.at)),
         "relatedLocations": located.related.iter().map(|spot| location(path, located, spot)).collect::<Json>(),
         "properties": json! {"input": file},

@@ -1,10 +1,8 @@
 //! The counters of each generation, and the instructions that wait for them.
 
-use std::cell::OnceCell;
+use gfxasm_isa::{Instruction, Isa, Spelled, Table, Trait};
 
-use gfxasm_isa::{Form, Instruction, Isa, Spelled, Trait};
-
-use crate::spelling::form_where;
+use crate::described::{count_for, plain_form, value_of};
 
 /// Named as on gfx12. Earlier processors fold several into one: see [`Counters::folded`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,32 +71,28 @@ pub(crate) struct Counters {
     isa: Isa,
     /// Whether each counter has a wait of its own, as from gfx12 on.
     pub are_split: bool,
-    has_store_counter: bool,
+    /// Zero for a counter that the processor lacks.
     largest: [u8; COUNT],
-    /// The instruction that waits for each counter alone, and last the one that names them.
-    forms: [OnceCell<Option<Form>>; COUNT + 1],
 }
 
 impl Counters {
     pub fn of(isa: Isa) -> Counters {
-        let since = |major| isa.processor().is_at_least(major, 0);
-        let largest = ROWS.map(|(counter, ..)| match counter {
-            Export | Ray => 7,
-            Scalar => 31,
-            Load if !since(9) => 15,
-            Lds if !since(10) => 15,
-            _ => 63,
-        });
-        Counters { isa, are_split: since(12), has_store_counter: since(10), largest, forms: Default::default() }
+        let largest = |name| value_of(&isa, Table::WaitCounters, name);
+        let are_split = largest(ROWS[Load as usize].3).is_some();
+        let largest = ROWS.map(|(_, _, old, new)| largest(if are_split { new } else { old }).unwrap_or(0) as u8);
+        Counters { isa, are_split, largest }
+    }
+
+    pub fn has(&self, counter: Counter) -> bool {
+        self.largest(counter) > 0
     }
 
     /// The counter that does this one's job here.
     #[inline]
     pub fn folded(&self, counter: Counter) -> Counter {
         match counter {
-            Store if !self.has_store_counter => Load,
-            Sample | Ray if !self.are_split => Load,
-            Scalar if !self.are_split => Lds,
+            Store | Sample | Ray if !self.has(counter) => Load,
+            Scalar if !self.has(counter) => Lds,
             _ => counter,
         }
     }
@@ -129,25 +123,21 @@ impl Counters {
             return Wait::IDLE;
         }
         let mut wait = Wait::default();
-        let is_pair =
-            instruction.has(Trait::WaitsLds) && instruction.form().has_any(&[Trait::WaitsLoad, Trait::WaitsStore]);
-        for (counter, own, name, _) in ROWS {
-            let largest = u32::from(self.largest(counter));
-            let count = match instruction.has(own) {
-                true => instruction.immediate().map(|bits| if is_pair && counter != Lds { bits >> 8 } else { bits }),
-                false if name.is_empty() => None,
-                false => instruction.counters().find(|field| field.0 == name).map(|field| field.1),
-            };
-            if let Some(count) = count.map(|count| count & largest).filter(|&count| count < largest) {
-                wait.require(counter, count as u8);
+        let mut require = |counter: Counter, count: u32| {
+            let largest = self.largest(counter);
+            if count as u8 & largest < largest {
+                wait.require(counter, count as u8 & largest);
             }
+        };
+        if instruction.has(Trait::WaitsNamed) {
+            for (name, count, _) in instruction.counters() {
+                ROWS.iter().filter(|row| row.2 == name).for_each(|row| require(row.0, count));
+            }
+        } else {
+            ROWS.iter()
+                .for_each(|row| count_for(instruction, row.1).into_iter().for_each(|count| require(row.0, count)));
         }
         wait
-    }
-
-    fn form_with(&self, index: usize, own: Trait) -> Option<Form> {
-        let is_alone = |form: Form| WAITS.iter().all(|&other| form.has(other) == (other == own));
-        *self.forms[index].get_or_init(|| form_where(&self.isa, is_alone))
     }
 
     /// The lines of source for a wait.
@@ -156,13 +146,13 @@ impl Counters {
         for (counter, count) in wait.counts() {
             if !self.are_split && counter != Store {
                 named += &format!(" {}({count})", self.name(counter));
-            } else if let Some(form) = self.form_with(counter as usize, ROWS[counter as usize].1) {
+            } else if let Some(form) = plain_form(&self.isa, ROWS[counter as usize].1) {
                 let register = if form.operands().len() > 1 { "null, " } else { "" };
                 lines.push(format!("{} {register}{count:#x}", form.name().text()));
             }
         }
         if !named.is_empty() {
-            lines.extend(self.form_with(COUNT, Trait::WaitsNamed).map(|form| format!("{}{named}", form.name().text())));
+            lines.extend(plain_form(&self.isa, Trait::WaitsNamed).map(|form| format!("{}{named}", form.name().text())));
         }
         lines
     }

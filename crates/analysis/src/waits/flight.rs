@@ -81,12 +81,16 @@ impl Operation {
 }
 
 /// In the order of their keys.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Flight(Vec<Operation>);
 
 impl Flight {
     pub fn operations(&self) -> &[Operation] {
         &self.0
+    }
+
+    pub fn copy_from(&mut self, other: &Flight) {
+        self.0.clone_from(&other.0);
     }
 
     pub fn registers(&self) -> RegisterSet {
@@ -139,6 +143,10 @@ impl Flight {
 
     /// Takes in another path, and says whether that changed anything.
     pub fn join(&mut self, other: &Flight) -> bool {
+        if self.0.is_empty() {
+            self.0 = other.0.clone();
+            return !self.0.is_empty();
+        }
         let (known, mut has_changed, mut index) = (self.0.len(), false, 0);
         for new in &other.0 {
             index += self.0[index..known].iter().take_while(|old| old.key() < new.key()).count();
@@ -155,6 +163,7 @@ impl Flight {
         }
         if self.0.len() > known {
             self.0.sort_by_key(Operation::key);
+            self.0.shrink_to_fit();
         }
         has_changed || self.0.len() > known
     }

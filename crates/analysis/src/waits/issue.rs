@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use gfxasm_isa::schema::Kind;
-use gfxasm_isa::{Flow, RegisterFile, Spelled, Trait, code};
+use gfxasm_isa::{Flow, RegisterFile, Spelled, Table, Trait, code};
 
 use super::Model;
 use super::counters::Counter;
 use super::flight::{Flight, Operation, Queue, Role, Ticket};
+use crate::registers::RegisterSet;
 use crate::{Access, Node};
 
 const VECTOR_MEMORY: [Trait; 5] = [Trait::Buffer, Trait::Image, Trait::Flat, Trait::Global, Trait::Scratch];
@@ -46,9 +47,12 @@ pub(super) fn return_path(node: &Node) -> Counter {
 }
 
 fn export_queue(node: &Node) -> Queue {
-    match node.immediate() {
-        Some(12..=16) => Queue::Position,
-        Some(32..) => Queue::Parameter,
+    let (target, targets) = (node.immediate().unwrap_or(0), node.isa().names(Table::ExportTargets));
+    let named =
+        targets.iter().find(|it| (it.value..=it.value + u32::from(it.high.saturating_sub(it.low))).contains(&target));
+    match named.map(|named| named.name.bytes()) {
+        Some(b"pos") => Queue::Position,
+        Some(b"param") => Queue::Parameter,
         _ => Queue::Colour,
     }
 }
@@ -109,17 +113,17 @@ impl Model<'_> {
         }
     }
 
-    /// Puts an instruction in flight, and says whether it counts at all.
+    /// Puts an instruction in flight and its registers in `busy`, and says whether it counts at all.
     #[inline]
-    pub(super) fn issue(&self, index: usize, flight: &mut Flight) -> bool {
+    pub(super) fn issue(&self, index: usize, flight: &mut Flight, busy: &mut RegisterSet) -> bool {
         let counts = self.function.nodes[index].form().has_any(&COUNTED);
         if counts {
-            self.issue_counted(index, flight);
+            self.issue_counted(index, flight, busy);
         }
         counts
     }
 
-    fn issue_counted(&self, index: usize, flight: &mut Flight) {
+    fn issue_counted(&self, index: usize, flight: &mut Flight, busy: &mut RegisterSet) {
         let (node, tickets) = (&self.function.nodes[index], self.tickets(index));
         let bare = |role, ticket| Operation {
             node: index as u32,
@@ -130,7 +134,8 @@ impl Model<'_> {
             ticket,
             completion: None,
         };
-        let on = |access: &Access, role, ticket| {
+        let mut on = |access: &Access, role, ticket| {
+            busy.insert(access.numbers());
             let Range { start, end } = access.numbers();
             Operation { first: start as u16, end: end as u16, ..bare(role, ticket) }
         };
@@ -156,7 +161,7 @@ impl Model<'_> {
         let is_vector = node.form().has_any(&VECTOR_MEMORY);
         let is_lanes = |access: &Access| !access.is_scalar() || access.registers.first == code::EXEC;
         let is_data = |access: &Access| {
-            access.registers.file != RegisterFile::Scalar && access.slot.is_some_and(|slot| slot.name.text() == "vdata")
+            access.registers.file != RegisterFile::Scalar && access.slot.is_some_and(|slot| slot.name.is(b"vdata"))
         };
         let mut hold = |ticket: Ticket, is_held: &dyn Fn(&Access) -> bool| {
             let completion = Some(whole).filter(|_| ticket != whole);

@@ -6,7 +6,6 @@ mod flight;
 mod issue;
 mod strictness;
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gfxasm_isa::{RegisterFile, Trait};
@@ -14,7 +13,8 @@ use gfxasm_target::Setting;
 
 use self::counters::{Counter, Counters};
 use self::flight::{Flight, Operation, Queue, Role, Ticket};
-use crate::limits::{IN_FLIGHT, SUBROUTINE_DEPTH, WAIT_STEPS, WAIT_STEPS_PER_NODE};
+use crate::findings::Findings;
+use crate::limits::{IN_FLIGHT, KEPT_RECORDS, SUBROUTINE_DEPTH, WAIT_STEPS, WAIT_STEPS_PER_NODE};
 use crate::registers::RegisterSet;
 use crate::rules::rules;
 use crate::structure::NOT_CHECKED;
@@ -78,12 +78,29 @@ struct Context {
 }
 
 /// What a last pass over the blocks notes.
-#[derive(Default)]
-struct Record {
-    findings: Vec<Finding>,
-    retired: Vec<(usize, Operation)>,
-    keeps_retired: bool,
+struct Record<'a, 'o> {
+    findings: &'a mut Findings<'o>,
+    /// Each wait's node with what it retires, if that is wanted.
+    retired: Option<Vec<(usize, Operation)>>,
 }
+
+/// What is known of the start of a block, in one context.
+#[derive(Default)]
+struct Start {
+    flight: Flight,
+    /// Only a block in which a conflict was seen needs the last pass.
+    has_conflict: bool,
+}
+
+/// What happened on the way through a block.
+struct Crossing {
+    has_conflict: bool,
+    /// False if more came to be in flight than is followed.
+    is_followed: bool,
+}
+
+/// What keeping a block's start costs, as a number of operations.
+const START_SIZE: usize = 8;
 
 impl Function {
     /// Whether the node returns to a caller as the calling convention has it.
@@ -96,7 +113,10 @@ impl Function {
     /// What each wait waits for, in the order of the waits. Of the stores in one queue only the last is given.
     pub fn retirements(&self) -> Vec<Retirement> {
         let model = Model::new(self, Conditions::usual(self));
-        let retired = model.run(true).retired.into_iter().filter(|(_, operation)| operation.role != Role::Inherited);
+        let retired = model
+            .run(true, &mut Findings::default())
+            .into_iter()
+            .filter(|(_, operation)| operation.role != Role::Inherited);
         let name = |operation: Operation| model.counters.name(operation.ticket.counter);
         let all: BTreeSet<_> =
             retired.map(|(wait, it)| Retirement { wait, operation: it.node as usize, counter: name(it) }).collect();
@@ -104,17 +124,17 @@ impl Function {
     }
 }
 
-pub(crate) fn check(function: &Function, conditions: Conditions, findings: &mut Vec<Finding>) {
+pub(crate) fn check(function: &Function, conditions: Conditions, findings: &mut Findings) {
     let model = Model::new(function, conditions);
-    let mut record = model.run(conditions.wants_advice);
-    model.strict_waits(&record.retired, findings);
-    findings.append(&mut record.findings);
+    let retired = model.run(conditions.wants_advice, findings);
+    model.strict_waits(&retired, findings);
 }
 
 impl<'a> Model<'a> {
     fn new(function: &'a Function, conditions: Conditions) -> Model<'a> {
-        let replays = function.xnack != Setting::Off && function.isa.processor().is_at_least(12, 5);
-        Model { function, counters: Counters::of(function.isa), conditions, replays }
+        let counters = Counters::of(function.isa);
+        let replays = function.xnack != Setting::Off && counters.has(Counter::Address);
+        Model { function, counters, conditions, replays }
     }
 
     /// By the calling convention a caller leaves its loads in flight, and the callee waits for them.
@@ -133,17 +153,18 @@ impl<'a> Model<'a> {
         flight
     }
 
-    /// Takes `flight` from the start of a block to its end. False if it grows beyond what is followed.
-    fn cross(&self, block: usize, flight: &mut Flight, mut record: Option<&mut Record>) -> bool {
+    /// Takes `flight` from the start of a block to its end.
+    fn cross(&self, block: usize, flight: &mut Flight, mut record: Option<&mut Record>) -> Crossing {
         let block = &self.function.blocks[block];
         // It may hold more than is in flight.
         let mut busy: RegisterSet = flight.registers();
+        let mut has_conflict = false;
         for index in block.nodes.clone() {
             let node = &self.function.nodes[index];
             if !flight.operations().is_empty() {
                 if let Some(wait) = self.counters.wait_of(node) {
-                    let mut kept = record.as_mut().filter(|record| record.keeps_retired);
-                    flight.wait(&wait, |operation| kept.iter_mut().for_each(|it| it.retired.push((index, *operation))));
+                    let mut kept = record.as_mut().and_then(|record| record.retired.as_mut());
+                    flight.wait(&wait, |operation| kept.iter_mut().for_each(|it| it.push((index, *operation))));
                     busy = flight.registers();
                 }
                 if self.replays {
@@ -155,49 +176,49 @@ impl<'a> Model<'a> {
                 }
                 let conflicts = self.conflicts(index, flight, &busy);
                 if !conflicts.is_empty() {
+                    has_conflict = true;
                     if let Some(record) = &mut record {
                         record.findings.extend(self.findings(index, &conflicts, flight));
                     }
                     self.settle(&conflicts, flight);
                 }
             }
-            if self.issue(index, flight) {
-                let held = self.replays || !node.has(Trait::Load) || node.has(Trait::Lds);
-                let accesses = self.function.accesses(index).iter().filter(|access| access.written || held);
-                accesses.for_each(|access| busy.insert(access.numbers()));
-                if flight.operations().len() > IN_FLIGHT {
-                    return false;
-                }
+            if self.issue(index, flight, &mut busy) && flight.operations().len() > IN_FLIGHT {
+                return Crossing { has_conflict, is_followed: false };
             }
         }
         if block.exit == Exit::Call {
             // The callee waits for everything but stores and transfers to LDS that count apart.
             flight.forget(|it| !matches!(it.ticket.counter, Counter::Store | Counter::Async | Counter::Tensor));
         }
-        true
+        Crossing { has_conflict, is_followed: true }
     }
 
     /// Finds what is in flight at the start of each block, for each chain of calls that leads there, and then records.
-    fn run(&self, keeps_retired: bool) -> Record {
+    /// Gives each wait's node with what it retires, if `keeps_retired`.
+    fn run(&self, keeps_retired: bool, findings: &mut Findings) -> Vec<(usize, Operation)> {
         let function = self.function;
         let mut places = vec![0; function.blocks.len()];
         function.order.iter().enumerate().for_each(|(place, &block)| places[block] = place);
         let mut contexts = vec![Context { caller: 0, return_block: None, depth: 0 }];
         let mut context_of_call = BTreeMap::new();
-        let mut starts: BTreeMap<(usize, usize), Flight> = BTreeMap::new();
+        let mut starts: BTreeMap<(usize, usize), Start> = BTreeMap::new();
         for (place, &block) in function.order.iter().enumerate() {
             let follows_gap = block > 0 && function.block_after(block - 1).is_none();
             if block == 0 || follows_gap {
-                starts.insert((place, 0), if block == 0 { self.at_entry() } else { Flight::default() });
+                let flight = if block == 0 { self.at_entry() } else { Flight::default() };
+                starts.insert((place, 0), Start { flight, has_conflict: false });
             }
         }
         let mut work: BTreeSet<_> = starts.keys().copied().collect();
         let mut steps = WAIT_STEPS + WAIT_STEPS_PER_NODE * function.nodes.len();
-        let mut given_up_at = None;
+        let (mut given_up_at, mut kept, mut flight) = (None, 0, Flight::default());
         while let Some((place, context)) = work.pop_first() {
             let index = function.order[place];
-            let (block, mut flight) = (&function.blocks[index], starts[&(place, context)].clone());
-            let is_followed = self.cross(index, &mut flight, None);
+            let (block, start) = (&function.blocks[index], starts.entry((place, context)).or_default());
+            flight.copy_from(&start.flight);
+            let Crossing { has_conflict, is_followed } = self.cross(index, &mut flight, None);
+            start.has_conflict |= has_conflict;
             let Context { caller, return_block, depth } = contexts[context];
             let (next_context, successors) = match block.exit {
                 Exit::Subroutine => {
@@ -213,31 +234,32 @@ impl<'a> Model<'a> {
             };
             // A state costs memory, so it is charged as much as many instructions.
             let cost = 4 * block.nodes.len() + (32 + flight.operations().len()) * successors.len();
-            steps = steps.saturating_sub(cost);
+            let most_kept = kept + (START_SIZE + flight.operations().len()) * successors.len();
+            steps = if most_kept > KEPT_RECORDS { 0 } else { steps.saturating_sub(cost) };
             if !is_followed || steps == 0 || contexts[next_context].depth > SUBROUTINE_DEPTH {
                 given_up_at.get_or_insert(block.nodes.end - 1);
                 if steps == 0 { break } else { continue }
             }
             for key in successors.iter().map(|&next| (places[next], next_context)) {
-                let has_changed = match starts.entry(key) {
-                    Entry::Occupied(known) => known.into_mut().join(&flight),
-                    Entry::Vacant(place) => {
-                        place.insert(flight.clone());
-                        true
-                    }
-                };
-                work.extend(has_changed.then_some(key));
+                let is_new = !starts.contains_key(&key);
+                let known = &mut starts.entry(key).or_default().flight;
+                let before = known.operations().len();
+                work.extend((known.join(&flight) || is_new).then_some(key));
+                kept += known.operations().len() - before + if is_new { START_SIZE } else { 0 };
             }
         }
 
-        let mut record = Record { keeps_retired, ..Record::default() };
-        for (key, mut flight) in starts.into_iter().filter(|(key, _)| key.1 == 0 || !work.contains(key)) {
-            self.cross(function.order[key.0], &mut flight, Some(&mut record));
+        let mut record = Record { findings, retired: keeps_retired.then(Vec::new) };
+        for (key, mut start) in starts {
+            let is_wanted = if work.contains(&key) { key.1 == 0 } else { keeps_retired || start.has_conflict };
+            if is_wanted {
+                self.cross(function.order[key.0], &mut start.flight, Some(&mut record));
+            }
         }
         if let Some(node) = given_up_at {
             let message = "waits were not followed on every path from here: the code is too intricate".into();
             record.findings.push(Finding::new(&NOT_CHECKED, function.nodes[node].address, message));
         }
-        record
+        record.retired.unwrap_or_default()
     }
 }

@@ -7,6 +7,7 @@ use gfxasm_isa::Trait;
 use super::counters::{Counter, Wait};
 use super::flight::{Operation, Queue, Role};
 use super::{Model, STRICT_WAIT};
+use crate::findings::Findings;
 use crate::{Exit, Finding};
 
 /// A wait before one of these may be there to order memory.
@@ -17,7 +18,7 @@ const ORDERED: [Trait; 7] = {
 
 impl Model<'_> {
     /// `retired` holds each wait's node with what it retires.
-    pub(super) fn strict_waits(&self, retired: &[(usize, Operation)], findings: &mut Vec<Finding>) {
+    pub(super) fn strict_waits(&self, retired: &[(usize, Operation)], findings: &mut Findings) {
         let mut waits = BTreeMap::<(usize, Counter), Vec<Operation>>::new();
         for (node, operation) in retired {
             waits.entry((*node, operation.ticket.counter)).or_default().push(*operation);

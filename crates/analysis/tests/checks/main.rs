@@ -3,6 +3,7 @@
 mod agreement;
 mod fix;
 mod graph;
+mod limits;
 mod waits;
 
 use gfxasm_analysis::{Function, Options, Report, check_source, output};
@@ -52,7 +53,7 @@ fn graph_of(target: &str, code: &str) -> Function {
     let options = gfxasm_asm::Options { product: Product::Raw, ..assembler(target) };
     let assembly = gfxasm_asm::assemble(lines(code).as_bytes(), &options);
     assert!(!assembly.failed, "{:?}", assembly.diagnostics);
-    Function::of_code(Isa::new(options.settings.processor()), 0, &assembly.output, true)
+    Function::of_code(Isa::new(options.settings.processor()), 0, &assembly.output, true).unwrap()
 }
 
 #[test]
@@ -83,7 +84,7 @@ fn any_bytes_can_be_checked() {
         for _ in 0..40 {
             let code: Vec<u8> = (0..2001).map(|_| next()).collect();
             let options = Options { advice: true, ..Options::default() };
-            let report = gfxasm_analysis::check_raw(&code, target.parse().unwrap(), &options);
+            let report = gfxasm_analysis::check_raw(&code, target.parse().unwrap(), &options).unwrap();
             assert!(rules_in(&report).contains(&"not-checked"), "the odd byte at the end is no instruction");
         }
     }

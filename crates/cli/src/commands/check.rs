@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::{Options, Rule, SourceError, output, rules};
 use gfxasm_container::Container;
+use gfxasm_inspect::table::counted;
 
 use self::sink::{Format, Sink};
 use super::assemble::{self, SourceFlags};
@@ -82,7 +83,8 @@ impl Args {
         let spelled = gfxasm_disasm::parse_hex(input.bytes()).ok().filter(|bytes| !bytes.is_empty());
         let bytes = spelled.map_or(Cow::from(input.bytes()), Cow::from);
         let options = Options { wave: settings.stated_wave(), ..options.clone() };
-        sink.take(input.name(), input.name(), &gfxasm_analysis::check_raw(&bytes, settings.id, &options))
+        let report = gfxasm_analysis::check_raw(&bytes, settings.id, &options).in_file(input.name())?;
+        sink.take(input.name(), input.name(), &report)
     }
 
     fn check_source(&self, input: &Input, options: &Options, sink: &mut Sink) -> Outcome {
@@ -108,7 +110,7 @@ impl Args {
         if fixed.added > 0 || destination != path || path.as_os_str() == "-" {
             Output::save(destination, &fixed.source)?;
         }
-        failure::note(format_args!("{}: added {}", input.name(), sink::counted(fixed.added, "line")));
+        failure::note(format_args!("{}: added {}", input.name(), counted(fixed.added, "line")));
         sink.take(input.name(), input.name(), &fixed.report)
     }
 
@@ -163,7 +165,7 @@ pub fn run(args: Args) -> Outcome {
         threads: args.jobs.threads(),
         ..Options::default()
     };
-    let (mut sink, mut has_failed) = (Sink::new(format, prints_source)?, false);
+    let (mut sink, mut has_failed) = (Sink::new(format, prints_source, args.fix)?, false);
     for path in &args.files {
         match args.check(path, &options, &mut sink) {
             Err(failure @ (Failure::Input(_) | Failure::Reported)) => has_failed |= failure.conclude() != 0,

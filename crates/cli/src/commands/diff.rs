@@ -90,6 +90,11 @@ pub fn run(args: Args) -> Outcome {
                 let mut page = Page::new(out.wants_colour());
                 group.write(&mut page);
                 write!(out, "{}{}", if count == 0 { "" } else { "\n" }, page.text)?;
+                for change in &group.changes {
+                    page.text.clear();
+                    change.write(&mut page);
+                    out.write_all(page.text.as_bytes())?;
+                }
                 count += group.changes.len();
             }
         }

@@ -1,5 +1,8 @@
 //! `gfxasm check`.
 
+mod damage;
+mod names;
+
 use crate::support::{Sandbox, assert_has};
 
 const RACY: &str = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx900\"\n.type f,@function\nf:\n  ds_read_b32 v1, v0\n  \

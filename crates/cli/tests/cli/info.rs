@@ -15,17 +15,17 @@ const LOOP: &str = "\
     s_cbranch_scc1 1b
 2:  s_endpgm";
 
-struct Kernel<'a> {
-    name: &'a str,
-    vgprs: u32,
-    lds: u32,
-    code: &'a str,
+pub struct Kernel<'a> {
+    pub name: &'a str,
+    pub vgprs: u32,
+    pub lds: u32,
+    pub code: &'a str,
 }
 
 const FIRST: Kernel = Kernel { name: "_Z5scalePfi", vgprs: 8, lds: 0, code: LOOP };
 const SECOND: Kernel = Kernel { name: "tile", vgprs: 84, lds: 32768, code: LOOP };
 
-fn source(target: &str, kernels: &[Kernel]) -> String {
+pub fn source(target: &str, kernels: &[Kernel]) -> String {
     let mut text = format!(".amdgcn_target \"amdgcn-amd-amdhsa--{target}\"\n");
     let mut metadata = String::new();
     for Kernel { name, vgprs, lds, code } in kernels {
@@ -203,6 +203,30 @@ fn registers_may_be_ignored_and_descriptors_are_compared() {
     ] {
         assert_has(&text, part);
     }
+}
+
+#[test]
+fn what_would_take_too_long_to_compare_is_refused() {
+    use gfxasm_inspect::limits::{INSTRUCTIONS, OPERAND_NAME_BYTES, OVERLAP};
+    let sandbox = Sandbox::new();
+    let refusal = |source: String| {
+        for (file, word) in [("old.o", 0), ("new.o", 1)] {
+            sandbox.write("in.s", format!(".set word, 0x7e000200 + {word}\n{source}\n.long word\n"));
+            sandbox.ok(&format!("as -c --mcpu gfx900 in.s -o {file}"));
+        }
+        sandbox.fails(1, "diff old.o new.o")
+    };
+    assert_has(&refusal(format!(".fill {INSTRUCTIONS}, 4, word")), "`.text` is too large to compare");
+    let aliases: String =
+        (0..=OVERLAP).map(|at| format!(".type a{at},@object\n.size a{at}, 1 << 20\na{at}:\n")).collect();
+    assert_has(&refusal(format!(".data\n{aliases}.zero 1 << 20")), "cover the same bytes");
+    let (name, uses) = ("n".repeat(1 << 16), (OPERAND_NAME_BYTES >> 16) + 1);
+    let branches = format!(
+        ".type {name},@function\n{name}:\n.Lname: s_endpgm\n.type g,@function\ng:\n.rept {uses}\ns_branch .Lname\n.endr"
+    );
+    assert_has(&refusal(branches), "the names in the instructions come to more than");
+    assert_has(&sandbox.fails(1, "info --listing new.o"), "the names in the instructions");
+    assert_has(&sandbox.fails(1, "report --dot new.o"), "the names in the instructions");
 }
 
 #[test]

@@ -84,6 +84,14 @@ fn unknown_words_have_a_block_of_their_own() {
 }
 
 #[test]
+fn a_wait_for_the_alu_counts_as_a_wait() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.s", function("k", "s_wait_alu 0\ns_wait_kmcnt 0\ns_mov_b32 s0, 0"));
+    sandbox.ok("as k.s --mcpu gfx1200 -o k.co");
+    assert_has(&sandbox.ok("report k.co -o -"), r#""units": [7, 7, 2]"#);
+}
+
+#[test]
 fn names_are_not_markup() {
     let page = assembled(&function("\"</script><b>\"", "s_endpgm")).ok("report k.co -o -");
     assert_has(&page, r#""name": "\u003c/script>\u003cb>""#);

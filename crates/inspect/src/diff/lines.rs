@@ -3,18 +3,14 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use gfxasm_flow::Function;
 use gfxasm_syntax::Text;
 use gfxasm_syntax::cursor::continues_name;
-use similar::{Algorithm, DiffOp};
 
-use super::{Both, Hunk, Status};
+use super::{Both, Hunk, Status, matching};
 use crate::code::{Code, Target, print};
 
-/// After this long on one function, the rest of it is reported as replaced.
-const PATIENCE: Duration = Duration::from_secs(2);
 /// What every label is called when lines are compared.
 const ANY_LABEL: &str = ".L";
 
@@ -111,7 +107,7 @@ impl Body {
     fn shown(&self, index: usize) -> String {
         let line = &self.lines[index];
         let indent = if line.mnemonic.is_empty() { "" } else { "    " };
-        format!("{indent}{}", String::from_utf8_lossy(&self.text.as_bytes()[line.text.clone()]))
+        [indent, &String::from_utf8_lossy(&self.text.as_bytes()[line.text.clone()])].concat()
     }
 }
 
@@ -129,11 +125,7 @@ pub(super) fn mix(bodies: &Both<Body>) -> Vec<(&'static str, i64)> {
 
 /// The lines that are the same in both bodies, in order.
 fn matches([old, new]: &Both<Body>) -> Vec<Both<usize>> {
-    let steps =
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &old.keys, &new.keys, Some(Instant::now() + PATIENCE));
-    let equal = steps.into_iter().filter(|step| matches!(step, DiffOp::Equal { .. }));
-    let alike: Vec<Both<usize>> =
-        equal.flat_map(|step| step.old_range().zip(step.new_range())).map(Both::from).collect();
+    let alike = matching::common([&old.keys, &new.keys]);
     // Two branches are the same if the same line is the first common one at or after their labels.
     let destination = |body: &Body, side: usize, line: usize| {
         body.lines[line].target.map(|label| alike.partition_point(|pair| pair[side] < body.label_lines[label]))

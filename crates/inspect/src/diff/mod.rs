@@ -1,6 +1,7 @@
 //! How two builds differ, kernel by kernel.
 
 mod lines;
+mod matching;
 mod objects;
 mod pairing;
 mod report;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use gfxasm_codeobj::consts::STT_OBJECT;
 use gfxasm_codeobj::{Error, Printable, Result};
 use gfxasm_descriptor::Descriptor;
-use gfxasm_flow::Function;
+use gfxasm_flow::{Function, instructions};
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Argument, Header, Kernel};
 
@@ -13,6 +13,7 @@ use super::lines::{self, Body};
 use super::{Both, Change, Kind, Options, Status};
 use crate::code::Code;
 use crate::describe::descriptor_values;
+use crate::limits::{DIFF_LINES, INSTRUCTIONS, OVERLAP};
 use crate::{Column, Summary};
 
 /// A kernel, a function or a variable of one object.
@@ -120,6 +121,16 @@ impl Unit<'_, '_> {
         })
     }
 
+    fn body(&self, options: &Options<'_>) -> Result<Body> {
+        let Some(function) = self.function else { return Ok(Body::default()) };
+        let isa = Isa::new(self.code.summary.processor());
+        if function.code.len() > 4 * INSTRUCTIONS && instructions(&isa, function.code).nth(INSTRUCTIONS).is_some() {
+            let why = format!("a function can have at most {INSTRUCTIONS} instructions");
+            return Err(Error::new(format!("`{}` is too large to compare: {why}", Printable(&self.name))));
+        }
+        Ok(Body::of(self.code, function, options.ignores_registers))
+    }
+
     fn alone(&self, status: Status) -> Change {
         let mut figures = [[None; Column::ALL.len()]; 2];
         figures[usize::from(status == Status::Added)] = self.figures();
@@ -147,7 +158,7 @@ fn differing_properties([old, new]: Both<Vec<(String, String)>>) -> Vec<(String,
         .collect()
 }
 
-fn change(units: Both<&Unit<'_, '_>>, options: &Options<'_>) -> Option<Change> {
+fn change(units: Both<&Unit<'_, '_>>, options: &Options<'_>) -> Result<Option<Change>> {
     let [old, new] = units;
     let mut change = Change {
         figures: units.map(Unit::figures),
@@ -157,15 +168,23 @@ fn change(units: Both<&Unit<'_, '_>>, options: &Options<'_>) -> Option<Change> {
     let read_alike = old.code.summary.processor() == new.code.summary.processor();
     let mut differs = old.bytes != new.bytes;
     if old.kind != Kind::Data && (differs || !read_alike || !units.iter().all(|unit| unit.is_self_contained())) {
-        let bodies = units.map(|unit| {
-            unit.function.map(|function| Body::of(unit.code, function, options.ignores_registers)).unwrap_or_default()
-        });
+        let bodies = [old.body(options)?, new.body(options)?];
         let hunks = lines::hunks(&bodies, options.context.unwrap_or(0));
         differs = !hunks.is_empty();
         change.mix = lines::mix(&bodies);
         change.hunks = options.context.map(|_| hunks).unwrap_or_default();
     }
-    (differs || change.figures[0] != change.figures[1] || !change.properties.is_empty()).then_some(change)
+    Ok((differs || change.figures[0] != change.figures[1] || !change.properties.is_empty()).then_some(change))
+}
+
+/// Whether the same bytes belong to so many units that comparing each would take too long.
+fn units_overlap(units: &[Unit<'_, '_>]) -> bool {
+    // Aliases in a small file are harmless.
+    const LEAST: usize = 1 << 20;
+    let ranges = units.iter().filter(|unit| !unit.bytes.is_empty()).map(|unit| unit.bytes.as_ptr_range());
+    let (start, end) = (ranges.clone().map(|it| it.start.addr()).min(), ranges.map(|it| it.end.addr()).max());
+    let extent = end.zip(start).map_or(0, |(end, start)| end - start);
+    units.iter().map(|unit| unit.bytes.len()).sum::<usize>() > OVERLAP * extent.max(LEAST)
 }
 
 /// The changes in the units that `keeps` chooses by name. Without one of the objects, all of the other's are new or gone.
@@ -173,26 +192,37 @@ pub(super) fn changes(
     summaries: Both<Option<&Summary<'_>>>,
     keeps: &dyn Fn(&[u8]) -> bool,
     options: &Options<'_>,
-) -> Vec<Change> {
-    let codes = summaries
-        .map(|summary| summary.map(|summary| Code::of(summary, Isa::new(summary.processor()).with_halves(true))));
+) -> Result<Vec<Change>> {
+    let code_of = |side: usize| {
+        summaries[side].map(|summary| Code::of(summary, Isa::new(summary.processor()).with_halves(true))).transpose()
+    };
+    let codes = [code_of(0)?, code_of(1)?];
     let is_kept =
         |unit: &Unit<'_, '_>| keeps(&unit.name) && (unit.kind != Kind::Header || summaries.iter().all(Option::is_some));
     let [old, new] = codes.each_ref().map(|code| code.iter().flat_map(units).filter(is_kept).collect::<Vec<_>>());
+    if units_overlap(&old) || units_overlap(&new) {
+        return Err(Error::new(format!("the symbols cover the same bytes more than {OVERLAP} times over")));
+    }
     // Local symbols may share a name, and then they pair up in order.
     let mut waiting: HashMap<(Kind, &[u8]), Vec<&Unit<'_, '_>>> = HashMap::new();
     old.iter().rev().for_each(|unit| waiting.entry((unit.kind, &unit.name)).or_default().push(unit));
-    let mut changes = Vec::new();
+    let (mut changes, mut lines) = (Vec::new(), 0);
     for unit in &new {
-        changes.extend(match waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop) {
-            Some(before) => change([before, unit], options),
+        let change = match waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop) {
+            Some(before) => change([before, unit], options)?,
             None => Some(unit.alone(Status::Added)),
-        });
+        };
+        lines += change.iter().flat_map(|change| &change.hunks).map(|hunk| hunk.lines.len()).sum::<usize>();
+        if lines > DIFF_LINES {
+            let cure = "give --summary, or choose with --kernel GLOB";
+            return Err(Error::new(format!("more than {DIFF_LINES} lines are too many to show; {cure}")));
+        }
+        changes.extend(change);
     }
     for unit in &old {
         changes.extend(
             waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop).map(|gone| gone.alone(Status::Removed)),
         );
     }
-    changes
+    Ok(changes)
 }

@@ -123,7 +123,8 @@ impl<'a> Comparison<'_, 'a> {
         if matches!(&loaded, [Some(old), Some(new)] if old.kind == Content::Code && old.bytes == new.bytes) {
             return Ok(Vec::new());
         }
-        Ok(objects::changes([read(0)?.as_ref(), read(1)?.as_ref()], keeps, self.options))
+        objects::changes([read(0)?.as_ref(), read(1)?.as_ref()], keeps, self.options)
+            .map_err(|error| Error::new(format!("{}: {error}", self.group(pair, Vec::new()).names.join(" -> "))))
     }
 
     /// Compares pairs on all threads, each for some names or for all that the options choose.

@@ -20,7 +20,7 @@ fn ink_of(status: Status) -> Ink {
 }
 
 impl Group {
-    /// The table, and then what differs in each kernel.
+    /// The table of the changes. [`Change::write`] has the details of each.
     pub fn write(&self, page: &mut Page) {
         page.line(Ink::Strong, format_args!("{} -> {}\n", self.names[0], self.names[1]));
         let is_used = |&column: &Column| {
@@ -37,10 +37,6 @@ impl Group {
             [status].into_iter().chain(figures).chain([change.mix_by_class().into(), change.title().into()]).collect()
         };
         write_table(page, "", &headings, &self.changes.iter().map(row).collect::<Vec<_>>());
-        self.changes
-            .iter()
-            .filter(|change| !change.properties.is_empty() || !change.hunks.is_empty())
-            .for_each(|change| change.write(page));
     }
 
     pub fn to_json(&self) -> impl Iterator<Item = Json> {
@@ -88,7 +84,11 @@ impl Change {
         changed.map(|(class, count)| format!("{class} {count:+}")).collect::<Vec<_>>().join(", ")
     }
 
-    fn write(&self, page: &mut Page) {
+    /// The properties and lines that differ, if any do.
+    pub fn write(&self, page: &mut Page) {
+        if self.properties.is_empty() && self.hunks.is_empty() {
+            return;
+        }
         page.line(Ink::Plain, "");
         page.line(Ink::Strong, self.title());
         for (name, values) in &self.properties {

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use gfxasm_analysis::{Report, Severity, output};
+use gfxasm_inspect::table::counted;
 
 use crate::{Failure, Outcome, Output, failure};
 
@@ -17,6 +18,8 @@ pub struct Sink {
     format: Format,
     /// None where standard output is taken, and the findings go to standard error.
     output: Option<Output>,
+    /// With `--fix` the text waits here until all files are written, since a closed pipe ends the run.
+    held: Option<String>,
     written: usize,
     errors: usize,
     warnings: usize,
@@ -24,20 +27,26 @@ pub struct Sink {
     instructions: usize,
 }
 
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 impl Sink {
-    pub fn new(format: Format, is_stdout_taken: bool) -> Outcome<Sink> {
+    pub fn new(format: Format, is_stdout_taken: bool, waits: bool) -> Outcome<Sink> {
         let output = (!is_stdout_taken).then(Output::stdout).transpose()?;
-        Ok(Sink { format, output, written: 0, errors: 0, warnings: 0, functions: 0, instructions: 0 })
+        Ok(Sink {
+            format,
+            output,
+            held: waits.then(String::new),
+            written: 0,
+            errors: 0,
+            warnings: 0,
+            functions: 0,
+            instructions: 0,
+        })
     }
 
     fn write(&mut self, text: &str) -> Outcome {
-        match &mut self.output {
-            Some(output) => output.write_all(text.as_bytes())?,
-            None => failure::to_stderr(text),
+        match (&mut self.held, &mut self.output) {
+            (Some(held), _) => held.push_str(text),
+            (_, Some(output)) => output.write_all(text.as_bytes())?,
+            _ => failure::to_stderr(text),
         }
         Ok(())
     }
@@ -88,7 +97,8 @@ impl Sink {
             ),
             Format::Sarif => format!("\n{}\n", output::sarif_log().1),
         };
-        self.write(&(opening + &closing))?;
+        let held = self.held.take().unwrap_or_default();
+        self.write(&(held + &opening + &closing))?;
         self.output.map(Output::finish).transpose()?;
         if has_failed || errors > 0 { Err(Failure::Reported) } else { Ok(()) }
     }
