@@ -1,24 +1,25 @@
-//! The assembler's state, its loop over statements, and its messages.
+//! The assembler's state, and its loop over statements.
 
-use std::ops::Range;
 use std::rc::Rc;
 
 use bumpalo::Bump;
-use gfxasm_syntax::cursor::run_end;
+use gfxasm_syntax::cursor::starts_name;
 use gfxasm_syntax::expr::token;
 use gfxasm_syntax::{Cursor, Dialect, Error, Result};
 use gfxasm_target::Settings;
 
+use crate::budget::Budget;
 use crate::conditionals::{self, Condition};
 use crate::directives::{Includes, LinkerHints};
 use crate::dwarf::Dwarf;
 use crate::echo::Echo;
 use crate::instruction::Instructions;
 use crate::macros::Macros;
+use crate::messages::Messages;
 use crate::sections::Sections;
-use crate::sources::{Location, Origin, Reason, Sources, Spot};
+use crate::sources::{Origin, Reason, Sources, Spot};
 use crate::symbols::SymbolTable;
-use crate::{Diagnostic, Note, Options, Product, Severity, amdgpu, exact, limits, scan};
+use crate::{Options, Product, amdgpu, encoding, exact, limits, scan};
 
 /// How far a directive has cut reading short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,11 +51,9 @@ pub struct Assembler<'s> {
     pub amdgpu: amdgpu::State,
     pub exact: exact::State,
     pub printed: Vec<u8>,
-    pub diagnostics: Vec<Diagnostic>,
+    pub budget: Budget,
+    pub messages: Messages,
     pub failed: bool,
-    expanded_diagnostics: usize,
-    /// Line, outermost call and message of what was said about expansions, so that a loop says each thing once.
-    said: hashbrown::HashSet<(Spot, Spot, String)>,
 }
 
 impl<'s> Assembler<'s> {
@@ -77,10 +76,9 @@ impl<'s> Assembler<'s> {
             amdgpu: amdgpu::State::default(),
             exact: exact::State::default(),
             printed: Vec::new(),
-            diagnostics: Vec::new(),
+            budget: Budget::default(),
+            messages: Messages::default(),
             failed: false,
-            expanded_diagnostics: 0,
-            said: hashbrown::HashSet::new(),
         }
     }
 
@@ -105,28 +103,12 @@ impl<'s> Assembler<'s> {
 
     /// Takes in a source as an editor saved it.
     pub fn add_file(&mut self, name: String, bytes: &'s [u8]) -> std::result::Result<(Origin, &'s [u8]), String> {
-        let text: &[u8] = match bytes {
-            _ if bytes.len() > limits::FILE_BYTES => {
-                return Err(format!("a source may have {} bytes", limits::FILE_BYTES));
-            }
-            [0x7f, b'E', b'L', b'F', ..] => return Err("this is an ELF file, not assembly source".into()),
-            [0xef, 0xbb, 0xbf, rest @ ..] => rest,
-            [0xff, 0xfe, rest @ ..] => self.decode_utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => self.decode_utf16(rest, u16::from_be_bytes),
-            _ if bytes.iter().take(2).any(|&byte| byte == 0) => return Err("this is not a text file".into()),
-            _ => bytes,
-        };
-        let text = match memchr::memchr(b'\n', text) {
-            None => self.arena.alloc_slice_fill_iter(text.iter().map(|&it| if it == b'\r' { b'\n' } else { it })),
-            Some(_) => text,
-        };
-        self.sections.allow(text.len());
+        if self.budget.file_bytes + bytes.len() as u64 > limits::FILE_BYTES as u64 {
+            return Err(format!("a source may have {} bytes, with what it includes", limits::FILE_BYTES));
+        }
+        let text = encoding::decode(bytes, self.arena)?;
+        self.budget.file_bytes += text.len() as u64;
         Ok((self.sources.add_file(name, text), text))
-    }
-
-    fn decode_utf16(&self, bytes: &[u8], unit: fn([u8; 2]) -> u16) -> &'s [u8] {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        self.arena.alloc_slice_copy(String::from_utf16_lossy(&units).as_bytes())
     }
 
     /// Reads `text` as one more input on the stack.
@@ -140,20 +122,28 @@ impl<'s> Assembler<'s> {
     pub fn statements(&mut self, text: &[u8]) {
         let mut cursor = Cursor::new(text);
         while let Some(&first) = text.get(cursor.at) {
-            match first {
-                b'\n' | b'\t' | b'\r' => cursor.at += 1,
-                b' ' => cursor.at = run_end(text, cursor.at, |byte| byte == b' '),
-                b';' => scan::skip_line(&mut cursor),
-                _ => {
-                    let start = cursor.at;
-                    if let Err(error) = self.statement(&mut cursor) {
-                        self.recover(&mut cursor, start, error);
-                    }
-                    cursor.at += usize::from(text.get(cursor.at) == Some(&b'\n'));
-                    if self.stop != Stop::No {
-                        return;
-                    }
+            if !starts_name(first) {
+                if first == b'\t' {
+                    cursor.at += 1;
+                    continue;
+                } else if matches!(first, b' ' | b'\n' | b'\r') {
+                    scan::skip_space(&mut cursor);
+                    continue;
+                } else if first == b';' {
+                    scan::skip_line(&mut cursor);
+                    cursor.at += 1;
+                    continue;
                 }
+            }
+            let start = cursor.at;
+            if let Err(error) = self.statement(&mut cursor) {
+                self.recover(&mut cursor, start, error);
+            }
+            if self.stop != Stop::No {
+                return;
+            }
+            if text.get(cursor.at) == Some(&b'\n') {
+                cursor.at += 1;
             }
         }
     }
@@ -162,6 +152,9 @@ impl<'s> Assembler<'s> {
     fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         let start = cursor.at;
         let name = &cursor.text[start..start + token::symbol_length(cursor)];
+        if self.budget.count_statement() {
+            self.check_totals(start..start + name.len())?;
+        }
         if name.is_empty() {
             return self.nameless_statement(cursor);
         }
@@ -232,110 +225,5 @@ impl<'s> Assembler<'s> {
         {
             self.sources.add_marker(cursor.text, start, line, String::from_utf8_lossy(&name).into());
         }
-    }
-
-    /// Reports the error, and moves to the end of the statement or of the block that it took.
-    #[cold]
-    fn recover(&mut self, cursor: &mut Cursor<'_>, start: usize, error: Error) {
-        let at = error.span().start.min(cursor.text.len());
-        let open_comment = [at, at.saturating_sub(1)].into_iter().find(|&at| {
-            cursor.text[at..].starts_with(b"/*") && Cursor { at, ..*cursor }.skip_block_comment().is_none()
-        });
-        let error = match (open_comment, cursor.text.get(at)) {
-            (Some(at), _) => Error::new(at..at + 2, "this comment has no closing `*/`"),
-            (_, Some(0x80..)) if error.help().is_none() => {
-                error.with_help("only comments and strings may hold characters beyond ASCII")
-            }
-            _ => error,
-        };
-        self.report(Severity::Error, cursor, &error);
-        let mut end = Cursor { at: start, ..*cursor };
-        scan::to_end(&mut end);
-        cursor.at = cursor.at.clamp(end.at, cursor.text.len());
-        scan::to_end(cursor);
-    }
-
-    /// Remembers a stretch of the text that is being read, for a message that may come later.
-    pub fn location(&mut self, cursor: &Cursor<'_>, span: Range<usize>) -> Location {
-        self.sources.location(cursor.text, span)
-    }
-
-    /// The location of what was taken since `start`.
-    pub fn location_from(&mut self, cursor: &Cursor<'_>, start: usize) -> Location {
-        self.location(cursor, cursor.span_from(start))
-    }
-
-    /// Reports something in the text that is being read, and goes on.
-    #[cold]
-    pub fn report(&mut self, severity: Severity, cursor: &Cursor<'_>, error: &Error) {
-        let mut location = self.location(cursor, error.span());
-        let expanded = self.sources.unexpand(&mut location, cursor.text, error.span().start);
-        if let Some(diagnostic) = self.diagnose(severity, Some(location), error.message().into()) {
-            diagnostic.help = error.help().map(String::from);
-            if let Some(line) = expanded {
-                diagnostic.notes.insert(0, Note { message: format!("the line expands to `{line}`"), place: None });
-            }
-        }
-    }
-
-    pub fn warn(&mut self, cursor: &Cursor<'_>, span: Range<usize>, message: impl Into<String>) {
-        self.report(Severity::Warning, cursor, &Error::new(span, message));
-    }
-
-    /// An error at a remembered location, or of the whole file.
-    #[cold]
-    pub fn error(&mut self, location: impl Into<Option<Location>>, message: impl Into<String>) {
-        self.diagnose(Severity::Error, location.into(), message.into());
-    }
-
-    /// Adds a diagnostic, and gives it for help and notes to be added, unless it was said before.
-    #[cold]
-    pub fn diagnose(
-        &mut self,
-        severity: Severity,
-        location: Option<Location>,
-        message: String,
-    ) -> Option<&mut Diagnostic> {
-        let severity = if self.options.warnings_are_errors { Severity::Error } else { severity };
-        self.failed |= severity == Severity::Error;
-        let (mut message, mut place, mut notes) = (message, None, Vec::new());
-        if let Some(location) = location {
-            let call = self.sources.outermost_call(location);
-            if call != location {
-                self.sections.records += 1;
-                let is_new = self.expanded_diagnostics < limits::EXPANDED_DIAGNOSTICS
-                    && self.said.insert((location.spot, call.spot, message.clone()));
-                self.expanded_diagnostics += usize::from(is_new || severity == Severity::Error);
-                if self.failed
-                    && self.expanded_diagnostics >= limits::EXPANDED_DIAGNOSTICS
-                    && self.stop != Stop::Everything
-                {
-                    self.stop = Stop::Everything;
-                    self.error(None, format!("stopping after {} errors in macros", limits::EXPANDED_DIAGNOSTICS));
-                }
-                if !is_new
-                    && (severity == Severity::Warning || self.diagnostics.iter().any(|it| it.severity == severity))
-                {
-                    return None;
-                }
-            }
-            (place, notes) = (Some(self.sources.place(location)), self.sources.chain(location));
-        } else if !message.starts_with(&format!("{}:", self.options.name)) {
-            message = format!("{}: {message}", self.options.name);
-        }
-        self.diagnostics.push(Diagnostic { severity, message, help: None, place, notes });
-        self.diagnostics.last_mut()
-    }
-
-    /// A note that points at a remembered location.
-    pub fn note(&self, location: Location, message: impl Into<String>) -> Note {
-        Note { message: message.into(), place: Some(self.sources.place(location)) }
-    }
-
-    /// An error after which nothing more is read.
-    #[cold]
-    pub fn fatal(&mut self, span: Range<usize>, message: impl Into<String>) -> Error {
-        self.stop = Stop::Everything;
-        Error::new(span, message)
     }
 }

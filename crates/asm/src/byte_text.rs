@@ -31,7 +31,7 @@ pub fn disassemble(source: &[u8], options: &Options, packed: bool) -> Assembly {
         Err(why) => assembler.error(None, why),
     }
     let failed = assembler.failed;
-    Assembly { output: reader.out.into_bytes(), diagnostics: assembler.diagnostics, failed, ..Assembly::default() }
+    Assembly { output: reader.out.into_bytes(), diagnostics: assembler.messages.all, failed, ..Assembly::default() }
 }
 
 struct Reader {
@@ -55,7 +55,7 @@ impl Reader {
             assembler.report(Severity::Error, &Cursor::new(text), &Error::new(span, message));
         };
         let mut at = 0;
-        while let Some(&first) = text.get(at) {
+        while let Some(&first) = text.get(at).filter(|_| !assembler.messages.has_enough) {
             let start = at;
             at += 1;
             match first {

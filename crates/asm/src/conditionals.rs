@@ -1,5 +1,7 @@
 //! `.if` and its relatives.
 
+use std::ops::Range;
+
 use gfxasm_syntax::expr::{parse_constant, token};
 use gfxasm_syntax::{Cursor, Error, Result};
 
@@ -70,25 +72,27 @@ pub fn is_directive(name: &[u8]) -> bool {
 }
 
 /// Takes statements up to and including the word that ends this branch.
-fn skip_branch(cursor: &mut Cursor<'_>) -> Option<(Conditional, usize)> {
-    let mut depth = 0usize;
-    loop {
-        scan::skip_statement(cursor);
-        let name = scan::next_directive(cursor)?;
+fn skip_branch(outer: &mut Cursor<'_>) -> Option<(Conditional, usize)> {
+    let (mut cursor, mut depth) = (*outer, 0usize);
+    let found = loop {
+        scan::skip_statement(&mut cursor);
+        let Some(name) = scan::next_directive(&mut cursor) else { break None };
         let start = cursor.at;
-        cursor.advance(name.len());
+        cursor.at += name.len();
         match named_in_any_case(name) {
             Some(Conditional::If(_)) => depth += 1,
-            Some(found) if depth == 0 => return Some((found, start)),
+            Some(found) if depth == 0 => break Some((found, start)),
             Some(Conditional::EndIf) => depth -= 1,
             _ => {}
         }
-    }
+    };
+    cursor.skip_blanks();
+    outer.at = cursor.at;
+    found
 }
 
 impl Assembler<'_> {
-    pub fn conditional(&mut self, directive: Conditional, start: usize, cursor: &mut Cursor<'_>) -> Result<()> {
-        let span = cursor.span_from(start);
+    pub fn conditional(&mut self, directive: Conditional, span: Range<usize>, cursor: &mut Cursor<'_>) -> Result<()> {
         if let Conditional::If(test) = directive {
             let location = self.sources.reads_file().then(|| self.location(cursor, span.clone()));
             let condition = Condition { in_else: false, location };
@@ -104,7 +108,7 @@ impl Assembler<'_> {
         match directive {
             Conditional::EndIf => Ok(()),
             _ => {
-                self.enter_branch(&mut condition, directive, start, cursor);
+                self.enter_branch(&mut condition, directive, span.start, cursor);
                 self.skip_branches(condition, true, span, cursor)
             }
         }
@@ -130,11 +134,11 @@ impl Assembler<'_> {
         &mut self,
         mut condition: Condition,
         mut settled: bool,
-        opening: std::ops::Range<usize>,
+        opening: Range<usize>,
         cursor: &mut Cursor<'_>,
     ) -> Result<()> {
         while let Some((directive, start)) = skip_branch(cursor) {
-            if matches!(directive, Conditional::EndIf) {
+            if matches!(directive, Conditional::EndIf) || self.stop != Stop::No {
                 return Ok(());
             }
             self.enter_branch(&mut condition, directive, start, cursor);
@@ -169,8 +173,10 @@ impl Assembler<'_> {
                 while !cursor.at_end() && cursor.peek() != b',' {
                     if cursor.peek() == b'"' {
                         token::raw_string(cursor)?;
+                    } else if cursor.text[cursor.at..].starts_with(b"/*") {
+                        cursor.skip_block_comment().ok_or_else(|| cursor.error("this comment has no closing `*/`"))?;
                     } else {
-                        cursor.advance(1);
+                        cursor.at += 1;
                     }
                 }
                 let first = &cursor.text[cursor.span_from(start)];

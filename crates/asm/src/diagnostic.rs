@@ -105,16 +105,3 @@ pub(crate) fn harmless(bytes: &[u8]) -> String {
     let replace = |it: char| if it.is_control() && it != '\t' { char::REPLACEMENT_CHARACTER } else { it };
     String::from_utf8_lossy(bytes).chars().map(replace).collect()
 }
-
-/// The candidate that `name` most likely is a misspelling of.
-pub(crate) fn closest<'a>(name: &[u8], candidates: impl Iterator<Item = &'a [u8]>) -> Option<&'a [u8]> {
-    let allowed = (name.len() / 3).clamp(1, 3);
-    let lower = |name: &[u8]| String::from_utf8_lossy(name).to_ascii_lowercase();
-    let wanted = lower(name);
-    candidates
-        .filter(|candidate| name.len() < 100 && candidate.len().abs_diff(name.len()) <= allowed && *candidate != name)
-        .map(|candidate| (strsim::osa_distance(&wanted, &lower(candidate)), candidate))
-        .filter(|&(distance, _)| distance <= allowed && distance < name.len())
-        .min()
-        .map(|(_, candidate)| candidate)
-}

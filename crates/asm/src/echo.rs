@@ -4,13 +4,13 @@ use std::fmt::Write;
 
 use bumpalo::Bump;
 use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::section_syntax::{FLAG_LETTERS, SECTION_TYPES};
 use gfxasm_syntax::Text;
 use gfxasm_syntax::cursor::continues_name;
 use gfxasm_syntax::expr::{SymbolId, Value};
 use hashbrown::HashSet;
 
 use crate::assembler::Assembler;
-use crate::directives::{FLAG_LETTERS, SECTION_TYPES};
 use crate::symbols::SymbolTable;
 
 pub struct Echo<'s> {

@@ -46,7 +46,17 @@ struct Memo {
 struct Basis {
     /// The result is stale once this symbol is defined.
     undefined: Option<SymbolId>,
+    /// Another of the undefined symbols, or the same. See [`Assembler::still_waits`].
+    awaited: Option<SymbolId>,
     labels: bool,
+}
+
+impl Basis {
+    /// Which symbol is awaited is as good as random, so that in any order of definitions it changes only a few times.
+    fn add_undefined(&mut self, undefined: Option<SymbolId>, awaited: Option<SymbolId>) {
+        self.undefined = self.undefined.or(undefined);
+        self.awaited = self.awaited.into_iter().chain(awaited).min_by_key(|id| id.0.wrapping_mul(0x9e37_79b9));
+    }
 }
 
 impl Variable {
@@ -118,8 +128,29 @@ impl Assembler<'_> {
     /// Like LLVM, this leaves a difference of labels late, so that an instruction takes it as a literal.
     #[inline(never)]
     pub fn variable_as_constant(&mut self, id: SymbolId) -> Option<i64> {
+        if self.still_waits(id) {
+            return None;
+        }
         self.settle(id);
         self.memo(id).filter(|memo| !memo.basis.labels)?.result.ok()?.absolute().ok()
+    }
+
+    /// Whether a variable is known to rest on an undefined symbol even now. That spares evaluating a long chain again
+    /// for each link that is added to it.
+    fn still_waits(&mut self, id: SymbolId) -> bool {
+        let Definition::Variable(index) = self.symbols[id].definition else { return false };
+        let old = self.symbols.variables[index as usize].memo.and_then(|memo| memo.basis.awaited);
+        let Some(old) = old else { return false };
+        self.settle(old);
+        let awaited = match self.symbols[old].definition {
+            Definition::Undefined => Some(old),
+            _ => self.memo(old).and_then(|memo| memo.basis.awaited),
+        };
+        let awaited = awaited.filter(|&id| self.symbols[id].definition == Definition::Undefined);
+        if let Some(memo) = self.symbols.variables[index as usize].memo.as_mut().filter(|_| awaited.is_some()) {
+            memo.basis.awaited = awaited;
+        }
+        awaited.is_some()
     }
 
     pub fn is_defined(&mut self, id: SymbolId) -> bool {
@@ -229,10 +260,10 @@ impl Assembler<'_> {
         let itself = Linear { add: Some(id), specifier, ..Linear::default() };
         match self.symbols[id].definition {
             Definition::Constant(value) if specifier.is_none() => return Ok(Linear::number(value)),
-            Definition::Undefined => basis.undefined = basis.undefined.or(Some(id)),
+            Definition::Undefined => basis.add_undefined(Some(id), Some(id)),
             Definition::Variable(_) => {
                 let memo = self.memo(id).ok_or(Fault::Cycle(id))?;
-                basis.undefined = basis.undefined.or(memo.basis.undefined);
+                basis.add_undefined(memo.basis.undefined, memo.basis.awaited);
                 basis.labels |= memo.basis.labels;
                 let value = memo.result?;
                 // A relocation names an alias of a label, since the alias may be the one that is global.

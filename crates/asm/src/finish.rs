@@ -32,7 +32,7 @@ impl<'s> Assembler<'s> {
             let sections = sections.all.iter().map(|section| section.key.name.to_vec()).collect();
             assembly.source_map = Some(SourceMap { sources: self.sources.into_owned(), sections, rows });
         }
-        Assembly { diagnostics: self.diagnostics, printed: self.printed, failed: self.failed, ..assembly }
+        Assembly { diagnostics: self.messages.all, printed: self.printed, failed: self.failed, ..assembly }
     }
 
     fn make_product(&mut self, assembly: &mut Assembly) -> Option<Vec<u8>> {

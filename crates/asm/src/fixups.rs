@@ -9,7 +9,7 @@ use gfxasm_target::Os;
 
 use crate::Severity;
 use crate::assembler::Assembler;
-use crate::diagnostic::closest;
+use crate::budget::records_of;
 use crate::evaluate::Linear;
 use crate::sections::Position;
 use crate::sources::Location;
@@ -112,7 +112,7 @@ impl From<String> for Failure {
 impl Assembler<'_> {
     pub fn add_fixup(&mut self, position: Position, kind: FixupKind, expr: Expr, location: Option<Location>) {
         expr.symbols().for_each(|id| self.symbols.register(id));
-        self.sections.records += 1 + expr.terms().len() as u64 / 4;
+        self.budget.records += records_of(&expr);
         self.sections.piece().fixups.push(Fixup { position, kind, expr, location });
     }
 
@@ -136,6 +136,9 @@ impl Assembler<'_> {
             for piece in self.sections.all[section].pieces().collect::<Vec<u32>>() {
                 let fixups = std::mem::take(&mut self.sections.pieces[piece as usize].fixups);
                 for fixup in &fixups {
+                    if self.messages.has_enough {
+                        break;
+                    }
                     let is_earlier = |stated: &mut Relocation| stated.offset < self.sections.offset_of(fixup.position);
                     relocations.extend(std::iter::from_fn(|| at_labels.pop_front_if(is_earlier)));
                     if let Err(Failure(message, help)) = self.apply(fixup, relocations)
@@ -220,10 +223,7 @@ impl Assembler<'_> {
     fn undefined(&self, id: SymbolId, message: String) -> Failure {
         let defined = self.symbols.all.iter().filter(|it| it.definition != Definition::Undefined && !it.anonymous);
         let names = defined.map(|symbol| symbol.name).chain(REGISTER_NAMES.split(' ').map(str::as_bytes));
-        let meant = (self.diagnostics.len() < crate::limits::SUGGESTIONS)
-            .then(|| closest(self.symbols[id].name, names))
-            .flatten();
-        Failure(message, meant.map(|name| format!("did you mean `{}`?", Printable(name))))
+        Failure(message, self.messages.suggestion(self.symbols[id].name, names))
     }
 
     fn resolve_branch(&mut self, fixup: &Fixup, target: Linear) -> Result<Outcome, Failure> {
@@ -273,6 +273,7 @@ impl Assembler<'_> {
             Some((id, symbol)) => (symbol.definition == Definition::Undefined
                 && symbol.binding.is_none()
                 && !symbol.temporary
+                && !self.messages.is_full()
                 && !SCRATCH_SYMBOLS.contains(&symbol.name))
             .then(|| {
                 let name = Printable(symbol.name);

@@ -9,6 +9,7 @@ use gfxasm_syntax::{self as syntax, Conventions, Cursor, Dialect, Parsed, Parser
 use gfxasm_target::{Os, Settings};
 
 use crate::assembler::Assembler;
+use crate::diagnostic::harmless;
 use crate::echo::Show;
 use crate::fixups::{FixupKind, is_pc_relative};
 use crate::listing::Listing;
@@ -231,7 +232,7 @@ impl Assembler<'_> {
         if !self.is_llvm() {
             let peak =
                 RegisterPeak { position: self.sections.position(), next_free, location: self.location(cursor, span) };
-            self.sections.records += 1;
+            self.budget.records += 1;
             self.instructions.peaks.push(peak);
         }
     }
@@ -250,7 +251,7 @@ impl Assembler<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&mut self, mnemonic: &[u8], start: usize, cursor: &mut Cursor<'_>) -> Result<()> {
         let span = start..start + mnemonic.len();
         if !self.settings.has_processor && !self.is_llvm() {
@@ -261,16 +262,21 @@ impl Assembler<'_> {
         }
         let parser = Rc::clone(&self.instructions.parser);
         let operands = cursor.at;
-        let parsed = match parser.parse(mnemonic, start, cursor, self) {
-            Ok(parsed) => parsed,
+        // The instruction is large, so it stays where the parser put it.
+        match parser.parse(mnemonic, start, cursor, self) {
+            Ok(ref mut parsed) => self.emit_instruction(parsed, span, cursor),
             Err(error) => self.retry_as_wave64(error, mnemonic, start, operands, cursor)?,
-        };
-        if parsed.next_free.iter().zip(self.instructions.counted).fold(false, |any, (&used, seen)| any | (used > seen))
-        {
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn emit_instruction(&mut self, parsed: &mut Parsed, span: Range<usize>, cursor: &Cursor<'_>) {
+        if parsed.next_free.iter().zip(self.instructions.counted).any(|(&used, seen)| used > seen) {
             self.count_registers(parsed.next_free, span.clone(), cursor);
         }
         if self.instructions.observed {
-            self.observe(&parsed, span, cursor);
+            self.observe(parsed, span, cursor);
         }
         self.attach_line();
         if parsed.fixup.is_some() || parsed.warning.is_some() {
@@ -278,17 +284,16 @@ impl Assembler<'_> {
         } else {
             parsed.instruction.write_to(&mut self.sections.piece().data);
         }
-        Ok(())
     }
 
     #[inline(never)]
-    fn emit_unusual(&mut self, parsed: Parsed, cursor: &Cursor<'_>) {
+    fn emit_unusual(&mut self, parsed: &mut Parsed, cursor: &Cursor<'_>) {
         if let Some(warning) = &parsed.warning {
             self.report(Severity::Warning, cursor, warning);
         }
         let position = self.sections.position();
         parsed.instruction.write_to(&mut self.sections.piece().data);
-        let Some(syntax::Fixup { kind, offset, expr, span }) = parsed.fixup else { return };
+        let Some(syntax::Fixup { kind, offset, expr, span }) = parsed.fixup.take() else { return };
         let location = self.location(cursor, span);
         let kind = match kind {
             syntax::FixupKind::Branch => self.branch_kind(parsed.instruction.flow(), location),
@@ -301,7 +306,7 @@ impl Assembler<'_> {
     #[inline(never)]
     fn observe(&mut self, parsed: &Parsed, span: Range<usize>, cursor: &Cursor<'_>) {
         self.describe_instruction(span, cursor);
-        self.sections.records += u64::from(self.echo.is_none());
+        self.budget.records += u64::from(self.echo.is_none());
         let position = self.sections.position();
         let symbol = parsed.fixup.as_ref().map(|fixup| {
             let mut text = Text::new();
@@ -311,7 +316,7 @@ impl Assembler<'_> {
         let Instructions { printer, listing, .. } = &mut self.instructions;
         if let Some(listing) = listing {
             listing.add_instruction(position, parsed.instruction.size(), |out| {
-                printer.echo(parsed, symbol.as_deref(), out)
+                printer.echo(parsed, symbol.as_deref().map(harmless).as_deref().map(str::as_bytes), out)
             });
         }
         if let Some(echo) = &mut self.echo {

@@ -5,7 +5,6 @@ use gfxasm_syntax::expr::Value;
 
 use crate::assembler::Assembler;
 use crate::evaluate::Linear;
-use crate::limits;
 use crate::sections::{GapKind, Pattern, Position, push_leb128};
 use crate::sources::Location;
 
@@ -17,7 +16,8 @@ impl Assembler<'_> {
     pub fn lay_out(&mut self) -> bool {
         self.sections.laid_out = true;
         let mut faults = Vec::new();
-        for _ in 0..limits::LAYOUT_ROUNDS {
+        let rounds = self.layout_rounds();
+        for _ in 0..rounds {
             faults.clear();
             self.symbols.epoch += 1;
             // Branches and numbers only ever grow, so they are judged only by addresses that hold together.
@@ -27,7 +27,7 @@ impl Assembler<'_> {
                 return settled && self.contents_fit();
             }
         }
-        let why = format!("sizes that depend on addresses did not settle in {} rounds", limits::LAYOUT_ROUNDS);
+        let why = format!("sizes that depend on addresses did not settle in {rounds} rounds");
         self.error(faults.first().and_then(|fault| fault.0), why);
         false
     }
@@ -35,7 +35,7 @@ impl Assembler<'_> {
     fn contents_fit(&mut self) -> bool {
         let has_contents = |section: u32| self.sections.all[section as usize].kind != SHT_NOBITS;
         let gaps = || self.sections.pieces.iter().filter(|piece| has_contents(piece.section)).flat_map(|it| &it.gaps);
-        let Err(why) = self.sections.has_room(gaps().fold(0, |all: u64, gap| all.saturating_add(gap.size))) else {
+        let Err(why) = self.has_room(gaps().fold(0, |all: u64, gap| all.saturating_add(gap.size))) else {
             return true;
         };
         self.error(gaps().max_by_key(|gap| gap.size).and_then(|gap| gap.location), why);
@@ -144,9 +144,11 @@ impl Assembler<'_> {
         let pieces: Vec<u32> = self.sections.all[section].pieces().collect();
         let mut contents = Vec::new();
         for piece in pieces {
-            let data = std::mem::take(&mut self.sections.pieces[piece as usize].data);
-            let gap_count = self.sections.pieces[piece as usize].gaps.len();
-            if contents.is_empty() && gap_count == 0 {
+            let mut data = std::mem::take(&mut self.sections.pieces[piece as usize].data);
+            data.shrink_to_fit();
+            let gaps = &self.sections.pieces[piece as usize].gaps;
+            let gap_count = gaps.len();
+            if contents.is_empty() && gaps.last().is_none_or(|gap| gap.total == 0) {
                 contents = data;
                 continue;
             }

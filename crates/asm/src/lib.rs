@@ -6,12 +6,14 @@
 
 mod amdgpu;
 mod assembler;
+mod budget;
 mod byte_text;
 mod conditionals;
 mod diagnostic;
 mod directives;
 mod dwarf;
 mod echo;
+mod encoding;
 mod evaluate;
 mod exact;
 mod finish;
@@ -22,6 +24,7 @@ pub mod limits;
 mod listing;
 mod long_branch;
 mod macros;
+mod messages;
 mod object;
 mod options;
 mod scan;

@@ -27,6 +27,10 @@ pub struct Listing {
 }
 
 impl Listing {
+    pub fn text_bytes(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn add_label(&mut self, position: Position, id: SymbolId) {
         self.entries.push((position, Entry::Label(id)));
     }

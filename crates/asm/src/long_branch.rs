@@ -27,7 +27,7 @@ impl Assembler<'_> {
         let has_gap = self.options.relax_branches.is_some() || self.pads(flow);
         if has_gap {
             let fixup = self.sections.piece().fixups.len() as u32;
-            self.sections.add_gap(GapKind::AfterBranch { fixup }, Some(location));
+            self.add_gap(GapKind::AfterBranch { fixup }, Some(location));
         }
         FixupKind::Branch { has_gap, flow }
     }

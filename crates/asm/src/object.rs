@@ -41,6 +41,9 @@ impl<'s> Assembler<'s> {
         let listed = self.listed_symbols(&groups);
         object.symbols.reserve_exact(listed.len());
         for id in listed {
+            if self.messages.has_enough {
+                break;
+            }
             match self.build_symbol(id, groups.get(&id).copied()) {
                 Ok(symbol) => {
                     numbers[id.0 as usize] = object.symbols.len() as u32;

@@ -68,7 +68,6 @@ impl Options {
             dialect: Dialect::Gfxasm,
             product: Product::Loadable,
             settings: Settings::new(Triple::of(Os::Hsa), None),
-
             states_triple: false,
             states_version: false,
             definitions: Vec::new(),

@@ -5,20 +5,24 @@ use gfxasm_syntax::expr::token;
 use gfxasm_syntax::{Cursor, Error, Result};
 
 /// Moves to the end of the line.
-#[inline]
+#[inline(always)]
 pub fn skip_line(cursor: &mut Cursor<'_>) {
     cursor.at = run_end(cursor.text, cursor.at, |byte| (byte != b'\n') & (byte != b'\r'));
+}
+
+/// Moves past what can neither end a statement nor hide its end.
+#[inline(always)]
+fn skip_plain(cursor: &mut Cursor<'_>) {
+    cursor.at = run_end(cursor.text, cursor.at, |byte| {
+        (byte != b'\n') & (byte != b'\r') & (byte != b'"') & (byte != b'/') & (byte != b';') & (byte != b'\'')
+    });
 }
 
 /// Moves to the comment or line end that closes the statement. Strings and block comments may span lines.
 pub fn to_end(cursor: &mut Cursor<'_>) {
     while !cursor.at_end() {
         match cursor.peek() {
-            b'"' => {
-                if token::raw_string(cursor).is_err() {
-                    skip_line(cursor);
-                }
-            }
+            b'"' => skip_string(cursor),
             b'\'' if cursor.peek_at(2) == b'\'' => cursor.at += 3,
             b'/' if cursor.peek_at(1) == b'*' => {
                 if cursor.skip_block_comment().is_none() {
@@ -27,6 +31,17 @@ pub fn to_end(cursor: &mut Cursor<'_>) {
             }
             _ => cursor.at += 1,
         }
+        skip_plain(cursor);
+    }
+}
+
+/// A string that is not closed ends with its line.
+fn skip_string(cursor: &mut Cursor<'_>) {
+    // A stray `\"` is no string: if it were, each of them might search all the rest of the text for its end.
+    if cursor.text[..cursor.at].ends_with(b"\\") {
+        cursor.at += 1;
+    } else if token::raw_string(cursor).is_err() {
+        skip_line(cursor);
     }
 }
 
@@ -38,37 +53,51 @@ pub fn rest<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
 }
 
 /// Moves to the start of the line after this statement.
-#[inline]
+#[inline(always)]
 pub fn skip_statement(cursor: &mut Cursor<'_>) {
-    cursor.at = run_end(cursor.text, cursor.at, |byte| {
-        !((byte == b'\n') | (byte == b'"') | (byte == b'/') | (byte == b';') | (byte == b'\''))
-    });
+    #[inline(never)]
+    fn line_end(mut cursor: Cursor<'_>) -> usize {
+        to_end(&mut cursor);
+        skip_line(&mut cursor);
+        cursor.at + usize::from(cursor.text.get(cursor.at..cursor.at + 2) == Some(b"\r\n"))
+    }
+    skip_plain(cursor);
     if cursor.peek() != b'\n' {
-        to_end(cursor);
-        skip_line(cursor);
+        cursor.at = line_end(*cursor);
     }
     cursor.at = cursor.text.len().min(cursor.at + 1);
 }
 
 /// Moves past line ends and comments to the next statement. Returns `false` at the end of the text.
-#[inline]
+#[inline(always)]
 pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
+    #[inline(never)]
+    fn comment_end(mut cursor: Cursor<'_>) -> Option<usize> {
+        match (cursor.peek(), cursor.peek_at(1)) {
+            (b';' | b'#', _) | (b'/', b'/') => skip_line(&mut cursor),
+            _ => cursor.skip_block_comment()?,
+        }
+        Some(cursor.at)
+    }
     loop {
-        cursor.at = run_end(cursor.text, cursor.at, |byte| {
-            (byte == b' ') | (byte == b'\t') | (byte == b'\n') | (byte == b'\r')
-        });
+        skip_space(cursor);
         match cursor.text.get(cursor.at) {
             None => return false,
-            Some(b';' | b'#') => skip_line(cursor),
-            Some(b'/') if cursor.peek_at(1) == b'/' => skip_line(cursor),
-            Some(b'/') if cursor.skip_block_comment().is_some() => {}
+            Some(b';' | b'#' | b'/') if let Some(end) = comment_end(*cursor) => cursor.at = end,
             Some(_) => return true,
         }
     }
 }
 
+/// Moves past blanks and line ends.
+#[inline(always)]
+pub fn skip_space(cursor: &mut Cursor<'_>) {
+    cursor.at =
+        run_end(cursor.text, cursor.at, |byte| (byte == b' ') | (byte == b'\t') | (byte == b'\n') | (byte == b'\r'));
+}
+
 /// Moves to the next statement that starts with a point, and gives its first word without taking it.
-#[inline]
+#[inline(always)]
 pub fn next_directive<'a>(cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
     while next_statement(cursor) {
         if cursor.peek() == b'.' {

@@ -11,8 +11,8 @@ use gfxasm_syntax::expr::{Expr, SymbolId, Value};
 use hashbrown::HashTable;
 
 use crate::assembler::Assembler;
+use crate::budget::records_of;
 use crate::fixups::{Fixup, FixupKind, StatedRelocation};
-use crate::limits;
 use crate::sources::Location;
 use crate::symbols::{Definition, Symbol};
 
@@ -169,11 +169,8 @@ pub struct Sections<'s> {
     pub stated_relocations: Vec<StatedRelocation>,
     pub laid_out: bool,
     pub has_identification: bool,
-    /// How many gaps, fixups and terms in them there are.
-    pub records: u64,
     /// The bytes in all pieces but the active one.
     bytes_elsewhere: u64,
-    allowance: u64,
 }
 
 impl<'s> Sections<'s> {
@@ -239,37 +236,25 @@ impl<'s> Sections<'s> {
         })
     }
 
-    /// Raises the limit on section contents for a file that was read.
-    pub fn allow(&mut self, bytes: usize) {
-        self.allowance += bytes as u64;
-    }
-
-    /// Whether so many more bytes keep to the limit. An error is the message.
-    pub fn has_room(&self, more: u64) -> Result<(), String> {
-        let used = self.bytes_elsewhere + self.pieces[self.active as usize].data.len() as u64;
-        if used.saturating_add(more) > (limits::SECTION_BYTES + self.allowance).min(i32::MAX as u64) {
-            return Err(format!(
-                "the sections would grow by more than the limit of {} MiB",
-                limits::SECTION_BYTES >> 20
-            ));
-        }
-        Ok(())
-    }
-
-    /// How many bytes of files were read.
-    pub fn allowance(&self) -> u64 {
-        self.allowance
-    }
-
-    pub fn add_gap(&mut self, kind: GapKind, location: Option<Location>) {
-        self.records += 1;
-        let piece = self.piece();
-        let total = piece.gaps.last().map_or(0, |gap| gap.total);
-        piece.gaps.push(Gap { kind, offset: piece.data.len() as u32, size: 0, total, location });
+    /// The size of all contents, without the gaps.
+    pub fn bytes(&self) -> u64 {
+        self.bytes_elsewhere + self.pieces[self.active as usize].data.len() as u64
     }
 }
 
 impl<'s> Assembler<'s> {
+    pub fn add_gap(&mut self, kind: GapKind, location: Option<Location>) {
+        self.budget.records += match &kind {
+            GapKind::Fill { count: Value::Late(expr), .. }
+            | GapKind::Origin { offset: Value::Late(expr), .. }
+            | GapKind::Leb128 { value: expr, .. } => records_of(expr),
+            _ => 1,
+        };
+        let piece = self.sections.piece();
+        let total = piece.gaps.last().map_or(0, |gap| gap.total);
+        piece.gaps.push(Gap { kind, offset: piece.data.len() as u32, size: 0, total, location });
+    }
+
     pub fn open_first_section(&mut self) {
         self.section(b".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, 0);
         self.sections.all[0].alignment = 4;
@@ -297,8 +282,8 @@ impl<'s> Assembler<'s> {
         self.symbols.uses_gnu_extensions |= flags & SHF_GNU_RETAIN != 0;
 
         let key = SectionKey { name, ..key };
-        let Sections { all, by_key, hasher, records, .. } = &mut self.sections;
-        *records += 4;
+        let Sections { all, by_key, hasher, .. } = &mut self.sections;
+        self.budget.records += 6;
         let later_pieces = BTreeMap::new();
         all.push(Section {
             key,
@@ -367,9 +352,9 @@ impl<'s> Assembler<'s> {
     pub fn emit_fill(&mut self, count: u64, pattern: Pattern) -> Result<(), String> {
         let length = count.saturating_mul(pattern.size.into());
         if self.sections.current().kind == SHT_NOBITS && length > 64 {
-            self.sections.add_gap(GapKind::Fill { count: Value::Constant(count as i64), pattern }, None);
+            self.add_gap(GapKind::Fill { count: Value::Constant(count as i64), pattern }, None);
         } else {
-            self.sections.has_room(length)?;
+            self.has_room(length)?;
             pattern.write(length as usize, &mut self.sections.piece().data);
         }
         Ok(())
@@ -389,7 +374,7 @@ impl<'s> Assembler<'s> {
         if piece.subsection == 0 && piece.gaps.is_empty() && padding <= 1 << 12 {
             alignment.pattern.write(padding as usize, &mut piece.data);
         } else {
-            self.sections.add_gap(GapKind::Align(alignment), location);
+            self.add_gap(GapKind::Align(alignment), location);
         }
     }
 

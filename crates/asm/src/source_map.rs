@@ -24,7 +24,7 @@ impl Assembler<'_> {
         let origin = (self.sections.position(), self.location(cursor, span));
         let origins = &mut self.instructions.origins;
         if origins.pop_if(|last| last.0 == origin.0).is_none() {
-            self.sections.records += 1;
+            self.budget.records += 1;
         }
         origins.push(origin);
     }

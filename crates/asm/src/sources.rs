@@ -79,8 +79,16 @@ pub struct Sources<'s> {
 
 /// How many bytes of a line are shown on either side of the column.
 const CONTEXT: usize = 200;
+/// A line of a macro that is longer than this is not compared with what it expands to.
+const LONGEST_COMPARED: usize = 4096;
 /// How many links of a chain are shown at either end.
 const LINKS: usize = 5;
+
+/// Blanks go too, but only a few, since a line can be the place of many messages.
+fn without_line_end(line: &[u8]) -> &[u8] {
+    let (start, end) = line.split_at(line.len().saturating_sub(CONTEXT));
+    &line[..start.len() + end.trim_ascii_end().len()]
+}
 
 impl<'s> Sources<'s> {
     pub fn add_file(&mut self, name: String, text: &'s [u8]) -> Origin {
@@ -214,7 +222,7 @@ impl<'s> Sources<'s> {
             [0].into_iter().chain(inner).chain([text.len() as u32]).collect()
         });
         match starts.get(location.spot.line as usize - 1..) {
-            Some(&[start, end, ..]) => text[start as usize..end as usize].trim_ascii_end(),
+            Some(&[start, end, ..]) => without_line_end(&text[start as usize..end as usize]),
             _ => &[],
         }
     }
@@ -223,8 +231,11 @@ impl<'s> Sources<'s> {
     pub fn unexpand(&self, location: &mut Location, text: &[u8], at: usize) -> Option<String> {
         self.frames[location.frame as usize].expansion.as_ref()?;
         let rest = text.get(at.min(text.len()) - location.spot.column as usize..)?;
+        let (rest, written) = (&rest[..rest.len().min(LONGEST_COMPARED)], self.line_text(*location));
         let expanded = rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())].trim_ascii_end();
-        let written = self.line_text(*location);
+        if written.len().max(location.spot.column as usize) >= LONGEST_COMPARED {
+            return None;
+        }
         if written == expanded {
             return None;
         }

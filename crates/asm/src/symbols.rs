@@ -91,7 +91,7 @@ impl std::ops::IndexMut<SymbolId> for SymbolTable<'_> {
 
 /// Most names in macros are so short that calling `memcmp` costs more than comparing them.
 #[inline(always)]
-fn same_name(one: &[u8], other: &[u8]) -> bool {
+pub fn same_name(one: &[u8], other: &[u8]) -> bool {
     fn same_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
         one.first_chunk::<N>() == other.first_chunk() && one.last_chunk::<N>() == other.last_chunk()
     }
@@ -120,12 +120,11 @@ impl<'s> SymbolTable<'s> {
             numeric: HashMap::new(),
             uses: 0,
             epoch: 0,
-
             uses_gnu_extensions: false,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn hash(&self, name: &[u8]) -> u32 {
         let mut hasher = self.hasher.build_hasher();
         std::hash::Hasher::write(&mut hasher, name);
@@ -285,6 +284,11 @@ impl<'s> Assembler<'s> {
 }
 
 impl Symbols for Assembler<'_> {
+    fn number(&self, name: &[u8]) -> Option<i64> {
+        let id = self.symbols.find_hashed(name, self.symbols.hash(name))?;
+        if let Definition::Constant(value) = self.symbols[id].definition { Some(value) } else { None }
+    }
+
     fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String> {
         let id = if let Reference::Name(name) = reference {
             let id = self.symbols.named(name);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use gfxasm_codeobj::consts::STT_FUNC;
 use gfxasm_descriptor::Descriptor;
-use gfxasm_syntax::{Cursor, Error, Parsed, Parser, Result};
+use gfxasm_syntax::{Cursor, Error, Parser, Result};
 use gfxasm_target::Wave;
 
 use crate::Severity;
@@ -25,7 +25,7 @@ pub struct Guesses {
 }
 
 impl Assembler<'_> {
-    /// Reads an instruction again as wave64, if that may be meant. `operands` is where they start.
+    /// Assembles an instruction again as wave64, if that may be meant. `operands` is where they start.
     #[cold]
     pub fn retry_as_wave64(
         &mut self,
@@ -34,7 +34,7 @@ impl Assembler<'_> {
         start: usize,
         operands: usize,
         cursor: &mut Cursor<'_>,
-    ) -> Result<Parsed> {
+    ) -> Result<()> {
         let is_open = !self.is_llvm() && self.settings.stated_wave().is_none() && self.isa().wave() == Wave::Wave32;
         if !is_open || !self.settings.processor().has_wave(Wave::Wave64) {
             return Err(error);
@@ -43,14 +43,15 @@ impl Assembler<'_> {
         let mut parser = Parser::new(isa, self.options.dialect);
         parser.conventions = self.instructions.parser.conventions.clone();
         cursor.at = operands;
-        let Ok(parsed) = parser.parse(mnemonic, start, cursor, self) else { return Err(error) };
+        let Ok(mut parsed) = parser.parse(mnemonic, start, cursor, self) else { return Err(error) };
         let guess = (self.sections.position(), self.location(cursor, error.span()), error);
-        self.sections.records += 4;
+        self.budget.records += 4;
         let instructions = &mut self.instructions;
         instructions.guesses.made.push(guess);
         instructions.guesses.usual = Some(std::mem::replace(&mut instructions.parser, Rc::new(parser)));
         instructions.printer.isa = isa;
-        Ok(parsed)
+        self.emit_instruction(&mut parsed, start..start + mnemonic.len(), cursor);
+        Ok(())
     }
 
     pub fn end_wave_guess(&mut self) {

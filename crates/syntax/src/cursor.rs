@@ -4,6 +4,8 @@ use crate::{Error, Result};
 
 const STARTS_NAME: u8 = 1;
 const CONTINUES_NAME: u8 = 2;
+/// A tab, or what may start a block comment.
+const STARTS_RARE_BLANK: u8 = 4;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -14,6 +16,8 @@ static CLASSES: [u8; 256] = {
             classes[index] = STARTS_NAME | CONTINUES_NAME;
         } else if is_name_byte(byte) {
             classes[index] = CONTINUES_NAME;
+        } else if byte == b'\t' || byte == b'/' {
+            classes[index] = STARTS_RARE_BLANK;
         }
         index += 1;
     }
@@ -30,31 +34,41 @@ pub fn continues_name(byte: u8) -> bool {
     CLASSES[usize::from(byte)] & CONTINUES_NAME != 0
 }
 
+/// How many bytes are tested at once.
+const WINDOW: usize = 16;
+
+/// A bit for each byte that fails `test`.
+#[inline(always)]
+fn failures(window: &[u8; WINDOW], test: impl Fn(u8) -> bool) -> u32 {
+    let mut lanes = [0; WINDOW];
+    for (lane, &byte) in lanes.iter_mut().zip(window) {
+        *lane = if test(byte) { u8::MAX } else { 0 };
+    }
+    wide::u8x16::from_array(lanes).to_bitmask() ^ 0xffff
+}
+
 /// The end of the run of bytes from `at` on that pass `test`. A test without branches and tables runs on sixteen
 /// bytes at once.
 #[inline(always)]
 pub fn run_end(text: &[u8], mut at: usize, test: impl Fn(u8) -> bool) -> usize {
-    let Some(last) = text.len().checked_sub(16) else {
-        return at + text.iter().skip(at).take_while(|&&byte| test(byte)).count();
-    };
-    while at < text.len() {
-        // Near the end, the window reaches back over bytes that do not count.
-        let start = at.min(last);
-        let mut stops = [0; 16];
-        for (stop, &byte) in stops.iter_mut().zip(&text[start..start + 16]) {
-            *stop = if test(byte) { 0 } else { u8::MAX };
+    while let Some(window) = text.get(at..at.wrapping_add(WINDOW)).and_then(<[u8]>::first_chunk) {
+        match failures(window, &test) {
+            0 => at += WINDOW,
+            stops => return at + stops.trailing_zeros() as usize,
         }
-        let mut stops = u128::from_le_bytes(stops);
-        if start < at {
-            std::hint::cold_path();
-            stops >>= 8 * (at - start);
-        }
-        if stops != 0 {
-            return at + stops.trailing_zeros() as usize / 8;
-        }
-        at = start + 16;
     }
-    at
+    last_run_end(text, at, test)
+}
+
+/// Near the end of the text, the window reaches back over bytes that do not count.
+#[cold]
+#[inline(never)]
+fn last_run_end(text: &[u8], at: usize, test: impl Fn(u8) -> bool) -> usize {
+    let left = text.len().saturating_sub(at);
+    at + match text.last_chunk() {
+        Some(window) => ((failures(window, test) | 1 << WINDOW) >> (WINDOW - left)).trailing_zeros() as usize,
+        None => text[text.len() - left..].iter().take_while(|&&byte| test(byte)).count(),
+    }
 }
 
 /// [`continues_name`] for [`run_end`].
@@ -72,6 +86,18 @@ pub const fn is_name_byte(byte: u8) -> bool {
 #[inline(never)]
 fn block_comment_end(text: &[u8], at: usize) -> Option<usize> {
     Some(at + memchr::memmem::find(text.get(at..)?.strip_prefix(b"/*")?, b"*/")? + 4)
+}
+
+#[cold]
+#[inline(never)]
+fn blanks_end(text: &[u8], mut at: usize) -> usize {
+    loop {
+        match text.get(at..) {
+            Some([b' ' | b'\t', ..]) => at += 1,
+            Some([b'/', b'*', ..]) if let Some(end) = block_comment_end(text, at) => at = end,
+            _ => return at,
+        }
+    }
 }
 
 /// A position in a buffer of source text. It is `Copy`, so looking ahead is copying it.
@@ -111,11 +137,13 @@ impl<'a> Cursor<'a> {
     pub fn skip_blanks(&mut self) {
         let mut at = self.at;
         while let Some(&byte) = self.text.get(at) {
-            match byte {
-                b' ' | b'\t' => at += 1,
-                b'/' if let Some(end) = block_comment_end(self.text, at) => at = end,
-                _ => break,
+            if byte != b' ' {
+                if CLASSES[usize::from(byte)] & STARTS_RARE_BLANK != 0 {
+                    at = blanks_end(self.text, at);
+                }
+                break;
             }
+            at += 1;
         }
         self.at = at;
     }
@@ -157,7 +185,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The name that comes next, or an empty slice.
-    #[inline]
+    #[inline(always)]
     pub fn peek_name(&self) -> &'a [u8] {
         if !starts_name(self.peek()) {
             return &[];

@@ -6,7 +6,7 @@ use gfxasm_descriptor::note_text;
 use gfxasm_syntax::{Cursor, Error, Result};
 use memchr::memmem;
 
-use crate::assembler::Assembler;
+use crate::assembler::{Assembler, Stop};
 use crate::{Severity, scan};
 
 pub enum Item<'a> {
@@ -47,7 +47,7 @@ pub fn read_fields<'a, 's>(
             },
         };
         let Err(error) = result else { continue };
-        if assembler.is_llvm() {
+        if assembler.is_llvm() || assembler.stop != Stop::No {
             return Err(error);
         }
         if is_sound && closing(cursor, end).is_none() {
@@ -56,6 +56,8 @@ pub fn read_fields<'a, 's>(
         }
         is_sound = false;
         assembler.report(Severity::Error, cursor, &error);
+        cursor.at = cursor.at.min(cursor.text.len());
+        scan::to_end(cursor);
         scan::skip_line(cursor);
     }
 }

@@ -10,7 +10,6 @@ use gfxasm_syntax::{Cursor, Error, Result};
 use super::block::{self, Item};
 use super::descriptor_text;
 use crate::assembler::Assembler;
-use crate::diagnostic::closest;
 use crate::sections::Position;
 use crate::sources::Location;
 use crate::symbols::Definition;
@@ -93,12 +92,12 @@ impl<'a> Block<'a> {
         };
         let field = Field::directive(name, processor, self.lines.last().map(|line| line.field)).map_err(|why| {
             let known = Field::of(processor).filter(|field| field.is_directive()).map(|field| field.name().as_bytes());
-            match closest(name, known) {
-                Some(meant) => {
-                    Error::new(span.clone(), why).with_help(format!("did you mean `.amdhsa_{}`?", meant.escape_ascii()))
-                }
-                None => Error::new(span.clone(), why),
-            }
+            let error = Error::new(span.clone(), why);
+            let meant = assembler.messages.closest(name, known);
+            meant
+                .map(|it| format!("did you mean `.amdhsa_{}`?", it.escape_ascii()))
+                .into_iter()
+                .fold(error, Error::with_help)
         })?;
         if self.directives.has(field) {
             return Err(Error::new(span, format!("`.amdhsa_{}` is repeated in this descriptor", field.name())));
@@ -201,6 +200,8 @@ impl<'a> Block<'a> {
         }
         assembler.emit_bytes(&bytes.0[ENTRY.end..]);
 
+        assembler.budget.count_text(size_of_val(&notes[..]));
+        values.iter().for_each(|(_, value)| assembler.budget.count_value(value));
         let late = (!values.is_empty()).then(|| Box::new(Late { values, directives, notes }));
         assembler.amdgpu.kernels.push(Kernel {
             symbol: code.unwrap_or(symbol),

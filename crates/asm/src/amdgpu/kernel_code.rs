@@ -12,7 +12,6 @@ use super::block::{self, Item};
 use super::descriptor::Kernel;
 use super::folding::Formula;
 use crate::assembler::Assembler;
-use crate::diagnostic::closest;
 use crate::scan;
 use crate::sections::Position;
 use crate::sources::Location;
@@ -117,10 +116,8 @@ fn read_line(
 ) -> Result<Line> {
     let Some(member) = Member::named(name) else {
         let error = Error::new(span, format!("`amd_kernel_code_t` has no member `{}`", name.escape_ascii()));
-        return Err(match closest(name, MEMBERS.iter().map(|member| member.name.as_bytes())) {
-            Some(meant) => error.with_help(format!("did you mean `{}`?", meant.escape_ascii())),
-            None => error,
-        });
+        let help = assembler.messages.suggestion(name, MEMBERS.iter().map(|member| member.name.as_bytes()));
+        return Err(help.into_iter().fold(error, Error::with_help));
     };
     cursor.expect(b'=')?;
     let start = cursor.at;
@@ -132,6 +129,8 @@ fn read_line(
         code.set(member, value).map_err(|why| Error::new(span.clone(), why))?;
         check_wave(assembler, member, value as u64, span.clone(), cursor)?;
     }
+    assembler.budget.count_value(&value);
+    assembler.check_room(0, span.clone())?;
     Ok(Line { member, value, location: assembler.location(cursor, span) })
 }
 

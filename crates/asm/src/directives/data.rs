@@ -106,7 +106,7 @@ impl Assembler<'_> {
             self.put_bytes(&bytes);
         } else if let Value::Late(expr) = &value {
             self.echo_line(&[&if signed { "\t.sleb128 " } else { "\t.uleb128 " }, &value]);
-            self.sections.add_gap(GapKind::Leb128 { value: expr.clone(), signed }, location);
+            self.add_gap(GapKind::Leb128 { value: expr.clone(), signed }, location);
         }
     }
 
@@ -146,6 +146,7 @@ impl Assembler<'_> {
                 value => {
                     let location = self.check_value(&value, size, start, cursor)?;
                     self.put_value(value, size, location);
+                    self.check_room(0, start..cursor.at)?;
                 }
             }
             Ok(())
@@ -154,6 +155,7 @@ impl Assembler<'_> {
 
     pub(super) fn wide_integers(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         each_operand(cursor, |cursor| {
+            self.check_room(16, cursor.at..cursor.at)?;
             let value: u128 = scan::integer(cursor)?;
             self.put_value(value as i64, 8, None);
             self.put_value((value >> 64) as i64, 8, None);
@@ -162,12 +164,19 @@ impl Assembler<'_> {
     }
 
     pub(super) fn reals(&mut self, cursor: &mut Cursor<'_>, size: u8) -> Result<()> {
-        each_operand(cursor, |cursor| real(cursor, size).map(|bits| self.put_value(bits as i64, size, None)))
+        each_operand(cursor, |cursor| {
+            let start = cursor.at;
+            self.put_value(real(cursor, size)? as i64, size, None);
+            self.check_room(0, start..cursor.at)
+        })
     }
 
     pub(super) fn leb128(&mut self, cursor: &mut Cursor<'_>, signed: bool) -> Result<()> {
         each_operand(cursor, |cursor| {
-            self.operand_value(cursor).map(|(value, location)| self.put_leb128(value, signed, location))
+            let start = cursor.at;
+            let (value, location) = self.operand_value(cursor)?;
+            self.put_leb128(value, signed, location);
+            self.check_room(0, start..cursor.at)
         })
     }
 
@@ -260,7 +269,7 @@ impl Assembler<'_> {
         let target = target.unwrap_or(Value::Constant(0));
         self.symbols.register_all(&target);
         let (section, location) = (self.sections.current_index(), self.location_from(cursor, start));
-        self.sections.records += 2;
+        [&offset, &target].into_iter().for_each(|value| self.budget.count_value(value));
         self.sections.stated_relocations.push(StatedRelocation { section, offset, kind, target, location });
         Ok(())
     }

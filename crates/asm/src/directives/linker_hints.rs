@@ -68,7 +68,8 @@ impl Assembler<'_> {
         }
         self.echo_line(&[&".symver ", &original, &", ", &&name[..], &if removes { ", remove" } else { "" }]);
         let removes_original = removes || memchr::memmem::find(&name, b"@@@").is_some();
-        self.sections.records += 2;
+        self.budget.records += 2;
+        self.budget.count_text(name.len());
         self.hints.versions.push(Version { original, name, removes_original, location });
         Ok(())
     }
@@ -94,7 +95,7 @@ impl Assembler<'_> {
         let count: u64 = scan::integer(cursor)?;
         self.echo_line(&[&"\t.cg_profile ", &ends[0], &", ", &ends[1], &", ", &(count as i64)]);
         let location = self.location_from(cursor, start);
-        self.sections.records += 2;
+        self.budget.records += 4;
         self.hints.calls.push((ends, count, location));
         Ok(())
     }

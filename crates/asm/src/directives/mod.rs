@@ -14,11 +14,9 @@ use gfxasm_syntax::{Cursor, Error, Result};
 
 pub use self::include::Includes;
 pub use self::linker_hints::LinkerHints;
-pub use self::section::{FLAG_LETTERS, SECTION_TYPES};
 use crate::assembler::{Assembler, Stop};
-use crate::diagnostic::closest;
 use crate::macros::Repetition;
-use crate::{amdgpu, conditionals, exact, limits, scan};
+use crate::{amdgpu, conditionals, exact, scan};
 
 /// What a misspelt directive is compared with.
 const COMMON: &str = ".addrsig .align .altmacro .amdgcn_target .amdgpu_lds .amdgpu_metadata .amdhsa_code_object_version \
@@ -29,7 +27,7 @@ const COMMON: &str = ".addrsig .align .altmacro .amdgcn_target .amdgpu_lds .amdg
 impl Assembler<'_> {
     pub fn directive(&mut self, name: &[u8], start: usize, cursor: &mut Cursor<'_>) -> Result<()> {
         if let Some(conditional) = conditionals::named(name) {
-            return self.conditional(conditional, start, cursor);
+            return self.conditional(conditional, start..start + name.len(), cursor);
         }
         match name {
             b".set" | b".equ" => self.set(cursor, true),
@@ -145,10 +143,7 @@ impl Assembler<'_> {
                 let written = &cursor.text[span.clone()];
                 let error = Error::new(span, format!("unknown directive `{}`", Printable(written)));
                 let known = COMMON.split(' ').map(str::as_bytes).chain(self.macros.names().take(2000));
-                Err(match (self.diagnostics.len() < limits::SUGGESTIONS).then(|| closest(written, known)).flatten() {
-                    Some(meant) => error.with_help(format!("did you mean `{}`?", Printable(meant))),
-                    None => error,
-                })
+                Err(self.messages.suggestion(written, known).into_iter().fold(error, Error::with_help))
             }
         }
     }

@@ -7,9 +7,9 @@ use gfxasm_syntax::{Cursor, Error, Result};
 use super::data::real;
 use crate::assembler::Assembler;
 use crate::echo::Hex;
-use crate::scan;
 use crate::sections::{Alignment, GapKind, Pattern};
 use crate::sources::Location;
+use crate::{limits, scan};
 
 fn pattern(value: i64, size: u8) -> Pattern {
     Pattern { value: value as u64 & u64::MAX >> (64 - 8 * size), size }
@@ -30,7 +30,7 @@ impl Assembler<'_> {
             Ok(count) => self.emit_fill(count as u64, pattern).map_err(|why| self.fatal(span, why)),
             Err(_) => {
                 let location = self.location(cursor, span);
-                self.sections.add_gap(GapKind::Fill { count, pattern }, Some(location));
+                self.add_gap(GapKind::Fill { count, pattern }, Some(location));
                 Ok(())
             }
         }
@@ -95,8 +95,10 @@ impl Assembler<'_> {
             return self.repeat_pattern(count.into(), pattern(value, size), start, cursor);
         }
         self.check_copies(count, start, cursor)?;
-        (0..count).for_each(|_| self.put_value(value.clone(), size, location));
-        Ok(())
+        (0..count).try_for_each(|_| {
+            self.put_value(value.clone(), size, location);
+            self.check_room(0, start..cursor.at)
+        })
     }
 
     /// `.ds` in its sizes.
@@ -115,9 +117,7 @@ impl Assembler<'_> {
 
     /// For copies that each cost a line of text or a fixup.
     fn check_copies(&mut self, count: i64, start: usize, cursor: &Cursor<'_>) -> Result<()> {
-        const COST: u64 = 128;
-        let room = self.sections.has_room((count as u64).saturating_mul(COST));
-        room.map_err(|why| self.fatal(cursor.span_from(start), why))
+        self.check_room((count as u64).saturating_mul(limits::RECORD_BYTES), cursor.span_from(start))
     }
 
     /// `.org`.
@@ -132,7 +132,7 @@ impl Assembler<'_> {
 
     pub(super) fn put_origin(&mut self, offset: Value, byte: u8, location: Location) {
         self.echo_line(&[&".org ", &offset, &", ", &i64::from(byte)]);
-        self.sections.add_gap(GapKind::Origin { offset, pattern: Pattern::byte(byte) }, Some(location));
+        self.add_gap(GapKind::Origin { offset, pattern: Pattern::byte(byte) }, Some(location));
     }
 
     pub(super) fn align(&mut self, cursor: &mut Cursor<'_>, is_exponent: bool, size: u8) -> Result<()> {

@@ -8,6 +8,7 @@ use gfxasm_syntax::expr::{SymbolId, Term, Value, parse_constant, parse_expressio
 use gfxasm_syntax::{Cursor, Error, Result};
 
 use crate::assembler::Assembler;
+use crate::budget::records_of;
 use crate::evaluate::Variable;
 use crate::scan;
 use crate::sections::{Alignment, Pattern};
@@ -104,7 +105,7 @@ impl Assembler<'_> {
         self.symbols[id].definition = match value {
             Value::Constant(value) => Definition::Constant(value),
             Value::Late(expr) => {
-                self.sections.records += 2 + expr.terms().len() as u64 / 4;
+                self.budget.records += 1 + records_of(&expr);
                 self.symbols.variables.push(Variable::new(expr, location));
                 Definition::Variable(self.symbols.variables.len() as u32 - 1)
             }
@@ -138,7 +139,8 @@ impl Assembler<'_> {
             let id = self.symbol_operand(cursor)?;
             self.symbols.register(id);
             self.echo_line(&[&"\t", &directive, &"\t", &id]);
-            change(self, id).map_err(|why| Error::new(cursor.span_from(start), why))
+            change(self, id).map_err(|why| Error::new(cursor.span_from(start), why))?;
+            if cursor.at_end() { Ok(()) } else { self.check_room(0, start..cursor.at) }
         })
     }
 
@@ -201,6 +203,7 @@ impl Assembler<'_> {
         let size = parse_expression(cursor, self)?;
         self.echo_line(&[&"\t.size\t", &id, &", ", &size]);
         let location = self.location_from(cursor, start);
+        self.budget.count_value(&size);
         self.symbols.set_size(id, size, Some(location));
         Ok(())
     }

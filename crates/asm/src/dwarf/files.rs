@@ -96,6 +96,8 @@ impl Assembler<'_> {
             }
         }
         self.echo_file(number, &file);
+        self.budget.records += 2;
+        self.budget.count_text(file.directory.len() + file.name.len() + file.source.as_ref().map_or(0, Vec::len));
         let files = &mut self.dwarf.files;
         if number == 0 {
             (files.root, self.dwarf.version) = (Some(file), self.dwarf.version.max(5));

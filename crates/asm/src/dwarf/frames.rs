@@ -169,7 +169,7 @@ impl Assembler<'_> {
             self.echo_line(&[&"\t", &directive, &if is_simple { " simple" } else { "" }]);
             let (here, location) = (self.sections.position(), self.location(cursor, span));
             let common = Common { is_simple, ..Common::default() };
-            self.sections.records += 2;
+            self.budget.records += 4;
             self.dwarf.frames.open =
                 Some(Frame { common, data: None, start: here, end: here, steps: Vec::new(), cfa_offset: 0, location });
             return Ok(true);
@@ -192,7 +192,7 @@ impl Assembler<'_> {
         }
         let known = self.frame_step(&mut frame, directive, cursor);
         self.dwarf.frames.open = Some(frame);
-        self.sections.records += 1;
+        self.budget.records += 1;
         known
     }
 
@@ -205,7 +205,9 @@ impl Assembler<'_> {
             b"escape" => {
                 let mut bytes = Vec::new();
                 scan::each_operand(cursor, |cursor| parse_constant(cursor, self).map(|byte| bytes.push(byte as u8)))?;
-                shown.extend(bytes.iter().map(|byte| format!("{byte:#04x}")));
+                self.budget.count_text(bytes.len());
+                self.check_room(0, cursor.at..cursor.at)?;
+                shown.extend(bytes.iter().filter(|_| self.echo.is_some()).map(|byte| format!("{byte:#04x}")));
                 frame.steps.push((frame.end, Step::Bytes(bytes)));
             }
             b"label" => {

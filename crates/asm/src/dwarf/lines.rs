@@ -130,7 +130,7 @@ impl Assembler<'_> {
         let lines = &mut self.dwarf.lines;
         lines.pending = false;
         lines.entries.push((self.sections.position(), Entry::Row(lines.last)));
-        self.sections.records += 1;
+        self.budget.records += 1;
     }
 
     pub fn line_directive(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
@@ -187,6 +187,7 @@ impl Assembler<'_> {
         let id = self.symbol_operand(cursor)?;
         self.echo_line(&[&".loc_label\t", &id]);
         self.dwarf.lines.entries.push((self.sections.position(), Entry::Label(id)));
+        self.budget.records += 1;
         Ok(())
     }
 

@@ -59,7 +59,12 @@ pub fn directive(assembler: &mut Assembler<'_>, name: &[u8], start: usize, curso
         _ => {
             assembler.exact.has_version |= short_name == "version";
             let mut statement = Statement { name: short_name, arguments: Vec::new() };
-            scan::each_operand(cursor, |cursor| argument(cursor).map(|argument| statement.arguments.push(argument)))?;
+            scan::each_operand(cursor, |cursor| {
+                let first = cursor.at;
+                statement.arguments.push(argument(cursor)?);
+                assembler.budget.count_text(cursor.at - first);
+                assembler.check_room(0, first..cursor.at)
+            })?;
             assembler.exact.layout.apply(&statement).map_err(|why| Error::new(start..start + name.len(), why))?;
         }
     }

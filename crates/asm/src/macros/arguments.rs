@@ -8,7 +8,7 @@ use gfxasm_syntax::expr::{parse_constant, token};
 use gfxasm_syntax::{Cursor, Error, Result};
 
 use super::Macro;
-use super::template::push_decimal;
+use super::template::{CHUNK, push_decimal};
 use crate::assembler::Assembler;
 use crate::scan;
 
@@ -17,6 +17,8 @@ pub struct Arguments {
     text: Vec<u8>,
     /// `None` for one that was left out.
     values: Vec<Option<Range<usize>>>,
+    /// No `<` before this offset has a `>`, so none has to search for it again.
+    unclosed_until: usize,
 }
 
 impl Arguments {
@@ -24,14 +26,29 @@ impl Arguments {
         self.values.len()
     }
 
-    #[inline]
-    pub fn get(&self, index: usize) -> &[u8] {
-        self.values[index].clone().map_or(&[], |range| &self.text[range])
+    pub fn text(&self) -> &[u8] {
+        &self.text
     }
 
-    fn clear(&mut self) {
+    /// Where in [`Arguments::text`] a value lies.
+    #[inline]
+    pub fn range(&self, index: usize) -> Range<usize> {
+        self.values[index].clone().unwrap_or_default()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.values[..])
+    }
+
+    /// Lets the last value be copied as a whole chunk.
+    fn pad(&mut self) {
+        self.text.extend_from_slice(&[0; CHUNK]);
+    }
+
+    pub fn clear(&mut self) {
         self.text.clear();
         self.values.clear();
+        self.unclosed_until = 0;
     }
 }
 
@@ -50,9 +67,17 @@ fn operator_length(cursor: &Cursor<'_>) -> usize {
 /// Appends one argument, which ends at a comma or a blank outside parentheses. Strings lose their quotes.
 pub fn take_plain(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> Result<()> {
     let mut depth = 0usize;
-    while !cursor.at_end() {
+    loop {
+        // A point by itself is an operator.
+        if cursor.peek() != b'.' || continues_name(cursor.peek_at(1)) {
+            while continues_name(cursor.peek()) {
+                out.push(cursor.peek());
+                cursor.at += 1;
+            }
+        }
         let start = cursor.at;
         match cursor.peek() {
+            _ if cursor.at_end() => break,
             b',' if depth == 0 => break,
             b'=' if cursor.peek_at(1) != b'=' => {
                 return Err(cursor
@@ -83,13 +108,6 @@ pub fn take_plain(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> Result<()> {
             b'(' => (depth, cursor.at) = (depth + 1, start + 1),
             b')' => (depth, cursor.at) = (depth.saturating_sub(1), start + 1),
             _ => match operator_length(cursor) {
-                0 if continues_name(cursor.peek()) => {
-                    while continues_name(cursor.peek()) {
-                        out.push(cursor.peek());
-                        cursor.at += 1;
-                    }
-                    continue;
-                }
                 length @ 1.. if depth == 0 => {
                     out.extend_from_slice(&cursor.text[start..][..length]);
                     cursor.advance(length);
@@ -103,20 +121,20 @@ pub fn take_plain(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> Result<()> {
     if depth == 0 { Ok(()) } else { Err(cursor.error("this argument has an unclosed parenthesis")) }
 }
 
-/// Appends the text of `<text>`, in which `!` protects the next character. Returns whether there is a `>`.
-fn take_bracketed(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> bool {
+/// Appends the text of `<text>`, in which `!` protects the next character. Without a `>`, gives the line's end.
+fn take_bracketed(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> std::result::Result<(), usize> {
     let (kept, mut at) = (out.len(), 1);
     while cursor.peek_at(at) != b'>' {
         at += usize::from(cursor.peek_at(at) == b'!');
         if matches!(cursor.peek_at(at), b'\n' | b'\r') {
             out.truncate(kept);
-            return false;
+            return Err(cursor.at + at);
         }
         out.push(cursor.peek_at(at));
         at += 1;
     }
     cursor.advance(at + 1);
-    true
+    Ok(())
 }
 
 /// Takes `name=`, if that comes next.
@@ -134,8 +152,9 @@ impl Assembler<'_> {
         &mut self,
         cursor: &mut Cursor<'_>,
         takes_the_rest: bool,
-        out: &mut Vec<u8>,
+        arguments: &mut Arguments,
     ) -> Result<Option<Range<usize>>> {
+        let out = &mut arguments.text;
         let (start, first) = (cursor.at, out.len());
         match cursor.peek() {
             b'%' if self.macros.alternate_syntax => {
@@ -144,7 +163,12 @@ impl Assembler<'_> {
                 out.extend((value < 0).then_some(b'-'));
                 push_decimal(out, value.unsigned_abs());
             }
-            b'<' if self.macros.alternate_syntax && take_bracketed(cursor, out) => {}
+            b'<' if self.macros.alternate_syntax && start >= arguments.unclosed_until => {
+                if let Err(line_end) = take_bracketed(cursor, out) {
+                    arguments.unclosed_until = line_end;
+                    return self.argument(cursor, takes_the_rest, arguments);
+                }
+            }
             _ if takes_the_rest => out.extend_from_slice(scan::rest(cursor)),
             _ => take_plain(cursor, out)?,
         }
@@ -182,7 +206,7 @@ impl Assembler<'_> {
                     return Err(error.with_help("a blank also ends an argument, unless it is beside an operator"));
                 }
             };
-            let value = self.argument(cursor, called.parameters[index].takes_the_rest, &mut arguments.text)?;
+            let value = self.argument(cursor, called.parameters[index].takes_the_rest, arguments)?;
             if value.is_some() {
                 arguments.values[index] = value;
             }
@@ -198,6 +222,7 @@ impl Assembler<'_> {
             *value = Some(arguments.text.len()..arguments.text.len() + parameter.default.len());
             arguments.text.extend_from_slice(parameter.default);
         }
+        arguments.pad();
         Ok(())
     }
 
@@ -208,18 +233,25 @@ impl Assembler<'_> {
         characters: bool,
         arguments: &mut Arguments,
     ) -> Result<()> {
-        arguments.clear();
+        let (start, room) = (cursor.at, self.budget.room_for_expansion());
         if characters {
             take_plain(cursor, &mut arguments.text)?;
-            arguments.values.extend((0..arguments.text.len()).map(|at| Some(at..at + 1)));
-            return Ok(());
+            let count = arguments.text.len();
+            if count * size_of::<Option<Range<usize>>>() > room {
+                return Err(self.too_long_at_once(&(start..start)));
+            }
+            arguments.values.extend((0..count).map(|at| Some(at..at + 1)));
         }
-        while !cursor.at_end() {
-            let value = self.argument(cursor, false, &mut arguments.text)?;
+        while !characters && !cursor.at_end() {
+            let value = self.argument(cursor, false, arguments)?;
             arguments.values.push(value);
+            if arguments.bytes() > room {
+                return Err(self.too_long_at_once(&(start..start)));
+            }
             cursor.eat(b',');
         }
         while arguments.values.pop_if(|value| value.is_none()).is_some() {}
+        arguments.pad();
         Ok(())
     }
 }

@@ -15,8 +15,9 @@ use hashbrown::HashMap;
 use self::arguments::Arguments;
 use self::template::{Counts, Template};
 use crate::assembler::{Assembler, Stop};
+use crate::scan;
 use crate::sources::{Origin, Reason};
-use crate::{limits, scan};
+use crate::symbols::same_name;
 
 pub struct Parameter<'s> {
     name: &'s [u8],
@@ -45,6 +46,12 @@ struct Scratch {
     text: Vec<u8>,
 }
 
+impl Scratch {
+    fn bytes(&self) -> usize {
+        self.arguments.bytes() + self.template.bytes() + self.text.len()
+    }
+}
+
 #[derive(Default)]
 pub struct Macros<'s> {
     by_name: HashMap<&'s [u8], Rc<Macro<'s>>>,
@@ -57,10 +64,9 @@ pub struct Macros<'s> {
     /// Some macro looks as if it was written for that.
     pub may_want_backslashes: bool,
     calls: u64,
-    expansions: u64,
-    expanded_bytes: u64,
-
-    spare: Vec<Scratch>,
+    /// Boxed, since each expansion takes one out and puts it back.
+    #[allow(clippy::vec_box)]
+    spare: Vec<Box<Scratch>>,
 }
 
 impl<'s> Macros<'s> {
@@ -73,8 +79,18 @@ impl<'s> Macros<'s> {
 
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<&Rc<Macro<'s>>> {
+        if self.by_name.is_empty() {
+            return None;
+        }
         let (word, bit) = Self::sign(name);
         if self.signs[word] & bit == 0 || self.switched_off { None } else { self.by_name.get(name) }
+    }
+
+    /// One that has grown large is not kept.
+    fn give_back(&mut self, scratch: Box<Scratch>) {
+        if scratch.bytes() < 1 << 16 {
+            self.spare.push(scratch);
+        }
     }
 
     fn takes_bare_names(&self) -> bool {
@@ -95,20 +111,21 @@ pub enum Repetition {
 }
 
 /// Takes the rest of this line, a body, and the word that closes it.
-fn take_body(cursor: &mut Cursor<'_>, depth_change: impl Fn(&[u8]) -> isize) -> Option<Range<usize>> {
-    scan::skip_statement(cursor);
-    let start = cursor.at;
-    let mut depth = 1;
-    while let Some(name) = scan::next_directive(cursor) {
+fn take_body(outer: &mut Cursor<'_>, depth_change: impl Fn(&[u8]) -> isize) -> Option<Range<usize>> {
+    let mut cursor = *outer;
+    scan::skip_statement(&mut cursor);
+    let (start, mut depth) = (cursor.at, 1);
+    while let Some(name) = scan::next_directive(&mut cursor) {
         let has_capitals = name.get(1).is_some_and(u8::is_ascii_uppercase);
         depth += if has_capitals { depth_change(&name.to_ascii_lowercase()) } else { depth_change(name) };
         if depth == 0 {
-            let body = start..cursor.at;
-            cursor.advance(name.len());
-            return Some(body);
+            outer.at = cursor.at;
+            outer.advance(name.len());
+            return Some(start..cursor.at);
         }
-        scan::skip_statement(cursor);
+        scan::skip_statement(&mut cursor);
     }
+    outer.at = cursor.at;
     None
 }
 
@@ -148,9 +165,11 @@ impl<'s> Assembler<'s> {
                 return Err(Error::new(header.span_from(start), "the macro already has a parameter of this name"));
             }
             definition.parameters.push(parameter);
+            self.budget.records += 1;
+            self.check_room(0, start..header.at)?;
             header.eat(b',');
         }
-        self.sections.records += 2 + definition.parameters.len() as u64;
+        self.budget.records += 3;
         let (word, bit) = Macros::sign(name);
         self.macros.signs[word] |= bit;
         self.macros.by_name.insert(name, Rc::new(definition));
@@ -191,16 +210,21 @@ impl<'s> Assembler<'s> {
             let mut template = Template::default();
             template.split(called.body, alternate, |name| called.indexes.get(name).copied());
             self.macros.may_want_backslashes |= alternate && template.replaces_a_call(called.body);
+            self.budget.count_text(template.bytes());
             template
         });
         let counts = Counts { all_calls: Some(self.macros.calls), own: called.calls.replace(called.calls.get() + 1) };
         self.macros.calls += 1;
-        let text = template.expand(called.body, |index| scratch.arguments.get(index), counts, &mut scratch.text);
-        let text = self.admit(text, &name)?;
+        let Scratch { arguments, text, .. } = &mut *scratch;
+        let text = template.expand(called.body, (arguments, 0), counts, self.budget.room_for_expansion(), text);
+        let text = text.ok_or_else(|| self.too_long_at_once(&name))?;
+        // Parameters and holes take time even where they give no text.
+        let held = arguments.bytes() + if template.bytes() == 0 { 0 } else { text.len() };
+        self.count_expansions(1, text.len() + (arguments.bytes() + template.bytes()) / 16, &name)?;
         let open = self.enter_expansion(called.origin, Reason::Macro(called.name), name.clone(), cursor)?;
-        self.statements(text);
+        self.read_expansion(text, held);
         self.leave_expansion(open, name, cursor);
-        self.macros.spare.push(scratch);
+        self.macros.give_back(scratch);
         Ok(())
     }
 
@@ -214,7 +238,8 @@ impl<'s> Assembler<'s> {
         });
         let body = body.ok_or_else(|| Error::new(opening.clone(), "this has no `.endr`"))?;
         let mut scratch = self.macros.spare.pop().unwrap_or_default();
-        let Scratch { arguments, template, text } = &mut scratch;
+        let Scratch { arguments, template, text } = &mut *scratch;
+        arguments.clear();
         let operands = header.at;
         let (parameter, rounds) = if repetition == Repetition::Counted {
             let count = u64::try_from(parse_constant(&mut header, self)?);
@@ -226,64 +251,41 @@ impl<'s> Assembler<'s> {
             (Some(parameter), arguments.len() as u64)
         };
         scan::expect_end(&header)?;
-        self.check_budget(rounds, rounds.saturating_mul(body.len() as u64), &header.span_from(operands))?;
+        self.check_expansions(rounds, rounds.saturating_mul(body.len() as u64), &(operands..header.at))?;
 
         let origin = self.sources.origin(cursor.text, body.start);
         let body = &cursor.text[body];
-        template.split(body, self.macros.takes_bare_names(), |name| (Some(name) == parameter.as_deref()).then_some(0));
+        template.split(body, self.macros.takes_bare_names(), |name| {
+            parameter.as_deref().filter(|it| same_name(it, name)).map(|_| 0)
+        });
         let all_calls = parameter.is_some().then_some(self.macros.calls);
         let open = self.enter_expansion(origin, Reason::Repetition, opening.clone(), cursor)?;
         let mut result = Ok(());
         for own in 0..rounds {
-            let expanded = template.expand(body, |_| arguments.get(own as usize), Counts { all_calls, own }, text);
             self.sources.rewind(origin);
-            result = self.admit(expanded, &opening).map(|text| self.statements(text));
+            let (counts, room) = (Counts { all_calls, own }, self.budget.room_for_expansion());
+            result = match template.expand(body, (arguments, own as usize), counts, room, text) {
+                Some(text) => self.count_expansions(1, text.len().max(body.len()), &opening).map(|()| {
+                    let copied = if template.bytes() == 0 { 0 } else { text.len() };
+                    self.read_expansion(text, arguments.bytes() + template.bytes() + copied)
+                }),
+                None => Err(self.too_long_at_once(&opening)),
+            };
             if self.stop != Stop::No {
                 break;
             }
         }
         self.leave_expansion(open, opening, cursor);
-        self.macros.spare.push(scratch);
+        self.macros.give_back(scratch);
         result
     }
 
-    fn check_budget(&mut self, expansions: u64, bytes: u64, span: &Range<usize>) -> Result<()> {
-        let records = (self.symbols.all.len() + self.symbols.sizes.len() + self.sources.frame_count()) as u64
-            + self.conditions.len() as u64
-            + self.sections.records;
-        let why = if self.macros.expansions.saturating_add(expansions) > limits::EXPANSIONS {
-            format!("this goes past the limit of {} macro calls and repetitions", limits::EXPANSIONS)
-        } else if self.macros.expanded_bytes.saturating_add(bytes) > limits::EXPANDED_BYTES {
-            format!("macros and repetitions expand to more than the limit of {} MiB", limits::EXPANDED_BYTES >> 20)
-        } else if records > limits::RECORDS + self.sections.allowance() {
-            format!("macros and repetitions make more than the limit of {} symbols and late values", limits::RECORDS)
-        } else if let Err(why) =
-            self.sections.has_room((self.printed.len() + self.echo.as_ref().map_or(0, |echo| echo.text.len())) as u64)
-        {
-            why
-        } else {
-            return Ok(());
-        };
-        Err(self.fatal(span.clone(), why))
-    }
-
-    /// Counts one expansion or inclusion against the limits. `None` stands for one that was too long to make.
-    pub fn admit<'t>(&mut self, text: Option<&'t [u8]>, span: &Range<usize>) -> Result<&'t [u8]> {
-        let Some(text) = text else {
-            let why = format!("this expands to more than the limit of {} MiB at once", limits::EXPANSION_BYTES >> 20);
-            return Err(self.fatal(span.clone(), why));
-        };
-        self.macros.expansions += 1;
-        self.macros.expanded_bytes += text.len() as u64;
-        self.check_budget(0, 0, span).map(|()| text)
-    }
-
-    pub fn check_nesting(&mut self, span: &Range<usize>) -> Result<()> {
-        if self.sources.depth() > limits::NESTING {
-            let why = format!("macros, repetitions and includes are nested more than {} deep", limits::NESTING);
-            return Err(self.fatal(span.clone(), why));
-        }
-        Ok(())
+    /// `held` is the memory that the expansion needs meanwhile.
+    #[inline]
+    fn read_expansion(&mut self, text: &[u8], held: usize) {
+        self.budget.open_bytes += held;
+        self.statements(text);
+        self.budget.open_bytes -= held;
     }
 
     /// Gives the number of conditions that are open.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use gfxasm_syntax::cursor::{is_name_byte, run_end};
 use hashbrown::HashSet;
 
+use super::arguments::Arguments;
 use crate::limits;
 
 #[derive(Clone, Copy)]
@@ -42,8 +43,26 @@ pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
     out.push(b'0' + (value % 10) as u8);
 }
 
+/// The length of a copy that costs no call.
+pub const CHUNK: usize = 32;
+
+/// Appends `text[range]`. Most are short, and a whole chunk is copied faster than an exact length.
+#[inline(always)]
+fn push_part(out: &mut Vec<u8>, text: &[u8], range: Range<usize>) {
+    let (rest, length) = (&text[range.start..], range.end - range.start);
+    match rest.first_chunk::<CHUNK>() {
+        Some(chunk) if length <= CHUNK => {
+            let end = out.len() + length;
+            out.extend_from_slice(chunk);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&rest[..length]),
+    }
+}
+
 impl Template {
-    /// With the `alternate` syntax, a parameter needs no backslash, and `&` may end its name.
+    /// With the `alternate` syntax, a parameter needs no backslash, and `&` may end its name. It gives up once it has
+    /// more [`Template::bytes`] than any expansion may.
     pub fn split(&mut self, body: &[u8], alternate: bool, parameter: impl Fn(&[u8]) -> Option<usize>) {
         self.holes.clear();
         let mut at = 0;
@@ -52,7 +71,7 @@ impl Template {
                 true => run_end(body, at, |byte| (byte != b'\\') & !in_parameter_name(byte)),
                 false => run_end(body, at, |byte| byte != b'\\'),
             };
-            if start == body.len() {
+            if start == body.len() || self.bytes() > limits::EXPANSION_BYTES {
                 return;
             }
             let (length, insert) = match &body[start..] {
@@ -82,34 +101,45 @@ impl Template {
         })
     }
 
-    /// The body with its holes filled, or `None` if that is too long.
-    pub fn expand<'t, 'a>(
+    /// The body with its holes filled, where parameter 0 gets argument `first`.
+    /// `None` if the text, the holes and the arguments together need more than `room`.
+    #[inline(never)]
+    pub fn expand<'t>(
         &self,
         body: &'t [u8],
-        argument: impl Fn(usize) -> &'a [u8],
+        (arguments, first): (&Arguments, usize),
         counts: Counts,
+        room: usize,
         out: &'t mut Vec<u8>,
     ) -> Option<&'t [u8]> {
+        let room = room.checked_sub(self.bytes() + arguments.bytes())?;
+        out.clear();
         if self.holes.is_empty() {
             return Some(body);
         }
-        out.clear();
         let mut copied = 0;
         for (hole, insert) in &self.holes {
-            out.extend_from_slice(&body[copied..hole.start]);
+            push_part(out, body, copied..hole.start);
             copied = hole.end;
-            match (*insert, counts.all_calls) {
-                (Insert::Argument(index), _) => out.extend_from_slice(argument(index)),
-                (Insert::AllCalls, Some(count)) => push_decimal(out, count),
-                (Insert::AllCalls, None) => copied = hole.start,
-                (Insert::OwnCount, _) => push_decimal(out, counts.own),
-                (Insert::Nothing, _) => {}
+            if let Insert::Argument(index) = *insert {
+                push_part(out, arguments.text(), arguments.range(first + index));
+            } else {
+                match (*insert, counts.all_calls) {
+                    (Insert::AllCalls, Some(count)) => push_decimal(out, count),
+                    (Insert::AllCalls, None) => copied = hole.start,
+                    (Insert::OwnCount, _) => push_decimal(out, counts.own),
+                    _ => {}
+                }
             }
-            if out.len() > limits::EXPANSION_BYTES {
+            if out.len() > room {
                 return None;
             }
         }
-        out.extend_from_slice(&body[copied..]);
-        Some(out)
+        push_part(out, body, copied..body.len());
+        (out.len() <= room).then_some(out)
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.holes[..])
     }
 }

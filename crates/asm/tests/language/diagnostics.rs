@@ -54,12 +54,46 @@ fn sources_as_people_save_them() {
     let plain = ".macro m a\n.if \\a\n.long \\a ; gr\u{f6}\u{df}e\n.endif\n.endm\nm 0\nm 5\n.LONG 6\n";
     let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let latin1: Vec<u8> = plain.chars().map(|character| character as u8).collect();
-    let texts =
-        [plain.replace('\n', "\r\n"), plain.replace('\n', "\r"), format!("\u{feff}{plain}"), plain.trim_end().into()];
+    let (returns, mixed) = (plain.replace('\n', "\r"), format!("\n\n{}", plain.replace('\n', "\r")));
+    let texts = [plain.replace('\n', "\r\n"), returns, mixed, format!("\u{feff}{plain}"), plain.trim_end().into()];
     let expected = succeed(".long 5, 6", &options()).output;
     for source in texts.map(String::into_bytes).into_iter().chain([utf16, latin1]) {
         assert_eq!(assemble(&source, &options()).output, expected, "{}", source.escape_ascii());
     }
+}
+
+#[test]
+fn a_carriage_return_in_a_string_stays() {
+    assert_eq!(bytes(".ascii \"a\rb\""), b"a\rb");
+}
+
+#[test]
+fn what_a_word_processor_put_in_is_named() {
+    for (source, cause) in [
+        (".ascii \u{201c}a\u{201d}", "U+201C is a typographic quote"),
+        ("s_nop\u{a0}0", "U+00A0 is a special blank"),
+        ("s_mov_b32 s0, \u{2212}1", "U+2212 is a typographic dash"),
+        ("s_end\u{200b}pgm", "U+200B is invisible"),
+        (".if 1\u{a0}\n.endif", "U+00A0"),
+        (".\0l\0o\0n\0g\0", "UTF-16 without a byte order mark"),
+    ] {
+        let messages = rendered(&assemble(source.as_bytes(), &options()));
+        assert!(messages.contains(cause), "{messages}");
+    }
+}
+
+#[test]
+fn a_name_is_never_read_as_source_nor_shown_raw() {
+    let (quoted, name) = (r#""a\"\n.incbin \"x\"\\\033[2J\377""#, b"a\"\n.incbin \"x\"\\\x1b[2J\xff");
+    let source = format!(".section {quoted}, \"ax\"\n.text\n.globl {quoted}\n{quoted}: s_branch {quoted}");
+    let first = object(&source);
+    assert!(first.sections[1].name[..] == *name && first.symbols.iter().any(|symbol| symbol.name[..] == *name));
+    let listing = succeed(&source, &Options { listing: true, ..options() }).listing;
+    assert!(!listing.contains(&0x1b) && listing.iter().filter(|&&byte| byte == b'\n').count() == 2);
+    let text = succeed(&source, &Options { product: Product::Text { encodings: false }, ..options() }).output;
+    assert_eq!(assemble(&text, &options()).output, succeed(&source, &options()).output);
+    let messages = rendered(&assemble(format!("{source}\n{quoted}:").as_bytes(), &options()));
+    assert!(!messages.contains('\x1b') && messages.lines().count() == 3, "{messages}");
 }
 
 /// Statements are cut, mixed and damaged at random.

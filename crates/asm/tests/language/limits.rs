@@ -36,8 +36,45 @@ fn sections_have_a_limit() {
 }
 
 #[test]
+fn open_expansions_share_one_limit() {
+    refuses(&format!(".macro m a\nm \\a\n.endm\nm \"{}\"", "x".repeat(1 << 20)), "64 MiB at once");
+    refuses(&format!(".irpc c, {}\n.endr", "x".repeat(3 << 20)), "64 MiB at once");
+}
+
+#[test]
+fn statements_have_a_limit() {
+    refuses(&format!(".rept 100000\n{}.endr", "/**/\n".repeat(200)), "limit of 16777216 statements");
+}
+
+#[test]
 fn late_values_have_a_limit() {
     refuses(&format!(".rept 100000\n.long {}u\n.endr", "~".repeat(200)), "symbols and late values");
+}
+
+#[test]
+fn all_that_is_kept_shares_one_limit() {
+    let name = "x".repeat(1 << 20);
+    refuses(&format!(".rept 200\n{name}\\+:\n.endr"), "limit of 288 MiB");
+    let text = Options { product: Product::Text { encodings: false }, ..options() };
+    let switches = format!(".section {name}\n.rept 1000\n.previous\n.endr");
+    assert!(rendered(&assemble(switches.as_bytes(), &text)).contains("limit of 288 MiB"));
+}
+
+#[test]
+fn an_expression_has_limits() {
+    refuses(&format!(".long {}u", "u+".repeat(limits::EXPRESSION_TERMS / 2 + 1)), "limit of 4194304 terms");
+    let nested = |depth: u32| format!(".long {}7{}", "(".repeat(depth as usize), ")".repeat(depth as usize));
+    assert_eq!(words(&nested(limits::EXPRESSION_NESTING)), [7]);
+    refuses(&nested(limits::EXPRESSION_NESTING + 1), "nested more than 256 deep");
+}
+
+#[test]
+fn errors_stop_but_warnings_are_only_left_out() {
+    let errors = errors(&"?\n".repeat(limits::DIAGNOSTICS + 9));
+    assert_eq!(errors[limits::DIAGNOSTICS..], ["0: in.s: stopping after 250000 errors and warnings"]);
+    let long = format!("a = {}\n{}", "x".repeat(1 << 20), "s_mov_b32 s0, a\n".repeat(1000));
+    let warnings = succeed(&long, &options()).diagnostics;
+    assert!(warnings.len() <= 130 && warnings.last().unwrap().message.contains("left out"), "{}", warnings.len());
 }
 
 #[test]
@@ -61,11 +98,3 @@ fn a_source_has_a_limit() {
     assert!(rendered(&assemble(&vec![0; limits::FILE_BYTES + 1], &options())).contains("a source may have"));
 }
 
-#[test]
-fn file_access_can_be_switched_off() {
-    for directive in [".include", ".incbin"] {
-        let source = format!("{directive} \"{}\"", file!());
-        let assembly = assemble(source.as_bytes(), &Options { file_access: false, ..options() });
-        assert_eq!(assembly.diagnostics[0].message, "file access is switched off");
-    }
-}

@@ -3,6 +3,7 @@
 mod data;
 mod debug;
 mod diagnostics;
+mod files;
 mod instructions;
 mod limits;
 mod macros;

@@ -126,3 +126,9 @@ fn the_target_has_its_symbols() {
     options.definitions.push(("N".into(), 6));
     assert_eq!(words_with(".long .option.machine_version_major, .kernel.vgpr_count, N", &options), [8, 0, 6]);
 }
+
+#[test]
+fn a_variable_is_a_constant_as_soon_as_its_last_symbol_is_set() {
+    let source = "a = max(b, c)\n.long a\nb = d + 1\n.long a\nc = 2\n.long a\nd = 4\ns_mov_b32 s0, a";
+    assert_eq!(words(source), [5, 5, 5, 0xbe80_0085]);
+}

@@ -13,7 +13,7 @@ pub mod token;
 use gfxasm_target::Processor;
 
 pub use operators::{Binary, Function, Specifier, Unary};
-pub use parse::{NESTING_LIMIT, parse_constant, parse_expression, parse_primary};
+pub use parse::{NESTING_LIMIT, TERM_LIMIT, parse_constant, parse_expression, parse_primary};
 
 /// A symbol, as numbered by the [`Symbols`] that gave it out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,6 +43,11 @@ pub enum Reference<'a> {
 
 /// The surroundings of an expression.
 pub trait Symbols {
+    /// The number that `name` was set to. [`Symbols::resolve`] is asked only where this gives none.
+    fn number(&self, _name: &[u8]) -> Option<i64> {
+        None
+    }
+
     /// What `reference` stands for. An error is the message for the user.
     fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String>;
 

@@ -55,6 +55,9 @@ pub enum Binary {
 }
 
 impl Binary {
+    /// The highest [`Binary::precedence`]. The lowest is 1.
+    pub(super) const TIGHTEST: u8 = 6;
+
     /// The operator that starts with these two bytes, and its length.
     #[inline(always)]
     pub(super) fn starting(first: u8, second: impl Fn() -> u8) -> Option<(Binary, usize)> {
@@ -98,12 +101,12 @@ impl Binary {
             Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => 3,
             Add | Subtract => 4,
             Or | OrNot | Xor | And => 5,
-            Multiply | Divide | Remainder | ShiftLeft | ShiftRight => 6,
+            Multiply | Divide | Remainder | ShiftLeft | ShiftRight => Binary::TIGHTEST,
         }
     }
 
     /// `None` for a division by zero. A comparison that holds is -1, and `>>` shifts zeros in.
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, left: i64, right: i64) -> Option<i64> {
         use Binary::*;
         Some(match self {

@@ -7,39 +7,49 @@ use crate::{Cursor, Error, Result};
 
 /// How deep parentheses, calls and signs may nest.
 pub const NESTING_LIMIT: u32 = 256;
+/// How many operands and operators an expression may keep for later.
+pub const TERM_LIMIT: usize = 1 << 22;
 
 /// Takes an expression.
 #[inline]
 pub fn parse_expression(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<Value> {
-    let mut ahead = *cursor;
-    if let Some(value) = token::short_integer(&mut ahead)
-        && !continues_expression(ahead.peek())
-    {
-        cursor.at = ahead.at;
-        return Ok(Value::Constant(value));
+    match lone_integer(cursor) {
+        Some(value) => Ok(Value::Constant(value)),
+        None => Parser::value(cursor, symbols, Parser::expression),
     }
-    Parser::run(cursor, symbols, Parser::expression)
-}
-
-/// Whether an operator or a specifier can start with this byte.
-#[inline(always)]
-fn continues_expression(byte: u8) -> bool {
-    matches!(byte, b'+' | b'-' | b'*' | b'/' | b'%' | b'^' | b'|' | b'&' | b'=' | b'!' | b'<' | b'>' | b'@')
 }
 
 /// Takes a number, a symbol, a call or a parenthesis, with any signs before it, and stops at a binary operator.
 pub fn parse_primary(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<Value> {
-    Parser::run(cursor, symbols, Parser::primary)
+    Parser::value(cursor, symbols, Parser::primary)
 }
 
 /// Takes an expression whose value must be known here.
 #[inline]
 pub fn parse_constant(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<i64> {
-    let start = cursor.at;
-    match parse_expression(cursor, symbols)? {
-        Value::Constant(value) => Ok(value),
-        Value::Late(expr) => symbols.evaluate_now(&expr).map_err(|why| Error::new(cursor.span_from(start), why)),
-    }
+    lone_integer(cursor).map_or_else(|| Parser::known_value(cursor, symbols), Ok)
+}
+
+/// Takes an integer that no operator follows, as most expressions are.
+#[inline(always)]
+fn lone_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
+    let mut ahead = *cursor;
+    let value = token::short_integer(&mut ahead).filter(|_| !continues_expression(ahead.peek()))?;
+    cursor.at = ahead.at;
+    Some(value)
+}
+
+/// Whether an operator or a specifier can start with this byte.
+#[inline(always)]
+fn continues_expression(byte: u8) -> bool {
+    static CONTINUES: [bool; 256] = {
+        let (mut table, mut bytes) = ([false; 256], b"+-*/%^|&=!<>@".as_slice());
+        while let [byte, rest @ ..] = bytes {
+            (table[*byte as usize], bytes) = (true, rest);
+        }
+        table
+    };
+    CONTINUES[usize::from(byte)]
 }
 
 /// Each step gives the value of what it took, if that is known. The terms of what is not known are in `terms`;
@@ -54,37 +64,92 @@ struct Parser<'p, 'a> {
 
 type Step = Result<Option<i64>>;
 
+/// An operator whose right side is still being read.
+#[derive(Clone, Copy)]
+struct Waiting {
+    left: Option<i64>,
+    operator: Binary,
+    precedence: u8,
+    /// Where the terms of the right side start.
+    place: u32,
+}
+
 impl<'p, 'a> Parser<'p, 'a> {
+    #[inline(always)]
+    fn new(cursor: Cursor<'a>, symbols: &'p mut dyn Symbols) -> Self {
+        Parser { cursor, spelled: symbols.keeps_spelling(), symbols, terms: Vec::new(), depth: 0 }
+    }
+
     #[inline(never)]
-    fn run(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols, rule: impl Fn(&mut Self) -> Step) -> Result<Value> {
-        let spelled = symbols.keeps_spelling();
-        let mut parser = Parser { cursor: *cursor, symbols, terms: Vec::new(), spelled, depth: 0 };
+    fn value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols, rule: impl Fn(&mut Self) -> Step) -> Result<Value> {
+        let mut parser = Parser::new(*cursor, symbols);
         let known = rule(&mut parser)?;
         cursor.at = parser.cursor.at;
         Ok(known.map_or_else(|| Value::Late(Expr(parser.terms.into())), Value::Constant))
     }
 
-    #[inline(always)]
+    #[inline(never)]
+    fn known_value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols) -> Result<i64> {
+        let mut parser = Parser::new(*cursor, symbols);
+        let known = parser.expression()?;
+        let start = std::mem::replace(&mut cursor.at, parser.cursor.at);
+        known.map_or_else(|| parser.evaluate_now(start), Ok)
+    }
+
+    #[cold]
+    fn evaluate_now(&mut self, start: usize) -> Result<i64> {
+        let expr = Expr(std::mem::take(&mut self.terms).into());
+        self.symbols.evaluate_now(&expr).map_err(|why| Error::new(self.cursor.span_from(start), why))
+    }
+
+    #[inline(never)]
     fn expression(&mut self) -> Step {
         let mark = self.terms.len();
-        let mut known = self.primary()?;
-        if continues_expression(self.cursor.peek()) {
-            known = self.operators(known, mark, 1)?;
-            if self.cursor.peek() == b'@' {
-                self.apply_specifier(mark)?;
+        // `top` binds more tightly than all below it, and the lowest stands for the start of the expression.
+        let mut top = Waiting { left: None, operator: Binary::LogicalOr, precedence: 0, place: 0 };
+        let (mut below, mut count) = ([top; Binary::TIGHTEST as usize], 0);
+        let known = 'operands: loop {
+            let mut right = self.primary()?;
+            let next = Binary::starting(self.cursor.peek(), || self.cursor.peek_at(1));
+            let precedence = next.map_or(0, |(operator, _)| operator.precedence());
+            while top.precedence >= precedence {
+                if top.precedence == 0 {
+                    break 'operands right;
+                }
+                let result = top.left.zip(right).and_then(|(left, right)| top.operator.apply(left, right));
+                if result.is_none() || self.spelled {
+                    self.keep_operation(top.left, top.place, top.operator, right)?;
+                }
+                count -= 1;
+                (right, top) = (result, below[count]);
             }
+            if let Some((operator, length)) = next {
+                below[count] = top;
+                count += 1;
+                top = Waiting { left: right, operator, precedence, place: self.terms.len() as u32 };
+                self.cursor.advance(length);
+            }
+        };
+        if self.cursor.peek() == b'@' {
+            self.apply_specifier(mark)?;
         }
         if let Some(value) = known.filter(|_| self.spelled) {
             self.terms.truncate(mark);
-            self.terms.push(Term::Constant(value));
+            self.keep(Term::Constant(value));
         }
         Ok(known)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn keep(&mut self, term: Term) {
+        self.terms.push(term);
     }
 
     #[inline(always)]
     fn constant(&mut self, value: i64) -> Option<i64> {
         if self.spelled {
-            self.terms.push(Term::Constant(value));
+            self.keep(Term::Constant(value));
         }
         Some(value)
     }
@@ -97,73 +162,67 @@ impl<'p, 'a> Parser<'p, 'a> {
         }
     }
 
-    /// The operator that comes next, and its length, if it binds at least as tightly as `weakest`.
-    #[inline(always)]
-    fn next_operator(&self, weakest: u8) -> Option<(Binary, usize)> {
-        Binary::starting(self.cursor.peek(), || self.cursor.peek_at(1)).filter(|next| next.0.precedence() >= weakest)
-    }
-
-    /// Takes operators and their right sides. `left` is what was taken since `mark`.
-    fn operators(&mut self, mut left: Option<i64>, mark: usize, weakest: u8) -> Step {
-        let mut next = self.next_operator(weakest);
-        while let Some((operator, length)) = next {
-            self.cursor.advance(length);
-            let right_mark = self.terms.len();
-            let mut right = self.primary()?;
-            next = self.next_operator(weakest);
-            if next.is_some_and(|next| next.0.precedence() > operator.precedence()) {
-                right = self.operators(right, right_mark, operator.precedence() + 1)?;
-                next = self.next_operator(weakest);
-            }
-            let result = left.zip(right).and_then(|(left, right)| operator.apply(left, right));
-            if result.is_none() || self.spelled {
-                self.keep_operation(left, mark, operator, right);
-            }
-            left = result;
-        }
-        Ok(left)
-    }
-
     #[cold]
-    fn keep_operation(&mut self, left: Option<i64>, mark: usize, operator: Binary, right: Option<i64>) {
-        self.spell(left, mark);
+    #[inline(never)]
+    fn keep_operation(&mut self, left: Option<i64>, place: u32, operator: Binary, right: Option<i64>) -> Result<()> {
+        self.spell(left, place as usize);
         self.spell(right, self.terms.len());
         self.terms.push(Term::Binary(operator));
+        self.check_length()
+    }
+
+    fn check_length(&self) -> Result<()> {
+        if self.terms.len() > TERM_LIMIT {
+            return Err(self.cursor.error(format!("this expression has more than the limit of {TERM_LIMIT} terms")));
+        }
+        Ok(())
     }
 
     #[inline(always)]
     fn primary(&mut self) -> Step {
-        if self.cursor.peek().is_ascii_digit() {
-            return match token::short_integer(&mut self.cursor) {
+        match self.cursor.peek() {
+            first if starts_name(first) => self.name(),
+            b'0'..=b'9' => match token::short_integer(&mut self.cursor) {
                 Some(value) => Ok(self.constant(value)),
                 None => self.number(),
-            };
+            },
+            b'(' => self.nested(|parser| parser.enclosed(b')')),
+            _ => self.nested(Self::punctuated),
         }
-        if starts_name(self.cursor.peek()) { self.name() } else { self.nested(Self::punctuated) }
+    }
+
+    #[inline(always)]
+    fn nested(&mut self, rule: impl FnOnce(&mut Self) -> Step) -> Step {
+        if self.depth == NESTING_LIMIT {
+            return Err(self.too_deep());
+        }
+        self.depth += 1;
+        let known = rule(self)?;
+        self.depth -= 1;
+        Ok(known)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn too_deep(&self) -> Error {
+        self.cursor.error(format!("this expression is nested more than {NESTING_LIMIT} deep"))
+    }
+
+    #[inline(always)]
+    fn enclosed(&mut self, closing: u8) -> Step {
+        self.cursor.advance(1);
+        let known = self.expression()?;
+        self.cursor.expect(closing).map(|()| known)
     }
 
     #[inline(never)]
-    fn nested(&mut self, rule: impl FnOnce(&mut Self) -> Step) -> Step {
-        if self.depth == NESTING_LIMIT {
-            return Err(self.cursor.error(format!("this expression is nested more than {NESTING_LIMIT} deep")));
-        }
-        self.depth += 1;
-        let result = rule(self);
-        self.depth -= 1;
-        result
-    }
-
     fn punctuated(&mut self) -> Step {
         let operator = match self.cursor.peek() {
             b'-' => Unary::Minus,
             b'+' => Unary::Plus,
             b'~' => Unary::Not,
             b'!' => Unary::LogicalNot,
-            open @ (b'(' | b'[') => {
-                self.cursor.advance(1);
-                let known = self.expression()?;
-                return self.cursor.expect(if open == b'(' { b')' } else { b']' }).map(|()| known);
-            }
+            b'[' => return self.enclosed(b']'),
             b'\'' => return token::character(&mut self.cursor).map(|value| self.constant(value)),
             b'"' => return self.quoted_name(),
             b'$' | b'@' if continues_name(self.cursor.peek_at(1)) => return self.prefixed_name(),
@@ -198,12 +257,27 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.reference(label, specifier, start)
     }
 
+    #[inline(always)]
     fn name(&mut self) -> Step {
-        if token::starts_number(&self.cursor) {
+        let Cursor { text, at: start } = self.cursor;
+        let name = &text[start..run_end(text, start + 1, is_name_byte)];
+        self.cursor.advance(name.len());
+        if matches!(name, [b'.'] | [b'.', b'0'..=b'9', ..]) || matches!(self.cursor.peek(), b'@' | b'(') {
+            return self.unusual_name(name, start);
+        }
+        match self.symbols.number(name) {
+            Some(value) => Ok(self.constant(value)),
+            None => self.reference(Reference::Name(name), None, start),
+        }
+    }
+
+    /// What looked like a name may be a number, a function or the current position.
+    #[inline(never)]
+    fn unusual_name(&mut self, name: &[u8], start: usize) -> Step {
+        if token::starts_number(&Cursor { at: start, ..self.cursor }) {
+            self.cursor.at = start;
             return self.number();
         }
-        let start = self.cursor.at;
-        let name = self.cursor.name();
         if self.cursor.peek() == b'@' {
             return self.specified(name, start);
         }
@@ -243,7 +317,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         )
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn reference(&mut self, reference: Reference<'_>, specifier: Option<Specifier>, start: usize) -> Step {
         match self.symbols.resolve(reference) {
             Ok(Meaning::Constant(value)) => Ok(self.constant(value)),
@@ -293,6 +367,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         loop {
             let argument = self.expression()?;
             self.spell(argument, self.terms.len());
+            self.check_length()?;
             known.extend(argument);
             count += 1;
             if !self.cursor.eat(b',') {

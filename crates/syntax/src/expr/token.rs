@@ -49,33 +49,39 @@ pub fn digit_value(byte: u8) -> u8 {
     DIGIT_VALUES[usize::from(byte)]
 }
 
-/// The value and the number of the digits that `text` starts with, if there are from one to `most`.
+/// Adds the digits from `end` on to `value`, and moves `end` past them.
 #[inline(always)]
-fn leading_digits<const RADIX: u8>(text: &[u8], most: usize) -> Option<(u64, usize)> {
-    let (mut value, mut length) = (0u64, 0);
-    while let Some(&byte) = text.get(length) {
+fn add_digits<const RADIX: u8>(text: &[u8], end: &mut usize, mut value: u64) -> u64 {
+    while let Some(&byte) = text.get(*end) {
         let digit = if RADIX == 10 { byte.wrapping_sub(b'0') } else { digit_value(byte) };
         if digit >= RADIX {
             break;
         }
-        (value, length) = (value.wrapping_mul(RADIX.into()).wrapping_add(digit.into()), length + 1);
+        value = value.wrapping_mul(RADIX.into()).wrapping_add(digit.into());
+        *end += 1;
     }
-    (1..=most).contains(&length).then_some((value, length))
+    value
 }
 
 /// Takes a decimal or hexadecimal integer too short to overflow, if no letter or point follows it.
 #[inline(always)]
 pub fn short_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
-    let rest = cursor.text.get(cursor.at..)?;
-    let (value, length) = match rest {
-        [b'0', b'x', digits @ ..] => leading_digits::<16>(digits, 16).map(|(value, length)| (value, length + 2))?,
-        [b'0', ..] => (0, 1),
-        _ => leading_digits::<10>(rest, 18)?,
+    const LONGEST: usize = "0xffffffffffffffff".len();
+    let (text, mut end) = (cursor.text, cursor.at + 1);
+    let value = match text.get(cursor.at)?.wrapping_sub(b'0') {
+        0 if cursor.peek_at(1) == b'x' && digit_value(cursor.peek_at(2)) < 16 => {
+            end += 1;
+            add_digits::<16>(text, &mut end, 0)
+        }
+        0 => 0,
+        first @ 1..=9 => add_digits::<10>(text, &mut end, first.into()),
+        _ => return None,
     };
-    if rest.get(length).is_some_and(|&byte| continues_name(byte)) {
+    if text.get(end).is_some_and(|&byte| continues_name(byte)) || end - cursor.at > LONGEST {
         return None;
     }
-    cursor.advance(length);
+    cursor.at = end;
+    cursor.skip_blanks();
     Some(value as i64)
 }
 
@@ -259,7 +265,7 @@ fn unescape(raw: &[u8], decode: impl Fn(&[u8], usize) -> Result<Option<(u8, usiz
 
 /// The length of the unquoted symbol name that comes next, or 0. Unlike other names, it may hold `@` and start
 /// with `$` or `@`.
-#[inline]
+#[inline(always)]
 pub fn symbol_length(cursor: &Cursor<'_>) -> usize {
     let first = cursor.peek();
     if !(starts_name(first) || matches!(first, b'$' | b'@') && continues_name(cursor.peek_at(1))) {

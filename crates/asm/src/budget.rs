@@ -1,0 +1,147 @@
+//! What a source has used so far of the [`limits`] on time and memory.
+
+use std::ops::Range;
+
+use gfxasm_syntax::expr::{Expr, Value};
+use gfxasm_syntax::{Error, Result};
+
+use crate::assembler::Assembler;
+use crate::limits;
+
+/// How many statements pass between two looks at the totals.
+const STATEMENTS_PER_CHECK: u64 = 64;
+/// After an expansion longer than this, the totals do not wait for their turn.
+const LONG_EXPANSION: usize = 1 << 12;
+/// A name or a listed line is copied on its way into the file.
+const COPIES_OF_TEXT: u64 = 3;
+
+#[derive(Default)]
+pub struct Budget {
+    /// The size of the files that were read. What they make by themselves is in proportion to it.
+    pub file_bytes: u64,
+    /// Gaps, fixups and the like, in units of [`limits::RECORD_BYTES`].
+    pub records: u64,
+    statements: u64,
+    expansions: u64,
+    expanded_bytes: u64,
+    /// The text and arguments of the expansions that are being read.
+    pub open_bytes: usize,
+}
+
+/// How many records a late expression counts as.
+pub fn records_of(expr: &Expr) -> u64 {
+    1 + expr.terms().len() as u64 / 4
+}
+
+impl Budget {
+    /// Returns whether it is time for [`Assembler::check_totals`].
+    #[inline(always)]
+    pub fn count_statement(&mut self) -> bool {
+        self.statements += 1;
+        self.statements.is_multiple_of(STATEMENTS_PER_CHECK)
+    }
+
+    /// Counts a record that holds a copy of so many bytes.
+    pub fn count_text(&mut self, bytes: usize) {
+        self.records += 1 + bytes as u64 * COPIES_OF_TEXT / limits::RECORD_BYTES;
+    }
+
+    /// Counts a record that holds this value.
+    pub fn count_value(&mut self, value: &Value) {
+        self.records += if let Value::Late(expr) = value { records_of(expr) } else { 1 };
+    }
+
+    /// How long the text of one more expansion may be.
+    pub fn room_for_expansion(&self) -> usize {
+        limits::EXPANSION_BYTES.saturating_sub(self.open_bytes)
+    }
+}
+
+impl Assembler<'_> {
+    fn record_count(&self) -> u64 {
+        let listed = self.symbols.all.len() + self.symbols.sizes.len() + self.sources.frame_count();
+        (listed + self.conditions.len() / 4) as u64 + self.budget.records
+    }
+
+    pub fn layout_rounds(&self) -> u64 {
+        (limits::LAYOUT_STEPS / self.budget.records.max(1)).clamp(limits::FEWEST_LAYOUT_ROUNDS, limits::LAYOUT_ROUNDS)
+    }
+
+    /// Whether so many more bytes in a section keep to the limits. An error is the message.
+    pub fn has_room(&self, more: u64) -> std::result::Result<(), String> {
+        let contents = self.sections.bytes().saturating_add(more);
+        if contents > (limits::SECTION_BYTES + self.budget.file_bytes).min(i32::MAX as u64) {
+            let limit = limits::SECTION_BYTES >> 20;
+            return Err(format!("the sections would grow by more than the limit of {limit} MiB"));
+        }
+        let printed = self.printed.len() + self.echo.as_ref().map_or(0, |echo| echo.text.len());
+        let copied = self.arena.allocated_bytes() + self.instructions.listing.as_ref().map_or(0, |it| it.text_bytes());
+        let kept =
+            contents + printed as u64 + copied as u64 * COPIES_OF_TEXT + self.record_count() * limits::RECORD_BYTES;
+        if kept > limits::KEPT_BYTES + self.budget.file_bytes * limits::KEPT_PER_FILE_BYTE {
+            let limit = limits::KEPT_BYTES >> 20;
+            return Err(format!("the contents, symbols and late values take more than the limit of {limit} MiB"));
+        }
+        Ok(())
+    }
+
+    /// Stops the reading at `span` unless there is room for so many more bytes.
+    pub fn check_room(&mut self, more: u64, span: Range<usize>) -> Result<()> {
+        self.has_room(more).map_err(|why| self.fatal(span, why))
+    }
+
+    #[inline(never)]
+    pub fn check_totals(&mut self, span: Range<usize>) -> Result<()> {
+        if self.budget.statements > limits::STATEMENTS + self.budget.file_bytes {
+            let why = format!("macros and repetitions make more than the limit of {} statements", limits::STATEMENTS);
+            return Err(self.fatal(span, why));
+        }
+        self.check_room(0, span)
+    }
+
+    /// Whether so many more expansions, with so much text, keep to the limits.
+    #[inline]
+    pub fn check_expansions(&mut self, count: u64, bytes: u64, span: &Range<usize>) -> Result<()> {
+        let too_many = self.budget.expansions.saturating_add(count) > limits::EXPANSIONS;
+        if too_many || self.budget.expanded_bytes.saturating_add(bytes) > limits::EXPANDED_BYTES {
+            return Err(self.too_much_expanded(too_many, span));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn too_much_expanded(&mut self, too_many: bool, span: &Range<usize>) -> Error {
+        let why = if too_many {
+            format!("this goes past the limit of {} macro calls and repetitions", limits::EXPANSIONS)
+        } else {
+            format!("macros and repetitions expand to more than the limit of {} MiB", limits::EXPANDED_BYTES >> 20)
+        };
+        self.fatal(span.clone(), why)
+    }
+
+    #[cold]
+    pub fn too_long_at_once(&mut self, span: &Range<usize>) -> Error {
+        let why = format!("this expands to more than the limit of {} MiB at once", limits::EXPANSION_BYTES >> 20);
+        self.fatal(span.clone(), why)
+    }
+
+    /// Counts a text that is about to be read as so many expansions.
+    #[inline]
+    pub fn count_expansions(&mut self, count: u64, bytes: usize, span: &Range<usize>) -> Result<()> {
+        self.budget.expansions += count;
+        self.budget.expanded_bytes += bytes as u64;
+        if bytes > LONG_EXPANSION {
+            self.check_totals(span.clone())?;
+        }
+        self.check_expansions(0, 0, span)
+    }
+
+    #[inline]
+    pub fn check_nesting(&mut self, span: &Range<usize>) -> Result<()> {
+        if self.sources.depth() > limits::NESTING {
+            let why = format!("macros, repetitions and includes are nested more than {} deep", limits::NESTING);
+            return Err(self.fatal(span.clone(), why));
+        }
+        Ok(())
+    }
+}
