@@ -4,7 +4,9 @@
 
 #![no_main]
 
-use gfxasm_asm::{Assembly, Dialect, Options, Product, assemble};
+use std::collections::HashSet;
+
+use gfxasm_asm::{Assembly, Dialect, Options, Product, Severity, assemble};
 use gfxasm_target::{Os, Processor, Settings, TargetId, Triple};
 
 /// Alignment makes large files from small sources, and they only slow the search.
@@ -19,7 +21,8 @@ fn chosen_options(processor: u8, choices: u8) -> Options {
     let products = [Product::Relocatable, Product::Loadable, Product::Raw, Product::Text { encodings: true }];
     let mut options = plain_options(products[usize::from(choices & 3)]);
     let os = if chosen(2) { Os::Pal } else { Os::Hsa };
-    options.settings = Settings::new(Triple::of(os), Processor::all().nth(usize::from(processor % 64)).map(TargetId::new));
+    options.settings =
+        Settings::new(Triple::of(os), Processor::all().nth(usize::from(processor % 64)).map(TargetId::new));
     if chosen(3) {
         (options.dialect, options.states_triple) = (Dialect::Llvm, true);
     }
@@ -35,13 +38,29 @@ fn rendered(assembly: &Assembly) -> String {
     assembly.diagnostics.iter().map(|diagnostic| diagnostic.render(false)).collect()
 }
 
+fn checked(source: &[u8], options: &Options) -> Assembly {
+    let assembly = assemble(source, options);
+    let messages = rendered(&assembly);
+    assert!(!assembly.failed || messages.contains("error: "), "a failure without an error");
+    assert!(!messages.chars().any(|it| it.is_control() && it != '\n' && it != '\t'), "{messages:?}");
+    assembly
+}
+
+/// Few mutated sources are right as a whole, but many are without the lines that have errors.
+fn without_wrong_lines(source: &[u8], assembly: &Assembly) -> Vec<u8> {
+    let errors = assembly.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error);
+    let wrong: HashSet<u32> = errors.filter_map(|error| Some(error.place.as_ref()?.line)).collect();
+    let lines = (1..).zip(source.split_inclusive(|&byte| byte == b'\n'));
+    lines.filter(|(number, _)| !wrong.contains(number)).flat_map(|(_, line)| line).copied().collect()
+}
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [processor, choices, source @ ..] = input else { return };
     let options = chosen_options(*processor, *choices);
-    let first = assemble(source, &options);
-    let messages = rendered(&first);
-    assert!(!first.failed || messages.contains("error: "), "a failure without an error");
-    assert!(!messages.chars().any(|it| it.is_control() && it != '\n' && it != '\t'), "{messages:?}");
+    let mut first = checked(source, &options);
+    if first.failed {
+        first = checked(&without_wrong_lines(source, &first), &options);
+    }
 
     let is_object = matches!(options.product, Product::Relocatable | Product::Loadable);
     // With gfxasm's own directives a source can state any bytes at all, even ones that are no ELF file.

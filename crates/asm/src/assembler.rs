@@ -120,19 +120,18 @@ impl<'s> Assembler<'s> {
 
     /// Reads all of the innermost input.
     pub fn statements(&mut self, text: &[u8]) {
-        let mut cursor = Cursor::new(text);
-        while let Some(&first) = text.get(cursor.at) {
-            if !starts_name(first) {
-                if first == b'\t' {
-                    cursor.at += 1;
-                    continue;
-                } else if matches!(first, b' ' | b'\n' | b'\r') {
-                    scan::skip_space(&mut cursor);
-                    continue;
-                } else if first == b';' {
-                    scan::skip_line(&mut cursor);
-                    cursor.at += 1;
-                    continue;
+        let mut at = 0;
+        loop {
+            let mut cursor = Cursor { text, at };
+            if cursor.peek() == b'\n' && cursor.peek_at(1) == b'\t' {
+                cursor.at += 2;
+            }
+            while !starts_name(cursor.peek()) {
+                scan::skip_space(&mut cursor);
+                match text.get(cursor.at) {
+                    None => return,
+                    Some(b';') => scan::skip_line(&mut cursor),
+                    Some(_) => break,
                 }
             }
             let start = cursor.at;
@@ -142,9 +141,7 @@ impl<'s> Assembler<'s> {
             if self.stop != Stop::No {
                 return;
             }
-            if text.get(cursor.at) == Some(&b'\n') {
-                cursor.at += 1;
-            }
+            at = cursor.at;
         }
     }
 
@@ -152,13 +149,12 @@ impl<'s> Assembler<'s> {
     fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         let start = cursor.at;
         let name = &cursor.text[start..start + token::symbol_length(cursor)];
-        if self.budget.count_statement() {
-            self.check_totals(start..start + name.len())?;
-        }
         if name.is_empty() {
+            self.count_statement(start..start)?;
             return self.nameless_statement(cursor);
         }
         cursor.advance(name.len());
+        self.count_statement(start..start + name.len())?;
         if matches!(cursor.peek(), b':' | b'=') && cursor.peek_at(1) != b'=' && !conditionals::is_directive(name) {
             return self.definition(name, start, cursor);
         }

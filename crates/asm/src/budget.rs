@@ -15,6 +15,13 @@ const LONG_EXPANSION: usize = 1 << 12;
 /// A name or a listed line is copied on its way into the file.
 const COPIES_OF_TEXT: u64 = 3;
 
+/// Macro calls, rounds and inclusions, and their text.
+#[derive(Clone, Copy, Default)]
+pub struct Expanded {
+    count: u64,
+    bytes: u64,
+}
+
 #[derive(Default)]
 pub struct Budget {
     /// The size of the files that were read. What they make by themselves is in proportion to it.
@@ -22,8 +29,7 @@ pub struct Budget {
     /// Gaps, fixups and the like, in units of [`limits::RECORD_BYTES`].
     pub records: u64,
     statements: u64,
-    expansions: u64,
-    expanded_bytes: u64,
+    pub expanded: Expanded,
     /// The text and arguments of the expansions that are being read.
     pub open_bytes: usize,
 }
@@ -34,13 +40,6 @@ pub fn records_of(expr: &Expr) -> u64 {
 }
 
 impl Budget {
-    /// Returns whether it is time for [`Assembler::check_totals`].
-    #[inline(always)]
-    pub fn count_statement(&mut self) -> bool {
-        self.statements += 1;
-        self.statements.is_multiple_of(STATEMENTS_PER_CHECK)
-    }
-
     /// Counts a record that holds a copy of so many bytes.
     pub fn count_text(&mut self, bytes: usize) {
         self.records += 1 + bytes as u64 * COPIES_OF_TEXT / limits::RECORD_BYTES;
@@ -90,8 +89,14 @@ impl Assembler<'_> {
         self.has_room(more).map_err(|why| self.fatal(span, why))
     }
 
+    #[inline(always)]
+    pub fn count_statement(&mut self, span: Range<usize>) -> Result<()> {
+        self.budget.statements += 1;
+        if self.budget.statements.is_multiple_of(STATEMENTS_PER_CHECK) { self.check_totals(span) } else { Ok(()) }
+    }
+
     #[inline(never)]
-    pub fn check_totals(&mut self, span: Range<usize>) -> Result<()> {
+    fn check_totals(&mut self, span: Range<usize>) -> Result<()> {
         if self.budget.statements > limits::STATEMENTS + self.budget.file_bytes {
             let why = format!("macros and repetitions make more than the limit of {} statements", limits::STATEMENTS);
             return Err(self.fatal(span, why));
@@ -102,11 +107,25 @@ impl Assembler<'_> {
     /// Whether so many more expansions, with so much text, keep to the limits.
     #[inline]
     pub fn check_expansions(&mut self, count: u64, bytes: u64, span: &Range<usize>) -> Result<()> {
-        let too_many = self.budget.expansions.saturating_add(count) > limits::EXPANSIONS;
-        if too_many || self.budget.expanded_bytes.saturating_add(bytes) > limits::EXPANDED_BYTES {
+        let too_many = self.budget.expanded.count.saturating_add(count) > limits::EXPANSIONS;
+        if too_many || self.budget.expanded.bytes.saturating_add(bytes) > limits::EXPANDED_BYTES {
             return Err(self.too_much_expanded(too_many, span));
         }
         Ok(())
+    }
+
+    /// A repetition that has used much since `before`, at a pace that leads far past a limit, need not get there.
+    #[inline]
+    pub fn check_pace(&mut self, before: Expanded, done: u64, rounds: u64, span: &Range<usize>) -> Result<()> {
+        const MUCH: u64 = 8;
+        const FAR: u64 = 4;
+        let Expanded { count, bytes } = self.budget.expanded;
+        let (count, bytes) = (count - before.count, bytes - before.bytes);
+        if count < limits::EXPANSIONS / MUCH && bytes < limits::EXPANDED_BYTES / MUCH {
+            return Ok(());
+        }
+        let share_of_rest = |used: u64| (used / done).saturating_mul(rounds - done) / FAR;
+        self.check_expansions(share_of_rest(count), share_of_rest(bytes), span)
     }
 
     #[cold]
@@ -128,8 +147,8 @@ impl Assembler<'_> {
     /// Counts a text that is about to be read as so many expansions.
     #[inline]
     pub fn count_expansions(&mut self, count: u64, bytes: usize, span: &Range<usize>) -> Result<()> {
-        self.budget.expansions += count;
-        self.budget.expanded_bytes += bytes as u64;
+        self.budget.expanded.count += count;
+        self.budget.expanded.bytes += bytes as u64;
         if bytes > LONG_EXPANSION {
             self.check_totals(span.clone())?;
         }

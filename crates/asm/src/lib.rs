@@ -25,6 +25,7 @@ mod listing;
 mod long_branch;
 mod macros;
 mod messages;
+mod name_index;
 mod object;
 mod options;
 mod scan;

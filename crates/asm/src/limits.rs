@@ -38,7 +38,7 @@ pub const SUGGESTION_CANDIDATES: usize = 10_000;
 /// Rounds in which sizes that depend on addresses must settle.
 pub const LAYOUT_ROUNDS: u64 = 100;
 /// Those rounds times the records that each may visit. However many records there are, a few rounds are allowed.
-pub const LAYOUT_STEPS: u64 = 1 << 25;
+pub const LAYOUT_STEPS: u64 = 1 << 23;
 pub const FEWEST_LAYOUT_ROUNDS: u64 = 12;
 /// The highest number in `.file`.
 pub const FILE_NUMBER: u64 = 1 << 20;

@@ -3,17 +3,16 @@
 //! Assigning to a symbol that a late expression holds makes a new symbol of the same name, so that the expression
 //! keeps the value that it saw.
 
-use std::hash::BuildHasher;
-
 use bumpalo::Bump;
 use gfxasm_codeobj::Printable;
 use gfxasm_codeobj::consts::*;
 use gfxasm_syntax::expr::{Expr, Meaning, Reference, SymbolId, Symbols, Value};
 use gfxasm_target::Processor;
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
 
 use crate::assembler::Assembler;
 use crate::evaluate::Variable;
+use crate::name_index::{NameIndex, Vacancy};
 use crate::sections::Position;
 use crate::sources::Location;
 
@@ -62,9 +61,7 @@ pub struct Symbol<'s> {
 pub struct SymbolTable<'s> {
     arena: &'s Bump,
     pub all: Vec<Symbol<'s>>,
-    /// Each with its name's hash, so that growing reads no names.
-    by_name: HashTable<(u32, SymbolId)>,
-    hasher: foldhash::fast::RandomState,
+    by_name: NameIndex,
     pub variables: Vec<Variable>,
     pub sizes: Vec<(Value, Option<Location>)>,
     /// For each number, the label before this point and the one after it.
@@ -89,32 +86,12 @@ impl std::ops::IndexMut<SymbolId> for SymbolTable<'_> {
     }
 }
 
-/// Most names in macros are so short that calling `memcmp` costs more than comparing them.
-#[inline(always)]
-pub fn same_name(one: &[u8], other: &[u8]) -> bool {
-    fn same_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
-        one.first_chunk::<N>() == other.first_chunk() && one.last_chunk::<N>() == other.last_chunk()
-    }
-    one.len() == other.len()
-        && match one.len() {
-            4..8 => same_ends::<4>(one, other),
-            8..=16 => same_ends::<8>(one, other),
-            length @ 1..4 => [0, length / 2, length - 1].into_iter().all(|at| one[at] == other[at]),
-            _ => one == other,
-        }
-}
-
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
 impl<'s> SymbolTable<'s> {
     pub fn new(arena: &'s Bump) -> SymbolTable<'s> {
         SymbolTable {
             arena,
             all: Vec::with_capacity(28),
-            by_name: HashTable::with_capacity(28),
-            hasher: Default::default(),
+            by_name: NameIndex::default(),
             variables: Vec::new(),
             sizes: Vec::new(),
             numeric: HashMap::new(),
@@ -125,35 +102,24 @@ impl<'s> SymbolTable<'s> {
     }
 
     #[inline(always)]
-    fn hash(&self, name: &[u8]) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        std::hash::Hasher::write(&mut hasher, name);
-        std::hash::Hasher::finish(&hasher) as u32
-    }
-
-    #[inline(always)]
-    fn find_hashed(&self, name: &[u8], hash: u32) -> Option<SymbolId> {
-        self.by_name
-            .find(widen(hash), |&(other, id)| other == hash && same_name(self[id].name, name))
-            .map(|entry| entry.1)
+    fn search(&self, name: &[u8]) -> Result<SymbolId, Vacancy> {
+        self.by_name.search(name, |id| self[id].name)
     }
 
     pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
-        self.find_hashed(name, self.hash(name))
+        self.search(name).ok()
     }
 
     /// The symbol of this name, which is made if there is none.
-    #[inline(always)]
     pub fn named(&mut self, name: &[u8]) -> SymbolId {
-        let hash = self.hash(name);
-        self.find_hashed(name, hash).unwrap_or_else(|| self.insert(name, hash))
+        self.search(name).unwrap_or_else(|vacancy| self.insert(name, vacancy))
     }
 
     #[inline(never)]
-    fn insert(&mut self, name: &[u8], hash: u32) -> SymbolId {
+    fn insert(&mut self, name: &[u8], vacancy: Vacancy) -> SymbolId {
         let name = self.arena.alloc_slice_copy(name);
         let id = self.push(Symbol { name, temporary: name.starts_with(b".L"), ..Symbol::default() });
-        self.by_name.insert_unique(widen(hash), (hash, id), |entry| widen(entry.0));
+        self.by_name.insert(vacancy, id);
         id
     }
 
@@ -165,11 +131,8 @@ impl<'s> SymbolTable<'s> {
 
     /// Makes the name of `old` lead to a new symbol.
     pub fn replace(&mut self, old: SymbolId, symbol: Symbol<'s>) -> SymbolId {
-        let hash = self.hash(self[old].name);
-        let new = self.push(symbol);
-        if let Some(entry) = self.by_name.find_mut(widen(hash), |entry| entry.1 == old) {
-            entry.1 = new;
-        }
+        let (name, new) = (self[old].name, self.push(symbol));
+        self.by_name.replace(name, old, new);
         new
     }
 
@@ -285,7 +248,7 @@ impl<'s> Assembler<'s> {
 
 impl Symbols for Assembler<'_> {
     fn number(&self, name: &[u8]) -> Option<i64> {
-        let id = self.symbols.find_hashed(name, self.symbols.hash(name))?;
+        let id = self.symbols.search(name).ok()?;
         if let Definition::Constant(value) = self.symbols[id].definition { Some(value) } else { None }
     }
 

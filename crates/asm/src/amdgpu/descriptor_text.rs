@@ -3,7 +3,9 @@
 //! llvm-mc builds each 32-bit word as one expression, directive by directive, and prints a field as its part of the
 //! word. So one late value shows in its neighbours too, unless folding can tell that it does not reach them.
 
-use gfxasm_descriptor::{Bits, Field, Role};
+use std::cell::OnceCell;
+
+use gfxasm_descriptor::{Bits, Descriptor, Field, Role};
 use gfxasm_syntax::expr::{Binary, Function, SymbolId, Value};
 use gfxasm_target::{Setting, Settings};
 
@@ -19,7 +21,7 @@ pub fn is_derived(field: Field) -> bool {
 
 pub fn echo(assembler: &mut Assembler<'_>, kernel: SymbolId, block: &Block<'_>) {
     let settings = assembler.settings.clone();
-    let fields = Fields { block, settings: &settings };
+    let fields = Fields { block, settings: &settings, words: Default::default() };
     assembler.echo_line(&[&"\t.amdhsa_kernel ", &kernel]);
     for field in Field::of(settings.processor()) {
         let start = match field {
@@ -45,6 +47,8 @@ pub fn echo(assembler: &mut Assembler<'_>, kernel: SymbolId, block: &Block<'_>) 
 struct Fields<'a> {
     block: &'a Block<'a>,
     settings: &'a Settings,
+    /// By their first bit, counted in halves of a word.
+    words: [OnceCell<Formula>; Descriptor::SIZE / 2],
 }
 
 /// The first bit of a field's word. The properties and the preload that share the last one count as two.
@@ -79,6 +83,11 @@ impl Fields<'_> {
     }
 
     fn word(&self, start: u16) -> Formula {
+        let build = || self.build_word(start).computed(self.settings.processor());
+        self.words[usize::from(start / 16)].get_or_init(build).clone()
+    }
+
+    fn build_word(&self, start: u16) -> Formula {
         let processor = self.settings.processor();
         let is_here =
             |field: &Field| word_start(*field) == start && field.role() != Role::Reserve && field.is_directive();

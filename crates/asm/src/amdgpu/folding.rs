@@ -43,7 +43,15 @@ impl Formula {
         Formula(arguments.into_iter().flat_map(|argument| argument.0).chain([Term::Call(function, N as u32)]).collect())
     }
 
+    /// Its value, if it has no symbols. Otherwise its shape decides what is printed, so it stays.
+    pub fn computed(self, processor: Processor) -> Formula {
+        if self.0.iter().any(|term| matches!(term, Term::Symbol(..))) { self } else { self.fold(processor).into() }
+    }
+
     pub fn fold(self, processor: Processor) -> Value {
+        if let [Term::Constant(value)] = self.0[..] {
+            return Value::Constant(value);
+        }
         let expr = Expr::from_terms(self.0);
         let tree = Tree::new(&expr, processor);
         let root = expr.terms().len() - 1;

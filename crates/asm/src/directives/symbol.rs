@@ -45,14 +45,20 @@ impl Assembler<'_> {
         }
     }
 
+    /// In gfxasm's dialect, a file may have a symbol and a section of one name.
+    #[inline]
+    fn apart_from_section(&mut self, id: SymbolId) -> SymbolId {
+        let Symbol { name, temporary, kind, .. } = self.symbols[id];
+        if kind != STT_SECTION || self.is_llvm() {
+            return id;
+        }
+        self.symbols.replace(id, Symbol { name, temporary, ..Symbol::default() })
+    }
+
     /// The symbol that a definition of `id`'s name goes to.
     #[inline]
     pub fn definable(&mut self, mut id: SymbolId, span: &Range<usize>) -> Result<SymbolId> {
-        if self.symbols[id].kind == STT_SECTION && !self.is_llvm() {
-            // A file may have a symbol and a section of one name.
-            let Symbol { name, temporary, .. } = self.symbols[id];
-            id = self.symbols.replace(id, Symbol { name, temporary, ..Symbol::default() });
-        }
+        id = self.apart_from_section(id);
         (self.symbols.for_definition(id))
             .ok_or_else(|| Error::new(span.clone(), format!("`{}` is already defined", self.symbols.shown(id))))
     }
@@ -151,6 +157,8 @@ impl Assembler<'_> {
             _ => b".local",
         };
         self.each_symbol(cursor, directive, |assembler, id| {
+            let id = if binding == STB_LOCAL { id } else { assembler.apart_from_section(id) };
+            assembler.symbols.register(id);
             let is_llvm = assembler.is_llvm();
             let symbol = &mut assembler.symbols[id];
             let name = Printable(symbol.name);

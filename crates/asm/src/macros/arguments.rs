@@ -8,7 +8,7 @@ use gfxasm_syntax::expr::{parse_constant, token};
 use gfxasm_syntax::{Cursor, Error, Result};
 
 use super::Macro;
-use super::template::{CHUNK, push_decimal};
+use super::template::{CHUNK, decimal};
 use crate::assembler::Assembler;
 use crate::scan;
 
@@ -26,14 +26,11 @@ impl Arguments {
         self.values.len()
     }
 
-    pub fn text(&self) -> &[u8] {
-        &self.text
-    }
-
-    /// Where in [`Arguments::text`] a value lies.
+    /// The text from the start of a value on, and the value's length.
     #[inline]
-    pub fn range(&self, index: usize) -> Range<usize> {
-        self.values[index].clone().unwrap_or_default()
+    pub fn padded(&self, index: usize) -> (&[u8], usize) {
+        let range = self.values[index].clone().unwrap_or_default();
+        (&self.text[range.start..], range.end - range.start)
     }
 
     pub fn bytes(&self) -> usize {
@@ -77,8 +74,8 @@ pub fn take_plain(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> Result<()> {
         }
         let start = cursor.at;
         match cursor.peek() {
-            _ if cursor.at_end() => break,
             b',' if depth == 0 => break,
+            _ if cursor.at_end() => break,
             b'=' if cursor.peek_at(1) != b'=' => {
                 return Err(cursor
                     .error("unexpected `=` in an argument")
@@ -121,20 +118,24 @@ pub fn take_plain(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> Result<()> {
     if depth == 0 { Ok(()) } else { Err(cursor.error("this argument has an unclosed parenthesis")) }
 }
 
-/// Appends the text of `<text>`, in which `!` protects the next character. Without a `>`, gives the line's end.
-fn take_bracketed(cursor: &mut Cursor<'_>, out: &mut Vec<u8>) -> std::result::Result<(), usize> {
+/// Appends the text of `<text>`, in which `!` protects the next character. Returns whether there is a `>`.
+fn take_bracketed(cursor: &mut Cursor<'_>, out: &mut Vec<u8>, unclosed_until: &mut usize) -> bool {
+    if cursor.at < *unclosed_until {
+        return false;
+    }
     let (kept, mut at) = (out.len(), 1);
     while cursor.peek_at(at) != b'>' {
         at += usize::from(cursor.peek_at(at) == b'!');
         if matches!(cursor.peek_at(at), b'\n' | b'\r') {
             out.truncate(kept);
-            return Err(cursor.at + at);
+            *unclosed_until = cursor.at + at;
+            return false;
         }
         out.push(cursor.peek_at(at));
         at += 1;
     }
     cursor.advance(at + 1);
-    Ok(())
+    true
 }
 
 /// Takes `name=`, if that comes next.
@@ -148,6 +149,7 @@ fn take_keyword<'a>(cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
 }
 
 impl Assembler<'_> {
+    #[inline(always)]
     fn argument(
         &mut self,
         cursor: &mut Cursor<'_>,
@@ -161,14 +163,9 @@ impl Assembler<'_> {
                 cursor.advance(1);
                 let value = parse_constant(cursor, self)?;
                 out.extend((value < 0).then_some(b'-'));
-                push_decimal(out, value.unsigned_abs());
+                out.extend_from_slice(decimal(value.unsigned_abs(), &mut [0; 20]));
             }
-            b'<' if self.macros.alternate_syntax && start >= arguments.unclosed_until => {
-                if let Err(line_end) = take_bracketed(cursor, out) {
-                    arguments.unclosed_until = line_end;
-                    return self.argument(cursor, takes_the_rest, arguments);
-                }
-            }
+            b'<' if self.macros.alternate_syntax && take_bracketed(cursor, out, &mut arguments.unclosed_until) => {}
             _ if takes_the_rest => out.extend_from_slice(scan::rest(cursor)),
             _ => take_plain(cursor, out)?,
         }

@@ -15,9 +15,9 @@ use hashbrown::HashMap;
 use self::arguments::Arguments;
 use self::template::{Counts, Template};
 use crate::assembler::{Assembler, Stop};
+use crate::name_index::same_name;
 use crate::scan;
 use crate::sources::{Origin, Reason};
-use crate::symbols::same_name;
 
 pub struct Parameter<'s> {
     name: &'s [u8],
@@ -209,7 +209,7 @@ impl<'s> Assembler<'s> {
         let template = called.templates[usize::from(alternate)].get_or_init(|| {
             let mut template = Template::default();
             template.split(called.body, alternate, |name| called.indexes.get(name).copied());
-            self.macros.may_want_backslashes |= alternate && template.replaces_a_call(called.body);
+            self.macros.may_want_backslashes |= alternate && template.replaces_a_call();
             self.budget.count_text(template.bytes());
             template
         });
@@ -219,8 +219,8 @@ impl<'s> Assembler<'s> {
         let text = template.expand(called.body, (arguments, 0), counts, self.budget.room_for_expansion(), text);
         let text = text.ok_or_else(|| self.too_long_at_once(&name))?;
         // Parameters and holes take time even where they give no text.
-        let held = arguments.bytes() + if template.bytes() == 0 { 0 } else { text.len() };
-        self.count_expansions(1, text.len() + (arguments.bytes() + template.bytes()) / 16, &name)?;
+        self.count_expansions(1, text.len() + arguments.len() + template.hole_count(), &name)?;
+        let held = arguments.bytes() + if template.hole_count() == 0 { 0 } else { text.len() };
         let open = self.enter_expansion(called.origin, Reason::Macro(called.name), name.clone(), cursor)?;
         self.read_expansion(text, held);
         self.leave_expansion(open, name, cursor);
@@ -260,17 +260,20 @@ impl<'s> Assembler<'s> {
         });
         let all_calls = parameter.is_some().then_some(self.macros.calls);
         let open = self.enter_expansion(origin, Reason::Repetition, opening.clone(), cursor)?;
-        let mut result = Ok(());
+        let (before, mut result) = (self.budget.expanded, Ok(()));
+        let mut round = |assembler: &mut Self, own: u64| {
+            assembler.sources.rewind(origin);
+            let (counts, room) = (Counts { all_calls, own }, assembler.budget.room_for_expansion());
+            let text = template.expand(body, (arguments, own as usize), counts, room, text);
+            let text = text.ok_or_else(|| assembler.too_long_at_once(&opening))?;
+            assembler.check_pace(before, own, rounds, &opening)?;
+            assembler.count_expansions(1, text.len().max(body.len()), &opening)?;
+            let copied = if template.hole_count() == 0 { 0 } else { text.len() };
+            assembler.read_expansion(text, arguments.bytes() + template.bytes() + copied);
+            Ok(())
+        };
         for own in 0..rounds {
-            self.sources.rewind(origin);
-            let (counts, room) = (Counts { all_calls, own }, self.budget.room_for_expansion());
-            result = match template.expand(body, (arguments, own as usize), counts, room, text) {
-                Some(text) => self.count_expansions(1, text.len().max(body.len()), &opening).map(|()| {
-                    let copied = if template.bytes() == 0 { 0 } else { text.len() };
-                    self.read_expansion(text, arguments.bytes() + template.bytes() + copied)
-                }),
-                None => Err(self.too_long_at_once(&opening)),
-            };
+            result = round(self, own);
             if self.stop != Stop::No {
                 break;
             }

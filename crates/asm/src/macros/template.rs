@@ -1,7 +1,5 @@
 //! A body, split once at the places where something is put in.
 
-use std::ops::Range;
-
 use gfxasm_syntax::cursor::{is_name_byte, run_end};
 use hashbrown::HashSet;
 
@@ -10,7 +8,7 @@ use crate::limits;
 
 #[derive(Clone, Copy)]
 enum Insert {
-    Argument(usize),
+    Argument(u32),
     /// `\@`
     AllCalls,
     /// `\+`
@@ -26,38 +24,69 @@ pub struct Counts {
     pub own: u64,
 }
 
+/// A stretch of the body that is replaced. No text is as long as 4 GiB.
+#[derive(Clone, Copy)]
+struct Hole {
+    start: u32,
+    end: u32,
+    insert: Insert,
+}
+
 #[derive(Default)]
 pub struct Template {
-    /// The stretches of the body that are replaced, in order.
-    holes: Vec<(Range<usize>, Insert)>,
+    holes: Vec<Hole>,
+    /// If there are holes: the body, and a [`CHUNK`] after it.
+    padded: Vec<u8>,
 }
 
 fn in_parameter_name(byte: u8) -> bool {
     is_name_byte(byte) & (byte != b'?')
 }
 
-pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
-    if value >= 10 {
-        push_decimal(out, value / 10);
+/// The digits of `value`, at the end of `digits`.
+pub fn decimal(mut value: u64, digits: &mut [u8; 20]) -> &[u8] {
+    let mut start = digits.len();
+    while value != 0 || start == digits.len() {
+        start -= 1;
+        (digits[start], value) = (b'0' + (value % 10) as u8, value / 10);
     }
-    out.push(b'0' + (value % 10) as u8);
+    &digits[start..]
 }
 
-/// The length of a copy that costs no call.
-pub const CHUNK: usize = 32;
+/// Most parts of an expansion are shorter than this, and a whole chunk is copied faster than an exact length.
+pub const CHUNK: usize = 48;
+/// An empty comment after an expansion lets its last line be scanned like the others.
+const TRAILER_LENGTH: usize = 16;
 
-/// Appends `text[range]`. Most are short, and a whole chunk is copied faster than an exact length.
-#[inline(always)]
-fn push_part(out: &mut Vec<u8>, text: &[u8], range: Range<usize>) {
-    let (rest, length) = (&text[range.start..], range.end - range.start);
-    match rest.first_chunk::<CHUNK>() {
-        Some(chunk) if length <= CHUNK => {
-            let end = out.len() + length;
-            out.extend_from_slice(chunk);
-            out.truncate(end);
+/// Writes over a buffer that only ever grows.
+struct Writer<'t> {
+    buffer: &'t mut Vec<u8>,
+    end: usize,
+    room: usize,
+}
+
+impl Writer<'_> {
+    /// Appends the first `length` bytes of `text`. `None` if there is no room.
+    #[inline(always)]
+    fn push(&mut self, text: &[u8], length: usize) -> Option<()> {
+        let place = self.buffer.get_mut(self.end..).and_then(<[u8]>::first_chunk_mut::<CHUNK>);
+        match (place, text.first_chunk()) {
+            (Some(place), Some(chunk)) if length <= CHUNK => *place = *chunk,
+            _ => push_exactly(self.buffer, self.end, &text[..length], self.room)?,
         }
-        _ => out.extend_from_slice(&rest[..length]),
+        self.end += length;
+        Some(())
     }
+}
+
+#[inline(never)]
+fn push_exactly(buffer: &mut Vec<u8>, at: usize, text: &[u8], room: usize) -> Option<()> {
+    let end = Some(at + text.len()).filter(|&end| end <= room)?;
+    if buffer.len() < end + CHUNK {
+        buffer.resize(end + 16 * CHUNK, 0);
+    }
+    buffer[at..end].copy_from_slice(text);
+    Some(())
 }
 
 impl Template {
@@ -65,6 +94,7 @@ impl Template {
     /// more [`Template::bytes`] than any expansion may.
     pub fn split(&mut self, body: &[u8], alternate: bool, parameter: impl Fn(&[u8]) -> Option<usize>) {
         self.holes.clear();
+        self.padded.clear();
         let mut at = 0;
         loop {
             let start = match alternate {
@@ -72,7 +102,7 @@ impl Template {
                 false => run_end(body, at, |byte| byte != b'\\'),
             };
             if start == body.len() || self.bytes() > limits::EXPANSION_BYTES {
-                return;
+                break;
             }
             let (length, insert) = match &body[start..] {
                 [b'\\', b'@', ..] => (2, Some(Insert::AllCalls)),
@@ -83,26 +113,32 @@ impl Template {
                     let end = run_end(body, start + first, in_parameter_name) - start;
                     let found = parameter(&rest[first..end]);
                     let joined = alternate && found.is_some() && rest.get(end) == Some(&b'&');
-                    (end + usize::from(joined), found.map(Insert::Argument))
+                    (end + usize::from(joined), found.map(|index| Insert::Argument(index as u32)))
                 }
             };
             at = start + length;
-            self.holes.extend(insert.map(|insert| (start..at, insert)));
+            if let Some(insert) = insert {
+                self.holes.push(Hole { start: start as u32, end: at as u32, insert });
+            }
+        }
+        if !self.holes.is_empty() {
+            self.padded.reserve_exact(body.len() + CHUNK);
+            self.padded.extend_from_slice(body);
+            self.padded.extend_from_slice(&[0; CHUNK]);
         }
     }
 
     /// Whether a bare name is replaced in the manner of `vmcnt(n)`, though the body writes that parameter as `\vmcnt`.
-    pub fn replaces_a_call(&self, body: &[u8]) -> bool {
-        let is_bare = |hole: &Range<usize>| body[hole.start] != b'\\';
-        let parameter = |insert: Insert| if let Insert::Argument(index) = insert { Some(index) } else { None };
-        let escaped: HashSet<_> = self.holes.iter().filter(|it| !is_bare(&it.0)).map(|it| parameter(it.1)).collect();
-        self.holes.iter().any(|(hole, insert)| {
-            is_bare(hole) && body.get(hole.end) == Some(&b'(') && escaped.contains(&parameter(*insert))
-        })
+    pub fn replaces_a_call(&self) -> bool {
+        let is_bare = |hole: &Hole| self.padded[hole.start as usize] != b'\\';
+        let parameter = |hole: &Hole| if let Insert::Argument(index) = hole.insert { Some(index) } else { None };
+        let escaped: HashSet<_> = self.holes.iter().filter(|hole| !is_bare(hole)).map(parameter).collect();
+        let is_call = |hole: &Hole| is_bare(hole) && self.padded[hole.end as usize] == b'(';
+        self.holes.iter().any(|hole| is_call(hole) && escaped.contains(&parameter(hole)))
     }
 
-    /// The body with its holes filled, where parameter 0 gets argument `first`.
-    /// `None` if the text, the holes and the arguments together need more than `room`.
+    /// The body with its holes filled, where parameter 0 gets argument `first`. `None` if the text, the template and
+    /// the arguments together need more than `room`.
     #[inline(never)]
     pub fn expand<'t>(
         &self,
@@ -110,36 +146,40 @@ impl Template {
         (arguments, first): (&Arguments, usize),
         counts: Counts,
         room: usize,
-        out: &'t mut Vec<u8>,
+        buffer: &'t mut Vec<u8>,
     ) -> Option<&'t [u8]> {
         let room = room.checked_sub(self.bytes() + arguments.bytes())?;
-        out.clear();
         if self.holes.is_empty() {
             return Some(body);
         }
-        let mut copied = 0;
-        for (hole, insert) in &self.holes {
-            push_part(out, body, copied..hole.start);
-            copied = hole.end;
-            if let Insert::Argument(index) = *insert {
-                push_part(out, arguments.text(), arguments.range(first + index));
-            } else {
-                match (*insert, counts.all_calls) {
-                    (Insert::AllCalls, Some(count)) => push_decimal(out, count),
-                    (Insert::AllCalls, None) => copied = hole.start,
-                    (Insert::OwnCount, _) => push_decimal(out, counts.own),
-                    _ => {}
-                }
+        let (mut out, mut copied) = (Writer { buffer, end: 0, room }, 0);
+        for hole in &self.holes {
+            out.push(&self.padded[copied..], hole.start as usize - copied)?;
+            copied = hole.end as usize;
+            if let Insert::Argument(index) = hole.insert {
+                let (text, length) = arguments.padded(first + index as usize);
+                out.push(text, length)?;
+                continue;
             }
-            if out.len() > room {
-                return None;
-            }
+            std::hint::cold_path();
+            let mut digits = [0; 20];
+            let text = match hole.insert {
+                Insert::AllCalls => counts.all_calls.map_or(&b"\\@"[..], |count| decimal(count, &mut digits)),
+                Insert::OwnCount => decimal(counts.own, &mut digits),
+                _ => continue,
+            };
+            out.push(text, text.len())?;
         }
-        push_part(out, body, copied..body.len());
-        (out.len() <= room).then_some(out)
+        out.push(&self.padded[copied..], body.len() - copied)?;
+        out.push(&[b';'; CHUNK], TRAILER_LENGTH)?;
+        Some(&out.buffer[..out.end])
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.holes[..])
+        size_of_val(&self.holes[..]) + self.padded.len()
+    }
+
+    pub fn hole_count(&self) -> usize {
+        self.holes.len()
     }
 }

@@ -54,7 +54,10 @@ fn without_file_access_nothing_tells_whether_a_file_is_there() {
         format!(".file 1 \"{path}\"\n.loc 1 1\ns_nop 0"),
     ];
     let results = || {
-        sources.each_ref().map(|source: &String| assemble(source.as_bytes(), &options)).map(|it| (rendered(&it), it.output))
+        sources
+            .each_ref()
+            .map(|source: &String| assemble(source.as_bytes(), &options))
+            .map(|it| (rendered(&it), it.output))
     };
     let present = results();
     fs::remove_file(&path).unwrap();

@@ -23,6 +23,13 @@ fn huge_repetitions_are_refused_before_they_start() {
 }
 
 #[test]
+fn a_repetition_stops_when_its_pace_shows_that_it_cannot_end() {
+    let source = format!(".rept 20000\n.print \"\"\n.rept 1000\n;{}\n.endr\n.endr", "x".repeat(1000));
+    let assembly = assemble(source.as_bytes(), &options());
+    assert!(rendered(&assembly).contains("more than the limit of 512 MiB") && assembly.printed.len() < 100);
+}
+
+#[test]
 fn an_argument_that_doubles_stops() {
     refuses(".macro m a:vararg\nm \\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\n.endm\nm 12345", "64 MiB at once");
 }
@@ -97,4 +104,3 @@ fn file_numbers_have_a_limit() {
 fn a_source_has_a_limit() {
     assert!(rendered(&assemble(&vec![0; limits::FILE_BYTES + 1], &options())).contains("a source may have"));
 }
-

@@ -5,6 +5,7 @@
 
 mod operators;
 mod parse;
+mod postfix;
 mod print;
 #[cfg(test)]
 mod tests;

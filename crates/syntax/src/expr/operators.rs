@@ -55,12 +55,9 @@ pub enum Binary {
 }
 
 impl Binary {
-    /// The highest [`Binary::precedence`]. The lowest is 1.
-    pub(super) const TIGHTEST: u8 = 6;
-
     /// The operator that starts with these two bytes, and its length.
     #[inline(always)]
-    pub(super) fn starting(first: u8, second: impl Fn() -> u8) -> Option<(Binary, usize)> {
+    pub(super) const fn starting(first: u8, second: u8) -> Option<(Binary, usize)> {
         use Binary::*;
         Some(match first {
             b'+' => (Add, 1),
@@ -68,21 +65,21 @@ impl Binary {
             b'*' => (Multiply, 1),
             b'%' => (Remainder, 1),
             b'^' => (Xor, 1),
-            b'/' if second() != b'/' => (Divide, 1),
-            b'|' if second() == b'|' => (LogicalOr, 2),
+            b'/' if second != b'/' => (Divide, 1),
+            b'|' if second == b'|' => (LogicalOr, 2),
             b'|' => (Or, 1),
-            b'&' if second() == b'&' => (LogicalAnd, 2),
+            b'&' if second == b'&' => (LogicalAnd, 2),
             b'&' => (And, 1),
-            b'=' if second() == b'=' => (Equal, 2),
-            b'!' if second() == b'=' => (NotEqual, 2),
+            b'=' if second == b'=' => (Equal, 2),
+            b'!' if second == b'=' => (NotEqual, 2),
             b'!' => (OrNot, 1),
-            b'<' => match second() {
+            b'<' => match second {
                 b'<' => (ShiftLeft, 2),
                 b'=' => (LessOrEqual, 2),
                 b'>' => (NotEqual, 2),
                 _ => (Less, 1),
             },
-            b'>' => match second() {
+            b'>' => match second {
                 b'>' => (ShiftRight, 2),
                 b'=' => (GreaterOrEqual, 2),
                 _ => (Greater, 1),
@@ -93,7 +90,7 @@ impl Binary {
 
     /// GNU's levels, which are not C's: `|` and `&` bind tighter than `+`, and shifts as tightly as `*`.
     #[inline]
-    pub(super) fn precedence(self) -> u8 {
+    pub(super) const fn precedence(self) -> u8 {
         use Binary::*;
         match self {
             LogicalOr => 1,
@@ -101,7 +98,7 @@ impl Binary {
             Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => 3,
             Add | Subtract => 4,
             Or | OrNot | Xor | And => 5,
-            Multiply | Divide | Remainder | ShiftLeft | ShiftRight => Binary::TIGHTEST,
+            Multiply | Divide | Remainder | ShiftLeft | ShiftRight => 6,
         }
     }
 

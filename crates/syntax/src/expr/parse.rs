@@ -1,7 +1,11 @@
-//! Text to [`Value`], by precedence climbing.
+//! Text to [`Value`], by operator precedence.
+//!
+//! Most expressions have a value where they stand, so the parser only computes. At the first operand without one it
+//! starts again, and this time also keeps the terms.
 
+use super::postfix::Postfix;
 use super::token::{self, Number};
-use super::{Binary, Expr, Function, Meaning, Reference, Specifier, Symbols, Term, Unary, Value};
+use super::{Binary, Function, Meaning, Reference, Specifier, Symbols, Term, Unary, Value};
 use crate::cursor::{continues_name, is_name_byte, run_end, starts_name};
 use crate::{Cursor, Error, Result};
 
@@ -33,162 +37,229 @@ pub fn parse_constant(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Res
 /// Takes an integer that no operator follows, as most expressions are.
 #[inline(always)]
 fn lone_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
-    let mut ahead = *cursor;
-    let value = token::short_integer(&mut ahead).filter(|_| !continues_expression(ahead.peek()))?;
-    cursor.at = ahead.at;
+    let (value, mut end) = token::short_integer_at(cursor.text, cursor.at)?;
+    let Follower::End = FOLLOWERS[usize::from(after_spaces(cursor.text, &mut end))] else { return None };
+    cursor.at = end;
     Some(value)
 }
 
-/// Whether an operator or a specifier can start with this byte.
+/// Moves past spaces, and gives the next byte. Other blanks are so rare that they are treated as odd tokens.
 #[inline(always)]
-fn continues_expression(byte: u8) -> bool {
-    static CONTINUES: [bool; 256] = {
-        let (mut table, mut bytes) = ([false; 256], b"+-*/%^|&=!<>@".as_slice());
-        while let [byte, rest @ ..] = bytes {
-            (table[*byte as usize], bytes) = (true, rest);
+fn after_spaces(text: &[u8], at: &mut usize) -> u8 {
+    loop {
+        match text.get(*at) {
+            Some(b' ') => *at += 1,
+            Some(&byte) => return byte,
+            None => return b'\n',
         }
-        table
-    };
-    CONTINUES[usize::from(byte)]
+    }
 }
 
-/// Each step gives the value of what it took, if that is known. The terms of what is not known are in `terms`;
-/// those of what is known are there only while `spelled`.
+/// What a byte means after an operand.
+#[derive(Clone, Copy)]
+enum Follower {
+    End,
+    /// With its precedence.
+    Operator(Binary, u8),
+    /// A longer operator, a specifier or a blank.
+    Other,
+}
+
+static FOLLOWERS: [Follower; 256] = {
+    let (mut followers, mut byte) = ([Follower::End; 256], 0u8);
+    while byte.is_ascii() {
+        followers[byte as usize] = match (Binary::starting(byte, byte), Binary::starting(byte, b'=')) {
+            (Some((operator, 1)), Some((_, 1))) => Follower::Operator(operator, operator.precedence()),
+            (None, None) if byte != b'\t' && byte != b'@' => Follower::End,
+            _ => Follower::Other,
+        };
+        byte += 1;
+    }
+    followers
+};
+
+/// The reading ends: with the parser's error, or else to start again.
+struct Halt;
+
+/// The value of what was taken. Where that has none yet, the number means nothing.
+type Step<T = i64> = std::result::Result<T, Halt>;
+
 struct Parser<'p, 'a> {
     cursor: Cursor<'a>,
+    start: usize,
     symbols: &'p mut dyn Symbols,
-    terms: Vec<Term>,
-    spelled: bool,
     depth: u32,
-}
-
-type Step = Result<Option<i64>>;
-
-/// An operator whose right side is still being read.
-#[derive(Clone, Copy)]
-struct Waiting {
-    left: Option<i64>,
-    operator: Binary,
-    precedence: u8,
-    /// Where the terms of the right side start.
-    place: u32,
+    kept: Option<Box<Postfix>>,
+    error: Option<Error>,
 }
 
 impl<'p, 'a> Parser<'p, 'a> {
     #[inline(always)]
     fn new(cursor: Cursor<'a>, symbols: &'p mut dyn Symbols) -> Self {
-        Parser { cursor, spelled: symbols.keeps_spelling(), symbols, terms: Vec::new(), depth: 0 }
+        Parser { cursor, start: cursor.at, symbols, depth: 0, kept: None, error: None }
     }
 
     #[inline(never)]
-    fn value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols, rule: impl Fn(&mut Self) -> Step) -> Result<Value> {
+    fn value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols, rule: fn(&mut Self) -> Step) -> Result<Value> {
         let mut parser = Parser::new(*cursor, symbols);
-        let known = rule(&mut parser)?;
+        let value = match rule(&mut parser) {
+            Ok(value) if parser.kept.is_none() => Value::Constant(value),
+            first => parser.finish(first, rule)?,
+        };
         cursor.at = parser.cursor.at;
-        Ok(known.map_or_else(|| Value::Late(Expr(parser.terms.into())), Value::Constant))
+        Ok(value)
     }
 
     #[inline(never)]
     fn known_value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols) -> Result<i64> {
         let mut parser = Parser::new(*cursor, symbols);
-        let known = parser.expression()?;
-        let start = std::mem::replace(&mut cursor.at, parser.cursor.at);
-        known.map_or_else(|| parser.evaluate_now(start), Ok)
+        let first = parser.expression();
+        if let (Ok(value), None, None) = (&first, &parser.kept, &parser.error) {
+            cursor.at = parser.cursor.at;
+            return Ok(*value);
+        }
+        let value = parser.finish(first, Parser::expression)?;
+        cursor.at = parser.cursor.at;
+        match value {
+            Value::Constant(value) => Ok(value),
+            Value::Late(expr) => {
+                parser.symbols.evaluate_now(&expr).map_err(|why| Error::new(cursor.span_from(parser.start), why))
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn finish(&mut self, mut step: Step, rule: fn(&mut Self) -> Step) -> Result<Value> {
+        loop {
+            match (step, self.error.take()) {
+                (_, Some(error)) => return Err(error),
+                (Ok(value), _) => return Ok(self.kept.take().map_or(value.into(), |kept| kept.finish(value))),
+                (Err(Halt), _) => (self.cursor.at, self.depth) = (self.start, 0),
+            }
+            step = rule(self);
+        }
+    }
+
+    /// The terms, for a token at `at` that needs them. If those before it are missing, the reading starts again.
+    fn terms(&mut self, at: usize) -> Step<&mut Postfix> {
+        let is_whole = self.kept.is_some() || at == self.start;
+        let kept = self.kept.get_or_insert_with(|| Box::new(Postfix::new(self.symbols.keeps_spelling())));
+        if is_whole { Ok(kept) } else { Err(Halt) }
     }
 
     #[cold]
-    fn evaluate_now(&mut self, start: usize) -> Result<i64> {
-        let expr = Expr(std::mem::take(&mut self.terms).into());
-        self.symbols.evaluate_now(&expr).map_err(|why| Error::new(self.cursor.span_from(start), why))
+    fn fail(&mut self, error: Error) -> Halt {
+        self.error = Some(error);
+        Halt
     }
 
     #[inline(never)]
     fn expression(&mut self) -> Step {
-        let mark = self.terms.len();
-        // `top` binds more tightly than all below it, and the lowest stands for the start of the expression.
-        let mut top = Waiting { left: None, operator: Binary::LogicalOr, precedence: 0, place: 0 };
-        let (mut below, mut count) = ([top; Binary::TIGHTEST as usize], 0);
-        let known = 'operands: loop {
-            let mut right = self.primary()?;
-            let next = Binary::starting(self.cursor.peek(), || self.cursor.peek_at(1));
-            let precedence = next.map_or(0, |(operator, _)| operator.precedence());
-            while top.precedence >= precedence {
-                if top.precedence == 0 {
-                    break 'operands right;
-                }
-                let result = top.left.zip(right).and_then(|(left, right)| top.operator.apply(left, right));
-                if result.is_none() || self.spelled {
-                    self.keep_operation(top.left, top.place, top.operator, right)?;
-                }
-                count -= 1;
-                (right, top) = (result, below[count]);
+        let mark = self.kept.as_ref().map_or(0, |kept| kept.len());
+        let Cursor { text, mut at } = self.cursor;
+        // Operators that wait for their right sides, each tighter than the one before. The first is no operator.
+        const ROOM: usize = 8;
+        let (mut lefts, mut operators, mut precedences) = ([0; ROOM], [Binary::LogicalOr; ROOM], [0; ROOM]);
+        let mut top = 0;
+        loop {
+            let mut value = self.operand(text, &mut at)?;
+            let mut next = FOLLOWERS[usize::from(after_spaces(text, &mut at))];
+            if let Follower::Other = next {
+                next = self.long_operator(at);
+                at = self.cursor.at;
             }
-            if let Some((operator, length)) = next {
-                below[count] = top;
-                count += 1;
-                top = Waiting { left: right, operator, precedence, place: self.terms.len() as u32 };
-                self.cursor.advance(length);
+            let weakest = if let Follower::Operator(_, precedence) = next { precedence } else { 1 };
+            while precedences[top] >= weakest {
+                let operator = operators[top];
+                value = match operator.apply(lefts[top], value) {
+                    Some(value) if self.kept.is_none() => value,
+                    result => self.keep_operation(Term::Binary(operator), 2, result, at)?,
+                };
+                top = top.wrapping_sub(1) % ROOM;
             }
+            let Follower::Operator(operator, precedence) = next else {
+                self.cursor.at = at;
+                let is_plain = matches!(next, Follower::End) && self.kept.is_none();
+                return if is_plain { Ok(value) } else { self.close(mark, value) };
+            };
+            top = (top + 1) % ROOM;
+            (lefts[top], operators[top], precedences[top]) = (value, operator, precedence);
+            at += 1;
+        }
+    }
+
+    /// Leaves the cursor on the last byte of the operator, or else on the next token.
+    #[inline(never)]
+    fn long_operator(&mut self, at: usize) -> Follower {
+        self.cursor.at = at;
+        self.cursor.skip_blanks();
+        let Some((operator, length)) = Binary::starting(self.cursor.peek(), self.cursor.peek_at(1)) else {
+            return Follower::Other;
         };
-        if self.cursor.peek() == b'@' {
-            self.apply_specifier(mark)?;
-        }
-        if let Some(value) = known.filter(|_| self.spelled) {
-            self.terms.truncate(mark);
-            self.keep(Term::Constant(value));
-        }
-        Ok(known)
+        self.cursor.at += length - 1;
+        Follower::Operator(operator, operator.precedence())
     }
 
+    /// `at` is where the reading has come to.
     #[cold]
     #[inline(never)]
-    fn keep(&mut self, term: Term) {
-        self.terms.push(term);
+    fn keep_operation(&mut self, term: Term, count: usize, result: Option<i64>, at: usize) -> Step {
+        self.terms(at)?.operation(term, count, result);
+        self.check_length(at).map(|()| result.unwrap_or(0))
     }
 
-    #[inline(always)]
-    fn constant(&mut self, value: i64) -> Option<i64> {
-        if self.spelled {
-            self.keep(Term::Constant(value));
-        }
-        Some(value)
-    }
-
-    /// Puts an operand that was held back in its place, now that the whole turns out to be late.
-    #[cold]
-    fn spell(&mut self, known: Option<i64>, place: usize) {
-        if let Some(value) = known.filter(|_| !self.spelled) {
-            self.terms.insert(place, Term::Constant(value));
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn keep_operation(&mut self, left: Option<i64>, place: u32, operator: Binary, right: Option<i64>) -> Result<()> {
-        self.spell(left, place as usize);
-        self.spell(right, self.terms.len());
-        self.terms.push(Term::Binary(operator));
-        self.check_length()
-    }
-
-    fn check_length(&self) -> Result<()> {
-        if self.terms.len() > TERM_LIMIT {
-            return Err(self.cursor.error(format!("this expression has more than the limit of {TERM_LIMIT} terms")));
+    fn check_length(&mut self, at: usize) -> Step<()> {
+        if self.kept.as_ref().is_some_and(|kept| kept.len() > TERM_LIMIT) {
+            let why = format!("this expression has more than the limit of {TERM_LIMIT} terms");
+            return Err(self.fail(Error::new(at..at, why)));
         }
         Ok(())
     }
 
-    #[inline(always)]
-    fn primary(&mut self) -> Step {
-        match self.cursor.peek() {
-            first if starts_name(first) => self.name(),
-            b'0'..=b'9' => match token::short_integer(&mut self.cursor) {
-                Some(value) => Ok(self.constant(value)),
-                None => self.number(),
-            },
-            b'(' => self.nested(|parser| parser.enclosed(b')')),
-            _ => self.nested(Self::punctuated),
+    #[inline(never)]
+    fn close(&mut self, mark: usize, value: i64) -> Step {
+        if self.cursor.peek() == b'@' {
+            self.apply_specifier(mark).map_err(|error| self.fail(error))?;
         }
+        if let Some(kept) = &mut self.kept {
+            kept.close(mark, value);
+        }
+        Ok(value)
+    }
+
+    #[inline(always)]
+    fn constant(&mut self, value: i64) -> Step {
+        if let Some(kept) = &mut self.kept {
+            kept.constant(value);
+        }
+        Ok(value)
+    }
+
+    /// Takes what stands between operators, with the blanks before it. Those after it may be left.
+    #[inline(always)]
+    fn operand(&mut self, text: &[u8], at: &mut usize) -> Step {
+        let first = after_spaces(text, at);
+        if let Some((value, end)) = token::short_integer_at(text, *at) {
+            *at = end;
+            return self.constant(value);
+        }
+        self.cursor.at = *at;
+        let value = match first {
+            _ if starts_name(first) => self.name(),
+            b'(' => self.enclosed(b')'),
+            _ => self.rare_operand(),
+        };
+        *at = self.cursor.at;
+        value
+    }
+
+    #[inline(never)]
+    fn primary(&mut self) -> Step {
+        let Cursor { text, mut at } = self.cursor;
+        let value = self.operand(text, &mut at)?;
+        self.cursor.at = at;
+        self.cursor.skip_blanks();
+        Ok(value)
     }
 
     #[inline(always)]
@@ -197,135 +268,149 @@ impl<'p, 'a> Parser<'p, 'a> {
             return Err(self.too_deep());
         }
         self.depth += 1;
-        let known = rule(self)?;
+        let value = rule(self)?;
         self.depth -= 1;
-        Ok(known)
+        Ok(value)
     }
 
     #[cold]
     #[inline(never)]
-    fn too_deep(&self) -> Error {
-        self.cursor.error(format!("this expression is nested more than {NESTING_LIMIT} deep"))
+    fn too_deep(&mut self) -> Halt {
+        self.fail(self.cursor.error(format!("this expression is nested more than {NESTING_LIMIT} deep")))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn expected(&mut self, what: &str) -> Halt {
+        self.fail(self.cursor.error(format!("expected {what}")))
     }
 
     #[inline(always)]
     fn enclosed(&mut self, closing: u8) -> Step {
-        self.cursor.advance(1);
-        let known = self.expression()?;
-        self.cursor.expect(closing).map(|()| known)
+        let value = self.nested(|parser| {
+            parser.cursor.at += 1;
+            parser.expression()
+        })?;
+        if self.cursor.peek() != closing {
+            return Err(self.expected(if closing == b')' { "`)`" } else { "`]`" }));
+        }
+        self.cursor.at += 1;
+        Ok(value)
     }
 
     #[inline(never)]
-    fn punctuated(&mut self) -> Step {
+    fn rare_operand(&mut self) -> Step {
+        let start = self.cursor.at;
+        self.cursor.skip_blanks();
         let operator = match self.cursor.peek() {
+            _ if self.cursor.at > start => return self.primary(),
             b'-' => Unary::Minus,
             b'+' => Unary::Plus,
             b'~' => Unary::Not,
             b'!' => Unary::LogicalNot,
+            b'0'..=b'9' => return self.number(),
             b'[' => return self.enclosed(b']'),
-            b'\'' => return token::character(&mut self.cursor).map(|value| self.constant(value)),
+            b'\'' => {
+                let value = token::character(&mut self.cursor).map_err(|error| self.fail(error))?;
+                return self.constant(value);
+            }
             b'"' => return self.quoted_name(),
-            b'$' | b'@' if continues_name(self.cursor.peek_at(1)) => return self.prefixed_name(),
-            _ => return Err(self.cursor.error("expected an expression")),
+            b'$' | b'@' if continues_name(self.cursor.peek_at(1)) => {
+                let name = self.take_name();
+                return self.specified(name, start);
+            }
+            _ => return Err(self.expected("an expression")),
         };
-        self.cursor.advance(1);
-        let known = self.primary()?;
-        if known.is_none() || self.spelled {
-            self.terms.push(Term::Unary(operator));
+        let value = operator.apply(self.nested(|parser| {
+            parser.cursor.at += 1;
+            parser.primary()
+        })?);
+        if let Some(kept) = &mut self.kept {
+            kept.operation(Term::Unary(operator), 1, Some(value));
         }
-        Ok(known.map(|value| operator.apply(value)))
+        Ok(value)
     }
 
     #[inline(never)]
     fn number(&mut self) -> Step {
         let start = self.cursor.at;
-        let value = match token::number(&mut self.cursor)? {
+        let value = match token::number(&mut self.cursor).map_err(|error| self.fail(error))? {
             Number::Real(real) => real.to_bits(),
             Number::Integer(integer) => u64::try_from(integer)
-                .map_err(|_| Error::new(start..self.cursor.at, "this number does not fit in 64 bits"))?,
+                .map_err(|_| self.fail(Error::new(start..self.cursor.at, "this number does not fit in 64 bits")))?,
         };
         let label = match self.cursor.peek_name() {
             b"b" => Reference::Backward(value),
             b"f" => Reference::Forward(value),
-            _ => {
-                self.cursor.skip_blanks();
-                return Ok(self.constant(value as i64));
-            }
+            _ => return self.constant(value as i64),
         };
         self.cursor.advance(1);
-        let specifier = self.specifier()?;
+        let specifier = self.specifier().map_err(|error| self.fail(error))?;
         self.reference(label, specifier, start)
     }
 
+    /// Takes the next byte, and the rest of the name that it starts.
     #[inline(always)]
-    fn name(&mut self) -> Step {
+    fn take_name(&mut self) -> &'a [u8] {
         let Cursor { text, at: start } = self.cursor;
         let name = &text[start..run_end(text, start + 1, is_name_byte)];
         self.cursor.advance(name.len());
-        if matches!(name, [b'.'] | [b'.', b'0'..=b'9', ..]) || matches!(self.cursor.peek(), b'@' | b'(') {
-            return self.unusual_name(name, start);
-        }
-        match self.symbols.number(name) {
-            Some(value) => Ok(self.constant(value)),
-            None => self.reference(Reference::Name(name), None, start),
-        }
+        name
     }
 
-    /// What looked like a name may be a number, a function or the current position.
     #[inline(never)]
-    fn unusual_name(&mut self, name: &[u8], start: usize) -> Step {
+    fn name(&mut self) -> Step {
+        let start = self.cursor.at;
+        let name = self.take_name();
+        if !matches!(name, [b'.'] | [b'.', b'0'..=b'9', ..])
+            && !matches!(self.cursor.peek(), b'@' | b'(')
+            && let Some(value) = self.symbols.number(name)
+        {
+            return self.constant(value);
+        }
+        self.other_name(name, start)
+    }
+
+    /// What looked like a name may also be a number, a function or the current position.
+    #[inline(never)]
+    fn other_name(&mut self, name: &[u8], start: usize) -> Step {
         if token::starts_number(&Cursor { at: start, ..self.cursor }) {
             self.cursor.at = start;
             return self.number();
-        }
-        if self.cursor.peek() == b'@' {
-            return self.specified(name, start);
         }
         if self.cursor.peek() == b'('
             && let Some(function) = Function::named(name)
         {
             return self.nested(|parser| parser.call(function, start));
         }
-        self.reference(if name == b"." { Reference::Here } else { Reference::Name(name) }, None, start)
-    }
-
-    #[inline(never)]
-    fn prefixed_name(&mut self) -> Step {
-        let start = self.cursor.at;
-        let name = &self.cursor.text[start..run_end(self.cursor.text, start + 1, is_name_byte)];
-        self.cursor.advance(name.len());
+        if name == b"." && self.cursor.peek() != b'@' {
+            // Each use of the position makes a label, so it must not be resolved twice.
+            self.terms(start)?;
+            return self.reference(Reference::Here, None, start);
+        }
         self.specified(name, start)
     }
 
-    #[inline(never)]
     fn quoted_name(&mut self) -> Step {
         let start = self.cursor.at;
-        let name = token::symbol_name(&mut self.cursor)?;
+        let name = token::symbol_name(&mut self.cursor).map_err(|error| self.fail(error))?;
         if name.is_empty() {
-            return Err(Error::new(start..start + 2, "expected a symbol name"));
+            return Err(self.fail(Error::new(start..start + 2, "expected a symbol name")));
         }
         self.specified(&name, start)
     }
 
-    #[inline(never)]
     fn specified(&mut self, name: &[u8], start: usize) -> Step {
-        let specifier = self.specifier()?;
-        self.reference(
-            if specifier.is_some() { Reference::Relocated(name) } else { Reference::Name(name) },
-            specifier,
-            start,
-        )
+        let specifier = self.specifier().map_err(|error| self.fail(error))?;
+        let reference = if specifier.is_some() { Reference::Relocated(name) } else { Reference::Name(name) };
+        self.reference(reference, specifier, start)
     }
 
-    #[inline(never)]
     fn reference(&mut self, reference: Reference<'_>, specifier: Option<Specifier>, start: usize) -> Step {
         match self.symbols.resolve(reference) {
-            Ok(Meaning::Constant(value)) => Ok(self.constant(value)),
-            Ok(Meaning::Symbol(symbol)) => {
-                self.terms.push(Term::Symbol(symbol, specifier));
-                Ok(None)
-            }
-            Err(why) => Err(Error::new(self.cursor.span_from(start), why)),
+            Ok(Meaning::Constant(value)) => self.constant(value),
+            Ok(Meaning::Symbol(symbol)) => self.terms(start).map(|kept| kept.symbol(symbol, specifier)).map(|()| 0),
+            Err(why) => Err(self.fail(Error::new(self.cursor.span_from(start), why))),
         }
     }
 
@@ -348,43 +433,31 @@ impl<'p, 'a> Parser<'p, 'a> {
         let start = self.cursor.at;
         let specifier = self.specifier()?;
         let mut applied = false;
-        for term in &mut self.terms[mark..] {
-            if let Term::Symbol(_, slot) = term {
-                if slot.is_some() {
-                    return Err(Error::new(self.cursor.span_from(start), "the symbol already has a specifier"));
-                }
-                (*slot, applied) = (specifier, true);
+        for slot in self.kept.iter_mut().flat_map(|kept| kept.specifiers(mark)) {
+            if slot.is_some() {
+                return Err(Error::new(self.cursor.span_from(start), "the symbol already has a specifier"));
             }
+            (*slot, applied) = (specifier, true);
         }
         if applied { Ok(()) } else { Err(Error::new(self.cursor.span_from(start), "a specifier needs a symbol")) }
     }
 
     fn call(&mut self, function: Function, start: usize) -> Step {
         self.cursor.advance(1);
-        let mark = self.terms.len();
-        let mut known = Vec::new();
-        let mut count = 0;
-        loop {
-            let argument = self.expression()?;
-            self.spell(argument, self.terms.len());
-            self.check_length()?;
-            known.extend(argument);
-            count += 1;
-            if !self.cursor.eat(b',') {
-                break;
-            }
+        let mut arguments = vec![self.expression()?];
+        while self.cursor.eat(b',') {
+            arguments.push(self.expression()?);
+            self.check_length(self.cursor.at)?;
         }
-        self.cursor.expect(b')')?;
+        self.cursor.expect(b')').map_err(|error| self.fail(error))?;
+        let count = arguments.len();
         if let Some(arity) = function.arity().filter(|&arity| arity != count) {
             let message = format!("`{}` takes {arity} arguments, not {count}", function.name());
-            return Err(Error::new(self.cursor.span_from(start), message));
+            return Err(self.fail(Error::new(self.cursor.span_from(start), message)));
         }
-        let result = if known.len() == count { function.apply(&known, self.symbols.processor()) } else { None };
-        if result.is_some() && !self.spelled {
-            self.terms.truncate(mark);
-        } else {
-            self.terms.push(Term::Call(function, count as u32));
+        match function.apply(&arguments, self.symbols.processor()) {
+            Some(value) if self.kept.is_none() => Ok(value),
+            result => self.keep_operation(Term::Call(function, count as u32), count, result, self.cursor.at),
         }
-        Ok(result)
     }
 }

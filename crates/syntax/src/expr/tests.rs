@@ -47,6 +47,8 @@ fn constants_have_llvms_values() {
         ("1|2+3", 6),
         ("1<<2+1", 5),
         ("1==1", -1),
+        ("0||1&&9>2+1|2*3", 0),
+        ("\t( 1\t<<\t2 /**/ ) /**/ *- 3\t", -12),
         ("1&&2", 1),
         ("5!3", -3),
         ("-7/2", -3),
@@ -81,6 +83,8 @@ fn late_expressions_print_as_llvm_prints_them() {
         ("2*max(1+1, $a, -(b-c))", "2*max(2, $a, -(b-c))", "2*max(2, $a, -(b-c))"),
         ("1f-0b+.", "Forward(1)-Backward(0)+Here", "Forward(1)-Backward(0)+Here"),
         ("1/0", "1/0", "1/0"),
+        ("1+(2*3)%(4-4)", "1+(6%0)", "1+(6%0)"),
+        ("-five*2\t+/**/(a-1)*-2+max(3,4)", "-10+((a-1)*-2)+4", "(-5*2)+((a-1)*-2)+max(3, 4)"),
     ] {
         assert_eq!(reprint(source, false), folded);
         assert_eq!(reprint(source, true), spelled);

@@ -63,26 +63,36 @@ fn add_digits<const RADIX: u8>(text: &[u8], end: &mut usize, mut value: u64) -> 
     value
 }
 
+/// The value and the end of a decimal or hexadecimal integer too short to overflow, if no letter or point follows it.
+#[inline(always)]
+pub(super) fn short_integer_at(text: &[u8], start: usize) -> Option<(i64, usize)> {
+    const LONGEST: usize = "0xffffffffffffffff".len();
+    let (first, mut end) = (text.get(start)?.wrapping_sub(b'0'), start + 1);
+    let mut value = Some(u64::from(first)).filter(|&digit| digit < 10)?;
+    let goes_on = |end: usize| text.get(end).is_some_and(|&byte| continues_name(byte));
+    if goes_on(end) {
+        value = match text[end..] {
+            _ if first != 0 => add_digits::<10>(text, &mut end, value),
+            [b'x', digit, ..] if digit_value(digit) < 16 => {
+                end += 1;
+                add_digits::<16>(text, &mut end, 0)
+            }
+            _ => return None,
+        };
+        if goes_on(end) || end - start > LONGEST {
+            return None;
+        }
+    }
+    Some((value as i64, end))
+}
+
 /// Takes a decimal or hexadecimal integer too short to overflow, if no letter or point follows it.
 #[inline(always)]
 pub fn short_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
-    const LONGEST: usize = "0xffffffffffffffff".len();
-    let (text, mut end) = (cursor.text, cursor.at + 1);
-    let value = match text.get(cursor.at)?.wrapping_sub(b'0') {
-        0 if cursor.peek_at(1) == b'x' && digit_value(cursor.peek_at(2)) < 16 => {
-            end += 1;
-            add_digits::<16>(text, &mut end, 0)
-        }
-        0 => 0,
-        first @ 1..=9 => add_digits::<10>(text, &mut end, first.into()),
-        _ => return None,
-    };
-    if text.get(end).is_some_and(|&byte| continues_name(byte)) || end - cursor.at > LONGEST {
-        return None;
-    }
-    cursor.at = end;
+    let value;
+    (value, cursor.at) = short_integer_at(cursor.text, cursor.at)?;
     cursor.skip_blanks();
-    Some(value as i64)
+    Some(value)
 }
 
 /// Takes the number that [`starts_number`] saw, but not the blanks after it.
