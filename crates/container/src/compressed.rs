@@ -1,7 +1,7 @@
 //! Compressed bundles: `CCOB`, a version, a method, the total size (from version 2), the expanded size, and eight
 //! bytes of the expanded bundle's MD5. The sizes have 32 bits before version 3.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use crate::fields::{u16_at, u32_at, u64_at};
 use crate::{Error, Result, limits};
@@ -116,8 +116,9 @@ impl Compression {
         self.expand_stream(&package[self.header_size()..])
     }
 
-    fn expand_stream<'a>(self, stream: &'a [u8]) -> Result<Expansion<'a>> {
-        let reader: Box<dyn Read + 'a> = match self.method {
+    /// The same for what follows its header.
+    pub(crate) fn expand_stream<'a>(self, stream: impl BufRead + Send + 'a) -> Result<Expansion<'a>> {
+        let reader: Box<dyn Read + Send + 'a> = match self.method {
             Method::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(stream)),
             Method::Zstd => Box::new(zstd::Decoder::with_buffer(stream).map_err(damaged)?.single_frame()),
         };
@@ -141,7 +142,7 @@ pub fn expand_section(section: &[u8]) -> Result<Vec<u8>> {
 
 /// A bundle that is expanded as it is read, forwards only.
 pub struct Expansion<'a> {
-    reader: Box<dyn Read + 'a>,
+    reader: Box<dyn Read + Send + 'a>,
     position: u64,
     size: u64,
 }

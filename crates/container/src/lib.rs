@@ -25,7 +25,7 @@ pub use demangle::demangle;
 pub use entry::{Container, Entry, Form, Kind, Object, Package, function_names, target_of_code};
 pub use file::{FileBytes, FileId};
 pub use gfxasm_codeobj::{Error, Result};
-pub use load::Effort;
+pub use load::{Effort, Loader};
 pub use names::KernelPattern;
 pub use offload_binary::Image;
 pub use replace::{Placement, Replacement};

@@ -30,6 +30,6 @@ pub const DEMANGLING_BYTES: usize = 32 << 20;
 /// How deep the types and expressions in a symbol may nest.
 pub const DEMANGLING_DEPTH: u32 = 200;
 /// The heap that work on several objects at once may use. One object is always allowed.
-pub const WORK_BYTES: usize = 200 << 20;
+pub const WORK_BYTES: usize = 240 << 20;
 /// The most zeros that `replace` writes to keep a moved bundle clear of the host's uninitialised data.
 pub const MOVE_PADDING: u64 = 1 << 30;

@@ -1,6 +1,8 @@
 //! The contents of entries, a few at a time.
 
 use std::borrow::Cow;
+use std::io::{Cursor, Read};
+use std::ops::Range;
 
 use crate::compressed::Expansion;
 use crate::{Compression, Container, Entry, Form, Kind, Object, Result, parallel};
@@ -30,7 +32,7 @@ enum Job<'a, 'e> {
 impl Container {
     /// Loads one entry. `file` is what the container was parsed from.
     pub fn load<'a>(&'a self, file: &'a [u8], entry: &'a Entry) -> Object<'a> {
-        Loader::new(self, file).load(entry)
+        Loader::new(file).load(self, file, entry)
     }
 
     /// Gives `take` the result of `work` on each of `entries`, in their order.
@@ -53,9 +55,9 @@ impl Container {
             let (work_heap, size) = (group.iter().map(|entry| heap(entry)).sum::<usize>(), expanded(group));
             let is_one_job = (1..=largest).contains(&size) && work_heap <= SMALL_WORK;
             let whole = is_one_job.then(|| (Job::Bundle(group), work_heap + 2 * size as usize));
-            let mut loader = Loader::new(self, file);
+            let mut loader = Loader::new(file);
             let singles = if whole.is_some() { &[] } else { group }.iter().map(move |entry| {
-                let object = loader.load(entry);
+                let object = loader.load(self, file, entry);
                 let held = if let Cow::Owned(bytes) = &object.bytes { bytes.len() } else { 0 };
                 (Job::Loaded(object), heap(entry) + held)
             });
@@ -64,8 +66,8 @@ impl Container {
         let run = |job: Job<'a, '_>| match job {
             Job::Loaded(object) => vec![(object.entry, work(object))],
             Job::Bundle(group) => {
-                let mut loader = Loader::new(self, file);
-                group.iter().map(|&entry| (entry, work(loader.load(entry)))).collect()
+                let mut loader = Loader::new(file);
+                group.iter().map(|&entry| (entry, work(loader.load(self, file, entry)))).collect()
             }
         };
         let take_all = |results: Vec<_>| results.into_iter().try_for_each(|(entry, result)| take(entry, result));
@@ -73,27 +75,26 @@ impl Container {
     }
 }
 
-/// Loads entries of one package, and expands it only once if they come in order.
-struct Loader<'a> {
-    container: &'a Container,
-    file: &'a [u8],
-    expansion: Option<Result<Expansion<'a>>>,
+/// Loads entries of one file, and expands a bundle only once if its entries come in order. `F` is the file's bytes.
+pub struct Loader<'f, F> {
+    file: F,
+    /// With the index of its package.
+    expansion: Option<(usize, Result<Expansion<'f>>)>,
 }
 
-impl<'a> Loader<'a> {
-    fn new(container: &'a Container, file: &'a [u8]) -> Loader<'a> {
-        Loader { container, file, expansion: None }
+impl<'f, F: AsRef<[u8]> + Clone + Send + 'f> Loader<'f, F> {
+    pub fn new(file: F) -> Self {
+        Loader { file, expansion: None }
     }
 
-    fn load(&mut self, entry: &'a Entry) -> Object<'a> {
-        let package = &self.container.packages[entry.package];
+    /// `file` is the loader's file again, for the object to borrow from.
+    pub fn load<'a>(&mut self, container: &Container, file: &'a [u8], entry: &'a Entry) -> Object<'a> {
+        let package = &container.packages[entry.package];
         let bytes = match (&entry.damage, &package.form) {
             (Some(damage), _) => Err(damage.clone()),
             _ if entry.size == 0 => Ok(Cow::default()),
-            (_, Form::Compressed(compression)) => {
-                self.expand(*compression, &self.file[package.range.clone()], entry).map(Cow::Owned)
-            }
-            _ => Ok(Cow::Borrowed(&self.file[self.container.range_of(entry).unwrap_or_default()])),
+            (_, Form::Compressed(compression)) => self.expand(*compression, &package.range, entry).map(Cow::Owned),
+            _ => Ok(Cow::Borrowed(&file[container.range_of(entry).unwrap_or_default()])),
         };
         match bytes {
             Ok(bytes) => Object { entry, kind: Kind::of(entry, &bytes), bytes },
@@ -101,11 +102,15 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn expand(&mut self, compression: Compression, package: &'a [u8], entry: &Entry) -> Result<Vec<u8>> {
-        if matches!(&self.expansion, Some(Ok(expansion)) if expansion.position() > entry.offset) {
-            self.expansion = None;
-        }
-        let expansion = self.expansion.get_or_insert_with(|| compression.expand(package));
+    fn expand(&mut self, compression: Compression, package: &Range<usize>, entry: &Entry) -> Result<Vec<u8>> {
+        self.expansion.take_if(|(index, expansion)| {
+            *index != entry.package || expansion.as_ref().is_ok_and(|expansion| expansion.position() > entry.offset)
+        });
+        let (_, expansion) = self.expansion.get_or_insert_with(|| {
+            let (mut file, start) = (Cursor::new(self.file.clone()), package.start + compression.header_size());
+            file.set_position(start as u64);
+            (entry.package, compression.expand_stream(file.take((package.end - start) as u64)))
+        });
         let bytes = expansion.as_mut().map_err(|error| error.clone())?.bytes_at(entry.offset, entry.size);
         bytes.inspect_err(|error| *expansion = Err(error.clone()))
     }

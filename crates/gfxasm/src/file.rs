@@ -1,18 +1,13 @@
 //! Libraries, bundles and archives.
 
-use std::collections::VecDeque;
-use std::convert::Infallible;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use gfxasm_container::{Container, Effort, FileBytes, KernelPattern, Kind, Object, Selection};
+use gfxasm_container::{Container, FileBytes, KernelPattern, Kind, Loader, Object, Selection};
 
 use crate::object::SharedBytes;
 use crate::{CodeObject, Error, Result, Target};
-
-/// How much of a compressed bundle is expanded at a time. Each further batch expands it again from its start.
-const BATCH_BYTES: u64 = 128 << 20;
 
 /// A code object, an offload bundle, a static archive, or a host library with GPU code inside. Clones share it.
 ///
@@ -46,13 +41,13 @@ pub struct Entry {
 }
 
 /// The code objects of a [`File`], loaded as they are reached. An unreadable one is an error, and the rest follow.
-#[derive(Clone, Debug)]
 pub struct Objects {
     file: File,
     selection: Selection,
     /// The first entry that has not been looked at.
     next: usize,
-    loaded: VecDeque<std::result::Result<CodeObject, String>>,
+    /// The lock is never taken: it only makes the value `Sync`.
+    loader: Mutex<Loader<'static, SharedBytes>>,
 }
 
 impl File {
@@ -85,18 +80,19 @@ impl File {
 
     /// Every code object.
     pub fn objects(&self) -> Objects {
-        Objects { file: self.clone(), selection: Selection::default(), next: 0, loaded: VecDeque::new() }
+        let loader = Mutex::new(Loader::new(SharedBytes::part(self.bytes.clone(), 0..self.bytes.len())));
+        Objects { file: self.clone(), selection: Selection::default(), next: 0, loader }
     }
 
     /// The code object with this [`Entry::number`].
     pub fn object(&self, number: usize) -> Result<CodeObject> {
         let entry = self.container.entries.get(number);
         let entry = entry.ok_or_else(|| Error::argument(format_args!("there is no entry {number}")))?;
-        self.code_object(self.container.load(&self.bytes, entry)).map_err(Error::input)
+        self.code_object(self.container.load(&self.bytes, entry))
     }
 
-    fn code_object(&self, object: Object) -> std::result::Result<CodeObject, String> {
-        let named = |error: &dyn fmt::Display| format!("entry {}: {error}", object.entry.number);
+    fn code_object(&self, object: Object) -> Result<CodeObject> {
+        let named = |error: &dyn fmt::Display| Error::input(format_args!("entry {}: {error}", object.entry.number));
         let bytes = match (object.kind, self.container.range_of(object.entry)) {
             (Kind::Unreadable(error), _) => return Err(named(&error)),
             (_, Some(range)) => SharedBytes::part(self.bytes.clone(), range),
@@ -124,33 +120,17 @@ impl Objects {
         self.selection.kernels = KernelPattern::new([glob]);
         self
     }
+}
 
-    fn load_batch(&mut self) {
-        let Objects { file, selection, loaded, next } = self;
-        let rest = &file.container.entries[*next..];
-        let runs = |target: Option<gfxasm_target::TargetId>| {
-            selection.device.zip(target).is_none_or(|(device, target)| target.runs_on(device))
-        };
-        let (mut batch, mut size) = (Vec::new(), 0_u64);
-        for entry in rest.iter().take_while(|entry| entry.package == rest[0].package) {
-            *next += 1;
-            if runs(entry.target) {
-                batch.push(entry);
-                size = size.saturating_add(entry.size);
-            }
-            if size >= BATCH_BYTES {
-                break;
-            }
-        }
-        let load = |object: Object| {
-            let is_code = matches!(object.kind, Kind::Code | Kind::Unreadable(_));
-            (is_code && selection.admits(&file.container, &object)).then(|| file.code_object(object))
-        };
-        let keep = |_, object: Option<_>| {
-            loaded.extend(object);
-            Ok::<(), Infallible>(())
-        };
-        let Ok(()) = file.container.walk(&file.bytes, &batch, Effort { threads: 1, heap_per_byte: 0 }, load, keep);
+impl Clone for Objects {
+    fn clone(&self) -> Objects {
+        Objects { selection: self.selection.clone(), next: self.next, ..self.file.objects() }
+    }
+}
+
+impl fmt::Debug for Objects {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Objects").field("file", &self.file).field("next", &self.next).finish_non_exhaustive()
     }
 }
 
@@ -158,9 +138,16 @@ impl Iterator for Objects {
     type Item = Result<CodeObject>;
 
     fn next(&mut self) -> Option<Result<CodeObject>> {
-        while self.loaded.is_empty() && self.next < self.file.container.entries.len() {
-            self.load_batch();
-        }
-        Some(self.loaded.pop_front()?.map_err(Error::input))
+        let Objects { file, selection, next, loader } = self;
+        let loader = loader.get_mut().unwrap_or_else(PoisonError::into_inner);
+        file.container.entries[*next..].iter().find_map(|entry| {
+            *next += 1;
+            if selection.device.zip(entry.target).is_some_and(|(device, target)| !target.runs_on(device)) {
+                return None;
+            }
+            let object = loader.load(&file.container, &file.bytes, entry);
+            let is_code = matches!(object.kind, Kind::Code | Kind::Unreadable(_));
+            (is_code && selection.admits(&file.container, &object)).then(|| file.code_object(object))
+        })
     }
 }

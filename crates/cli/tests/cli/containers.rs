@@ -62,8 +62,33 @@ fn every_kind_of_container_gives_its_objects() {
     let second = code("gfx906", "b", &noise(300));
     let sandbox = Sandbox::new();
     for (kind, bytes) in every_kind(&first, &second) {
-        sandbox.write("in", bytes);
+        sandbox.write("in", &bytes);
         assert!(extracted(&sandbox, "in") == [&first[..], &second], "{kind}");
+
+        let mut objects = gfxasm::File::from_bytes(bytes).unwrap().objects();
+        assert!(objects.next().unwrap().unwrap().bytes() == first, "{kind}");
+        for rest in [objects.clone(), objects] {
+            assert!(rest.map(|object| object.unwrap().bytes().to_vec()).eq([second.clone()]), "{kind}");
+        }
+    }
+}
+
+#[test]
+fn names_of_members_and_entries_reach_no_terminal_raw() {
+    let object = code("gfx900", "a", &[]);
+    let inner = bundle(&[("\x1b]0;id\x07\r", &object), ("\x1b[2J\u{9b}", b"other"), ("gfx900", &object[..70])]);
+    let sandbox = Sandbox::new();
+    sandbox.write("in", archive(&[("\x1b[31m../a.o", &inner), ("\x1b[32m/b.o", &object)]));
+    for command in
+        ["info", "info --all", "dis", "verify -v", "check", "objdump -d --offloading", "extract -o out", "link -o a"]
+    {
+        let run = sandbox.run(&format!("{command} in"));
+        let shown = run.stdout + &run.stderr;
+        assert!(
+            !shown.contains(|letter: char| letter.is_control() && !"\n\t".contains(letter)),
+            "{command}: {shown:?}"
+        );
+        assert_has(&shown, "[31m../a.o");
     }
 }
 

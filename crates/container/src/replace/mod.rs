@@ -80,7 +80,7 @@ impl Container {
             Some((number, section)) => {
                 let host = Host::parse(&file[holder.clone()]).ok_or_else(damaged)??;
                 host.has_parts_apart().then_some(()).ok_or_else(damaged)?;
-                change.in_host(&host, *number, within(section.end), may_move)?
+                change.in_host(&host, *number, within(section.start)..within(section.end), may_move)?
             }
         };
         let size = inner.size_after(holder.len() as u64);
@@ -173,7 +173,8 @@ impl<'a> Change<'a, '_> {
         Ok((self.placed(package, room, wanted), wanted.saturating_sub(room)))
     }
 
-    fn in_host(&self, host: &Host, number: u32, end: u64, may_move: bool) -> Result<(Placement, Splices<'a>)> {
+    fn in_host(&self, host: &Host, number: u32, place: Range<u64>, may_move: bool) -> Result<(Placement, Splices<'a>)> {
+        let end = place.end;
         let is_elastic = section::is_elastic(host, number);
         if is_elastic && matches!(self.form, Form::Bare) {
             let (old, new) = (self.size(), self.new.len() as u64);
@@ -204,7 +205,9 @@ impl<'a> Change<'a, '_> {
                 splices.include(0, section::resize(host, number, end, added, 0)?);
             } else if added > 0 {
                 splices.resize(end, added, 0);
-                splices.include(0, section::extend(host, number, added));
+                splices.include(0, section::set_size(host, number, end - place.start + added));
+            } else if let Form::Bare = self.form {
+                splices.include(0, section::set_size(host, number, self.new.len() as u64));
             }
             Ok(splices)
         };

@@ -60,13 +60,12 @@ fn holds(segment: &Segment, section: &ElfSection) -> bool {
     segment.kind == PT_LOAD && section.offset.checked_sub(segment.offset).is_some_and(|at| at < segment.file_size)
 }
 
-/// The headers for a section that takes `added` bytes of its [`slack`].
-pub fn extend(host: &Host, number: u32, added: u64) -> Splices<'static> {
+/// The headers for a section that gives up bytes at its end, or takes some of its [`slack`].
+pub fn set_size(host: &Host, number: u32, size: u64) -> Splices<'static> {
     let mut splices = Splices::default();
     match host {
         Host::Elf(elf) => {
             let section = &elf.sections[number as usize];
-            let size = section.size + added;
             put_section(&mut splices, elf, number, SectionHeader { size, ..section.header });
             for (index, segment) in (0..).zip(&elf.segments).filter(|(_, segment)| holds(segment, section)) {
                 let file_size = segment.file_size.max(section.offset + size - segment.offset);
@@ -76,8 +75,7 @@ pub fn extend(host: &Host, number: u32, added: u64) -> Splices<'static> {
             }
         }
         Host::Coff(coff) => {
-            let size = coff.field(number, VIRTUAL_SIZE) + added as u32;
-            splices.overwrite(coff.field_offset(number, VIRTUAL_SIZE) as u64, size.to_le_bytes());
+            splices.overwrite(coff.field_offset(number, VIRTUAL_SIZE) as u64, (size as u32).to_le_bytes());
         }
     }
     splices

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use gfxasm_codeobj::{Error, Result};
-use gfxasm_container::{Container, Effort, Entry, Kind as Content, Object, function_names, parallel};
+use gfxasm_container::{Container, Effort, Entry, Kind as Content, Loader, Object, function_names, parallel};
 
 use super::{Both, Change, Kind, Options, Status, objects};
 
@@ -34,6 +34,7 @@ pub struct Group {
 }
 
 type Pair<'a> = Both<Option<&'a Entry>>;
+type Loaded<'a> = Both<Option<Object<'a>>>;
 type Names = HashSet<Vec<u8>>;
 
 impl Build<'_> {
@@ -108,9 +109,7 @@ impl<'a> Comparison<'_, 'a> {
         Group { objects: pair.map(|entry| entry.map(|entry| entry.number)), names: [0, 1].map(name), changes }
     }
 
-    fn changes(&self, pair: Pair<'a>, keeps: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Change>> {
-        let loaded =
-            [0, 1].map(|side| pair[side].map(|entry| self.builds[side].container.load(self.builds[side].file, entry)));
+    fn changes(&self, pair: Pair<'a>, loaded: Loaded<'a>, keeps: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Change>> {
         let read = |side: usize| {
             let summary = loaded[side].as_ref().map(|object| match &object.kind {
                 Content::Unreadable(error) => Err(error.clone()),
@@ -136,16 +135,24 @@ impl<'a> Comparison<'_, 'a> {
         let threads = self.options.threads.min(jobs.len()).max(1);
         let weight =
             |pair: Pair<'_>| pair.iter().flatten().map(|entry| entry.size as usize * HEAP_PER_BYTE).sum::<usize>();
-        let work = |(pair, names): (Pair<'a>, Option<Names>)| {
+        let work = |(pair, loaded, names): (Pair<'a>, Loaded<'a>, Option<Names>)| {
             let is_chosen = |name: &[u8]| self.options.kernels.is_none_or(|pattern| pattern.matches(name));
             (
                 pair,
-                self.changes(pair, &|name| {
+                self.changes(pair, loaded, &|name| {
                     names.as_ref().map_or_else(|| is_chosen(name), |names| names.contains(name))
                 }),
             )
         };
-        let weighed = jobs.into_iter().map(|(pair, names)| ((pair, names), weight(pair)));
+        // Loading each entry apart would expand a compressed bundle from its start each time.
+        let mut sides = self.builds.each_ref().map(|build| (build, Loader::new(build.file)));
+        let weighed = jobs.into_iter().map(|(pair, names)| {
+            let loaded = [0, 1].map(|side| {
+                let (build, loader) = &mut sides[side];
+                pair[side].map(|entry| loader.load(build.container, build.file, entry))
+            });
+            ((pair, loaded, names), weight(pair))
+        });
         parallel::in_order_by_weight(weighed, threads, work, |(pair, changes)| take(pair, changes))
     }
 }

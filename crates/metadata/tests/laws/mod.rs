@@ -59,7 +59,8 @@ pub fn assemble(source: &str, dialect: Dialect) -> Vec<u8> {
 pub fn note_comes_round(data: &[u8], dialect: Dialect, options: NoteOptions) -> bool {
     let Some(source) = source_of(data, dialect, options) else { return false };
     assert_eq!(assemble(&source, dialect), data, "{source}");
-    assert_eq!(source.lines().filter(|line| line.trim_start().starts_with(".end_")).count(), 1, "{source}");
+    let end = [hsa::END, pal::END, v2::END][dialect as usize];
+    assert_eq!(source.lines().filter(|line| line.trim_start().starts_with(end)).count(), 1, "{source}");
     assert!(!source.contains(|character: char| character.is_control() && !"\t\n".contains(character)), "{source:?}");
     let filtered = source_of(data, dialect, NoteOptions { keeps: Some(&|name| name.len() % 2 == 0), ..options });
     filtered.inspect(|source| drop(assemble(source, dialect)));

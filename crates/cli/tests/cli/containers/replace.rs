@@ -72,6 +72,13 @@ fn slack_is_used_and_nothing_else_in_a_library_changes() {
 }
 
 #[test]
+fn a_section_that_is_one_object_shrinks_with_it() {
+    let (old, new) = (code("gfx900", "a", &noise(99)), code("gfx900", "a", &[]));
+    let out = replace(&host_with(ET_DYN, &[(".hip_fatbin", &old)]), &new, "").1.unwrap();
+    assert!(objects_in(&out) == [new]);
+}
+
+#[test]
 fn a_bundle_is_compressed_to_fit() {
     let (file, [a, _, c]) = library();
     let new = code("gfx900", "b", &[1; 50_000]);
