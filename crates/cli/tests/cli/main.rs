@@ -6,6 +6,8 @@ mod containers;
 mod dis;
 mod frame;
 mod info;
+#[cfg(target_os = "linux")]
+mod limits;
 mod objdump;
 #[cfg(unix)]
 mod output;
