@@ -1,6 +1,6 @@
 //! The highest registers that code names.
 
-use gfxasm_isa::{RegisterFile, code};
+use gfxasm_isa::{RegisterFile, Registers, code};
 
 use crate::Function;
 
@@ -24,21 +24,22 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub fn of(function: &Function) -> Usage {
-        // By register file. The special scalar registers count for nothing there, and are noted as a set of pairs.
-        let (mut peaks, mut pairs) = ([Peak::default(); 3], 0u128);
+        let (mut peaks, mut scalars) = ([Peak::default(); 3], [false; 256]);
         let sgpr_end = function.isa.sgprs().end;
-        function.reached_nodes().for_each(|node| {
-            for registers in function.accesses(node).iter().map(|access| access.registers) {
-                let is_special = (registers.file == RegisterFile::Scalar) & (registers.first >= sgpr_end);
-                pairs |= u128::from(is_special) << (registers.first / 2 % 128);
-                let count = u64::from(registers.first + registers.count) * u64::from(!is_special);
-                if count > peaks[registers.file as usize].count {
-                    peaks[registers.file as usize] =
-                        Peak { count, address: function.nodes[node].address, is_in_callee: false };
+        // By register file. The special scalar registers count for nothing.
+        let ends = [sgpr_end, u16::MAX, u16::MAX];
+        for block in function.blocks.iter().filter(|block| block.is_reached) {
+            for node in block.nodes.clone() {
+                for &Registers { file, first, count } in function.accesses(node).iter().map(|it| &it.registers) {
+                    scalars[usize::from(first as u8)] |= file == RegisterFile::Scalar;
+                    let (peak, count) = (&mut peaks[file as usize], u64::from(first + count));
+                    if (count > peak.count) & (first < ends[file as usize]) {
+                        *peak = Peak { count, address: function.nodes[node].address, is_in_callee: false };
+                    }
                 }
             }
-        });
-        let ([sgprs, vgprs, agprs], names) = (peaks, |first: u16| pairs >> (first / 2) & 1 != 0);
+        }
+        let ([sgprs, vgprs, agprs], names) = (peaks, |pair: u16| scalars[usize::from(pair)..][..2].contains(&true));
         Usage { sgprs, vgprs, agprs, vcc: names(code::VCC), flat_scratch: sgpr_end < code::VCC && names(sgpr_end) }
     }
 

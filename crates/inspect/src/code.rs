@@ -29,6 +29,14 @@ pub struct Code<'s, 'a> {
     isa: Isa,
 }
 
+/// A name that is safe to print. Most need no escape, and are only copied.
+fn shown(name: &[u8]) -> String {
+    match str::from_utf8(name) {
+        Ok(plain) if name.iter().all(u8::is_ascii_graphic) => plain.into(),
+        _ => Printable(name).to_string(),
+    }
+}
+
 impl<'s, 'a> Code<'s, 'a> {
     pub fn of(summary: &'s Summary<'a>, isa: Isa) -> Result<Code<'s, 'a>> {
         Code::with_program(summary, Program::of(&summary.elf, &summary.symbols, isa, 1), isa)
@@ -80,13 +88,13 @@ impl<'s, 'a> Code<'s, 'a> {
         match symbols.get(relocation.symbol as usize).filter(|_| relocation.symbol != 0) {
             None => self.name_of(0, relocation.addend as u64),
             Some(ElfSymbol { kind: STT_SECTION, place: Place::Section(section), .. }) => self.section_name(*section),
-            Some(symbol) if relocation.addend == 0 => Printable(symbol.name).to_string(),
-            Some(symbol) => format!("{}{:+}", Printable(symbol.name), relocation.addend),
+            Some(symbol) if relocation.addend == 0 => shown(symbol.name),
+            Some(symbol) => format!("{}{:+}", shown(symbol.name), relocation.addend),
         }
     }
 
     pub fn section_name(&self, section: u32) -> String {
-        Printable(self.summary.elf.section(section).map_or(&[], |section| section.name)).to_string()
+        shown(self.summary.elf.section(section).map_or(&[], |section| section.name))
     }
 
     /// The symbol that covers an address, what a GOT slot there holds, or else the section. In a linked file the
@@ -102,8 +110,8 @@ impl<'s, 'a> Code<'s, 'a> {
             .filter(|(index, _)| *index == section)
             .map(|(_, symbol)| (symbol, address - symbol.value))
         {
-            Some((symbol, 0)) => Printable(symbol.name).to_string(),
-            Some((symbol, offset)) if offset < symbol.size => format!("{}+{offset}", Printable(symbol.name)),
+            Some((symbol, 0)) => shown(symbol.name),
+            Some((symbol, offset)) if offset < symbol.size => format!("{}+{offset}", shown(symbol.name)),
             _ => self
                 .relocations
                 .get(&(0, address))

@@ -151,8 +151,10 @@ impl State {
             self.open.clone_from(&other.open);
             return has_changed || !other.open.is_empty();
         }
-        for open in &other.open {
-            has_changed |= self.open.len() < OPEN_HAZARDS && self.insert(*open);
+        for (index, open) in other.open.iter().enumerate() {
+            // Paths that parted a moment ago have the same hazards in the same places, which spares the search.
+            let is_known = self.open.get(index).is_some_and(|known| known.covers(open));
+            has_changed |= !is_known && self.open.len() < OPEN_HAZARDS && self.insert(*open);
         }
         has_changed
     }

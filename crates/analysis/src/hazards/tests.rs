@@ -9,7 +9,7 @@ use super::row::{Row, generation};
 use super::table::TABLES;
 use super::{check, find_clashes, rules};
 use crate::findings::Findings;
-use crate::limits::{FORWARDING_STEPS, HAZARD_SWEEPS, OPEN_HAZARDS};
+use crate::limits::{FORWARDING_STEPS, HAZARD_SWEEPS, KEPT_RECORDS, OPEN_HAZARDS};
 use crate::{Finding, Function, Severity};
 
 /// `target` is a target ID, with `/64` after it for wave64.
@@ -169,6 +169,16 @@ fn hazard_is_followed_over_as_many_backward_branches_as_there_are_sweeps() {
     };
     assert_eq!(found_after(HAZARD_SWEEPS - 4), ["exec-overwritten"]);
     assert_eq!(found_after(100 * HAZARD_SWEEPS), ["not-checked"]);
+}
+
+#[test]
+fn the_hazards_that_are_kept_for_the_blocks_are_bounded() {
+    // Each access leaves a hazard on its SGPR open through every block.
+    let access = |at: usize| format!("buffer_{}_dword v0, off, s[0:3], s{}", ["load", "store"][at % 2], at / 2);
+    let mut lines: Vec<String> = (0..200).map(access).collect();
+    lines.push(format!(".rept {}\ns_cbranch_scc0 0\n.endr\ns_mov_b32 s105, 0", KEPT_RECORDS / 200));
+    let found = findings("gfx1010", &lines.iter().map(String::as_str).collect::<Vec<_>>());
+    assert_eq!(found.iter().map(|finding| finding.rule.name).collect::<Vec<_>>(), ["not-checked"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The counters of each generation, and the instructions that wait for them.
 
+use gfxasm_isa::schema::gather;
 use gfxasm_isa::{Instruction, Isa, Spelled, Table, Trait};
 
 use crate::described::{count_for, plain_form, value_of};
@@ -73,6 +74,8 @@ pub(crate) struct Counters {
     pub are_split: bool,
     /// Zero for a counter that the processor lacks.
     largest: [u8; COUNT],
+    /// Each counter's bits in the wait that names several.
+    masks: [u32; COUNT],
 }
 
 impl Counters {
@@ -80,7 +83,8 @@ impl Counters {
         let largest = |name| value_of(&isa, Table::WaitCounters, name);
         let are_split = largest(ROWS[Load as usize].3).is_some();
         let largest = ROWS.map(|(_, _, old, new)| largest(if are_split { new } else { old }).unwrap_or(0) as u8);
-        Counters { isa, are_split, largest }
+        let masks = ROWS.map(|(_, _, old, _)| value_of(&isa, Table::Counters, old).unwrap_or(0));
+        Counters { isa, are_split, largest, masks }
     }
 
     pub fn has(&self, counter: Counter) -> bool {
@@ -130,8 +134,9 @@ impl Counters {
             }
         };
         if instruction.has(Trait::WaitsNamed) {
-            for (name, count, _) in instruction.counters() {
-                ROWS.iter().filter(|row| row.2 == name).for_each(|row| require(row.0, count));
+            let bits = instruction.immediate().unwrap_or(0);
+            for (row, &mask) in ROWS.iter().zip(&self.masks).filter(|(_, mask)| **mask != 0) {
+                require(row.0, gather(bits, mask));
             }
         } else {
             ROWS.iter()

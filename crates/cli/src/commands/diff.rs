@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use gfxasm_container::Selection;
 use gfxasm_inspect::diff::{Build, Options, compare};
 use gfxasm_inspect::json::Json;
+use gfxasm_inspect::limits::DIFF_LINES;
 use gfxasm_inspect::table::Page;
 
 use crate::flags::{Choice, Jobs};
@@ -65,6 +66,7 @@ pub fn run(args: Args) -> Outcome {
         kernels: selection.kernels.as_ref(),
         ignores_registers: args.ignore_registers,
         context: (!args.summary).then_some(args.context),
+        most_lines: DIFF_LINES,
         threads: args.jobs.threads(),
     };
 

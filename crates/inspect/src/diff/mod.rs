@@ -18,6 +18,8 @@ pub struct Options<'a> {
     pub ignores_registers: bool,
     /// The unchanged lines around a change, or `None` for no instruction diffs.
     pub context: Option<usize>,
+    /// How many lines one pair of objects may show.
+    pub most_lines: usize,
     pub threads: usize,
 }
 

@@ -13,7 +13,7 @@ use super::lines::{self, Body};
 use super::{Both, Change, Kind, Options, Status};
 use crate::code::Code;
 use crate::describe::descriptor_values;
-use crate::limits::{DIFF_LINES, INSTRUCTIONS, OVERLAP};
+use crate::limits::{INSTRUCTIONS, OVERLAP};
 use crate::{Column, Summary};
 
 /// A kernel, a function or a variable of one object.
@@ -213,9 +213,9 @@ pub(super) fn changes(
             None => Some(unit.alone(Status::Added)),
         };
         lines += change.iter().flat_map(|change| &change.hunks).map(|hunk| hunk.lines.len()).sum::<usize>();
-        if lines > DIFF_LINES {
+        if lines > options.most_lines {
             let cure = "give --summary, or choose with --kernel GLOB";
-            return Err(Error::new(format!("more than {DIFF_LINES} lines are too many to show; {cure}")));
+            return Err(Error::new(format!("more than {} lines are too many to show; {cure}", options.most_lines)));
         }
         changes.extend(change);
     }

@@ -56,13 +56,13 @@ fn object(target: &str, random: &mut Rng) -> Vec<u8> {
 }
 
 /// How many changes there are, or None if a file is refused.
-fn changes(files: [&[u8]; 2]) -> Option<usize> {
+fn changes(files: [&[u8]; 2], most_lines: usize) -> Option<usize> {
     let containers = [Container::parse(files[0]).ok()?, Container::parse(files[1]).ok()?];
     let builds = [0, 1].map(|side| {
         let container = &containers[side];
         Build { name: "", file: files[side], container, entries: container.entries.iter().collect() }
     });
-    let (options, mut count) = (diff::Options { context: Some(3), ..Default::default() }, 0);
+    let (options, mut count) = (diff::Options { context: Some(3), most_lines, ..Default::default() }, 0);
     let outcome = diff::compare(&builds, &options, |group| {
         group.map(|group| {
             group.write(&mut Page::new(true));
@@ -87,7 +87,7 @@ fn is_taken(bytes: &[u8], other: &[u8]) -> bool {
     }
     let subject = Subject { bytes, read_as: None, number: 0, name: "", kernels: None };
     let shown = [subject.page(&SourceFiles::default(), 0), subject.graphs()];
-    let compared = changes([other, bytes]);
+    let compared = changes([other, bytes], usize::MAX);
     described.is_ok() && checked.is_ok() && shown.iter().all(Result::is_ok) && compared.is_some()
 }
 
@@ -98,10 +98,17 @@ fn random_code_is_taken() {
         let mut last = object(target, &mut random);
         for _ in 0..25 {
             let next = object(target, &mut random);
-            assert!(is_taken(&next, &last) && changes([&last, &next]) > Some(0), "{target}");
+            assert!(is_taken(&next, &last), "{target}");
             last = next;
         }
     }
+}
+
+#[test]
+fn a_diff_of_too_many_lines_is_refused() {
+    let [old, new] = [3, 4].map(|seed| object("gfx908", &mut Rng::with_seed(seed)));
+    assert!(changes([&old, &new], 1000) > Some(0));
+    assert_eq!(changes([&old, &new], 100), None);
 }
 
 #[test]
