@@ -4,12 +4,14 @@
 //! then prints those parts independently, on any number of threads.
 
 mod hex;
+pub mod limits;
 mod names;
+mod notes;
 mod plan;
 mod target;
 mod write;
 
-use std::{fmt, io};
+use std::{fmt, io, panic, thread};
 
 use gfxasm_codeobj::Elf;
 use gfxasm_target::{Processor, Settings, Wave};
@@ -17,7 +19,11 @@ use gfxasm_target::{Processor, Settings, Wave};
 pub use gfxasm_syntax::ImageDim;
 pub use hex::parse_hex;
 
+use notes::Notes;
 use plan::Plan;
+
+/// Notes of this size are worth a thread.
+const LARGE_NOTES: usize = 1 << 16;
 
 /// Chooses kernels by their symbols.
 pub type KernelFilter<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
@@ -76,7 +82,18 @@ impl std::error::Error for Error {}
 /// Writes source for a code object, linked or relocatable. Nothing is written if the input is refused.
 pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<Report, Error> {
     let elf = Elf::parse(file).map_err(|error| Error::Input(error.to_string()))?;
-    Plan::of_file(&elf, options).map_err(Error::Input)?.write(out).map_err(Error::Output)
+    let (settings, identity) = target::of_file(elf.identity(), options);
+    let (plan, notes) = thread::scope(|scope| {
+        // Much of planning keeps only one thread busy, so another prints the metadata meanwhile.
+        let has_spare_thread = options.threads > 1 && options.kernels.is_none();
+        let large = elf.section_named(".note").filter(|section| has_spare_thread && section.data.len() >= LARGE_NOTES);
+        let printing = large.and_then(|section| {
+            thread::Builder::new().spawn_scoped(scope, || Notes::of(section.data, settings.as_ref(), None)).ok()
+        });
+        let plan = Plan::of_file(&elf, settings.clone(), identity, options);
+        (plan, printing.map(|thread| thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))))
+    });
+    plan.map_err(Error::Input)?.write(notes.as_ref(), out).map_err(Error::Output)
 }
 
 /// Writes source for bare instruction bytes. Of `options`, only `image_dim` and `threads` apply.
@@ -96,5 +113,5 @@ pub fn disassemble_raw(
     if raw.address > gfxasm_link::limits::ADDRESS {
         return Err(Error::Input(format!("the address {:#x} is beyond the highest, 2^56", raw.address)));
     }
-    Plan::of_bytes(raw, settings, options).write(out).map_err(Error::Output)
+    Plan::of_bytes(raw, settings, options).write(None, out).map_err(Error::Output)
 }

@@ -1,12 +1,14 @@
 //! What a source says of its target.
 
 use gfxasm_codeobj::Identity;
-use gfxasm_target::{Abi, Header, Os, Processor, Settings, TargetId};
+use gfxasm_target::{Abi, Header, Os, Settings, TargetId};
+
+use crate::Options;
 
 /// The settings that the source states, if the processor is known, and the header that it must state besides.
-pub fn of_file(identity: Identity, processor: Option<Processor>) -> (Option<Settings>, Option<Identity>) {
+pub fn of_file(identity: Identity, options: &Options) -> (Option<Settings>, Option<Identity>) {
     let header = Header { os_abi: identity.os_abi, abi_version: identity.abi_version, flags: identity.flags };
-    let Ok(mut settings) = Settings::from_header(header, processor) else { return (None, Some(identity)) };
+    let Ok(mut settings) = Settings::from_header(header, options.processor) else { return (None, Some(identity)) };
     if !Abi::VERSIONS.contains(&settings.code_object_version) || settings.processor().is_generic() {
         settings.code_object_version = Abi::DEFAULT_VERSION;
     }
@@ -15,5 +17,6 @@ pub fn of_file(identity: Identity, processor: Option<Processor>) -> (Option<Sett
         settings.id = TargetId::new(settings.processor());
     }
     let is_implied = settings.header() == header && !settings.abi().is_v2();
+    options.wave.inspect(|&wave| settings.set_wave(wave));
     (Some(settings), (!is_implied).then_some(identity))
 }

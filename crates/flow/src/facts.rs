@@ -1,9 +1,9 @@
 //! What one pass over a function finds.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use gfxasm_isa::{Flow, Instruction, Isa, Trait};
 
+use crate::Starts;
 use crate::addresses::{Reference, Tracker};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,6 +16,7 @@ pub struct Facts {
     pub computes_addresses: bool,
     /// The addresses from which another operand of `s_set_vgpr_msb` is in force. It is 0 at the start.
     pub banks: Vec<(u64, u8)>,
+    pub starts: Starts,
     /// The size without the padding at the end.
     pub size: usize,
     /// Whether the last instruction before the padding goes on to the next.
@@ -52,13 +53,15 @@ impl Facts {
         let padding_start = code.len() - 4 * padding;
 
         let (mut facts, mut tracker) = (Facts::default(), Tracker::default());
-        let (mut bank, mut banks_at_labels) = (0, HashMap::new());
-        for (offset, decoded) in instructions(isa, code).take_while(|(offset, _)| *offset < padding_start) {
-            let at = address.wrapping_add(offset as u64);
-            let instruction = match decoded {
+        let mut starts = Starts::for_code(code.len());
+        let (mut bank, mut banks_at_labels) = (0, HashMap::default());
+        while facts.size < padding_start {
+            let (offset, at) = (facts.size, address.wrapping_add(facts.size as u64));
+            starts.add(offset);
+            let instruction = match isa.decode(&code[offset..]) {
                 Ok(instruction) => instruction,
-                Err(bytes) => {
-                    (facts.size, facts.falls_through) = (offset + bytes.len(), true);
+                Err(unknown) => {
+                    (facts.size, facts.falls_through) = (code.len().min(offset + unknown.len.max(4)), true);
                     tracker.stop();
                     continue;
                 }
@@ -92,7 +95,8 @@ impl Facts {
             }
         }
         tracker.stop();
-        Facts { references: tracker.references, computes_addresses: tracker.has_lost_track, ..facts }
+        starts.add(facts.size.next_multiple_of(4));
+        Facts { starts, references: tracker.references, computes_addresses: tracker.has_lost_track, ..facts }
     }
 
     /// The operand of the `s_set_vgpr_msb` in force for the instruction at `address`.

@@ -6,8 +6,10 @@
 mod addresses;
 mod facts;
 mod program;
+mod starts;
 mod waves;
 
 pub use addresses::{Constant, Reference};
 pub use facts::{Facts, instructions};
 pub use program::{Code, Function, Program};
+pub use starts::Starts;

@@ -1,7 +1,6 @@
 //! The wave size of functions that are no kernels.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use gfxasm_codeobj::{Elf, ElfSymbol, Place, RelocationKind};
 use gfxasm_metadata::Entry;
 use gfxasm_target::Wave;
@@ -22,7 +21,7 @@ impl Program<'_> {
     pub fn callees(&self, elf: &Elf, symbols: &[ElfSymbol]) -> Vec<Vec<usize>> {
         let mut callees = vec![Vec::new(); self.functions.len()];
         let function_at = |address: u64| self.function_at(elf.section_at(address)?.index, address);
-        let mut pointers = HashMap::new();
+        let mut pointers = HashMap::default();
         if elf.is_relocatable() {
             for table in &elf.sections {
                 for relocation in table.relocations() {

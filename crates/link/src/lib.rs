@@ -12,6 +12,7 @@ mod options;
 mod recover;
 
 pub use error::{Errors, Result};
+pub use follow::Extent;
 pub use layout::{Layout, Product};
 pub use linker::{Input, link};
 pub use options::{BuildId, Options, Relro, Symbolic};

@@ -12,16 +12,16 @@ mod units;
 use std::ops::Range;
 
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{Elf, ElfSymbol, Object, Place, Section};
+use gfxasm_codeobj::{Elf, ElfSymbol, Identity, Object, Place, Section};
 use gfxasm_flow::{Code, Function, Program};
 use gfxasm_isa::Isa;
 use gfxasm_link::layout::{Labels, Pin};
-use gfxasm_link::{Layout, Recovered, Spelling};
+use gfxasm_link::{Extent, Layout, Recovered, Spelling};
 use gfxasm_metadata::Entry;
 use gfxasm_syntax::{Printer, Survey};
 use gfxasm_target::{Settings, Wave};
 
-use crate::{KernelFilter, Options, Raw, names, target};
+use crate::{KernelFilter, Options, Raw, limits, names};
 
 /// Something that is written at an offset of a section, between its contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,6 +118,8 @@ pub struct Plan<'a> {
     pub statements: Vec<Vec<u8>>,
     pub declarations: Vec<symbols::Declaration>,
     pub steps: Vec<Step>,
+    /// What the source records the place of.
+    pub origins: Vec<Extent>,
     /// The wave size at the start of the source.
     pub wave: Option<Wave>,
     /// Whether a branch has the distance that an assembler would otherwise pad on gfx10.1.
@@ -125,6 +127,10 @@ pub struct Plan<'a> {
     pub warnings: Vec<String>,
     /// The symbols that have a place, by section and offset.
     placed: Vec<(u32, u64, u32)>,
+    /// Those of them by which a branch can name its target: one for a place.
+    local_labels: Vec<(u32, u64, u32)>,
+    /// How many more bytes of names the source may repeat. 0 once that is too few.
+    name_budget: usize,
     /// For each symbol, whether a relocation or the GOT names it.
     is_relocated: Vec<bool>,
     needs: Vec<(usize, u64, Need)>,
@@ -156,18 +162,26 @@ impl<'a> Plan<'a> {
             wave: None,
             has_unpadded_branch: false,
             warnings: Vec::new(),
+            origins: Vec::new(),
             placed,
+            local_labels: Vec::new(),
+            name_budget: limits::NAME_ALLOWANCE,
             needs: Vec::new(),
         }
     }
 
-    pub fn of_file(elf: &Elf<'a>, options: &Options<'a>) -> Result<Plan<'a>, String> {
+    /// `identity` is the header that the source must state besides its `settings`.
+    pub fn of_file(
+        elf: &Elf<'a>,
+        settings: Option<Settings>,
+        identity: Option<Identity>,
+        options: &Options<'a>,
+    ) -> Result<Plan<'a>, String> {
         let mut file =
             gfxasm_link::recover(elf, Spelling { symbol_name: names::can_spell, section: sections::can_spell });
-        let (mut settings, identity) = target::of_file(elf.identity(), options.processor);
         file.layout.identity = identity;
-        settings.iter_mut().zip(options.wave).for_each(|(settings, wave)| settings.set_wave(wave));
         let mut plan = Plan { is_relocatable: elf.is_relocatable(), ..Plan::new(file, settings, options) };
+        plan.name_budget += elf.bytes.len().saturating_mul(limits::NAME_FACTOR);
         if let Some(frozen) = plan.file.layout.frozen.as_ref().filter(|_| options.kernels.is_none()) {
             let outcome = if frozen.required { "refused" } else { "laid out afresh" };
             plan.warnings.push(format!(
@@ -203,7 +217,7 @@ impl<'a> Plan<'a> {
         let mut plan = Plan { is_raw: true, kernels: None, ..Plan::new(file, Some(settings.clone()), options) };
         let code = Code { section: 1, address: raw.address, bytes: &raw.bytes[..raw.code_size] };
         plan.read_code(&[(0, code)], &[], Vec::new(), None, options);
-        plan.complete().expect("only a choice of kernels can fail");
+        plan.complete().expect("bare bytes have neither kernels nor names");
         plan
     }
 
@@ -245,6 +259,7 @@ impl<'a> Plan<'a> {
     fn complete(&mut self) -> Result<(), String> {
         self.cut_into_units();
         self.declare_symbols();
+        self.local_labels = self.find_local_labels();
         self.spell_relocations();
         let unfollowed = self.spell_references();
         for additions in &mut self.additions {
@@ -260,7 +275,19 @@ impl<'a> Plan<'a> {
         self.override_sections();
         self.pin(unfollowed);
         self.order_steps();
+        if self.name_budget == 0 {
+            let factor = limits::NAME_FACTOR;
+            return Err(format!(
+                "the source would repeat names for more than the limit of {factor} times the file's size"
+            ));
+        }
         Ok(())
+    }
+
+    /// Counts a name that the source repeats. Returns false past the limit, where the plan will be refused.
+    fn repeats(&mut self, size: usize) -> bool {
+        self.name_budget = self.name_budget.saturating_sub(size);
+        self.name_budget != 0
     }
 
     fn mark(&mut self, section: usize, offset: u64, mark: Mark) {
@@ -277,6 +304,11 @@ impl<'a> Plan<'a> {
     /// The index of the unit that holds an offset, or of the empty one at the end of its section.
     fn unit_at(&self, section: usize, offset: u64) -> usize {
         self.units.partition_point(|unit| (unit.section, unit.range.start) <= (section, offset)) - 1
+    }
+
+    pub fn operands_from(&self, section: usize, offset: u64) -> &[Operand] {
+        let operands = &self.additions[section].operands;
+        &operands[operands.partition_point(|operand| operand.offset < offset)..]
     }
 
     pub fn section(&self, index: usize) -> &Section<'a> {

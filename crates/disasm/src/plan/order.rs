@@ -73,5 +73,12 @@ impl Plan<'_> {
             Step { unit, enters, wave: change, follows_kernel }
         };
         (self.steps, self.wave) = (order.iter().map(|&unit| step(unit)).collect(), first_wave);
+        let (object, labels) = (&self.file.object, &self.file.labels);
+        let heading_size = |section: usize| {
+            let group = object.sections[section].group.map(|group| object.groups[group as usize].signature);
+            labels.sections[section].len() + group.map_or(0, |signature| labels.symbols[signature as usize].len())
+        };
+        let entered = self.steps.iter().filter(|step| step.enters.is_some());
+        self.repeats(entered.map(|step| heading_size(self.units[step.unit].section)).sum());
     }
 }

@@ -30,29 +30,26 @@ impl Plan<'_> {
             let next = starts.get(starts.partition_point(|&start| start < (section, range.start)));
             next.is_some_and(|&start| start < (section, range.end))
         };
-        let origins = match needs_all || !pinned.is_empty() {
-            true => self.file.origins(|section, range| needs_all || holds_pin(section, range)),
-            false => Vec::new(),
-        };
+        let mut origins = if needs_all || !pinned.is_empty() { self.file.extents() } else { Vec::new() };
+        origins.retain(|origin| needs_all || holds_pin(origin.section, origin.offset..origin.offset + origin.size));
         for (&(index, reach), &start) in pinned.iter().zip(&starts) {
-            let before = origins[..origins.partition_point(|origin| (origin.0, origin.1) <= start)].last();
-            let Some((.., origin)) = before.filter(|origin| origin.0 == start.0) else { continue };
-            let unit = &mut self.units[index];
-            unit.pin = Some(Pin { label: origin.label.clone(), whole_file: reach == Reach::File });
+            let before = origins[..origins.partition_point(|origin| (origin.section, origin.offset) <= start)].last();
+            let Some(origin) = before.filter(|origin| origin.section == start.0) else { continue };
+            if !self.repeats(origin.label(&self.file.labels).len()) {
+                break;
+            }
+            let (unit, label) = (&mut self.units[index], origin.label(&self.file.labels));
+            unit.pin = Some(Pin { label: label.to_vec(), whole_file: reach == Reach::File });
             if matches!(unit.contents, Contents::Function(_)) {
                 let outcome = match reach {
                     Reach::Function => "its layout is pinned",
                     Reach::File if is_whole => "the layout of the whole file is pinned",
                     Reach::File => "they lie outside it, so this source will not assemble as it stands",
                 };
-                let name = if self.is_raw { "the code".to_owned() } else { format!("`{}`", Printable(&origin.label)) };
+                let name = if self.is_raw { "the code".to_owned() } else { format!("`{}`", Printable(label)) };
                 self.warnings.push(format!("{name} computes addresses that no label can follow: {outcome}"));
             }
         }
-        self.file.layout.origins = origins.into_iter().map(|(.., origin)| origin).collect();
-        if self.is_raw {
-            // Bare bytes are assembled at address 0.
-            self.file.layout.origins.iter_mut().for_each(|origin| origin.address = 0);
-        }
+        self.origins = origins;
     }
 }

@@ -8,6 +8,7 @@ use gfxasm_isa::Instruction;
 use gfxasm_syntax::Text;
 
 use super::relocations::specifier;
+use super::symbols::Form;
 use super::{Contents, Mark, Need, Operand, Plan};
 use crate::names::push_operand;
 
@@ -33,19 +34,22 @@ struct Context {
 type Site = (u64, Instruction);
 
 impl Plan<'_> {
-    /// A local symbol that labels this very offset, and that an assembler resolves itself.
-    pub fn local_label(&self, section: usize, offset: u64) -> Option<u32> {
-        let first = self.placed.partition_point(|&(home, start, _)| (home as usize, start) < (section, offset));
-        let here = self.placed[first..]
-            .iter()
-            .take(4)
-            .filter(|&&(home, start, _)| (home as usize, start) == (section, offset));
-        here.map(|&(_, _, index)| index).find(|&index| {
+    /// The local symbols that an assembler resolves itself.
+    pub(super) fn find_local_labels(&self) -> Vec<(u32, u64, u32)> {
+        let is_label = |&&(_, _, index): &&(u32, u64, u32)| {
             let declared = &self.declarations[index as usize];
             declared.binding == STB_LOCAL
-                && declared.form == super::symbols::Form::Label
+                && declared.form == Form::Label
                 && matches!(declared.kind, STT_NOTYPE | STT_FUNC)
-        })
+        };
+        let places = self.placed.chunk_by(|first, second| (first.0, first.1) == (second.0, second.1));
+        places.filter_map(|here| here.iter().take(4).find(is_label)).copied().collect()
+    }
+
+    fn local_label(&self, section: usize, offset: u64) -> Option<u32> {
+        let found =
+            self.local_labels.binary_search_by_key(&(section, offset), |&(home, start, _)| (home as usize, start));
+        found.ok().map(|position| self.local_labels[position].2)
     }
 
     /// Appends what a branch to this offset names.
@@ -62,11 +66,14 @@ impl Plan<'_> {
             .filter(|&offset| offset <= self.section(section).size())
     }
 
-    fn add_target(&mut self, from: (usize, u64), offset: u64) {
+    /// Returns false if the source may repeat no more names.
+    fn add_target(&mut self, from: (usize, u64), offset: u64) -> bool {
         self.need(from, Need::Place(from.0, offset));
-        if self.local_label(from.0, offset).is_none() {
+        let Some(symbol) = self.local_label(from.0, offset) else {
             self.mark(from.0, offset, Mark::Place);
-        }
+            return true;
+        };
+        self.repeats(self.file.labels.symbols[symbol as usize].len())
     }
 
     fn is_relocated_in(&self, section: usize, offset: u64, size: usize) -> bool {
@@ -88,7 +95,9 @@ impl Plan<'_> {
 
     /// As a difference of two labels in one section.
     fn spell_difference(&mut self, section: usize, reference: &Reference, anchor: u64, target: u64, sites: &[Site]) {
-        self.add_target((section, sites[0].0), target);
+        if !self.add_target((section, sites[0].0), target) {
+            return;
+        }
         self.mark(section, anchor, Mark::Anchor);
         let (mut ends, mut difference) = ([Text::new(), Text::new()], Text::new());
         self.push_target(&mut ends[usize::from(reference.is_negated)], section, target);
@@ -150,7 +159,7 @@ impl Plan<'_> {
         if sites.iter().any(|(offset, instruction)| self.is_relocated_in(section, *offset, instruction.size())) {
             return None;
         }
-        if !reference.low.is_literal || !sites.iter().all(|site| self.takes_expression(&site.1, function.wave)) {
+        if !reference.low.is_literal || !sites.iter().all(|site| self.takes_expression(&site.1)) {
             return Some(reach);
         }
 
@@ -183,15 +192,16 @@ impl Plan<'_> {
             let facts = &mut self.functions[index].1.facts;
             let (branches, references) = (std::mem::take(&mut facts.branches), std::mem::take(&mut facts.references));
             let mut reach = facts.computes_addresses.then_some(Reach::Function);
-            for (address, target) in branches {
+            for &(address, target) in &branches {
                 let offset = address.wrapping_sub(self.file.addresses[section]);
                 self.has_unpadded_branch |= target.wrapping_sub(address) == PADDED_DISTANCE;
                 match self.offset_in(section, target) {
-                    Some(target) => self.add_target((section, offset), target),
+                    Some(target) => _ = self.add_target((section, offset), target),
                     None if self.is_relocated_in(section, offset, 4) => {}
                     None => reach = Some(Reach::File),
                 }
             }
+            self.functions[index].1.facts.branches = branches;
             for reference in &references {
                 reach = reach.max(self.spell_reference(index, reference, &mut context));
             }

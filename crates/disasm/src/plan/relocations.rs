@@ -2,7 +2,6 @@
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Place, Relocation, RelocationKind};
-use gfxasm_flow::instructions;
 use gfxasm_isa::Instruction;
 use gfxasm_link::layout::{ANCHOR_LABEL, PLACE_LABEL};
 use gfxasm_syntax::Text;
@@ -72,7 +71,9 @@ impl Plan<'_> {
     pub(super) fn symbol_term(&mut self, from: (usize, u64), symbol: u32, addend: i64) -> Term {
         self.need(from, Need::Symbol(symbol));
         let mut name = Text::new();
-        push_operand(&mut name, &self.file.labels.symbols[symbol as usize]);
+        if self.repeats(self.file.labels.symbols[symbol as usize].len()) {
+            push_operand(&mut name, &self.file.labels.symbols[symbol as usize]);
+        }
         Term { name, addend }
     }
 
@@ -146,16 +147,13 @@ impl Plan<'_> {
     }
 
     /// Whether the instruction keeps its bits with an expression for its literal.
-    pub(super) fn takes_expression(&self, instruction: &Instruction, wave: gfxasm_target::Wave) -> bool {
+    pub(super) fn takes_expression(&self, instruction: &Instruction) -> bool {
         // Two operands can share the literal, and an expression would stand for just one of them.
         let literal = instruction.literal().map(|literal| literal.value as u32);
         let is_literal = |operand: &gfxasm_isa::Operand| matches!(operand.value, gfxasm_isa::Value::Constant(value) if Some(value as u32) == literal);
         let is_shared = instruction.operands().filter(is_literal).count() > 1;
         !is_shared
-            && self.printer.clone().is_some_and(|mut printer| {
-                printer.isa = printer.isa.with_wave(wave);
-                printer.exact(instruction, Some(b"x"), &mut Text::new())
-            })
+            && self.printer.as_ref().is_some_and(|printer| printer.exact(instruction, Some(b"x"), &mut Text::new()))
     }
 
     fn as_statement(&mut self, section: usize, relocation: &Relocation) {
@@ -232,7 +230,11 @@ impl Plan<'_> {
         }
         let isa = printer.isa.with_wave(function.wave);
         let decoded =
-            instructions(&isa, function.code).filter_map(|(at, found)| Some((start + at as u64, found.ok()?)));
+            function.facts.starts.ranges(0..function.code.len()).filter(|range| range.len() > 4).filter_map(|range| {
+                let found =
+                    isa.decode(&function.code[range.start..]).ok().filter(|found| found.size() == range.len())?;
+                Some((start + range.start as u64, found))
+            });
         decoded
             .filter(|(_, found)| found.literal().is_some())
             .map(|(at, found)| (at, found, anchors.get(&at).copied()))
@@ -260,8 +262,7 @@ impl Plan<'_> {
                             literals = self.literals_of(function, self.units[unit].range.start);
                         }
                         let found = literals[..literals.partition_point(|literal| literal.0 < start)].last().copied();
-                        let found =
-                            found.filter(|found| self.takes_expression(&found.1, self.functions[function].1.wave));
+                        let found = found.filter(|found| self.takes_expression(&found.1));
                         found.and_then(|(offset, found, anchor)| {
                             self.as_literal(section, relocation, (offset, found), anchor)
                         })
@@ -273,12 +274,13 @@ impl Plan<'_> {
                 }
             }
         }
-        // `.addrsig_sym` names a section by a label in it.
         for index in self.file.object.address_significant.clone().into_iter().flatten() {
             let symbol = &self.file.object.symbols[index as usize];
+            // `.addrsig_sym` names a section by a label in it.
             if let (STT_SECTION, Place::Section(section)) = (symbol.kind, symbol.place) {
                 self.mark(section as usize, 0, Mark::Place);
             }
+            self.repeats(self.file.labels.symbols[index as usize].len());
         }
     }
 }

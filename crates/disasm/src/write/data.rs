@@ -1,19 +1,21 @@
 //! Bytes that are not code: as strings, as words, or in base64 where nobody would read them.
 
+use std::ops::Range;
+
 use gfxasm_codeobj::Section;
 use gfxasm_codeobj::consts::*;
 
 use super::Writer;
 use crate::names::push_string;
 use crate::plan::sections::is_code;
-use crate::plan::{Contents, Plan, Unit};
+use crate::plan::{Plan, Unit};
 
 const WORDS_PER_LINE: usize = 4;
 /// This many equal words become one line.
 const FILL_RUN: usize = 8;
 /// Data that is not loaded is opaque from this size on.
 const OPAQUE_SIZE: usize = 256;
-const BASE64_LINE: usize = 192;
+pub(super) const BASE64_LINE: usize = 192;
 
 fn is_text(bytes: &[u8]) -> bool {
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == 0) | (byte == b'\n') | (byte == b'\t');
@@ -29,26 +31,36 @@ fn is_opaque(section: &Section) -> bool {
     section.flags & SHF_ALLOC == 0 && section.data.len() >= OPAQUE_SIZE && *section.name != *b".AMDGPU.config"
 }
 
-/// Whether a unit is a large stretch of opaque data.
-pub(super) fn is_bulk(plan: &Plan, unit: &Unit) -> bool {
-    matches!(unit.contents, Contents::Data)
-        && is_opaque(plan.section(unit.section))
-        && unit.range.end - unit.range.start >= 1 << 20
+/// Whether a large unit of data is one run of base64 lines.
+pub(super) fn is_all_base64(plan: &Plan, unit: &Unit) -> bool {
+    let (section, additions, range) = (plan.section(unit.section), &plan.additions[unit.section], &unit.range);
+    let is_inside = |offset: u64| range.start < offset && offset < range.end;
+    is_opaque(section)
+        && plan.operands_from(unit.section, range.start).first().is_none_or(|operand| operand.offset >= range.end)
+        && !additions.marks[unit.marks.clone()].iter().any(|mark| is_inside(mark.0))
+        && !is_text(&section.data[range.start as usize..range.end as usize])
 }
 
 impl Writer<'_, '_> {
-    pub(super) fn data(&mut self, unit: &Unit) {
-        let (section, mut at) = (self.plan.section(unit.section), unit.range.start);
+    /// `part` is the whole unit, unless that [`is_all_base64`].
+    pub(super) fn data(&mut self, unit: &Unit, part: Range<u64>) {
+        let (section, mut at) = (self.plan.section(unit.section), part.start);
         if self.plan.settings.is_none() && is_code(section) {
-            self.code_bytes += unit.range.end - at;
+            self.code_bytes += part.end - at;
+            self.unspelled_bytes += part.end - at;
+        }
+        if part != unit.range {
+            self.marks_before(at, at + 1);
+            return self.base64(self.bytes_of(&part));
         }
         while at < unit.range.end {
-            if let Some((operand, rest)) = self.operands.split_first().filter(|(operand, _)| operand.offset == at) {
+            if let Some(operand) = self.operand_at(at) {
                 self.marks_before(at, at + operand.size as u64);
                 self.out.push(
                     [if operand.size == 8 { b"\t.quad " } else { b"\t.long " }, &operand.text[..], b"\n"].concat(),
                 );
-                (at, self.operands) = (at + operand.size as u64, rest);
+                at += operand.size as u64;
+                self.flush_if_full();
                 continue;
             }
             self.marks_before(at, at + 1);

@@ -1,6 +1,7 @@
 //! What stands around the contents: the target, section switches, and gfxasm's own directives.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use gfxasm_codeobj::Place;
 use gfxasm_codeobj::consts::*;
@@ -93,14 +94,26 @@ impl Writer<'_, '_> {
                     _ => push_label(&mut self.out, &plan.file.labels.symbols[index as usize]),
                 }
                 self.out.push("\n");
+                self.flush_if_full();
             }
         }
         let statements = plan.file.layout.statements();
-        if !statements.is_empty() {
+        if !statements.is_empty() || !plan.origins.is_empty() {
             self.out.push(["\n; How the file was laid out. An edit needs no change here.\n", OWN_START].concat());
             statements.iter().for_each(|statement| self.statement(statement));
-            self.out.push(OWN_END);
+            self.out.push(if plan.origins.is_empty() { OWN_END } else { "" });
         }
+    }
+
+    /// Some of the origins, which end the layout.
+    pub(super) fn origins(&mut self, indexes: Range<usize>) {
+        let (plan, file) = (self.plan, &self.plan.file);
+        for extent in &plan.origins[indexes.clone()] {
+            // Bare bytes are assembled at address 0.
+            let address = if plan.is_raw { 0 } else { file.addresses[extent.section] };
+            self.statement(&extent.origin(&file.object, &file.labels, address).statement());
+        }
+        self.out.push(if indexes.end == plan.origins.len() { OWN_END } else { "" });
     }
 
     fn enter(&mut self, index: usize) {

@@ -3,121 +3,116 @@
 mod code;
 mod data;
 mod frame;
+mod lines;
 mod marks;
-mod recent;
+mod pieces;
 
 use std::io;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use gfxasm_codeobj::notes_in;
 use gfxasm_container::parallel;
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{Entry, Style};
-use gfxasm_metadata::NoteOptions;
-use gfxasm_syntax::Text;
+use gfxasm_syntax::{Printer, Text};
 
-use recent::Recent;
+use lines::{Key, Lines};
+use pieces::Piece;
 
 use crate::Report;
 use crate::names::push_label;
+use crate::notes::{Keeps, Notes};
 use crate::plan::{Contents, Descriptor, Mark, Operand, Plan, Step, Unit};
 
-/// About this many bytes of the file go to a thread at a time.
-const BATCH_SIZE: u64 = 1 << 16;
-/// A single thread passes its text on at this size, while it is still in the cache.
+/// The thread that writes passes its text on at this size, while it is still in the cache.
 const FLUSH_SIZE: usize = 1 << 16;
+/// Fewer pieces than this are not worth a second thread.
+const THREADED_PIECES: usize = 6;
 
-/// Prints units. One thread writes through to the output, and each of several gathers a batch.
+/// Prints pieces. That of the calling thread writes through to the output, and the others gather their text.
 struct Writer<'p, 'a> {
     plan: &'p Plan<'a>,
+    /// Notes that are printed already.
+    notes: Option<&'p Notes<'a>>,
     out: Text,
     sink: Option<&'p mut dyn io::Write>,
     failure: Option<io::Error>,
     scratch: Text,
-    recent: Recent,
+    printer: Option<Printer>,
+    lines: Lines,
+    /// The instructions in hand.
+    block: Vec<(Range<usize>, Option<Key>)>,
     /// The section of the unit in hand, and what is still to be written of its marks and operands.
     section: usize,
     marks: &'p [(u64, Mark)],
     operands: &'p [Operand],
     code_bytes: u64,
-    spelled_bytes: u64,
+    unspelled_bytes: u64,
 }
 
-impl Plan<'_> {
-    /// Runs of steps that are worth a thread's while.
-    fn batches(&self) -> Vec<Range<usize>> {
-        let (mut batches, mut start, mut size) = (Vec::new(), 0, 0);
-        for (index, step) in self.steps.iter().enumerate() {
-            let range = &self.units[step.unit].range;
-            size += (range.end - range.start).min(BATCH_SIZE);
-            if size >= BATCH_SIZE || index + 1 == self.steps.len() {
-                batches.push(start..index + 1);
-                (start, size) = (index + 1, 0);
-            }
-        }
-        batches
-    }
-
-    pub fn write(&self, out: &mut dyn io::Write) -> io::Result<Report> {
-        let code_size = self.functions.iter().map(|(_, function)| function.code.len()).sum();
-        let mut main = Writer::new(self, Some(out), Recent::for_code(code_size));
+impl<'a> Plan<'a> {
+    pub fn write(&self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> io::Result<Report> {
+        let lines = Lines::for_code(self.functions.iter().map(|(_, function)| function.code.len()).sum());
+        let mut main = Writer { sink: Some(out), ..Writer::new(self, notes, lines.for_another_thread()) };
         main.opening();
-        let batches = self.batches();
-        if self.threads == 1 || batches.len() < 4 {
-            main.steps(&self.steps);
-        } else {
-            // Opaque data is quicker to print than to hand over, so the thread that writes prints it too.
-            let is_bulk = |batch: &Range<usize>| {
-                self.steps[batch.clone()].iter().any(|step| data::is_bulk(self, &self.units[step.unit]))
-            };
-            let idle = Mutex::new(Vec::new());
-            let work = |batch: Range<usize>| {
-                let recent =
-                    idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_else(|| Recent::for_code(code_size));
-                let mut writer = Writer::new(self, None, recent);
-                let (own, left) = if is_bulk(&batch) { (0..0, batch) } else { (batch, 0..0) };
-                writer.steps(&self.steps[own]);
-                if let Ok(mut idle) = idle.lock() {
-                    idle.push(writer.recent);
+        let pieces = self.pieces();
+        let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
+        // Buffers go round, since fresh memory costs more than the text in it.
+        let idle = Mutex::new(Vec::new());
+        let gather = |piece: Piece| {
+            if threads == 1 || matches!(piece, Piece::Streamed(_)) {
+                return Err(piece);
+            }
+            let out = idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_default();
+            let mut writer = Writer { out, ..Writer::new(self, notes, lines.for_another_thread()) };
+            writer.piece(piece);
+            Ok((writer.out, writer.code_bytes, writer.unspelled_bytes))
+        };
+        parallel::in_order(pieces, threads, gather, |gathered| {
+            match gathered {
+                Ok((mut text, code_bytes, unspelled_bytes)) => {
+                    main.send(text.as_bytes());
+                    main.code_bytes += code_bytes;
+                    main.unspelled_bytes += unspelled_bytes;
+                    text.clear();
+                    if let Ok(mut idle) = idle.lock() {
+                        idle.push(text);
+                    }
                 }
-                (left, writer.out, writer.code_bytes, writer.spelled_bytes)
-            };
-            parallel::in_order(batches, self.threads, work, |(left, text, code_bytes, spelled_bytes)| {
-                main.flush();
-                main.send(text.as_bytes());
-                main.steps(&self.steps[left]);
-                main.code_bytes += code_bytes;
-                main.spelled_bytes += spelled_bytes;
-                main.failure.take().map_or(Ok(()), Err)
-            })?;
-        }
-        main.closing();
+                Err(piece) => main.piece(piece),
+            }
+            main.failure.take().map_or(Ok(()), Err)
+        })?;
         main.flush();
-        let Writer { failure, code_bytes, spelled_bytes, .. } = main;
+        let Writer { failure, code_bytes, unspelled_bytes, .. } = main;
+        let spelled_bytes = code_bytes - unspelled_bytes;
         failure.map_or(Ok(Report { warnings: self.warnings.clone(), code_bytes, spelled_bytes }), Err)
     }
 }
 
 impl<'p, 'a> Writer<'p, 'a> {
-    fn new(plan: &'p Plan<'a>, sink: Option<&'p mut dyn io::Write>, recent: Recent) -> Self {
-        let (out, scratch) = (Text::new(), Text::new());
+    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: Lines) -> Self {
         Writer {
             plan,
-            out,
-            sink,
+            notes,
+            out: Text::new(),
+            sink: None,
             failure: None,
-            scratch,
-            recent,
+            scratch: Text::new(),
+            printer: plan.printer.clone(),
+            lines,
+            block: Vec::new(),
             section: 0,
             marks: &[],
             operands: &[],
             code_bytes: 0,
-            spelled_bytes: 0,
+            unspelled_bytes: 0,
         }
     }
 
+    /// Appends text that is large already.
     fn send(&mut self, bytes: &[u8]) {
+        self.flush();
         match &mut self.sink {
             Some(sink) if self.failure.is_none() => self.failure = sink.write_all(bytes).err(),
             Some(_) => {}
@@ -126,11 +121,11 @@ impl<'p, 'a> Writer<'p, 'a> {
     }
 
     fn flush(&mut self) {
-        if self.sink.is_some() {
-            let mut text = std::mem::take(&mut self.out);
-            self.send(text.as_bytes());
-            text.clear();
-            self.out = text;
+        if let Some(sink) = &mut self.sink {
+            if self.failure.is_none() {
+                self.failure = sink.write_all(self.out.as_bytes()).err();
+            }
+            self.out.clear();
         }
     }
 
@@ -141,28 +136,47 @@ impl<'p, 'a> Writer<'p, 'a> {
         }
     }
 
-    fn steps(&mut self, steps: &[Step]) {
-        for step in steps {
-            if self.failure.is_some() {
-                return;
-            }
-            let (plan, unit) = (self.plan, &self.plan.units[step.unit]);
-            let additions = &plan.additions[unit.section];
-            self.section = unit.section;
-            self.marks = &additions.marks[unit.marks.clone()];
-            self.operands =
-                &additions.operands[additions.operands.partition_point(|operand| operand.offset < unit.range.start)..];
-            self.unit_heading(step, unit);
-            match &unit.contents {
-                Contents::Function(function) => self.function(&plan.functions[*function].1, unit.range.start),
-                Contents::Data => self.data(unit),
-                Contents::Notes => self.notes(unit),
-                Contents::Descriptor(descriptor) => self.descriptor(step, descriptor),
-                Contents::KernelCode => self.kernel_code(unit),
-            }
-            self.marks_before(unit.range.end, u64::MAX);
-            self.flush_if_full();
+    fn piece(&mut self, piece: Piece) {
+        match piece {
+            Piece::Steps(steps) => steps.for_each(|step| self.step(step, None)),
+            Piece::Part(step, part) => self.step(step, Some(part)),
+            Piece::Streamed(step) => self.step(step, None),
+            Piece::Closing => self.closing(),
+            Piece::Origins(indexes) => self.origins(indexes),
         }
+    }
+
+    /// Prints a step's unit, or the `part` of it with these offsets.
+    fn step(&mut self, step: usize, part: Option<Range<u64>>) {
+        let (plan, step) = (self.plan, &self.plan.steps[step]);
+        let unit = &plan.units[step.unit];
+        let part = part.unwrap_or(unit.range.clone());
+        self.section = unit.section;
+        self.marks = &plan.additions[unit.section].marks[unit.marks.clone()];
+        self.operands = plan.operands_from(unit.section, part.start);
+        if part.start == unit.range.start {
+            self.unit_heading(step, unit);
+        } else {
+            self.marks = &self.marks[self.marks.partition_point(|mark| mark.0 < part.start)..];
+        }
+        match &unit.contents {
+            Contents::Function(function) => self.function(&plan.functions[*function].1, unit.range.start, part.clone()),
+            Contents::Data => self.data(unit, part.clone()),
+            Contents::Notes => self.notes(unit),
+            Contents::Descriptor(descriptor) => self.descriptor(step, descriptor),
+            Contents::KernelCode => self.kernel_code(unit),
+        }
+        if part.end == unit.range.end {
+            self.marks_before(unit.range.end, u64::MAX);
+        }
+        self.flush_if_full();
+    }
+
+    /// Takes the next operand if it is for this offset.
+    fn operand_at(&mut self, offset: u64) -> Option<&'p Operand> {
+        let (operand, rest) = self.operands.split_first().filter(|(operand, _)| operand.offset == offset)?;
+        self.operands = rest;
+        Some(operand)
     }
 
     fn bytes_of(&self, range: &Range<u64>) -> &'p [u8] {
@@ -201,26 +215,24 @@ impl<'p, 'a> Writer<'p, 'a> {
     }
 
     fn notes(&mut self, unit: &Unit) {
-        let plan = self.plan;
-        let kept: foldhash::HashSet<&[u8]> = plan.kernels.map(|_| plan.kept_functions().collect()).unwrap_or_default();
-        let keeps = |name: &[u8]| kept.contains(name);
-        let keeps = plan.kernels.map(|_| &keeps as &dyn Fn(&[u8]) -> bool);
-        let (mut at, mut block) = (unit.range.start, Vec::new());
-        for note in notes_in(self.bytes_of(&unit.range)) {
-            let end = at + note.record.len() as u64;
-            let options = NoteOptions { is_last: end == unit.range.end, keeps };
-            block.clear();
-            if plan
-                .settings
-                .as_ref()
-                .is_some_and(|settings| gfxasm_metadata::write_note(&mut block, &note, settings, options))
-            {
-                self.flush();
-                self.send(&block);
-            } else {
-                self.words(note.record, at);
+        let (plan, bytes) = (self.plan, self.bytes_of(&unit.range));
+        let fresh;
+        let notes = match self.notes.filter(|notes| std::ptr::eq(notes.bytes, bytes)) {
+            Some(notes) => notes,
+            None => {
+                let kept: Option<foldhash::HashSet<&[u8]>> = plan.kernels.map(|_| plan.kept_functions().collect());
+                let keeps = kept.as_ref().map(|kept| |name: &[u8]| kept.contains(name));
+                fresh = Notes::of(bytes, plan.settings.as_ref(), keeps.as_ref().map(|keeps| keeps as Keeps));
+                &fresh
             }
-            at = end;
+        };
+        let mut at = unit.range.start;
+        for (note, directive) in &notes.all {
+            match directive {
+                Some(text) => self.send(text),
+                None => self.words(note.record, at),
+            }
+            at += note.record.len() as u64;
         }
         self.words(self.bytes_of(&(at..unit.range.end)), at);
     }

@@ -4,11 +4,12 @@ mod align;
 mod dwarf;
 mod moves;
 
+use foldhash::HashMap;
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Printable, Section};
 
-pub use moves::Origin;
-pub(crate) use moves::{Extent, Moves, extents};
+pub use moves::{Extent, Origin};
+pub(crate) use moves::{Moves, extents};
 
 use crate::layout::Model;
 use crate::linker::{build_id, is_debug};
@@ -71,13 +72,12 @@ pub(crate) struct Follower {
 impl Follower {
     pub fn new(model: &Model, origins: &[Origin]) -> Follower {
         let sections = model.object.sections.iter().enumerate().filter(|(_, section)| dwarf::is_known(&section.name));
+        let addresses: HashMap<&[u8], u64> =
+            origins.iter().rev().map(|origin| (&*origin.label, origin.address)).collect();
         let original = |(index, section): (usize, &Section)| dwarf::Original {
             index,
             name: section.name.to_vec(),
-            address: origins
-                .iter()
-                .find(|origin| origin.label == model.labels.sections[index])
-                .map_or(0, |origin| origin.address),
+            address: addresses.get(&*model.labels.sections[index]).copied().unwrap_or(0),
             data: section.data.to_vec(),
         };
         // The parts of DWARF refer to one another, so none can stay without the others.

@@ -21,38 +21,40 @@ pub struct Origin {
 
 const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
+/// The two digits for each value of twelve bits.
+static PAIRS: [[u8; 2]; 1 << 12] = {
+    let (mut pairs, mut value) = ([[0; 2]; 1 << 12], 0);
+    while value < pairs.len() {
+        pairs[value] = [DIGITS[value / 64], DIGITS[value % 64]];
+        value += 1;
+    }
+    pairs
+};
+
 fn record_of(code: &[u8]) -> Vec<u8> {
-    let digits = |word: &[u8; 4]| {
-        let hash = u64::from(u32::from_le_bytes(*word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        [DIGITS[(hash >> 58) as usize], DIGITS[(hash >> 52 & 63) as usize]]
-    };
-    code.as_chunks().0.iter().map(digits).collect::<Vec<[u8; 2]>>().into_flattened()
+    let hash = |word: &[u8; 4]| u64::from(u32::from_le_bytes(*word)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52;
+    code.as_chunks().0.iter().map(|word| PAIRS[hash(word) as usize]).collect::<Vec<_>>().into_flattened()
 }
 
 fn pairs(record: &[u8]) -> Vec<u16> {
     record.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect()
 }
 
-impl Origin {
-    pub fn of_code(label: Label, address: u64, code: &[u8]) -> Origin {
-        Origin { label, address, size: code.len() as u64, words: Some(record_of(code)) }
-    }
-}
-
 /// A stretch of the object that starts at a function, a variable or the start of a section.
-#[derive(Clone, Copy)]
-pub(crate) struct Extent<'m> {
-    pub label: &'m [u8],
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    /// None where no symbol starts the section.
+    symbol: Option<u32>,
     pub section: usize,
     pub offset: u64,
     pub size: u64,
-    pub is_code: bool,
+    is_code: bool,
 }
 
-/// The extents of the loaded sections. One goes by its section's label where no symbol starts the section.
-pub(crate) fn extents<'m>(object: &Object, labels: &'m Labels) -> Vec<Extent<'m>> {
-    let mut starts: Vec<Vec<(u64, u64, &[u8])>> = vec![Vec::new(); object.sections.len()];
-    for (symbol, label) in object.symbols.iter().zip(&labels.symbols) {
+/// The extents of the loaded sections, by section and offset.
+pub(crate) fn extents(object: &Object, labels: &Labels) -> Vec<Extent> {
+    let mut starts: Vec<Vec<(u64, u64, &[u8], _)>> = vec![Vec::new(); object.sections.len()];
+    for ((symbol, label), number) in object.symbols.iter().zip(&labels.symbols).zip(0..) {
         let Place::Section(index) = symbol.place else { continue };
         let section = &object.sections[index as usize];
         let is_anchor = match symbol.kind {
@@ -61,7 +63,7 @@ pub(crate) fn extents<'m>(object: &Object, labels: &'m Labels) -> Vec<Extent<'m>
             kind => kind == STT_NOTYPE && !symbol.is_local(),
         };
         if is_anchor && symbol.value < section.size() {
-            starts[index as usize].push((symbol.value, symbol.size, label));
+            starts[index as usize].push((symbol.value, symbol.size, label, Some(number)));
         }
     }
     let mut extents = Vec::new();
@@ -73,24 +75,40 @@ pub(crate) fn extents<'m>(object: &Object, labels: &'m Labels) -> Vec<Extent<'m>
         starts.sort_unstable();
         starts.dedup_by_key(|start| start.0);
         if starts.first().is_none_or(|first| first.0 != 0) {
-            starts.insert(0, (0, 0, &labels.sections[index]));
+            starts.insert(0, (0, 0, &[], None));
         }
         let ends = starts.iter().skip(1).map(|start| start.0).chain([section.size()]);
-        for (&(offset, stated, label), end) in starts.iter().zip(ends) {
+        for (&(offset, stated, _, symbol), end) in starts.iter().zip(ends) {
             let size = if stated == 0 { end - offset } else { stated.min(end - offset) };
             // Code without a symbol counts to the function before it. Padding is no more than two words over and over.
             let gap = section.data.get((offset + size) as usize..end as usize).filter(|_| is_code).unwrap_or(&[]);
             let is_padding = gap.as_chunks::<4>().0.chunk_by(|first, second| first == second).nth(2).is_none();
             let size = if is_padding { size } else { end - offset };
-            extents.push(Extent { label, section: index, offset, size, is_code });
+            extents.push(Extent { symbol, section: index, offset, size, is_code });
         }
     }
     extents
 }
 
-impl Extent<'_> {
-    pub fn code<'m>(&self, contents: &'m [u8]) -> &'m [u8] {
-        &contents[self.offset as usize..][..self.size as usize]
+impl Extent {
+    pub fn label<'m>(&self, labels: &'m Labels) -> &'m [u8] {
+        self.symbol.map_or(&labels.sections[self.section], |symbol| &labels.symbols[symbol as usize])
+    }
+
+    /// `contents` are those of its section.
+    fn record(&self, contents: &[u8]) -> Vec<u8> {
+        record_of(&contents[self.offset as usize..][..self.size as usize])
+    }
+
+    /// Its record, if its section lies at `address`.
+    pub fn origin(&self, object: &Object, labels: &Labels, address: u64) -> Origin {
+        let words = self.is_code.then(|| self.record(&object.sections[self.section].data));
+        Origin {
+            label: self.label(labels).to_vec(),
+            address: address.wrapping_add(self.offset),
+            size: self.size,
+            words,
+        }
     }
 }
 
@@ -147,6 +165,8 @@ impl Move {
 pub(crate) struct Moves {
     /// By their old addresses.
     moves: Vec<Move>,
+    /// The indexes of those that the source still has.
+    kept: Vec<usize>,
 }
 
 impl Moves {
@@ -158,20 +178,21 @@ impl Moves {
     /// `linked` gives the address and the relocated contents of a section.
     pub fn find<'d>(origins: &[Origin], model: &Model, linked: impl Fn(usize) -> (u64, &'d [u8])) -> Moves {
         if origins.is_empty() {
-            return Moves { moves: Vec::new() };
+            return Moves { moves: Vec::new(), kept: Vec::new() };
         }
         let extents = extents(&model.object, &model.labels);
-        let by_label: HashMap<&[u8], &Extent> = extents.iter().map(|extent| (extent.label, extent)).collect();
+        let by_label: HashMap<&[u8], &Extent> =
+            extents.iter().map(|extent| (extent.label(&model.labels), extent)).collect();
         let known: HashSet<&[u8]> = origins.iter().map(|origin| &*origin.label).collect();
         // A function under a new name is known by its code.
         let mut renamed: HashMap<Vec<u8>, &Extent> = (extents.iter().rev())
-            .filter(|extent| extent.is_code && !known.contains(extent.label))
-            .map(|extent| (record_of(extent.code(linked(extent.section).1)), extent))
+            .filter(|extent| extent.is_code && !known.contains(extent.label(&model.labels)))
+            .map(|extent| (extent.record(linked(extent.section).1), extent))
             .collect();
         let mut locate = |origin: &Origin| {
             let found = by_label.get(&*origin.label).copied().or_else(|| renamed.remove(origin.words.as_ref()?));
             let runs = found.filter(|extent| extent.is_code).zip(origin.words.as_ref()).and_then(|(extent, old)| {
-                let new = record_of(extent.code(linked(extent.section).1));
+                let new = extent.record(linked(extent.section).1);
                 (new != *old).then(|| align(&pairs(old), &pairs(&new)))
             });
             Move {
@@ -187,7 +208,7 @@ impl Moves {
         };
         let mut moves: Vec<Move> = origins.iter().map(&mut locate).collect();
         moves.sort_by_key(|found| (found.old_address, found.old_size));
-        let mut moves = Moves { moves };
+        let mut moves = Moves { kept: (0..moves.len()).filter(|&index| moves[index].home.is_some()).collect(), moves };
         moves.set_addresses(|section| linked(section).0);
         moves
     }
@@ -238,8 +259,10 @@ impl Moves {
         let (Some(first), true) = (first, start < end && end <= crate::limits::ADDRESS) else {
             return self.start(start).map(|moved| (moved, moved.wrapping_add(end.wrapping_sub(start))));
         };
-        let covered = &self.moves[first..self.moves.partition_point(|found| found.old_address < end)];
-        let start = covered.iter().find_map(|found| found.follow(start.max(found.old_address)))?;
-        Some((start, covered.iter().rev().find_map(|found| found.follow(end))?.max(start)))
+        let kept = &self.kept[self.kept.partition_point(|&index| index < first)..];
+        let covered = &kept[..kept.partition_point(|&index| self.moves[index].old_address < end)];
+        let (first, last) = (&self.moves[*covered.first()?], &self.moves[*covered.last()?]);
+        let start = first.follow(start.max(first.old_address))?;
+        Some((start, last.follow(end)?.max(start)))
     }
 }

@@ -236,8 +236,15 @@ impl Pin {
     }
 }
 
+impl Origin {
+    pub fn statement(&self) -> Statement<'_> {
+        let values = [word(&self.label), Value::Number(self.address), Value::Number(self.size)];
+        statement("origin", values.into_iter().chain(self.words.as_ref().map(Field::value)), Vec::new())
+    }
+}
+
 impl Layout {
-    /// The directives that state this layout, but for its pins, which belong beside their functions.
+    /// The directives that state this layout, but for its pins and origins, which have their own.
     pub fn statements(&self) -> Vec<Statement<'_>> {
         let mut all = Vec::new();
         all.extend(self.kind.as_ref().map(|kind| statement("file", [kind.value()], self.style.arguments())));
@@ -270,14 +277,6 @@ impl Layout {
                     all.push(statement("patch", [Value::Number(offset), Value::String(hex(line).into())], Vec::new()));
                 }
             }
-        }
-        for origin in &self.origins {
-            let values = [word(&origin.label), Value::Number(origin.address), Value::Number(origin.size)];
-            all.push(statement(
-                "origin",
-                values.into_iter().chain(origin.words.as_ref().map(Field::value)),
-                Vec::new(),
-            ));
         }
         all
     }

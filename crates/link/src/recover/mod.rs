@@ -9,7 +9,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::image::Image;
 use gfxasm_codeobj::{Elf, ElfSection, Object, Section};
 
-use crate::follow::{self, Origin};
+use crate::follow::{self, Extent};
 use crate::layout::{Frozen, Kind, Labels, Layout, Model, Placement, heads};
 
 /// What the assembler's syntax can say as it stands. The rest gets a label of another name.
@@ -206,22 +206,8 @@ impl Recovered<'_> {
         self.object.sections.iter().any(|section| follow::describes_code(section) || follow::is_build_id(section))
     }
 
-    /// For each function, variable or bare start of a section that is `wanted` by its section and the offsets that it
-    /// covers: its section, its offset and its origin.
-    pub fn origins(&self, wanted: impl Fn(usize, std::ops::Range<u64>) -> bool) -> Vec<(usize, u64, Origin)> {
-        let origin = |extent: follow::Extent| {
-            let (label, size) = (extent.label.to_vec(), extent.size);
-            let address = self.addresses[extent.section].wrapping_add(extent.offset);
-            let origin = match extent.is_code {
-                true => Origin::of_code(label, address, extent.code(&self.object.sections[extent.section].data)),
-                false => Origin { label, address, size, words: None },
-            };
-            (extent.section, extent.offset, origin)
-        };
-        let extents = follow::extents(&self.object, &self.labels).into_iter();
-        extents
-            .filter(|extent| wanted(extent.section, extent.offset..extent.offset + extent.size))
-            .map(origin)
-            .collect()
+    /// Each function, variable and bare start of a loaded section, by section and offset.
+    pub fn extents(&self) -> Vec<Extent> {
+        follow::extents(&self.object, &self.labels)
     }
 }

@@ -1,0 +1,71 @@
+//! Cuts a source into pieces that threads can print independently.
+
+use std::ops::Range;
+
+use super::data::{BASE64_LINE, is_all_base64};
+use crate::plan::{Contents, Plan, Unit};
+
+/// About this many bytes of the file make a piece.
+const SIZE: u64 = 256 * BASE64_LINE as u64;
+/// What a unit counts for besides its bytes.
+const OVERHEAD: u64 = 64;
+
+pub(super) enum Piece {
+    Steps(Range<usize>),
+    /// Some offsets of one step's large unit.
+    Part(usize, Range<u64>),
+    /// A step whose unit is large and cannot be cut. The thread that writes prints it, so that its text is never held.
+    Streamed(usize),
+    Closing,
+    Origins(Range<usize>),
+}
+
+/// Cuts items of these sizes into runs that each fill a piece.
+fn runs(items: Range<usize>, size_of: impl Fn(usize) -> u64) -> impl Iterator<Item = Range<usize>> {
+    let (mut start, mut size, last) = (items.start, 0, items.end);
+    items.filter_map(move |index| {
+        size += size_of(index) + OVERHEAD;
+        (size >= SIZE || index + 1 == last).then(|| {
+            size = 0;
+            std::mem::replace(&mut start, index + 1)..index + 1
+        })
+    })
+}
+
+impl Plan<'_> {
+    /// The offsets at which a large unit can be cut, with both its ends.
+    fn cuts(&self, unit: &Unit) -> Option<Vec<u64>> {
+        let Range { start, end } = unit.range;
+        let even = || (start..end).step_by(SIZE as usize);
+        let mut cuts: Vec<u64> = match unit.contents {
+            Contents::Function(function) => {
+                let starts = &self.functions[function].1.facts.starts;
+                even().filter_map(|at| starts.from((at - start) as usize).next()).map(|at| start + at as u64).collect()
+            }
+            Contents::Data if is_all_base64(self, unit) => even().collect(),
+            _ => return None,
+        };
+        cuts.retain(|&cut| cut < end);
+        cuts.push(end);
+        Some(cuts)
+    }
+
+    pub(super) fn pieces(&self) -> Vec<Piece> {
+        let unit = |step: usize| &self.units[self.steps[step].unit];
+        let size = |step: usize| unit(step).range.end - unit(step).range.start;
+        let (mut pieces, mut next) = (Vec::new(), 0);
+        for large in (0..self.steps.len()).filter(|&step| size(step) > 2 * SIZE) {
+            pieces.extend(runs(next..large, size).map(Piece::Steps));
+            match self.cuts(unit(large)) {
+                Some(cuts) => pieces.extend(cuts.windows(2).map(|ends| Piece::Part(large, ends[0]..ends[1]))),
+                None => pieces.push(Piece::Streamed(large)),
+            }
+            next = large + 1;
+        }
+        pieces.extend(runs(next..self.steps.len(), size).map(Piece::Steps));
+        pieces.push(Piece::Closing);
+        // An origin's text is a twelfth of that of its code.
+        pieces.extend(runs(0..self.origins.len(), |origin| self.origins[origin].size / 8).map(Piece::Origins));
+        pieces
+    }
+}
