@@ -49,3 +49,11 @@ fn the_bank_at_a_label_is_that_of_the_branch_to_it() {
     assert_eq!(found.branches, [(0x104, 0x110)]);
     assert_eq!([0x100, 0x104, 0x10c, 0x110].map(|address| found.bank_at(address)), [0, 1, 2, 1]);
 }
+
+#[test]
+fn the_starts_give_each_instruction_its_bytes() {
+    let found = facts("gfx900", &[[NOP, ADD_LITERAL, 7]; 30].concat());
+    assert!(found.starts.ranges(0..found.size).map(|range| range.len()).eq([[4, 8]; 30].concat()));
+    assert!(found.starts.ranges(252..268).eq([252..256, 256..264, 264..268]));
+    assert_eq!(found.starts.from(260).next(), Some(264));
+}

@@ -6,7 +6,7 @@ use gfxasm_flow::Function;
 use gfxasm_syntax::Printer;
 
 use super::Writer;
-use super::lines::Key;
+use super::lines::{Mode, Wanted};
 
 /// The lines of this many instructions are fetched together.
 const BLOCK: usize = 64;
@@ -25,109 +25,115 @@ fn take_at<T: Copy>(facts: &mut &[(u64, T)], address: u64) -> Option<T> {
     Some(fact)
 }
 
+/// The function in hand.
+struct Walk<'f> {
+    function: &'f Function<'f>,
+    /// Its offset in its section.
+    start: u64,
+    printer: Printer,
+    /// What is left of its facts.
+    banks: &'f [(u64, u8)],
+    branches: &'f [(u64, u64)],
+}
+
+impl Walk<'_> {
+    fn mode(&self, has_symbol: bool) -> Mode {
+        Mode::new(self.function.wave, self.printer.vgpr_msb, has_symbol)
+    }
+}
+
 impl Writer<'_, '_> {
     /// Prints the instructions in `part` of a section, in which the function lies at `start`.
+    #[inline(never)]
     pub(super) fn function(&mut self, function: &Function, start: u64, part: Range<u64>) {
         let mut printer = self.printer.take().expect("code is read only for a known processor");
-        let (plan, facts, code) = (self.plan, &function.facts, function.code);
-        let part = (part.start - start) as usize..(part.end - start) as usize;
+        let (facts, part) = (&function.facts, (part.start - start) as usize..(part.end - start) as usize);
         let first = function.address + part.start as u64;
         (printer.isa, printer.vgpr_msb) = (printer.isa.with_wave(function.wave), facts.bank_at(first));
-        let (mut banks, mut branches) = (from_address(&facts.banks, first), from_address(&facts.branches, first));
+        let (banks, branches) = (from_address(&facts.banks, first), from_address(&facts.branches, first));
+        let mut walk = Walk { function, start, printer, banks, branches };
         self.code_bytes += part.len() as u64;
 
-        // Up to this offset in the function, there is nothing to do but to print instructions.
-        let mut event = 0;
-        let (mut ranges, mut block) = (facts.starts.ranges(part), std::mem::take(&mut self.block));
+        let (mut ranges, mut room) = (facts.starts.ranges(part), std::mem::take(&mut self.block));
+        room.resize(BLOCK, Wanted::default());
         loop {
-            block.clear();
-            block.extend(ranges.by_ref().take(BLOCK).map(|range| (range.clone(), Key::of(code, range))));
-            self.lines.fetch(block.iter().filter_map(|(_, key)| *key));
-            for (range, key) in &block {
-                let offset = start + range.start as u64;
-                if range.end as u64 <= event {
-                    self.line(
-                        &printer,
-                        key.map(|key| key.in_mode(function.wave, printer.vgpr_msb, false)),
-                        None,
-                        code,
-                        range,
-                        offset,
-                    );
-                    continue;
-                }
-                let address = function.address + range.start as u64;
-                self.marks_before(offset, start + range.end as u64);
-                printer.vgpr_msb = take_at(&mut banks, address).unwrap_or(printer.vgpr_msb);
-                let operand = self.operand_at(offset);
-                let target = take_at(&mut branches, address).and_then(|target| plan.offset_in(self.section, target));
-                let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.out.len());
-                let key = key.map(|key| key.in_mode(function.wave, printer.vgpr_msb, has_symbol));
-                self.line(&printer, key, has_symbol.then_some(&[GAP]), code, range, offset);
-                if has_symbol && let Some(gap) = self.out.as_bytes()[line_start..].iter().rposition(|&byte| byte == GAP)
-                {
-                    self.scratch.clear();
-                    match target {
-                        Some(target) => plan.push_target(&mut self.scratch, self.section, target),
-                        None => self.scratch.push(operand.map_or(&[][..], |operand| &operand.text)),
-                    }
-                    self.out.replace(line_start + gap..line_start + gap + 1, self.scratch.as_bytes());
-                }
-                let offsets =
-                    [self.marks.first().map(|mark| mark.0), self.operands.first().map(|operand| operand.offset)];
-                let addresses = [banks.first().map(|bank| bank.0), branches.first().map(|branch| branch.0)];
-                let offsets = offsets.into_iter().flatten().map(|offset| offset.saturating_sub(start));
-                event = offsets
-                    .chain(addresses.into_iter().flatten().map(|at| at - function.address))
-                    .fold(u64::MAX, u64::min);
-            }
+            let count = room
+                .iter_mut()
+                .zip(&mut ranges)
+                .map(|(place, range)| *place = Wanted::new(function.code, range))
+                .count();
+            self.lines.fetch(&mut room[..count]);
+            self.block(&mut walk, &room[..count]);
             self.flush_if_full();
-            if block.len() < BLOCK {
+            if count < BLOCK {
                 break;
             }
         }
-        (self.printer, self.block) = (Some(printer), block);
+        (self.printer, self.block) = (Some(walk.printer), room);
     }
 
-    #[inline(always)]
-    fn line(
-        &mut self,
-        printer: &Printer,
-        key: Option<Key>,
-        symbol: Option<&[u8]>,
-        code: &[u8],
-        range: &Range<usize>,
-        offset: u64,
-    ) {
-        if !key.is_some_and(|key| self.lines.append(key, &mut self.out)) {
-            self.new_line(printer, key, symbol, &code[range.start..], range.len(), offset);
+    /// The offset in the function up to which there is nothing to do but to print instructions.
+    fn next_event(&self, walk: &Walk) -> usize {
+        let mark = self.marks.first().map_or(u64::MAX, |mark| mark.0);
+        let operand = self.operands.first().map_or(u64::MAX, |operand| operand.offset);
+        let bank = walk.banks.first().map_or(u64::MAX, |bank| bank.0);
+        let branch = walk.branches.first().map_or(u64::MAX, |branch| branch.0);
+        let offset = mark.min(operand).saturating_sub(walk.start).min(bank.min(branch) - walk.function.address);
+        offset.try_into().unwrap_or(usize::MAX)
+    }
+
+    fn block(&mut self, walk: &mut Walk, mut block: &[Wanted]) {
+        let mut event = self.next_event(walk);
+        loop {
+            let done = self.lines.append_fetched(block, event, walk.mode(false), &mut self.out);
+            let Some((wanted, rest)) = block[done..].split_first() else { return };
+            if wanted.range.end <= event {
+                self.line(walk, wanted, false);
+            } else {
+                self.line_with_additions(walk, wanted);
+                event = self.next_event(walk);
+            }
+            block = rest;
         }
     }
 
-    /// Prints the first `size` bytes of `code`, which lie at `offset`.
+    fn line_with_additions(&mut self, walk: &mut Walk, wanted: &Wanted) {
+        let (offset, address) =
+            (walk.start + wanted.range.start as u64, walk.function.address + wanted.range.start as u64);
+        self.marks_before(offset, walk.start + wanted.range.end as u64);
+        walk.printer.vgpr_msb = take_at(&mut walk.banks, address).unwrap_or(walk.printer.vgpr_msb);
+        let operand = self.operand_at(offset);
+        let target = take_at(&mut walk.branches, address).and_then(|target| self.plan.offset_in(self.section, target));
+        let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.out.len());
+        self.line(walk, wanted, has_symbol);
+        if has_symbol && let Some(gap) = self.out.as_bytes()[line_start..].iter().rposition(|&byte| byte == GAP) {
+            self.scratch.clear();
+            match target {
+                Some(target) => self.plan.push_target(&mut self.scratch, self.section, target),
+                None => self.scratch.push(operand.map_or(&[][..], |operand| &operand.text)),
+            }
+            self.out.replace(line_start + gap..line_start + gap + 1, self.scratch.as_bytes());
+        }
+    }
+
     #[inline(never)]
-    fn new_line(
-        &mut self,
-        printer: &Printer,
-        key: Option<Key>,
-        symbol: Option<&[u8]>,
-        code: &[u8],
-        size: usize,
-        offset: u64,
-    ) {
-        if let Ok(instruction) = &printer.isa.decode(code)
-            && instruction.size() == size
+    fn line(&mut self, walk: &Walk, wanted: &Wanted, has_symbol: bool) {
+        let (mode, range, code) = (walk.mode(has_symbol), wanted.range.clone(), walk.function.code);
+        if self.lines.append(wanted, mode, &mut self.out) {
+            return;
+        }
+        if let Ok(instruction) = &walk.printer.isa.decode(&code[range.start..])
+            && instruction.size() == range.len()
         {
             let line_start = self.out.len();
             self.out.push(b"\t");
-            if printer.exact(instruction, symbol, &mut self.out) {
+            if walk.printer.exact(instruction, has_symbol.then_some(&[GAP]), &mut self.out) {
                 self.out.push(b"\n");
-                key.inspect(|&key| self.lines.remember(key, &mut self.out, line_start));
-                return;
+                return self.lines.remember(wanted, mode, &mut self.out, line_start);
             }
             self.out.push(["; ", instruction.name(), ", with bits that no text gives:\n"].concat());
         }
-        self.unspelled_bytes += size as u64;
-        self.words(&code[..size], offset);
+        self.unspelled_bytes += range.len() as u64;
+        self.words(&code[range.clone()], walk.start + range.start as u64);
     }
 }

@@ -25,32 +25,62 @@ const SHARE: usize = 256;
 /// Text is copied this many cells at a time, which for most lines is once.
 const COPY: usize = 8;
 
-/// An instruction of up to three words, and all else that its line depends on within one source.
+/// An instruction of up to three words.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Key {
+struct Key {
     first_words: u64,
-    /// From the top: the third word, the VGPR bank, four bits of mode, the size, and 16 bits left for the line's length.
+    /// From the top: the third word, 12 bits left for the mode, the size, and 16 bits left for the line's length.
     rest: u64,
 }
 
-impl Key {
+/// The size in the key of bytes that it cannot hold. No entry has it.
+const TOO_LONG: usize = 15;
+
+/// What a line depends on besides the instruction.
+#[derive(Clone, Copy)]
+pub(super) struct Mode(u64);
+
+impl Mode {
+    pub fn new(wave: Wave, bank: u8, has_symbol: bool) -> Mode {
+        Mode(u64::from(bank) << 24 | u64::from(wave == Wave::Wave64) << 21 | u64::from(has_symbol) << 20)
+    }
+}
+
+/// An instruction whose line is wanted soon.
+#[derive(Clone, Default)]
+pub(super) struct Wanted {
+    /// Its offsets in the code.
+    pub range: Range<usize>,
+    key: Key,
+    /// Where its entry most likely is.
+    place: usize,
+}
+
+impl Wanted {
     #[inline(always)]
-    pub fn of(code: &[u8], range: Range<usize>) -> Option<Key> {
+    pub fn new(code: &[u8], range: Range<usize>) -> Wanted {
         const KEPT: [u128; 4] = [0, (1 << 32) - 1, (1 << 64) - 1, (1 << 96) - 1];
-        let kept = KEPT.get(range.len() / 4).filter(|_| range.len().is_multiple_of(4))?;
-        let rest = &code[range.start..];
-        let padded = || std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
-        let bits = u128::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(padded)) & kept;
-        Some(Key { first_words: bits as u64, rest: ((bits >> 64) as u64) << 32 | (range.len() as u64) << 16 })
+        let (rest, size) = (&code[range.start..], range.end - range.start);
+        let size = if size & !12 == 0 { size } else { TOO_LONG };
+        let bits = u128::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(|| padded(rest))) & KEPT[size / 4];
+        let key = Key { first_words: bits as u64, rest: ((bits >> 64) as u64) << 32 | (size as u64) << 16 };
+        Wanted { range, key, place: 0 }
     }
+}
 
+#[cold]
+fn padded(bytes: &[u8]) -> [u8; 16] {
+    std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
+}
+
+impl Key {
+    /// The length of the line, if the entry with these first cells is for this key.
     #[inline(always)]
-    pub fn in_mode(self, wave: Wave, bank: u8, has_symbol: bool) -> Key {
-        let mode = u64::from(bank) << 24 | u64::from(wave == Wave::Wave64) << 21 | u64::from(has_symbol) << 20;
-        Key { rest: self.rest | mode, ..self }
+    fn matches(self, mode: Mode, first_words: &AtomicU64, rest: &AtomicU64) -> Option<usize> {
+        let length = rest.load(Relaxed) ^ (self.rest | mode.0);
+        (length <= 0xffff && first_words.load(Relaxed) == self.first_words).then_some(length as usize)
     }
 
-    /// The same in every mode, so that an entry can be fetched before the mode is known.
     #[inline(always)]
     fn hash(self) -> u64 {
         let product = u128::from(self.first_words ^ self.rest >> 32 << 16) * 0x9e37_79b9_7f4a_7c15;
@@ -73,15 +103,20 @@ impl Table {
         Arc::new(Table { slots: vec![0; slots].into_iter().map(AtomicU32::new).collect(), cells, used: 1.into() })
     }
 
-    #[inline(always)]
-    fn slot(&self, hash: u64, probe: usize) -> &AtomicU32 {
-        &self.slots[((hash >> 32) as usize + probe) & (self.slots.len() - 1)]
-    }
-
     fn take_share(&self) -> Option<Range<usize>> {
         let start = self.used.fetch_add(SHARE, Relaxed);
         (start + SHARE + COPY <= self.cells.len()).then_some(start..start + SHARE)
     }
+}
+
+#[inline(always)]
+fn slot(slots: &[AtomicU32], hash: u64, probe: usize) -> &AtomicU32 {
+    &slots[((hash >> 32) as usize + probe) & (slots.len() - 1)]
+}
+
+#[inline(always)]
+fn copy(from: &[AtomicU64; COPY], to: &mut [u8]) {
+    to[..8 * COPY].as_chunks_mut().0.iter_mut().zip(from).for_each(|(to, from)| *to = from.load(Relaxed).to_le_bytes());
 }
 
 /// One thread's access to the lines.
@@ -90,67 +125,85 @@ pub(super) struct Lines {
     table: Arc<Table>,
     /// Cells of `table` that no other thread writes.
     share: Range<usize>,
+    is_full: bool,
 }
 
 impl Lines {
     pub fn for_code(size: usize) -> Lines {
         let table = Table::new((size / CODE_PER_SLOT).clamp(SLOTS.start, SLOTS.end).next_power_of_two());
-        Lines { newest: Arc::new(Mutex::new(table.clone())), table, share: 0..0 }
+        Lines { newest: Arc::new(Mutex::new(table.clone())), table, share: 0..0, is_full: false }
     }
 
     pub fn for_another_thread(&self) -> Lines {
-        Lines { newest: self.newest.clone(), table: self.table.clone(), share: 0..0 }
+        let table = self.newest.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        Lines { newest: self.newest.clone(), table, share: 0..0, is_full: false }
     }
 
-    /// Brings the entries for some keys into the processor's cache. Since no branch depends on them here, the waits
-    /// for memory overlap.
+    /// Finds where the entries are likely to be, and brings them into the processor's cache. Since no branch depends on
+    /// them here, the waits for memory overlap.
+    pub fn fetch(&mut self, block: &mut [Wanted]) {
+        if self.is_full {
+            self.renew();
+        }
+        let (slots, cells) = (&self.table.slots[..], &self.table.cells[..]);
+        block
+            .iter_mut()
+            .for_each(|wanted| wanted.place = (slot(slots, wanted.key.hash(), 0).load(Acquire) & PLACE) as usize);
+        let touch = |wanted: &Wanted| cells[wanted.place + 1 + COPY].load(Relaxed) ^ cells[wanted.place].load(Relaxed);
+        std::hint::black_box(block.iter().map(touch).fold(0, |all, cell| all ^ cell));
+    }
+
+    /// Appends lines for as long as they are short, lie where [`Lines::fetch`] has looked, and are for code that ends by
+    /// `limit`. Returns how many.
     #[inline]
-    pub fn fetch(&self, keys: impl Iterator<Item = Key>) {
-        let table = &*self.table;
-        let touch = |key: Key| {
-            let cells = &table.cells[(table.slot(key.hash(), 0).load(Relaxed) & PLACE) as usize..][..COPY];
-            cells[0].load(Relaxed) ^ cells[COPY - 1].load(Relaxed)
+    pub fn append_fetched(&self, block: &[Wanted], limit: usize, mode: Mode, out: &mut Text) -> usize {
+        let (cells, room, mut filled) = (&self.table.cells[..], out.spare(8 * COPY * block.len()), 0);
+        let mut append = |wanted: &Wanted| {
+            let [first_words, rest, text @ ..] = cells.get(wanted.place..)?.first_chunk::<{ 2 + COPY }>()?;
+            let length = wanted.key.matches(mode, first_words, rest).filter(|&length| length <= 8 * COPY)?;
+            copy(text, &mut room[filled..]);
+            filled += length;
+            Some(())
         };
-        std::hint::black_box(keys.map(touch).fold(0, |all, cell| all ^ cell));
+        let count = block.iter().take_while(|wanted| wanted.range.end <= limit && append(wanted).is_some()).count();
+        out.commit(filled);
+        count
     }
 
-    /// Appends the line for `key`, if it is known.
-    #[inline(always)]
-    pub fn append(&self, key: Key, out: &mut Text) -> bool {
-        let (table, hash) = (&*self.table, key.hash());
+    /// Appends a line if it is known.
+    #[inline]
+    pub fn append(&self, wanted: &Wanted, mode: Mode, out: &mut Text) -> bool {
+        let (table, hash) = (&*self.table, wanted.key.hash());
         for probe in 0..PROBES {
-            let slot @ 1.. = table.slot(hash, probe).load(Acquire) else { break };
-            if (slot ^ hash as u32) & !PLACE == 0
-                && let [first_words, rest, text @ ..] = &table.cells[(slot & PLACE) as usize..]
-                && let length @ ..=0xffff = rest.load(Relaxed) ^ key.rest
-                && first_words.load(Relaxed) == key.first_words
+            let found @ 1.. = slot(&table.slots, hash, probe).load(Acquire) else { break };
+            if (found ^ hash as u32) & !PLACE == 0
+                && let [first_words, rest, text @ ..] = &table.cells[(found & PLACE) as usize..]
+                && let Some(length) = wanted.key.matches(mode, first_words, rest)
             {
-                let room = out.spare((length as usize).next_multiple_of(8 * COPY));
-                for (to, from) in
-                    room.as_chunks_mut().0.as_chunks_mut::<COPY>().0.iter_mut().zip(text.as_chunks::<COPY>().0)
-                {
-                    to.iter_mut().zip(from).for_each(|(to, from)| *to = from.load(Relaxed).to_le_bytes());
-                }
-                out.commit(length as usize);
+                let room = out.spare(length.next_multiple_of(8 * COPY)).chunks_exact_mut(8 * COPY);
+                room.zip(text.as_chunks().0).for_each(|(to, from)| copy(from, to));
+                out.commit(length);
                 return true;
             }
         }
         false
     }
 
-    /// Keeps what `out` has from `start` on as the line for `key`.
-    pub fn remember(&mut self, key: Key, out: &mut Text, start: usize) {
-        let length = out.len() - start;
+    /// Keeps what `out` has from `start` on as the line that was wanted.
+    pub fn remember(&mut self, wanted: &Wanted, mode: Mode, out: &mut Text, start: usize) {
+        let (table, key, hash, length) = (&*self.table, wanted.key, wanted.key.hash(), out.len() - start);
         let count = 2 + length.div_ceil(8);
-        if self.share.len() < count {
-            self.take_share();
+        if self.share.len() < count && !self.is_full {
+            (self.share, self.is_full) = table.take_share().map_or((0..0, true), |share| (share, false));
         }
-        let (table, hash) = (&*self.table, key.hash());
-        let free = (0..PROBES).map(|probe| table.slot(hash, probe)).find(|slot| slot.load(Relaxed) == 0);
-        let Some(slot) = free.filter(|_| count <= SHARE) else { return };
+        let free = (0..PROBES).map(|probe| slot(&table.slots, hash, probe)).find(|slot| slot.load(Relaxed) == 0);
+        let Some(slot) = free.filter(|_| count <= self.share.len() && (key.rest >> 16 & 15) as usize != TOO_LONG)
+        else {
+            return;
+        };
         let (head, text) = table.cells[self.share.start..][..count].split_at(2);
         head[0].store(key.first_words, Relaxed);
-        head[1].store(key.rest | length as u64, Relaxed);
+        head[1].store(key.rest | mode.0 | length as u64, Relaxed);
         out.push([0; 7]);
         for (cell, &bytes) in text.iter().zip(out.as_bytes()[start..].as_chunks().0) {
             cell.store(u64::from_le_bytes(bytes), Relaxed);
@@ -162,17 +215,12 @@ impl Lines {
     }
 
     #[cold]
-    fn take_share(&mut self) {
-        self.share = loop {
-            if let Some(share) = self.table.take_share() {
-                break share;
-            }
-            let mut newest = self.newest.lock().unwrap_or_else(PoisonError::into_inner);
-            if Arc::ptr_eq(&newest, &self.table) {
-                *newest = Table::new(self.table.slots.len());
-            }
-            self.table = newest.clone();
-        };
+    fn renew(&mut self) {
+        let mut newest = self.newest.lock().unwrap_or_else(PoisonError::into_inner);
+        if Arc::ptr_eq(&newest, &self.table) {
+            *newest = Table::new(self.table.slots.len());
+        }
+        (self.table, self.is_full) = (newest.clone(), false);
     }
 }
 
@@ -186,22 +234,25 @@ mod tests {
             let mut found = 0;
             for turn in 0..100_000u32 {
                 let (word, size, bank) = (turn / 1000 + turn % 7, 4 + 4 * (turn as usize % 3), turn as u8 % 2);
-                let key =
-                    Key::of(&[word.to_le_bytes(); 3].concat(), 0..size).unwrap().in_mode(Wave::Wave64, bank, false);
+                let (mut block, mode) =
+                    ([Wanted::new(&[word.to_le_bytes(); 3].concat(), 0..size)], Mode::new(Wave::Wave64, bank, false));
+                lines.fetch(&mut block);
                 let (line, mut out) = (format!("{word} {size} {bank};").repeat(1 + word as usize % 20), Text::new());
-                if lines.append(key, &mut out) {
+                if lines.append_fetched(&block, size, mode, &mut out) == 1 || lines.append(&block[0], mode, &mut out) {
                     assert_eq!(out.as_bytes(), line.as_bytes());
                     found += 1;
                 } else {
                     out.push(line);
-                    lines.remember(key, &mut out, 0);
+                    lines.remember(&block[0], mode, &mut out, 0);
                 }
             }
             assert!((50_000..100_000).contains(&found), "{found}");
         };
         let lines = Lines::for_code(1 << 14);
         std::thread::scope(|scope| {
-            [(); 3].map(|()| lines.for_another_thread()).map(|lines| scope.spawn(move || run(lines)));
+            for _ in 0..3 {
+                scope.spawn(|| run(lines.for_another_thread()));
+            }
         });
     }
 }

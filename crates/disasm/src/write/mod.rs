@@ -16,7 +16,7 @@ use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{Entry, Style};
 use gfxasm_syntax::{Printer, Text};
 
-use lines::{Key, Lines};
+use lines::{Lines, Wanted};
 use pieces::Piece;
 
 use crate::Report;
@@ -41,7 +41,7 @@ struct Writer<'p, 'a> {
     printer: Option<Printer>,
     lines: Lines,
     /// The instructions in hand.
-    block: Vec<(Range<usize>, Option<Key>)>,
+    block: Vec<Wanted>,
     /// The section of the unit in hand, and what is still to be written of its marks and operands.
     section: usize,
     marks: &'p [(u64, Mark)],
