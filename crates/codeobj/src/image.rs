@@ -78,7 +78,11 @@ impl<'a> Image<'a> {
     /// The file header, the segment table and the section table.
     fn tables(&self) -> [(u64, Bytes<'static>); 3] {
         let (mut header, count) = (self.header, self.sections.len());
-        let (mut start, mut segments, mut sections) = (Vec::new(), Vec::new(), Vec::with_capacity(64 * count));
+        let (mut start, mut segments, mut sections) = (
+            Vec::new(),
+            Vec::with_capacity(Segment::SIZE * self.segments.len()),
+            Vec::with_capacity(SectionHeader::SIZE * count),
+        );
         if !self.segments.is_empty() {
             header.segment_size = Segment::SIZE as u16;
         }
@@ -104,7 +108,8 @@ impl<'a> Image<'a> {
     /// Every run of bytes in the file with its offset, in the order of the file. What lies between is zero.
     pub fn pieces(&self) -> Vec<(u64, Bytes<'_>)> {
         let contents = self.sections.iter().map(|section| (section.header.offset, Bytes::from(&*section.data)));
-        let mut pieces: Vec<_> = contents.chain(self.tables()).filter(|(_, bytes)| !bytes.is_empty()).collect();
+        let mut pieces: Vec<_> = contents.chain(self.tables()).collect();
+        pieces.retain(|(_, bytes)| !bytes.is_empty());
         pieces.sort_by_key(|&(offset, _)| offset);
         pieces
     }

@@ -10,3 +10,8 @@ pub const PADDING: u64 = 256 << 20;
 /// share bytes, so a small file could otherwise hold terabytes of them.
 pub const NAME_FACTOR: usize = 8;
 pub const NAME_ALLOWANCE: usize = 16 << 20;
+
+/// The contents of a file's sections may add up to this many times its size, plus [`OVERLAP_ALLOWANCE`]. They too can
+/// share bytes.
+pub const OVERLAP_FACTOR: usize = 2;
+pub const OVERLAP_ALLOWANCE: usize = 16 << 20;

@@ -35,7 +35,8 @@ impl<'a> Object<'a> {
             match entry.kind {
                 SHT_NULL | SHT_SYMTAB | SHT_SYMTAB_SHNDX | SHT_REL | SHT_RELA => {}
                 SHT_STRTAB if holds_names => {}
-                SHT_LLVM_ADDRSIG => {
+                // Without its link, it holds the numbers of an earlier symbol table.
+                SHT_LLVM_ADDRSIG if entry.link != 0 => {
                     object.address_significant = Some(uleb128_list(entry.data).filter_map(symbol_index).collect());
                 }
                 SHT_GROUP => {

@@ -24,7 +24,9 @@ macro_rules! record {
 
             #[inline]
             pub fn write(&self, out: &mut Vec<u8>) {
-                $(out.extend_from_slice(&self.$field.to_le_bytes());)*
+                let (mut bytes, mut at) = ([0; Self::SIZE], 0);
+                $(put(&mut bytes, &mut at, self.$field.to_le_bytes());)*
+                out.extend_from_slice(&bytes);
             }
         }
     };
@@ -34,6 +36,20 @@ macro_rules! record {
 fn take<const N: usize>(bytes: &[u8], at: &mut usize) -> [u8; N] {
     *at += N;
     *bytes[*at - N..].first_chunk().expect("a record is as long as its fields")
+}
+
+#[inline(always)]
+fn put<const N: usize>(bytes: &mut [u8], at: &mut usize, field: [u8; N]) {
+    *at += N;
+    bytes[*at - N..*at].copy_from_slice(&field);
+}
+
+pub fn push_uleb128(out: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
 }
 
 /// The first seven bytes of a little-endian 64-bit ELF file.

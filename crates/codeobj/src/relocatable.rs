@@ -1,24 +1,91 @@
-//! Lays a relocatable file out as llvm-mc does.
+//! Lays a relocatable file out: as llvm-mc does, unless an [`Arrangement`] says otherwise.
 
 use crate::consts::*;
 use crate::image::{Image, ImageSection, SymbolTable};
-use crate::records::{FileHeader, RelRecord, RelaRecord, SymbolRecord};
+use crate::records::{FileHeader, RelRecord, RelaRecord, SymbolRecord, push_uleb128};
 use crate::strings::{Packing, StringTable};
-use crate::{Object, Place, Relocation, Result, Section};
+use crate::{Object, Place, Relocation, Result, Section, Symbol};
 
-/// ELF's numbers for the parts of an object. 0 stands for a part that is not in the file.
+/// A section of the file, by the index of what it stands for in the object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Section(u32),
+    Relocations(u32),
+    Group(u32),
+    AddressSignificant,
+    Symbols,
+    Names,
+    SectionNames,
+}
+
+/// The choices that differ among the tools that write relocatable files.
+#[derive(Clone, Debug)]
+pub struct Arrangement {
+    /// The order of the section table.
+    pub table: Vec<Part>,
+    /// The same parts in the order of their bytes.
+    pub contents: Vec<Part>,
+    /// The packings of `.strtab` and `.shstrtab`. None if there is one table for all names.
+    pub packings: Option<(Packing, Packing)>,
+    /// False where a tool has renumbered the symbols, and so has unlinked the list of significant addresses.
+    pub links_addrsig: bool,
+}
+
+impl Arrangement {
+    fn is_as_lld(&self) -> bool {
+        self.packings.is_some()
+    }
+
+    /// LLD gives each group a section symbol. The object has blank constants in their places.
+    fn group_symbols(&self) -> impl Iterator<Item = Symbol<'static>> {
+        self.table.iter().filter(|_| self.is_as_lld()).filter_map(|&part| match part {
+            Part::Group(group) => Some(Symbol { place: Place::Group(group), kind: STT_SECTION, ..Symbol::default() }),
+            _ => None,
+        })
+    }
+}
+
+/// ELF's numbers for the parts. 0 stands for one that is not in the file.
+#[derive(Default)]
 struct Numbers {
     sections: Vec<u32>,
     relocations: Vec<u32>,
     groups: Vec<u32>,
+    addrsig: u32,
+    symbols: u32,
+    names: u32,
+    section_names: u32,
 }
 
-fn relocation_section(section: &Section) -> ImageSection<'static> {
+impl Numbers {
+    fn of(&mut self, part: Part) -> &mut u32 {
+        match part {
+            Part::Section(index) => &mut self.sections[index as usize],
+            Part::Relocations(index) => &mut self.relocations[index as usize],
+            Part::Group(index) => &mut self.groups[index as usize],
+            Part::AddressSignificant => &mut self.addrsig,
+            Part::Symbols => &mut self.symbols,
+            Part::Names => &mut self.names,
+            Part::SectionNames => &mut self.section_names,
+        }
+    }
+
+    fn place(&self, place: Place) -> Place {
+        match place {
+            Place::Section(index) => Place::Section(self.sections[index as usize]),
+            Place::Group(index) => Place::Section(self.groups[index as usize]),
+            other => other,
+        }
+    }
+}
+
+fn relocation_section(section: &Section, is_as_lld: bool) -> ImageSection<'static> {
     let (prefix, kind, size) = match section.implicit_addends {
         true => (&b".rel"[..], SHT_REL, RelRecord::SIZE),
         false => (&b".rela"[..], SHT_RELA, RelaRecord::SIZE),
     };
-    let flags = if section.flags & SHF_GROUP != 0 { SHF_GROUP } else { SHF_INFO_LINK };
+    let group = section.flags & SHF_GROUP;
+    let flags = if group != 0 && !is_as_lld { group } else { group | SHF_INFO_LINK };
     ImageSection::new([prefix, &section.name].concat(), kind, flags, 8, size as u64)
 }
 
@@ -34,95 +101,148 @@ fn relocation_records(section: &Section, symbol_numbers: &[u32]) -> Vec<u8> {
     records
 }
 
-fn push_uleb128(out: &mut Vec<u8>, mut value: u32) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
-
 impl Object<'_> {
     /// The relocatable file.
     pub fn write(&self) -> Result<Vec<u8>> {
-        self.numbered_image().0.write()
+        self.image(&self.arrangement(None)).0.write()
     }
 
-    /// Lists the sections: a group before its first member, and relocations after what they apply to.
-    fn number_sections<'s>(&'s self, image: &mut Image<'s>) -> Numbers {
-        let mut numbers = Numbers { sections: Vec::new(), relocations: Vec::new(), groups: vec![0; self.groups.len()] };
-        for section in &self.sections {
-            if let Some(number @ 0) = section.group.map(|group| &mut numbers.groups[group as usize]) {
-                *number = image.push(ImageSection::new(&b".group"[..], SHT_GROUP, 0, 4, 4));
-            }
-            let Section { kind, flags, alignment, entry_size, .. } = *section;
-            let mut entry = ImageSection::new(&*section.name, kind, flags, alignment, entry_size);
-            entry.set_data(if kind == SHT_NOBITS { &[][..] } else { &*section.data });
-            entry.header.size = section.size();
-            numbers.sections.push(image.push(entry));
-            numbers.relocations.push(if section.relocations.is_empty() {
-                0
-            } else {
-                image.push(relocation_section(section))
-            });
+    /// That of llvm-mc, or with `packings` that of `ld.lld -r`.
+    pub fn arrangement(&self, packings: Option<(Packing, Packing)>) -> Arrangement {
+        let mut table = Vec::with_capacity(2 * self.sections.len() + 4);
+        table.extend(packings.is_none().then_some(Part::Names));
+        // A group comes before its first member, and relocations after what they apply to.
+        let mut is_listed = vec![false; self.groups.len()];
+        for (index, section) in (0..).zip(&self.sections) {
+            let group = section.group.filter(|&group| !std::mem::replace(&mut is_listed[group as usize], true));
+            table.extend(group.map(Part::Group));
+            table.push(Part::Section(index));
+            table.extend((!section.relocations.is_empty()).then_some(Part::Relocations(index)));
         }
-        numbers
+        table.extend(self.address_significant.is_some().then_some(Part::AddressSignificant));
+        table.push(Part::Symbols);
+        table.extend(packings.iter().flat_map(|_| [Part::SectionNames, Part::Names]));
+
+        let mut contents = table.clone();
+        contents.sort_by_key(|&part| match (part, packings) {
+            (Part::Section(index), Some(_)) => u8::from(self.sections[index as usize].flags & SHF_ALLOC == 0),
+            (_, Some(_)) | (Part::Group(_), None) => 1,
+            (Part::Section(_), None) => 0,
+            (Part::Symbols, None) => 2,
+            (Part::Relocations(_), None) => 3,
+            (Part::AddressSignificant, None) => 4,
+            (Part::Names | Part::SectionNames, None) => 5,
+        });
+        Arrangement { table, contents, packings, links_addrsig: true }
     }
 
-    /// The relocatable file's sections in their places, and the number that each of the object's has there.
-    pub fn numbered_image(&self) -> (Image<'_>, Vec<u32>) {
-        let mut image = Image::new(ET_REL, self.identity);
-        let strtab = image.push(ImageSection::new(&b".strtab"[..], SHT_STRTAB, 0, 1, 0));
-        image.names_index = strtab;
-        let numbers = self.number_sections(&mut image);
-        let addrsig = self.address_significant.as_ref().map(|symbols| {
-            (image.push(ImageSection::new(&b".llvm_addrsig"[..], SHT_LLVM_ADDRSIG, SHF_EXCLUDE, 1, 0)), symbols)
-        });
-        let symtab = image.push(ImageSection::new(&b".symtab"[..], SHT_SYMTAB, 0, 8, SymbolRecord::SIZE as u64));
-        let numbered = |place| match place {
-            Place::Section(index) => Place::Section(numbers.sections[index as usize]),
-            Place::Group(index) => Place::Section(numbers.groups[index as usize]),
-            other => other,
+    /// A part's header, with its contents if it is one of the object's sections.
+    fn start(&self, part: Part, arrangement: &Arrangement) -> ImageSection<'_> {
+        match part {
+            Part::Section(index) => {
+                let section @ Section { kind, flags, alignment, entry_size, .. } = &self.sections[index as usize];
+                let mut entry = ImageSection::new(&*section.name, *kind, *flags, *alignment, *entry_size);
+                entry.set_data(if *kind == SHT_NOBITS { &[][..] } else { &*section.data });
+                entry.header.size = section.size();
+                entry
+            }
+            Part::Relocations(index) => relocation_section(&self.sections[index as usize], arrangement.is_as_lld()),
+            Part::Group(_) => ImageSection::new(&b".group"[..], SHT_GROUP, 0, 4, 4),
+            Part::AddressSignificant => ImageSection::new(&b".llvm_addrsig"[..], SHT_LLVM_ADDRSIG, SHF_EXCLUDE, 1, 0),
+            Part::Symbols => ImageSection::new(&b".symtab"[..], SHT_SYMTAB, 0, 8, SymbolRecord::SIZE as u64),
+            Part::Names => ImageSection::new(&b".strtab"[..], SHT_STRTAB, 0, 1, 0),
+            Part::SectionNames => ImageSection::new(&b".shstrtab"[..], SHT_STRTAB, 0, 1, 0),
+        }
+    }
+
+    /// Makes the string tables, and returns the offsets of the names of the symbols in `order`.
+    fn store_names(
+        &self,
+        order: &[usize],
+        arrangement: &Arrangement,
+        numbers: &Numbers,
+        image: &mut Image,
+    ) -> Vec<u32> {
+        let symbol_names = order.iter().map(|&index| &*self.symbols[index].name);
+        let names: Vec<&[u8]> = symbol_names.chain(image.sections.iter().map(|section| &*section.name)).collect();
+        let (symbols, section_offsets) = match arrangement.packings {
+            Some((of_symbols, of_sections)) => {
+                let symbols = StringTable::new(&names[..order.len()], of_symbols);
+                let sections = StringTable::new(&names[order.len()..], of_sections);
+                image.sections[numbers.section_names as usize].set_data(sections.bytes);
+                image.names_index = numbers.section_names;
+                (symbols, sections.offsets)
+            }
+            None => {
+                let mut all = StringTable::new(&names, Packing::Tails);
+                let section_offsets = all.offsets.split_off(order.len());
+                image.names_index = numbers.names;
+                (all, section_offsets)
+            }
         };
-        let is_large = |place| matches!(numbered(place), Place::Section(number) if number >= SHN_LORESERVE.into());
+        image
+            .sections
+            .iter_mut()
+            .zip(section_offsets)
+            .for_each(|(section, offset)| section.header.name_offset = offset);
+        image.sections[numbers.names as usize].set_data(symbols.bytes);
+        symbols.offsets
+    }
+
+    /// The file's sections in their places, and the number that each of the object's has there.
+    pub fn image(&self, arrangement: &Arrangement) -> (Image<'_>, Vec<u32>) {
+        let mut image = Image::new(ET_REL, self.identity);
+        let (sections, groups) = (vec![0; self.sections.len()], vec![0; self.groups.len()]);
+        let mut numbers = Numbers { relocations: sections.clone(), sections, groups, ..Numbers::default() };
+        image.sections.reserve(arrangement.table.len());
+        arrangement.table.iter().for_each(|&part| *numbers.of(part) = image.push(self.start(part, arrangement)));
+        let is_large = |place| matches!(numbers.place(place), Place::Section(number) if number >= SHN_LORESERVE.into());
         let large = (self.symbols.iter().any(|symbol| is_large(symbol.place)))
             .then(|| image.push(ImageSection::new(&b".symtab_shndx"[..], SHT_SYMTAB_SHNDX, 0, 4, 4)));
-
-        let symbol_names = self.symbols.iter().map(|symbol| &*symbol.name);
-        let names: Vec<&[u8]> = symbol_names.chain(image.sections.iter().map(|section| &*section.name)).collect();
-        let strings = StringTable::new(&names, Packing::Tails);
-        for (section, &offset) in image.sections.iter_mut().zip(&strings.offsets[self.symbols.len()..]) {
-            section.header.name_offset = offset;
-            if matches!(
-                section.header.kind,
-                SHT_REL | SHT_RELA | SHT_GROUP | SHT_SYMTAB_SHNDX | SHT_LLVM_ADDRSIG | SHT_LLVM_CALL_GRAPH_PROFILE
-            ) {
-                section.header.link = symtab;
+        for header in image.sections.iter_mut().map(|section| &mut section.header) {
+            match header.kind {
+                SHT_LLVM_ADDRSIG if !arrangement.links_addrsig => {}
+                SHT_REL | SHT_RELA | SHT_GROUP | SHT_SYMTAB_SHNDX | SHT_LLVM_ADDRSIG | SHT_LLVM_CALL_GRAPH_PROFILE => {
+                    header.link = numbers.symbols
+                }
+                _ => {}
             }
         }
 
-        let (locals, globals): (Vec<usize>, Vec<usize>) =
+        let (mut order, globals): (Vec<usize>, Vec<usize>) =
             (0..self.symbols.len()).partition(|&index| self.symbols[index].is_local());
+        let local_count = order.len() as u32;
+        order.extend(globals);
+        let name_offsets = self.store_names(&order, arrangement, &numbers, &mut image);
         let mut symbol_numbers = vec![0; self.symbols.len()];
         let mut table = SymbolTable::with_capacity(self.symbols.len());
-        for (number, &index) in (1..).zip(locals.iter().chain(&globals)) {
-            let symbol = &self.symbols[index];
+        let (blank, mut group_symbols) =
+            (Symbol { place: Place::Absolute, ..Symbol::default() }, arrangement.group_symbols());
+        for ((number, &index), name_offset) in (1..).zip(&order).zip(name_offsets) {
+            let of_group = if self.symbols[index] == blank { group_symbols.next() } else { None };
+            let symbol = of_group.as_ref().unwrap_or(&self.symbols[index]);
             symbol_numbers[index] = number;
-            table.push(symbol, strings.offsets[index], numbered(symbol.place), symbol.value);
+            table.push(symbol, name_offset, numbers.place(symbol.place), symbol.value);
         }
-
-        let sections = &mut image.sections;
-        sections[strtab as usize].set_data(strings.bytes);
-        sections[symtab as usize].set_data(table.records);
-        sections[symtab as usize].header.link = strtab;
-        sections[symtab as usize].header.info = locals.len() as u32 + 1;
+        let symtab = &mut image.sections[numbers.symbols as usize];
+        symtab.set_data(table.records);
+        (symtab.header.link, symtab.header.info) = (numbers.names, local_count + 1);
         if let Some(large) = large {
-            sections[large as usize].set_data(table.large_numbers);
+            image.sections[large as usize].set_data(table.large_numbers);
         }
-        if let Some((number, symbols)) = addrsig {
+        self.fill_references(&numbers, &symbol_numbers, &mut image.sections);
+
+        let with_large = |&part: &Part| [Some(*numbers.of(part)), large.filter(|_| part == Part::Symbols)];
+        image.pack(FileHeader::SIZE as u64, arrangement.contents.iter().flat_map(with_large).flatten());
+        (image, numbers.sections)
+    }
+
+    /// Fills in whatever holds the numbers of symbols and sections.
+    fn fill_references(&self, numbers: &Numbers, symbol_numbers: &[u32], sections: &mut [ImageSection]) {
+        if let Some(symbols) = &self.address_significant {
             let mut data = Vec::new();
-            symbols.iter().for_each(|&symbol| push_uleb128(&mut data, symbol_numbers[symbol as usize]));
-            sections[number as usize].set_data(data);
+            symbols.iter().for_each(|&symbol| push_uleb128(&mut data, symbol_numbers[symbol as usize].into()));
+            sections[numbers.addrsig as usize].set_data(data);
         }
         let mut members: Vec<Vec<u8>> =
             self.groups.iter().map(|group| u32::from(group.comdat).to_le_bytes().to_vec()).collect();
@@ -147,14 +267,5 @@ impl Object<'_> {
                 sections[number as usize].set_data(members);
             }
         }
-
-        let mut groups = numbers.groups;
-        groups.sort_unstable();
-        let order = (numbers.sections.iter().copied().chain(groups).chain([symtab]).chain(large))
-            .chain(numbers.relocations)
-            .chain(addrsig.map(|(number, _)| number))
-            .chain([strtab]);
-        image.pack(FileHeader::SIZE as u64, order.filter(|&number| number != 0));
-        (image, numbers.sections)
     }
 }

@@ -1,6 +1,9 @@
 //! String tables, in the three forms that tools write.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
 
 /// How the names in a string table are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,11 +40,15 @@ impl StringTable {
         let mut bytes = Vec::with_capacity(1 + names.iter().map(|name| name.len() + 1).sum::<usize>());
         bytes.push(0);
         let mut offsets = vec![0; names.len()];
-        let mut order: Vec<usize> = (0..names.len()).filter(|&index| !names[index].is_empty()).collect();
+        let mut order: Vec<usize> = (0..names.len()).collect();
+        order.retain(|&index| !names[index].is_empty());
         if packing == Packing::Tails {
             order.sort_unstable_by(|&left, &right| compare_ends(names[right], names[left]));
         }
-        let mut seen = std::collections::HashMap::new();
+        let mut seen = HashMap::with_capacity_and_hasher(
+            if packing == Packing::Unique { names.len() } else { 0 },
+            RandomState::default(),
+        );
         let mut last: &[u8] = &[];
         for index in order {
             let (name, end) = (names[index], bytes.len());

@@ -14,6 +14,8 @@ pub struct Elf<'a> {
     pub segments: Vec<Segment>,
     /// The sections that take up memory, by address.
     by_address: Vec<u32>,
+    /// Each table of relocations, after the section that it applies to.
+    by_target: Vec<(u32, u32)>,
 }
 
 /// A section. It dereferences to its header.
@@ -103,6 +105,20 @@ fn cut_short(what: impl std::fmt::Display, bytes: &[u8]) -> Error {
     Error::new(format!("the file is truncated or damaged: {what} lies beyond its {} bytes", bytes.len()))
 }
 
+fn check_overlap(bytes: &[u8], sections: &[ElfSection], segments: &[Segment]) -> Result<()> {
+    let notes = segments.iter().filter(|segment| segment.kind == PT_NOTE && sections.is_empty());
+    let notes = notes.filter_map(|segment| slice(bytes, segment.offset, segment.file_size));
+    let total =
+        sections.iter().map(|section| section.data).chain(notes).map(<[u8]>::len).fold(0, usize::saturating_add);
+    if total > bytes.len().saturating_mul(limits::OVERLAP_FACTOR).saturating_add(limits::OVERLAP_ALLOWANCE) {
+        let factor = limits::OVERLAP_FACTOR;
+        return Err(Error::new(format!(
+            "the file's sections overlap, and add up to more than {factor} times its size"
+        )));
+    }
+    Ok(())
+}
+
 /// Reads names from one string table, within the limit on their total size.
 struct Names<'a> {
     table: &'a [u8],
@@ -181,10 +197,15 @@ impl<'a> Elf<'a> {
 
         let (offset, count) = (header.segments_offset, header.segment_count.into());
         let segments = Segment::table(table("the segment table", offset, count, header.segment_size, Segment::SIZE)?);
+        let segments: Vec<Segment> = segments.collect();
+        check_overlap(bytes, &sections, &segments)?;
         let takes_memory = |section: &&ElfSection| section.is_allocated() && section.size != 0;
         let mut by_address: Vec<u32> = sections.iter().filter(takes_memory).map(|section| section.index).collect();
         by_address.sort_by_key(|&index| sections[index as usize].address);
-        Ok(Elf { bytes, header, sections, segments: segments.collect(), by_address })
+        let is_table = |section: &&ElfSection| matches!(section.kind, SHT_REL | SHT_RELA);
+        let mut by_target: Vec<_> = sections.iter().filter(is_table).map(|table| (table.info, table.index)).collect();
+        by_target.sort_unstable();
+        Ok(Elf { bytes, header, sections, segments, by_address, by_target })
     }
 
     pub fn identity(&self) -> Identity {
@@ -268,7 +289,9 @@ impl<'a> Elf<'a> {
 
     /// The relocations that apply to one section of a relocatable file.
     pub fn relocations_of(&self, section: u32) -> impl Iterator<Item = ElfRelocation> {
-        self.sections.iter().filter(move |table| table.info == section).flat_map(ElfSection::relocations)
+        let tables = &self.by_target[self.by_target.partition_point(|&(target, _)| target < section)..];
+        let tables = tables.iter().take_while(move |&&(target, _)| target == section);
+        tables.flat_map(|&(_, table)| self.sections[table as usize].relocations())
     }
 
     /// Every note in the note sections, or in the note segments of a file without sections.

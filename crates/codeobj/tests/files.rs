@@ -98,3 +98,13 @@ fn the_limits_hold() {
     let file = object.write().unwrap();
     assert!(Elf::parse(&file).unwrap().symbols().unwrap_err().to_string().contains("times its size"));
 }
+
+#[test]
+fn sections_that_share_their_bytes_many_times_over_are_refused() {
+    let mut sections = vec![Section::new(&b"s"[..], SHT_PROGBITS, 0); 100];
+    sections[0].data = vec![0; 1 << 20].into();
+    let mut file = Object { sections, ..Object::default() }.write().unwrap();
+    let first = Elf::parse(&file).unwrap().header.sections_offset as usize + 2 * 64;
+    (1..100).for_each(|index| file.copy_within(first..first + 64, first + 64 * index));
+    assert!(Elf::parse(&file).unwrap_err().to_string().contains("sections overlap"));
+}

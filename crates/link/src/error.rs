@@ -8,6 +8,9 @@ use crate::limits;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Errors {
     pub messages: Vec<String>,
+    /// How many bytes they have.
+    size: usize,
+    has_stopped: bool,
 }
 
 pub type Result<T> = std::result::Result<T, Errors>;
@@ -15,15 +18,17 @@ pub type Result<T> = std::result::Result<T, Errors>;
 impl Errors {
     #[cold]
     pub fn one(message: impl Into<String>) -> Errors {
-        Errors { messages: vec![message.into()] }
+        Errors { messages: vec![message.into()], ..Errors::default() }
     }
 
     #[cold]
     pub(crate) fn push(&mut self, message: impl fmt::Display) {
-        match self.messages.len().cmp(&limits::MESSAGES) {
-            std::cmp::Ordering::Less => self.messages.push(message.to_string()),
-            std::cmp::Ordering::Equal => self.messages.push(format!("stopped after {} errors", limits::MESSAGES)),
-            std::cmp::Ordering::Greater => {}
+        if self.messages.len() < limits::MESSAGES && self.size < limits::MESSAGE_BYTES {
+            let message = message.to_string();
+            self.size += message.len();
+            self.messages.push(message);
+        } else if !std::mem::replace(&mut self.has_stopped, true) {
+            self.messages.push(format!("stopped after {} errors", self.messages.len()));
         }
     }
 

@@ -3,6 +3,9 @@
 /// The most errors that one link reports.
 pub const MESSAGES: usize = 1000;
 
+/// And the most bytes in them, which long names could otherwise make endless.
+pub const MESSAGE_BYTES: usize = 16 << 20;
+
 /// The most bytes of contents in one output section.
 pub const SECTION_SIZE: u64 = 1 << 30;
 
@@ -14,3 +17,7 @@ pub const ALIGNMENT: u64 = 1 << 30;
 
 /// The highest address in a linked file.
 pub const ADDRESS: u64 = 1 << 56;
+
+/// The most attributes in an entry of DWARF that follows an edit. Some take no room, so they could otherwise cost time
+/// without bound.
+pub const DWARF_ATTRIBUTES: usize = 256;

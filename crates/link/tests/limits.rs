@@ -17,6 +17,7 @@ fn sections_too_large_or_too_aligned_are_refused() {
     for (sections, message) in [
         (vec![data(2 * limits::ALIGNMENT)], "has the alignment"),
         (vec![data(limits::ALIGNMENT); 3], "larger than the limit of 1 GiB"),
+        (vec![data(1 << 29); 2], "more padding than the limit of 256 MiB"),
         (vec![bss], "do not fit in the address space"),
     ] {
         let errors = errors_of(&[Object { sections, ..Object::default() }]);
@@ -32,4 +33,12 @@ fn errors_stop_at_their_limit() {
         (0..2000).map(|value| Object { symbols: vec![symbol(value)], ..Object::default() }).collect();
     let errors = errors_of(&objects);
     assert_eq!((errors.len(), &errors[limits::MESSAGES][..]), (limits::MESSAGES + 1, "stopped after 1000 errors"));
+}
+
+#[test]
+fn errors_with_long_names_stop_sooner() {
+    let name = vec![b'x'; limits::MESSAGE_BYTES / 4];
+    let section = Section { alignment: 3, ..Section::new(&name[..], SHT_PROGBITS, 0) };
+    let errors = errors_of(&[Object { sections: vec![section; 100], ..Object::default() }]);
+    assert_eq!(errors[4..], ["stopped after 4 errors"]);
 }

@@ -42,7 +42,8 @@ pub fn push_addend(out: &mut Text, addend: i64) {
 impl Term {
     fn finish(mut self) -> Vec<u8> {
         push_addend(&mut self.name, self.addend);
-        self.name.into_bytes()
+        // The buffer has room for a whole line, which is too much to keep for each relocation.
+        self.name.as_bytes().to_vec()
     }
 }
 
@@ -255,7 +256,8 @@ impl Plan<'_> {
                 let is_alone = start >= covered && relocations.get(index + 1).is_none_or(|next| next.offset >= end);
                 covered = covered.max(end).max(start + 1);
                 let spelled = match self.units[unit].contents {
-                    Contents::Descriptor(_) => Some(()),
+                    // The block makes that of its entry, and only relocations that write nothing can stand beside it.
+                    Contents::Descriptor(_) => (end > start).then_some(()),
                     _ if !is_clear || !is_alone || end > self.units[unit].range.end => None,
                     Contents::Function(function) => {
                         if std::mem::replace(&mut literals_unit, unit) != unit {

@@ -1,5 +1,7 @@
 //! Keeps some kernels and what they need, for a source that stands alone.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 use gfxasm_codeobj::Place;
 use gfxasm_link::Layout;
@@ -80,6 +82,8 @@ impl Plan<'_> {
 
         let links = self.links();
         let mut is_named = vec![false; self.declarations.len()];
+        // Each is taken once, however many symbols span it.
+        let mut unspanned: BTreeSet<usize> = (0..self.units.len()).collect();
         self.units.iter_mut().for_each(|unit| unit.is_kept = false);
         while let Some(unit) = waiting.pop() {
             if std::mem::replace(&mut self.units[unit].is_kept, true) {
@@ -92,7 +96,10 @@ impl Plan<'_> {
                 {
                     let symbol = &self.file.object.symbols[index as usize];
                     let last = symbol.value.saturating_add(symbol.size.saturating_sub(1));
-                    waiting.extend(first..=self.unit_at(self.units[first].section, last));
+                    waiting.extend(
+                        unspanned
+                            .extract_if(first..=self.unit_at(self.units[first].section, last).max(first), |_| true),
+                    );
                 }
             }
         }

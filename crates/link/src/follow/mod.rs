@@ -41,6 +41,12 @@ fn drop_sections(model: &mut Model, goes: impl Fn(&Section) -> bool, why: &str, 
     }
 }
 
+/// Relocations that a linker has kept are bytes here, which hold only in the file's own layout.
+pub(crate) fn drop_kept_relocations(model: &mut Model, warnings: &mut Vec<String>) {
+    let is_kept = |section: &Section| matches!(section.kind, SHT_REL | SHT_RELA) && section.flags & SHF_ALLOC == 0;
+    drop_sections(model, is_kept, "they hold addresses and symbol numbers of the file before the edit", warnings);
+}
+
 const STALE_LISTING: &str = "the listing is of the code before the edit; --embed-listing makes a new one";
 
 /// For a file whose addresses are not final. `keeps_addresses` is false if the original's were.

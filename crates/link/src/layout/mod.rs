@@ -4,6 +4,7 @@
 //! file where a name cannot be written or is not unique. A label that the source no longer defines is passed over, so
 //! that a kernel can be removed or renamed without touching the layout.
 
+mod arrangement;
 mod frozen;
 mod normal;
 mod order;
@@ -53,7 +54,7 @@ pub enum Kind {
     Relocatable,
 }
 
-/// The habits of the tools that made a linked file.
+/// The habits of the tools that made the file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Style {
     pub options: Options,
@@ -61,6 +62,10 @@ pub struct Style {
     pub section_names: Packing,
     /// Whether `.symtab` has `_DYNAMIC`.
     pub dynamic_symbol: bool,
+    /// Whether a relocatable file has the names of its sections apart from those of its symbols.
+    pub has_shstrtab: bool,
+    /// Whether a relocatable file's `.llvm_addrsig` names its symbol table.
+    pub links_addrsig: bool,
 }
 
 impl Default for Style {
@@ -70,6 +75,8 @@ impl Default for Style {
             symbol_names: Packing::Plain,
             section_names: Packing::Unique,
             dynamic_symbol: true,
+            has_shstrtab: false,
+            links_addrsig: true,
         }
     }
 }
@@ -115,6 +122,9 @@ pub struct Orders {
     pub symbols: Vec<Label>,
     pub symtab: Vec<Label>,
     pub dynsym: Vec<Label>,
+    /// The whole section table of a relocatable file, and the order in which the sections' bytes lie.
+    pub table: Vec<Label>,
+    pub contents: Vec<Label>,
 }
 
 /// A function whose code computes addresses that no label follows.
@@ -170,13 +180,13 @@ impl Layout {
                 }
                 let is_same_kind = kind == Some(Kind::Relocatable) && matches!(product, Product::Relocatable);
                 if let Some(frozen) = &self.frozen {
-                    let (mut image, contents) = model.object.numbered_image();
+                    let (mut image, contents) = self.relocatable(&model);
                     frozen.place_all(&mut image);
                     if let Some(file) = frozen.write(is_same_kind.then_some((image, &contents)), warnings)? {
                         return Ok(file);
                     }
                 }
-                plain(&model.object)
+                if is_same_kind { Ok(self.relocatable(&model).0.write()?) } else { plain(&model.object) }
             }
         }
     }
@@ -214,6 +224,7 @@ impl Layout {
             if let Some(file) = frozen.write(is_current.then_some((linked.image, &linked.section_numbers)), warnings)? {
                 return Ok(file);
             }
+            follow::drop_kept_relocations(&mut model, warnings);
         }
 
         let linked = self.link(name, &model, options, false)?;

@@ -213,14 +213,18 @@ impl<'a> Model<'a> {
         order
     }
 
+    /// Puts the symbols in the layout's order, given their natural one.
+    pub fn order_symbols(&mut self, mut order: Vec<usize>, layout: &Layout) {
+        reorder(&mut order, &layout.orders.symbols, |&index| &self.labels.symbols[index]);
+        self.keep_symbols(&order);
+    }
+
     /// Puts the symbols, and the sections of a relocatable file, in the layout's order.
     pub fn arrange(&mut self, layout: &Layout) {
         if layout.kind.is_none() {
             return;
         }
-        let mut order = self.natural_symbol_order();
-        reorder(&mut order, &layout.orders.symbols, |&index| &self.labels.symbols[index]);
-        self.keep_symbols(&order);
+        self.order_symbols(self.natural_symbol_order(), layout);
         if layout.kind == Some(Kind::Relocatable) && !layout.orders.sections.is_empty() {
             let mut order: Vec<usize> = (0..self.object.sections.len()).collect();
             reorder(&mut order, &layout.orders.sections, |&index| &self.labels.sections[index]);

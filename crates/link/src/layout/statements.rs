@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use gfxasm_codeobj::strings::Packing;
 use gfxasm_codeobj::{Identity, Printable};
 
-use super::{Frozen, Kind, Label, Layout, Origin, Pin, Placement, SectionOverride, Style, SymbolOverride};
+use super::{Frozen, Kind, Label, Layout, Orders, Origin, Pin, Placement, SectionOverride, Style, SymbolOverride};
 use crate::{Relro, Symbolic};
 
 /// The newest version of the directives. A source states its own with `.gfxasm_version`.
@@ -178,6 +178,8 @@ keyed! {
         "symbol_names": symbol_names,
         "section_names": section_names,
         "dynamic_symbol": dynamic_symbol,
+        "shstrtab": has_shstrtab,
+        "addrsig_link": links_addrsig,
     }
     Identity {
         "os_abi": os_abi,
@@ -257,6 +259,8 @@ impl Layout {
             ("order", Some("symbols"), &orders.symbols),
             ("order", Some("symtab"), &orders.symtab),
             ("order", Some("dynsym"), &orders.dynsym),
+            ("order", Some("table"), &orders.table),
+            ("order", Some("contents"), &orders.contents),
             ("got", None, &self.got),
         ] {
             for line in labels.chunks(LABELS_PER_LINE) {
@@ -318,10 +322,10 @@ impl Layout {
             }
             ("section" | "symbol", ..) => return usage("LABEL, KEY=VALUE..."),
             ("order", [table, heads @ ..], []) => {
-                let orders = &mut self.orders;
-                let lists = [&mut orders.sections, &mut orders.symbols, &mut orders.symtab, &mut orders.dynsym];
-                lists[table.choice(&[("sections", 0), ("symbols", 1), ("symtab", 2), ("dynsym", 3)])?]
-                    .extend(labels(heads)?);
+                let Orders { sections, symbols, symtab, dynsym, table: whole, contents } = &mut self.orders;
+                let names =
+                    [("sections", 0), ("symbols", 1), ("symtab", 2), ("dynsym", 3), ("table", 4), ("contents", 5)];
+                [sections, symbols, symtab, dynsym, whole, contents][table.choice(&names)?].extend(labels(heads)?);
             }
             ("order", ..) => return usage("TABLE, LABEL..."),
             ("got", entries, []) => self.got.extend(labels(entries)?),

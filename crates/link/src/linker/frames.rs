@@ -93,6 +93,6 @@ impl<'a> Linker<'a, '_> {
         contents.extend_from_slice(&[0; 4]);
         let alignment = parts.iter().map(|&part| self.parts[part].section.alignment).max().unwrap_or(1);
         self.outputs[output].append(contents.len() as u64, alignment);
-        self.outputs[output].made.push((0, contents));
+        self.outputs[output].made.push((0, contents.into()));
     }
 }

@@ -20,6 +20,10 @@ pub(super) fn gnu_buckets(count: usize) -> u32 {
     (count as u32 / 4).max(1)
 }
 
+fn push_words(out: &mut Vec<u8>, words: &[u32]) {
+    words.iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
+}
+
 /// `.gnu.hash` for the symbols with these hashes, of which the first has the number `first`.
 pub(super) fn gnu_table(first: u32, hashes: &[u32]) -> Vec<u8> {
     let bucket_count = gnu_buckets(hashes.len());
@@ -34,19 +38,25 @@ pub(super) fn gnu_table(first: u32, hashes: &[u32]) -> Vec<u8> {
             chain.push(hash & !1 | u32::from(index + 1 == run.len()));
         }
     }
-    let head = [bucket_count, first, filter.len() as u32, BLOOM_SHIFT].into_iter().flat_map(u32::to_le_bytes);
-    let tail = buckets.into_iter().chain(chain).flat_map(u32::to_le_bytes);
-    head.chain(filter.into_iter().flat_map(u64::to_le_bytes)).chain(tail).collect()
+    let mut table = Vec::with_capacity(4 * (4 + 2 * filter.len() + buckets.len() + chain.len()));
+    push_words(&mut table, &[bucket_count, first, filter.len() as u32, BLOOM_SHIFT]);
+    filter.iter().for_each(|word| table.extend_from_slice(&word.to_le_bytes()));
+    push_words(&mut table, &buckets);
+    push_words(&mut table, &chain);
+    table
 }
 
 /// `.hash` for the symbols after the null one.
 pub(super) fn sysv_table<'a>(names: impl ExactSizeIterator<Item = &'a [u8]>) -> Vec<u8> {
     let count = names.len() as u32 + 1;
-    let (mut buckets, mut chain) = (vec![0u32; count as usize], vec![0]);
+    let mut words = vec![0; 2 + 2 * count as usize];
+    let (head, rest) = words.split_at_mut(2);
+    head.fill(count);
+    let (buckets, chain) = rest.split_at_mut(count as usize);
     for (number, name) in (1..).zip(names) {
-        chain.push(std::mem::replace(&mut buckets[(sysv_hash(name) % count) as usize], number));
+        chain[number as usize] = std::mem::replace(&mut buckets[(sysv_hash(name) % count) as usize], number);
     }
-    [count, count].into_iter().chain(buckets).chain(chain).flat_map(u32::to_le_bytes).collect()
+    words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
 }
 
 #[cfg(test)]

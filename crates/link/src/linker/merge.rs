@@ -7,7 +7,6 @@ use gfxasm_codeobj::image::align_up;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Linker;
-use crate::limits;
 
 /// One stretch of an output section.
 pub(super) enum Pool {
@@ -123,7 +122,7 @@ impl<'a> Linker<'a, '_> {
             let offset = *offsets.entry(piece.bytes).or_insert_with(|| {
                 let offset = align_up(size, merged.alignment);
                 size = offset.saturating_add(piece.bytes.len() as u64);
-                stored.push((offset as usize, piece.bytes));
+                stored.push((offset, piece.bytes));
                 offset
             });
             if let Some((part, index)) = piece.owner {
@@ -132,10 +131,8 @@ impl<'a> Linker<'a, '_> {
         }
         let start = self.outputs[output].append(size, merged.alignment);
         merged.parts.iter().for_each(|&part| self.parts[part].offset = start);
-        if size <= limits::SECTION_SIZE {
-            let mut contents = vec![0; size as usize];
-            stored.into_iter().for_each(|(offset, bytes)| contents[offset..][..bytes.len()].copy_from_slice(bytes));
-            self.outputs[output].made.push((start, contents));
-        }
+        self.outputs[output]
+            .made
+            .extend(stored.into_iter().map(|(offset, bytes)| (start.saturating_add(offset), bytes.into())));
     }
 }

@@ -12,6 +12,8 @@ mod segments;
 mod symbols;
 mod tables;
 
+use std::fmt;
+
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::image::Image;
 use gfxasm_codeobj::{Object, Printable, Section};
@@ -102,7 +104,7 @@ pub(crate) fn run<'a>(inputs: &[Input<'a>], options: &Options, exact: Option<Exa
         options,
         exact,
         errors: Errors::default(),
-        parts: Vec::new(),
+        parts: Vec::with_capacity(inputs.iter().map(|input| input.object.sections.len()).sum()),
         first_part: Vec::new(),
         symbols: Vec::new(),
         symbol_ids: Vec::new(),
@@ -143,10 +145,23 @@ pub(crate) fn run<'a>(inputs: &[Input<'a>], options: &Options, exact: Option<Exa
     Ok(Linked { image, section_numbers, section_labels, symtab_labels, dynsym_labels })
 }
 
-impl Linker<'_, '_> {
-    /// A place in an input as messages show it: `a.o:(.text+0x10)`.
-    fn location(&self, part: usize, offset: u64) -> String {
+/// A place in an input as messages show it: `a.o:(.text+0x10)`, or the file alone.
+#[derive(Clone, Copy)]
+struct Location<'a> {
+    file: &'a str,
+    place: Option<(&'a [u8], u64)>,
+}
+
+impl fmt::Display for Location<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.file)?;
+        self.place.map_or(Ok(()), |(section, offset)| write!(formatter, ":({}+{offset:#x})", Printable(section)))
+    }
+}
+
+impl<'a> Linker<'a, '_> {
+    fn location(&self, part: usize, offset: u64) -> Location<'a> {
         let Part { input, section, .. } = self.parts[part];
-        format!("{}:({}+{offset:#x})", self.inputs[input].name, Printable(&section.name))
+        Location { file: self.inputs[input].name, place: Some((&section.name, offset)) }
     }
 }

@@ -34,7 +34,7 @@ fn is_absolute(linker: &Linker, id: Option<usize>) -> bool {
     id.is_none_or(|id| matches!(linker.symbols[id].home, Home::Absolute | Home::Nowhere | Home::Discarded))
 }
 
-impl Linker<'_, '_> {
+impl<'a> Linker<'a, '_> {
     fn treatment(&self, flags: u64, kind: RelocationKind, target: Option<usize>) -> Treatment {
         let is_exact = self.exact.is_some();
         let is_half = matches!(kind, RelocationKind::ABS32_LO | RelocationKind::ABS32_HI);
@@ -86,22 +86,19 @@ impl Linker<'_, '_> {
         }
     }
 
-    fn name_of(&self, target: Option<usize>) -> &[u8] {
+    fn name_of(&self, target: Option<usize>) -> &'a [u8] {
         match target.map(|id| &self.symbols[id]) {
             Some(found) => match found.home {
                 Home::Part(part) if found.symbol.kind == STT_SECTION => &self.parts[part].section.name,
-                _ => &found.symbol.name,
+                _ => found.name,
             },
             None => b"address 0",
         }
     }
 
-    /// The relocations of a part that have an effect on bytes that are kept.
-    fn relocations_of<'a>(&self, part: usize, all: &'a [Relocation]) -> Vec<&'a Relocation> {
-        let has_effect = |relocation: &&Relocation| {
-            relocation.kind != RelocationKind::NONE && self.address_in(part, relocation.offset).is_some()
-        };
-        all.iter().filter(has_effect).collect()
+    /// Whether a relocation of a part has an effect on bytes that are kept.
+    fn has_effect(&self, part: usize, relocation: &Relocation) -> bool {
+        relocation.kind != RelocationKind::NONE && self.address_in(part, relocation.offset).is_some()
     }
 
     /// Finds the GOT's entries and the loader's relocations.
@@ -110,14 +107,17 @@ impl Linker<'_, '_> {
         let mut reported = HashSet::new();
         for part in 0..self.parts.len() {
             let (section, true) = (self.parts[part].section, self.parts[part].live) else { continue };
-            for relocation in self.relocations_of(part, &section.relocations) {
+            for relocation in &section.relocations {
+                if !self.has_effect(part, relocation) {
+                    continue;
+                }
                 let Relocation { offset, kind, .. } = *relocation;
                 let target = self.target_of(part, relocation);
                 let lack = target.filter(|_| section.flags & SHF_ALLOC != 0).and_then(|id| self.lack_of(id));
                 if let Some(lack) = lack {
                     if reported.insert(target) {
                         let (name, place) = (Printable(self.name_of(target)), self.location(part, offset));
-                        self.errors.push(format!("{lack}: {name}\n  referenced by {place}"));
+                        self.errors.push(format_args!("{lack}: {name}\n  referenced by {place}"));
                     }
                     continue;
                 }
@@ -131,7 +131,7 @@ impl Linker<'_, '_> {
                     }
                     (Treatment::Refused(why), _) => {
                         let (name, place) = (Printable(self.name_of(target)), self.location(part, offset));
-                        self.errors.push(format!("{place}: cannot use {kind} with `{name}`: {why}"));
+                        self.errors.push(format_args!("{place}: cannot use {kind} with `{name}`: {why}"));
                     }
                     _ => {}
                 }
@@ -209,7 +209,10 @@ impl Linker<'_, '_> {
     fn apply(&mut self, part: usize, contents: &mut [u8]) {
         let section = self.parts[part].section;
         let base = self.outputs[self.parts[part].output].section.header.address;
-        for relocation in self.relocations_of(part, &section.relocations) {
+        for relocation in &section.relocations {
+            if !self.has_effect(part, relocation) {
+                continue;
+            }
             let place = self.address_in(part, relocation.offset).unwrap_or(base);
             let Some(value) = self.value_of(part, relocation, place) else { continue };
             let value = match relocation.kind {
@@ -219,7 +222,7 @@ impl Linker<'_, '_> {
                     if i16::try_from(words).is_err() {
                         let name = Printable(self.name_of(self.target_of(part, relocation)));
                         let place = self.location(part, relocation.offset);
-                        self.errors.push(format!(
+                        self.errors.push(format_args!(
                             "{place}: the branch to `{name}` is out of range: {words} words, of at most 32767"
                         ));
                     }
@@ -254,7 +257,7 @@ impl Linker<'_, '_> {
             }
             let mut contents = vec![0; output.section.header.size as usize];
             let whole = parts.iter().map(|&part| &self.parts[part]).filter(|part| part.pieces.is_empty());
-            let made = made.iter().map(|(offset, bytes)| (*offset, &bytes[..]));
+            let made = made.iter().map(|(offset, bytes)| (*offset, &**bytes));
             for (offset, bytes) in whole.map(|part| (part.offset, &*part.section.data)).chain(made) {
                 contents[offset as usize..][..bytes.len()].copy_from_slice(bytes);
             }

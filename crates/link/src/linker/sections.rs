@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::image::{ImageSection, align_up};
-use gfxasm_codeobj::{Place, Printable, Section};
+use gfxasm_codeobj::limits::PADDING;
+use gfxasm_codeobj::{Bytes, Place, Printable, Section};
 
 use super::symbols::Home;
 use super::{Linker, Part, build_id, merge};
@@ -11,6 +12,9 @@ use crate::layout::reorder;
 use crate::{Relro, limits};
 
 const SIGNATURE: &str = concat!("Linker: gfxasm ", env!("CARGO_PKG_VERSION"), "\0");
+
+/// Few files have more sections than this, besides those that the linker makes.
+const USUAL_OUTPUTS: usize = 7;
 
 /// What makes a section's contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,7 +72,7 @@ pub(super) struct Output<'a> {
     pub number: u32,
     pub parts: Vec<usize>,
     /// Contents that are no copy of one input section, by offset.
-    pub made: Vec<(u64, Vec<u8>)>,
+    pub made: Vec<(u64, Bytes<'a>)>,
 }
 
 impl Output<'_> {
@@ -198,7 +202,8 @@ impl<'a> Linker<'a, '_> {
     }
 
     pub(super) fn form_outputs(&mut self) {
-        let mut by_name: HashMap<&[u8], usize> = HashMap::new();
+        let mut by_name: HashMap<&[u8], usize> = HashMap::with_capacity(USUAL_OUTPUTS);
+        self.outputs.reserve(USUAL_OUTPUTS + MADE.len());
         if self.symbols.iter().any(|symbol| symbol.home == Home::Common) {
             let bss = self.new_output(
                 ImageSection::new(&b".bss"[..], SHT_NOBITS, SHF_ALLOC | SHF_WRITE, 1, 0),
@@ -215,7 +220,7 @@ impl<'a> Linker<'a, '_> {
             let Part { section, live: true, .. } = self.parts[index] else { continue };
             let (name, label) = match self.exact {
                 Some(exact) => (&*section.name, &*exact.labels.sections[index]),
-                None => (output_name(&section.name), output_name(&section.name)),
+                None => [output_name(&section.name); 2].into(),
             };
             let alignment = section.alignment.max(self.exact.is_none().into());
             let output = *by_name.entry(label).or_insert_with(|| {
@@ -236,18 +241,32 @@ impl<'a> Linker<'a, '_> {
             self.lay_out(output, if Some(output) == comment { SIGNATURE.as_bytes() } else { &[] });
         }
 
-        for output in &self.outputs {
-            if output.section.header.kind != SHT_NOBITS && output.section.header.size > limits::SECTION_SIZE {
-                let (name, limit) = (Printable(&output.section.name), limits::SECTION_SIZE >> 30);
-                self.errors.push(format_args!("section {name} would be larger than the limit of {limit} GiB"));
-            }
-        }
+        self.check_sizes();
         for (role, name, kind, flags, alignment, entry_size) in MADE {
             self.new_output(
                 ImageSection::new(name.as_bytes(), kind, flags, alignment, entry_size),
                 role,
                 name.as_bytes(),
             );
+        }
+    }
+
+    /// Refuses sections that would take too much memory, before any is made.
+    fn check_sizes(&mut self) {
+        let mut padding = 0u64;
+        for output in self.outputs.iter().filter(|output| output.section.header.kind != SHT_NOBITS) {
+            let size = output.section.header.size;
+            if size > limits::SECTION_SIZE {
+                let (name, limit) = (Printable(&output.section.name), limits::SECTION_SIZE >> 30);
+                self.errors.push(format_args!("section {name} would be larger than the limit of {limit} GiB"));
+                continue;
+            }
+            padding +=
+                size.saturating_sub(output.parts.iter().map(|&part| self.parts[part].section.data.len() as u64).sum());
+        }
+        if padding > PADDING {
+            self.errors
+                .push(format_args!("the sections would hold more padding than the limit of {} MiB", PADDING >> 20));
         }
     }
 
@@ -337,8 +356,11 @@ impl<'a> Linker<'a, '_> {
             Role::LargeNumbers => options.symbol_table && self.outputs.len() - MADE.len() >= SHN_LORESERVE.into(),
             _ => true,
         };
-        let mut order: Vec<usize> = (0..self.outputs.len()).filter(|&index| is_needed(&self.outputs[index])).collect();
-        order.sort_by_key(|&index| self.outputs[index].rank(options.relro));
+        let mut ranked = Vec::with_capacity(self.outputs.len());
+        let needed = self.outputs.iter().enumerate().filter(|(_, output)| is_needed(output));
+        ranked.extend(needed.map(|(index, output)| (output.rank(options.relro), index)));
+        ranked.sort_unstable();
+        let mut order: Vec<usize> = ranked.into_iter().map(|(_, index)| index).collect();
         if let Some(exact) = self.exact {
             reorder(&mut order, &exact.layout.orders.sections, |&index| self.outputs[index].label);
         }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt};
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Place, Printable, Relocation, Symbol};
 
-use super::{Linker, Role};
+use super::{Linker, Location, Role};
 use crate::{Symbolic, limits};
 
 /// Where a symbol's value is counted from.
@@ -24,9 +24,11 @@ pub(super) enum Home {
 
 #[derive(Clone, Debug)]
 pub(super) struct Resolved<'a> {
-    /// Its `place` means nothing here.
+    /// Its `place` means nothing here, and its name is empty.
     pub symbol: Symbol<'a>,
     pub home: Home,
+    /// Its name, for as long as the inputs last.
+    pub name: &'a [u8],
     /// What an exact layout calls it.
     pub label: &'a [u8],
     /// The input that defines it or first names it; past the last for the linker's own.
@@ -97,8 +99,9 @@ impl<'a> Linker<'a, '_> {
         }
         let labels = self.exact.map(|exact| exact.labels);
         Resolved {
-            symbol: Symbol { name: (&*symbol.name).into(), ..*symbol },
+            symbol: Symbol { name: Default::default(), ..*symbol },
             home,
+            name: &symbol.name,
             label: labels.map_or(&symbol.name, |labels| &labels.symbols[index]),
             input,
             is_listed: labels.is_none_or(|labels| !labels.unlisted[index]),
@@ -106,10 +109,10 @@ impl<'a> Linker<'a, '_> {
         }
     }
 
-    fn definition_place(&self, symbol: &Resolved) -> String {
+    fn definition_place(&self, symbol: &Resolved) -> Location<'a> {
         match symbol.home {
             Home::Part(part) => self.location(part, symbol.symbol.value),
-            _ => self.inputs[symbol.input].name.to_owned(),
+            _ => Location { file: self.inputs[symbol.input].name, place: None },
         }
     }
 
@@ -140,7 +143,7 @@ impl<'a> Linker<'a, '_> {
             _ => {
                 if !self.options.multiple_definitions {
                     let (first, second) = (self.definition_place(old), self.definition_place(&new));
-                    let name = Printable(&new.symbol.name);
+                    let name = Printable(new.name);
                     self.errors
                         .push(format_args!("duplicate symbol: {name}\n  defined at {first}\n  defined at {second}"));
                 }
@@ -161,7 +164,7 @@ impl<'a> Linker<'a, '_> {
         let mut has_dynamic = false;
         let dynamic = Home::OutputStart(self.output_for(Role::Dynamic).expect("every file has .dynamic"));
         for found in self.symbols.iter_mut().filter(|found| !found.symbol.is_local()) {
-            let name = &*found.symbol.name;
+            let name = found.name;
             has_dynamic |= name == b"_DYNAMIC";
             if found.is_defined() || !name.starts_with(b"_") || (self.exact.is_some() && name != b"_DYNAMIC") {
                 continue;
@@ -187,22 +190,27 @@ impl<'a> Linker<'a, '_> {
             };
             if let Some(home) = home {
                 let other = stricter_visibility(found.symbol.visibility(), visibility);
-                let name = std::mem::take(&mut found.symbol.name);
-                found.symbol = Symbol { name, other, binding: STB_GLOBAL, ..Symbol::default() };
+                found.symbol = Symbol { other, binding: STB_GLOBAL, ..Symbol::default() };
                 (found.home, found.input) = (home, own);
             }
         }
         if !has_dynamic && self.exact.is_none_or(|exact| exact.layout.style.dynamic_symbol) {
             let label = &b"_DYNAMIC"[..];
-            let symbol = Symbol { name: label.into(), binding: STB_WEAK, other: STV_HIDDEN, ..Symbol::default() };
-            self.symbols.push(Resolved { symbol, home: dynamic, label, input: own, is_listed: true, got_index: None });
+            let symbol = Symbol { binding: STB_WEAK, other: STV_HIDDEN, ..Symbol::default() };
+            self.symbols.push(Resolved {
+                symbol,
+                home: dynamic,
+                name: label,
+                label,
+                input: own,
+                is_listed: true,
+                got_index: None,
+            });
         }
     }
 
     pub(super) fn defined(&self, name: &[u8]) -> Option<usize> {
-        self.symbols
-            .iter()
-            .position(|found| *found.symbol.name == *name && !found.symbol.is_local() && found.is_defined())
+        self.symbols.iter().position(|found| found.name == name && !found.symbol.is_local() && found.is_defined())
     }
 
     /// The symbol that a relocation of `part` names.

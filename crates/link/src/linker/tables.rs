@@ -1,6 +1,5 @@
 //! The sections that the linker derives: symbol, string and hash tables, `.dynamic`, the GOT and relocations.
 
-use foldhash::{HashMap, HashMapExt};
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::image::SymbolTable;
 use gfxasm_codeobj::records::{DynamicRecord, RelaRecord, SymbolRecord};
@@ -11,6 +10,8 @@ use super::symbols::{Home, Resolved};
 use super::{Linker, Role, build_id, hash};
 use crate::Symbolic;
 use crate::layout::reorder;
+
+const USUAL_DYNAMIC_ENTRIES: usize = 16;
 
 /// The entries of one symbol table.
 #[derive(Default)]
@@ -29,7 +30,7 @@ pub(super) struct Tables {
 impl Linker<'_, '_> {
     /// Stores the names of `order` and then `more` in the string table for `role`.
     fn list(&mut self, order: Vec<usize>, more: &[u8], role: Role, packing: Packing) -> (Listing, u32) {
-        let names: Vec<&[u8]> = order.iter().map(|&id| &*self.symbols[id].symbol.name).chain([more]).collect();
+        let names: Vec<&[u8]> = order.iter().map(|&id| self.symbols[id].name).chain([more]).collect();
         let strings = StringTable::new(&names, packing);
         let mut name_offsets = vec![0; self.symbols.len()];
         order.iter().zip(&strings.offsets).for_each(|(&id, &offset)| name_offsets[id] = offset);
@@ -46,7 +47,7 @@ impl Linker<'_, '_> {
                 && !is_gone
                 && found.symbol.kind != STT_SECTION
                 && !self.options.discard_locals
-                && !(is_merged && found.symbol.name.starts_with(b".L")))
+                && !(is_merged && found.name.starts_with(b".L")))
     }
 
     fn list_symtab(&mut self) -> Listing {
@@ -58,12 +59,12 @@ impl Linker<'_, '_> {
         let (mut listing, _) = self.list(order, &[], Role::SymbolNames, packing);
 
         // Symbols that are local to the file come first, and those of one input stay together.
-        let mut turns = HashMap::new();
+        let (mut turns, mut count) = (vec![None; self.inputs.len() + 1], 0);
         for found in listing.order.iter().map(|&id| &self.symbols[id]).filter(|found| !found.is_dynamic()) {
-            let next = turns.len();
-            turns.entry(found.input).or_insert(next);
+            turns[found.input].get_or_insert(count);
+            count += 1;
         }
-        let turn = |found: &Resolved| if found.is_dynamic() { usize::MAX } else { turns[&found.input] };
+        let turn = |found: &Resolved| if found.is_dynamic() { Some(usize::MAX) } else { turns[found.input] };
         listing.order.sort_by_key(|&id| turn(&self.symbols[id]));
         if let Some(exact) = self.exact {
             reorder(&mut listing.order, &exact.layout.orders.symtab, |&id| self.symbols[id].label);
@@ -82,7 +83,7 @@ impl Linker<'_, '_> {
             reorder(&mut listing.order, &exact.layout.orders.dynsym, |&id| self.symbols[id].label);
         }
         if options.gnu_hash {
-            let hash_of = |found: &Resolved| found.is_defined().then(|| hash::gnu_hash(&found.symbol.name));
+            let hash_of = |found: &Resolved| found.is_defined().then(|| hash::gnu_hash(found.name));
             let mut hashed: Vec<_> = listing.order.iter().map(|&id| (id, hash_of(&self.symbols[id]))).collect();
             let buckets = hash::gnu_buckets(hashed.iter().filter(|(_, hash)| hash.is_some()).count());
             hashed.sort_by_key(|(_, hash)| hash.map(|hash| hash % buckets));
@@ -91,7 +92,7 @@ impl Linker<'_, '_> {
             listing.order = hashed.into_iter().map(|(id, _)| id).collect();
         }
         if options.sysv_hash {
-            let table = hash::sysv_table(listing.order.iter().map(|&id| &*self.symbols[id].symbol.name));
+            let table = hash::sysv_table(listing.order.iter().map(|&id| self.symbols[id].name));
             self.made(Role::Hash).set_data(table);
         }
         (listing, soname_offset)
@@ -146,7 +147,7 @@ impl Linker<'_, '_> {
     fn dynamic_entries(&self, tables: &Tables) -> Vec<DynamicRecord> {
         let options = self.options;
         let header = |role| self.output_for(role).map(|index| self.outputs[index].section.header).unwrap_or_default();
-        let mut entries = Vec::new();
+        let mut entries = Vec::with_capacity(USUAL_DYNAMIC_ENTRIES);
         let mut add = |wanted: bool, tag, value| entries.extend(wanted.then_some(DynamicRecord { tag, value }));
         add(options.soname.is_some(), DT_SONAME, tables.soname_offset);
         let flags = u64::from(options.symbolic == Symbolic::All) * DF_SYMBOLIC
@@ -223,7 +224,7 @@ impl Linker<'_, '_> {
     pub(super) fn fill_tables(&mut self, tables: &Tables) {
         let mut symtab = self.symbol_table(&tables.symtab);
         symtab.large_numbers.resize(4 * (tables.symtab.order.len() + 1), 0);
-        let mut dynamic = Vec::new();
+        let mut dynamic = Vec::with_capacity(USUAL_DYNAMIC_ENTRIES * DynamicRecord::SIZE);
         self.dynamic_entries(tables).iter().for_each(|entry| entry.write(&mut dynamic));
         for (role, contents) in [
             (Role::Symbols, symtab.records),

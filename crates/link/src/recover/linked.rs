@@ -6,7 +6,7 @@ use gfxasm_codeobj::records::SymbolRecord;
 use gfxasm_codeobj::strings::Packing;
 use gfxasm_codeobj::{Elf, ElfRelocation, ElfSection, ElfSymbol, Place, Relocation, RelocationKind, Section, Symbol};
 
-use super::{Draft, GotEntry, Spelling, disjoint, labels, style};
+use super::{Draft, GotEntry, Spelling, disjoint, gives, labels, style};
 use crate::layout::{Kind, Layout, Placement, Style, heads};
 use crate::linker::Role;
 use crate::{Symbolic, limits};
@@ -316,19 +316,23 @@ impl<'e, 'a> Recovery<'e, 'a> {
         let mut layout = Layout { kind: Some(Kind::Linked), style, ..Layout::default() };
         layout.got = draft.got.iter().map(|entry| labels.symbols[entry.symbol as usize].clone()).collect();
 
-        let natural: Vec<&[u8]> =
-            draft.model.natural_symbol_order().into_iter().map(|index| &*labels.symbols[index]).collect();
-        let listed = |&index: &usize| !labels.unlisted[index] || !draft.model.object.symbols[index].is_local();
+        let symbols = &draft.model.object.symbols;
+        let is_listed = |&index: &usize| !labels.unlisted[index] || !symbols[index].is_local();
         let (mut wanted, globals): (Vec<usize>, Vec<usize>) =
-            (0..natural.len()).filter(listed).partition(|&index| draft.model.object.symbols[index].is_local());
+            (0..symbols.len()).filter(is_listed).partition(|&index| symbols[index].is_local());
         wanted.extend(globals);
-        let matters: HashSet<&[u8]> = wanted.iter().map(|&index| &*labels.symbols[index]).collect();
-        let natural: Vec<&[u8]> = natural.into_iter().filter(|label| matters.contains(label)).collect();
-        layout.orders.symbols = heads(&natural, wanted.iter().map(|&index| &*labels.symbols[index]));
+        let natural = draft.model.natural_symbol_order();
+        let label = |index: usize| &*labels.symbols[index];
+        let listed: Vec<&[u8]> = natural.iter().copied().filter(is_listed).map(label).collect();
+        layout.orders.symbols = heads(&listed, wanted.into_iter().map(label));
 
         let mut model = draft.model.clone();
-        model.arrange(&layout);
+        model.order_symbols(natural, &layout);
         let linked = layout.link("", &model, &layout.style.options, false).ok()?;
+        if gives(&linked.image, elf.bytes) {
+            drop(linked);
+            return Some((Draft { is_exact: true, ..draft }, layout));
+        }
         let entry_labels = |table: &Table<'a>| -> Vec<&[u8]> {
             let label = |(entry, symbol): (&ElfSymbol<'a>, &Option<u32>)| {
                 symbol.map_or(entry.name, |index| &labels.symbols[index as usize])

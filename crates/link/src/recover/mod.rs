@@ -51,6 +51,8 @@ struct Draft<'a> {
     got: Vec<GotEntry>,
     /// Whether the file has things that a loader or a linker needs and the object lacks.
     is_incomplete: bool,
+    /// Whether the layout is known to give the file.
+    is_exact: bool,
 }
 
 /// Never fails: what the object and the overrides cannot give becomes a patch.
@@ -159,10 +161,9 @@ impl<'a> Draft<'a> {
         (0..).zip(places).skip(1).filter_map(differing).collect()
     }
 
-    /// Adds the last resort to the layout if the file needs it.
-    fn finish(self, elf: &Elf<'a>, mut layout: Layout) -> Option<Recovered<'a>> {
-        let mut model = self.model.clone();
-        let opened = model.labels.sections.clone();
+    /// Adds to the layout what the file still needs, if it comes to that the last resort.
+    fn complete(&self, elf: &Elf<'a>, mut layout: Layout) -> Option<Layout> {
+        let (mut model, opened) = (self.model.clone(), &self.model.labels.sections);
         model.arrange(&layout);
         let positions: foldhash::HashMap<&[u8], usize> =
             model.labels.sections.iter().map(|label| &**label).zip(0..).collect();
@@ -173,26 +174,43 @@ impl<'a> Draft<'a> {
                 let linked = layout.link("", model, &layout.style.options, true).ok()?;
                 return Some((linked.image, linked.section_numbers));
             }
-            let (mut image, numbers) = model.object.numbered_image();
+            let (mut image, numbers) = layout.relocatable(model);
             layout.frozen.iter().for_each(|frozen| frozen.place_all(&mut image));
             Some((image, numbers))
         }
 
         let (image, numbers) = image_of(&model, &layout)?;
-        if !gives(&image, elf.bytes) {
-            let places = self.placements(elf, &image, &in_source_order(numbers));
-            let mut frozen = Frozen {
-                sections_offset: elf.header.sections_offset,
-                required: self.is_incomplete,
-                places,
-                ..Frozen::default()
-            };
+        if gives(&image, elf.bytes) {
             drop(image);
-            layout.frozen = Some(frozen.clone());
-            let (image, numbers) = image_of(&model, &layout)?;
-            frozen.complete(image, &numbers, elf.bytes);
-            layout.frozen = Some(frozen);
+            return Some(layout);
         }
+        if elf.is_relocatable() && !self.is_incomplete {
+            let mut sections = vec![None; elf.sections.len()];
+            for (place, label) in self.places.iter().zip(opened) {
+                sections[place.number as usize] = Some(positions[&**label] as u32);
+            }
+            let rearranged = relocatable::rearranged(elf, &model, &sections, &layout);
+            if let Some(layout) = rearranged.filter(|layout| gives(&layout.relocatable(&model).0, elf.bytes)) {
+                return Some(layout);
+            }
+        }
+        let places = self.placements(elf, &image, &in_source_order(numbers));
+        let mut frozen = Frozen {
+            sections_offset: elf.header.sections_offset,
+            required: self.is_incomplete,
+            places,
+            ..Frozen::default()
+        };
+        drop(image);
+        layout.frozen = Some(frozen.clone());
+        let (image, numbers) = image_of(&model, &layout)?;
+        frozen.complete(image, &numbers, elf.bytes);
+        layout.frozen = Some(frozen);
+        Some(layout)
+    }
+
+    fn finish(self, elf: &Elf<'a>, layout: Layout) -> Option<Recovered<'a>> {
+        let layout = if self.is_exact { layout } else { self.complete(elf, layout)? };
         let Draft { model: Model { object, labels, .. }, places, got, .. } = self;
         let address = |place: &Placement| if elf.is_relocatable() { 0 } else { place.address };
         let (addresses, numbers) = places.iter().map(|place| (address(place), place.number)).unzip();

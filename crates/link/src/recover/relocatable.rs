@@ -2,9 +2,9 @@
 
 use foldhash::{HashSet, HashSetExt};
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{Elf, Object, Place, Symbol};
+use gfxasm_codeobj::{Elf, ElfSection, Object, Part, Place, Symbol};
 
-use super::{Draft, Spelling, disjoint, labels};
+use super::{Draft, Spelling, disjoint, labels, style};
 use crate::layout::{Kind, Layout, Model, Placement, heads};
 use crate::limits;
 
@@ -82,4 +82,38 @@ pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Draft<'a
     layout.orders.sections = heads(&opened, in_file.iter().map(|label| &**label));
     layout.orders.symbols = draft.symbol_order();
     Some((draft, layout))
+}
+
+/// `layout` with what it takes for a file that llvm-mc has not written. `sections` gives the index in `model` of each
+/// of the file's sections that it has.
+pub(super) fn rearranged(elf: &Elf, model: &Model, sections: &[Option<u32>], layout: &Layout) -> Option<Layout> {
+    let mut layout = Layout { style: style::style_of_relocatable(elf), ..layout.clone() };
+    let index_of = |number: u32| *sections.get(number as usize)?;
+    let part_of = |section: &ElfSection| match section.kind {
+        _ if sections[section.index as usize].is_some() => index_of(section.index).map(Part::Section),
+        SHT_REL | SHT_RELA => index_of(section.info).map(Part::Relocations),
+        SHT_GROUP => {
+            let first = index_of(u32::from_le_bytes(*section.data.as_chunks().0.get(1)?))?;
+            model.object.sections[first as usize].group.map(Part::Group)
+        }
+        SHT_LLVM_ADDRSIG => Some(Part::AddressSignificant),
+        SHT_SYMTAB => Some(Part::Symbols),
+        SHT_STRTAB if layout.style.has_shstrtab && section.index == elf.header.names_index.into() => {
+            Some(Part::SectionNames)
+        }
+        SHT_STRTAB => Some(Part::Names),
+        _ => None,
+    };
+    let table: Vec<Part> = elf.sections.get(1..)?.iter().map(part_of).collect::<Option<_>>()?;
+    let natural = layout.arrangement(model);
+    let heads_for = |natural: &[Part], wanted: &[Part]| {
+        let (natural, wanted) = (model.part_labels(natural), model.part_labels(wanted));
+        heads(&natural.iter().map(|label| &**label).collect::<Vec<_>>(), wanted.iter().map(|label| &**label))
+    };
+    let mut contents: Vec<_> = table.iter().zip(&elf.sections[1..]).collect();
+    contents.sort_by_key(|(_, section)| (section.offset, !section.data.is_empty()));
+    let contents: Vec<Part> = contents.into_iter().map(|(&part, _)| part).collect();
+    layout.orders.table = heads_for(&natural.table, &table);
+    layout.orders.contents = heads_for(&natural.contents, &contents);
+    Some(layout)
 }

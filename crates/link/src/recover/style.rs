@@ -1,4 +1,4 @@
-//! Reads from a linked file which flags and which tools made it.
+//! Reads from a file which flags and which tools made it.
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::records::{DynamicRecord, SymbolRecord};
@@ -42,9 +42,10 @@ pub(super) fn knows_dynamic_entries(elf: &Elf) -> bool {
     dynamic_entries(elf).all(|entry| KNOWN.contains(&entry.tag))
 }
 
-/// The packing that gives `table` for these names, which are in the order of their offsets.
-fn packing_of(mut names: Vec<(u32, &[u8])>, table: &[u8], usual: Packing) -> Packing {
-    if usual == Packing::Plain
+/// The packing that gives `table` for these names at these offsets. If `is_any_order`, they may have been stored in
+/// another order than this one.
+fn packing_of(mut names: Vec<(u32, &[u8])>, table: &[u8], usual: Packing, is_any_order: bool) -> Packing {
+    if is_any_order
         && names.iter().map(|(_, name)| name.len() + usize::from(!name.is_empty())).sum::<usize>() + 1 == table.len()
     {
         names.sort_unstable_by_key(|&(offset, _)| offset);
@@ -86,16 +87,30 @@ pub(super) fn style_of(elf: &Elf, symtab: &[ElfSymbol]) -> Style {
         ..Options::default()
     };
 
-    let mut style = Style { options, ..Style::default() };
+    let has_dynamic =
+        elf.section_of_kind(SHT_SYMTAB).is_none() || symtab.iter().any(|symbol| symbol.name == b"_DYNAMIC");
+    Style { options, dynamic_symbol: has_dynamic, ..with_packings(elf, symtab) }
+}
+
+pub(super) fn style_of_relocatable(elf: &Elf) -> Style {
+    let has_shstrtab = elf.section_of_kind(SHT_SYMTAB).is_some_and(|table| table.link != elf.header.names_index.into());
+    let style = if has_shstrtab { with_packings(elf, &elf.symbols().unwrap_or_default()) } else { Style::default() };
+    let links_addrsig = elf.section_of_kind(SHT_LLVM_ADDRSIG).is_none_or(|list| list.link != 0);
+    Style { has_shstrtab, links_addrsig, ..style }
+}
+
+/// The default style, but for how the two tables of names are stored.
+fn with_packings(elf: &Elf, symtab: &[ElfSymbol]) -> Style {
+    let mut style = Style::default();
     if let Some(table) = elf.section(elf.header.names_index.into()) {
         let names = elf.sections.iter().map(|section| (section.name_offset, section.name)).collect();
-        style.section_names = packing_of(names, table.data, Packing::Unique);
+        style.section_names = packing_of(names, table.data, Packing::Unique, false);
     }
     if let Some(table) = elf.section_of_kind(SHT_SYMTAB) {
         let offsets = SymbolRecord::table(table.data).map(|record| record.name_offset);
         let names = offsets.zip(symtab.iter().map(|symbol| symbol.name)).collect();
-        style.symbol_names = packing_of(names, elf.section(table.link).map_or(&[], |names| names.data), Packing::Plain);
-        style.dynamic_symbol = symtab.iter().any(|symbol| symbol.name == b"_DYNAMIC");
+        let strings = elf.section(table.link).map_or(&[][..], |strings| strings.data);
+        style.symbol_names = packing_of(names, strings, Packing::Plain, !elf.is_relocatable());
     }
     style
 }

@@ -119,6 +119,11 @@ fn the_lines_of_a_removed_function_go_with_it() {
 fn debug_data_that_cannot_follow_is_dropped_with_a_warning() {
     for (more, flags, why) in [
         (".section .debug_novel\n.byte 1\n", "", "gfxasm does not rewrite .debug_novel"),
+        (
+            ".section .debug_abbrev\n.byte 9, 1, 0\n.fill 257, 2, 0x1903\n.byte 0, 0\n",
+            "",
+            "a form that gfxasm does not rewrite",
+        ),
         ("", "-c", "only in a linked file"),
     ] {
         let sandbox = disassembled(&(source(4, ".debug_frame") + more), flags);

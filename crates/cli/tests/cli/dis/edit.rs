@@ -141,3 +141,19 @@ fn a_listing_and_a_build_id_are_never_left_stale() {
     assert_has(&String::from_utf8_lossy(renewed.section_named(".AMDGPU.disasm").unwrap().data), "0000BEEF");
     assert_ne!(linked.note("GNU", NT_GNU_BUILD_ID).unwrap(), dropped.note("GNU", NT_GNU_BUILD_ID).unwrap());
 }
+
+#[test]
+fn relocations_that_a_linker_has_kept_are_never_left_stale() {
+    let kept =
+        ".section .rela.text\n.quad 0x1700, 0x100000003, 0\n.gfxasm_section .rela.text, type=4\n.gfxasm_file linked\n";
+    let sandbox = disassembled(&format!("{LIBRARY}{kept}"), "");
+    let mut file = sandbox.read("in.co");
+    let elf = Elf::parse(&file).unwrap();
+    let [table, symbols] = [".rela.text", ".symtab"].map(|name| elf.section_named(name).unwrap().index);
+    let link = elf.header.sections_offset as usize + 64 * table as usize + 40;
+    file[link] = symbols as u8;
+    sandbox.write("kept.co", file);
+    sandbox.ok("dis kept.co -o in.s");
+    edit(&sandbox, "\ts_mul_i32", "added:\n\ts_mul_i32");
+    assert_has(&sandbox.run("as edited.s -o edited.co").stderr, "left out .rela.text");
+}

@@ -3,11 +3,11 @@
 use gfxasm_codeobj::Elf;
 use gfxasm_codeobj::consts::*;
 
-use super::{LIBRARY, disassembled, symbol_names};
+use super::{LIBRARY, disassembled, edit, section_names, symbol_names};
 use crate::support::{Sandbox, assert_has};
 
 #[track_caller]
-fn assert_comes_back(sandbox: &Sandbox, file: &str, flags: &str) -> String {
+pub(super) fn assert_comes_back(sandbox: &Sandbox, file: &str, flags: &str) -> String {
     sandbox.ok(&format!("dis {file} -o back.s"));
     sandbox.ok(&format!("as back.s {flags} -o back.co"));
     assert!(
@@ -112,26 +112,49 @@ fn an_unknown_processor_is_data_unless_a_relative_is_named() {
 }
 
 #[test]
-fn names_from_a_file_stay_names() {
-    let sandbox = disassembled(&LIBRARY.replace("helper", "helper_with_a_name_of_32_letters"), "");
-    let file = sandbox.read("in.co");
-    let at = file.windows(12).rposition(|part| part == b"helper_with_").unwrap();
-    for name in [
-        &b"\"\n.incbin \"/etc/passwd\"\n\x1b[2J\xff"[..],
-        b".Lhelper\0",
-        b"v0\0",
-        b"a b;c\0",
-        b"table\0",
-        b"\0",
-        b".text\0",
-        b"f@rel32\0",
+fn objects_as_other_tools_arrange_them_need_no_patches() {
+    let stale_list = ".section .llvm_addrsig,\"e\"\n.byte 99\n.gfxasm_section .llvm_addrsig, type=0x6fff4c03\n";
+    // The first two are as `ld.lld -r` and `llvm-strip` write them.
+    for (layout, table, contents) in [
+        (
+            "shstrtab=yes\n",
+            ".text .rela.text .rodata .rela.rodata .data .rela.data .note .symtab .shstrtab .strtab",
+            ".text .rodata .data .note .rela.text .rela.rodata .rela.data .symtab .shstrtab .strtab",
+        ),
+        (
+            &format!("addrsig_link=no\n{stale_list}.gfxasm_order contents, .symtab, .llvm_addrsig, .strtab\n"),
+            ".strtab .text .rela.text .rodata .rela.rodata .data .rela.data .note .llvm_addrsig .symtab",
+            ".text .rodata .data .note .symtab .rela.text .rela.rodata .rela.data .llvm_addrsig .strtab",
+        ),
+        (
+            "shstrtab=yes, symbol_names=tails\n.gfxasm_order table, .strtab, .text\n",
+            ".strtab .text .rela.text .rodata .rela.rodata .data .rela.data .note .symtab .shstrtab",
+            ".text .rodata .data .note .rela.text .rela.rodata .rela.data .symtab .shstrtab .strtab",
+        ),
     ] {
-        let mut file = file.clone();
-        file[at..][..name.len()].copy_from_slice(name);
-        sandbox.write("odd.co", file);
-        let source = assert_comes_back(&sandbox, "odd.co", "");
-        assert!(source.lines().all(|line| !line.trim_start().starts_with(".incbin") && !line.contains('\x1b')));
+        let sandbox = disassembled(&format!("{LIBRARY}.gfxasm_file relocatable, {layout}"), "-c");
+        assert!(!assert_comes_back(&sandbox, "in.co", "-c").contains(".gfxasm_frozen"), "{layout}");
+        edit(&sandbox, "s_mul_i32", "v_nop\ns_mul_i32");
+        assert_eq!(sandbox.run("as edited.s -c -o edited.co").stderr, "");
+        let file = sandbox.read("edited.co");
+        let mut elf = Elf::parse(&file).unwrap();
+        assert_eq!(section_names(&elf), table);
+        elf.sections.sort_by_key(|section| section.offset);
+        assert_eq!(section_names(&elf), contents);
     }
+}
+
+#[test]
+fn a_group_keeps_the_section_symbol_that_lld_gives_it() {
+    let source = ".section i,\"aG\",@progbits,g,comdat\n.quad x\n.set blank, 0\n\
+        .gfxasm_file relocatable, shstrtab=yes\n.gfxasm_symbol blank, name=\"\"\n";
+    let sandbox = disassembled(source, "-c --mcpu gfx900");
+    assert!(!assert_comes_back(&sandbox, "in.co", "-c").contains(".gfxasm_frozen"));
+    let file = sandbox.read("in.co");
+    let elf = Elf::parse(&file).unwrap();
+    let group = gfxasm_codeobj::Place::Section(elf.section_of_kind(SHT_GROUP).unwrap().index);
+    assert!(elf.symbols().unwrap().iter().any(|symbol| (symbol.kind, symbol.place) == (STT_SECTION, group)));
+    assert_eq!(elf.section_named(".relai").unwrap().flags, SHF_GROUP | SHF_INFO_LINK);
 }
 
 #[test]
@@ -200,9 +223,22 @@ fn any_bytes_come_back_as_raw_code() {
 #[test]
 fn the_source_is_the_same_for_any_number_of_threads() {
     let many = ".rept 60\nkernel k\\+\n.rept 900\nv_mov_b32 v1, 0x1234\ns_cbranch_scc0 1f\n1:\n.endr\ns_endpgm\nend_kernel k\\+\n.endr\n";
-    let sandbox = disassembled(&format!("{LIBRARY}{many}"), "");
-    assert!(sandbox.read("in.co").len() > 1 << 19);
-    assert!(sandbox.ok("dis in.co -j 1") == sandbox.ok("dis in.co -j 3"));
+    let huge = "kernel huge\n.rept 9000\nv_add_f32 v1, \\+, v2\naddress_of table, rel32\ns_cbranch_scc0 1f\n1:\n.endr\nend_kernel huge\n";
+    let data = ".section opaque\nblob: .fill 50001, 3, 0x1234\n.data\n.fill 50000, 3, 0x1234\n\
+        .section .note\n.long 0, 80000, 1\n.zero 80000\n.section .debug_str\n.asciz \"text\"\n";
+    let sandbox = disassembled(&format!("{LIBRARY}{many}{huge}{data}"), "");
+    let source = sandbox.ok("dis in.co -j 1");
+    assert!(source == sandbox.ok("dis in.co -j 3") && source == assert_comes_back(&sandbox, "in.co", ""));
+    assert!(source.lines().filter(|line| line.starts_with("\t.base64") && line.contains('=')).count() <= 1);
+}
+
+#[test]
+fn files_that_are_verified_together_are_reported_in_order() {
+    let sandbox = disassembled(LIBRARY, "");
+    let [alone, together] = [1, 3].map(|jobs| sandbox.run(&format!("verify -j {jobs} in.co in.s in.co none.co in.co")));
+    assert_eq!((alone.status, alone.stdout.lines().count()), (1, 3));
+    assert_has(&alone.stderr, "2 of 5 files failed");
+    assert_eq!((alone.status, alone.stdout, alone.stderr), (together.status, together.stdout, together.stderr));
 }
 
 #[test]
@@ -247,4 +283,10 @@ fn a_wave_size_that_the_processor_lacks_is_not_used() {
     file[descriptor + 57] &= !4;
     sandbox.write("odd.co", file);
     assert_has(&assert_comes_back(&sandbox, "odd.co", ""), "vcc_lo, 1, v0");
+}
+
+#[test]
+fn a_relocation_that_writes_nothing_at_the_start_of_a_descriptor_comes_back() {
+    let source = LIBRARY.replace("  .amdhsa_kernel", ".reloc ., R_AMDGPU_NONE, 0\n.amdhsa_kernel");
+    assert_has(&assert_comes_back(&disassembled(&source, "-c"), "in.co", "-c"), "R_AMDGPU_NONE, 0\n\t.amdhsa_kernel");
 }

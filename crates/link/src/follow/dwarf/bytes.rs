@@ -1,5 +1,7 @@
 //! DWARF's numbers. Whatever does not fit, or lies outside the data, is `None`.
 
+pub(super) use gfxasm_codeobj::records::push_uleb128 as push_unsigned;
+
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     data: &'a [u8],
@@ -85,14 +87,6 @@ pub(super) fn put(out: &mut [u8], at: usize, size: usize, value: u64) -> Option<
 /// Sets the length of the unit that starts at `start` and runs to the end.
 pub(super) fn close_unit(out: &mut [u8], start: usize) -> Option<()> {
     put(out, start, 4, (out.len() - start - 4) as u64)
-}
-
-pub(super) fn push_unsigned(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
 }
 
 pub(super) fn push_signed(out: &mut Vec<u8>, mut value: i64) {

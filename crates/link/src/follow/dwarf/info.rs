@@ -19,9 +19,6 @@ const LOCATIONS: [u64; 11] = [0x02, 0x19, 0x2a, 0x38, 0x40, 0x46, 0x48, 0x4a, 0x
 const FORM_INDIRECT: u64 = 0x16;
 const FORM_IMPLICIT_CONST: u64 = 0x21;
 
-/// The most attributes that an entry has. Some take no room, so they could otherwise cost time without bound.
-const ATTRIBUTE_LIMIT: usize = 256;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Table {
     Lines,
@@ -150,7 +147,7 @@ fn abbreviations(data: &[u8]) -> Option<Abbreviations> {
             }
             attributes.push(pair);
         }
-        (attributes.len() <= ATTRIBUTE_LIMIT).then_some(())?;
+        (attributes.len() <= crate::limits::DWARF_ATTRIBUTES).then_some(())?;
         all.insert((table, code), attributes);
     }
     Some(all)
