@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use gfxasm_asm::{Product, Severity};
 use gfxasm_codeobj::{Elf, Printable};
+use gfxasm_container::parallel;
 use gfxasm_disasm::{Options, Report, disassemble};
 use gfxasm_target::Processor;
 
@@ -32,6 +33,8 @@ pub struct Args {
 
 /// The source, the object and the file that is made again, for each byte of a code object.
 const HEAP_PER_BYTE: usize = 8;
+
+type Verdict = Result<Report, String>;
 
 #[derive(Default)]
 struct Tally {
@@ -79,10 +82,10 @@ fn difference(elf: &Elf, rebuilt: &[u8]) -> String {
     )
 }
 
-fn round_trip(file: &[u8], processor: Option<Processor>) -> Result<Report, String> {
+fn round_trip(file: &[u8], processor: Option<Processor>, threads: usize) -> Verdict {
     let elf = Elf::parse(file).map_err(|error| error.to_string())?;
     let mut source = Vec::with_capacity(3 * file.len());
-    let report = disassemble(file, &Options { processor, ..Options::default() }, &mut source)
+    let report = disassemble(file, &Options { processor, threads, ..Options::default() }, &mut source)
         .map_err(|error| error.to_string())?;
     let product = if elf.is_relocatable() { Product::Relocatable } else { Product::Loadable };
     let options = gfxasm_asm::Options { product, file_access: false, ..gfxasm_asm::Options::new("source") };
@@ -97,13 +100,15 @@ fn round_trip(file: &[u8], processor: Option<Processor>) -> Result<Report, Strin
 }
 
 impl Args {
-    /// Adds the objects that pass to `tally`.
-    fn verify(&self, path: &PathBuf, tally: &mut Tally) -> Outcome {
-        let input = Input::open(path)?;
-        let objects = Objects::of(&input, self.choice.selection(self.mcpu.as_deref())?, self.jobs)?;
-        let processor = objects.read_as().map(|id| id.processor);
+    /// Adds the objects that pass to `tally`. If the input is a bare code object, its `verdict` may be known already.
+    fn verify(&self, input: &Input, verdict: Option<Verdict>, tally: &mut Tally) -> Outcome {
+        let objects = Objects::of(input, self.choice.selection(self.mcpu.as_deref())?, self.jobs)?;
+        let (processor, verdict) =
+            (objects.read_as().map(|id| id.processor), verdict.filter(|_| objects.container.is_bare()));
+        let threads = if objects.container.is_bare() { self.jobs.threads() } else { 1 };
         let work = |object: &gfxasm_container::Object| {
-            round_trip(&object.bytes, processor).in_file(objects.name(object.entry))
+            let verdict = verdict.clone().unwrap_or_else(|| round_trip(&object.bytes, processor, threads));
+            verdict.in_file(objects.name(object.entry))
         };
         objects.for_each(HEAP_PER_BYTE, work, |entry, Report { code_bytes, spelled_bytes, .. }| {
             let own = Tally { objects: 1, code_bytes, spelled_bytes };
@@ -119,16 +124,28 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    args.mcpu.as_deref().map(parse_mcpu).transpose()?;
+    let processor = args.mcpu.as_deref().map(parse_mcpu).transpose()?.map(|id| id.processor);
+    // The objects in one container share the threads. So do several files that are bare code objects.
+    let threads = if args.files.len() > 1 { args.jobs.threads() } else { 1 };
+    let open = |path| {
+        let input = Input::open(path);
+        let bare = input.as_ref().ok().map(Input::bytes).filter(|bytes| threads > 1 && Elf::parse(bytes).is_ok());
+        let size = bare.map(<[u8]>::len);
+        ((input, size.is_some()), HEAP_PER_BYTE * size.unwrap_or(0))
+    };
+    let work = |(input, is_bare): (Outcome<Input>, bool)| {
+        input.map(|input| (is_bare.then(|| round_trip(input.bytes(), processor, 1)), input))
+    };
     let (mut total, mut failures) = (Tally::default(), 0);
-    for path in &args.files {
+    parallel::in_order_by_weight(args.files.iter().map(open), threads, work, |opened| -> Outcome {
         let mut tally = Tally::default();
-        match args.verify(path, &mut tally) {
+        match opened.and_then(|(verdict, input)| args.verify(&input, verdict, &mut tally)) {
             Err(failure @ (Failure::Input(_) | Failure::Reported)) => failures += usize::from(failure.conclude() != 0),
             outcome => outcome?,
         }
         total.add(&tally);
-    }
+        Ok(())
+    })?;
     match (failures, args.files.len()) {
         (0, 1) => Ok(()),
         (0, _) => Output::print(total.line("total")),
