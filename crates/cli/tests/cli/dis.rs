@@ -3,6 +3,8 @@
 mod debug;
 mod edit;
 mod linking;
+mod names;
+mod released;
 mod source;
 
 use gfxasm_codeobj::{Elf, ElfSymbol};
