@@ -1,15 +1,12 @@
 //! ELF's numbers, under their usual names.
 
 pub const ET_REL: u16 = 1;
-pub const ET_EXEC: u16 = 2;
 pub const ET_DYN: u16 = 3;
 pub const EM_AMDGPU: u16 = 224;
 
 pub const ELFOSABI_NONE: u8 = 0;
 pub const ELFOSABI_GNU: u8 = 3;
 pub const ELFOSABI_AMDGPU_HSA: u8 = 64;
-pub const ELFOSABI_AMDGPU_PAL: u8 = 65;
-pub const ELFOSABI_AMDGPU_MESA3D: u8 = 66;
 
 pub const SHT_NULL: u32 = 0;
 pub const SHT_PROGBITS: u32 = 1;
@@ -112,11 +109,8 @@ pub const DF_TEXTREL: u64 = 4;
 pub const DF_BIND_NOW: u64 = 8;
 pub const DF_1_NOW: u64 = 1;
 
-pub const GRP_COMDAT: u32 = 1;
-
 pub const NT_GNU_BUILD_ID: u32 = 3;
 pub const NT_AMD_HSA_CODE_OBJECT_VERSION: u32 = 1;
-pub const NT_AMD_HSA_HSAIL: u32 = 2;
 pub const NT_AMD_HSA_ISA_VERSION: u32 = 3;
 pub const NT_AMD_HSA_METADATA: u32 = 10;
 pub const NT_AMD_HSA_ISA_NAME: u32 = 11;

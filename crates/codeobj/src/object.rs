@@ -104,6 +104,10 @@ impl<'a> Section<'a> {
         Section { name: name.into(), kind, flags, alignment: 1, ..Section::default() }
     }
 
+    pub fn is_code(&self) -> bool {
+        self.flags & SHF_EXECINSTR != 0 && self.kind != SHT_NOBITS
+    }
+
     pub fn size(&self) -> u64 {
         if self.kind == SHT_NOBITS { self.reserved } else { self.data.len() as u64 }
     }

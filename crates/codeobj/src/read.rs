@@ -12,6 +12,19 @@ fn uleb128_list(data: &[u8]) -> impl Iterator<Item = u32> {
     data.split_inclusive(|byte| byte & 0x80 == 0).map(value)
 }
 
+impl<'a> From<&ElfSection<'a>> for Section<'a> {
+    /// Without its relocations, its group and its link.
+    fn from(entry: &ElfSection<'a>) -> Section<'a> {
+        Section {
+            alignment: entry.alignment,
+            entry_size: entry.entry_size,
+            data: entry.data.into(),
+            reserved: if entry.kind == SHT_NOBITS { entry.size } else { 0 },
+            ..Section::new(entry.name, entry.kind, entry.flags)
+        }
+    }
+}
+
 impl<'a> Object<'a> {
     pub fn read(elf: &Elf<'a>) -> Result<Object<'a>> {
         Self::read_numbered(elf).map(|(object, _)| object)
@@ -48,13 +61,7 @@ impl<'a> Object<'a> {
                 }
                 _ => {
                     places[entry.index as usize] = Place::Section(object.sections.len() as u32);
-                    object.sections.push(Section {
-                        alignment: entry.alignment,
-                        entry_size: entry.entry_size,
-                        data: entry.data.into(),
-                        reserved: if entry.kind == SHT_NOBITS { entry.size } else { 0 },
-                        ..Section::new(entry.name, entry.kind, entry.flags)
-                    });
+                    object.sections.push(entry.into());
                 }
             }
         }

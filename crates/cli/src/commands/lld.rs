@@ -178,7 +178,11 @@ pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Vec<u8>)]) -> Outco
         }
     }
     if shows_version {
-        Output::print(concat!("gfxasm ", env!("CARGO_PKG_VERSION"), " as LLD 22 (compatible with GNU linkers)\n"))?;
+        Output::print_aside(concat!(
+            "gfxasm ",
+            env!("CARGO_PKG_VERSION"),
+            " as LLD 22 (compatible with GNU linkers)\n"
+        ))?;
     }
     match (named.is_empty(), is_shared) {
         (true, _) if shows_version => return Ok(()),

@@ -224,7 +224,7 @@ impl<'a> Plan<'a> {
     /// The sections of code with their indexes, in the order of the file.
     fn code_sections(&self) -> Vec<(usize, Code<'a>)> {
         let code = |(index, section): (usize, &Section<'a>)| match section.data {
-            std::borrow::Cow::Borrowed(bytes) if sections::is_code(section) => {
+            std::borrow::Cow::Borrowed(bytes) if section.is_code() => {
                 Some((index, Code { section: self.file.numbers[index], address: self.file.addresses[index], bytes }))
             }
             _ => None,

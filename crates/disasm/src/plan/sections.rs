@@ -22,10 +22,6 @@ pub struct Stated {
     pub entry_size: u64,
 }
 
-pub fn is_code(section: &Section) -> bool {
-    section.flags & SHF_EXECINSTR != 0 && section.kind != SHT_NOBITS
-}
-
 /// The name of a type that a source states: one of ELF's own, which every assembler knows.
 pub fn type_name(kind: u32) -> Option<&'static str> {
     SECTION_TYPES.iter().find(|row| row.1 == kind && kind <= SHT_PREINIT_ARRAY).map(|row| row.0)
@@ -61,13 +57,13 @@ pub fn can_spell(section: &Section) -> bool {
         && !is_taken
         && !(name[0] == b'.' && name[1].is_ascii_digit())
         && !name.starts_with(b"UC_VERSION_")
-        && (implied_flags(name) & SHF_EXECINSTR == 0 || is_code(section))
+        && (implied_flags(name) & SHF_EXECINSTR == 0 || section.is_code())
         && fixed(name).is_none_or(|fixed| {
             (fixed.kind == SHT_NOBITS) == (section.kind == SHT_NOBITS)
-                && (fixed.flags & SHF_EXECINSTR != 0) == is_code(section)
+                && (fixed.flags & SHF_EXECINSTR != 0) == section.is_code()
                 && section.group.is_none()
         })
-        && (name != b".note" || (section.kind == SHT_NOTE && section.group.is_none() && !is_code(section)))
+        && (name != b".note" || (section.kind == SHT_NOTE && section.group.is_none() && !section.is_code()))
 }
 
 impl Plan<'_> {
@@ -132,7 +128,7 @@ impl Plan<'_> {
         for (index, section) in object.sections.iter().enumerate().filter(|&(index, _)| is_written[index]) {
             let (label, stated) = (&labels.sections[index], self.stated(index));
             let unless = |stated: u64, real: u64| (stated != real).then_some(real);
-            let least = if is_code(section) { 4 } else { 1 }.max(needed[index]);
+            let least = if section.is_code() { 4 } else { 1 }.max(needed[index]);
 
             let unchanged = SectionOverride { label: label.clone(), ..SectionOverride::default() };
             let with = SectionOverride {

@@ -8,7 +8,6 @@ use gfxasm_codeobj::{Place, Printable, RelocationKind};
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_target::Os;
 
-use super::sections::is_code;
 use super::{Contents, Descriptor, Mark, Plan, Unit};
 
 const KERNEL_ALIGNMENT: u64 = 256;
@@ -69,7 +68,7 @@ impl Plan<'_> {
             [] if self.is_relocatable => None,
             [] => self
                 .locate(loaded, address.wrapping_add_signed(distance))
-                .filter(|&(section, _)| is_code(self.section(section))),
+                .filter(|&(section, _)| self.section(section).is_code()),
             [only]
                 if self.is_relocatable && (only.kind, only.offset) == (RelocationKind::REL64, start + ENTRY_FIELD) =>
             {
@@ -148,7 +147,7 @@ impl Plan<'_> {
                 if abi.is_some()
                     && !has_descriptors
                     && is_plain
-                    && is_code(self.section(section))
+                    && self.section(section).is_code()
                     && start % KERNEL_ALIGNMENT == 0
                 {
                     stretch.contents = Contents::KernelCode;
@@ -253,13 +252,13 @@ impl Plan<'_> {
             let is_named = last_mark.is_some_and(|&(offset, mark)| offset == floor && mark >= Mark::Symbol(0));
             let gap = section.data.get(floor as usize..end as usize).filter(|_| !is_named);
             let (size, fill) = match gap {
-                Some(gap) if is_code(section) && end % 4 == 0 => {
+                Some(gap) if section.is_code() && end % 4 == 0 => {
                     let mut words =
                         gap.as_rchunks::<4>().1.iter().rev().map(|&word| u32::from_le_bytes(word)).peekable();
                     let fill = words.peek().copied();
                     (4 * words.take_while(|&word| Some(word) == fill).count() as u64, fill)
                 }
-                Some(gap) if !is_code(section) && gap.iter().all(|&byte| byte == 0) => (gap.len() as u64, None),
+                Some(gap) if !section.is_code() && gap.iter().all(|&byte| byte == 0) => (gap.len() as u64, None),
                 _ => continue,
             };
             let enough = (size + 1).next_power_of_two().max(unit.alignment);

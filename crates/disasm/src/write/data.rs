@@ -7,7 +7,6 @@ use gfxasm_codeobj::consts::*;
 
 use super::Writer;
 use crate::names::push_string;
-use crate::plan::sections::is_code;
 use crate::plan::{Plan, Unit};
 
 const WORDS_PER_LINE: usize = 4;
@@ -45,7 +44,7 @@ impl Writer<'_, '_> {
     /// `part` is the whole unit, unless that [`is_all_base64`].
     pub(super) fn data(&mut self, unit: &Unit, part: Range<u64>) {
         let (section, mut at) = (self.plan.section(unit.section), part.start);
-        if self.plan.settings.is_none() && is_code(section) {
+        if self.plan.settings.is_none() && section.is_code() {
             self.code_bytes += part.end - at;
             self.unspelled_bytes += part.end - at;
         }

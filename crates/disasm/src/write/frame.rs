@@ -12,7 +12,7 @@ use gfxasm_target::Os;
 
 use super::Writer;
 use crate::names::{is_identifier, push_label, push_string};
-use crate::plan::sections::{LETTERED, is_code, type_name};
+use crate::plan::sections::{LETTERED, type_name};
 use crate::plan::symbols::Form;
 use crate::plan::{Contents, Step, Unit};
 
@@ -175,7 +175,7 @@ impl Writer<'_, '_> {
             self.out.push(OWN_END);
         }
         let alignment = if step.enters == Some(true) { plan.alignment_of(unit.section) } else { unit.alignment };
-        let fill = unit.padding.filter(|&word| is_code(plan.section(unit.section)) && !self.is_usual_fill(word));
+        let fill = unit.padding.filter(|&word| plan.section(unit.section).is_code() && !self.is_usual_fill(word));
         let _ = match fill {
             Some(word) => writeln!(self.out, "\t.p2alignl {}, {word:#x}", alignment.ilog2()),
             None if alignment > 1 => writeln!(self.out, "\t.p2align {}", alignment.ilog2()),

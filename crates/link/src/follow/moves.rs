@@ -68,7 +68,7 @@ pub(crate) fn extents(object: &Object, labels: &Labels) -> Vec<Extent> {
     }
     let mut extents = Vec::new();
     for (index, (section, mut starts)) in object.sections.iter().zip(starts).enumerate() {
-        let is_code = section.flags & SHF_EXECINSTR != 0 && section.kind != SHT_NOBITS;
+        let is_code = section.is_code();
         if section.flags & SHF_ALLOC == 0 || section.kind == SHT_NOTE {
             continue;
         }

@@ -100,14 +100,7 @@ impl<'e, 'a> Recovery<'e, 'a> {
         };
         let taken = disjoint(own.iter().copied().filter(is_sound));
         self.draft.is_incomplete |= taken.len() != own.len();
-        let model = |section: &ElfSection<'a>| Section {
-            alignment: section.alignment,
-            entry_size: section.entry_size,
-            data: section.data.into(),
-            reserved: if section.kind == SHT_NOBITS { section.size } else { 0 },
-            ..Section::new(section.name, section.kind, section.flags)
-        };
-        let mut taken: Vec<_> = taken.into_iter().map(|section| (section, model(section))).collect();
+        let mut taken: Vec<_> = taken.into_iter().map(|section| (section, Section::from(section))).collect();
         let text = taken
             .iter()
             .find(|(_, model)| *model.name == *b".text" && (spelling.section)(model))
