@@ -120,18 +120,19 @@ impl<'s> Assembler<'s> {
 
     /// Reads all of the innermost input.
     pub fn statements(&mut self, text: &[u8]) {
-        let mut at = 0;
+        let (mut at, end) = (0, text.strip_suffix(&scan::TRAILER).unwrap_or(text).len());
         loop {
             let mut cursor = Cursor { text, at };
-            if cursor.peek() == b'\n' && cursor.peek_at(1) == b'\t' {
+            if matches!(text.get(at..), Some([b'\n', b'\t', first, ..]) if starts_name(*first)) {
                 cursor.at += 2;
-            }
-            while !starts_name(cursor.peek()) {
+            } else {
                 scan::skip_space(&mut cursor);
-                match text.get(cursor.at) {
-                    None => return,
-                    Some(b';') => scan::skip_line(&mut cursor),
-                    Some(_) => break,
+                if cursor.at >= end {
+                    return;
+                } else if cursor.peek() == b';' {
+                    scan::skip_line(&mut cursor);
+                    at = cursor.at;
+                    continue;
                 }
             }
             let start = cursor.at;

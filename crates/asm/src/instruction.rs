@@ -262,20 +262,21 @@ impl Assembler<'_> {
         }
         let parser = Rc::clone(&self.instructions.parser);
         let operands = cursor.at;
+        // The instruction is large, so it stays where the parser put it.
         match parser.parse(mnemonic, start, cursor, self) {
-            Ok(parsed) => self.emit_instruction(parsed, span, cursor),
+            Ok(ref mut parsed) => self.emit_instruction(parsed, span, cursor),
             Err(error) => self.retry_as_wave64(error, mnemonic, start, operands, cursor)?,
         }
         Ok(())
     }
 
     #[inline(always)]
-    pub fn emit_instruction(&mut self, parsed: Parsed, span: Range<usize>, cursor: &Cursor<'_>) {
+    pub fn emit_instruction(&mut self, parsed: &mut Parsed, span: Range<usize>, cursor: &Cursor<'_>) {
         if parsed.next_free.iter().zip(self.instructions.counted).any(|(&used, seen)| used > seen) {
             self.count_registers(parsed.next_free, span.clone(), cursor);
         }
         if self.instructions.observed {
-            self.observe(&parsed, span, cursor);
+            self.observe(parsed, span, cursor);
         }
         self.attach_line();
         if parsed.fixup.is_some() || parsed.warning.is_some() {
@@ -286,13 +287,13 @@ impl Assembler<'_> {
     }
 
     #[inline(never)]
-    fn emit_unusual(&mut self, parsed: Parsed, cursor: &Cursor<'_>) {
+    fn emit_unusual(&mut self, parsed: &mut Parsed, cursor: &Cursor<'_>) {
         if let Some(warning) = &parsed.warning {
             self.report(Severity::Warning, cursor, warning);
         }
         let position = self.sections.position();
         parsed.instruction.write_to(&mut self.sections.piece().data);
-        let Some(syntax::Fixup { kind, offset, expr, span }) = parsed.fixup else { return };
+        let Some(syntax::Fixup { kind, offset, expr, span }) = parsed.fixup.take() else { return };
         let location = self.location(cursor, span);
         let kind = match kind {
             syntax::FixupKind::Branch => self.branch_kind(parsed.instruction.flow(), location),

@@ -4,6 +4,9 @@ use gfxasm_syntax::cursor::run_end;
 use gfxasm_syntax::expr::token;
 use gfxasm_syntax::{Cursor, Error, Result};
 
+/// An empty comment. After an expansion, it lets the last line be scanned as fast as the others.
+pub const TRAILER: [u8; 16] = [b';'; 16];
+
 /// Moves to the end of the line.
 #[inline(always)]
 pub fn skip_line(cursor: &mut Cursor<'_>) {

@@ -106,6 +106,7 @@ impl<'s> SymbolTable<'s> {
         self.by_name.search(name, |id| self[id].name)
     }
 
+    #[inline(never)]
     pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
         self.search(name).ok()
     }
@@ -248,7 +249,8 @@ impl<'s> Assembler<'s> {
 
 impl Symbols for Assembler<'_> {
     fn number(&self, name: &[u8]) -> Option<i64> {
-        let id = self.symbols.search(name).ok()?;
+        // Short names are searched without any call, which spares saving registers.
+        let id = if name.len() <= 16 { self.symbols.search(name).ok() } else { self.symbols.find(name) }?;
         if let Definition::Constant(value) = self.symbols[id].definition { Some(value) } else { None }
     }
 

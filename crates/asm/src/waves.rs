@@ -43,14 +43,14 @@ impl Assembler<'_> {
         let mut parser = Parser::new(isa, self.options.dialect);
         parser.conventions = self.instructions.parser.conventions.clone();
         cursor.at = operands;
-        let Ok(parsed) = parser.parse(mnemonic, start, cursor, self) else { return Err(error) };
+        let Ok(mut parsed) = parser.parse(mnemonic, start, cursor, self) else { return Err(error) };
         let guess = (self.sections.position(), self.location(cursor, error.span()), error);
         self.budget.records += 4;
         let instructions = &mut self.instructions;
         instructions.guesses.made.push(guess);
         instructions.guesses.usual = Some(std::mem::replace(&mut instructions.parser, Rc::new(parser)));
         instructions.printer.isa = isa;
-        self.emit_instruction(parsed, start..start + mnemonic.len(), cursor);
+        self.emit_instruction(&mut parsed, start..start + mnemonic.len(), cursor);
         Ok(())
     }
 

@@ -51,11 +51,16 @@ fn failures(window: &[u8; WINDOW], test: impl Fn(u8) -> bool) -> u32 {
 /// bytes at once.
 #[inline(always)]
 pub fn run_end(text: &[u8], mut at: usize, test: impl Fn(u8) -> bool) -> usize {
-    while let Some(window) = text.get(at..at.wrapping_add(WINDOW)).and_then(<[u8]>::first_chunk) {
-        match failures(window, &test) {
-            0 => at += WINDOW,
-            stops => return at + stops.trailing_zeros() as usize,
+    let window_at = |at: usize| text.get(at..).and_then(<[u8]>::first_chunk);
+    // The first window stands apart from the loop, which would first load every constant of the test.
+    if let Some(window) = window_at(at) {
+        let mut stops = failures(window, &test);
+        while stops == 0 {
+            at += WINDOW;
+            let Some(window) = window_at(at) else { return last_run_end(text, at, test) };
+            stops = failures(window, &test);
         }
+        return at + stops.trailing_zeros() as usize;
     }
     last_run_end(text, at, test)
 }

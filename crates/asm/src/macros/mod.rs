@@ -43,6 +43,8 @@ pub struct Macro<'s> {
 struct Scratch {
     arguments: Arguments,
     template: Template,
+    /// The parameter and the choice of `.altmacro` that the template was split for.
+    split_for: (Option<Vec<u8>>, bool),
     text: Vec<u8>,
 }
 
@@ -238,7 +240,7 @@ impl<'s> Assembler<'s> {
         });
         let body = body.ok_or_else(|| Error::new(opening.clone(), "this has no `.endr`"))?;
         let mut scratch = self.macros.spare.pop().unwrap_or_default();
-        let Scratch { arguments, template, text } = &mut *scratch;
+        let Scratch { arguments, template, split_for, text } = &mut *scratch;
         arguments.clear();
         let operands = header.at;
         let (parameter, rounds) = if repetition == Repetition::Counted {
@@ -255,9 +257,15 @@ impl<'s> Assembler<'s> {
 
         let origin = self.sources.origin(cursor.text, body.start);
         let body = &cursor.text[body];
-        template.split(body, self.macros.takes_bare_names(), |name| {
-            parameter.as_deref().filter(|it| same_name(it, name)).map(|_| 0)
-        });
+        // A repetition inside another, or in a macro, mostly comes again as it was.
+        let (parameter, alternate) = (parameter.as_deref(), self.macros.takes_bare_names());
+        let is_alike = (split_for.0.as_deref(), split_for.1) == (parameter, alternate);
+        if !is_alike {
+            *split_for = (parameter.map(Vec::from), alternate);
+        }
+        if !is_alike || !template.has_body(body) {
+            template.split(body, alternate, |name| parameter.filter(|it| same_name(it, name)).map(|_| 0));
+        }
         let all_calls = parameter.is_some().then_some(self.macros.calls);
         let open = self.enter_expansion(origin, Reason::Repetition, opening.clone(), cursor)?;
         let (before, mut result) = (self.budget.expanded, Ok(()));

@@ -5,6 +5,7 @@ use hashbrown::HashSet;
 
 use super::arguments::Arguments;
 use crate::limits;
+use crate::scan::TRAILER;
 
 #[derive(Clone, Copy)]
 enum Insert {
@@ -35,7 +36,7 @@ struct Hole {
 #[derive(Default)]
 pub struct Template {
     holes: Vec<Hole>,
-    /// If there are holes: the body, and a [`CHUNK`] after it.
+    /// The body, and a [`CHUNK`] after it that starts with the [`TRAILER`].
     padded: Vec<u8>,
 }
 
@@ -54,9 +55,9 @@ pub fn decimal(mut value: u64, digits: &mut [u8; 20]) -> &[u8] {
 }
 
 /// Most parts of an expansion are shorter than this, and a whole chunk is copied faster than an exact length.
-pub const CHUNK: usize = 48;
-/// An empty comment after an expansion lets its last line be scanned like the others.
-const TRAILER_LENGTH: usize = 16;
+pub const CHUNK: usize = 64;
+/// A longer body without holes is read where it lies.
+const LONGEST_COPIED: usize = 1 << 12;
 
 /// Writes over a buffer that only ever grows.
 struct Writer<'t> {
@@ -121,10 +122,10 @@ impl Template {
                 self.holes.push(Hole { start: start as u32, end: at as u32, insert });
             }
         }
-        if !self.holes.is_empty() {
+        if !self.holes.is_empty() || body.len() <= LONGEST_COPIED {
             self.padded.reserve_exact(body.len() + CHUNK);
             self.padded.extend_from_slice(body);
-            self.padded.extend_from_slice(&[0; CHUNK]);
+            self.padded.extend_from_slice(&[TRAILER[0]; CHUNK]);
         }
     }
 
@@ -141,7 +142,7 @@ impl Template {
     /// the arguments together need more than `room`.
     #[inline(never)]
     pub fn expand<'t>(
-        &self,
+        &'t self,
         body: &'t [u8],
         (arguments, first): (&Arguments, usize),
         counts: Counts,
@@ -149,8 +150,9 @@ impl Template {
         buffer: &'t mut Vec<u8>,
     ) -> Option<&'t [u8]> {
         let room = room.checked_sub(self.bytes() + arguments.bytes())?;
+        let length = body.len() + TRAILER.len();
         if self.holes.is_empty() {
-            return Some(body);
+            return Some(self.padded.get(..length).unwrap_or(body));
         }
         let (mut out, mut copied) = (Writer { buffer, end: 0, room }, 0);
         for hole in &self.holes {
@@ -170,9 +172,13 @@ impl Template {
             };
             out.push(text, text.len())?;
         }
-        out.push(&self.padded[copied..], body.len() - copied)?;
-        out.push(&[b';'; CHUNK], TRAILER_LENGTH)?;
+        out.push(&self.padded[copied..], length - copied)?;
         Some(&out.buffer[..out.end])
+    }
+
+    /// Whether this was made from the same text.
+    pub fn has_body(&self, body: &[u8]) -> bool {
+        self.padded.len() == body.len() + CHUNK && self.padded.starts_with(body)
     }
 
     pub fn bytes(&self) -> usize {

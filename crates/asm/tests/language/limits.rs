@@ -60,11 +60,9 @@ fn late_values_have_a_limit() {
 
 #[test]
 fn all_that_is_kept_shares_one_limit() {
-    let name = "x".repeat(1 << 20);
-    refuses(&format!(".rept 200\n{name}\\+:\n.endr"), "limit of 288 MiB");
-    let text = Options { product: Product::Text { encodings: false }, ..options() };
-    let switches = format!(".section {name}\n.rept 1000\n.previous\n.endr");
-    assert!(rendered(&assemble(switches.as_bytes(), &text)).contains("limit of 288 MiB"));
+    let name = "x".repeat(1 << 16);
+    refuses(&format!(".zero 255 << 20\n.rept 1000\n{name}\\+:\n.endr"), "limit of 288 MiB");
+    refuses(&format!(".zero 255 << 20\n.rept 1000\n.print \"{name}\"\n.endr"), "limit of 288 MiB");
 }
 
 #[test]
@@ -79,9 +77,14 @@ fn an_expression_has_limits() {
 fn errors_stop_but_warnings_are_only_left_out() {
     let errors = errors(&"?\n".repeat(limits::DIAGNOSTICS + 9));
     assert_eq!(errors[limits::DIAGNOSTICS..], ["0: in.s: stopping after 250000 errors and warnings"]);
-    let long = format!("a = {}\n{}", "x".repeat(1 << 20), "s_mov_b32 s0, a\n".repeat(1000));
-    let warnings = succeed(&long, &options()).diagnostics;
-    assert!(warnings.len() <= 130 && warnings.last().unwrap().message.contains("left out"), "{}", warnings.len());
+    let warnings = succeed(&".p2align\n".repeat(limits::DIAGNOSTICS + 9), &options()).diagnostics;
+    assert!(warnings.len() == limits::DIAGNOSTICS + 1 && warnings.last().unwrap().message.contains("left out"));
+}
+
+#[test]
+fn the_text_of_messages_has_a_limit() {
+    let errors = errors(&format!("# 1 \"{}\"\n{}", "x".repeat(1 << 20), ".err\n".repeat(1000)));
+    assert_eq!(errors[128..], ["0: in.s: stopping after 128 errors and warnings"]);
 }
 
 #[test]

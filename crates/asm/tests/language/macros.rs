@@ -64,6 +64,13 @@ fn repetitions_nest() {
 }
 
 #[test]
+fn a_repetition_that_comes_again_follows_its_own_header() {
+    let twice = |first: &str, second: &str| bytes(&format!("a = 7\n{first}\n.byte a\n.endr\n{second}\n.byte a\n.endr"));
+    assert_eq!(twice(".altmacro\n.irp a, 1", ".irp b, 2"), [1, 7]);
+    assert_eq!(twice(".irp a, 1", ".altmacro\n.irp a, 2"), [7, 2]);
+}
+
+#[test]
 fn the_alternate_syntax() {
     let source = ".altmacro\n.macro m a, b\n.ascii \"a&x b\"\n.endm\nn = 3\nm %n*2, <1, !> 2>\n.noaltmacro\nm 1, 2";
     assert_eq!(bytes(source), b"6x 1, > 2a&x b");

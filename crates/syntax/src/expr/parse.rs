@@ -38,7 +38,9 @@ pub fn parse_constant(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Res
 #[inline(always)]
 fn lone_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
     let (value, mut end) = token::short_integer_at(cursor.text, cursor.at)?;
-    let Follower::End = FOLLOWERS[usize::from(after_spaces(cursor.text, &mut end))] else { return None };
+    if FOLLOWERS[usize::from(after_spaces(cursor.text, &mut end))].precedence != END {
+        return None;
+    }
     cursor.at = end;
     Some(value)
 }
@@ -55,23 +57,33 @@ fn after_spaces(text: &[u8], at: &mut usize) -> u8 {
     }
 }
 
-/// What a byte means after an operand.
+/// What follows an operand.
 #[derive(Clone, Copy)]
-enum Follower {
-    End,
-    /// With its precedence.
-    Operator(Binary, u8),
-    /// A longer operator, a specifier or a blank.
-    Other,
+struct Follower {
+    operator: Binary,
+    /// The operator's, or else [`END`] or [`UNCLEAR`].
+    precedence: u8,
+}
+
+const END: u8 = 0;
+/// The byte starts a longer operator, a specifier or a blank.
+const UNCLEAR: u8 = u8::MAX;
+
+impl Follower {
+    const NONE: Follower = Follower { operator: Binary::LogicalOr, precedence: END };
+
+    const fn of(operator: Binary) -> Follower {
+        Follower { operator, precedence: operator.precedence() }
+    }
 }
 
 static FOLLOWERS: [Follower; 256] = {
-    let (mut followers, mut byte) = ([Follower::End; 256], 0u8);
+    let (mut followers, mut byte) = ([Follower::NONE; 256], 0u8);
     while byte.is_ascii() {
         followers[byte as usize] = match (Binary::starting(byte, byte), Binary::starting(byte, b'=')) {
-            (Some((operator, 1)), Some((_, 1))) => Follower::Operator(operator, operator.precedence()),
-            (None, None) if byte != b'\t' && byte != b'@' => Follower::End,
-            _ => Follower::Other,
+            (Some((operator, 1)), Some((_, 1))) => Follower::of(operator),
+            (None, None) if byte != b'\t' && byte != b'@' => Follower::NONE,
+            _ => Follower { precedence: UNCLEAR, ..Follower::NONE },
         };
         byte += 1;
     }
@@ -159,31 +171,29 @@ impl<'p, 'a> Parser<'p, 'a> {
         let Cursor { text, mut at } = self.cursor;
         // Operators that wait for their right sides, each tighter than the one before. The first is no operator.
         const ROOM: usize = 8;
-        let (mut lefts, mut operators, mut precedences) = ([0; ROOM], [Binary::LogicalOr; ROOM], [0; ROOM]);
-        let mut top = 0;
+        let (mut lefts, mut waiting, mut top) = ([0; ROOM], [Follower::NONE; ROOM], 0);
         loop {
             let mut value = self.operand(text, &mut at)?;
             let mut next = FOLLOWERS[usize::from(after_spaces(text, &mut at))];
-            if let Follower::Other = next {
+            if next.precedence == UNCLEAR {
                 next = self.long_operator(at);
                 at = self.cursor.at;
             }
-            let weakest = if let Follower::Operator(_, precedence) = next { precedence } else { 1 };
-            while precedences[top] >= weakest {
-                let operator = operators[top];
+            while waiting[top].precedence >= next.precedence {
+                if top == 0 {
+                    self.cursor.at = at;
+                    let is_plain = self.kept.is_none() && text.get(at) != Some(&b'@');
+                    return if is_plain { Ok(value) } else { self.close(mark, value) };
+                }
+                let operator = waiting[top].operator;
                 value = match operator.apply(lefts[top], value) {
                     Some(value) if self.kept.is_none() => value,
                     result => self.keep_operation(Term::Binary(operator), 2, result, at)?,
                 };
-                top = top.wrapping_sub(1) % ROOM;
+                top -= 1;
             }
-            let Follower::Operator(operator, precedence) = next else {
-                self.cursor.at = at;
-                let is_plain = matches!(next, Follower::End) && self.kept.is_none();
-                return if is_plain { Ok(value) } else { self.close(mark, value) };
-            };
             top = (top + 1) % ROOM;
-            (lefts[top], operators[top], precedences[top]) = (value, operator, precedence);
+            (lefts[top], waiting[top]) = (value, next);
             at += 1;
         }
     }
@@ -194,10 +204,10 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.cursor.at = at;
         self.cursor.skip_blanks();
         let Some((operator, length)) = Binary::starting(self.cursor.peek(), self.cursor.peek_at(1)) else {
-            return Follower::Other;
+            return Follower::NONE;
         };
         self.cursor.at += length - 1;
-        Follower::Operator(operator, operator.precedence())
+        Follower::of(operator)
     }
 
     /// `at` is where the reading has come to.
@@ -248,9 +258,9 @@ impl<'p, 'a> Parser<'p, 'a> {
             _ if starts_name(first) => self.name(),
             b'(' => self.enclosed(b')'),
             _ => self.rare_operand(),
-        };
+        }?;
         *at = self.cursor.at;
-        value
+        Ok(value)
     }
 
     #[inline(never)]
@@ -362,7 +372,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     fn name(&mut self) -> Step {
         let start = self.cursor.at;
         let name = self.take_name();
-        if !matches!(name, [b'.'] | [b'.', b'0'..=b'9', ..])
+        if (name[0] != b'.' || name.get(1).is_some_and(|second| !second.is_ascii_digit()))
             && !matches!(self.cursor.peek(), b'@' | b'(')
             && let Some(value) = self.symbols.number(name)
         {
