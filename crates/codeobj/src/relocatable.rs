@@ -254,7 +254,7 @@ impl Object<'_> {
             }
             if relocations != 0 {
                 sections[relocations as usize].header.info = number;
-                sections[relocations as usize].set_data(relocation_records(section, &symbol_numbers));
+                sections[relocations as usize].set_data(relocation_records(section, symbol_numbers));
             }
             if let Some(group) = section.group {
                 let present = [number, relocations].into_iter().filter(|&number| number != 0);

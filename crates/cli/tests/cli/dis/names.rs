@@ -75,7 +75,8 @@ fn names_come_round_and_are_never_read_as_source() {
 #[test]
 fn the_linker_escapes_names_in_its_messages() {
     let sandbox = Sandbox::new();
-    let faults: [(fn(&mut Object), &str, &str); 4] = [
+    type Damage = fn(&mut Object);
+    let faults: [(Damage, &str, &str); 4] = [
         (|_| {}, "in.o", "duplicate symbol"),
         (|object| object.symbols[0].place = Place::Undefined, "", "undefined protected symbol"),
         (|object| object.symbols[0].other = STV_DEFAULT, "", "cannot use R_AMDGPU_REL32_LO"),
