@@ -1,5 +1,7 @@
 //! `gfxasm as`, and what the other commands that assemble share with it.
 
+use std::borrow::Cow;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use gfxasm_asm::{Assembly, Options, Product};
@@ -119,6 +121,15 @@ pub fn working_directory() -> String {
     std::env::current_dir().map(|path| path.to_string_lossy().into()).unwrap_or_default()
 }
 
+/// Text from a source, without what the stream would obey if it is a terminal.
+pub fn fit_for<'a>(stream: &impl IsTerminal, text: &'a [u8]) -> Cow<'a, [u8]> {
+    if stream.is_terminal() { without_controls(text).into_bytes().into() } else { text.into() }
+}
+
+fn without_controls(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).replace(|it: char| it.is_control() && it != '\t' && it != '\n', "\u{fffd}")
+}
+
 /// Prints what the source printed and the diagnostics. Fails if there was an error.
 pub fn report(assembly: &Assembly, output_is_stdout: bool) -> Outcome {
     if !assembly.diagnostics.is_empty() {
@@ -129,8 +140,8 @@ pub fn report(assembly: &Assembly, output_is_stdout: bool) -> Outcome {
     }
     match &assembly.printed[..] {
         [] => {}
-        printed if output_is_stdout => failure::to_stderr(printed),
-        printed => Output::print(printed)?,
+        printed if output_is_stdout => failure::to_stderr(fit_for(&std::io::stderr(), printed)),
+        printed => Output::print_aside(fit_for(&std::io::stdout(), printed))?,
     }
     if assembly.failed { Err(Failure::Reported) } else { Ok(()) }
 }
@@ -152,8 +163,18 @@ pub fn run(args: Args) -> Outcome {
     options.warnings_are_errors = args.fatal_warnings;
     let assembly = gfxasm_asm::assemble(input.bytes(), &options);
     report(&assembly, args.output.as_os_str() == "-")?;
-    if let Some(path) = &args.listing {
-        Output::save(path, &assembly.listing)?;
+    match &args.listing {
+        Some(path) if path.as_os_str() == "-" => Output::print_aside(&assembly.listing)?,
+        Some(path) => Output::save(path, &assembly.listing)?,
+        None => {}
     }
     Output::save(&args.output, &assembly.output)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_terminal_gets_lines_and_tabs_but_no_escapes() {
+        assert_eq!(super::without_controls(b"\ta\x1b[2J\xc2\x9b\n"), "\ta\u{fffd}[2J\u{fffd}\n");
+    }
 }

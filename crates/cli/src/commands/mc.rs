@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use gfxasm_asm::{Dialect, Options, Product, Severity};
 use gfxasm_target::{Error, Processor, Settings, TargetId, Triple};
 
-use super::assemble::{parse_definition, parse_version, report, working_directory};
+use super::assemble::{fit_for, parse_definition, parse_version, report, working_directory};
 use crate::llvm_flags::{Flag, Tool, Word};
 use crate::{Failure, Input, Outcome, Output, failure};
 
@@ -208,7 +208,11 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     let outcome = report(&assembly, to_stdout && file_type == "obj");
     // Text on standard output shows the lines that were right, too.
     if outcome.is_ok() || to_stdout {
-        Output::save(output, if file_type == "null" { &[] } else { &assembly.output[..] })?;
+        match file_type {
+            "null" => Output::save(output, b"")?,
+            "asm" if to_stdout => Output::print(fit_for(&std::io::stdout(), &assembly.output))?,
+            _ => Output::save(output, &assembly.output)?,
+        }
     }
     outcome
 }
