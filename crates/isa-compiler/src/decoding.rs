@@ -1,7 +1,7 @@
 //! The index that leads from bits to a form.
 //!
-//! The top bits of the first word choose a group. The group names more bits, which choose a chain. A chain lists
-//! tests of the remaining bits, each with its form, most demanding first.
+//! The top bits of the first word choose a group. The group names more bits, which choose a chain of forms, most
+//! demanding first. The last is the usual one, so a guard with the bits that all the others share leads straight to it.
 
 use gfxasm_isa_schema::GROUP_SHIFT;
 
@@ -30,22 +30,34 @@ fn allowed(pattern: &Pattern, shift: u32, width: u32) -> Vec<usize> {
         .collect()
 }
 
-fn chain(patterns: &mut [&Pattern], decided: u128, store: &mut Store) -> Result<u32> {
+/// `guard << 16 | last form`, and the place of the list of forms, which ends in zero.
+fn chain(patterns: &mut [&Pattern], decided: u128, store: &mut Store) -> Result<[u32; 2]> {
+    const ALWAYS: (u64, u64) = (0, 0);
+    const NEVER: (u64, u64) = (0, 1);
     patterns.sort_by_key(|pattern| std::cmp::Reverse(pattern.mask.count_ones()));
-    let mut links = Vec::new();
     for (index, pattern) in patterns.iter().enumerate() {
         let same = |other: &&&Pattern| (other.mask, other.bits) == (pattern.mask, pattern.bits);
         if let Some(other) = patterns[..index].iter().find(same) {
             return Err(format!("{} and {} have the same encoding", other.name, pattern.name));
         }
-        let test = store.tests.one((pattern.mask & !decided, pattern.bits & !decided))?;
-        links.push(u32::from(test) << 16 | u32::from(pattern.form));
     }
-    links.push(0);
-    Ok(store.words.run(&links).0)
+    let guard = match patterns {
+        [] => ALWAYS,
+        [_] => NEVER,
+        [others @ .., _] => {
+            let bits = others[0].bits;
+            let shared = others.iter().fold(!decided, |shared, other| shared & other.mask & !(other.bits ^ bits));
+            (shared as u64, (bits & shared) as u64)
+        }
+    };
+    let last = patterns.last().map_or(0, |last| last.form);
+    let walked = if guard == NEVER { &[] } else { &*patterns };
+    let forms: Vec<u16> = walked.iter().map(|pattern| pattern.form).chain([0]).collect();
+    Ok([u32::from(store.guards.one(guard)?) << 16 | u32::from(last), store.halfwords.run(&forms).0])
 }
 
-/// Stores the index, and gives the place of its groups. A group is `table << 9 | shift << 4 | width`.
+/// Stores the index, and gives the place of its groups. A group is a pair: the place of its table of chains, and
+/// `mask << 16 | shift`.
 pub fn index(patterns: &[Pattern], store: &mut Store) -> Result<u32> {
     let mut members = vec![Vec::new(); 1 << (32 - GROUP_SHIFT)];
     for pattern in patterns {
@@ -63,11 +75,12 @@ pub fn index(patterns: &[Pattern], store: &mut Store) -> Result<u32> {
         for pattern in members {
             allowed(pattern, shift, width).into_iter().for_each(|value| buckets[value].push(pattern));
         }
-        let decided = GROUP_MASK | ((1 << width) - 1) << shift;
+        let mask = (1 << width) - 1;
+        let decided = GROUP_MASK | u128::from(mask) << shift;
         let chains = buckets.iter_mut().map(|bucket| chain(bucket, decided, store)).collect::<Result<Vec<_>>>()?;
-        groups.push(store.words.run(&chains).0 << 9 | shift << 4 | width);
+        groups.push([store.pairs.run(&chains).0, mask << 16 | shift]);
     }
-    Ok(store.words.run(&groups).0)
+    Ok(store.pairs.run(&groups).0)
 }
 
 /// A format, as far as it tells the length of an instruction that no row describes.

@@ -42,7 +42,9 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
         ("POOL", pool),
         ("WORDS", store.words.items.iter().flat_map(|word| word.to_le_bytes()).collect()),
         ("HALFWORDS", store.halfwords.items.iter().flat_map(|word| word.to_le_bytes()).collect()),
+        ("PAIRS", store.pairs.items.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect()),
         ("FORMS", forms.collect()),
+        ("LISTS", store.lists.items.iter().flat_map(|item| item.to_bytes()).collect()),
     ];
     let include = |(name, bytes): &(&str, Vec<u8>)| {
         format!(
@@ -51,6 +53,10 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
         )
     };
     let Run(first_mnemonic, mnemonics_end) = tables.mnemonics;
+    let mut special_names: Vec<_> = store.specials.items.iter().map(|special| special.name).collect();
+    special_names.sort_by_key(|name| name.0);
+    special_names.dedup();
+    let initials = tables.variants.iter().fold(0, |all, variant| all | variant.special_initials);
     let source = [
         files.iter().map(include).collect(),
         table("VARIANTS", "Variant", &tables.variants),
@@ -62,8 +68,10 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
         table("FIELDS", "NamedField", &store.fields.items),
         table("NAMED", "Named", &store.named.items),
         table("SPECIALS", "Special", &store.specials.items),
+        table("SPECIAL_NAMES", "Name", &special_names),
+        format!("pub const ALL_SPECIAL_INITIALS: u32 = {initials};\n"),
         table("TRAITS", "u128", &store.traits.items),
-        table("TESTS", "(u128, u128)", &store.tests.items),
+        table("GUARDS", "(u64, u64)", &store.guards.items),
         format!("pub const MNEMONICS: std::ops::Range<u32> = {first_mnemonic}..{mnemonics_end};\n"),
         format!("pub const MNEMONIC_HASHES: u32 = {};\n", tables.mnemonic_slots),
         enumeration(

@@ -7,7 +7,7 @@ use crate::expr::Expr;
 use crate::layout::Fields;
 use crate::read::{Block, Line};
 use crate::rows::Scope;
-use crate::slots::{SlotBuilder, fields_of};
+use crate::slots::{SlotBuilder, fields_of, listed};
 use crate::store::Store;
 
 /// A form without its name and opcode, which all rows with one signature share.
@@ -22,7 +22,6 @@ pub struct Template {
     pub opcode_offset: u32,
     pub shape: u16,
     pub traits: u16,
-    pub identifying: u128,
     pub bits: u128,
 }
 
@@ -76,7 +75,7 @@ pub fn templates(
             line.blame(draft.line(&words, partner))?;
         }
         let (shape, traits) = draft.finish(head)?;
-        let (identifying, bits) = (draft.identifying, draft.bits);
+        let bits = draft.bits;
         templates.push(Template {
             suffix: suffix.into(),
             suffix_is_printed: !options.contains(&"quiet"),
@@ -85,7 +84,6 @@ pub fn templates(
             opcode_offset,
             shape,
             traits,
-            identifying,
             bits,
         });
     }
@@ -187,8 +185,8 @@ impl Draft<'_> {
         self.slots.sort_by_key(Slot::is_modifier);
         let opcodes =
             fields.pieces.iter().filter(|piece| ["op", "op_high", "xop", "yop"].contains(&piece.name.as_str()));
-        shape.used = opcodes.fold(self.identifying, |mask, piece| mask | piece.field.mask());
-        let mut sources = shape.literal_sources.iter_mut();
+        shape.identifying = opcodes.fold(self.identifying, |mask, piece| mask | piece.field.mask());
+        shape.used = shape.identifying;
         for slot in &self.slots {
             let mask = fields_of(slot).fold(0, |mask, field| mask | field.mask());
             // Whether an address of a list or an operand that can be `off` is in use depends on other bits.
@@ -201,8 +199,9 @@ impl Draft<'_> {
                 shape.always_modified |= slot.has(flag::ALWAYS | flag::REQUIRED);
             } else if slot.kind == Kind::Literal {
                 shape.literal_words = slot.count;
-            } else if slot.accepts & class::LITERAL != 0 {
-                *head.blame(sources.next().ok_or("too many sources can be literals".into()))? = slot.field;
+            } else if slot.accepts & class::LITERAL != 0 && slot.base == 0 && slot.field.width >= 8 {
+                let sources = shape.literal_sources.with(slot.field);
+                shape.literal_sources = head.blame(sources.ok_or("only two words can call for a literal".into()))?;
                 shape.takes_literal64 |= slot.accepts & class::LITERAL64 != 0;
             }
         }
@@ -210,8 +209,8 @@ impl Draft<'_> {
         let insisted = fields.pieces.iter().filter(|piece| !piece.ignored);
         shape.insisted = insisted.fold(0, |mask, piece| mask | piece.field.mask()) & !shape.used & !in_slots;
         shape.word_count = fields.bit_count / 32;
-        let slots = self.slots.iter().map(|slot| store.slots.one(*slot)).collect::<Result<Vec<_>>>()?;
-        shape.slots = store.halfwords.run(&slots);
+        let slots = self.slots.iter().map(|slot| listed(slot, store)).collect::<Result<Vec<_>>>()?;
+        shape.slots = store.lists.run(&slots);
         shape.rules = store.rules.run(&self.rules);
         let encoded = fields.pieces.iter().filter(|piece| piece.field.at < fields.bit_count);
         let named: Vec<_> = encoded.map(|piece| NamedField(store.name(&piece.name), piece.field)).collect();

@@ -1,6 +1,6 @@
 //! One line of a form as a slot.
 
-use gfxasm_isa_schema::{Bit, Field, Kind, Slot, class, flag};
+use gfxasm_isa_schema::{Bit, CodePlace, Field, Kind, Listed, OFF, Slot, class, flag, names_row};
 
 use crate::Result;
 use crate::expr::Expr;
@@ -27,6 +27,16 @@ pub fn classes(scope: Scope<'_>, names: &str) -> Result<u16> {
 pub fn fields_of(slot: &Slot) -> impl Iterator<Item = Field> {
     let bits = [slot.neg, slot.abs, slot.sext, slot.half, slot.acc, slot.scalar, slot.enable];
     bits.into_iter().chain(slot.bits).map(Bit::field).chain([slot.field])
+}
+
+/// The slot's item in a shape's list.
+pub fn listed(slot: &Slot, store: &mut Store) -> Result<Listed> {
+    let (first_name, place) = match slot.kind {
+        Kind::Word if !slot.has(flag::SPACED) && slot.name == store.name(OFF.1) => (OFF.0, CodePlace::default()),
+        _ if slot.has(flag::PLAIN) => (names_row(slot.count) + slot.base, slot.place),
+        _ => Default::default(),
+    };
+    Ok(Listed { slot: store.slots.one(*slot)?, first_name, place })
 }
 
 impl SlotBuilder<'_> {
@@ -78,6 +88,12 @@ impl SlotBuilder<'_> {
         let varies = varies || is_loose || slot.accepts & class::SCALAR == 0 && slot.field.width == 9;
         if slot.kind == Kind::Register && !decorated && !varies && !slot.has(flag::FIRST | flag::NEXT | flag::LOW) {
             slot.flags |= flag::PLAIN;
+        }
+        if slot.kind == Kind::Register {
+            slot.place = CodePlace::new(slot.field, slot.shift);
+        }
+        if !slot.has(flag::READ) {
+            slot.flags &= !flag::BUS;
         }
         Ok(Some(slot))
     }

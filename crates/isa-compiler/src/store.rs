@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use gfxasm_isa_schema::{Field, Layout, Lookup, Name, Named, NamedField, Rule, Run, Shape, Slot, Special};
+use gfxasm_isa_schema::{Field, Layout, Listed, Lookup, Name, Named, NamedField, Rule, Run, Shape, Slot, Special};
 
 use crate::Result;
 use crate::expr::Expr;
@@ -49,8 +49,10 @@ pub struct Store {
     /// Lists of indexes and values of all kinds.
     pub words: Table<u32>,
     pub halfwords: Table<u16>,
+    pub pairs: Table<[u32; 2]>,
     pub forms: Table<Form>,
     pub shapes: Table<Shape>,
+    pub lists: Table<Listed>,
     pub slots: Table<Slot>,
     pub rules: Table<Rule>,
     pub lookups: Table<Lookup>,
@@ -59,8 +61,8 @@ pub struct Store {
     pub named: Table<Named>,
     pub specials: Table<Special>,
     pub traits: Table<u128>,
-    /// A mask, and the bits wanted under it.
-    pub tests: Table<(u128, u128)>,
+    /// A mask of the first two words, and the bits wanted under it.
+    pub guards: Table<(u64, u64)>,
     tabulated: HashMap<Expr, u16>,
 }
 

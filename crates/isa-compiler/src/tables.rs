@@ -84,7 +84,7 @@ pub fn build(description: &Description) -> Result<Tables> {
     let mut store = Store::new();
     let table_names: BTreeSet<_> = description.blocks("names").iter().map(|block| block.head.word(1)).collect();
     let table_names: Vec<String> = table_names.into_iter().map(String::from).collect();
-    let [vectors, accumulators] = ["v", "a"].map(|prefix| registers::vector_names(prefix, &mut store));
+    let vectors = registers::vector_names(&mut store);
     let (mut variants, mut spellings) = (Vec::new(), Vec::new());
     for (set, own) in &sets {
         let modes = [(true, false), (false, false), (true, true), (false, true)].into_iter();
@@ -102,7 +102,7 @@ pub fn build(description: &Description) -> Result<Tables> {
                 let Run(start, end) = names(context.scope(), table, &mut store)?;
                 runs.extend([start, end]);
             }
-            let file = registers::scalar_file(context.scope(), &mut store)?;
+            let file = registers::scalar_file(context.scope(), &vectors, &mut store)?;
             variants.push(Variant {
                 set: store.name(set),
                 wave64,
@@ -115,9 +115,8 @@ pub fn build(description: &Description) -> Result<Tables> {
                 tables: store.words.run(&runs).0,
                 specials: file.specials,
                 classes: file.classes,
-                register_names: std::array::from_fn(|count| {
-                    [file.names[count], vectors[count], accumulators[count], file.names[0]]
-                }),
+                special_initials: file.special_initials,
+                register_names: file.names,
                 sgpr_count: file.sgpr_count,
                 first_ttmp: file.first_ttmp,
                 ttmp_count: file.ttmp_count,

@@ -30,6 +30,31 @@ impl Field {
     }
 }
 
+/// Some fields in the first two words, kept so that all are compared at once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sources {
+    /// The lowest and the highest bit of each.
+    pub lowest: u64,
+    pub highest: u64,
+}
+
+impl Sources {
+    /// None if the field lies beyond the first two words.
+    pub fn with(self, field: Field) -> Option<Sources> {
+        let highest = 1u64.checked_shl((field.at + field.width - 1).into())?;
+        Some(Sources { lowest: self.lowest | 1 << field.at, highest: self.highest | highest })
+    }
+
+    /// Whether any of the fields holds `code`, which must fit in each.
+    #[inline(always)]
+    pub fn hold(self, words: u64, code: u16) -> bool {
+        let mask = (self.highest << 1).wrapping_sub(self.lowest);
+        let differences = (words ^ self.lowest.wrapping_mul(code.into())) & mask;
+        // Only a field of zeros borrows into a top bit that was clear.
+        differences.wrapping_sub(self.lowest) & !differences & self.highest != 0
+    }
+}
+
 /// The place of one bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Bit(pub u8);

@@ -6,12 +6,24 @@
 mod bits;
 mod slot;
 
-pub use bits::{Bit, Bits, Field, HINTS, NO_HINTS, gather, scatter};
-pub use slot::{Constant, Kind, Slot, class, flag};
+pub use bits::{Bit, Bits, Field, HINTS, NO_HINTS, Sources, gather, scatter};
+pub use slot::{CodePlace, Constant, Kind, Listed, Slot, class, flag};
 
 /// A string in the pool: its offset times 256, plus its length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Name(pub u32);
+
+impl Name {
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        (self.0 & 0xff) as usize
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+}
 
 /// The pool ends in this much padding, so that any name can be copied at this fixed size.
 pub const NAME_LIMIT: usize = 48;
@@ -28,7 +40,9 @@ impl Run {
 }
 
 /// One way to encode one instruction is a form; this is what forms with like operands share.
+// In this order, what every instruction needs comes first and lies close together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
 pub struct Shape {
     /// Operands first, then modifiers.
     pub slots: Run,
@@ -37,25 +51,27 @@ pub struct Shape {
     pub word_count: u8,
     /// The words of a literal that is always there.
     pub literal_words: u8,
-    /// The sources that may call for a literal.
-    pub literal_sources: [Field; 3],
     pub takes_literal64: bool,
     /// How many scalar values a vector instruction can read, or zero for any number.
     pub bus_limit: u8,
     /// Whether some modifier is printed even at its default.
     pub always_modified: bool,
-    /// The mnemonic after `::`.
-    pub partner: Name,
     pub layout: u16,
-    pub rules: Run,
+    /// The sources that may call for a literal.
+    pub literal_sources: Sources,
+    /// The bits that tell the form from all others.
+    pub identifying: u128,
+    /// The filler that LLVM's disassembler refuses unless it has its default.
+    pub insisted: u128,
     /// The bits that modifiers hold.
     pub modifier_bits: u128,
     /// The bits of `neg`, `abs` and `sext`.
     pub sign_bits: u128,
     /// The bits that identify the form or belong to a slot. The rest is filler.
     pub used: u128,
-    /// The filler that LLVM's disassembler refuses unless it has its default.
-    pub insisted: u128,
+    pub rules: Run,
+    /// The mnemonic after `::`.
+    pub partner: Name,
 }
 
 /// A format's fields, by which filler is named.
@@ -108,13 +124,38 @@ pub struct Named {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Special {
     pub name: Name,
+    /// The name's first eight bytes, and a mask of those that it has.
+    pub head: (u64, u64),
     pub code: u8,
     /// Bit `n` is set if it can stand for `n` registers.
     pub counts: u64,
 }
 
-/// The most registers in one operand.
-pub const COUNT_LIMIT: usize = 32;
+/// The numbers of registers that an operand can have.
+pub const COUNTS: [u8; 14] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 16, 32];
+
+/// Operand codes are below this.
+pub const CODE_LIMIT: u16 = 768;
+
+/// A variant's table of register names has a row of empty names, a row for each of [`COUNTS`], and then [`OFF`].
+pub const NAME_COUNT: usize = OFF.0 as usize + 1;
+
+/// The place and the text of the word for an operand that is not there.
+pub const OFF: (u16, &str) = ((COUNTS.len() as u16 + 1) * CODE_LIMIT, "off");
+
+/// Where the names of `count` registers start in that table.
+#[inline(always)]
+pub fn names_row(count: u8) -> u16 {
+    static ROWS: [u16; 256] = {
+        let (mut rows, mut row) = ([0; 256], 0);
+        while row < COUNTS.len() {
+            rows[COUNTS[row] as usize] = (row as u16 + 1) * CODE_LIMIT;
+            row += 1;
+        }
+        rows
+    };
+    ROWS[usize::from(count)]
+}
 
 /// One instruction set in one mode. Its numbers are places in the compiled tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,10 +176,12 @@ pub struct Variant {
     /// A run of names for each table.
     pub tables: u32,
     pub specials: Run,
+    /// A bit for the first letter of each special register, by the letter's low five bits.
+    pub special_initials: u32,
     /// The class of each scalar code.
     pub classes: u32,
-    /// For each count of registers, the names of each 256 codes.
-    pub register_names: [[u32; 4]; COUNT_LIMIT + 1],
+    /// The table of [`NAME_COUNT`] names.
+    pub register_names: u32,
     pub sgpr_count: u8,
     pub first_ttmp: u8,
     pub ttmp_count: u8,

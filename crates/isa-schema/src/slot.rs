@@ -1,6 +1,6 @@
 //! One operand or modifier of a form.
 
-use crate::{Bit, Field, Name};
+use crate::{Bit, Bits, Field, HINTS, Name};
 
 macro_rules! keywords {
     ($(#[$doc:meta])* $name:ident { $($(#[$item_doc:meta])* $item:ident = $word:literal,)* }) => {
@@ -122,7 +122,7 @@ pub mod flag {
     bit_names! { u32:
         READ = 0 "read",
         WRITTEN = 1 "written",
-        /// A scalar value here takes the constant bus.
+        /// A scalar value that is read here takes the constant bus.
         BUS = 2 "bus",
         /// `neg` and `abs` of a constant are worked out, there being no bits for them.
         FOLD = 3 "fold",
@@ -162,10 +162,64 @@ pub mod flag {
     }
 }
 
+/// A register slot's field, as it is read: this word, rotated right by `turn` and masked, is the code less its base.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CodePlace {
+    pub word: u8,
+    pub turn: u8,
+    pub mask: u16,
+}
+
+impl CodePlace {
+    pub fn new(field: Field, shift: u8) -> CodePlace {
+        let (word, turn) = (field.word() as u8, field.at.wrapping_sub(shift) % 32);
+        CodePlace { word, turn, mask: (field.max() << shift) as u16 }
+    }
+
+    #[inline(always)]
+    pub fn word(self) -> usize {
+        usize::from(self.word) & HINTS
+    }
+
+    #[inline(always)]
+    pub fn read(self, bits: &Bits) -> u32 {
+        bits.0[self.word()].rotate_right(self.turn.into()) & u32::from(self.mask)
+    }
+}
+
+/// An item in a shape's list of slots. For an operand that is one name, it leads from the bits to that name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Listed {
+    pub slot: u16,
+    /// What `place` reads is added to this to give a place among the names of registers. Both are zero for a slot
+    /// that needs more work, and that place has the empty name.
+    pub first_name: u16,
+    pub place: CodePlace,
+}
+
+impl Listed {
+    pub fn to_bytes(self) -> [u8; 8] {
+        let ([a, b], [c, d]) = (self.slot.to_le_bytes(), self.first_name.to_le_bytes());
+        let [e, f] = self.place.mask.to_le_bytes();
+        [a, b, c, d, e, f, self.place.word, self.place.turn]
+    }
+
+    #[inline(always)]
+    pub fn from_bytes(bytes: &[u8; 8]) -> Listed {
+        let half = |index: usize| u16::from_le_bytes(bytes.as_chunks().0[index]);
+        Listed {
+            slot: half(0),
+            first_name: half(1),
+            place: CodePlace { mask: half(2), word: bytes[6], turn: bytes[7] },
+        }
+    }
+}
+
 /// An operand or modifier: how it is written, and where its bits are.
 ///
 /// A register's code is 0 to 255 for scalars and constants, 256 and up for VGPRs, and 512 and up for accumulators.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(align(64))]
 pub struct Slot {
     pub kind: Kind,
     pub field: Field,
@@ -175,6 +229,8 @@ pub struct Slot {
     /// The code is the field shifted left by `shift`, plus `base`.
     pub base: u16,
     pub shift: u8,
+    /// Follows from the field and the shift.
+    pub place: CodePlace,
     pub count: u8,
     /// If not zero, the lookup that gives the count.
     pub count_lookup: u16,

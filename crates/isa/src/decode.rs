@@ -6,7 +6,7 @@ use crate::form::Form;
 use crate::instruction::Instruction;
 use crate::isa::Isa;
 use crate::operand::code;
-use crate::tables::{TESTS, halfword, word};
+use crate::tables::{GUARDS, halfword, word, word_pair};
 
 /// For each length in words, the words that belong to the instruction.
 static KEPT: [[u32; HINTS + 1]; HINTS + 1] = {
@@ -59,10 +59,10 @@ impl Isa {
                 &near_end
             }
         };
-        let Some(form) = self.form_of(window) else { return Err(self.unknown(window, bytes.len())) };
+        let head = u128::from_le_bytes(window.as_chunks().0[0]);
+        let Some(form) = self.form_of(head) else { return Err(self.unknown(window, bytes.len())) };
         let shape = form.shape();
-        let [first, second, third] = shape.literal_sources.map(|field| field_in(window, field) as u16);
-        let called_for = |source: u16| (first == source) | (second == source) | (third == source);
+        let called_for = |source: u16| shape.literal_sources.hold(head as u64, source);
         let mut literal_words = shape.literal_words.max(called_for(code::LITERAL).into());
         if shape.takes_literal64 && called_for(code::LITERAL64) {
             literal_words = 2;
@@ -79,21 +79,16 @@ impl Isa {
     }
 
     #[inline(always)]
-    fn form_of(&self, window: &Window) -> Option<Form> {
-        let (first, head) = (word_at(window, 0), u128::from_le_bytes(window.as_chunks().0[0]));
-        let group = word(self.variant.groups + (first >> GROUP_SHIFT));
-        let mut at = word((group >> 9) + (first >> (group >> 4 & 31) & ((1 << (group & 15)) - 1)));
-        loop {
-            let link = word(at);
-            if link == 0 {
-                return None;
-            }
-            let (mask, wanted) = TESTS[(link >> 16) as usize];
-            if head & mask == wanted {
-                return Some(Form::numbered(link as u16));
-            }
-            at += 1;
+    fn form_of(&self, head: u128) -> Option<Form> {
+        let first = head as u32;
+        let [table, choice] = word_pair(self.variant.groups + (first >> GROUP_SHIFT));
+        let [usual, chain] = word_pair(table + (first >> (choice & 31) & choice >> 16));
+        let fits = |form: &Form| (head ^ form.bits()) & form.shape().identifying == 0;
+        let (mask, wanted) = GUARDS[(usual >> 16) as usize];
+        if head as u64 & mask != wanted {
+            return Some(Form::numbered(usual as u16)).filter(fits);
         }
+        (chain..).map(halfword).take_while(|&number| number != 0).map(Form::numbered).find(fits)
     }
 
     /// The length follows from the format, so that what comes after an unknown opcode is still read in step.

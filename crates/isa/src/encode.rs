@@ -44,12 +44,17 @@ impl Builder {
         if value > field.max() {
             return Err(Conflict::DoesNotFit);
         }
-        let (mask, bits) = (field.max() << field.shift(), value << field.shift());
-        let (word, taken) = (&mut self.instruction.bits.0[field.word()], &mut self.taken.0[field.word()]);
-        if (*word ^ bits) & mask & *taken != 0 {
+        self.put_bits(field.word(), field.max() << field.shift(), value << field.shift())
+    }
+
+    #[inline(always)]
+    fn put_bits(&mut self, word: usize, mask: u32, bits: u32) -> Result<(), Conflict> {
+        let (word, taken) = (&mut self.instruction.bits.0[word], &mut self.taken.0[word]);
+        let changes = (*word ^ bits) & mask;
+        if changes & *taken != 0 {
             return Err(Conflict::Disagrees);
         }
-        *word = *word & !mask | bits;
+        *word ^= changes;
         *taken |= mask;
         Ok(())
     }
@@ -82,11 +87,12 @@ impl Builder {
         if !slot.has(flag::PLAIN) {
             code = self.put_side_bits(slot, code, high)?;
         }
-        let value = u32::from(code.wrapping_sub(slot.base));
-        if value & ((1 << slot.shift) - 1) != 0 {
+        let (value, mask) = (u32::from(code.wrapping_sub(slot.base)), u32::from(slot.place.mask));
+        if value & mask != value {
             return Err(Conflict::DoesNotFit);
         }
-        self.put(slot.field, value >> slot.shift)
+        let turn = slot.place.turn.into();
+        self.put_bits(slot.place.word(), mask.rotate_left(turn), value.rotate_left(turn))
     }
 
     /// Sets the bits beside the field that are part of a code, and gives the code that the field must then hold.

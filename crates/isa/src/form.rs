@@ -1,10 +1,9 @@
 //! Forms, and the mnemonics that lead to them.
 
-use gfxasm_isa_schema::{MNEMONIC_SLOTS, Name, NamedField, Shape, Slot, mnemonic_slot};
+use gfxasm_isa_schema::{Listed, MNEMONIC_SLOTS, Name, NamedField, Shape, Slot, mnemonic_slot};
 
 use crate::tables::{
-    FORMS, LAYOUTS, MNEMONIC_HASHES, MNEMONICS, SHAPES, SLOTS, Spelled, TRAITS, Trait, halfword, halfwords, layout,
-    word,
+    FORMS, LAYOUTS, LISTS, MNEMONIC_HASHES, MNEMONICS, SHAPES, SLOTS, Spelled, TRAITS, Trait, halfword, layout, word,
 };
 
 /// One way to encode one instruction: its name, its shape and traits, and its bits before any operand is set.
@@ -19,7 +18,7 @@ impl Form {
 
     #[inline(always)]
     fn bytes<const N: usize>(self, at: usize) -> [u8; N] {
-        std::array::from_fn(|index| self.0[at + index])
+        *self.0[at..].first_chunk().expect("the record has these bytes")
     }
 
     /// The mnemonic as it is printed.
@@ -45,8 +44,9 @@ impl Form {
 
     #[inline(always)]
     pub fn has_any(self, wanted: &[Trait]) -> bool {
-        let mask = wanted.iter().fold(0, |mask, &one| mask | 1 << one as u32);
-        TRAITS[usize::from(u16::from_le_bytes(self.bytes(6)))] & mask != 0
+        let mask: u128 = wanted.iter().fold(0, |mask, &one| mask | 1 << one as u32);
+        let traits = &TRAITS[usize::from(u16::from_le_bytes(self.bytes(6)))];
+        *traits as u64 & mask as u64 != 0 || (*traits >> 64) as u64 & (mask >> 64) as u64 != 0
     }
 
     /// The identifying bits, the modifiers' defaults and the default filler.
@@ -57,14 +57,20 @@ impl Form {
 
     #[inline(always)]
     pub fn operands(self) -> impl ExactSizeIterator<Item = &'static Slot> + Clone {
+        self.listed_operands().map(|item| slot(item.slot))
+    }
+
+    #[inline(always)]
+    pub fn listed_operands(self) -> impl ExactSizeIterator<Item = Listed> + Clone {
         let shape = self.shape();
-        slots(shape.slots.0, shape.slots.0 + u32::from(shape.operand_count))
+        list(shape.slots.0 as usize, shape.slots.0 as usize + usize::from(shape.operand_count))
     }
 
     #[inline(always)]
     pub fn modifiers(self) -> impl ExactSizeIterator<Item = &'static Slot> + Clone {
         let shape = self.shape();
-        slots(shape.slots.0 + u32::from(shape.operand_count), shape.slots.1)
+        list(shape.slots.0 as usize + usize::from(shape.operand_count), shape.slots.1 as usize)
+            .map(|item| slot(item.slot))
     }
 
     /// The name of the format, or of several joined by `+`, and its fields.
@@ -74,8 +80,14 @@ impl Form {
 }
 
 #[inline(always)]
-fn slots(start: u32, end: u32) -> impl ExactSizeIterator<Item = &'static Slot> + Clone {
-    halfwords(start, end).map(|number| &SLOTS[usize::from(number)])
+fn list(start: usize, end: usize) -> impl ExactSizeIterator<Item = Listed> + Clone {
+    LISTS.as_chunks().0[start..end].iter().map(Listed::from_bytes)
+}
+
+/// The slot that a [`Listed`] names.
+#[inline(always)]
+pub fn slot(number: u16) -> &'static Slot {
+    &SLOTS[usize::from(number)]
 }
 
 impl std::fmt::Debug for Form {
@@ -98,7 +110,7 @@ impl Mnemonic {
             if found.0 == 0 {
                 return None;
             }
-            if same_name(found.name().bytes(), name) {
+            if found.name().is(name) {
                 return Some(found);
             }
             slot = (slot + 1) % MNEMONIC_SLOTS;
@@ -112,16 +124,5 @@ impl Mnemonic {
     #[inline]
     pub fn name(self) -> Name {
         Name(word(MNEMONICS.start + u32::from(self.0)))
-    }
-}
-
-/// Equality by overlapping words, which for most mnemonics spares a call to `memcmp`.
-#[inline(always)]
-fn same_name(one: &[u8], other: &[u8]) -> bool {
-    let same_at = |at: usize| one[at..].first_chunk::<8>() == other[at..].first_chunk::<8>();
-    match one.len() {
-        len if len != other.len() => false,
-        len @ 8..=24 => same_at(0) & same_at((len - 8) / 2) & same_at(len - 8),
-        _ => one == other,
     }
 }

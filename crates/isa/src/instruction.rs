@@ -1,9 +1,11 @@
 //! A decoded instruction.
 
-use gfxasm_isa_schema::{Bits, Field, HINTS, Kind, Slot, flag, gather};
+use gfxasm_isa_schema::{Bits, Field, HINTS, Kind, Slot, class, flag, gather};
 
 use crate::form::Form;
 use crate::isa::Isa;
+use crate::legality::Objection;
+use crate::operand::{Value, code};
 use crate::tables::{Spelled, Trait, look_up};
 
 /// The hint that holds how many registers the text gave, where the code allows several counts.
@@ -103,11 +105,12 @@ impl Instruction {
     }
 
     /// For an instruction that names a label: its distance in bytes from the start of this instruction.
-    #[inline]
+    #[inline(always)]
     pub fn branch_distance(&self) -> Option<i64> {
-        if !self.form.has_any(&[Trait::Branch, Trait::Jump, Trait::Call]) {
-            return None;
-        }
+        if self.form.has_any(&[Trait::Branch, Trait::Jump, Trait::Call]) { self.distance_to_label() } else { None }
+    }
+
+    fn distance_to_label(&self) -> Option<i64> {
         let target = self.form.operands().find(|slot| slot.kind == Kind::Branch)?;
         Some(self.size() as i64 + 4 * self.bits.get_signed(target.field))
     }
@@ -185,8 +188,27 @@ impl Instruction {
         self.word_count == other.word_count && self.words().iter().zip(other.words()).all(|(own, other)| own == other)
     }
 
-    pub fn with_default_filler(mut self) -> Instruction {
-        let odd = self.form.operands().fold(self.odd_filler(), |odd, slot| odd & !slot.field.mask());
+    /// As LLVM would encode it again: with default filler, scalar registers aligned, and the low bits of a constant in
+    /// a place that takes none.
+    pub fn normalised(mut self) -> Instruction {
+        let mut odd = self.odd_filler();
+        for slot in self.form.operands().filter(|slot| slot.kind == Kind::Register) {
+            let (code, count) = (self.code_of(slot), self.count_of(slot));
+            if count > 0 || slot.has(flag::NEXT) {
+                odd &= !slot.field.mask();
+            }
+            let value = match (self.isa.objection(slot, code, count), self.value_in(slot)) {
+                _ if count == 0 && slot.has(flag::NEXT) => 0,
+                (Some(Objection::Alignment(step)), _) if code < code::VECTOR => {
+                    (code & !u16::from(step - 1)).wrapping_sub(slot.base) as u32 >> slot.shift
+                }
+                (Some(Objection::Class), Some(Value::Constant(bits))) if slot.accepts & class::LITERAL == 0 => {
+                    bits as u32
+                }
+                _ => continue,
+            };
+            self.bits.set(slot.field, value);
+        }
         self.bits.0.iter_mut().zip(&Bits::from_head(odd).0[..HINTS]).for_each(|(word, odd)| *word ^= odd);
         self
     }

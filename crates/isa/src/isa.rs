@@ -1,10 +1,12 @@
 //! The instructions and registers of one processor in one mode.
 
-use gfxasm_isa_schema::{COUNT_LIMIT, Name, Named, Run, Special, Variant, class};
+use gfxasm_isa_schema::{Bits, CODE_LIMIT, Listed, NAME_COUNT, Name, Named, Run, Special, Variant, class, names_row};
 use gfxasm_target::{Processor, Wave};
 
 use crate::form::{Form, Mnemonic};
-use crate::tables::{NAMED, SPECIALS, Spelled, Table, VARIANTS, halfword, halfwords, word};
+use crate::tables::{
+    ALL_SPECIAL_INITIALS, NAMED, SPECIAL_NAMES, SPECIALS, Spelled, Table, VARIANTS, WORDS, halfword, halfwords, word,
+};
 
 /// The instructions of one processor in one mode.
 #[derive(Clone, Copy, Debug)]
@@ -75,15 +77,16 @@ impl Isa {
         Run(word(at), word(at + 1)).of(&NAMED)
     }
 
-    /// The scalar registers that have names of their own.
+    /// The scalar registers that have names of their own, or none if no such name starts with `initial`.
     #[inline]
-    pub fn specials(&self) -> &'static [Special] {
-        self.variant.specials.of(&SPECIALS)
+    pub fn specials(&self, initial: u8) -> &'static [Special] {
+        if self.variant.special_initials >> (initial % 32) & 1 == 0 { &[] } else { self.variant.specials.of(&SPECIALS) }
     }
 
     /// Whether any processor has a register of this name.
     pub fn is_special_somewhere(name: &[u8]) -> bool {
-        SPECIALS.iter().any(|special| special.name.is(name))
+        let starts_one = |initial: &u8| ALL_SPECIAL_INITIALS >> (initial % 32) & 1 != 0;
+        name.first().is_some_and(starts_one) && SPECIAL_NAMES.iter().any(|special| special.is(name))
     }
 
     /// The codes of the SGPRs.
@@ -116,7 +119,30 @@ impl Isa {
     /// The name of `count` aligned registers, or of an inline integer. It is empty for anything else.
     #[inline(always)]
     pub fn register_name(&self, code: u16, count: u8) -> Name {
-        let table = self.variant.register_names[usize::from(count).min(COUNT_LIMIT)][usize::from(code >> 8) & 3];
-        Name(word(table + u32::from(code & 0xff)))
+        self.register_names().at(if code < CODE_LIMIT { (names_row(count) + code).into() } else { 0 })
+    }
+
+    #[inline(always)]
+    pub fn register_names(&self) -> RegisterNames {
+        let names = WORDS.as_chunks().0[self.variant.register_names as usize..].first_chunk();
+        RegisterNames(names.expect("the table has this size"))
+    }
+}
+
+/// One processor's names of registers.
+#[derive(Clone, Copy)]
+pub struct RegisterNames(&'static [[u8; 4]; NAME_COUNT]);
+
+impl RegisterNames {
+    #[inline(always)]
+    fn at(self, place: u32) -> Name {
+        Name(u32::from_le_bytes(self.0[place as usize]))
+    }
+
+    /// The name of an operand, without its signs and bank. It is empty unless that is all there is to print.
+    /// In the pool, `, ` follows it.
+    #[inline(always)]
+    pub fn of(self, operand: Listed, bits: &Bits) -> Name {
+        self.at(u32::from(operand.first_name) + operand.place.read(bits))
     }
 }

@@ -50,6 +50,12 @@ pub struct Violation {
     pub operand: Option<u8>,
 }
 
+/// What the number of the first of `count` scalar registers must be a multiple of.
+#[inline(always)]
+pub fn scalar_alignment(count: u8) -> u8 {
+    if count > 2 { 4 } else { count.max(1) }
+}
+
 impl Isa {
     #[inline(always)]
     pub fn objection(&self, slot: &Slot, code: u16, count: u8) -> Option<Objection> {
@@ -68,7 +74,7 @@ impl Isa {
         if !as_constant && (slot.accepts & kind == 0 || kind == class::STATUS && slot.constant == Constant::Int64) {
             return Some(Objection::Class);
         }
-        let align = count.next_power_of_two().min(4);
+        let align = scalar_alignment(count);
         (kind == class::SCALAR && code & u16::from(align - 1) != 0).then_some(Objection::Alignment(align))
     }
 }
@@ -124,7 +130,7 @@ impl Instruction {
                 code >= code::VECTOR || self.isa.class_of(code) & FREE != 0 || code == m0 && self.has(Trait::FreeM0);
             let code = if code == code::LITERAL64 { code::LITERAL } else { code };
             let count = if self.isa.class_of(code) == class::STATUS { 1 } else { count };
-            slot.has(flag::BUS) && slot.has(flag::READ) && !free && note((code, count))
+            slot.has(flag::BUS) && !free && note((code, count))
         });
         let message = match shape.bus_limit {
             1 => "this instruction can read only one scalar register or literal (the constant bus)",

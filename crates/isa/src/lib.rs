@@ -13,10 +13,10 @@ mod tables;
 
 pub use decode::Unknown;
 pub use encode::{Builder, Conflict};
-pub use form::{Form, Mnemonic};
+pub use form::{Form, Mnemonic, slot};
 pub use gfxasm_isa_schema as schema;
 pub use instruction::{Flow, Instruction, Literal};
-pub use isa::Isa;
-pub use legality::{Objection, Violation};
+pub use isa::{Isa, RegisterNames};
+pub use legality::{Objection, Violation, scalar_alignment};
 pub use operand::{Implicit, Operand, RegisterFile, Registers, Value, code, inline_float_bits};
 pub use tables::{Spelled, Table, Trait, layouts};

@@ -103,7 +103,7 @@ impl Instruction {
     #[inline(always)]
     pub fn code_of(&self, slot: &Slot) -> u16 {
         let bits = &self.bits;
-        let code = ((bits.get(slot.field) as u16) << slot.shift) + slot.base;
+        let code = slot.place.read(bits) as u16 + slot.base;
         if slot.has(flag::PLAIN) || code < code::VECTOR {
             return code;
         }
@@ -113,6 +113,7 @@ impl Instruction {
     }
 
     /// The registers and constants that the text names, in its order.
+    #[inline]
     pub fn operands(&self) -> impl Iterator<Item = Operand> + '_ {
         self.form.operands().filter_map(|slot| {
             let value = match slot.kind {
@@ -125,6 +126,7 @@ impl Instruction {
     }
 
     /// The registers that the instruction reads or writes though no operand names them.
+    #[inline]
     pub fn implicit(&self) -> impl Iterator<Item = Implicit> + '_ {
         const MASKED: [Trait; 9] = {
             use Trait::{Buffer, Export, Flat, Global, Image, Lds, LdsDirect, Scratch, Valu};
@@ -143,7 +145,8 @@ impl Instruction {
         .filter(|implicit| implicit.read || implicit.written)
     }
 
-    fn value_in(&self, slot: &Slot) -> Option<Value> {
+    #[inline(always)]
+    pub(crate) fn value_in(&self, slot: &Slot) -> Option<Value> {
         let (code, count) = (self.code_of(slot), u16::from(self.count_of(slot)));
         let registers = |file| Value::Registers(Registers { file, first: code & 0xff, count });
         let value = match self.isa.class_of(code) {

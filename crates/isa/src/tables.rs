@@ -17,6 +17,12 @@ pub(crate) fn word(index: u32) -> u32 {
 }
 
 #[inline(always)]
+pub(crate) fn word_pair(index: u32) -> [u32; 2] {
+    let pair = u64::from_le_bytes(PAIRS.as_chunks().0[index as usize]);
+    [pair as u32, (pair >> 32) as u32]
+}
+
+#[inline(always)]
 pub(crate) fn halfword(index: u32) -> u16 {
     u16::from_le_bytes(HALFWORDS.as_chunks().0[index as usize])
 }
@@ -51,19 +57,35 @@ pub trait Spelled: Copy {
 impl Spelled for Name {
     #[inline(always)]
     fn is(self, other: &[u8]) -> bool {
-        (self.0 & 0xff) as usize == other.len() && self.bytes().iter().zip(other).all(|(own, other)| own == other)
+        self.len() == other.len() && same_bytes(self.bytes(), other)
     }
 
     #[inline(always)]
     fn bytes(self) -> &'static [u8] {
-        &POOL[(self.0 >> 8) as usize..][..(self.0 & 0xff) as usize]
+        &POOL[(self.0 >> 8) as usize..][..self.len()]
     }
 
     #[inline(always)]
     fn padded<const N: usize>(self) -> (&'static [u8; N], usize) {
         const { assert!(N <= NAME_LIMIT) };
         let start = (self.0 >> 8) as usize;
-        (POOL[start..start + N].first_chunk().expect("the range has this size"), (self.0 & 0xff) as usize)
+        (POOL[start..start + N].first_chunk().expect("the range has this size"), self.len())
+    }
+}
+
+/// Equality of equally long names by overlapping words, which for most names spares a loop or a call to `memcmp`.
+#[inline(always)]
+fn same_bytes(one: &[u8], other: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_at<const N: usize>(one: &[u8], other: &[u8], at: usize) -> bool {
+        one[at..].first_chunk::<N>() == other[at..].first_chunk::<N>()
+    }
+    match other.len() {
+        len @ 8..=24 => {
+            same_at::<8>(one, other, len - 8) && same_at::<8>(one, other, (len - 8) / 2) & same_at::<8>(one, other, 0)
+        }
+        len @ 4..8 => same_at::<4>(one, other, 0) & same_at::<4>(one, other, len - 4),
+        _ => one.iter().zip(other).all(|(own, other)| own == other),
     }
 }
 

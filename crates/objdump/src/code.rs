@@ -1,12 +1,12 @@
 //! The lines of instructions: the hot path.
 
-use std::ops::Range;
-
 use gfxasm_codeobj::ElfSection;
+use gfxasm_isa::schema::Bits;
 use gfxasm_isa::{Flow, Instruction, Isa, Trait};
-use gfxasm_syntax::{Printer, Text};
+use gfxasm_syntax::text::hex_digits;
+use gfxasm_syntax::{Line, Printer, Text};
 
-use crate::labels::{Labels, plain_label_at, spelled};
+use crate::labels::{Labels, PlainLabels, spelled};
 use crate::relocations::{Relocation, Relocations};
 use crate::source::Source;
 use crate::stream::Stream;
@@ -16,6 +16,8 @@ use crate::{Options, Result};
 const COMMENT_COLUMN: usize = 60;
 /// Fewer zeros than this are listed.
 const ELIDED_ZEROS: usize = 8;
+/// The most code that is listed before the text is passed on.
+const RUN_BYTES: usize = 512;
 
 /// One section to list.
 pub struct Code<'l, 'a> {
@@ -23,23 +25,45 @@ pub struct Code<'l, 'a> {
     pub isa: Isa,
     pub section: &'l ElfSection<'a>,
     pub labels: &'l Labels<'a>,
+    pub plain_labels: PlainLabels<'l, 'a>,
     pub relocations: Option<(&'l Relocations<'a>, Vec<Relocation>)>,
 }
 
+/// All that a line depends on of the lines before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Position {
+    /// In the section.
+    pub offset: usize,
+    vgpr_msb: u8,
+}
+
+impl Position {
+    pub fn at(offset: usize) -> Position {
+        Position { offset, vgpr_msb: 0 }
+    }
+}
+
 impl Code<'_, '_> {
-    /// Lists the instructions that start in `range`.
-    pub fn write(&self, range: Range<usize>, mut source: Option<&mut Source>, out: &mut Stream) -> Result {
+    /// Lists the instructions from `start` on that start before `stop`, in a region that ends at `end`.
+    pub fn write(
+        &self,
+        start: Position,
+        stop: usize,
+        end: usize,
+        mut source: Option<&mut Source>,
+        out: &mut Stream,
+    ) -> Result<Position> {
         let (bytes, base) = (self.section.data, self.section.address);
         let all = self.relocations.as_ref().map_or(&[][..], |(_, all)| all);
-        let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + range.start as u64)..];
-        let mut printer = Printer::new(self.isa);
-        let mut at = range.start;
-        while at < range.end {
+        let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start.offset as u64)..];
+        let mut printer = Printer { vgpr_msb: start.vgpr_msb, ..Printer::new(self.isa) };
+        let mut at = start.offset;
+        while at < stop {
             let (rest, address) = (&bytes[at..], base + at as u64);
             if rest.starts_with(&[0; ELIDED_ZEROS]) && !self.options.zeros {
                 // Zeros that a relocation fills are not padding.
                 let relocated = relocations.first().map_or(u64::MAX, |next| next.entry.offset - address);
-                let most = relocated.min((range.end - at) as u64) as usize;
+                let most = relocated.min((end - at) as u64) as usize;
                 let zeros = rest[..most].iter().take_while(|&&byte| byte == 0).count();
                 if zeros >= ELIDED_ZEROS {
                     out.end_with(b"\t\t...")?;
@@ -50,15 +74,9 @@ impl Code<'_, '_> {
             if let Some(source) = &mut source {
                 source.write(self.section, address, out)?;
             }
-            at += match self.isa.decode(rest) {
-                Ok(instruction) if self.instruction(&instruction, address, &mut printer, &mut out.text) => {
-                    instruction.size()
-                }
-                _ => {
-                    printer.vgpr_msb = 0;
-                    unknown(rest, address, out)?
-                }
-            };
+            let next_relocation = relocations.first().map_or(u64::MAX, |next| next.entry.offset.wrapping_sub(address));
+            let most = if source.is_some() { 0 } else { (stop - at).min(RUN_BYTES) };
+            at += self.run(rest, next_relocation.min(most as u64) as usize, address, &mut printer, &mut out.text);
             while let [next, later @ ..] = relocations
                 && next.entry.offset - address < (at as u64).wrapping_add(base).wrapping_sub(address)
                 && let Some((table, _)) = &self.relocations
@@ -68,33 +86,72 @@ impl Code<'_, '_> {
             }
             out.drain()?;
         }
-        Ok(())
+        Ok(Position { offset: at, vgpr_msb: printer.vgpr_msb })
     }
 
-    /// Writes nothing and returns false where LLVM sees no instruction.
+    /// An offset from `near` on at which an instruction very likely starts: decoding falls into step by itself.
+    pub fn boundary(&self, near: usize) -> usize {
+        let mut at = near - RUN_BYTES;
+        while at < near {
+            at += self.isa.decode(&self.section.data[at..]).map_or(4, |instruction| instruction.size());
+        }
+        at
+    }
+
+    /// Lists one instruction, and more while they start before `end` and are not zeros. Gives their size.
+    #[inline(never)]
+    fn run(&self, code: &[u8], end: usize, start: u64, printer: &mut Printer, text: &mut Text) -> usize {
+        let mut at = 0;
+        loop {
+            let (rest, address) = (&code[at..], start.wrapping_add(at as u64));
+            at += self.instruction(rest, address, printer, text).unwrap_or_else(|| {
+                printer.vgpr_msb = 0;
+                unknown(rest, address, text)
+            });
+            if at >= end || code[at..].starts_with(&[0; ELIDED_ZEROS]) {
+                return at;
+            }
+        }
+    }
+
+    /// Gives the size. Writes nothing where LLVM sees no instruction.
     #[inline(always)]
-    fn instruction(&self, instruction: &Instruction, address: u64, printer: &mut Printer, text: &mut Text) -> bool {
-        let start = text.len();
-        text.line(|line| line.byte(b'\t'));
-        let target = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance));
-        let operand = target.and_then(|target| plain_label_at(self.labels.in_section(self.section), target));
-        let operand = operand.map(|label| spelled(&label.name));
-        if !printer.llvm(instruction, operand.as_deref(), text) {
-            text.truncate(start);
-            return false;
+    fn instruction(&self, code: &[u8], address: u64, printer: &mut Printer, text: &mut Text) -> Option<usize> {
+        let (start, mut line) = (text.len(), text.open_line());
+        line.byte(b'\t');
+        let decoded = self.isa.decode(code);
+        let instruction = decoded.as_ref().ok()?;
+        let is_remarkable = instruction.form().has_any(&[Trait::Branch, Trait::Jump, Trait::Call, Trait::SetVgprMsb]);
+        printer.llvm_in(instruction, &mut line).then_some(())?;
+        let width = line.len();
+        comment(&mut line, width, address, instruction.bits(), instruction.size() / 4);
+        let len = line.close();
+        text.commit(len);
+        if is_remarkable || printer.vgpr_msb != 0 {
+            self.follow(instruction, address, start, printer, text);
         }
-        comment(text, COMMENT_COLUMN.saturating_sub(text.len() - start), address, instruction.words());
-        match target {
-            // LLVM does not look for a target that comes after a register.
-            Some(_) if operand.is_some() || instruction.operands().next().is_some() => {}
-            Some(target) => self.note_target(target, text),
-            None if instruction.has(Trait::SetVgprMsb) => printer.vgpr_msb = instruction.immediate().unwrap_or(0) as u8,
-            None => {}
+        Some(instruction.size())
+    }
+
+    /// Names the target in the line at `start`, and keeps track of the VGPR banks.
+    #[inline(never)]
+    fn follow(&self, instruction: &Instruction, address: u64, start: usize, printer: &mut Printer, text: &mut Text) {
+        if let Some(target) = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance)) {
+            if let Some(label) = self.plain_labels.at(target) {
+                text.truncate(start + 1);
+                printer.llvm(instruction, Some(&spelled(&label.name)), text);
+                let width = text.len() - start;
+                text.line(|line| comment(line, width, address, instruction.bits(), instruction.size() / 4));
+            } else if instruction.operands().next().is_none() {
+                // LLVM does not look for a target that comes after a register.
+                self.note_target(target, text);
+            }
+        } else if instruction.has(Trait::SetVgprMsb) {
+            printer.vgpr_msb = instruction.immediate().unwrap_or(0) as u8;
         }
-        if printer.vgpr_msb != 0 && !matches!(instruction.flow(), Flow::Next | Flow::Call | Flow::IndirectCall) {
+        if !matches!(instruction.flow(), Flow::Next | Flow::Call | Flow::IndirectCall) {
             printer.vgpr_msb = 0;
         }
-        true
     }
 
     /// Adds to the line that has just ended.
@@ -113,71 +170,48 @@ impl Code<'_, '_> {
     }
 }
 
-/// Appends `padding` spaces, the address, the words and a line end.
+/// Ends a line that is `width` wide with the address and the first `count` words.
 #[inline(always)]
-fn comment(text: &mut Text, padding: usize, address: u64, words: &[u32]) {
-    const BLANK: &[u8; 35] = b"// 0000AAAAAAAA: 11111111 22222222 ";
-    const WORD: usize = 9;
-    let (Ok(address), 1..=2) = (u32::try_from(address), words.len()) else {
-        return long_comment(text, padding, address, words);
-    };
-    // Whether there is a second word cannot be predicted, so one is always written, if need be beyond the end.
-    let (padding, length) = (padding.min(COMMENT_COLUMN), BLANK.len() - WORD * (2 - words.len()));
-    let room = text.spare(COMMENT_COLUMN + BLANK.len());
-    room[..COMMENT_COLUMN].fill(b' ');
-    let line = &mut room[padding..][..BLANK.len()];
-    line.copy_from_slice(BLANK);
-    for (value, at) in [(address, 7), (words[0], 17), (words[words.len() - 1], 26)] {
-        for (index, byte) in value.to_be_bytes().into_iter().enumerate() {
-            line[at + 2 * index..][..2].copy_from_slice(&DIGIT_PAIRS[usize::from(byte)]);
-        }
+fn comment(line: &mut Line, width: usize, address: u64, Bits(words): &Bits, count: usize) {
+    const WORD: usize = " 12345678".len();
+    line.spaces(COMMENT_COLUMN.saturating_sub(width));
+    match address >> 32 {
+        0 => line.padded(b"// 0000 ", 7),
+        high => line.text(format!("// {high:04X}")),
     }
-    line[length - 1] = b'\n';
-    text.commit(padding + length);
-}
-
-#[inline(never)]
-fn long_comment(text: &mut Text, padding: usize, address: u64, words: &[u32]) {
-    text.line(|line| {
-        line.spaces(padding);
-        match address >> 32 {
-            0 => line.text("// 0000"),
-            high => line.text(format!("// {high:04X}")),
-        }
-        line.upper_word(address as u32);
-        line.byte(b':');
-        for &word in words {
+    // Whether there is a second word cannot be predicted, so one is always written, if need be beyond the end.
+    let [second, first, _, low] = hex_digits([words[1], words[0], 0, address as u32], b'A');
+    line.piece(WORD * (1 + count.min(2)), |piece: &mut [u8; 3 * WORD]| {
+        piece[..8].copy_from_slice(&low);
+        piece[8..10].copy_from_slice(b": ");
+        piece[10..18].copy_from_slice(&first);
+        piece[18] = b' ';
+        piece[19..].copy_from_slice(&second);
+    });
+    if count > 2 {
+        for &word in &words[2..count] {
             line.byte(b' ');
             line.upper_word(word);
         }
-        line.byte(b'\n');
-    });
-}
-
-static DIGIT_PAIRS: [[u8; 2]; 256] = {
-    let (digits, mut pairs, mut byte) = (b"0123456789ABCDEF", [[0; 2]; 256], 0);
-    while byte < pairs.len() {
-        pairs[byte] = [digits[byte >> 4], digits[byte & 15]];
-        byte += 1;
     }
-    pairs
-};
+    line.byte(b'\n');
+}
 
 /// Lists one word as data, or the bytes that are left, and gives their count.
 #[cold]
-fn unknown(rest: &[u8], address: u64, out: &mut Stream) -> Result<usize> {
+fn unknown(rest: &[u8], address: u64, text: &mut Text) -> usize {
     if let Some(word) = rest.first_chunk().copied().map(u32::from_le_bytes) {
-        out.text.line(|line| {
+        text.line(|line| {
             line.text("\t.long 0x");
             line.lower_word(word);
+            comment(line, line.len(), address, &Bits::from_head(word.into()), 1);
         });
-        comment(&mut out.text, COMMENT_COLUMN - "\t.long 0x12345678".len(), address, &[word]);
-        return Ok(4);
+        return 4;
     }
     let operands: Vec<_> = rest.iter().map(|byte| format!("{byte:#04x}")).collect();
     let encoding: String = rest.iter().map(|byte| format!(" {byte:02X}")).collect();
-    writeln!(out, "{:COMMENT_COLUMN$}// {address:012X}:{encoding}", format!("\t.byte {}", operands.join(", ")))?;
-    Ok(rest.len())
+    text.push(format!("{:COMMENT_COLUMN$}// {address:012X}:{encoding}\n", format!("\t.byte {}", operands.join(", "))));
+    rest.len()
 }
 
 /// Where the branches of a section go, read from its start without regard to symbols.

@@ -60,7 +60,8 @@ impl<'a> Labels<'a> {
         targets.sort_unstable();
         targets.dedup();
         let list = &mut self.by_section[section.index as usize];
-        targets.retain(|&target| plain_label_at(list, target).is_none());
+        let plain = PlainLabels::among(list);
+        targets.retain(|&target| plain.at(target).is_none());
         for (number, address) in targets.into_iter().enumerate() {
             let name = Cow::<[u8]>::Owned(format!("L{number}").into_bytes());
             list.push(Label { address, shown: name.clone(), name, kind: STT_NOTYPE });
@@ -95,10 +96,18 @@ fn last_before<'l, 'a>(list: &'l [Label<'a>], target: u64) -> Option<&'l Label<'
     list[..list.partition_point(|label| label.address <= target)].last()
 }
 
-/// A symbol without a type at `target`, which a branch to there has for its operand.
-pub fn plain_label_at<'l, 'a>(list: &'l [Label<'a>], target: u64) -> Option<&'l Label<'a>> {
-    let from = &list[list.partition_point(|label| label.address < target)..];
-    from.iter().take_while(|label| label.address == target).find(|label| label.kind == STT_NOTYPE)
+/// The symbols without a type in one section, which a branch to there has for its operand.
+pub struct PlainLabels<'l, 'a>(Vec<&'l Label<'a>>);
+
+impl<'l, 'a> PlainLabels<'l, 'a> {
+    pub fn among(list: &'l [Label<'a>]) -> Self {
+        PlainLabels(list.iter().filter(|label| label.kind == STT_NOTYPE).collect())
+    }
+
+    pub fn at(&self, target: u64) -> Option<&'l Label<'a>> {
+        let first = self.0.get(self.0.partition_point(|label| label.address < target));
+        first.copied().filter(|label| label.address == target)
+    }
 }
 
 /// A name as source has it: in quotes unless it is an identifier.

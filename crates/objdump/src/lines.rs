@@ -71,7 +71,7 @@ impl SourceLines {
                 self.read_unit(&dwarf, unit, &mut budget).map_err(|error| error.to_string())?;
             }
             if budget == 0 {
-                return Err("the debug data overlap".to_owned());
+                return Err("the line tables stand for far more than their size".to_owned());
             }
         }
         Ok(())

@@ -7,18 +7,17 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfSection, Printable};
 use gfxasm_container::parallel;
 use gfxasm_isa::Isa;
-use gfxasm_syntax::Text;
 use gfxasm_target::{Header, Settings};
 
-use crate::code::{Code, branch_targets};
-use crate::labels::{Label, Labels};
+use crate::code::{Code, Position, branch_targets};
+use crate::labels::{Label, Labels, PlainLabels};
 use crate::relocations::Relocations;
 use crate::source::Source;
 use crate::stream::Stream;
 use crate::{Error, File, Remarks, Result, contents, descriptor};
 
-/// The code that one thread lists at a time, and the most that it may: its text waits in memory.
-const BATCH: Range<usize> = 16 << 10..256 << 10;
+/// About the code that one thread lists at a time. Its text waits in memory.
+const BATCH: usize = 16 << 10;
 /// Less code than this is not worth starting threads for.
 const SHARED_WORK: usize = 128 << 10;
 
@@ -54,13 +53,15 @@ pub fn write(file: File, out: &mut Stream, remarks: &mut Remarks) -> Result {
         }
         writeln!(out, "\nDisassembly of section {}:", Printable(section.name))?;
         let relocations = relocations.as_ref().map(|all| (all, all.within(section)));
-        let code = Code { options, isa, section, labels: &labels, relocations };
+        let plain_labels = PlainLabels::among(labels.in_section(section));
+        let code = Code { options, isa, section, labels: &labels, plain_labels, relocations };
         let lister = Lister { code, settings: &settings };
+        let is_large = regions.iter().map(|region| region.range.len()).sum::<usize>() >= SHARED_WORK;
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         // Source lines are printed where they change, which takes the lines before.
-        if source.is_some() || regions.iter().map(|region| region.range.len()).sum::<usize>() < SHARED_WORK {
-            regions.iter().try_for_each(|region| lister.region(region, source.as_mut(), out))?;
-        } else {
-            lister.share(&regions, out)?;
+        match if is_large && source.is_none() { options.threads.unwrap_or_else(cores) } else { 1 } {
+            1 => regions.iter().try_for_each(|region| lister.region(region, source.as_mut(), out))?,
+            threads => lister.share(&regions, threads, out)?,
         }
     }
     remarks.warnings.extend(source.into_iter().flat_map(|source| source.warnings));
@@ -109,56 +110,108 @@ struct Lister<'l, 'a> {
     settings: &'l Settings,
 }
 
+/// What one thread lists at a time.
+enum Batch<'r, 'l, 'a> {
+    /// Whole regions, but for the last, which stops here.
+    Regions(&'r [Region<'l, 'a>], usize),
+    /// More of a large region, from a guess of where an instruction starts.
+    Rest { range: Range<usize>, end: usize },
+}
+
 impl Lister<'_, '_> {
-    fn share(&self, regions: &[Region], out: &mut Stream) -> Result {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = self.code.options.threads.unwrap_or_else(cores);
-        let is_large = |region: &Region| region.range.len() > BATCH.end;
+    fn share(&self, regions: &[Region], threads: usize, out: &mut Stream) -> Result {
         let spare_texts = Mutex::new(Vec::new());
-        let list = |batch: &[Region]| -> Result<Text> {
+        let list = |batch| {
             let spare = spare_texts.lock().ok().and_then(|mut texts| texts.pop());
             let mut kept = Stream::kept_in(spare.unwrap_or_default());
-            batch.iter().try_for_each(|region| self.region(region, None, &mut kept)).map(|()| kept.text)
+            let reached = self.batch(&batch, &mut kept);
+            (batch, reached, kept.text)
         };
-        for mut run in regions.chunk_by(|one, next| is_large(one) == is_large(next)) {
-            if threads == 1 || is_large(&run[0]) {
-                run.iter().try_for_each(|region| self.region(region, None, out))?;
-                continue;
-            }
-            let batches = std::iter::from_fn(|| {
-                let start = run.first()?.range.start;
-                run.split_off(..run.partition_point(|region| region.range.start - start < BATCH.start))
-            });
-            parallel::in_order(batches, threads, list, |text| -> Result {
-                let mut text = text?;
-                out.append(&text)?;
-                text.clear();
-                if let Ok(mut texts) = spare_texts.lock() {
-                    texts.push(text);
+        let mut position = Position::at(0);
+        parallel::in_order(self.batches(regions), threads, list, |(batch, reached, mut text)| {
+            position = match batch {
+                // The guess was wrong, so these lines are made again.
+                Batch::Rest { range, end } if position != Position::at(range.start) => {
+                    self.code.write(position, range.end, end, None, out)?
                 }
-                Ok(())
-            })?;
+                _ => out.append(&text).map_err(Error::from).and(reached)?,
+            };
+            text.clear();
+            if let Ok(mut texts) = spare_texts.lock() {
+                texts.push(text);
+            }
+            Ok(())
+        })
+    }
+
+    fn batches<'r, 'l, 'a>(&self, mut regions: &'r [Region<'l, 'a>]) -> Vec<Batch<'r, 'l, 'a>> {
+        let mut batches = Vec::new();
+        while let Some(first) = regions.first() {
+            let count = regions.partition_point(|region| region.range.start - first.range.start < BATCH);
+            let (taken, last) = (&regions[..count], &regions[count - 1]);
+            let (end, is_code) =
+                (last.range.end, self.code_label(last).is_some() && self.code.section.kind != SHT_NOBITS);
+            let cut =
+                |from: usize| if is_code && end - from > 2 * BATCH { self.code.boundary(from + BATCH) } else { end };
+            let mut stop = cut(last.range.start.max(self.first_offset()).min(end));
+            batches.push(Batch::Regions(taken, stop));
+            while stop < end {
+                let range = stop..cut(stop);
+                stop = range.end;
+                batches.push(Batch::Rest { range, end });
+            }
+            regions = &regions[count..];
         }
-        Ok(())
+        batches
+    }
+
+    fn batch(&self, batch: &Batch, out: &mut Stream) -> Result<Position> {
+        match *batch {
+            Batch::Regions(regions, stop) => regions.iter().try_fold(Position::at(0), |_, region| {
+                self.region_up_to(region, stop.min(region.range.end), None, out)
+            }),
+            Batch::Rest { ref range, end } => self.code.write(Position::at(range.start), range.end, end, None, out),
+        }
     }
 
     fn region(&self, region: &Region, source: Option<&mut Source>, out: &mut Stream) -> Result {
-        let Code { options, section, .. } = self.code;
-        let holds_data = |label: &Label| matches!(label.kind, STT_OBJECT | STT_COMMON);
-        let code_label = match section.flags & SHF_EXECINSTR != 0 && !options.all_sections {
-            true => region.labels.iter().rposition(|label| !holds_data(label)),
-            false => Some(region.labels.len() - 1),
-        };
+        self.region_up_to(region, region.range.end, source, out).map(drop)
+    }
+
+    fn region_up_to(
+        &self,
+        region: &Region,
+        stop: usize,
+        source: Option<&mut Source>,
+        out: &mut Stream,
+    ) -> Result<Position> {
+        let (section, code_label) = (self.code.section, self.code_label(region));
+        let Range { start, end } = region.range;
         self.heading(region.labels, code_label.unwrap_or(region.labels.len() - 1), out)?;
         if section.kind == SHT_NOBITS {
-            return Ok(out.end_with(b"...")?);
+            out.end_with(b"...")?;
+            return Ok(Position::at(end));
         }
-        let Range { start, end } = region.range;
         let start = start + descriptor::write(region.labels, &section.data[start..end], self.settings, out)?;
-        let start = start.max(options.start().saturating_sub(section.address) as usize).min(end);
-        match code_label {
-            Some(_) => self.code.write(start..end, source, out),
-            None => contents::data(section.address + start as u64, &section.data[start..end], out),
+        let start = start.max(self.first_offset()).min(end);
+        if code_label.is_some() {
+            return self.code.write(Position::at(start), stop, end, source, out);
+        }
+        contents::data(section.address + start as u64, &section.data[start..end], out)?;
+        Ok(Position::at(end))
+    }
+
+    /// The place of `--start-address` in the section.
+    fn first_offset(&self) -> usize {
+        self.code.options.start().saturating_sub(self.code.section.address) as usize
+    }
+
+    /// The label that a region is listed under as code. None if it is data.
+    fn code_label(&self, region: &Region) -> Option<usize> {
+        let holds_data = |label: &Label| matches!(label.kind, STT_OBJECT | STT_COMMON);
+        match self.code.section.flags & SHF_EXECINSTR != 0 && !self.code.options.all_sections {
+            true => region.labels.iter().rposition(|label| !holds_data(label)),
+            false => Some(region.labels.len() - 1),
         }
     }
 

@@ -1,5 +1,7 @@
 //! An output buffer that takes short pieces with fixed-size copies and no `core::fmt`.
 
+use wide::{bytemuck, i8x16, u8x16, u16x8};
+
 /// The most bytes that one [`Line`] can hold.
 pub const LINE_LIMIT: usize = 512;
 /// Copies are as wide as their source array, so they may run this far past the text.
@@ -88,15 +90,18 @@ impl Text {
         self.len = end + self.len - range.end;
     }
 
+    /// Starts a line, which joins the text when its length is given to [`Text::commit`].
+    #[inline(always)]
+    pub fn open_line(&mut self) -> Line<'_> {
+        Line { window: self.spare(LINE_LIMIT + OVERRUN).first_chunk_mut().expect("the room has this size"), len: 0 }
+    }
+
     /// Appends what `write` puts in a line.
     #[inline(always)]
     pub fn line<T>(&mut self, write: impl FnOnce(&mut Line<'_>) -> T) -> T {
-        let window = self.spare(LINE_LIMIT + OVERRUN).first_chunk_mut().expect("the spare room has this size");
-        let mut line = Line { window, len: 0 };
+        let mut line = self.open_line();
         let result = write(&mut line);
-        let written = line.len;
-        assert!(written <= LINE_LIMIT, "a line holds only pieces of bounded length");
-        self.len += written;
+        self.len += line.close();
         result
     }
 }
@@ -108,15 +113,31 @@ impl std::fmt::Write for Text {
     }
 }
 
-/// The eight hexadecimal digits of `value`, most significant first in memory. `letters` is the digit for ten.
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+const EIGHT_DIGITS: u32 = 100_000_000;
+
+/// The values of eight decimal digits, most significant first in memory. Each step splits all its lanes in two.
 #[inline(always)]
-fn hex_digits(value: u32, letters: u8) -> u64 {
-    let mut spread = u64::from(value);
-    spread = (spread | spread << 16) & 0x0000_ffff_0000_ffff;
-    spread = (spread | spread << 8) & 0x00ff_00ff_00ff_00ff;
-    spread = (spread | spread << 4) & 0x0f0f_0f0f_0f0f_0f0f;
-    let above_nine = (spread + 0x0606_0606_0606_0606) >> 4 & 0x0101_0101_0101_0101;
-    (spread + 0x3030_3030_3030_3030 + above_nine * u64::from(letters - b'0' - 10)).swap_bytes()
+fn decimal_digits(value: u32) -> u64 {
+    let fours = u64::from(value / 10_000) | u64::from(value % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x7f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
+    tens | (twos - 10 * tens) << 8
+}
+
+/// The eight hexadecimal digits of each word. `letters` is the digit for ten.
+#[inline(always)]
+pub fn hex_digits(words: [u32; 4], letters: u8) -> [[u8; 8]; 4] {
+    let pair = |at: usize| (u64::from(words[at]) << 32 | u64::from(words[at + 1])).to_be();
+    let bytes: u8x16 = bytemuck::cast([pair(0), pair(2)]);
+    let high: u8x16 = bytemuck::cast(bytemuck::cast::<_, u16x8>(bytes) >> 4);
+    let digits = |nibbles: u8x16| {
+        let values: i8x16 = bytemuck::cast(nibbles & u8x16::splat(15));
+        let gaps = values.simd_gt(i8x16::splat(9)) & i8x16::splat((letters - b'0' - 10) as i8);
+        values + gaps + i8x16::splat(b'0' as i8)
+    };
+    bytemuck::cast([digits(high.interleave_low(bytes)), digits(high.interleave_high(bytes))])
 }
 
 impl Line<'_> {
@@ -134,28 +155,39 @@ impl Line<'_> {
         self.len = self.len.min(len);
     }
 
+    /// The length of the finished line.
+    #[inline(always)]
+    pub fn close(self) -> usize {
+        assert!(self.len <= LINE_LIMIT, "a line holds only pieces of bounded length");
+        self.len
+    }
+
+    /// Lends the line to code that is not inlined. Its own address does not escape, so it can stay in registers.
+    #[inline(always)]
+    pub fn lend<T>(&mut self, write: impl FnOnce(Line<'_>) -> (usize, T)) -> T {
+        let (len, result) = write(Line { window: self.window, len: self.len });
+        self.len = len;
+        result
+    }
+
     #[inline(always)]
     pub fn byte(&mut self, byte: u8) {
         self.window[self.len % LINE_LIMIT] = byte;
         self.len += 1;
     }
 
-    /// Appends the first `len` of `bytes` with one fixed-size copy.
+    /// Appends the first `len` of the `N` bytes that `fill` writes.
     #[inline(always)]
-    pub fn padded<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
+    pub fn piece<const N: usize>(&mut self, len: usize, fill: impl FnOnce(&mut [u8; N])) {
         const { assert!(N <= OVERRUN) };
-        self.window[self.len % LINE_LIMIT..][..N].copy_from_slice(bytes);
+        fill(self.window[self.len % LINE_LIMIT..].first_chunk_mut().expect("the window runs this far past any line"));
         self.len += len;
     }
 
-    /// Two of [`Line::padded`] in one step.
+    /// Appends the first `len` of `bytes` with one fixed-size copy.
     #[inline(always)]
-    pub fn padded_pair<const N: usize>(&mut self, first: (&[u8; 2], usize), second: (&[u8; N], usize)) {
-        const { assert!(N + 3 <= OVERRUN) };
-        let (at, between) = (self.len % LINE_LIMIT, first.1 & 3);
-        self.len += between + second.1;
-        self.window[at..][..2].copy_from_slice(first.0);
-        self.window[at + between..][..N].copy_from_slice(second.0);
+    pub fn padded<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
+        self.piece(len, |piece| *piece = *bytes);
     }
 
     /// Appends up to 64 bytes.
@@ -174,16 +206,21 @@ impl Line<'_> {
 
     #[inline]
     pub fn unsigned(&mut self, value: u64) {
-        if value < 10 {
-            return self.byte(b'0' + value as u8);
+        match u32::try_from(value) {
+            Ok(digit @ ..10) => self.byte(b'0' + digit as u8),
+            Ok(value @ ..EIGHT_DIGITS) => {
+                let digits = decimal_digits(value);
+                let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+                self.padded(&((digits | ZEROS) >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize);
+            }
+            _ => self.long_unsigned(value),
         }
-        let count = value.ilog10() as usize + 1;
-        let mut rest = value;
-        for digit in self.window[self.len % LINE_LIMIT..][..count].iter_mut().rev() {
-            *digit = b'0' + (rest % 10) as u8;
-            rest /= 10;
-        }
-        self.len += count;
+    }
+
+    #[cold]
+    fn long_unsigned(&mut self, value: u64) {
+        self.unsigned(value / u64::from(EIGHT_DIGITS));
+        self.padded(&(decimal_digits((value % u64::from(EIGHT_DIGITS)) as u32) | ZEROS).to_le_bytes(), 8);
     }
 
     #[inline]
@@ -207,7 +244,7 @@ impl Line<'_> {
         let (high, low) = ((value >> 32) as u32, value as u32);
         let first = if high == 0 { low } else { high };
         let zeros = (first | 1).leading_zeros() / 4;
-        self.padded(&(hex_digits(first, b'a') >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize);
+        self.padded(&hex_digits([first << (4 * zeros); 4], b'a')[0], 8 - zeros as usize);
         if high != 0 {
             self.lower_word(low);
         }
@@ -216,12 +253,32 @@ impl Line<'_> {
     /// Appends eight lower-case hexadecimal digits.
     #[inline(always)]
     pub fn lower_word(&mut self, value: u32) {
-        self.padded(&hex_digits(value, b'a').to_le_bytes(), 8);
+        self.padded(&hex_digits([value; 4], b'a')[0], 8);
     }
 
     /// Appends eight capital hexadecimal digits.
     #[inline(always)]
     pub fn upper_word(&mut self, value: u32) {
-        self.padded(&hex_digits(value, b'A').to_le_bytes(), 8);
+        self.padded(&hex_digits([value; 4], b'A')[0], 8);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_have_the_digits_that_fmt_gives() {
+        let near_powers = (0..64).map(|bits| 1 << bits).chain((0..20).map(|digits| 10u64.pow(digits)));
+        let near_powers = near_powers.flat_map(|power| [power - 1, power, power + power / 3]);
+        for value in (0..20_000).chain((0..20_000).map(|step| step * 5_003)).chain(near_powers) {
+            let mut text = Text::new();
+            text.line(|line| {
+                line.unsigned(value);
+                line.hex(value);
+                line.upper_word(value as u32);
+            });
+            assert_eq!(text.as_bytes(), format!("{value}{value:#x}{:08X}", value as u32).as_bytes());
+        }
     }
 }

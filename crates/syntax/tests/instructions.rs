@@ -186,6 +186,11 @@ fn errors_name_the_cause() {
         ("gfx1030", "image_sample v[0:3], v4, s[16:23], s[4:7] dmask:0xf dim:2D", "does not match dim"),
         ("gfx1100", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v1, v5, v3", "different VGPR banks"),
         ("gfx1100", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v2, v2, v3", "even and the other odd"),
+        ("gfx1250", "v_dual_max_i32 v0, v1, v2 :: v_dual_mov_b32 v1, v2", "can only come after `::`"),
+        ("gfx1201", "s_prefetch_data s[0:1], 0, s2, 32", "expected 0 to 31"),
+        ("gfx1201", "s_atc_probe 32, s[0:1], 0", "expected 0 to 31"),
+        ("gfx1251", "v_mul_lo_u32_e64_dpp v2, v27, v3 quad_perm:[0,0,0,0]", "only row_newbcast, or row_share"),
+        ("gfx1030", "v_interp_p1_f32_e64 v1, s5, attr1.x", "expected a VGPR"),
         ("gfx1201", "global_load_b32 v0, v[0:1], off th:TH_LOAD_BYPASS", "SCOPE_SYS"),
     ] {
         let error = own(variant, line).unwrap_err();
@@ -236,6 +241,8 @@ fn long_and_rare_encodings() {
             "000035cc01050204004088cc0801021c",
             "v_wmma_scale_f32_32x16x128_f4 v[0:15], v[8:23], v[0:7], v[0:15], v1, v2",
         ),
+        ("gfx1250", "000135cc01050204", "v_wmma_ld_scale_paired_b32 v1, v2 matrix_b_scale_fmt:MATRIX_SCALE_FMT_E5M3"),
+        ("gfx1250", "000035cc01050224", "v_wmma_ld_scale_paired_b32 v1, v2 matrix_a_scale_fmt:MATRIX_SCALE_FMT_E5M3"),
         ("gfx1250", "010071d00000007c00047c7c", "tensor_load_to_lds s[0:3], s[4:11]"),
     ] {
         assert_eq!(own(variant, line), Ok(bytes(code)), "{line}");
@@ -258,4 +265,50 @@ fn high_banks_are_shown_beside_the_operand() {
     let printer = Printer { vgpr_msb: 0x42, ..Printer::new(isa) };
     assert_eq!(text(|out| printer.exact(&add, None, out)).unwrap(), "v_add_f32_e32 v0 /*v256*/, v1 /*v513*/, v2");
     assert_eq!(add.form().name().text(), "v_add_f32_e32");
+}
+
+#[test]
+fn the_last_vgpr_as_a_dpp_source_calls_for_no_literal() {
+    let line = "v_cvt_pk_bf8_f16_e64_dpp v1.l, v255 dpp8:[0,1,2,3,4,5,6,7]";
+    let code = own("gfx1250", line).unwrap();
+    let instruction = isa("gfx1250").with_halves(true).decode(&[&code[..], &[0; 8]].concat()).unwrap();
+    assert_eq!((instruction.size(), exact(&instruction).as_deref()), (12, Some(line)));
+}
+
+#[test]
+fn a_register_means_the_same_however_it_is_spaced_or_numbered() {
+    let wanted = own("gfx900", "v_add_f64 v[8:9], s[10:11], v[100:101]").unwrap();
+    for line in [
+        "v_add_f64 v [ 8 : 9 ] ,s/**/[10:11],v[100:101] ; comment",
+        "v_add_f64 v[010:011],\ts[0xa:5+6] /**/, /**/ v[0144:101]\r",
+        "v_add_f64 [v8, v0000009], [s10,s11], [v100 , v101]",
+    ] {
+        assert_eq!(own("gfx900", line).as_ref(), Ok(&wanted), "{line}");
+    }
+    for line in ["v_mov_b32 v256, 0", "v_mov_b32 v4294967297, 0", "v_mov_b32 v[1, 0", "v_mov_b32 v1x, 0"] {
+        assert!(own("gfx900", line).is_err(), "{line}");
+    }
+}
+
+/// The codes are llvm-mc 22's.
+#[test]
+fn the_shown_encoding_is_that_of_what_was_understood() {
+    for (variant, code, shown) in [
+        ("gfx1100", "ffffd4d801000005", "ffffd4d801000005"),
+        ("gfx1100", "000080d500000000", "000080d500000000"),
+        ("gfx1010", "120f00f108102503090a0b0c", "120f00f108102503090a0000"),
+        ("gfx1200", "084040ccf208221c", "084040cc0008221c"),
+        ("gfx900", "030180be", "020180be"),
+    ] {
+        let (isa, mut again) = (isa(variant), Vec::new());
+        Printer::new(isa).llvm_encoding(&isa.decode(&bytes(code)).unwrap()).write_to(&mut again);
+        assert_eq!(again, bytes(shown), "{code}");
+    }
+}
+
+#[test]
+fn suggestions_end_after_many_unknown_mnemonics() {
+    let parser = Parser::new(isa("gfx900"), Dialect::Gfxasm);
+    let suggests = || assemble(&parser, "s_nopp 0").unwrap_err().contains("did you mean `s_nop`");
+    assert_eq!((0..1100).filter(|_| suggests()).count(), 1000);
 }

@@ -123,3 +123,46 @@ fn no_damage_makes_it_panic() {
     }
     assert!(listed > 2500, "only {listed} damaged files were listed");
 }
+
+/// Threads start from guessed boundaries, which random words, runs of zeros and VGPR banks often make wrong.
+#[test]
+fn threads_share_one_large_function_and_give_the_same_listing() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(2));
+    let mut source = String::from("first: s_nop 0\nlarge:\n");
+    for _ in 0..4000 {
+        source += &match random.u8(..8) {
+            0 => format!(".fill {}, 4, 0\n", random.u32(..100)),
+            1 => format!("s_set_vgpr_msb {}\n", random.u8(..3)),
+            2 => format!(".fill {}, 4, 0x7e0002ff\n", random.u32(..200)),
+            3 => "v_mov_b32 v0, elsewhere@abs32@lo\n".into(),
+            _ => format!(".quad {}\nv_add_f32 v1, v2, v3\n", random.u64(..)),
+        };
+    }
+    sandbox.write("in.s", &(source + "last: s_endpgm"));
+    sandbox.ok("as -c in.s --mcpu gfx1250 -o in.o");
+    let object = sandbox.read("in.o");
+    let [one, three] = [1, 3].map(|threads| {
+        let (mut options, mut listing) = (gfxasm_objdump::Options::default(), Vec::new());
+        (options.disassemble, options.relocations, options.threads) = (true, true, Some(threads));
+        gfxasm_objdump::dump(&object, "", &options, &mut listing).unwrap();
+        listing
+    });
+    assert!(object.len() > 200_000 && one.len() > object.len() && one == three);
+}
+
+#[test]
+fn line_tables_that_stand_for_far_more_than_their_size_are_not_read_on() {
+    let sandbox = Sandbox::new();
+    let unit = ".section .debug_abbrev\n.byte 1, 0x11, 0, 0x10, 0x17, 0, 0, 0\n\
+                .section .debug_info\n.long 12\n.short 4\n.long 0\n.byte 8, 1\n.long 0\n.text\nf:\n";
+    let directory = "d".repeat(4000);
+    let warnings = [10, 1000].map(|files| {
+        let lines = (1..=files).map(|n| format!(".file {n} \"{directory}\" \"{n}.c\"\n.loc {n} 1\ns_nop 0\n"));
+        sandbox.write("in.s", &(unit.to_owned() + &lines.collect::<String>()));
+        sandbox.ok(&format!("{MC} -dwarf-version=4 in.s -o in.o"));
+        let run = sandbox.run("objdump -dl in.o");
+        assert!(run.status == 0 && run.stdout.contains("d/1.c:1"));
+        run.stderr
+    });
+    assert!(warnings[0].is_empty() && warnings[1].contains("far more than their size"), "{warnings:?}");
+}

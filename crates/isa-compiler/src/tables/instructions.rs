@@ -108,10 +108,9 @@ impl<'a> Collector<'a> {
         let aliases = self.aliases.get(first.name.as_str()).into_iter().flatten().copied();
         let other_names: Vec<&str> = aliases.chain(first.old_names.iter().map(String::as_str)).collect();
         for template in &self.templates[&key] {
-            let (mut mask, mut bits) = (template.identifying, template.bits);
+            let (mask, mut bits) = (self.store.shapes.items[usize::from(template.shape)].identifying, template.bits);
             for (field, opcode) in opcodes.iter().filter(|(field, _)| template.fields.field(field).is_ok()) {
-                let placed = template.fields.place(field, opcode + template.opcode_offset)?;
-                (mask, bits) = (mask | placed.0, bits | placed.1);
+                bits |= template.fields.place(field, opcode + template.opcode_offset)?.1;
             }
             let name = format!("{}{}", first.name, if template.suffix_is_printed { &template.suffix } else { "" });
             if name.len() > NAME_LIMIT {

@@ -1,12 +1,15 @@
 //! The names and classes of registers.
 
-use gfxasm_isa_schema::{COUNT_LIMIT, Run, Special, class};
+use gfxasm_isa_schema::{CODE_LIMIT, COUNTS, OFF, Run, Special, class};
 
 use crate::Result;
 use crate::expr::{Expr, number};
 use crate::rows::Scope;
 use crate::slots::classes;
 use crate::store::Store;
+
+/// The codes of VCC and EXEC.
+const MASKS: [u8; 2] = [106, 126];
 
 #[derive(Default)]
 struct Numbered {
@@ -16,8 +19,9 @@ struct Numbered {
 
 pub struct ScalarFile {
     pub specials: Run,
+    pub special_initials: u32,
     pub classes: u32,
-    pub names: [u32; COUNT_LIMIT + 1],
+    pub names: u32,
     pub sgpr_count: u8,
     pub first_ttmp: u8,
     pub ttmp_count: u8,
@@ -27,26 +31,33 @@ fn range_name(prefix: &str, first: usize, count: usize) -> String {
     if count == 1 { format!("{prefix}{first}") } else { format!("{prefix}[{first}:{}]", first + count - 1) }
 }
 
-/// Whether an operand can be this many registers.
-fn is_size(count: usize) -> bool {
-    matches!(count, 1..=12 | 16 | 32)
+/// For each of [`COUNTS`], the names of 256 codes. An operand that cannot be has the empty name.
+pub type Names = [Vec<u32>; COUNTS.len()];
+
+/// The pool has a separator after it, which the printer copies along.
+fn operand_name(name: &str, store: &mut Store) -> u32 {
+    store.name(&format!("{name}, ")).0 - 2
 }
 
-/// For each count, the place of 256 names. An operand that cannot be has the empty name.
-fn name_tables(store: &mut Store, name: impl Fn(usize, usize) -> Option<String>) -> [u32; COUNT_LIMIT + 1] {
-    std::array::from_fn(|count| {
-        let names = (0..256).map(|code| is_size(count).then(|| name(code, count)).flatten());
-        let names: Vec<u32> = names.map(|name| name.map_or(0, |name| store.name(&name).0)).collect();
-        store.words.run(&names).0
+fn names_of(store: &mut Store, name: impl Fn(usize, usize) -> Option<String>) -> Names {
+    COUNTS.map(|count| {
+        (0..256).map(|code| name(code, count.into()).map_or(0, |name| operand_name(&name, store))).collect()
     })
 }
 
-pub fn vector_names(prefix: &str, store: &mut Store) -> [u32; COUNT_LIMIT + 1] {
-    name_tables(store, |first, count| (first + count <= 256).then(|| range_name(prefix, first, count)))
+/// The names of VGPRs and of accumulator registers.
+pub fn vector_names(store: &mut Store) -> [Names; 2] {
+    ["v", "a"]
+        .map(|file| names_of(store, |first, count| (first + count <= 256).then(|| range_name(file, first, count))))
+}
+
+fn special(name: &str, code: u8, counts: u64, store: &mut Store) -> Special {
+    let pack = |(head, mask): (u64, u64), byte: u8| (head << 8 | u64::from(byte), mask << 8 | 0xff);
+    Special { name: store.name(name), head: name.bytes().take(8).rev().fold((0, 0), pack), code, counts }
 }
 
 /// Lines are `s FIRST COUNT`, `ttmp FIRST COUNT`, or `NAME[,ALIAS] CODE COUNTS CLASS`.
-pub fn scalar_file(scope: Scope<'_>, store: &mut Store) -> Result<ScalarFile> {
+pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) -> Result<ScalarFile> {
     let (mut sgprs, mut ttmps) = (Numbered::default(), Numbered::default());
     let (mut specials, mut class_of) = (Vec::new(), [0; 256]);
     for line in scope.context.description.blocks("registers").iter().flat_map(|block| &block.body) {
@@ -74,7 +85,7 @@ pub fn scalar_file(scope: Scope<'_>, store: &mut Store) -> Result<ScalarFile> {
     if class_of[254] == 0 && scope.number(&Expr::Name("has_literal64".into()))? != 0 {
         class_of[254] = class::LITERAL64;
     }
-    let names = name_tables(store, |code, count| {
+    let scalars = names_of(store, |code, count| {
         let numbered = [("s", &sgprs), ("ttmp", &ttmps)].into_iter().find_map(|(prefix, file)| {
             let first = code.checked_sub(file.first).filter(|first| first + count <= file.count)?;
             first.is_multiple_of(count.next_power_of_two().min(4)).then(|| range_name(prefix, first, count))
@@ -86,12 +97,19 @@ pub fn scalar_file(scope: Scope<'_>, store: &mut Store) -> Result<ScalarFile> {
             _ => None,
         })
     });
-    let specials: Vec<_> =
-        specials.iter().map(|&(name, code, counts)| Special { name: store.name(name), code, counts }).collect();
+    let mut names = vec![0; CODE_LIMIT.into()];
+    for row in 0..COUNTS.len() {
+        names.extend([&scalars, &vectors[0], &vectors[1]].iter().flat_map(|file| &file[row]));
+    }
+    names.push(operand_name(OFF.1, store));
+    // They are tried in order, and code names the masks most.
+    specials.sort_by_key(|&(_, code, _)| !MASKS.contains(&code));
+    let specials: Vec<_> = specials.iter().map(|&(name, code, counts)| special(name, code, counts, store)).collect();
     Ok(ScalarFile {
         specials: store.specials.run(&specials),
+        special_initials: specials.iter().fold(0, |all, special| all | 1 << (special.head.0 % 32)),
         classes: store.halfwords.run(&class_of).0,
-        names,
+        names: store.words.run(&names).0,
         sgpr_count: sgprs.count as u8,
         first_ttmp: ttmps.first as u8,
         ttmp_count: ttmps.count as u8,

@@ -5,7 +5,6 @@ use std::fmt::Write;
 use gfxasm_isa::schema::{Bits, Constant};
 use gfxasm_isa::{Builder, Instruction, Mnemonic, Spelled};
 
-use super::fault::Fault;
 use super::note::{Note, fields};
 use super::operands::widens;
 use super::parse::{Modes, Statement};
@@ -43,15 +42,16 @@ impl Printer {
         true
     }
 
-    /// The bits that `llvm-mc -disassemble -show-encoding` shows: those that its text would be given.
+    /// The bits that `llvm-mc -disassemble -show-encoding` shows: those of what it has understood, which has no
+    /// filler, and each constant in the size that its text would get.
     pub fn llvm_encoding(&self, instruction: &Instruction) -> Instruction {
         let mut text = Text::new();
         let again = self
             .print(instruction, Style::Listing, &mut text)
             .ok()
             .and_then(|_| self.read_back(instruction, text.as_bytes(), None, |builder| *builder.instruction()));
-        let is_alike = |again: &Instruction| again.form() == instruction.form() || again.size() != instruction.size();
-        again.filter(is_alike).unwrap_or_else(|| instruction.with_default_filler())
+        let is_resized = |again: &Instruction| again.form() == instruction.form() && again.size() != instruction.size();
+        again.filter(is_resized).unwrap_or_else(|| instruction.normalised())
     }
 
     #[inline(always)]
@@ -67,7 +67,7 @@ impl Printer {
         cursor.advance(name.len());
         let statement = Statement { mnemonic: Mnemonic::find(name)?, cursor, conventions: &self.conventions, note };
         let modes = Modes::only(*original.isa(), Dialect::Gfxasm);
-        modes.read(&statement, &mut NoSymbols, &mut Fault::default(), |reader| take(&reader.builder))
+        modes.read(&statement, &mut NoSymbols, None, |reader| Some(take(&reader.builder)))
     }
 
     #[inline(never)]

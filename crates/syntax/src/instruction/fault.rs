@@ -246,11 +246,16 @@ fn distance(one: &[u8], other: &[u8], most: usize) -> Option<usize> {
     edits.into_iter().filter_map(|(one, other)| distance(one, other, rest)).min().map(|edits| edits + 1)
 }
 
+/// Suggests the nearest mnemonic of `isa`, if that is given.
 #[cold]
-pub(super) fn unknown_mnemonic(isa: Isa, mnemonic: &[u8], span: Range<usize>) -> Error {
+pub(super) fn unknown_mnemonic(isa: Option<Isa>, mnemonic: &[u8], span: Range<usize>) -> Error {
     let error = Error::new(span, format!("unknown instruction `{}`", mnemonic.escape_ascii()));
+    let Some(isa) = isa else { return error };
+    if Mnemonic::all().flat_map(|known| isa.forms(known)).any(|form| form.shape().partner.is(mnemonic)) {
+        return error.with_help("it can only come after `::`");
+    }
     let lower = mnemonic.to_ascii_lowercase();
-    let scored = Mnemonic::all().filter(|&known| has(isa, known));
+    let scored = Mnemonic::all().filter(|&known| known.name().len().abs_diff(lower.len()) <= 2 && has(isa, known));
     let scored = scored.filter_map(|known| Some((distance(&lower, known.name().bytes(), 2)?, known.name().text())));
     match scored.min() {
         Some((_, nearest)) => error.with_help(format!("did you mean `{nearest}`?")),

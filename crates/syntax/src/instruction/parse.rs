@@ -1,5 +1,6 @@
 //! From a mnemonic to the first of its forms that the operands fit.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use gfxasm_isa::schema::NAME_LIMIT;
@@ -55,7 +56,11 @@ pub struct Parsed {
 pub struct Parser {
     pub conventions: Conventions,
     modes: Modes,
+    suggestions_left: Cell<u32>,
 }
+
+/// How many unknown mnemonics get a suggestion, for which every known one is read.
+const SUGGESTIONS: u32 = 1000;
 
 /// The modes whose forms are tried, in order.
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +83,7 @@ impl Parser {
     pub fn new(isa: Isa, dialect: Dialect) -> Parser {
         let mut modes = Modes::only(isa.with_halves(isa.halves() || dialect == Dialect::Gfxasm), dialect);
         modes.add(isa.with_halves(false));
-        Parser { conventions: Conventions::default(), modes }
+        Parser { conventions: Conventions::default(), modes, suggestions_left: SUGGESTIONS.into() }
     }
 
     /// Also takes lane masks of the other wave size, as llvm-mc does when its flags name both.
@@ -101,16 +106,20 @@ impl Parser {
     ) -> Result<Parsed> {
         let span = start..start + mnemonic.len();
         let Some(found) = Mnemonic::find(mnemonic).or_else(|| respelled(mnemonic)) else {
-            return Err(fault::unknown_mnemonic(self.modes.isas[0], mnemonic, span));
+            let suggests = self.suggestions_left.replace(self.suggestions_left.get().saturating_sub(1)) > 0;
+            return Err(fault::unknown_mnemonic(suggests.then_some(self.modes.isas[0]), mnemonic, span));
         };
         let statement = Statement { mnemonic: found, cursor: *cursor, conventions: &self.conventions, note: None };
-        let mut fault = Fault::default();
-        match self.modes.read(&statement, symbols, &mut fault, |reader| (reader.cursor, reader.parsed())) {
-            Some((end, parsed)) if !(end.peek() == b';' && end.peek_at(1) == b'!') => {
-                *cursor = end;
-                Ok(parsed)
-            }
-            _ => self.parse_again(statement, span, cursor, symbols),
+        let take = |reader: &mut Reader<'_, '_>| {
+            let end = reader.cursor;
+            (end.peek() != b';' || end.peek_at(1) != b'!').then(|| {
+                cursor.at = end.at;
+                reader.parsed()
+            })
+        };
+        match self.modes.read(&statement, symbols, None, take) {
+            Some(parsed) => Ok(parsed),
+            None => self.parse_again(statement, span, cursor, symbols),
         }
     }
 
@@ -127,13 +136,13 @@ impl Parser {
         let statement = Statement { note: note.as_ref(), ..statement };
         let mut fault = Fault::default();
         if let Some((end, parsed)) =
-            self.modes.read(&statement, symbols, &mut fault, |reader| (reader.cursor, reader.parsed()))
+            self.modes.read(&statement, symbols, Some(&mut fault), |reader| Some((reader.cursor, reader.parsed())))
         {
             *cursor = end;
             return Ok(parsed);
         }
         let isa = self.modes.isas[0];
-        let mut fits = |modes: Modes| modes.read(&statement, symbols, &mut Fault::default(), |_| ()).is_some();
+        let mut fits = |modes: Modes| modes.read(&statement, symbols, None, |_| Some(())).is_some();
         let cure = if fits(self.modes.with_other_wave()) {
             let size = if isa.wave() == Wave::Wave32 { 64 } else { 32 };
             Some(match self.modes.dialect {
@@ -199,20 +208,21 @@ impl Modes {
         &self,
         statement: &Statement<'_, 'text>,
         symbols: &mut dyn Symbols,
-        fault: &mut Fault,
-        take: impl FnOnce(&mut Reader<'_, 'text>) -> T,
+        mut fault: Option<&mut Fault>,
+        take: impl FnOnce(&mut Reader<'_, 'text>) -> Option<T>,
     ) -> Option<T> {
         let mut second = None;
         for isa in &self.isas[..self.count] {
             for form in isa.forms(statement.mnemonic) {
                 if form.has_any(&[Trait::Dual, Trait::OldSyntax])
-                    && !self.worth_trying(form, statement, &mut second, fault)
+                    && !self.worth_trying(form, statement, &mut second, fault.as_deref_mut())
                 {
                     continue;
                 }
-                let mut reader = Reader::new(Builder::new(*isa, form), statement, self.dialect, symbols, fault);
+                let mut reader =
+                    Reader::new(Builder::new(*isa, form), statement, self.dialect, symbols, fault.as_deref_mut());
                 if reader.statement(statement.conventions).is_ok() {
-                    return Some(take(&mut reader));
+                    return take(&mut reader);
                 }
             }
         }
@@ -224,13 +234,13 @@ impl Modes {
         form: Form,
         statement: &Statement<'_, 'text>,
         second: &mut Option<&'text [u8]>,
-        fault: &mut Fault,
+        fault: Option<&mut Fault>,
     ) -> bool {
         if form.has(Trait::OldSyntax) {
             return self.dialect == Dialect::Gfxasm;
         }
         let second = *second.get_or_insert_with(|| {
-            fault.lacks_partner(statement.cursor.at);
+            fault.into_iter().for_each(|fault| fault.lacks_partner(statement.cursor.at));
             partner(&statement.cursor)
         });
         let wanted = form.shape().partner.bytes();

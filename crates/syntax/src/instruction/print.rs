@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::schema::{Kind, NAME_LIMIT, Name, flag};
-use gfxasm_isa::{Instruction, Isa, Spelled};
+use gfxasm_isa::schema::{Kind, NAME_LIMIT, Name, Slot, flag};
+use gfxasm_isa::{Instruction, Isa, Spelled, slot};
 
 use super::{Conventions, ImageDim, Parsed};
 use crate::{Line, Text};
@@ -33,15 +33,18 @@ pub(super) enum Style {
 
 /// An instruction that has no text: an operand stands for nothing.
 pub(super) struct Unprintable;
-pub(super) type Printed = Result<(), Unprintable>;
+pub(super) type Printed<T = ()> = Result<T, Unprintable>;
+
+/// Enough for the name of any common register and its separator.
+const NAME_ROOM: usize = 16;
 
 pub(super) struct Writer<'a, 'line> {
-    pub line: &'a mut Line<'line>,
+    pub line: Line<'line>,
     pub instruction: &'a Instruction,
     pub style: Style,
     pub vgpr_msb: u8,
     /// Where the branch target or the literal is, for a symbol to take its place.
-    pub replaceable: Range<usize>,
+    pub replaceable: &'a mut Range<usize>,
 }
 
 impl Printer {
@@ -51,13 +54,14 @@ impl Printer {
 
     /// LLVM's text. `symbol` stands in place of the branch target or the literal. Prints nothing and returns
     /// `false` where LLVM's disassembler refuses these bits.
-    #[inline(always)]
     pub fn llvm(&self, instruction: &Instruction, symbol: Option<&[u8]>, out: &mut Text) -> bool {
-        let form = instruction.form();
-        if (instruction.bits().head() ^ form.bits()) & form.shape().insisted != 0 {
-            return false;
-        }
         self.print(instruction, Style::Listing, out).map(|place| replace(out, place, symbol)).is_ok()
+    }
+
+    /// The same as part of a line, with neither a symbol nor a kind of image.
+    #[inline(always)]
+    pub fn llvm_in(&self, instruction: &Instruction, line: &mut Line<'_>) -> bool {
+        self.print_in(instruction, Style::Listing, line).is_ok()
     }
 
     /// What llvm-mc prints for a line that it has read. `symbol` is the text of the fixup's expression.
@@ -68,29 +72,71 @@ impl Printer {
     }
 
     /// Appends the text, and gives the place in `out` that a symbol could take.
+    pub(super) fn print(&self, instruction: &Instruction, style: Style, out: &mut Text) -> Printed<Range<usize>> {
+        let with_dim = self.image_dim.map(|dim| instruction.with_image_dim(dim.code()));
+        let (start, instruction) = (out.len(), with_dim.as_ref().unwrap_or(instruction));
+        out.line(|line| self.print_in(instruction, style, line)).map(|place| start + place.start..start + place.end)
+    }
+
     #[inline(always)]
-    pub(super) fn print(
+    fn print_in(&self, instruction: &Instruction, style: Style, line: &mut Line<'_>) -> Printed<Range<usize>> {
+        let start = line.len();
+        self.walk_slots(instruction, style, line).inspect_err(|_| line.truncate(start))
+    }
+
+    #[inline(always)]
+    fn walk_slots(&self, instruction: &Instruction, style: Style, line: &mut Line<'_>) -> Printed<Range<usize>> {
+        let (form, shape) = (instruction.form(), instruction.form().shape());
+        let unusual = instruction.bits().head() ^ form.bits();
+        if style == Style::Listing && unusual & shape.insisted != 0 {
+            return Err(Unprintable);
+        }
+        let is_bare = self.vgpr_msb == 0 && instruction.bits().head() & shape.sign_bits == 0;
+        let is_modified = shape.always_modified | (unusual & shape.modifier_bits != 0);
+        let (operands, names) = (form.listed_operands(), instruction.isa().register_names());
+        let (mnemonic, len) = form.name().padded::<NAME_LIMIT>();
+        line.padded(mnemonic, len);
+        // Each word is followed by a separator, and the last one's is taken back.
+        let (mut end, mut replaceable) = (line.len(), 0..0);
+        line.byte(b' ');
+        for operand in operands {
+            let name = names.of(operand, instruction.bits());
+            if (1..=NAME_ROOM - 2).contains(&name.len()) && (is_bare || self.is_bare(instruction, slot(operand.slot))) {
+                let (name_and_comma, len) = name.padded::<NAME_ROOM>();
+                end = line.len() + len;
+                line.padded(name_and_comma, len + 2);
+            } else {
+                let slot = slot(operand.slot);
+                end = self.write(instruction, style, line, &mut replaceable, |writer| writer.in_turn(slot, end))?;
+            }
+        }
+        line.truncate(end);
+        if is_modified {
+            self.write(instruction, style, line, &mut replaceable, |writer| writer.modifiers())?;
+        }
+        Ok(replaceable)
+    }
+
+    /// Whether an operand has neither a sign nor a bank to show.
+    #[inline(always)]
+    fn is_bare(&self, instruction: &Instruction, slot: &Slot) -> bool {
+        let bits = instruction.bits();
+        !(bits.bit(slot.neg) | bits.bit(slot.abs) | bits.bit(slot.sext) | (self.vgpr_msb != 0))
+    }
+
+    #[inline(always)]
+    fn write<T>(
         &self,
         instruction: &Instruction,
         style: Style,
-        out: &mut Text,
-    ) -> Result<Range<usize>, Unprintable> {
-        let with_dim;
-        let instruction = match self.image_dim {
-            Some(dim) => {
-                with_dim = instruction.with_image_dim(dim.code());
-                &with_dim
-            }
-            None => instruction,
-        };
-        let start = out.len();
-        out.line(|line| {
-            let mut writer = Writer { line, instruction, style, vgpr_msb: self.vgpr_msb, replaceable: 0..0 };
-            let printed = writer.instruction();
-            if printed.is_err() {
-                writer.line.truncate(0);
-            }
-            printed.map(|()| start + writer.replaceable.start..start + writer.replaceable.end)
+        line: &mut Line<'_>,
+        replaceable: &mut Range<usize>,
+        write: impl FnOnce(&mut Writer<'_, '_>) -> T,
+    ) -> T {
+        line.lend(|line| {
+            let mut writer = Writer { line, instruction, style, vgpr_msb: self.vgpr_msb, replaceable };
+            let result = write(&mut writer);
+            (writer.line.len(), result)
         })
     }
 }
@@ -103,42 +149,33 @@ pub(super) fn replace(out: &mut Text, place: Range<usize>, symbol: Option<&[u8]>
 }
 
 impl Writer<'_, '_> {
-    #[inline(always)]
-    fn instruction(&mut self) -> Printed {
-        let instruction = self.instruction;
-        let (form, shape) = (instruction.form(), instruction.form().shape());
-        let (name, len) = form.name().padded::<NAME_LIMIT>();
-        self.line.padded(name, len);
-        let is_bare = self.vgpr_msb == 0 && instruction.bits().head() & shape.sign_bits == 0;
-        let mut separator = (b"  ", 1);
-        for slot in form.operands() {
-            if slot.has(flag::PLAIN) & is_bare {
-                let (name, len) = instruction.isa().register_name(instruction.code_of(slot), slot.count).padded::<32>();
-                if len != 0 {
-                    self.line.padded_pair(separator, (name, len));
-                    separator = (b", ", 2);
-                    continue;
-                }
-            }
-            let before = self.line.len();
-            let spaced = slot.has(flag::SPACED) || slot.kind == Kind::Partner;
-            self.line.padded(if spaced { b"  " } else { separator.0 }, if spaced { 1 } else { separator.1 });
-            let start = self.line.len();
-            self.operand(slot)?;
-            if self.line.len() == start {
-                self.line.truncate(before);
-            } else {
-                separator = if slot.kind == Kind::Partner { (b"  ", 1) } else { (b", ", 2) };
-            }
+    /// Prints an operand and its separator. `end` is where the text before it ends; the new end is returned.
+    #[inline(never)]
+    fn in_turn(&mut self, slot: &Slot, end: usize) -> Printed<usize> {
+        let separator = self.line.len() - end;
+        if slot.has(flag::SPACED) || slot.kind == Kind::Partner {
+            self.line.truncate(end);
+            self.line.byte(b' ');
         }
-        if shape.always_modified || (instruction.bits().head() ^ form.bits()) & shape.modifier_bits != 0 {
-            for slot in form.modifiers() {
-                let value = instruction.value_of(slot);
-                if slot.has(flag::ALWAYS | flag::REQUIRED) || value != slot.default.into() && !slot.has(flag::EXTENSION)
-                {
-                    self.line.byte(b' ');
-                    self.modifier(slot, value)?;
-                }
+        let start = self.line.len();
+        self.operand(slot)?;
+        let (end, separator) = match self.line.len() {
+            len if len == start => (end, separator),
+            len => (len, if slot.kind == Kind::Partner { 1 } else { 2 }),
+        };
+        self.line.truncate(end);
+        self.line.padded(if separator == 1 { b"  " } else { b", " }, separator);
+        Ok(end)
+    }
+
+    #[inline(never)]
+    fn modifiers(&mut self) -> Printed {
+        let instruction = self.instruction;
+        for slot in instruction.form().modifiers() {
+            let value = instruction.value_of(slot);
+            if slot.has(flag::ALWAYS | flag::REQUIRED) || value != slot.default.into() && !slot.has(flag::EXTENSION) {
+                self.line.byte(b' ');
+                self.modifier(slot, value)?;
             }
         }
         Ok(())
@@ -155,7 +192,7 @@ impl Writer<'_, '_> {
     pub fn replaceably(&mut self, write: impl FnOnce(&mut Self)) {
         let start = self.line.len();
         write(self);
-        self.replaceable = start..self.line.len();
+        *self.replaceable = start..self.line.len();
     }
 
     /// Prints items with a separator between them.

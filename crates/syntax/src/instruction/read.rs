@@ -41,7 +41,8 @@ pub(super) struct Reader<'a, 'text> {
     starts: [u32; OPERAND_LIMIT],
     first: usize,
     note: Option<&'a Note>,
-    fault: &'a mut Fault,
+    /// None on the first try, which only asks whether a form fits.
+    fault: Option<&'a mut Fault>,
 }
 
 impl<'a, 'text> Reader<'a, 'text> {
@@ -51,7 +52,7 @@ impl<'a, 'text> Reader<'a, 'text> {
         statement: &Statement<'a, 'text>,
         dialect: Dialect,
         symbols: &'a mut dyn Symbols,
-        fault: &'a mut Fault,
+        fault: Option<&'a mut Fault>,
     ) -> Self {
         Reader {
             cursor: statement.cursor,
@@ -91,13 +92,13 @@ impl<'a, 'text> Reader<'a, 'text> {
         let shape = form.shape();
         for (index, slot) in form.operands().enumerate() {
             self.operand = index % OPERAND_LIMIT;
-            self.starts[self.operand] = self.cursor.at.wrapping_sub(self.first) as u32;
+            self.starts[self.operand] = self.cursor.at as u32;
             if slot.kind == Kind::Register {
                 self.register(slot)?
             } else {
                 self.other_operand(slot)?
             }
-            self.cursor.eat(b',');
+            self.eat_comma();
         }
         if self.in_list {
             self.close_list()?;
@@ -117,6 +118,16 @@ impl<'a, 'text> Reader<'a, 'text> {
         match self.note.map(|note| note.apply(&mut self.builder)) {
             Some(Err(error)) => self.fail_late(error.span().start, Why::Error(error)),
             _ => Ok(()),
+        }
+    }
+
+    /// Takes the comma after an operand, if there is one.
+    #[inline(always)]
+    fn eat_comma(&mut self) {
+        match self.cursor.text.get(self.cursor.at..).and_then(<[u8]>::first_chunk) {
+            Some([b',', b' ', b'0'..=u8::MAX]) => self.cursor.at += 2,
+            Some([b'\n', _, _]) => {}
+            _ => _ = self.cursor.eat(b','),
         }
     }
 
@@ -140,6 +151,9 @@ impl<'a, 'text> Reader<'a, 'text> {
             self.modifier(slot, name, at)?;
             self.cursor.eat(b',');
         }
+        if !self.builder.instruction().form().shape().always_modified && self.hint.is_none() {
+            return Ok(());
+        }
         for (index, slot) in
             slots.enumerate().filter(|(_, slot)| slot.has(flag::REQUIRED) || slot.kind == Kind::TemporalHint)
         {
@@ -153,7 +167,7 @@ impl<'a, 'text> Reader<'a, 'text> {
     }
 
     fn start_of(&self, operand: usize) -> usize {
-        self.first + self.starts[operand % OPERAND_LIMIT] as usize
+        self.first + self.starts[operand % OPERAND_LIMIT].wrapping_sub(self.first as u32) as usize
     }
 
     fn confirm_counts(&mut self) -> Read {
@@ -185,19 +199,30 @@ impl<'a, 'text> Reader<'a, 'text> {
     }
 
     /// Records why this form does not fit, unless another got further.
+    #[cold]
     #[inline(never)]
+    pub fn record(&mut self, at: usize, why: Why) -> Failed {
+        if let Some(fault) = &mut self.fault {
+            fault.record(at, at, why);
+        }
+        Failed
+    }
+
+    #[inline(always)]
     pub fn fail<T>(&mut self, at: usize, why: Why) -> Read<T> {
-        self.fault.record(at, at, why);
-        Err(Failed)
+        Err(self.record(at, why))
     }
 
     /// The same, for what is found only when the whole statement has been read.
     #[cold]
     pub fn fail_late<T>(&mut self, at: usize, why: Why) -> Read<T> {
-        self.fault.record(usize::MAX, at, why);
+        if let Some(fault) = &mut self.fault {
+            fault.record(usize::MAX, at, why);
+        }
         Err(Failed)
     }
 
+    #[inline(always)]
     pub fn refuse<T>(&mut self, at: usize, message: &'static str) -> Read<T> {
         self.fail(at, Why::Text(message))
     }

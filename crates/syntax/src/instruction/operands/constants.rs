@@ -3,7 +3,7 @@
 use gfxasm_isa::schema::{Constant, Slot, class};
 use gfxasm_isa::{Instruction, Isa, Value as Operand, code, inline_float_bits};
 
-use crate::expr::token::{Number, number, starts_number};
+use crate::expr::token::{Number, number, short_integer, starts_number};
 use crate::expr::{Expr, Value, parse_expression, parse_primary};
 use crate::instruction::fault::Why;
 use crate::instruction::print::{Printed, Style, Unprintable, Writer};
@@ -147,7 +147,20 @@ impl Reader<'_, '_> {
     }
 
     /// Between bars an expression has no operators, since `|` is one.
+    #[inline(always)]
     fn token(&mut self, slot: &'static Slot, between_bars: bool) -> Read<Token> {
+        let mut ahead = self.cursor;
+        match short_integer(&mut ahead).filter(|_| matches!(ahead.peek(), b',' | b'\n')) {
+            Some(value) => {
+                self.cursor.at = ahead.at;
+                Ok(Token::Integer(value))
+            }
+            None => self.longer_token(slot, between_bars),
+        }
+    }
+
+    #[inline(never)]
+    fn longer_token(&mut self, slot: &'static Slot, between_bars: bool) -> Read<Token> {
         if let Some(value) = real(&mut self.cursor) {
             return Ok(Token::Real(value));
         }
@@ -158,7 +171,7 @@ impl Reader<'_, '_> {
         if !name.is_empty() && (self.cursor.peek_at(name.len()) == b':' || self.at_modifiers()) {
             return self.fail(at, Why::TooFew(slot));
         }
-        if !name.is_empty() && Isa::is_special_somewhere(name) {
+        if Isa::is_special_somewhere(name) {
             let message = format!("`{}` cannot be used here on {}", name.escape_ascii(), self.isa().processor());
             return self.fail(at, Why::Error(Error::new(at..at + name.len(), message)));
         }
@@ -170,7 +183,13 @@ impl Reader<'_, '_> {
         })
     }
 
+    #[inline(never)]
+    pub(super) fn bare_constant(&mut self, slot: &'static Slot) -> Read {
+        self.constant(slot, Signs::default(), Forced::No, false)
+    }
+
     /// A constant in a register slot.
+    #[inline(always)]
     pub(super) fn constant(&mut self, slot: &'static Slot, signs: Signs, forced: Forced, between_bars: bool) -> Read {
         let at = self.cursor.at;
         if slot.accepts & (class::INLINE_INTEGER | class::LITERAL) == 0 && !self.waives("operand") {
@@ -228,6 +247,7 @@ impl Reader<'_, '_> {
     }
 
     /// `always_wide` is for an instruction whose literal has 64 bits whatever its value.
+    #[inline(always)]
     fn encode(
         &mut self,
         slot: &'static Slot,
@@ -397,7 +417,7 @@ impl Writer<'_, '_> {
         let is_default_size = (literal.size == 8) == (constant == Constant::Int64 && widens(self.instruction, slot));
         if is_default_size && constant != Constant::Double || self.style == Style::Echo {
             // A symbol is never inline, so it needs no wrapper.
-            self.replaceable = start..self.line.len();
+            *self.replaceable = start..self.line.len();
         }
         Ok(())
     }

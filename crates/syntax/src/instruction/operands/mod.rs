@@ -37,7 +37,7 @@ fn by_range(table: &'static [Named], value: u32) -> Option<(&'static Named, Opti
 
 impl Writer<'_, '_> {
     /// Prints nothing for an operand that is left out.
-    #[inline(never)]
+    #[inline(always)]
     pub fn operand(&mut self, slot: &Slot) -> Printed {
         let value = self.instruction.bits().get(slot.field);
         match slot.kind {
@@ -63,6 +63,7 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     pub fn modifier(&mut self, slot: &Slot, value: u32) -> Printed {
         match slot.kind {
             Kind::OutputScale => self.output_scale(value),

@@ -1,6 +1,5 @@
 //! The common kinds of modifier: `glc`, `offset:16`, `dst_sel:WORD_1`, `op_sel:[0,1]`, `mul:2`.
 
-use gfxasm_isa::Spelled;
 use gfxasm_isa::schema::{Slot, flag};
 
 use super::by_value;
@@ -14,7 +13,7 @@ const LIST_LIMIT: u8 = 4;
 impl Reader<'_, '_> {
     /// `name` is the flag's own, or that with `no` before it.
     pub(super) fn flag(&mut self, slot: &Slot, name: &[u8], at: usize) -> Read {
-        let set = name.len() == slot.name.bytes().len();
+        let set = name.len() == slot.name.len();
         match slot.field.width {
             0 if !set => self.refuse(at, "this form of the instruction needs this flag set"),
             0 => Ok(()),

@@ -1,13 +1,13 @@
 //! The names of registers: `v1`, `s[2:3]`, `[v4, v5]`, `v6.h`, `vcc`.
 
 use gfxasm_isa::schema::{Slot, class, flag};
-use gfxasm_isa::{Objection, Spelled, Trait, code};
+use gfxasm_isa::{Objection, Spelled, Trait, code, scalar_alignment};
 
 use crate::Cursor;
 use crate::cursor::continues_name;
 use crate::instruction::fault::Why;
 use crate::instruction::print::{Printed, Style, Unprintable, Writer};
-use crate::instruction::read::{Read, Reader};
+use crate::instruction::read::{Failed, Read, Reader};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Half {
@@ -19,20 +19,15 @@ pub(super) enum Half {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Register {
     pub code: u16,
-    /// Bit `n` is set if this can be `n` registers. A name such as `null` has several sizes.
-    pub counts: u64,
+    pub count: u8,
+    /// Bit `n` is set if this can also be `n` registers, as a name such as `null` can.
+    pub other_counts: u32,
     pub half: Half,
-}
-
-impl Register {
-    pub fn count(self) -> u8 {
-        self.counts.trailing_zeros() as u8
-    }
 }
 
 /// A file of numbered registers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum File {
+pub(super) enum File {
     Scalar,
     Vector,
     Accumulator,
@@ -52,15 +47,33 @@ fn prefix(cursor: &Cursor<'_>) -> Option<(File, usize)> {
     }
 }
 
-/// Takes decimal digits, and gives their value, held at a bound that no register reaches.
+/// The byte at `at`. The end of the text reads as a line end.
 #[inline(always)]
-fn digits(cursor: &mut Cursor<'_>) -> u32 {
-    let mut value = 0;
-    while let digit @ 0..=9 = cursor.peek().wrapping_sub(b'0') {
-        value = (10 * value + u32::from(digit)).min(1 << 20);
-        cursor.at += 1;
+fn byte(text: &[u8], at: usize) -> u8 {
+    Cursor { text, at }.peek()
+}
+
+/// The value of the decimal digits at `at`, held at a bound that no register reaches; their end; and the byte there.
+/// `first` is the value of the first.
+#[inline(always)]
+fn digits(text: &[u8], at: usize, first: u8) -> (u32, usize, u8) {
+    // One digit is as likely as two, so that choice is made without a branch.
+    let second = u32::from(byte(text, at + 1).wrapping_sub(b'0'));
+    let mut value = std::hint::select_unpredictable(second < 10, 10 * u32::from(first) + second, first.into());
+    let mut end = at + 1 + usize::from(second < 10);
+    loop {
+        match byte(text, end) {
+            digit @ b'0'..=b'9' => (value, end) = ((10 * value + u32::from(digit - b'0')).min(1 << 20), end + 1),
+            next => return (value, end, next),
+        }
     }
-    value
+}
+
+#[cold]
+fn after_blanks(text: &[u8], at: usize) -> usize {
+    let mut cursor = Cursor { text, at };
+    cursor.skip_blanks();
+    cursor.at
 }
 
 #[inline(always)]
@@ -79,54 +92,89 @@ fn half(cursor: &mut Cursor<'_>) -> Half {
 
 impl Reader<'_, '_> {
     /// Takes a register if one comes next.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn register_name(&mut self) -> Read<Option<Register>> {
-        if let Some((file, len)) = prefix(&self.cursor) {
-            let (at, mut ahead) = (self.cursor.at, self.cursor);
-            ahead.at += len;
-            if ahead.peek().is_ascii_digit() {
-                let (first, half) = (digits(&mut ahead), half(&mut ahead));
-                if !continues_name(ahead.peek()) {
+        let numbered = prefix(&self.cursor).and_then(|(file, len)| self.in_file(file, len, |_, found| Ok(found)));
+        match numbered {
+            Some(found) => found.map(Some),
+            None if self.cursor.peek() == b'[' => self.register_list().map(Some),
+            None => Ok(self.special()),
+        }
+    }
+
+    /// Hands `take` the numbered registers that come next, after a prefix of `len` bytes. None if there are none.
+    /// `take` is inlined where the file and often the count are known, which settles most of what it tests.
+    #[inline(always)]
+    pub(super) fn in_file<T>(
+        &mut self,
+        file: File,
+        len: usize,
+        take: impl Fn(&mut Self, Register) -> Read<T>,
+    ) -> Option<Read<T>> {
+        let (text, at) = (self.cursor.text, self.cursor.at);
+        let bracket = match byte(text, at + len) {
+            digit @ b'0'..=b'9' => {
+                let (number, end, next) = digits(text, at + len, digit - b'0');
+                let (mut ahead, mut suffix) = (Cursor { text, at: end }, Half::Whole);
+                if !matches!(next, b',' | b'\n') {
+                    suffix = half(&mut ahead);
+                    if continues_name(ahead.peek()) {
+                        return None;
+                    }
                     ahead.skip_blanks();
-                    self.cursor = ahead;
-                    return self.numbered(at, file, first, first, half).map(Some);
                 }
-            } else {
-                ahead.skip_blanks();
-                if ahead.eat(b'[') {
-                    self.cursor = ahead;
-                    return self.range(at, file).map(Some);
-                }
+                self.cursor.at = ahead.at;
+                let Ok(register) = self.numbered(at, file, number, number, suffix) else { return Some(Err(Failed)) };
+                return Some(take(self, register));
             }
-        }
-        if self.cursor.peek() < b'A' { Ok(None) } else { self.other_register() }
+            b'[' => at + len,
+            b' ' | b'\t' | b'/' => Some(after_blanks(text, at + len)).filter(|&next| byte(text, next) == b'[')?,
+            _ => return None,
+        };
+        let Ok(register) = self.range(at, bracket, file) else { return Some(Err(Failed)) };
+        Some(take(self, register))
     }
 
+    /// `bracket` is the place of the `[`.
     #[inline(always)]
-    fn range(&mut self, at: usize, file: File) -> Read<Register> {
-        let first = self.index()?;
-        let last = if self.cursor.eat(b':') { self.index()? } else { first };
-        self.expect(b']')?;
-        let half = if first == last { half(&mut self.cursor) } else { Half::Whole };
-        self.cursor.skip_blanks();
-        self.numbered(at, file, first, last, half)
+    fn range(&mut self, at: usize, bracket: usize, file: File) -> Read<Register> {
+        let (first, mut end, mut next) = self.index(bracket + 1)?;
+        let mut last = first;
+        if next == b':' {
+            (last, end, next) = self.index(end + 1)?;
+        }
+        if next != b']' {
+            return self.fail(end, Why::Expected(b']'));
+        }
+        let mut ahead = Cursor { at: end + 1, ..self.cursor };
+        let mut suffix = Half::Whole;
+        if !matches!(ahead.peek(), b',' | b'\n') {
+            ahead.skip_blanks();
+            suffix = if first == last { half(&mut ahead) } else { suffix };
+            ahead.skip_blanks();
+        }
+        self.cursor.at = ahead.at;
+        self.numbered(at, file, first, last, suffix)
     }
 
+    /// The index at `at`, the place after it, and the byte there.
     #[inline(always)]
-    fn index(&mut self) -> Read<u32> {
-        let mut ahead = self.cursor;
-        let value = digits(&mut ahead);
-        let len = ahead.at - self.cursor.at;
-        // With a leading zero it is octal.
-        if matches!(ahead.peek(), b':' | b']') && (len == 1 || len > 1 && self.cursor.peek() != b'0') {
-            self.cursor = ahead;
-            return Ok(value);
+    fn index(&mut self, at: usize) -> Read<(u32, usize, u8)> {
+        if let first @ 0..=9 = byte(self.cursor.text, at).wrapping_sub(b'0')
+            && let (value, end, next @ (b':' | b']')) = digits(self.cursor.text, at, first)
+            // With a leading zero it is octal.
+            && (first != 0 || end == at + 1)
+        {
+            return Ok((value, end, next));
         }
-        self.computed_index()
+        let value = self.computed_index(at)?;
+        Ok((value, self.cursor.at, self.cursor.peek()))
     }
 
     #[inline(never)]
-    fn computed_index(&mut self) -> Read<u32> {
+    fn computed_index(&mut self, at: usize) -> Read<u32> {
+        self.cursor.at = at;
+        self.cursor.skip_blanks();
         self.within(0, 1023)
     }
 
@@ -142,16 +190,16 @@ impl Reader<'_, '_> {
         // Whether a vector range may run past the end is a matter of legality.
         let bounded = if codes.start >= code::VECTOR { first } else { last };
         if bounded >= codes.len() as u32 || !(1..=32).contains(&count) {
-            return self.bad_range(at, first, last, codes.len());
+            return Err(self.bad_range(at, first, last, codes.len()));
         }
         if let Some(next_free) = self.next_free.get_mut(file as usize) {
             *next_free = (*next_free).max(last as u16 + 1);
         }
-        Ok(Register { code: codes.start + first as u16, counts: 1 << count, half })
+        Ok(Register { code: codes.start + first as u16, count: count as u8, other_counts: 0, half })
     }
 
     #[cold]
-    fn bad_range(&mut self, at: usize, first: u32, last: u32, len: usize) -> Read<Register> {
+    fn bad_range(&mut self, at: usize, first: u32, last: u32, len: usize) -> Failed {
         let message = match () {
             () if first > last => "the first register of a range cannot come after the last".into(),
             () if last as usize >= len => {
@@ -159,21 +207,29 @@ impl Reader<'_, '_> {
             }
             () => "an operand has at most 32 registers".into(),
         };
-        self.fail(at, Why::Error(crate::Error::new(at..self.cursor.at, message)))
+        self.record(at, Why::Error(crate::Error::new(at..self.cursor.at, message)))
     }
 
-    /// A register with a name of its own, or a list.
-    #[inline(never)]
-    fn other_register(&mut self) -> Read<Option<Register>> {
-        if self.cursor.peek() == b'[' {
-            return self.register_list().map(Some);
+    /// Takes a register with a name of its own, if one comes next.
+    #[inline(always)]
+    pub(super) fn special(&mut self) -> Option<Register> {
+        let cursor = self.cursor;
+        let specials = self.isa().specials(cursor.peek());
+        let rest = cursor.text.get(cursor.at..).filter(|_| !specials.is_empty())?;
+        let packed = || rest.iter().rfold(0, |head, &byte| head << 8 | u64::from(byte));
+        let head = rest.first_chunk().map_or_else(packed, |head| u64::from_le_bytes(*head));
+        for special in specials {
+            let len = special.name.len();
+            if head & special.head.1 == special.head.0
+                && !continues_name(cursor.peek_at(len))
+                && (len <= 8 || rest.starts_with(special.name.bytes()))
+            {
+                self.cursor.advance(len);
+                let (count, other_counts) = (special.counts.trailing_zeros() as u8, special.counts as u32);
+                return Some(Register { code: special.code.into(), count, other_counts, half: Half::Whole });
+            }
         }
-        let name = self.cursor.peek_name();
-        let special = self.isa().specials().iter().find(|special| special.name.is(name));
-        Ok(special.map(|special| {
-            self.cursor.advance(name.len());
-            Register { code: special.code.into(), counts: special.counts, half: Half::Whole }
-        }))
+        None
     }
 
     /// `[v1, v2]` is `v[1:2]`.
@@ -189,16 +245,16 @@ impl Reader<'_, '_> {
             count += 1;
         }
         self.expect(b']')?;
-        if count > 1 && self.isa().register_name(first.code & !3, count as u8).bytes().is_empty() && count > 2 {
+        if count > 1 && self.isa().register_name(first.code & !3, count as u8).is_empty() && count > 2 {
             return self.refuse(self.cursor.at, "these registers do not make one operand");
         }
-        Ok(if count == 1 { first } else { Register { counts: 1 << count, ..first } })
+        Ok(if count == 1 { first } else { Register { count: count as u8, other_counts: 0, ..first } })
     }
 
     fn listed_register(&mut self) -> Read<Register> {
         let at = self.cursor.at;
         let found = if self.cursor.peek() == b'[' { None } else { self.register_name()? };
-        found.filter(|one| one.counts & 2 != 0).map_or_else(|| self.refuse(at, "expected a single register"), Ok)
+        found.filter(|one| one.count == 1).map_or_else(|| self.refuse(at, "expected a single register"), Ok)
     }
 }
 
@@ -207,7 +263,7 @@ impl Writer<'_, '_> {
     pub(super) fn register(&mut self, slot: &Slot, code: u16, count: u8) -> Printed {
         let isa = self.instruction.isa();
         let name = isa.register_name(code, count);
-        if name.bytes().is_empty() {
+        if name.is_empty() {
             self.irregular(code, count)?;
         }
         self.name(name);
@@ -262,8 +318,7 @@ impl Writer<'_, '_> {
             self.numbered(if code < code::ACCUMULATOR { "v" } else { "a" }, (code & 0xff).into(), count);
             return Ok(());
         }
-        let code =
-            if self.style == Style::Listing { code & !(u16::from(count.next_power_of_two().min(4)) - 1) } else { code };
+        let code = if self.style == Style::Listing { code & !(u16::from(scalar_alignment(count)) - 1) } else { code };
         let files = [("s", isa.sgprs()), ("ttmp", isa.ttmps())];
         let inside = files.into_iter().find(|(_, codes)| codes.start <= code && code + u16::from(count) <= codes.end);
         let (prefix, codes) = inside.ok_or(Unprintable)?;

@@ -4,44 +4,67 @@ use gfxasm_isa::schema::{Slot, class, flag};
 use gfxasm_isa::{Conflict, Objection, code};
 
 use super::constants::{Forced, Signs};
-use super::registers::{Half, Register};
+use super::registers::{File, Half, Register};
 use crate::instruction::fault::Why;
 use crate::instruction::print::{Printed, Style, Writer};
-use crate::instruction::read::{Read, Reader};
+use crate::instruction::read::{Failed, Read, Reader};
 
 const CONSTANTS: u16 = class::INLINE_INTEGER | class::INLINE_FLOAT | class::LITERAL | class::LITERAL64;
 
 impl Reader<'_, '_> {
     #[inline(always)]
     pub fn register(&mut self, slot: &'static Slot) -> Read {
-        if slot.has(flag::OPTIONAL | flag::FIRST | flag::NEXT | flag::UNLISTED) || self.in_list {
-            return self.unusual_register(slot);
+        let is_unusual = slot.has(flag::OPTIONAL | flag::FIRST | flag::NEXT | flag::UNLISTED) | self.in_list;
+        if is_unusual && !self.is_there(slot)? {
+            return Ok(());
         }
-        self.required_register(slot)
+        let at = self.cursor.at;
+        let found = match self.cursor.peek() {
+            b'v' => self.put_numbered(slot, File::Vector, at),
+            b's' => self.put_numbered(slot, File::Scalar, at),
+            b'0'..=b'9' => return self.bare_constant(slot),
+            _ => None,
+        };
+        found.unwrap_or_else(|| self.other_source(slot))
     }
 
     #[inline(always)]
-    fn required_register(&mut self, slot: &'static Slot) -> Read {
+    fn put_numbered(&mut self, slot: &'static Slot, file: File, at: usize) -> Option<Read> {
+        self.in_file(
+            file,
+            1,
+            #[inline(always)]
+            |reader, register| reader.put_register(slot, register, at),
+        )
+    }
+
+    #[inline(never)]
+    fn other_source(&mut self, slot: &'static Slot) -> Read {
         let at = self.cursor.at;
-        match self.register_name()? {
+        let register = match self.cursor.peek() {
+            ..b'A' | b'|' => None,
+            b'o' if self.cursor.peek_name() == b"off" => return self.off(slot),
+            _ => self.special().map_or_else(|| self.register_name(), |special| Ok(Some(special)))?,
+        };
+        match register {
             Some(register) => self.put_register(slot, register, at),
             None => self.decorated(slot),
         }
     }
 
-    /// An implied `vcc` that may be left out, or an address that may be in a list.
+    /// For an implied `vcc` that may be left out, or an address that may be in a list: whether the text has it.
     #[inline(never)]
-    fn unusual_register(&mut self, slot: &'static Slot) -> Read {
+    fn is_there(&mut self, slot: &'static Slot) -> Read<bool> {
         if slot.has(flag::NEXT) {
             if !self.in_list || self.cursor.peek() == b']' {
                 self.unconfirmed |= 1 << self.operand;
-                return Ok(());
+                return Ok(false);
             }
         } else if self.in_list {
             self.close_list()?;
         } else if slot.has(flag::OPTIONAL) && !self.is_implied(slot) {
-            self.bus_uses += 1;
-            return Ok(());
+            self.bus_uses += u8::from(slot.has(flag::BUS));
+            return Ok(false);
         } else if slot.has(flag::FIRST) {
             self.in_list = self.cursor.eat(b'[');
         } else if slot.has(flag::UNLISTED) && self.cursor.peek() == b'[' {
@@ -53,7 +76,7 @@ impl Reader<'_, '_> {
                 return self.fail(self.cursor.at, Why::Operand(slot));
             }
         }
-        self.required_register(slot)
+        Ok(true)
     }
 
     /// Whether the text has an operand that could be left out: it does if there are enough operands for that.
@@ -86,13 +109,24 @@ impl Reader<'_, '_> {
 
     #[inline(always)]
     fn put_register(&mut self, slot: &'static Slot, register: Register, at: usize) -> Read {
-        let Register { code, counts, half } = register;
-        let count = if slot.count_lookup == 0 { slot.count } else { self.defer_count(register.count()) };
-        let wants_half = slot.half.exists() && code >= code::VECTOR;
-        if counts >> (count & 63) & 1 == 0 || (half != Half::Whole) != wants_half {
+        let Register { code, count, half, .. } = register;
+        if (half != Half::Whole) != (slot.half.exists() && code >= code::VECTOR) {
             return self.fail(at, Why::Operand(slot));
         }
+        if count != slot.count {
+            return self.put_other_count(slot, register, at);
+        }
         self.put_code(slot, code, count, half == Half::High, at)
+    }
+
+    #[inline(never)]
+    fn put_other_count(&mut self, slot: &'static Slot, register: Register, at: usize) -> Read {
+        let count = match slot.count_lookup {
+            0 if u64::from(register.other_counts) >> slot.count & 1 != 0 => slot.count,
+            0 => return self.fail(at, Why::Operand(slot)),
+            _ => self.defer_count(register.count),
+        };
+        self.put_code(slot, register.code, count, register.half == Half::High, at)
     }
 
     /// The count follows from modifiers that are still to come.
@@ -107,8 +141,11 @@ impl Reader<'_, '_> {
         if let Some(objection) = self.isa().objection(slot, code, count) {
             self.object(slot, objection, at)?;
         }
-        self.bus_uses += u8::from(code < code::VECTOR && !(code::ZERO..=208).contains(&code));
-        self.builder.put_code(slot, code, high).or_else(|conflict| self.misfit(slot, code, conflict, at))
+        self.bus_uses += u8::from(code < code::VECTOR && !(code::ZERO..=208).contains(&code) && slot.has(flag::BUS));
+        match self.builder.put_code(slot, code, high) {
+            Ok(()) => Ok(()),
+            Err(conflict) => self.misfit(slot, code, conflict, at).and(Err(Failed)),
+        }
     }
 
     #[cold]
@@ -137,11 +174,8 @@ impl Reader<'_, '_> {
     #[inline(never)]
     fn decorated(&mut self, slot: &'static Slot) -> Read {
         let at = self.cursor.at;
-        match self.cursor.peek() {
-            b'0'..=b'9' => return self.constant(slot, Signs::default(), Forced::No, false),
-            _ if self.cursor.at_end() => return self.fail(at, Why::TooFew(slot)),
-            b'o' if self.cursor.peek_name() == b"off" => return self.off(slot),
-            _ => {}
+        if self.cursor.at_end() {
+            return self.fail(at, Why::TooFew(slot));
         }
         let dash = self.at_negation() && self.cursor.eat(b'-');
         let neg = !dash && self.eat_call(b"neg");
