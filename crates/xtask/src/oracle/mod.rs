@@ -126,12 +126,19 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
                 theirs: theirs.clone(),
                 ours,
                 is_malformed: !is_valid,
+                is_printed_by_llvm: false,
             });
         }
     }
+    let unremarked = their_texts.iter().zip(&words).filter_map(|(text, words)| Some((text.text()?, words)));
+    let unremarked = unremarked.filter(|(text, _)| !text.contains("/*"));
+    let printed_for: HashSet<_> =
+        unremarked.flat_map(|(text, words)| [(text.into(), words), (without_suffix(text), words)]).collect();
     for ((line, theirs), ours) in lines.iter().zip(&their_codes).zip(our_codes) {
         if !theirs.agrees_with(&ours) {
-            differences.push(Difference { case: line.clone(), theirs: theirs.clone(), ours, is_malformed: false });
+            let (case, theirs) = (line.clone(), theirs.clone());
+            let is_printed_by_llvm = matches!(&ours, Answer::Code(code) if printed_for.contains(&(case.clone(), code)));
+            differences.push(Difference { case, theirs, ours, is_malformed: false, is_printed_by_llvm });
         }
     }
     let taken = |answers: &[Answer]| {
