@@ -77,10 +77,16 @@ impl Isa {
         Run(word(at), word(at + 1)).of(&NAMED)
     }
 
-    /// The scalar registers that have names of their own, or none if no such name starts with `initial`.
+    /// The scalar registers that have names of their own.
     #[inline]
-    pub fn specials(&self, initial: u8) -> &'static [Special] {
-        if self.variant.special_initials >> (initial % 32) & 1 == 0 { &[] } else { self.variant.specials.of(&SPECIALS) }
+    pub fn specials(&self) -> &'static [Special] {
+        self.variant.specials.of(&SPECIALS)
+    }
+
+    /// False if none of those names starts with this byte.
+    #[inline]
+    pub fn may_start_special(&self, initial: u8) -> bool {
+        self.variant.special_initials >> (initial % 32) & 1 != 0
     }
 
     /// Whether any processor has a register of this name.

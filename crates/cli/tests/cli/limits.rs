@@ -135,7 +135,11 @@ fn the_page_states_every_limit_with_its_value() {
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let mut in_code = BTreeMap::new();
     for name in fs::read_dir(crates).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
-        let files = if name == "syntax" { &["expr/parse.rs", "expr/postfix.rs"][..] } else { &["limits.rs"] };
+        let files = if name == "syntax" {
+            &["expr/parse.rs", "expr/postfix.rs", "instruction/parse.rs"][..]
+        } else {
+            &["limits.rs"]
+        };
         let read = |file| fs::read_to_string(crates.join(&name).join("src").join(file)).unwrap_or_default();
         let text: String = files.iter().map(read).collect();
         in_code.extend(text.lines().filter_map(constant_in).map(|(it, value)| (format!("{name}::{it}"), value)));

@@ -60,7 +60,7 @@ pub struct Parser {
 }
 
 /// How many unknown mnemonics get a suggestion, for which every known one is read.
-const SUGGESTIONS: u32 = 1000;
+pub(crate) const SUGGESTIONS: u32 = 1000;
 
 /// The modes whose forms are tried, in order.
 #[derive(Clone, Copy, Debug)]

@@ -214,11 +214,10 @@ impl Reader<'_, '_> {
     #[inline(always)]
     pub(super) fn special(&mut self) -> Option<Register> {
         let cursor = self.cursor;
-        let specials = self.isa().specials(cursor.peek());
-        let rest = cursor.text.get(cursor.at..).filter(|_| !specials.is_empty())?;
+        let rest = cursor.text.get(cursor.at..).filter(|_| self.isa().may_start_special(cursor.peek()))?;
         let packed = || rest.iter().rfold(0, |head, &byte| head << 8 | u64::from(byte));
         let head = rest.first_chunk().map_or_else(packed, |head| u64::from_le_bytes(*head));
-        for special in specials {
+        for special in self.isa().specials() {
             let len = special.name.len();
             if head & special.head.1 == special.head.0
                 && !continues_name(cursor.peek_at(len))
