@@ -79,7 +79,8 @@ impl Sandbox {
     pub fn run_limited(&self, limit: &str, line: &str) -> Run {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", GFXASM]).args(line.split_whitespace());
-        Run::of(shell.current_dir(&self.0), &[])
+        // With a backtrace asked for, running out of memory stays the abort that Rust makes of it.
+        Run::of(shell.current_dir(&self.0).env_remove("RUST_BACKTRACE"), &[])
     }
 
     /// Runs with these bytes on standard input.
