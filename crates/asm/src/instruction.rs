@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use gfxasm_isa::Isa;
+use gfxasm_isa::{Isa, Spelled, Table};
 use gfxasm_syntax::expr::{SymbolId, Value};
 use gfxasm_syntax::{self as syntax, Conventions, Cursor, Dialect, Parsed, Parser, Printer, Result, Text};
 use gfxasm_target::{Os, Settings};
@@ -49,16 +49,6 @@ pub struct Instructions {
     pub guesses: crate::waves::Guesses,
 }
 
-/// The operands of `s_version`.
-const MICROCODE_VERSIONS: [(&str, i64); 7] = [
-    ("UC_VERSION_GFX7", 0),
-    ("UC_VERSION_GFX10", 4),
-    ("UC_VERSION_GFX11", 6),
-    ("UC_VERSION_GFX12", 9),
-    ("UC_VERSION_W64_BIT", 0x2000),
-    ("UC_VERSION_W32_BIT", 0x4000),
-    ("UC_VERSION_MDP_BIT", 0x8000),
-];
 const VERSION_SYMBOLS: [[&str; 3]; 2] = [
     [".option.machine_version_major", ".option.machine_version_minor", ".option.machine_version_stepping"],
     [".amdgcn.gfx_generation_number", ".amdgcn.gfx_generation_minor", ".amdgcn.gfx_generation_stepping"],
@@ -132,8 +122,8 @@ impl Assembler<'_> {
     }
 
     pub fn predefine_symbols(&mut self) {
-        for (name, value) in MICROCODE_VERSIONS {
-            self.predefine(name, value);
+        for version in self.isa().names(Table::Versions) {
+            self.predefine(version.name.text(), version.value.into());
         }
         if !self.is_llvm() {
             self.predefine(".gfxasm", 1);

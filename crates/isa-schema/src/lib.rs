@@ -134,6 +134,12 @@ pub struct Special {
 /// The numbers of registers that an operand can have.
 pub const COUNTS: [u8; 14] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 16, 32];
 
+/// What the number of the first of `count` scalar registers must be a multiple of.
+#[inline(always)]
+pub fn scalar_alignment(count: u8) -> u8 {
+    if count > 2 { 4 } else { count.max(1) }
+}
+
 /// Operand codes are below this.
 pub const CODE_LIMIT: u16 = 768;
 

@@ -2,7 +2,7 @@
 //!
 //! Each rule has a name, by which a source can waive it: shipped code breaks some of them.
 
-use gfxasm_isa_schema::{Constant, Kind, Slot, Test, class, flag};
+use gfxasm_isa_schema::{Constant, Kind, Slot, Test, class, flag, scalar_alignment};
 
 use crate::instruction::Instruction;
 use crate::isa::Isa;
@@ -48,12 +48,6 @@ pub struct Violation {
     pub message: &'static str,
     /// The position of the operand at fault, if one is.
     pub operand: Option<u8>,
-}
-
-/// What the number of the first of `count` scalar registers must be a multiple of.
-#[inline(always)]
-pub fn scalar_alignment(count: u8) -> u8 {
-    if count > 2 { 4 } else { count.max(1) }
 }
 
 impl Isa {

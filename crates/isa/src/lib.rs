@@ -17,6 +17,6 @@ pub use form::{Form, Mnemonic, slot};
 pub use gfxasm_isa_schema as schema;
 pub use instruction::{Flow, Instruction, Literal};
 pub use isa::{Isa, RegisterNames};
-pub use legality::{Objection, Violation, scalar_alignment};
+pub use legality::{Objection, Violation};
 pub use operand::{Implicit, Operand, RegisterFile, Registers, Value, code, inline_float_bits};
 pub use tables::{Spelled, Table, Trait, layouts};

@@ -153,11 +153,6 @@ impl Processor {
         Self::all().find(|processor| processor.elf_machine() == machine)
     }
 
-    /// The processor (never a generic target) with these numbers.
-    pub fn with_version(version: Version) -> Option<Processor> {
-        Self::all().find(|processor| processor.version() == version && !processor.is_generic())
-    }
-
     fn row(self) -> &'static Row {
         &ROWS[usize::from(self.0)]
     }

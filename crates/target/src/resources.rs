@@ -47,15 +47,6 @@ impl Processor {
         }
     }
 
-    /// How many VGPRs a wave can have, with the accumulator registers where they share the file.
-    pub fn addressable_vgprs(self) -> u64 {
-        match self {
-            _ if self.is_at_least(12, 5) => 1024,
-            _ if self.has_unified_vgprs() => 512,
-            _ => 256,
-        }
-    }
-
     /// The unit in which a descriptor counts VGPRs.
     pub fn vgpr_encoding_granule(self, wave: Wave) -> u64 {
         match self {

@@ -1,6 +1,6 @@
 //! The names and classes of registers.
 
-use gfxasm_isa_schema::{CODE_LIMIT, COUNTS, OFF, Run, Special, class};
+use gfxasm_isa_schema::{CODE_LIMIT, COUNTS, OFF, Run, Special, class, scalar_alignment};
 
 use crate::Result;
 use crate::expr::{Expr, number};
@@ -88,7 +88,7 @@ pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) ->
     let scalars = names_of(store, |code, count| {
         let numbered = [("s", &sgprs), ("ttmp", &ttmps)].into_iter().find_map(|(prefix, file)| {
             let first = code.checked_sub(file.first).filter(|first| first + count <= file.count)?;
-            first.is_multiple_of(count.next_power_of_two().min(4)).then(|| range_name(prefix, first, count))
+            first.is_multiple_of(scalar_alignment(count as u8).into()).then(|| range_name(prefix, first, count))
         });
         let special = specials.iter().find(|&&(_, own, counts)| usize::from(own) == code && counts >> count & 1 != 0);
         numbered.or(special.map(|special| special.0.into())).or(match code as i32 {

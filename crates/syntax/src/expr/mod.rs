@@ -111,14 +111,6 @@ impl Value {
         }
     }
 
-    /// `operator self`, folded if it is known.
-    pub fn unary(self, operator: Unary) -> Value {
-        match self {
-            Value::Constant(value) => Value::Constant(operator.apply(value)),
-            late => Value::compose([late], Term::Unary(operator)),
-        }
-    }
-
     /// `function(arguments)`, folded if all are known.
     pub fn call(function: Function, arguments: Vec<Value>, processor: Option<Processor>) -> Value {
         let known: Option<Vec<i64>> = arguments.iter().map(Value::constant).collect();

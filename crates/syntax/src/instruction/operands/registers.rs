@@ -1,7 +1,7 @@
 //! The names of registers: `v1`, `s[2:3]`, `[v4, v5]`, `v6.h`, `vcc`.
 
-use gfxasm_isa::schema::{Slot, class, flag};
-use gfxasm_isa::{Objection, Spelled, Trait, code, scalar_alignment};
+use gfxasm_isa::schema::{Slot, class, flag, scalar_alignment};
+use gfxasm_isa::{Objection, Spelled, Trait, code};
 
 use crate::Cursor;
 use crate::cursor::continues_name;
