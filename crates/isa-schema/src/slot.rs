@@ -270,6 +270,11 @@ impl Slot {
         self.flags & flags != 0
     }
 
+    /// LLVM passes a constant in such a slot on as it is, without a remark.
+    pub fn is_accumulator_matrix(&self) -> bool {
+        self.accepts == class::ACCUMULATOR && self.count > 1
+    }
+
     pub fn is_modifier(&self) -> bool {
         self.kind >= Kind::Flag
     }

@@ -202,7 +202,9 @@ impl Instruction {
                 (Some(Objection::Alignment(step)), _) if code < code::VECTOR => {
                     (code & !u16::from(step - 1)).wrapping_sub(slot.base) as u32 >> slot.shift
                 }
-                (Some(Objection::Class), Some(Value::Constant(bits))) if slot.accepts & class::LITERAL == 0 => {
+                (Some(Objection::Class), Some(Value::Constant(bits)))
+                    if slot.accepts & class::LITERAL == 0 && !slot.is_accumulator_matrix() =>
+                {
                     bits as u32
                 }
                 _ => continue,

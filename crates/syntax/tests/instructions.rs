@@ -299,6 +299,7 @@ fn the_shown_encoding_is_that_of_what_was_understood() {
         ("gfx1010", "120f00f108102503090a0b0c", "120f00f108102503090a0000"),
         ("gfx1200", "084040ccf208221c", "084040cc0008221c"),
         ("gfx900", "030180be", "020180be"),
+        ("gfx908", "0000c0d30003d603", "0000c0d30003d603"),
     ] {
         let (isa, mut again) = (isa(variant), Vec::new());
         Printer::new(isa).llvm_encoding(&isa.decode(&bytes(code)).unwrap()).write_to(&mut again);

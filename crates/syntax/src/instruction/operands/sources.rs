@@ -297,8 +297,7 @@ impl Writer<'_, '_> {
     fn misplaced(&mut self, slot: &Slot, code: u16, count: u8, is_constant: bool) -> Printed {
         if is_constant {
             self.constant(slot, code)?;
-            // LLVM makes no remark on a constant in the place of a matrix of accumulators.
-            if slot.accepts != class::ACCUMULATOR || count == 1 {
+            if !slot.is_accumulator_matrix() {
                 self.line.text("/*Invalid immediate*/");
             }
             return Ok(());
