@@ -139,9 +139,18 @@ impl Plan {
 
 /// Adds the lines that the findings call for, until no more can be added.
 pub fn fix(source: &[u8], assembler: &gfxasm_asm::Options, options: &Options) -> Result<Fixed, SourceError> {
+    fix_within(FIX_ROUNDS, source, assembler, options)
+}
+
+fn fix_within(
+    rounds: usize,
+    source: &[u8],
+    assembler: &gfxasm_asm::Options,
+    options: &Options,
+) -> Result<Fixed, SourceError> {
     let look = |source: &[u8]| with_object(source, assembler, options, |checker, lines| plan(checker, lines, source));
     let (mut source, mut added, mut current) = (source.to_vec(), 0, look(source)?.0);
-    for _ in 0..FIX_ROUNDS {
+    for _ in 0..rounds {
         if current.additions.is_empty() {
             break;
         }
@@ -157,4 +166,22 @@ pub fn fix(source: &[u8], assembler: &gfxasm_asm::Options, options: &Options) ->
         located.at.chain.extend(why.map(|why| Note { message: (*why).into(), place: None }));
     }
     Ok(Fixed { source, added, report: current.report })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_left_after_the_last_round_is_reported() {
+        // The first round is spent on finding that one of the two waits cannot be added.
+        let source = "s_cbranch_scc0 3\nds_read_b32 v1, v0\nv_mov_b32 v2, v1\nds_read_b32 v3, v0\nv_mov_b32 v4, v3\n";
+        let settings = gfxasm_target::Settings::hsa("gfx900".parse().unwrap());
+        let assembler = gfxasm_asm::Options { settings, ..gfxasm_asm::Options::new("test.s") };
+        let after = |rounds| {
+            let fixed = fix_within(rounds, source.as_bytes(), &assembler, &Options::default()).unwrap();
+            (fixed.added, fixed.report.findings.len())
+        };
+        assert_eq!((after(1), after(2)), ((0, 2), (1, 1)));
+    }
 }

@@ -28,7 +28,7 @@ pub use checker::{Checker, Options, check, check_raw};
 pub use finding::{Finding, Severity};
 pub use fix::{Fixed, fix};
 pub use graph::{Access, Block, Exit, Function, Loop, Loops, Node, REGISTER_COUNT, SCC, TooLarge};
-pub use liveness::Pressure;
+pub use liveness::{Liveness, Pressure};
 pub use report::{Located, Report, Spot};
 pub use rules::Rule;
 pub use source::{ALLOW_COMMENT, SourceError, check_source};

@@ -37,7 +37,7 @@ pub const KEPT_RECORDS: usize = 1 << 23;
 pub const HAZARD_SWEEPS: usize = 32;
 
 /// How many instructions are searched, on all paths together, for the first write of `partial-forwarding`.
-pub const FORWARDING_STEPS: usize = 64;
+pub const FORWARDING_STEPS: usize = 1024;
 
 /// How many times `--fix` adds lines and checks again.
 pub const FIX_ROUNDS: usize = 16;

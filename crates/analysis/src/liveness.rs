@@ -17,6 +17,13 @@ pub struct Pressure {
     pub sgprs: u32,
 }
 
+/// The registers that are live before each node.
+pub struct Liveness {
+    pub pressures: Vec<Pressure>,
+    /// False if the search reached its limit, so that the counts may be too low.
+    pub is_complete: bool,
+}
+
 impl Function {
     /// Turns what is live after a node into what is live before it.
     fn step_back(&self, node: usize, live: &mut RegisterSet) {
@@ -35,8 +42,8 @@ impl Function {
         self.blocks[block].successors.iter().fold(RegisterSet::default(), |live, &next| live.union(&at_starts[next]))
     }
 
-    /// What is live at the start of each block.
-    pub(crate) fn live_at_starts(&self) -> Vec<RegisterSet> {
+    /// What is live at the start of each block, and whether that is all.
+    fn live_at_starts(&self) -> (Vec<RegisterSet>, bool) {
         let mut everything = RegisterSet::default();
         everything.insert(0..crate::REGISTER_COUNT);
         let (mut at_starts, mut killed) = (Vec::new(), Vec::new());
@@ -59,12 +66,12 @@ impl Function {
                 work.extend(self.blocks[block].predecessors.iter().map(|&before| places[before]));
             }
         }
-        at_starts
+        (at_starts, work.is_empty())
     }
 
-    /// The registers live before each node. A write counts as one to all lanes, and a call as using no register.
-    pub fn pressure(&self) -> Vec<Pressure> {
-        let at_starts = self.live_at_starts();
+    /// A write counts as one to all lanes, and a call as using no register.
+    pub fn liveness(&self) -> Liveness {
+        let (at_starts, is_complete) = self.live_at_starts();
         let mut pressures = vec![Pressure::default(); self.nodes.len()];
         for (index, block) in self.blocks.iter().enumerate() {
             let mut live = self.live_after(index, &at_starts);
@@ -77,6 +84,6 @@ impl Function {
                 };
             }
         }
-        pressures
+        Liveness { pressures, is_complete }
     }
 }

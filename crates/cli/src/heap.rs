@@ -1,4 +1,52 @@
-//! Huge pages for the heap of a large job, where page faults are otherwise a tenth of the time.
+//! The heap: whether it has run out, and huge pages for a large job, where page faults are otherwise a tenth of the time.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static HAS_RUN_OUT: AtomicBool = AtomicBool::new(false);
+
+/// The system's allocator, with a record of failure. Rust aborts after one, and `errno` does not last until then.
+struct Watched;
+
+#[global_allocator]
+static ALLOCATOR: Watched = Watched;
+
+#[inline(always)]
+fn watched(block: *mut u8) -> *mut u8 {
+    if block.is_null() {
+        HAS_RUN_OUT.store(true, Ordering::Relaxed);
+    }
+    block
+}
+
+#[allow(unsafe_code, reason = "an allocator's interface is unsafe")]
+// SAFETY: each call is passed on as it is.
+unsafe impl GlobalAlloc for Watched {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        watched(unsafe { System.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        watched(unsafe { System.alloc_zeroed(layout) })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        watched(unsafe { System.realloc(block, layout, size) })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[cfg(unix)]
+pub fn has_run_out() -> bool {
+    HAS_RUN_OUT.load(Ordering::Relaxed)
+}
 
 /// Below this size of input, clearing one huge page costs more than the faults that it saves.
 const LARGE_INPUT: usize = 256 << 10;

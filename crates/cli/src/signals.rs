@@ -31,9 +31,9 @@ pub use system::install;
 mod system {
     use std::ffi::c_int;
     use std::sync::TryLockError;
-    use std::{io, mem, ptr};
+    use std::{mem, ptr};
 
-    use libc::{ENOMEM, SIG_BLOCK, SIG_DFL, SIG_IGN, SIG_SETMASK, sighandler_t, sigset_t};
+    use libc::{SIG_BLOCK, SIG_DFL, SIG_IGN, SIG_SETMASK, sighandler_t, sigset_t};
     use libc::{SIGABRT, SIGBUS, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
 
     use super::TEMPORARIES;
@@ -88,7 +88,7 @@ mod system {
             // All that the command maps is its input.
             SIGBUS => "gfxasm: error: an input file was cut short, or became unreadable, while it was in use\n",
             // Rust aborts when an allocation fails.
-            SIGABRT if io::Error::last_os_error().raw_os_error() == Some(ENOMEM) => "gfxasm: error: out of memory\n",
+            SIGABRT if crate::heap::has_run_out() => "gfxasm: error: out of memory\n",
             _ => "",
         };
         // The list stays locked to the end, so that no other thread makes another file.

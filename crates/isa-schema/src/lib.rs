@@ -127,6 +127,8 @@ pub struct Special {
     /// The name's first eight bytes, and a mask of those that it has.
     pub head: (u64, u64),
     pub code: u8,
+    /// The first and the count of the scalar registers that its value is computed from.
+    pub shows: (u8, u8),
     /// Bit `n` is set if it can stand for `n` registers.
     pub counts: u64,
 }

@@ -5,6 +5,7 @@
 mod decode;
 mod encode;
 mod form;
+mod hardware;
 mod instruction;
 mod isa;
 mod legality;
@@ -15,6 +16,7 @@ pub use decode::Unknown;
 pub use encode::{Builder, Conflict};
 pub use form::{Form, Mnemonic, slot};
 pub use gfxasm_isa_schema as schema;
+pub use hardware::HardwareField;
 pub use instruction::{Flow, Instruction, Literal};
 pub use isa::{Isa, RegisterNames};
 pub use legality::{Objection, Violation};

@@ -122,7 +122,12 @@ impl Subject<'_> {
         for &index in &chosen {
             let function = &functions[index];
             let analysed = checker.graph(index)?;
-            let (pressure, findings) = (analysed.pressure(), &findings[index]);
+            let (liveness, findings) = (analysed.liveness(), &findings[index]);
+            if !liveness.is_complete {
+                let name = Printable(function.name);
+                part.warnings.push(format!("`{name}` is too intricate: its counts of live registers may be too low"));
+            }
+            let pressure = liveness.pressures;
             let listing = Listing::of(&code, function, Graph::of(&analysed));
             let place_of = |address| source_lines.at(elf.section(function.section)?, address);
             let data = body::code(&listing, callee)

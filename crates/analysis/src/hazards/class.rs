@@ -3,7 +3,7 @@
 use gfxasm_isa::schema::Kind;
 use gfxasm_isa::{Instruction, Spelled, Table, Trait, Value};
 
-use super::part::{self, Part, Parts, Touch, hardware_register};
+use super::part::{self, Part, Parts, Touch};
 use crate::described::value_of;
 
 /// A set of instructions: those with a property in `any` and none in `but`.
@@ -231,7 +231,6 @@ impl Properties {
     }
 
     fn add_scalar_alu(&mut self, instruction: &Instruction) {
-        const VSKIP_BIT: u32 = 28;
         self.add(SALU, true);
         self.add_traits(
             instruction,
@@ -256,8 +255,9 @@ impl Properties {
         self.add(SALU_WRITING_EXEC, self.parts.has(part::WRITES_EXEC));
         self.add(SGPR_WRITE, self.parts.has(part::WRITES_SGPR_OR_VCC));
         if self.is(SETREG) {
-            let field = hardware_register(instruction);
-            self.add(SETREG_VSKIP, field.id == part::MODE && field.bits.contains(&VSKIP_BIT));
+            let vskip = value_of(instruction.isa(), Table::ModeBits, "vskip");
+            let mode = instruction.field_of("HW_REG_MODE");
+            self.add(SETREG_VSKIP, mode.zip(vskip).is_some_and(|(field, bit)| field.bits().contains(&bit)));
         }
     }
 

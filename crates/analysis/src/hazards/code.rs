@@ -1,10 +1,12 @@
 //! A function as the rules see it.
 
+use std::cell::Cell;
+
 use gfxasm_isa::{Instruction, Table, Trait, Value};
 use gfxasm_target::{Setting, Wave};
 
 use super::class::{Properties, SETREG};
-use super::part::{SCHED_MODE, Touch, WRITES_HARDWARE, hardware_register, push_touches};
+use super::part::{Touch, WRITES_HARDWARE, push_touches};
 use super::row::{Mode, Primer, Row, generation};
 use super::table::TABLES;
 use crate::described::value_of;
@@ -22,6 +24,8 @@ pub(super) struct Code<'a> {
     touches: Vec<Touch>,
     /// Where each node's touches start, and where the last one's end.
     starts: Vec<u32>,
+    /// The first node at which a limit kept some hazard from being followed.
+    pub given_up_at: Cell<Option<usize>>,
 }
 
 impl<'a> Code<'a> {
@@ -58,7 +62,11 @@ impl<'a> Code<'a> {
         let rows: Vec<_> = rows.filter(|(row, _)| applies(row)).collect();
         let primer = rows.iter().find_map(|(row, _)| row.primer);
         let longest_nop = value_of(&function.isa, Table::WaitStates, "longest_nop").unwrap_or(1) as u8;
-        Code { function, longest_nop, rows, primer, properties, touches, starts }
+        Code { function, longest_nop, rows, primer, properties, touches, starts, given_up_at: Cell::new(None) }
+    }
+
+    pub fn give_up(&self, node: usize) {
+        self.given_up_at.set(Some(self.given_up_at.get().map_or(node, |first| first.min(node))));
     }
 
     #[inline(always)]
@@ -87,12 +95,9 @@ pub(super) fn sets_expert_mode(instruction: &Instruction) -> Option<bool> {
     if !instruction.has(Trait::SetRegister) {
         return None;
     }
-    let field = hardware_register(instruction);
-    if field.id != SCHED_MODE || !field.bits.contains(&1) {
-        return None;
-    }
+    let field = instruction.field_of("HW_REG_WAVE_SCHED_MODE").filter(|field| field.bits().contains(&1))?;
     // The form with a constant has it as its second word.
     let is_constant = !instruction.operands().any(|operand| matches!(operand.value, Value::Registers(_)));
     let value = instruction.words().get(1).filter(|_| is_constant);
-    Some(value.is_some_and(|value| value << field.bits.start & 3 == 2))
+    Some(value.is_some_and(|value| value << field.offset & 3 == 2))
 }

@@ -45,5 +45,8 @@ pub(super) fn follows_change_of_exec(code: &Code, second_write: usize, reader: u
                 .extend(code.function.nodes_before(node).take(FORWARDING_STEPS).map(|node| (node, valus, has_changed)));
         }
     }
+    if !paths.is_empty() {
+        code.give_up(reader);
+    }
     false
 }

@@ -31,8 +31,8 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
 
 pub(crate) fn check(function: &Function, findings: &mut Findings) {
     let code = Code::new(function);
-    let given_up_at = find_clashes(&code, |clash| findings.push(cure::finding(&code, &clash)));
-    if let Some(node) = given_up_at {
+    find_clashes(&code, |clash| findings.push(cure::finding(&code, &clash)));
+    if let Some(node) = code.given_up_at.get() {
         let message = "hazards were not followed on every path to here: the code is too intricate".into();
         findings.push(Finding::new(&NOT_CHECKED, function.nodes[node].address, message));
     }
@@ -48,19 +48,18 @@ struct Start {
     has_clash: bool,
 }
 
-/// Gives the first node that some hazards may not have been carried to.
-fn find_clashes(code: &Code, mut take: impl FnMut(Clash)) -> Option<usize> {
+fn find_clashes(code: &Code, mut take: impl FnMut(Clash)) {
     if code.rows.is_empty() {
-        return None;
+        return;
     }
-    let mut given_up_at = None;
     for (block, mut start) in code.function.blocks.iter().zip(starts(code)) {
-        given_up_at = given_up_at.or(start.is_stale.then_some(block.nodes.start));
+        if start.is_stale || start.state.is_full() {
+            code.give_up(block.nodes.start);
+        }
         if start.is_stale || start.has_clash {
             block.nodes.clone().for_each(|node| _ = start.state.step(code, node, Some(&mut take)));
         }
     }
-    given_up_at
 }
 
 fn starts(code: &Code) -> Vec<Start> {

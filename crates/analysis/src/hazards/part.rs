@@ -1,7 +1,6 @@
 //! The parts that registers play in an instruction.
 
-use std::ops::Range;
-
+use gfxasm_isa::schema::class;
 use gfxasm_isa::{Instruction, Isa, Spelled, Trait, Value, code};
 
 use crate::{Access, Function, REGISTER_COUNT};
@@ -62,12 +61,21 @@ pub(super) const AGPRS: Span = Span::new(1280, 256);
 const VECTORS: Span = Span::new(256, 1280);
 const ALL: Span = Span::new(0, 1536);
 
-pub(super) const MODE: u32 = 1;
-pub(super) const SCHED_MODE: u32 = 26;
-
-const fn hardware(id: u16, count: u16) -> Span {
-    Span::new(HARDWARE.start + id, count)
-}
+/// The hardware registers that rules tell apart. Each is touched at its own place from here on, besides that of its ID.
+const FIRST_NAMED: u16 = 194;
+const NAMED: [&str; 6] = [
+    "HW_REG_MODE",
+    "HW_REG_TRAPSTS",
+    "HW_REG_STATUS",
+    "HW_REG_STATE_PRIV",
+    "HW_REG_EXCP_FLAG_PRIV",
+    "HW_REG_EXCP_FLAG_USER",
+];
+const MODE: Span = Span::new(FIRST_NAMED, 1);
+const TRAP_STATUS: Span = Span::new(MODE.end, 1);
+const STATUS: Span = Span::new(TRAP_STATUS.end, 1);
+const STATE: Span = Span::new(STATUS.end, 1);
+const EXCEPTIONS: Span = Span::new(STATE.end, 2);
 
 const READ: u16 = 1;
 const WRITTEN: u16 = 1 << 1;
@@ -90,6 +98,8 @@ const PRESENT: u16 = 1 << 12;
 /// A 16-bit operand leaves the other half of its register alone.
 const SPARES_LOW: u16 = 1 << 13;
 const SPARES_HIGH: u16 = 1 << 14;
+/// One of [`NAMED`], read or set.
+const NAMED_HARDWARE: u16 = 1 << 15;
 
 /// Registers, and the roles that one instruction gives them.
 #[derive(Clone, Copy, Debug)]
@@ -143,11 +153,11 @@ parts! {
     READS_LDS_DIRECT = ALIASED, LDS_DIRECT, "reads src_lds_direct";
     WRITES_HARDWARE = WRITTEN, HARDWARE, "writes a hardware register";
     USES_HARDWARE = READ | WRITTEN, HARDWARE, "names a hardware register";
-    USES_MODE = READ | WRITTEN, hardware(1, 1), "of MODE";
-    USES_TRAP_STATUS = READ | WRITTEN, hardware(3, 1), "of TRAPSTS";
-    USES_STATUS = READ, hardware(2, 1), "of STATUS";
-    USES_STATE = READ, hardware(4, 1), "of STATE_PRIV";
-    USES_EXCEPTIONS = READ, hardware(17, 2), "of EXCP_FLAG_PRIV or EXCP_FLAG_USER";
+    USES_MODE = NAMED_HARDWARE, MODE, "of MODE";
+    USES_TRAP_STATUS = NAMED_HARDWARE, TRAP_STATUS, "of TRAPSTS";
+    USES_STATUS = NAMED_HARDWARE, STATUS, "of STATUS";
+    USES_STATE = NAMED_HARDWARE, STATE, "of STATE_PRIV";
+    USES_EXCEPTIONS = NAMED_HARDWARE, EXCEPTIONS, "of EXCP_FLAG_PRIV or EXCP_FLAG_USER";
     READS_VGPR = READ, VGPRS, "reads a VGPR";
     WRITES_VGPR = WRITTEN, VGPRS, "writes a VGPR";
     USES_VGPR = READ | WRITTEN, VGPRS, "reads or writes a VGPR";
@@ -235,18 +245,6 @@ impl Part {
     }
 }
 
-/// The operand of `s_setreg` and `s_getreg`.
-pub(super) struct HardwareField {
-    pub id: u32,
-    pub bits: Range<u32>,
-}
-
-pub(super) fn hardware_register(instruction: &Instruction) -> HardwareField {
-    let operand = instruction.immediate().unwrap_or(0);
-    let first = operand >> 6 & 31;
-    HardwareField { id: operand & 63, bits: first..first + (operand >> 11 & 31) + 1 }
-}
-
 /// A sparse matrix instruction adds to its destination, and its third source is an index.
 pub(super) fn is_sparse(touches: &[Touch]) -> bool {
     touches.iter().any(|touch| touch.roles & (READ | WRITTEN) == READ | WRITTEN)
@@ -297,15 +295,11 @@ fn roles_of(instruction: &Instruction, access: &Access, accesses: &[Access]) -> 
 /// The register that a special source shows.
 fn aliased(isa: &Isa, value: Value) -> Option<Span> {
     let Value::Special(code) = value else { return None };
-    let mut names = isa.specials().iter().filter(|special| u16::from(special.code) == code);
-    names.find_map(|special| match special.name.bytes() {
-        b"src_flat_scratch_base_lo" => Some(SCRATCH_BASE),
-        b"src_flat_scratch_base_hi" => Some(Span::new(SCRATCH_BASE.start + 1, 1)),
-        b"src_lds_direct" => Some(LDS_DIRECT),
-        b"src_vccz" => Some(VCC),
-        b"src_execz" => Some(EXEC),
-        _ => None,
-    })
+    if isa.class_of(code) == class::LDS_DIRECT {
+        return Some(LDS_DIRECT);
+    }
+    let (first, count) = isa.specials().iter().find(|special| u16::from(special.code) == code)?.shows;
+    (count > 0).then(|| Span::new(first.into(), count.into()))
 }
 
 pub(super) fn push_touches(function: &Function, node: usize, touches: &mut Vec<Touch>) {
@@ -319,9 +313,11 @@ pub(super) fn push_touches(function: &Function, node: usize, touches: &mut Vec<T
         let spans = instruction.operands().filter_map(|operand| aliased(instruction.isa(), operand.value));
         touches.extend(spans.map(|span| Touch { span, roles: ALIASED }));
     }
-    if instruction.form().has_any(&[Trait::SetRegister, Trait::GetRegister]) {
+    if let Some(field) = instruction.hardware_field() {
         let roles = if instruction.has(Trait::SetRegister) { WRITTEN } else { READ };
-        touches.push(Touch { span: hardware(hardware_register(instruction).id as u16, 1), roles });
+        touches.push(Touch { span: Span::new(HARDWARE.start + field.id as u16, 1), roles });
+        let named = (FIRST_NAMED..).zip(NAMED).find(|(_, name)| instruction.field_of(name).is_some());
+        touches.extend(named.map(|(place, _)| Touch { span: Span::new(place, 1), roles: NAMED_HARDWARE }));
     }
     touches.push(Touch { span: NO_REGISTER, roles: PRESENT });
 }

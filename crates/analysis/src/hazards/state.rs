@@ -154,9 +154,14 @@ impl State {
         for (index, open) in other.open.iter().enumerate() {
             // Paths that parted a moment ago have the same hazards in the same places, which spares the search.
             let is_known = self.open.get(index).is_some_and(|known| known.covers(open));
-            has_changed |= !is_known && self.open.len() < OPEN_HAZARDS && self.insert(*open);
+            has_changed |= !is_known && !self.is_full() && self.insert(*open);
         }
         has_changed
+    }
+
+    /// Whether a hazard may have been forgotten.
+    pub fn is_full(&self) -> bool {
+        self.open.len() == OPEN_HAZARDS
     }
 
     /// For how many hazards it holds memory.
@@ -179,7 +184,7 @@ impl State {
         if is_replacement {
             self.open.retain(|open| !new.covers(open));
         }
-        if self.open.len() == OPEN_HAZARDS {
+        if self.is_full() {
             self.open.remove(0);
         }
         self.open.push(new);
@@ -265,6 +270,9 @@ impl State {
                     is_dormant: row.via != NOTHING,
                     is_personal: !matches!(row.relation, Relation::Overlap | Relation::Same | Relation::Shifted),
                 });
+                if self.is_full() {
+                    code.give_up(node);
+                }
             }
         }
     }

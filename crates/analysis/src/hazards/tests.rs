@@ -156,6 +156,7 @@ fn more_open_hazards_than_are_kept_still_give_the_newest() {
     lines.push("join: v_mov_b32 v7, 0\nds_store_b32 v7, v7".into());
     let found = findings("gfx1250", &lines.iter().map(String::as_str).collect::<Vec<_>>());
     assert_eq!(found[0].fix, ["s_wait_alu depctr_va_vdst(0)"]);
+    assert_eq!(found.last().unwrap().rule.name, "not-checked");
 }
 
 #[test]
@@ -187,7 +188,8 @@ fn the_first_write_of_a_forwarding_hazard_is_looked_for_within_the_limit() {
         let mut lines = vec!["v_mov_b32 v0, 0", "s_mov_b64 exec, -1"];
         lines.extend(vec!["s_mov_b32 s0, 0"; scalar_instructions]);
         lines.extend(["v_mov_b32 v1, 0", "v_add_f32 v2, v0, v1"]);
-        findings("gfx1100/64", &lines).len()
+        findings("gfx1100/64", &lines).iter().map(|finding| finding.rule.name).collect::<Vec<_>>()
     };
-    assert_eq!((found_across(FORWARDING_STEPS - 2), found_across(FORWARDING_STEPS - 1)), (1, 0));
+    assert_eq!(found_across(FORWARDING_STEPS - 2), ["partial-forwarding"]);
+    assert_eq!(found_across(FORWARDING_STEPS - 1), ["not-checked"]);
 }

@@ -20,7 +20,7 @@ fn a_long_branch_is_an_edge() {
 #[test]
 fn a_value_lives_around_a_loop() {
     let code = "v_mov_b32 v1, 0 | 1: v_mov_b32 v2, v1 | v_mov_b32 v3, v2 | s_cbranch_scc0 1b | s_endpgm";
-    let live: Vec<u32> = graph_of("gfx900", code).pressure().iter().map(|it| it.vgprs).collect();
+    let live: Vec<u32> = graph_of("gfx900", code).liveness().pressures.iter().map(|it| it.vgprs).collect();
     assert_eq!(live, [0, 1, 2, 1, 0]);
 }
 

@@ -3,7 +3,7 @@ use gfxasm_analysis::{Function, Options, Severity, SourceError, TooLarge, check_
 use gfxasm_isa::Isa;
 use gfxasm_target::Processor;
 
-use crate::{assembler, lines, options, report_with, rules_in};
+use crate::{assembler, graph_of, lines, options, report_with, rules_in};
 
 const NOP: u32 = 0xbf80_0000;
 const END: u32 = 0xbf81_0000;
@@ -96,4 +96,31 @@ fn what_is_kept_for_the_blocks_is_bounded() {
     let loads: String = (0..250).map(|at| format!("flat_load_dword v{at}, v[254:255] | ")).collect();
     let code = format!("{loads}.rept {} | s_cbranch_scc0 0 | .endr | s_endpgm", KEPT_RECORDS / 500);
     assert_eq!(rules_in(&report_with("gfx900", &code, &options())), ["not-checked"]);
+}
+
+#[test]
+fn the_search_for_returns_runs_out_of_steps() {
+    // Each call enters one chain of blocks a step further on, and the chain is searched for each.
+    let calls = |count: usize| {
+        let calls: String = (0..count).map(|at| format!("s_call_b64 s[0:1], entry{at} | ")).collect();
+        let entries: String = (0..count).map(|at| format!("entry{at}: s_nop 0 | ")).collect();
+        format!("{calls}v_mov_b32 v0, 0 | s_endpgm | {entries}s_setpc_b64 s[0:1]")
+    };
+    let [few, many] =
+        [2, 8].map(|factor| report_with("gfx900", &calls(factor * SUBROUTINE_STEPS_PER_BLOCK), &options()));
+    assert_eq!(few.findings, []);
+    assert!(many.findings.iter().any(|it| it.finding.message.starts_with("no known path leads")));
+}
+
+#[test]
+fn liveness_says_when_it_has_stopped_early() {
+    // Each block reads a register of its own and may go back by one, so that news travels a block at a time.
+    let is_complete = |blocks: usize| {
+        let block = |at: usize| {
+            let (file, number) = (["v", "a"][at / 256], at % 256);
+            format!("b{at}: ds_write_b32 v0, {file}{number} | s_cbranch_scc0 b{} | ", at.saturating_sub(1))
+        };
+        graph_of("gfx90a", &((0..blocks).map(block).collect::<String>() + "s_endpgm")).liveness().is_complete
+    };
+    assert_eq!((is_complete(LIVENESS_VISITS_PER_BLOCK / 2), is_complete(2 * LIVENESS_VISITS_PER_BLOCK)), (true, false));
 }

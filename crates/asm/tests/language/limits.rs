@@ -95,7 +95,30 @@ fn errors_in_a_loop_stop() {
 
 #[test]
 fn a_layout_that_never_settles_is_an_error() {
-    refuses("a: .zero b - a + 1\nb:", "did not settle");
+    let unsettled = |gaps: u64| format!("a: .zero b - a + 1\nb:\n.rept {gaps}\n.byte 0\n.org . + b - b\n.endr");
+    refuses(&unsettled(0), "did not settle in 100 rounds");
+    // The more there is to visit in a round, the fewer rounds there are.
+    refuses(&unsettled(limits::LAYOUT_STEPS / limits::FEWEST_LAYOUT_ROUNDS), "did not settle in 12 rounds");
+}
+
+fn suggestions(source: &str) -> usize {
+    rendered(&assemble(source.as_bytes(), &options())).matches("did you mean").count()
+}
+
+#[test]
+fn the_first_misspellings_get_suggestions() {
+    assert_eq!(suggestions(&".lomg 0\n".repeat(limits::SUGGESTIONS + 9)), limits::SUGGESTIONS);
+}
+
+#[test]
+fn a_suggestion_is_one_of_the_first_names() {
+    let after = |others: usize| {
+        suggestions(
+            &((0..others).map(|at| format!("x{at:011}:\n")).collect::<String>()
+                + "loop_of_rows: s_branch loop_of_rosw"),
+        )
+    };
+    assert_eq!((after(limits::SUGGESTION_CANDIDATES - 100), after(limits::SUGGESTION_CANDIDATES)), (1, 0));
 }
 
 #[test]

@@ -79,8 +79,8 @@ impl Sandbox {
     pub fn run_limited(&self, limit: &str, line: &str) -> Run {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", GFXASM]).args(line.split_whitespace());
-        // With a backtrace asked for, running out of memory stays the abort that Rust makes of it.
-        Run::of(shell.current_dir(&self.0).env_remove("RUST_BACKTRACE"), &[])
+        // A backtrace must not change how the command ends.
+        Run::of(shell.current_dir(&self.0).env("RUST_BACKTRACE", "1"), &[])
     }
 
     /// Runs with these bytes on standard input.

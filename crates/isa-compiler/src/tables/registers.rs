@@ -51,12 +51,18 @@ pub fn vector_names(store: &mut Store) -> [Names; 2] {
         .map(|file| names_of(store, |first, count| (first + count <= 256).then(|| range_name(file, first, count))))
 }
 
-fn special(name: &str, code: u8, counts: u64, store: &mut Store) -> Special {
+fn special(name: &str, code: u8, counts: u64, shows: (u8, u8), store: &mut Store) -> Special {
     let pack = |(head, mask): (u64, u64), byte: u8| (head << 8 | u64::from(byte), mask << 8 | 0xff);
-    Special { name: store.name(name), head: name.bytes().take(8).rev().fold((0, 0), pack), code, counts }
+    Special { name: store.name(name), head: name.bytes().take(8).rev().fold((0, 0), pack), code, shows, counts }
 }
 
-/// Lines are `s FIRST COUNT`, `ttmp FIRST COUNT`, or `NAME[,ALIAS] CODE COUNTS CLASS`.
+fn shown(options: &[&str]) -> Option<(u8, u8)> {
+    let [option] = options else { return options.is_empty().then_some((0, 0)) };
+    let (first, count) = option.strip_prefix("shows=")?.split_once(':')?;
+    Some((first.parse().ok()?, count.parse().ok()?))
+}
+
+/// Lines are `s FIRST COUNT`, `ttmp FIRST COUNT`, or `NAME[,ALIAS] CODE COUNTS CLASS [shows=FIRST:COUNT]`.
 pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) -> Result<ScalarFile> {
     let (mut sgprs, mut ttmps) = (Numbered::default(), Numbered::default());
     let (mut specials, mut class_of) = (Vec::new(), [0; 256]);
@@ -69,11 +75,12 @@ pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) ->
                 class_of[first..first + count].fill(class::SCALAR);
                 *(if file == "s" { &mut sgprs } else { &mut ttmps }) = Numbered { first, count };
             }
-            [names, code, counts, kind] => {
+            [names, code, counts, kind, ref options @ ..] => {
+                let shows = line.blame(shown(options).ok_or("expected shows=FIRST:COUNT".into()))?;
                 let code = value(code)? as u8;
                 let counts = counts.split(',').filter_map(number).fold(0, |all, count| all | 1 << count);
                 class_of[usize::from(code)] = line.blame(classes(scope, kind))?;
-                specials.extend(names.split(',').map(|name| (name, code, counts)));
+                specials.extend(names.split(',').map(|name| (name, code, counts, shows)));
             }
             _ => return line.blame(Err("expected a name, a code, counts and a class".into())),
         }
@@ -90,7 +97,8 @@ pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) ->
             let first = code.checked_sub(file.first).filter(|first| first + count <= file.count)?;
             first.is_multiple_of(scalar_alignment(count as u8).into()).then(|| range_name(prefix, first, count))
         });
-        let special = specials.iter().find(|&&(_, own, counts)| usize::from(own) == code && counts >> count & 1 != 0);
+        let special =
+            specials.iter().find(|&&(_, own, counts, _)| usize::from(own) == code && counts >> count & 1 != 0);
         numbered.or(special.map(|special| special.0.into())).or(match code as i32 {
             code @ 128..=192 => Some((code - 128).to_string()),
             code @ 193..=208 => Some((192 - code).to_string()),
@@ -103,8 +111,9 @@ pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) ->
     }
     names.push(operand_name(OFF.1, store));
     // They are tried in order, and code names the masks most.
-    specials.sort_by_key(|&(_, code, _)| !MASKS.contains(&code));
-    let specials: Vec<_> = specials.iter().map(|&(name, code, counts)| special(name, code, counts, store)).collect();
+    specials.sort_by_key(|&(_, code, ..)| !MASKS.contains(&code));
+    let specials: Vec<_> =
+        specials.iter().map(|&(name, code, counts, shows)| special(name, code, counts, shows, store)).collect();
     Ok(ScalarFile {
         specials: store.specials.run(&specials),
         special_initials: specials.iter().fold(0, |all, special| all | 1 << (special.head.0 % 32)),

@@ -1,7 +1,7 @@
 //! The operands of program control: hardware registers, messages, counters and delays.
 
 use gfxasm_isa::schema::{Named, Slot, flag, gather, scatter};
-use gfxasm_isa::{Isa, Spelled, Table};
+use gfxasm_isa::{HardwareField, Isa, Spelled, Table};
 
 use super::{by_name, by_value};
 use crate::instruction::fault::Why;
@@ -31,14 +31,16 @@ fn takes_stream(operation: &Named) -> bool {
 impl Reader<'_, '_> {
     /// `hwreg(NAME, offset, size)`, `{id: 1, offset: 2, size: 3}` or a number.
     pub(super) fn hardware_register(&mut self) -> Read<u32> {
-        const PARTS: [(&[u8], i64, i64); 3] = [(b"id", 0, 63), (b"offset", 0, 31), (b"size", 1, 32)];
-        let mut values = [0, 0, 32];
+        const LAST_ID: i64 = HardwareField::LAST_ID as i64;
+        const SIZE: i64 = HardwareField::REGISTER_SIZE as i64;
+        const PARTS: [(&[u8], i64, i64); 3] = [(b"id", 0, LAST_ID), (b"offset", 0, SIZE - 1), (b"size", 1, SIZE)];
+        let mut values = [0, 0, HardwareField::REGISTER_SIZE];
         if self.eat_call(b"hwreg") {
-            values[0] = self.name_or_number(self.isa().names(Table::HardwareRegisters), b"HW_REG_", 63)?;
+            values[0] = self.name_or_number(self.isa().names(Table::HardwareRegisters), b"HW_REG_", LAST_ID)?;
             if self.cursor.eat(b',') {
-                values[1] = self.within(0, 31)?;
+                values[1] = self.within(0, SIZE - 1)?;
                 self.expect(b',')?;
-                values[2] = self.within(1, 32)?;
+                values[2] = self.within(1, SIZE)?;
             }
             self.expect(b')')?;
         } else if self.cursor.eat(b'{') {
@@ -57,7 +59,8 @@ impl Reader<'_, '_> {
         } else {
             return self.within(0, 0xffff);
         }
-        Ok(values[0] | values[1] << 6 | (values[2] - 1) << 11)
+        let [id, offset, size] = values;
+        Ok(HardwareField { id, offset, size }.operand())
     }
 
     /// A name from the table, or a number. A name with the table's prefix is taken to be meant for it.
@@ -182,13 +185,14 @@ impl Writer<'_, '_> {
     }
 
     pub(super) fn hardware_register(&mut self, value: u32) {
+        let HardwareField { id, offset, size } = HardwareField::from_operand(value);
         self.line.text("hwreg(");
-        match by_value(self.instruction.isa().names(Table::HardwareRegisters), value & 63) {
+        match by_value(self.instruction.isa().names(Table::HardwareRegisters), id) {
             Some(entry) => self.name(entry.name),
-            None => self.line.unsigned((value & 63).into()),
+            None => self.line.unsigned(id.into()),
         }
-        if value >> 6 != 31 << 5 {
-            self.arguments(&[value >> 6 & 31, (value >> 11) + 1]);
+        if (offset, size) != (0, HardwareField::REGISTER_SIZE) {
+            self.arguments(&[offset, size]);
         }
         self.line.byte(b')');
     }
