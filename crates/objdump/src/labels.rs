@@ -1,9 +1,11 @@
 //! The symbols that divide a listing and name its branch targets.
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
 
-use gfxasm_codeobj::ElfSection;
 use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::{ElfSection, ElfSymbol};
 
 use crate::options::shown;
 use crate::{File, Result, symbols};
@@ -16,11 +18,23 @@ pub struct Label<'a> {
     pub kind: u8,
 }
 
+impl<'a> Label<'a> {
+    fn of(file: File<'a>, symbol: &ElfSymbol<'a>) -> Option<Label<'a>> {
+        (!symbol.name.is_empty() && !matches!(symbol.kind, STT_SECTION | STT_FILE)).then(|| Label {
+            address: symbols::address_of(file.elf, symbol),
+            name: symbol.name.into(),
+            shown: file.options.symbol_name(symbol.name),
+            kind: symbol.kind,
+        })
+    }
+}
+
 /// Each list is ordered by address and name.
 pub struct Labels<'a> {
+    file: File<'a>,
     by_section: Vec<Vec<Label<'a>>>,
-    /// Absolute and undefined symbols, the last resort for naming a target.
-    homeless: Vec<Label<'a>>,
+    /// Absolute and undefined symbols. They are many, and only the last resort for naming a target.
+    homeless: OnceLock<Vec<Label<'a>>>,
     /// The sections of a linked file, by address and size.
     section_order: Vec<&'a ElfSection<'a>>,
 }
@@ -31,24 +45,29 @@ impl<'a> Labels<'a> {
         let by_section = elf.sections.iter().map(|_| Vec::new()).collect();
         let mut section_order: Vec<_> = elf.sections.iter().filter(|_| !elf.is_relocatable()).collect();
         section_order.sort_by_key(|section| (section.address, section.size));
-        let mut labels = Labels { by_section, homeless: Vec::new(), section_order };
+        let mut labels = Labels { file, by_section, homeless: OnceLock::new(), section_order };
         for table in [SHT_SYMTAB, SHT_DYNSYM] {
             for symbol in symbols::of_kind(elf, table)? {
-                let list = match symbols::section_of(elf, &symbol) {
-                    _ if symbol.name.is_empty() || matches!(symbol.kind, STT_SECTION | STT_FILE) => continue,
-                    Some(section) => &mut labels.by_section[section.index as usize],
-                    None if table == SHT_SYMTAB => &mut labels.homeless,
-                    None => continue,
-                };
-                let (address, shown) = (symbols::address_of(elf, &symbol), file.options.symbol_name(symbol.name));
-                list.push(Label { address, name: symbol.name.into(), shown, kind: symbol.kind });
+                if let Some(section) = symbols::section_of(elf, &symbol) {
+                    labels.by_section[section.index as usize].extend(Label::of(file, &symbol));
+                }
             }
             if labels.by_section.iter().any(|list| !list.is_empty()) {
                 break;
             }
         }
-        labels.by_section.iter_mut().chain([&mut labels.homeless]).for_each(|list| sort(list));
+        labels.by_section.iter_mut().for_each(|list| sort(list));
         Ok(labels)
+    }
+
+    fn homeless(&self) -> &[Label<'a>] {
+        self.homeless.get_or_init(|| {
+            let all = symbols::of_kind(self.file.elf, SHT_SYMTAB).into_iter().flatten();
+            let homeless = all.filter(|symbol| symbols::section_of(self.file.elf, symbol).is_none());
+            let mut list: Vec<_> = homeless.filter_map(|symbol| Label::of(self.file, &symbol)).collect();
+            sort(&mut list);
+            list
+        })
     }
 
     pub fn in_section(&self, section: &ElfSection) -> &[Label<'a>] {
@@ -79,12 +98,17 @@ impl<'a> Labels<'a> {
         }
     }
 
-    /// The nearest symbol at or before `target`, for a branch in `section`.
-    pub fn before(&self, section: &ElfSection, target: u64) -> Option<&Label<'a>> {
-        let earlier = &self.section_order[..self.section_order.partition_point(|other| other.address <= target)];
+    /// The nearest symbol at or before `target`, for a branch in `section`, and the targets for which it is the same.
+    pub fn before(&self, section: &ElfSection, target: u64) -> Option<(&Label<'a>, Range<u64>)> {
+        let (earlier, later) =
+            self.section_order.split_at(self.section_order.partition_point(|other| other.address <= target));
         let home = earlier.last().map_or(section.index, |home| home.index);
-        let in_list = |list| last_before(list, target);
-        in_list(&self.by_section[home as usize]).or_else(|| in_list(&self.homeless))
+        let own = &self.by_section[home as usize];
+        let (before, after) = own.split_at(own.partition_point(|label| label.address <= target));
+        let Some(label) = before.last() else { return Some((last_before(self.homeless(), target)?, 0..0)) };
+        let start = earlier.last().map_or(0, |home| home.address).max(label.address);
+        let ends = later.first().map(|next| next.address).into_iter().chain(after.first().map(|next| next.address));
+        Some((label, start..ends.min().unwrap_or(u64::MAX)))
     }
 }
 

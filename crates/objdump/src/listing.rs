@@ -54,7 +54,8 @@ pub fn write(file: File, out: &mut Stream, remarks: &mut Remarks) -> Result {
         writeln!(out, "\nDisassembly of section {}:", Printable(section.name))?;
         let relocations = relocations.as_ref().map(|all| (all, all.within(section)));
         let plain_labels = PlainLabels::among(labels.in_section(section));
-        let code = Code { options, isa, section, labels: &labels, plain_labels, relocations };
+        let code =
+            Code { options, isa, section, labels: &labels, plain_labels, relocations, recents: Mutex::default() };
         let lister = Lister { code, settings: &settings };
         let is_large = regions.iter().map(|region| region.range.len()).sum::<usize>() >= SHARED_WORK;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);

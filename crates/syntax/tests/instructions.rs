@@ -1,6 +1,6 @@
 //! One instruction to text and back, on every processor.
 
-use gfxasm_isa::{Instruction, Isa, Mnemonic, Spelled};
+use gfxasm_isa::{Instruction, Isa, Mnemonic, Spelled, Trait};
 use gfxasm_syntax::expr::NoSymbols;
 use gfxasm_syntax::{Conventions, Cursor, Dialect, Parser, Printer, Survey, Text};
 use gfxasm_target::{Processor, Wave};
@@ -108,6 +108,25 @@ fn every_form_with_random_operands_and_filler_comes_round() {
         }
         assert!(spelled > 1000 && spelled * 10 > tried * 8, "{}: {spelled} of {tried}", isa.processor());
     }
+}
+
+#[test]
+fn only_a_prefix_depends_on_the_words_after_it() {
+    let mut prefixes = 0;
+    for isa in every_isa() {
+        for form in Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)) {
+            for bit in (32..128).filter(|bit| form.shape().identifying >> bit & 1 != 0) {
+                if let Ok(shorter) = isa.decode(&(form.bits() ^ 1 << bit).to_le_bytes())
+                    && 8 * shorter.size() <= bit
+                    && text(|out| Printer::new(isa).llvm(&shorter, None, out)).is_some()
+                {
+                    assert!(shorter.has(Trait::Prefix), "{:?} is the start of {form:?}", shorter.form());
+                    prefixes += 1;
+                }
+            }
+        }
+    }
+    assert!(prefixes > 0);
 }
 
 #[test]

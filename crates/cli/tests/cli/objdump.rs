@@ -41,6 +41,41 @@ fn the_text_is_the_same_on_any_number_of_threads() {
 }
 
 #[test]
+fn words_that_come_again_are_listed_as_what_they_are_there() {
+    let lines = [
+        "v_mov_b32_e32 v0, v1",
+        "v_mov_b32_e32 v0, 0x12345",
+        "v_mov_b32_e32 v0, 0x54321",
+        "v_mov_b32_dpp v0, v1 quad_perm:[0,1,2,3] row_mask:0xf bank_mask:0xf",
+        "v_or_b32_sdwa v0, v1, v2 dst_sel:DWORD dst_unused:UNUSED_PAD src0_sel:WORD_0 src1_sel:DWORD",
+        "v_mfma_ld_scale_b32 v1, v2 op_sel_hi:[0,0]",
+        "v_cndmask_b32_e32 v0, 0, v0, vcc",
+        "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[20:23], v1, v2 op_sel_hi:[0,0,0]",
+    ];
+    let (sandbox, source) = (Sandbox::new(), format!(".rept 500\n{}\n.endr", lines.join("\n")));
+    sandbox.write("in.s", source + "\n");
+    sandbox.ok("as --raw --mcpu gfx950 in.s -o in.bin");
+    sandbox.ok("as -c --mcpu gfx950 in.s -o in.o");
+    let (listing, code) = (sandbox.ok("objdump -d in.o"), sandbox.read("in.bin"));
+    let (mut at, mut wanted) = (0, lines.iter().cycle());
+    for (text, comment) in listing.lines().filter_map(|line| line.split_once("// ")) {
+        assert_eq!(text.trim(), *wanted.next().unwrap());
+        let words = code[at..].as_chunks().0.iter().take(comment.split(' ').count() - 1);
+        let words: String = words.map(|&word| format!(" {:08X}", u32::from_le_bytes(word))).collect();
+        assert_eq!(comment, format!("{at:012X}:{words}"));
+        at += words.len() / 9 * 4;
+    }
+    assert_eq!(at, code.len());
+
+    assembled(
+        &sandbox,
+        ".rept 50\nv_mov_b32 v0, v1\ns_set_vgpr_msb 1\nv_mov_b32 v0, v1\ns_set_vgpr_msb 0\n.endr",
+        "gfx1250",
+    );
+    assert_eq!(sandbox.ok("objdump -d in.co").matches("v1 /*v257*/").count(), 50);
+}
+
+#[test]
 fn a_descriptor_assembles_back() {
     let source =
         "k: s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 40\n.amdhsa_next_free_sgpr 8
