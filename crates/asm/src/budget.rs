@@ -15,11 +15,28 @@ const LONG_EXPANSION: usize = 1 << 12;
 /// A name or a listed line is copied on its way into the file.
 const COPIES_OF_TEXT: u64 = 3;
 
-/// Macro calls, rounds and inclusions, and their text.
+/// A foreseen use must be this many times a limit, since it is only an estimate.
+const FAR: u64 = 4;
+
+/// Macro calls, rounds and inclusions, their text, and all statements.
 #[derive(Clone, Copy, Default)]
 pub struct Expanded {
     count: u64,
     bytes: u64,
+    statements: u64,
+}
+
+impl Expanded {
+    /// What has been added since `before`, if that is at least one in so many `parts` of some limit.
+    #[inline(always)]
+    fn much_since(self, before: Expanded, parts: u64) -> Option<[u64; 3]> {
+        let [count, bytes, statements] =
+            [self.count - before.count, self.bytes - before.bytes, self.statements - before.statements];
+        let is_much = count >= limits::EXPANSIONS / parts
+            || bytes >= limits::EXPANDED_BYTES / parts
+            || statements >= limits::STATEMENTS / parts;
+        is_much.then_some([count, bytes, statements])
+    }
 }
 
 #[derive(Default)]
@@ -28,7 +45,6 @@ pub struct Budget {
     pub file_bytes: u64,
     /// Gaps, fixups and the like, in units of [`limits::RECORD_BYTES`].
     pub records: u64,
-    statements: u64,
     pub expanded: Expanded,
     /// The text and arguments of the expansions that are being read.
     pub open_bytes: usize,
@@ -91,17 +107,26 @@ impl Assembler<'_> {
 
     #[inline(always)]
     pub fn count_statement(&mut self, span: Range<usize>) -> Result<()> {
-        self.budget.statements += 1;
-        if self.budget.statements.is_multiple_of(STATEMENTS_PER_CHECK) { self.check_totals(span) } else { Ok(()) }
+        self.budget.expanded.statements += 1;
+        if self.budget.expanded.statements.is_multiple_of(STATEMENTS_PER_CHECK) {
+            self.check_totals(span)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(never)]
     fn check_totals(&mut self, span: Range<usize>) -> Result<()> {
-        if self.budget.statements > limits::STATEMENTS + self.budget.file_bytes {
-            let why = format!("macros and repetitions make more than the limit of {} statements", limits::STATEMENTS);
-            return Err(self.fatal(span, why));
-        }
+        self.check_statements(0, &span)?;
         self.check_room(0, span)
+    }
+
+    fn check_statements(&mut self, more: u64, span: &Range<usize>) -> Result<()> {
+        if self.budget.expanded.statements.saturating_add(more) > limits::STATEMENTS + self.budget.file_bytes {
+            let why = format!("macros and repetitions make more than the limit of {} statements", limits::STATEMENTS);
+            return Err(self.fatal(span.clone(), why));
+        }
+        Ok(())
     }
 
     /// Whether so many more expansions, with so much text, keep to the limits.
@@ -117,15 +142,23 @@ impl Assembler<'_> {
     /// A repetition that has used much since `before`, at a pace that leads far past a limit, need not get there.
     #[inline]
     pub fn check_pace(&mut self, before: Expanded, done: u64, rounds: u64, span: &Range<usize>) -> Result<()> {
-        const MUCH: u64 = 8;
-        const FAR: u64 = 4;
-        let Expanded { count, bytes } = self.budget.expanded;
-        let (count, bytes) = (count - before.count, bytes - before.bytes);
-        if count < limits::EXPANSIONS / MUCH && bytes < limits::EXPANDED_BYTES / MUCH {
-            return Ok(());
-        }
-        let share_of_rest = |used: u64| (used / done).saturating_mul(rounds - done) / FAR;
-        self.check_expansions(share_of_rest(count), share_of_rest(bytes), span)
+        let Some(used) = self.budget.expanded.much_since(before, 8) else { return Ok(()) };
+        self.check_foreseen(used.map(|used| (used / done).saturating_mul(rounds - done)), span)
+    }
+
+    /// The same for the innermost macro call, which has just ended, if the lines after it and its callers call again.
+    #[inline]
+    pub fn check_calls_to_come(&mut self, before: Expanded, span: &Range<usize>) -> Result<()> {
+        let Some(used) = self.budget.expanded.much_since(before, 64) else { return Ok(()) };
+        // Calls differ more than rounds do.
+        let more = (self.sources.calls_like_innermost() - 1) / FAR;
+        self.check_foreseen(used.map(|used| used.saturating_mul(more)), span)
+    }
+
+    #[cold]
+    fn check_foreseen(&mut self, [count, bytes, statements]: [u64; 3], span: &Range<usize>) -> Result<()> {
+        self.check_expansions(count / FAR, bytes / FAR, span)?;
+        self.check_statements(statements / FAR, span)
     }
 
     #[cold]

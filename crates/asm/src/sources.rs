@@ -6,6 +6,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use gfxasm_syntax::Cursor;
+
 use crate::diagnostic::harmless;
 use crate::{Note, Place};
 
@@ -83,6 +85,8 @@ const CONTEXT: usize = 200;
 const LONGEST_COMPARED: usize = 4096;
 /// How many links of a chain are shown at either end.
 const LINKS: usize = 5;
+/// How many lines of a row of calls are looked at.
+const ROW_OF_CALLS: u32 = 32;
 
 /// Blanks go too, but only a few, since a line can be the place of many messages.
 fn without_line_end(line: &[u8]) -> &[u8] {
@@ -115,6 +119,18 @@ impl<'s> Sources<'s> {
 
     pub fn in_expansion(&self) -> bool {
         self.stack.iter().rev().any(|input| input.reason != Reason::File)
+    }
+
+    /// How many calls the innermost one stands for: at each level, the lines right after a call may call that macro again.
+    #[cold]
+    pub fn calls_like_innermost(&self) -> u64 {
+        let in_a_row = |pair: &[Input]| {
+            let Reason::Macro(name) = pair[1].reason else { return 1 };
+            let next = (1..ROW_OF_CALLS).map(|later| self.text_of_line(pair[0].file, pair[1].call.line + later));
+            let is_call = |line: &&[u8]| Cursor::new(line.trim_ascii_start()).name() == name;
+            1 + next.take_while(is_call).count() as u64
+        };
+        self.stack.windows(2).map(in_a_row).fold(1, u64::saturating_mul)
     }
 
     pub fn push(&mut self, origin: Origin, reason: Reason<'s>, call: Spot) {
@@ -216,12 +232,16 @@ impl<'s> Sources<'s> {
     }
 
     fn line_text(&self, location: Location) -> &[u8] {
-        let File { text, line_starts, .. } = &self.files[self.file_of(location) as usize];
+        self.text_of_line(self.file_of(location), location.spot.line)
+    }
+
+    fn text_of_line(&self, file: u32, line: u32) -> &[u8] {
+        let File { text, line_starts, .. } = &self.files[file as usize];
         let starts = line_starts.get_or_init(|| {
             let inner = memchr::memchr_iter(b'\n', text).map(|end| end as u32 + 1);
             [0].into_iter().chain(inner).chain([text.len() as u32]).collect()
         });
-        match starts.get(location.spot.line as usize - 1..) {
+        match starts.get(line as usize - 1..) {
             Some(&[start, end, ..]) => without_line_end(&text[start as usize..end as usize]),
             _ => &[],
         }

@@ -135,9 +135,14 @@ fn read_target(assembler: &mut Assembler<'_>, cursor: &mut Cursor<'_>, home: Hom
             assembler.settings.os().name()
         )));
     }
+    let is_repeated = assembler.settings.triple == triple && assembler.amdgpu.target.id.as_deref() == Some(id);
     assembler.amdgpu.target.has_os = true;
     assembler.settings.triple = triple;
     require(assembler, home).map_err(misplaced)?;
+    if is_repeated {
+        assembler.end_wave_guess();
+        return Ok(text);
+    }
     if id.contains('+') && !id.contains(':') && is_version_open(assembler) {
         assembler.settings.code_object_version = 3;
     }

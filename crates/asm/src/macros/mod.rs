@@ -224,10 +224,12 @@ impl<'s> Assembler<'s> {
         self.count_expansions(1, text.len() + arguments.len() + template.hole_count(), &name)?;
         let held = arguments.bytes() + if template.hole_count() == 0 { 0 } else { text.len() };
         let open = self.enter_expansion(called.origin, Reason::Macro(called.name), name.clone(), cursor)?;
+        let before = self.budget.expanded;
         self.read_expansion(text, held);
+        let foreseen = if self.stop == Stop::No { self.check_calls_to_come(before, &name) } else { Ok(()) };
         self.leave_expansion(open, name, cursor);
         self.macros.give_back(scratch);
-        Ok(())
+        foreseen
     }
 
     /// `.rept`, `.irp` and `.irpc`.

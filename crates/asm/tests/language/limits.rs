@@ -30,6 +30,19 @@ fn a_repetition_stops_when_its_pace_shows_that_it_cannot_end() {
 }
 
 #[test]
+fn calls_that_multiply_stop_when_it_is_clear_that_they_cannot_end() {
+    let tree = |second: &str, depth: u32| {
+        format!(".macro m n\n.print \"\"\n.if \\n\nm \\n-1\n{second}\n.endif\n.endm\nm {depth}")
+    };
+    let assembly = assemble(tree("m \\n-1", 40).as_bytes(), &options());
+    assert!(rendered(&assembly).contains("the limit of") && assembly.printed.len() < limits::EXPANSIONS as usize / 32);
+    // As many calls as that come to an end, and so do deep ones that only look as if they multiplied.
+    assert_eq!(succeed(&tree("m \\n-1", 18), &options()).printed.len(), (1 << 19) - 1);
+    let chain = ".macro m n\n.if \\n == 0\n.rept 200000\n.endr\n.elseif \\n & 1\nm (\\n-1)\n.else\nm (\\n-1)\n.endif\n.endm\nm 40";
+    succeed(chain, &options());
+}
+
+#[test]
 fn an_argument_that_doubles_stops() {
     refuses(".macro m a:vararg\nm \\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\n.endm\nm 12345", "64 MiB at once");
 }
