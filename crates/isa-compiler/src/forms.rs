@@ -32,6 +32,8 @@ struct Draft<'a> {
     shape: Shape,
     traits: u128,
     identifying: u128,
+    /// What LLVM's disassembler ignores in this form, if no operand uses it.
+    ignored: u128,
     bits: u128,
 }
 
@@ -58,6 +60,7 @@ pub fn templates(
             shape: Shape::default(),
             traits: 0,
             identifying: fields.fixed_mask,
+            ignored: fields.pieces.iter().filter(|piece| piece.ignored).fold(0, |all, piece| all | piece.field.mask()),
             bits: fields.fixed_bits,
         };
         let (mut suffix, mut opcode_offset) = ("", 0);
@@ -109,6 +112,11 @@ impl Draft<'_> {
             [] => {}
             [keyword @ ("fix" | "fill"), ref rest @ ..] => {
                 rest.iter().try_for_each(|word| self.assign(word, keyword == "fix"))?;
+            }
+            ["ignore", ref names @ ..] => {
+                for name in names {
+                    self.ignored |= self.builder.fields.field(name)?.mask();
+                }
             }
             ["is", ref names @ ..] => {
                 for name in names {
@@ -206,8 +214,8 @@ impl Draft<'_> {
             }
         }
         let in_slots = self.slots.iter().fold(0, |mask, slot| mask | slot.field.mask());
-        let insisted = fields.pieces.iter().filter(|piece| !piece.ignored);
-        shape.insisted = insisted.fold(0, |mask, piece| mask | piece.field.mask()) & !shape.used & !in_slots;
+        let in_fields = fields.pieces.iter().fold(0, |mask, piece| mask | piece.field.mask());
+        shape.insisted = in_fields & !(self.ignored | shape.used | in_slots);
         shape.word_count = fields.bit_count / 32;
         let slots = self.slots.iter().map(|slot| listed(slot, store)).collect::<Result<Vec<_>>>()?;
         shape.slots = store.lists.run(&slots);

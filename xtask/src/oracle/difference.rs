@@ -9,7 +9,9 @@ pub struct Difference {
     pub ours: Answer,
     /// Words that neither tool would write, and whose text in LLVM does not assemble.
     pub is_malformed: bool,
-    /// A line that LLVM prints, without a remark, for the very words that gfxasm makes of it.
+    /// Words of which LLVM's text, assembled again, gives other bits. gfxasm's text loses none that LLVM's keeps.
+    pub is_misprinted: bool,
+    /// A line that LLVM prints, without a remark, for words that gfxasm prints alike.
     pub is_printed_by_llvm: bool,
 }
 
@@ -19,26 +21,49 @@ type Test = fn(&Difference) -> bool;
 const PURPOSES: &[(&str, Test)] = &[
     ("LLVM crashes", |it| it.theirs == Answer::Crashed),
     ("words that are no valid instruction", |it| it.is_malformed),
-    ("text that LLVM prints but refuses", |it| it.is_printed_by_llvm && matches!(it.theirs, Answer::Refused(_))),
-    ("a literal that LLVM calls for and does not write", |it| it.is_refused_with("") && it.lacks_its_literal()),
+    ("text that LLVM prints but refuses", |it| it.is_printed_by_llvm && it.is_only_ours()),
+    ("a literal that LLVM calls for and does not write", |it| {
+        // The word after each case is an `s_nop`.
+        let reads_one = it.theirs.text().is_some_and(|text| text.contains("lit(0xbf800000)"));
+        it.is_refused_with("") && it.lacks_its_literal() || reads_one && it.ours.text().is_none()
+    }),
+    ("a constant that LLVM refuses in one spelling", |it| {
+        let is_signed_double = it.mnemonic().contains("_f64") && it.ours_has(&["|0x", "neg(0x"]);
+        let is_short_inverse = it.mnemonic().contains("16") && it.ours_has(&["0.15915494"]);
+        it.is_only_ours()
+            && (is_signed_double || is_short_inverse || it.mnemonic().starts_with("v_dot2c_") && it.ours_has(&["lit("]))
+    }),
     ("two literals that differ", |it| it.is_refused_with("only one literal")),
     ("a literal of the size that the line says", |it| {
-        it.ours_has(&["|lit(", "neg(lit(", "lit64("]) || it.mnemonic() == "s_swap_pc_i64" && it.ours_has(&["lit("])
+        let is_widened = matches!((&it.theirs, &it.ours), (Answer::Code(theirs), Answer::Code(ours)) if theirs.len() == ours.len() + 1);
+        it.is_line() && (it.ours_has(&["|lit(", "neg(lit(", "lit64("]) || it.ours_has(&["lit("]) && is_widened)
     }),
-    ("a value that LLVM prints as an inline constant", |it| {
-        let shift = if it.ours_has(&["dpp8:"]) { 8 } else { 0 };
-        let last = it.case.rsplit(' ').next().and_then(|word| u32::from_str_radix(word, 16).ok());
-        it.theirs.text().is_some() && last.is_some_and(|word| (0x80..=0xd0).contains(&(word >> shift)))
+    ("words that LLVM's text does not give back", |it| it.is_misprinted),
+    ("LLVM's remark on an operand, or its spacing", |it| {
+        let [theirs, ours] = [&it.theirs, &it.ours].map(|answer| answer.text().map(without_remarks));
+        theirs.is_some() && theirs == ours
     }),
     ("a modifier that LLVM drops", |it| {
         let is_float = ["_f16", "_f32", "_f64", "_bf16"].iter().any(|suffix| it.mnemonic().ends_with(suffix));
         is_float && it.mnemonic().contains("_atomic_") && it.ours_has(&[" scc", " sc1"])
             || it.mnemonic().starts_with("buffer_atomic_") && it.ours_has(&[" dlc"])
             || matches!(it.mnemonic(), "buffer_inv" | "buffer_wbl2") && it.ours_has(&[" nt"])
+            || it.mnemonic() == "v_interp_p2_f16" && it.ours_has(&["op_sel:[0,1", "op_sel:[1,1"])
             || it.mnemonic() == "v_wmma_f32_16x16x4_f32" && it.ours_has(&["neg_hi:[1", "neg_hi:[0,1"])
     }),
     ("`compr` with pairs that differ", |it| it.ours_has(&[" compr"])),
     ("a register as a barrier's number", |it| it.mnemonic().contains("_barrier") && it.ours_has(&["src_"])),
+    ("`scc` or `vccz` in a field of seven bits", |it| {
+        it.is_refused_with("expected an SGPR") && it.ours_has(&["src_scc", "src_vccz"])
+    }),
+    ("trap registers, which LLVM treats unlike SGPRs", |it| {
+        it.ours_has(&["ttmp["]) && (it.mnemonic().ends_with("_b96") || it.is_refused_with("only the low one"))
+    }),
+    ("`src_flat_scratch_base_hi` as a 64-bit source", |it| {
+        it.kind() == "only gfxasm decodes the words" && it.ours_has(&["src_flat_scratch_base_hi"])
+    }),
+    ("a constant as an MFMA's scale", |it| it.mnemonic().starts_with("v_mfma_scale") && it.is_only_ours()),
+    ("gfx9's name for an addition of gfx6", |it| it.mnemonic().contains("_co_u32") && it.is_only_ours()),
     ("`neg()` of a constant in a dual instruction", |it| it.ours_has(&["::"]) && it.ours_has(&["neg("])),
     ("the banks of `v_dual_dot2acc_f32_bf16`", |it| it.ours_has(&["v_dual_dot2acc_f32_bf16"])),
     ("DPP or SDWA without operands", |it| matches!(it.mnemonic(), "v_nop" | "v_clrexcp" | "v_pipeflush")),
@@ -49,7 +74,15 @@ const PURPOSES: &[(&str, Test)] = &[
         it.mnemonic().contains("_atomic_") && it.ours_has(&[", a"]) && matches!(it.theirs, Answer::Refused(_))
     }),
     ("an image address for which LLVM has no instruction", |it| it.ours_has(&["2D_MSAA_ARRAY"])),
+    ("a gather with `d16` and `tfe`, which LLVM sizes without the latter", |it| {
+        it.mnemonic().starts_with("image_gather4") && it.ours_has(&[" tfe"]) && it.ours_has(&[" d16"])
+    }),
 ];
+
+fn without_remarks(text: &str) -> String {
+    let pieces = text.split("/*").map(|piece| piece.split_once("*/").map_or(piece, |(_, after)| after));
+    pieces.collect::<String>().replace("  ", " ")
+}
 
 impl Difference {
     pub fn kind(&self) -> &'static str {
@@ -83,6 +116,14 @@ impl Difference {
         PURPOSES.iter().find(|(_, test)| self.ours != Answer::Crashed && test(self)).map(|(name, _)| *name)
     }
 
+    fn is_line(&self) -> bool {
+        matches!(self.theirs, Answer::Code(_)) || matches!(self.ours, Answer::Code(_))
+    }
+
+    fn is_only_ours(&self) -> bool {
+        matches!((&self.theirs, &self.ours), (Answer::Refused(_), Answer::Code(_)))
+    }
+
     /// Whether LLVM assembles the line, and gfxasm gives an error with these words.
     fn is_refused_with(&self, words: &str) -> bool {
         matches!((&self.theirs, &self.ours), (Answer::Code(_), Answer::Refused(message)) if message.contains(words))
@@ -98,6 +139,19 @@ impl Difference {
     }
 }
 
+/// Whether LLVM's text for `words` gives other ones, and gfxasm's no worse. None stands for text that does not assemble.
+pub fn is_misprinted(words: &[u32], theirs: Option<&[u32]>, ours: Option<&[u32]>) -> bool {
+    match (theirs, ours) {
+        (Some(theirs), _) if theirs == words => false,
+        (Some(theirs), Some(ours)) if theirs.len() == words.len() => {
+            ours.len() == words.len()
+                && (0..words.len()).all(|at| (ours[at] ^ words[at]) & !(theirs[at] ^ words[at]) == 0)
+        }
+        (_, Some(ours)) => ours.len() == words.len(),
+        (theirs, None) => theirs.is_some(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -107,9 +161,17 @@ mod tests {
         let purpose = |words: &[u32]| {
             let (theirs, ours) = (Answer::Code(words.into()), Answer::Refused("no".into()));
             let case = "v_mov_b32_e64 v0, lit(0x1)".into();
-            Difference { case, theirs, ours, is_malformed: false, is_printed_by_llvm: false }.purpose()
+            Difference { case, theirs, ours, is_malformed: false, is_misprinted: false, is_printed_by_llvm: false }
+                .purpose()
         };
         assert_eq!(purpose(&[0xd141_0000, 0xff]), Some("a literal that LLVM calls for and does not write"));
         assert_eq!(purpose(&[0xd581_0000, 0xff, 1]), None);
+    }
+
+    #[test]
+    fn a_misprint_of_llvms_excuses_none_of_ours() {
+        let excuses = |theirs: u32, ours: u32| is_misprinted(&[0b111], Some(&[theirs]), Some(&[ours]));
+        assert!(excuses(0b100, 0b111) && excuses(0b100, 0b110));
+        assert!(!excuses(0b111, 0b110) && !excuses(0b110, 0b011));
     }
 }

@@ -9,7 +9,7 @@ mod words;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use difference::Difference;
+use difference::{Difference, is_misprinted};
 use fastrand::Rng;
 use gfxasm_isa::Isa;
 use gfxasm_target::{Processor, Wave};
@@ -116,29 +116,34 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
         let at = lines.binary_search_by(|line| Some(line.as_str()).cmp(&text.text())).ok()?;
         if let Answer::Code(code) = &codes[at] { Some(code.clone()) } else { None }
     };
-    let mut differences = Vec::new();
+    let (mut differences, mut printed_alike) = (Vec::new(), HashSet::new());
     for ((words, theirs), ours) in words.iter().zip(&their_texts).zip(our_texts) {
-        if !theirs.agrees_with(&ours) {
-            let is_valid =
-                code_of(theirs, &their_codes).is_some() || code_of(&ours, &our_codes).as_ref() == Some(words);
-            differences.push(Difference {
-                case: mc::hex(words),
-                theirs: theirs.clone(),
-                ours,
-                is_malformed: !is_valid,
-                is_printed_by_llvm: false,
-            });
+        if theirs.agrees_with(&ours) {
+            let unremarked = theirs.text().filter(|text| !text.contains("/*"));
+            printed_alike.extend(unremarked.into_iter().flat_map(|text| [text.into(), without_suffix(text)]));
+            continue;
         }
+        let (their_code, our_code) = (code_of(theirs, &their_codes), code_of(&ours, &our_codes));
+        differences.push(Difference {
+            case: mc::hex(words),
+            is_malformed: their_code.is_none() && our_code.as_ref() != Some(words),
+            is_misprinted: theirs.text().is_some() && is_misprinted(words, their_code.as_deref(), our_code.as_deref()),
+            is_printed_by_llvm: false,
+            theirs: theirs.clone(),
+            ours,
+        });
     }
-    let unremarked = their_texts.iter().zip(&words).filter_map(|(text, words)| Some((text.text()?, words)));
-    let unremarked = unremarked.filter(|(text, _)| !text.contains("/*"));
-    let printed_for: HashSet<_> =
-        unremarked.flat_map(|(text, words)| [(text.into(), words), (without_suffix(text), words)]).collect();
     for ((line, theirs), ours) in lines.iter().zip(&their_codes).zip(our_codes) {
         if !theirs.agrees_with(&ours) {
-            let (case, theirs) = (line.clone(), theirs.clone());
-            let is_printed_by_llvm = matches!(&ours, Answer::Code(code) if printed_for.contains(&(case.clone(), code)));
-            differences.push(Difference { case, theirs, ours, is_malformed: false, is_printed_by_llvm });
+            let (case, theirs, is_printed_by_llvm) = (line.clone(), theirs.clone(), printed_alike.contains(line));
+            differences.push(Difference {
+                case,
+                theirs,
+                ours,
+                is_malformed: false,
+                is_misprinted: false,
+                is_printed_by_llvm,
+            });
         }
     }
     let taken = |answers: &[Answer]| {

@@ -275,12 +275,15 @@ impl<'a, 'text> Reader<'a, 'text> {
 
     #[inline]
     pub fn stored(&mut self, at: usize, result: Result<(), Conflict>) -> Read {
-        match result {
-            Ok(()) => Ok(()),
-            Err(Conflict::DoesNotFit) => self.refuse(at, "this value cannot be encoded here"),
-            Err(Conflict::Disagrees) => {
-                self.refuse(at, "this disagrees with an earlier operand that is kept in the same bits")
-            }
-        }
+        result.or_else(|conflict| self.fail(at, Why::of_conflict(conflict)))
+    }
+}
+
+impl Why {
+    pub fn of_conflict(conflict: Conflict) -> Why {
+        Why::Text(match conflict {
+            Conflict::DoesNotFit => "this value cannot be encoded here",
+            Conflict::Disagrees => "this disagrees with an earlier operand that is kept in the same bits",
+        })
     }
 }

@@ -379,6 +379,9 @@ impl Writer<'_, '_> {
                     || inline_code(isa, constant, shown).is_some()
             }
             (_, 8) => true,
+            (Constant::Double, _) if shown == 0 && self.style == Style::Listing => {
+                return self.constant(slot, code::ZERO);
+            }
             (Constant::Double, _) => {
                 inline_code(isa, constant, shown << 32).is_some() || self.style == Style::Exact && shown <= 64
             }

@@ -144,7 +144,7 @@ impl Reader<'_, '_> {
         self.bus_uses += u8::from(code < code::VECTOR && !(code::ZERO..=208).contains(&code) && slot.has(flag::BUS));
         match self.builder.put_code(slot, code, high) {
             Ok(()) => Ok(()),
-            Err(conflict) => self.misfit(slot, code, conflict, at).and(Err(Failed)),
+            Err(conflict) => Err(self.misfit(slot, code, conflict, at)),
         }
     }
 
@@ -154,20 +154,19 @@ impl Reader<'_, '_> {
     }
 
     #[cold]
-    fn misfit(&mut self, slot: &'static Slot, code: u16, conflict: Conflict, at: usize) -> Read {
-        match conflict {
-            Conflict::DoesNotFit if slot.half.exists() && code >= code::VECTOR => {
-                self.fail(at, Why::Objection(slot, Objection::High))
-            }
-            Conflict::DoesNotFit => self.fail(at, Why::Operand(slot)),
+    fn misfit(&mut self, slot: &'static Slot, code: u16, conflict: Conflict, at: usize) -> Failed {
+        let why = match conflict {
+            Conflict::DoesNotFit if slot.half.exists() && code >= code::VECTOR => Why::Objection(slot, Objection::High),
+            Conflict::DoesNotFit => Why::Operand(slot),
             Conflict::Disagrees if slot.opposite.exists() => {
-                self.refuse(at, "one destination must be even and the other odd")
+                Why::Text("one destination must be even and the other odd")
             }
             Conflict::Disagrees if slot.acc.exists() => {
-                self.refuse(at, "these operands must be all VGPRs or all accumulator registers")
+                Why::Text("these operands must be all VGPRs or all accumulator registers")
             }
-            Conflict::Disagrees => self.stored(at, Err(conflict)),
-        }
+            Conflict::Disagrees => Why::of_conflict(conflict),
+        };
+        self.record(at, why)
     }
 
     /// Anything but a bare register.
