@@ -17,13 +17,15 @@ pub struct Objects<'a> {
     pub container: Container,
     pub selection: Selection,
     jobs: Jobs,
+    has_several: bool,
 }
 
 impl<'a> Objects<'a> {
     /// Reads the table of contents of a code object, a bundle, an archive or a host file.
     pub fn of(input: &'a Input, selection: Selection, jobs: Jobs) -> Outcome<Objects<'a>> {
         let container = Container::parse(input.bytes()).in_file(input.name())?;
-        Ok(Objects { input, container, selection, jobs })
+        let has_several = selection.candidates(&container).len() > 1;
+        Ok(Objects { input, container, selection, jobs, has_several })
     }
 
     /// `--mcpu` where it says what to read the code as; None where it only chooses among a container's entries.
@@ -134,6 +136,11 @@ impl<'a> Objects<'a> {
             |object| self.selection.admits(&self.container, &object).then(|| work(&object)),
             |entry, result| progress.advance(size(entry), || result.map_or(Ok(()), |result| take(entry, result))),
         )
+    }
+
+    /// The threads for the work on one object. Several objects have one each.
+    pub fn threads_in_each(&self) -> usize {
+        if self.has_several { 1 } else { self.jobs.threads() }
     }
 
     pub fn effort(&self, entries: usize, heap_per_byte: usize) -> Effort {

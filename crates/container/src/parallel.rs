@@ -1,18 +1,17 @@
 //! Work on several threads whose results arrive in order, so that output does not depend on the thread count.
 
+mod start;
+
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use self::start::{affordable_threads, start};
 use crate::limits;
 
 /// How many jobs may wait for each thread, so that one long job does not idle the others.
 const QUEUE: usize = 8;
-/// What a main thread usually has.
-const STACK: usize = 8 << 20;
-/// The addresses that glibc's allocator reserves for each thread.
-const ARENA: usize = 64 << 20;
 /// The calling thread takes on jobs up to this weight. During a heavier one, the others would run out of work.
 const LIGHT: usize = 1 << 20;
 
@@ -41,7 +40,7 @@ pub fn in_order_by_weight<J: Send, T: Send, E>(
     let pool = Pool { state: Mutex::new(state), has_job: Condvar::new(), has_result: Condvar::new(), threads, work };
     thread::scope(|scope| {
         let _closer = Closer(&pool);
-        let start_worker = || thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || pool.serve()).is_ok();
+        let start_worker = || start(scope, || pool.serve()).is_some();
         let (mut jobs, mut weights, mut workers) = (jobs.into_iter().peekable(), VecDeque::new(), 0);
         loop {
             let has_room = |weight| weights.iter().sum::<usize>() + weight <= limits::WORK_BYTES;
@@ -63,13 +62,14 @@ pub fn in_order_by_weight<J: Send, T: Send, E>(
     })
 }
 
-/// Under `ulimit -v`, stacks and arenas may take a quarter of the address space.
-fn affordable_threads() -> usize {
-    #[cfg(target_os = "linux")]
-    let limit = rustix::process::getrlimit(rustix::process::Resource::As).current;
-    #[cfg(not(target_os = "linux"))]
-    let limit: Option<u64> = None;
-    limit.map_or(usize::MAX, |limit| (limit / 4 / (STACK + ARENA) as u64) as usize)
+/// The results of two jobs, which run side by side if there are two threads.
+pub fn both<A, B: Send>(threads: usize, first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
+    let second = &second;
+    thread::scope(|scope| {
+        let helper = (threads > 1 && affordable_threads() > 1).then(|| start(scope, second)).flatten();
+        let first = first();
+        (first, helper.map_or_else(second, |helper| helper.join().unwrap_or_else(|panic| panic::resume_unwind(panic))))
+    })
 }
 
 struct Pool<J, T, W> {

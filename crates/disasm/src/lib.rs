@@ -11,9 +11,10 @@ mod plan;
 mod target;
 mod write;
 
-use std::{fmt, io, panic, thread};
+use std::{fmt, io};
 
 use gfxasm_codeobj::Elf;
+use gfxasm_container::parallel;
 use gfxasm_target::{Processor, Settings, Wave};
 
 pub use gfxasm_syntax::ImageDim;
@@ -83,17 +84,15 @@ impl std::error::Error for Error {}
 pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<Report, Error> {
     let elf = Elf::parse(file).map_err(|error| Error::Input(error.to_string()))?;
     let (settings, identity) = target::of_file(elf.identity(), options);
-    let (plan, notes) = thread::scope(|scope| {
-        // Much of planning keeps only one thread busy, so another prints the metadata meanwhile.
-        let has_spare_thread = options.threads > 1 && options.kernels.is_none();
-        let large = elf.section_named(".note").filter(|section| has_spare_thread && section.data.len() >= LARGE_NOTES);
-        let printing = large.and_then(|section| {
-            thread::Builder::new().spawn_scoped(scope, || Notes::of(section.data, settings.as_ref(), None)).ok()
-        });
-        let plan = Plan::of_file(&elf, settings.clone(), identity, options);
-        (plan, printing.map(|thread| thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))))
-    });
-    plan.map_err(Error::Input)?.write(notes.as_ref(), out).map_err(Error::Output)
+    // Much of planning keeps only one thread busy, so another prints the metadata meanwhile.
+    let has_spare_thread = options.threads > 1 && options.kernels.is_none();
+    let large = elf.section_named(".note").filter(|section| has_spare_thread && section.data.len() >= LARGE_NOTES);
+    let (plan, notes) = parallel::both(
+        1 + usize::from(large.is_some()),
+        || Plan::of_file(&elf, settings.clone(), identity, options),
+        || large.map(|section| Notes::of(section.data, settings.as_ref(), None)),
+    );
+    plan.write(notes.as_ref(), out)
 }
 
 /// Writes source for bare instruction bytes. Of `options`, only `image_dim` and `threads` apply.
@@ -113,5 +112,5 @@ pub fn disassemble_raw(
     if raw.address > gfxasm_link::limits::ADDRESS {
         return Err(Error::Input(format!("the address {:#x} is beyond the highest, 2^56", raw.address)));
     }
-    Plan::of_bytes(raw, settings, options).write(None, out).map_err(Error::Output)
+    Plan::of_bytes(raw, settings, options).write(None, out)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use gfxasm_analysis::{Checker, Located, Options};
 use gfxasm_codeobj::{Elf, Printable};
-use gfxasm_container::{KernelPattern, demangle};
+use gfxasm_container::{KernelPattern, demangle, parallel};
 use gfxasm_flow::Function;
 use gfxasm_inspect::code::{Code, Target};
 use gfxasm_inspect::json::Json;
@@ -21,6 +21,9 @@ use crate::{Part, SourceFiles, body, dot};
 /// A page of more code than this has its data compressed. A smaller one can be searched as a file.
 const PLAIN_CODE_SIZE: usize = 64 << 10;
 
+/// The graph, the listing and the page's data, for each byte of a function.
+const HEAP_PER_BYTE: usize = 256;
+
 /// A code object to report on.
 pub struct Subject<'s> {
     pub bytes: &'s [u8],
@@ -32,6 +35,8 @@ pub struct Subject<'s> {
     pub name: &'s str,
     /// Chooses functions by name. What they call is shown too.
     pub kernels: Option<&'s KernelPattern>,
+    /// Zero counts as one.
+    pub threads: usize,
 }
 
 /// About how many bytes of a code object a report would show; none if it cannot be read.
@@ -60,14 +65,13 @@ impl Subject<'_> {
     /// A graph for each function, in Graphviz's language. The error says why the object cannot be read.
     pub fn graphs(&self) -> Result<Part, String> {
         self.with_checker(|checker| {
-            let mut part = Part { warnings: checker.summary.warnings.clone(), ..Part::default() };
-            let code = code_of(checker)?;
-            for index in self.chosen(checker) {
+            let (warnings, code) = (checker.summary.warnings.clone(), code_of(checker)?);
+            self.gather(checker, warnings, |index, part| {
                 let function = &code.program.functions[index];
                 let listing = Listing::of(&code, function, Graph::of(&checker.graph(index)?));
                 dot::write(&mut part.text, format!("{}  {}", shown_name(function), self.name).trim_end(), &listing);
-            }
-            Ok(part)
+                Ok(())
+            })
         })
     }
 
@@ -78,8 +82,32 @@ impl Subject<'_> {
 
     fn with_checker(&self, work: impl FnOnce(&Checker<'_>) -> Result<Part, String>) -> Result<Part, String> {
         let matches = |name: &[u8]| self.kernels.is_none_or(|pattern| pattern.matches(name));
-        let options = Options { processor: self.read_as, kernels: Some(&matches), ..Options::default() };
+        let options =
+            Options { processor: self.read_as, kernels: Some(&matches), threads: self.threads, ..Options::default() };
         work(&Checker::new(self.bytes, &options)?)
+    }
+
+    /// Joins what `show` makes of each chosen function, on all threads.
+    fn gather(
+        &self,
+        checker: &Checker<'_>,
+        warnings: Vec<String>,
+        show: impl Fn(usize, &mut Part) -> Result<(), String> + Sync,
+    ) -> Result<Part, String> {
+        let weighed = |index: usize| (index, HEAP_PER_BYTE * checker.program.functions[index].code.len());
+        let work = |index| {
+            let mut part = Part::default();
+            show(index, &mut part).map(|()| part)
+        };
+        let mut whole = Part { warnings, ..Part::default() };
+        parallel::in_order_by_weight(self.chosen(checker).into_iter().map(weighed), self.threads, work, |part| {
+            part.map(|part| {
+                whole.text += &part.text;
+                whole.entries.extend(part.entries);
+                whole.warnings.extend(part.warnings);
+            })
+        })?;
+        Ok(whole)
     }
 
     /// The indexes of the functions that are shown.
@@ -101,12 +129,12 @@ impl Subject<'_> {
         let (Summary { elf, kernels, identity, .. }, processor) = (&checker.summary, checker.summary.processor());
         let (code, source_lines) = (code_of(checker)?, SourceLines::of(elf));
         let (chosen, functions) = (self.chosen(checker), &code.program.functions);
-        let mut part = Part { warnings: source_lines.problem.iter().cloned().collect(), ..Part::default() };
+        let mut warnings = Vec::from_iter(source_lines.problem.clone());
         let mut findings = vec![Vec::new(); functions.len()];
         for Located { finding, section, at, .. } in checker.report()?.findings {
             match code.program.function_at(section, at.address.wrapping_sub(at.offset)) {
                 Some(index) => findings[index].push(finding),
-                None => part.warnings.push(finding.message),
+                None => warnings.push(finding.message),
             }
         }
         let key = |index: usize| format!("{}-{index}", self.number);
@@ -119,7 +147,7 @@ impl Subject<'_> {
         };
         let by_place: HashMap<_, _> = kernels.iter().map(|it| ((it.entry.section, it.entry.address), it)).collect();
 
-        for &index in &chosen {
+        self.gather(checker, warnings, |index, part| {
             let function = &functions[index];
             let analysed = checker.graph(index)?;
             let (liveness, findings) = (analysed.liveness(), &findings[index]);
@@ -157,7 +185,7 @@ impl Subject<'_> {
                 "limit": kernel.map(|kernel| kernel.occupancy(processor).limit.name()),
                 "figures": Json::Object(declared.into()).and(measured),
             });
-        }
-        Ok(part)
+            Ok(())
+        })
     }
 }

@@ -119,7 +119,7 @@ impl Args {
         let options = Options {
             processor: objects.read_as().map(|id| id.processor),
             wave: self.source.options(input.name(), &self.target)?.settings.stated_wave(),
-            threads: if objects.selection.candidates(&objects.container).len() > 1 { 1 } else { options.threads },
+            threads: objects.threads_in_each(),
             ..options.clone()
         };
         objects.for_each(

@@ -61,6 +61,7 @@ pub fn run(args: Args) -> Outcome {
             number: object.entry.number,
             name: if objects.container.is_bare() { "" } else { &name },
             kernels: objects.selection.kernels.as_ref(),
+            threads: objects.threads_in_each(),
         };
         let part = if args.dot { subject.graphs() } else { subject.page(&sources, code_size) };
         part.map_err(|why| Failure::input(format!("{name}: {why}")))

@@ -105,7 +105,7 @@ impl Args {
         let objects = Objects::of(input, self.choice.selection(self.mcpu.as_deref())?, self.jobs)?;
         let (processor, verdict) =
             (objects.read_as().map(|id| id.processor), verdict.filter(|_| objects.container.is_bare()));
-        let threads = if objects.container.is_bare() { self.jobs.threads() } else { 1 };
+        let threads = objects.threads_in_each();
         let work = |object: &gfxasm_container::Object| {
             let verdict = verdict.clone().unwrap_or_else(|| round_trip(&object.bytes, processor, threads));
             verdict.in_file(objects.name(object.entry))

@@ -176,7 +176,7 @@ impl<'a> Plan<'a> {
         settings: Option<Settings>,
         identity: Option<Identity>,
         options: &Options<'a>,
-    ) -> Result<Plan<'a>, String> {
+    ) -> Plan<'a> {
         let mut file =
             gfxasm_link::recover(elf, Spelling { symbol_name: names::can_spell, section: sections::can_spell });
         file.layout.identity = identity;
@@ -199,8 +199,7 @@ impl<'a> Plan<'a> {
                 elf.header.flags as u8
             )),
         }
-        plan.complete()?;
-        Ok(plan)
+        plan
     }
 
     pub fn of_bytes(raw: Raw<'a>, settings: &Settings, options: &Options<'a>) -> Plan<'a> {
@@ -217,7 +216,6 @@ impl<'a> Plan<'a> {
         let mut plan = Plan { is_raw: true, kernels: None, ..Plan::new(file, Some(settings.clone()), options) };
         let code = Code { section: 1, address: raw.address, bytes: &raw.bytes[..raw.code_size] };
         plan.read_code(&[(0, code)], &[], Vec::new(), None, options);
-        plan.complete().expect("bare bytes have neither kernels nor names");
         plan
     }
 
@@ -256,7 +254,8 @@ impl<'a> Plan<'a> {
         self.functions.sort_by_key(|(section, _)| *section);
     }
 
-    fn complete(&mut self) -> Result<(), String> {
+    /// All that follows the reading of the code.
+    pub fn complete(&mut self) -> Result<(), String> {
         self.cut_into_units();
         self.declare_symbols();
         self.local_labels = self.find_local_labels();

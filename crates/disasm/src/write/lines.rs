@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use gfxasm_syntax::Text;
@@ -94,13 +94,20 @@ struct Table {
     /// The entries: two cells for the key and the line's length, and then the line.
     cells: Vec<AtomicU64>,
     used: AtomicUsize,
+    /// Whether a thread has set about making the next table.
+    is_ending: AtomicBool,
 }
 
 impl Table {
     fn new(slots: usize) -> Arc<Table> {
-        // Made in this way, the memory is not touched until it is used.
+        // Made in this way, the zeros are the allocator's.
         let cells = vec![0; slots * CELLS_PER_SLOT + COPY].into_iter().map(AtomicU64::new).collect();
-        Arc::new(Table { slots: vec![0; slots].into_iter().map(AtomicU32::new).collect(), cells, used: 1.into() })
+        Arc::new(Table {
+            slots: vec![0; slots].into_iter().map(AtomicU32::new).collect(),
+            cells,
+            used: 1.into(),
+            is_ending: false.into(),
+        })
     }
 
     fn take_share(&self) -> Option<Range<usize>> {
@@ -216,11 +223,12 @@ impl Lines {
 
     #[cold]
     fn renew(&mut self) {
+        // The others go on with the full table meanwhile.
+        let fresh = (!self.table.is_ending.swap(true, Relaxed)).then(|| Table::new(self.table.slots.len()));
         let mut newest = self.newest.lock().unwrap_or_else(PoisonError::into_inner);
-        if Arc::ptr_eq(&newest, &self.table) {
-            *newest = Table::new(self.table.slots.len());
-        }
-        (self.table, self.is_full) = (newest.clone(), false);
+        fresh.into_iter().for_each(|fresh| *newest = fresh);
+        self.is_full = Arc::ptr_eq(&newest, &self.table);
+        self.table = newest.clone();
     }
 }
 

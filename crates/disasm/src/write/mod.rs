@@ -19,15 +19,17 @@ use gfxasm_syntax::{Printer, Text};
 use lines::{Lines, Wanted};
 use pieces::Piece;
 
-use crate::Report;
 use crate::names::push_label;
 use crate::notes::{Keeps, Notes};
 use crate::plan::{Contents, Descriptor, Mark, Operand, Plan, Step, Unit};
+use crate::{Error, Report};
 
 /// The thread that writes passes its text on at this size, while it is still in the cache.
 const FLUSH_SIZE: usize = 1 << 16;
 /// Fewer pieces than this are not worth a second thread.
 const THREADED_PIECES: usize = 6;
+/// The table of lines for this much code takes longer to clear than a thread takes to start.
+const LARGE_CODE: usize = 1 << 19;
 
 /// Prints pieces. That of the calling thread writes through to the output, and the others gather their text.
 struct Writer<'p, 'a> {
@@ -51,8 +53,16 @@ struct Writer<'p, 'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn write(&self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> io::Result<Report> {
-        let lines = Lines::for_code(self.functions.iter().map(|(_, function)| function.code.len()).sum());
+    /// Completes the plan, and prints it unless it is refused.
+    pub fn write(mut self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<Report, Error> {
+        let size = self.functions.iter().map(|(_, function)| function.code.len()).sum();
+        let threads = if size < LARGE_CODE { 1 } else { self.threads };
+        let (completed, lines) = parallel::both(threads, || self.complete(), || Lines::for_code(size));
+        completed.map_err(Error::Input)?;
+        self.print(notes, &lines, out).map_err(Error::Output)
+    }
+
+    fn print(&self, notes: Option<&Notes<'a>>, lines: &Lines, out: &mut dyn io::Write) -> io::Result<Report> {
         let mut main = Writer { sink: Some(out), ..Writer::new(self, notes, lines.for_another_thread()) };
         main.opening();
         let pieces = self.pieces();

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use gfxasm_codeobj::consts::STT_OBJECT;
 use gfxasm_codeobj::{Error, Printable, Result};
+use gfxasm_container::parallel;
 use gfxasm_descriptor::Descriptor;
 use gfxasm_flow::{Function, instructions};
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Argument, Header, Kernel};
 
 use super::lines::{self, Body};
+use super::pairing::HEAP_PER_BYTE;
 use super::{Both, Change, Kind, Options, Status};
 use crate::code::Code;
 use crate::describe::descriptor_values;
@@ -196,7 +198,8 @@ pub(super) fn changes(
     let code_of = |side: usize| {
         summaries[side].map(|summary| Code::of(summary, Isa::new(summary.processor()).with_halves(true))).transpose()
     };
-    let codes = [code_of(0)?, code_of(1)?];
+    let (old, new) = parallel::both(options.threads, || code_of(0), || code_of(1));
+    let codes = [old?, new?];
     let is_kept =
         |unit: &Unit<'_, '_>| keeps(&unit.name) && (unit.kind != Kind::Header || summaries.iter().all(Option::is_some));
     let [old, new] = codes.each_ref().map(|code| code.iter().flat_map(units).filter(is_kept).collect::<Vec<_>>());
@@ -207,18 +210,24 @@ pub(super) fn changes(
     let mut waiting: HashMap<(Kind, &[u8]), Vec<&Unit<'_, '_>>> = HashMap::new();
     old.iter().rev().for_each(|unit| waiting.entry((unit.kind, &unit.name)).or_default().push(unit));
     let (mut changes, mut lines) = (Vec::new(), 0);
-    for unit in &new {
-        let change = match waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop) {
-            Some(before) => change([before, unit], options)?,
-            None => Some(unit.alone(Status::Added)),
-        };
+    let jobs = new.iter().map(|unit| {
+        let before = waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop);
+        ((before, unit), HEAP_PER_BYTE * (unit.bytes.len() + before.map_or(0, |before| before.bytes.len())))
+    });
+    let work = |(before, unit): (Option<&Unit<'_, '_>>, &Unit<'_, '_>)| match before {
+        Some(before) => change([before, unit], options),
+        None => Ok(Some(unit.alone(Status::Added))),
+    };
+    parallel::in_order_by_weight(jobs, options.threads, work, |change| {
+        let change = change?;
         lines += change.iter().flat_map(|change| &change.hunks).map(|hunk| hunk.lines.len()).sum::<usize>();
         if lines > options.most_lines {
             let cure = "give --summary, or choose with --kernel GLOB";
             return Err(Error::new(format!("more than {} lines are too many to show; {cure}", options.most_lines)));
         }
         changes.extend(change);
-    }
+        Ok(())
+    })?;
     for unit in &old {
         changes.extend(
             waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop).map(|gone| gone.alone(Status::Removed)),

@@ -12,7 +12,7 @@ use super::{Both, Change, Kind, Options, Status, objects};
 /// A name that more objects than this define says little about which of them is meant.
 const MOST_VOTES: usize = 8;
 /// About how much heap a comparison takes for each byte of its objects.
-const HEAP_PER_BYTE: usize = 8;
+pub(super) const HEAP_PER_BYTE: usize = 8;
 
 /// The code objects of one file that are to be compared.
 pub struct Build<'a> {
@@ -109,7 +109,13 @@ impl<'a> Comparison<'_, 'a> {
         Group { objects: pair.map(|entry| entry.map(|entry| entry.number)), names: [0, 1].map(name), changes }
     }
 
-    fn changes(&self, pair: Pair<'a>, loaded: Loaded<'a>, keeps: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Change>> {
+    fn changes(
+        &self,
+        pair: Pair<'a>,
+        loaded: Loaded<'a>,
+        keeps: &dyn Fn(&[u8]) -> bool,
+        threads: usize,
+    ) -> Result<Vec<Change>> {
         let read = |side: usize| {
             let summary = loaded[side].as_ref().map(|object| match &object.kind {
                 Content::Unreadable(error) => Err(error.clone()),
@@ -122,7 +128,8 @@ impl<'a> Comparison<'_, 'a> {
         if matches!(&loaded, [Some(old), Some(new)] if old.kind == Content::Code && old.bytes == new.bytes) {
             return Ok(Vec::new());
         }
-        objects::changes([read(0)?.as_ref(), read(1)?.as_ref()], keeps, self.options)
+        let (old, new) = parallel::both(threads, || read(0), || read(1));
+        objects::changes([old?.as_ref(), new?.as_ref()], keeps, &Options { threads, ..*self.options })
             .map_err(|error| Error::new(format!("{}: {error}", self.group(pair, Vec::new()).names.join(" -> "))))
     }
 
@@ -133,15 +140,19 @@ impl<'a> Comparison<'_, 'a> {
         mut take: impl FnMut(Pair<'a>, Result<Vec<Change>>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let threads = self.options.threads.min(jobs.len()).max(1);
+        let threads_in_pair = self.options.threads / threads;
         let weight =
             |pair: Pair<'_>| pair.iter().flatten().map(|entry| entry.size as usize * HEAP_PER_BYTE).sum::<usize>();
         let work = |(pair, loaded, names): (Pair<'a>, Loaded<'a>, Option<Names>)| {
             let is_chosen = |name: &[u8]| self.options.kernels.is_none_or(|pattern| pattern.matches(name));
             (
                 pair,
-                self.changes(pair, loaded, &|name| {
-                    names.as_ref().map_or_else(|| is_chosen(name), |names| names.contains(name))
-                }),
+                self.changes(
+                    pair,
+                    loaded,
+                    &|name| names.as_ref().map_or_else(|| is_chosen(name), |names| names.contains(name)),
+                    threads_in_pair,
+                ),
             )
         };
         // Loading each entry apart would expand a compressed bundle from its start each time.

@@ -85,7 +85,7 @@ fn is_taken(bytes: &[u8], other: &[u8]) -> bool {
         let text = gfxasm_analysis::output::text("", located, false);
         assert!(!text.contains(|it: char| it.is_control() && !"\n\t".contains(it)), "{text:?}");
     }
-    let subject = Subject { bytes, read_as: None, number: 0, name: "", kernels: None };
+    let subject = Subject { bytes, read_as: None, number: 0, name: "", kernels: None, threads: 1 };
     let shown = [subject.page(&SourceFiles::default(), 0), subject.graphs()];
     let compared = changes([other, bytes], usize::MAX);
     described.is_ok() && checked.is_ok() && shown.iter().all(Result::is_ok) && compared.is_some()
