@@ -83,13 +83,13 @@ fn parts(file: &[u8]) -> Vec<Range<usize>> {
         let start = section.offset as usize;
         [entry..entry + SectionHeader::SIZE, start..start + section.data.len()]
     });
-    sections.chain([0..FileHeader::SIZE]).filter(|part| !part.is_empty()).collect()
+    sections.chain(std::iter::once(0..FileHeader::SIZE)).filter(|part| !part.is_empty()).collect()
 }
 
 // Most changes of size only break the offsets, so one part is usually changed in place.
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     let parts = parts(&data[..size]);
-    match parts.get((seed >> 4) as usize % parts.len().max(1)).filter(|_| seed % 16 != 0) {
+    match parts.get((seed >> 4) as usize % parts.len().max(1)).filter(|_| !seed.is_multiple_of(16)) {
         Some(part) if size <= max_size => {
             fuzzer_mutate(&mut data[part.clone()], part.len(), part.len());
             size

@@ -72,7 +72,7 @@ impl Random {
 }
 
 /// The rows are a sample of what llvm-mc 22 does: variant, kind, code and text, with runs of spaces folded.
-/// A `listed` row is one that it prints but does not assemble.
+/// A `listed` row is one that it prints but does not assemble, and a `shown` one has bits that its text leaves out.
 #[test]
 fn recorded_behaviour_of_llvm() {
     let mut faults = Vec::new();
@@ -81,8 +81,8 @@ fn recorded_behaviour_of_llvm() {
         let (isa, code) = (isa(variant), bytes(code));
         let encoded = assemble(&Parser::new(isa, Dialect::Llvm), line);
         let listed = || text(|out| Printer::new(isa).llvm(&isa.decode(&code).unwrap(), None, out));
-        if encoded.as_ref().ok() != (!matches!(kind, "reject" | "listed")).then_some(&code)
-            || matches!(kind, "both" | "listed")
+        if kind != "shown" && encoded.as_ref().ok() != (!matches!(kind, "reject" | "listed")).then_some(&code)
+            || matches!(kind, "both" | "listed" | "shown")
                 && !listed().is_some_and(|text| text.split_whitespace().eq(line.split_whitespace()))
         {
             faults.push(format!("{row}: {encoded:x?}"));

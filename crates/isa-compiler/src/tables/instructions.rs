@@ -121,9 +121,12 @@ impl<'a> Collector<'a> {
             if !template.unlisted {
                 self.found.patterns.push(Pattern { form, name, mask, bits: bits & mask });
             }
+            let suffixed = (!template.suffix.is_empty()).then(|| format!("{}{}", first.name, template.suffix));
+            let own_aliases = suffixed.and_then(|name| self.aliases.get(name.as_str())).into_iter().flatten();
             for suffix in std::iter::once("").chain(Some(template.suffix.as_str()).filter(|one| !one.is_empty())) {
                 self.found.spellings.entry(format!("{}{suffix}", first.name)).or_default().push(form);
                 self.secondary.extend(other_names.iter().map(|name| (format!("{name}{suffix}"), form)));
+                self.secondary.extend(own_aliases.clone().map(|name| (format!("{name}{suffix}"), form)));
             }
         }
         Ok(())
