@@ -7,6 +7,7 @@ use gfxasm_syntax::{Error, Result};
 
 use crate::assembler::Assembler;
 use crate::limits;
+use crate::sections::GapKind;
 
 /// How many statements pass between two looks at the totals.
 const STATEMENTS_PER_CHECK: u64 = 64;
@@ -79,7 +80,11 @@ impl Assembler<'_> {
     }
 
     pub fn layout_rounds(&self) -> u64 {
-        (limits::LAYOUT_STEPS / self.budget.records.max(1)).clamp(limits::FEWEST_LAYOUT_ROUNDS, limits::LAYOUT_ROUNDS)
+        let gaps = self.sections.pieces.iter().flat_map(|piece| &piece.gaps);
+        let late = gaps.filter(|gap| matches!(gap.kind, GapKind::Fill { .. } | GapKind::Origin { .. })).count() as u64;
+        let affordable = (limits::LATE_SIZES / late.max(1)).max(limits::FEWEST_LATE_ROUNDS);
+        let rounds = limits::LAYOUT_STEPS / self.budget.records.max(1);
+        rounds.clamp(limits::FEWEST_LAYOUT_ROUNDS, limits::LAYOUT_ROUNDS).min(affordable)
     }
 
     /// Whether so many more bytes in a section keep to the limits. An error is the message.

@@ -40,5 +40,8 @@ pub const LAYOUT_ROUNDS: u64 = 100;
 /// Those rounds times the records that each may visit. However many records there are, a few rounds are allowed.
 pub const LAYOUT_STEPS: u64 = 1 << 23;
 pub const FEWEST_LAYOUT_ROUNDS: u64 = 12;
+/// Those rounds times the sizes of `.org`, `.fill` and their like that are known only then.
+pub const LATE_SIZES: u64 = 1 << 21;
+pub const FEWEST_LATE_ROUNDS: u64 = 4;
 /// The highest number in `.file`.
 pub const FILE_NUMBER: u64 = 1 << 20;

@@ -124,7 +124,7 @@ fn library(inputs: &mut Inputs, profile: &str) -> Result {
 fn threads(inputs: &mut Inputs) -> Result {
     let object = inputs.large_object()?;
     println!("\n| On the large object | One thread | Two threads | Times as fast |\n| --- | ---: | ---: | ---: |");
-    for command in ["objdump -d", "dis", "check", "report"] {
+    for command in ["objdump -d", "dis", "check", "report -o -"] {
         let [one, two] = ["--jobs 1", "--jobs 2"].map(|jobs| [inputs.gfxasm.words(command).words(jobs).word(&object)]);
         let printed = one[0].attempt()?;
         if printed.stdout.is_empty() && !printed.status.success() {

@@ -108,10 +108,11 @@ fn errors_in_a_loop_stop() {
 
 #[test]
 fn a_layout_that_never_settles_is_an_error() {
-    let unsettled = |gaps: u64| format!("a: .zero b - a + 1\nb:\n.rept {gaps}\n.byte 0\n.org . + b - b\n.endr");
-    refuses(&unsettled(0), "did not settle in 100 rounds");
-    // The more there is to visit in a round, the fewer rounds there are.
-    refuses(&unsettled(limits::LAYOUT_STEPS / limits::FEWEST_LAYOUT_ROUNDS), "did not settle in 12 rounds");
+    let unsettled = |count: u64, line: &str| format!("a: .zero b - a + 1\nb:\n.rept {count}\n.byte 0\n{line}\n.endr");
+    refuses(&unsettled(0, ""), "did not settle in 100 rounds");
+    // The more there is to do in a round, the fewer rounds there are.
+    refuses(&unsettled(limits::LAYOUT_STEPS / 10, ".p2align 1"), "did not settle in 12 rounds");
+    refuses(&unsettled(limits::LATE_SIZES / 50 - 1, ".org . + b - b"), "did not settle in 50 rounds");
 }
 
 fn suggestions(source: &str) -> usize {
