@@ -18,6 +18,8 @@ const COPIES_OF_TEXT: u64 = 3;
 
 /// A foreseen use must be this many times a limit, since it is only an estimate.
 const FAR: u64 = 4;
+/// Nothing is foreseen until one in so many parts of a limit is used, so that sources of a usual size are safe from it.
+const MUCH: u64 = 8;
 
 /// Macro calls, rounds and inclusions, their text, and all statements.
 #[derive(Clone, Copy, Default)]
@@ -147,14 +149,17 @@ impl Assembler<'_> {
     /// A repetition that has used much since `before`, at a pace that leads far past a limit, need not get there.
     #[inline]
     pub fn check_pace(&mut self, before: Expanded, done: u64, rounds: u64, span: &Range<usize>) -> Result<()> {
-        let Some(used) = self.budget.expanded.much_since(before, 8) else { return Ok(()) };
+        let Some(used) = self.budget.expanded.much_since(before, MUCH) else { return Ok(()) };
         self.check_foreseen(used.map(|used| (used / done).saturating_mul(rounds - done)), span)
     }
 
     /// The same for the innermost macro call, which has just ended, if the lines after it and its callers call again.
     #[inline]
     pub fn check_calls_to_come(&mut self, before: Expanded, span: &Range<usize>) -> Result<()> {
-        let Some(used) = self.budget.expanded.much_since(before, 64) else { return Ok(()) };
+        let Some(used) = self.budget.expanded.much_since(before, MUCH * MUCH) else { return Ok(()) };
+        if self.budget.expanded.much_since(Expanded::default(), MUCH).is_none() {
+            return Ok(());
+        }
         // Calls differ more than rounds do.
         let more = (self.sources.calls_like_innermost() - 1) / FAR;
         self.check_foreseen(used.map(|used| used.saturating_mul(more)), span)
@@ -162,8 +167,9 @@ impl Assembler<'_> {
 
     #[cold]
     fn check_foreseen(&mut self, [count, bytes, statements]: [u64; 3], span: &Range<usize>) -> Result<()> {
-        self.check_expansions(count / FAR, bytes / FAR, span)?;
-        self.check_statements(statements / FAR, span)
+        self.check_expansions(count / FAR, bytes / FAR, span)
+            .and_then(|()| self.check_statements(statements / FAR, span))
+            .map_err(|error| error.with_help("it has not got there yet: this is foreseen from its pace so far"))
     }
 
     #[cold]

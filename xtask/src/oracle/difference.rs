@@ -63,7 +63,10 @@ const PURPOSES: &[(&str, Test)] = &[
         it.kind() == "only gfxasm decodes the words" && it.ours_has(&["src_flat_scratch_base_hi"])
     }),
     ("a constant as an MFMA's scale", |it| it.mnemonic().starts_with("v_mfma_scale") && it.is_only_ours()),
-    ("gfx9's name for an addition of gfx6", |it| it.mnemonic().contains("_co_u32") && it.is_only_ours()),
+    ("gfx9's name for an addition of gfx6", |it| {
+        let is_gfx6_vop3 = matches!(&it.ours, Answer::Code(words) if words[0] >> 24 == 0xd2);
+        it.mnemonic().contains("_co_u32") && it.is_only_ours() && is_gfx6_vop3
+    }),
     ("`neg()` of a constant in a dual instruction", |it| it.ours_has(&["::"]) && it.ours_has(&["neg("])),
     ("the banks of `v_dual_dot2acc_f32_bf16`", |it| it.ours_has(&["v_dual_dot2acc_f32_bf16"])),
     ("DPP or SDWA without operands", |it| matches!(it.mnemonic(), "v_nop" | "v_clrexcp" | "v_pipeflush")),
@@ -139,16 +142,13 @@ impl Difference {
     }
 }
 
-/// Whether LLVM's text for `words` gives other ones, and gfxasm's no worse. None stands for text that does not assemble.
-pub fn is_misprinted(words: &[u32], theirs: Option<&[u32]>, ours: Option<&[u32]>) -> bool {
-    match (theirs, ours) {
-        (Some(theirs), _) if theirs == words => false,
-        (Some(theirs), Some(ours)) if theirs.len() == words.len() => {
-            ours.len() == words.len()
-                && (0..words.len()).all(|at| (ours[at] ^ words[at]) & !(theirs[at] ^ words[at]) == 0)
+/// Whether LLVM's text for `words` gives other ones, and gfxasm's no worse. `theirs` is None if it does not assemble.
+pub fn is_misprinted(words: &[u32], theirs: Option<&[u32]>, ours: &[u32]) -> bool {
+    match theirs {
+        Some(theirs) if theirs.len() == words.len() && ours.len() == words.len() => {
+            theirs != words && (0..words.len()).all(|at| (ours[at] ^ words[at]) & !(theirs[at] ^ words[at]) == 0)
         }
-        (_, Some(ours)) => ours.len() == words.len(),
-        (theirs, None) => theirs.is_some(),
+        _ => ours == words,
     }
 }
 
@@ -170,8 +170,9 @@ mod tests {
 
     #[test]
     fn a_misprint_of_llvms_excuses_none_of_ours() {
-        let excuses = |theirs: u32, ours: u32| is_misprinted(&[0b111], Some(&[theirs]), Some(&[ours]));
+        let excuses = |theirs: u32, ours: u32| is_misprinted(&[0b111], Some(&[theirs]), &[ours]);
         assert!(excuses(0b100, 0b111) && excuses(0b100, 0b110));
         assert!(!excuses(0b111, 0b110) && !excuses(0b110, 0b011));
+        assert!(is_misprinted(&[1], None, &[1]) && !is_misprinted(&[1], None, &[2]));
     }
 }

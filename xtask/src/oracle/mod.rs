@@ -124,10 +124,18 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
             continue;
         }
         let (their_code, our_code) = (code_of(theirs, &their_codes), code_of(&ours, &our_codes));
+        let is_misprinted = match &our_code {
+            Some(our_code) => theirs.text().is_some() && is_misprinted(words, their_code.as_deref(), our_code),
+            // Words that gfxasm calls invalid, and of which LLVM makes others.
+            None => {
+                ours.text().is_none_or(|text| text.contains("/*Invalid"))
+                    && their_code.as_ref().is_some_and(|code| code != words)
+            }
+        };
         differences.push(Difference {
             case: mc::hex(words),
             is_malformed: their_code.is_none() && our_code.as_ref() != Some(words),
-            is_misprinted: theirs.text().is_some() && is_misprinted(words, their_code.as_deref(), our_code.as_deref()),
+            is_misprinted,
             is_printed_by_llvm: false,
             theirs: theirs.clone(),
             ours,

@@ -1,6 +1,8 @@
 //! The one hazard that takes four instructions: a write of a VGPR, a change of EXEC, a write of another VGPR, and a
 //! reader of both. The table finds the last two, and this looks back for the first two.
 
+use std::collections::BTreeSet;
+
 use super::class::{MEMORY, SALU_WRITING_EXEC, VALU};
 use super::code::Code;
 use super::counter::Counter;
@@ -26,8 +28,15 @@ pub(super) fn follows_change_of_exec(code: &Code, second_write: usize, reader: u
 
     let mut paths: Vec<_> =
         code.function.nodes_before(second_write).take(FORWARDING_STEPS).map(|node| (node, 0, false)).collect();
-    for _ in 0..FORWARDING_STEPS {
-        let Some((node, mut valus, has_changed)) = paths.pop() else { break };
+    let mut seen = BTreeSet::new();
+    while let Some(path @ (node, mut valus, has_changed)) = paths.pop() {
+        if !seen.insert(path) {
+            continue;
+        }
+        if seen.len() > FORWARDING_STEPS {
+            code.give_up(reader);
+            break;
+        }
         let properties = code.properties[node];
         if properties.is(VALU) {
             if others().any(|source| writes(node, source)) {
@@ -44,9 +53,6 @@ pub(super) fn follows_change_of_exec(code: &Code, second_write: usize, reader: u
             paths
                 .extend(code.function.nodes_before(node).take(FORWARDING_STEPS).map(|node| (node, valus, has_changed)));
         }
-    }
-    if !paths.is_empty() {
-        code.give_up(reader);
     }
     false
 }

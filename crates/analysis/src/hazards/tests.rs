@@ -193,3 +193,17 @@ fn the_first_write_of_a_forwarding_hazard_is_looked_for_within_the_limit() {
     assert_eq!(found_across(FORWARDING_STEPS - 2), ["partial-forwarding"]);
     assert_eq!(found_across(FORWARDING_STEPS - 1), ["not-checked"]);
 }
+
+#[test]
+fn a_forwarding_hazard_is_followed_through_scalar_loops_and_branches() {
+    let found = |change: &str, between: &str| {
+        let lines = ["v_mov_b32 v0, 0", change, between, "v_mov_b32 v1, 0", "v_add_f32 v2, v0, v1"];
+        findings("gfx1100/64", &lines).iter().map(|finding| finding.rule.name).collect::<Vec<_>>()
+    };
+    for between in
+        ["1: s_sub_u32 s0, s0, 1\ns_cbranch_scc0 1b", ".rept 20\ns_cbranch_scc0 1f\ns_mov_b32 s0, 0\n1:\n.endr"]
+    {
+        assert_eq!(found("s_mov_b64 exec, -1", between), ["partial-forwarding"]);
+        assert!(found("s_mov_b32 s1, 0", between).is_empty());
+    }
+}

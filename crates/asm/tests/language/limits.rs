@@ -34,12 +34,19 @@ fn calls_that_multiply_stop_when_it_is_clear_that_they_cannot_end() {
     let tree = |second: &str, depth: u32| {
         format!(".macro m n\n.print \"\"\n.if \\n\nm \\n-1\n{second}\n.endif\n.endm\nm {depth}")
     };
-    let assembly = assemble(tree("m \\n-1", 40).as_bytes(), &options());
-    assert!(rendered(&assembly).contains("the limit of") && assembly.printed.len() < limits::EXPANSIONS as usize / 32);
-    // As many calls as that come to an end, and so do deep ones that only look as if they multiplied.
-    assert_eq!(succeed(&tree("m \\n-1", 18), &options()).printed.len(), (1 << 19) - 1);
-    let chain = ".macro m n\n.if \\n == 0\n.rept 200000\n.endr\n.elseif \\n & 1\nm (\\n-1)\n.else\nm (\\n-1)\n.endif\n.endm\nm 40";
-    succeed(chain, &options());
+    let assembly = assemble(tree("x = 1\nm \\n-1", 40).as_bytes(), &options());
+    assert!(rendered(&assembly).contains("foreseen") && assembly.printed.len() < limits::EXPANSIONS as usize / 4);
+    assert_eq!(succeed(&tree("m \\n-1", 20), &options()).printed.len(), (1 << 21) - 1);
+}
+
+#[test]
+fn calls_that_only_look_as_if_they_multiplied_are_not_refused() {
+    let deep = |rounds: u64, calls: &str| {
+        format!(".macro m n\n.if \\n == 0\n.rept {rounds}\n.endr\n{calls}\n.endif\n.endm\nm 40")
+    };
+    succeed(&deep(limits::EXPANSIONS / 4, ".elseif \\n & 1\nm (\\n-1)\n.else\nm (\\n-1)"), &options());
+    // Here each second call does nothing, which cannot be seen ahead.
+    succeed(&deep(limits::EXPANSIONS / 10, ".elseif \\n > 0\nm (\\n-1)\nm -1"), &options());
 }
 
 #[test]
