@@ -119,9 +119,9 @@ impl Instruction {
         for (_, value) in hidden.into_iter().filter(|(present, _)| *present) {
             note(value);
         }
-        let over = self.registers().find(|&(_, slot, code, count)| {
-            let free =
-                code >= code::VECTOR || self.isa.class_of(code) & FREE != 0 || code == m0 && self.has(Trait::FreeM0);
+        let over = self.registers().find(|&(index, slot, code, count)| {
+            let is_free_m0 = code == m0 && index + 1 == shape.operand_count && self.has(Trait::FreeM0);
+            let free = code >= code::VECTOR || self.isa.class_of(code) & FREE != 0 || is_free_m0;
             let code = if code == code::LITERAL64 { code::LITERAL } else { code };
             let count = if self.isa.class_of(code) == class::STATUS { 1 } else { count };
             slot.has(flag::BUS) && !free && note((code, count))

@@ -29,9 +29,9 @@ const PURPOSES: &[(&str, Test)] = &[
     }),
     ("a constant that LLVM refuses in one spelling", |it| {
         let is_signed_double = it.mnemonic().contains("_f64") && it.ours_has(&["|0x", "neg(0x"]);
+        let is_packed = it.mnemonic().starts_with("v_dot2c_") || it.mnemonic().starts_with("v_pk_fmac_");
         let is_short_inverse = it.mnemonic().contains("16") && it.ours_has(&["0.15915494"]);
-        it.is_only_ours()
-            && (is_signed_double || is_short_inverse || it.mnemonic().starts_with("v_dot2c_") && it.ours_has(&["lit("]))
+        it.is_only_ours() && (is_signed_double || is_short_inverse || is_packed && it.ours_has(&["lit("]))
     }),
     ("two literals that differ", |it| it.is_refused_with("only one literal")),
     ("a literal of the size that the line says", |it| {
@@ -39,6 +39,16 @@ const PURPOSES: &[(&str, Test)] = &[
         it.is_line() && (it.ours_has(&["|lit(", "neg(lit(", "lit64("]) || it.ours_has(&["lit("]) && is_widened)
     }),
     ("words that LLVM's text does not give back", |it| it.is_misprinted),
+    ("the upper half of a literal that LLVM does not print", |it| {
+        it.theirs.text().is_some() && it.ours_has(&["lit64("])
+    }),
+    ("`op_sel` of a dot product's packed sources, which LLVM does not print", |it| {
+        let is_dot = it.mnemonic().starts_with("v_dot2_f16_f16") || it.mnemonic().starts_with("v_dot2_bf16_bf16");
+        is_dot && it.theirs.text().is_some() && it.ours_has(&["op_sel:[1", "op_sel:[0,1"])
+    }),
+    ("a real number in `s_setreg_imm32_b32`", |it| {
+        it.mnemonic() == "s_setreg_imm32_b32" && it.is_line() && it.ours_has(&["."])
+    }),
     ("LLVM's remark on an operand, or its spacing", |it| {
         let [theirs, ours] = [&it.theirs, &it.ours].map(|answer| answer.text().map(without_remarks));
         theirs.is_some() && theirs == ours

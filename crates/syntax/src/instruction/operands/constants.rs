@@ -272,7 +272,11 @@ impl Reader<'_, '_> {
                 );
             }
             Token::Integer(value) if width == 64 || forced == Forced::Literal64 => value as u64,
-            Token::Integer(value) if fits(value, width) => signs.apply(value as u64, width),
+            Token::Integer(value) if fits(value, width) => {
+                // Of a pair, `neg` and `abs` reach only the low half.
+                let is_pair = matches!(constant, Constant::PackedHalf | Constant::PackedBrain);
+                signs.apply(value as u64, if is_pair { 16 } else { width })
+            }
             Token::Integer(value) => {
                 return self.fail(at, Why::Range { value, low: -1 << (width - 1), high: (1 << width) - 1 });
             }
