@@ -11,7 +11,7 @@ pub struct Difference {
     pub is_malformed: bool,
     /// Words of which LLVM's text, assembled again, gives other bits. gfxasm's text loses none that LLVM's keeps.
     pub is_misprinted: bool,
-    /// A line that LLVM prints, without a remark, for words that gfxasm prints alike.
+    /// A line that LLVM prints, without a remark, for the very words that gfxasm makes of it.
     pub is_printed_by_llvm: bool,
 }
 

@@ -116,11 +116,9 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
         let at = lines.binary_search_by(|line| Some(line.as_str()).cmp(&text.text())).ok()?;
         if let Answer::Code(code) = &codes[at] { Some(code.clone()) } else { None }
     };
-    let (mut differences, mut printed_alike) = (Vec::new(), HashSet::new());
+    let mut differences = Vec::new();
     for ((words, theirs), ours) in words.iter().zip(&their_texts).zip(our_texts) {
         if theirs.agrees_with(&ours) {
-            let unremarked = theirs.text().filter(|text| !text.contains("/*"));
-            printed_alike.extend(unremarked.into_iter().flat_map(|text| [text.into(), without_suffix(text)]));
             continue;
         }
         let (their_code, our_code) = (code_of(theirs, &their_codes), code_of(&ours, &our_codes));
@@ -141,9 +139,14 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
             ours,
         });
     }
+    let unremarked = their_texts.iter().zip(&words).filter_map(|(text, words)| Some((text.text()?, words)));
+    let unremarked = unremarked.filter(|(text, _)| !text.contains("/*"));
+    let printed_for: HashSet<_> =
+        unremarked.flat_map(|(text, words)| [(text.into(), words), (without_suffix(text), words)]).collect();
     for ((line, theirs), ours) in lines.iter().zip(&their_codes).zip(our_codes) {
         if !theirs.agrees_with(&ours) {
-            let (case, theirs, is_printed_by_llvm) = (line.clone(), theirs.clone(), printed_alike.contains(line));
+            let (case, theirs) = (line.clone(), theirs.clone());
+            let is_printed_by_llvm = matches!(&ours, Answer::Code(code) if printed_for.contains(&(case.clone(), code)));
             differences.push(Difference {
                 case,
                 theirs,
