@@ -1,4 +1,4 @@
-//! The heap: whether it has run out, and huge pages for a large job, where page faults are otherwise a tenth of the time.
+//! The heap: whether it has run out, and huge pages for a large job, a tenth of whose time is otherwise page faults.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -17,15 +17,13 @@ pub struct Objects<'a> {
     pub container: Container,
     pub selection: Selection,
     jobs: Jobs,
-    has_several: bool,
 }
 
 impl<'a> Objects<'a> {
     /// Reads the table of contents of a code object, a bundle, an archive or a host file.
     pub fn of(input: &'a Input, selection: Selection, jobs: Jobs) -> Outcome<Objects<'a>> {
         let container = Container::parse(input.bytes()).in_file(input.name())?;
-        let has_several = selection.candidates(&container).len() > 1;
-        Ok(Objects { input, container, selection, jobs, has_several })
+        Ok(Objects { input, container, selection, jobs })
     }
 
     /// `--mcpu` where it says what to read the code as; None where it only chooses among a container's entries.
@@ -140,7 +138,7 @@ impl<'a> Objects<'a> {
 
     /// The threads for the work on one object. Several objects have one each.
     pub fn threads_in_each(&self) -> usize {
-        if self.has_several { 1 } else { self.jobs.threads() }
+        if self.selection.candidates(&self.container).len() > 1 { 1 } else { self.jobs.threads() }
     }
 
     pub fn effort(&self, entries: usize, heap_per_byte: usize) -> Effort {

@@ -1,5 +1,6 @@
 //! Work on several threads whose results arrive in order, so that output does not depend on the thread count.
 
+mod spares;
 mod start;
 
 use std::collections::VecDeque;
@@ -7,6 +8,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+pub use self::spares::Spares;
 use self::start::{affordable_threads, start};
 use crate::limits;
 

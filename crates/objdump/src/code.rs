@@ -1,9 +1,9 @@
 //! The lines of instructions: the hot path.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use gfxasm_codeobj::ElfSection;
+use gfxasm_container::parallel::Spares;
 use gfxasm_isa::schema::Bits;
 use gfxasm_isa::{Flow, Instruction, Isa, Trait};
 use gfxasm_syntax::text::hex_digits;
@@ -32,7 +32,7 @@ pub struct Code<'l, 'a> {
     pub plain_labels: PlainLabels<'l, 'a>,
     pub relocations: Option<(&'l Relocations<'a>, Vec<Relocation>)>,
     /// Those that no thread is using.
-    pub recents: Mutex<Vec<Recent>>,
+    pub recents: Spares<Recent>,
 }
 
 /// All that a line depends on of the lines before it.
@@ -70,10 +70,9 @@ impl<'l, 'a> Code<'l, 'a> {
         let (bytes, base) = (self.section.data, self.section.address);
         let all = self.relocations.as_ref().map_or(&[][..], |(_, all)| all);
         let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start.offset as u64)..];
-        let idle = self.recents.lock().ok().and_then(|mut idle| idle.pop());
         let mut walk = Walk {
             printer: Printer { vgpr_msb: start.vgpr_msb, ..Printer::new(self.isa) },
-            recent: idle.unwrap_or_else(|| Recent::for_code(bytes.len())),
+            recent: self.recents.take().unwrap_or_else(|| Recent::for_code(bytes.len())),
             label: None,
         };
         let mut at = start.offset;
@@ -105,9 +104,7 @@ impl<'l, 'a> Code<'l, 'a> {
             }
             out.drain()?;
         }
-        if let Ok(mut idle) = self.recents.lock() {
-            idle.push(walk.recent);
-        }
+        self.recents.give_back(walk.recent);
         Ok(Position { offset: at, vgpr_msb: walk.printer.vgpr_msb })
     }
 

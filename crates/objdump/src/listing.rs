@@ -1,11 +1,10 @@
 //! The disassembly: sections, divided at their symbols into regions that threads can list apart.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfSection, Printable};
-use gfxasm_container::parallel;
+use gfxasm_container::parallel::{self, Spares};
 use gfxasm_isa::Isa;
 use gfxasm_target::{Header, Settings};
 
@@ -55,7 +54,7 @@ pub fn write(file: File, out: &mut Stream, remarks: &mut Remarks) -> Result {
         let relocations = relocations.as_ref().map(|all| (all, all.within(section)));
         let plain_labels = PlainLabels::among(labels.in_section(section));
         let code =
-            Code { options, isa, section, labels: &labels, plain_labels, relocations, recents: Mutex::default() };
+            Code { options, isa, section, labels: &labels, plain_labels, relocations, recents: Spares::default() };
         let lister = Lister { code, settings: &settings };
         let is_large = regions.iter().map(|region| region.range.len()).sum::<usize>() >= SHARED_WORK;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
@@ -121,10 +120,9 @@ enum Batch<'r, 'l, 'a> {
 
 impl Lister<'_, '_> {
     fn share(&self, regions: &[Region], threads: usize, out: &mut Stream) -> Result {
-        let spare_texts = Mutex::new(Vec::new());
+        let spare_texts = Spares::default();
         let list = |batch| {
-            let spare = spare_texts.lock().ok().and_then(|mut texts| texts.pop());
-            let mut kept = Stream::kept_in(spare.unwrap_or_default());
+            let mut kept = Stream::kept_in(spare_texts.take().unwrap_or_default());
             let reached = self.batch(&batch, &mut kept);
             (batch, reached, kept.text)
         };
@@ -138,9 +136,7 @@ impl Lister<'_, '_> {
                 _ => out.append(&text).map_err(Error::from).and(reached)?,
             };
             text.clear();
-            if let Ok(mut texts) = spare_texts.lock() {
-                texts.push(text);
-            }
+            spare_texts.give_back(text);
             Ok(())
         })
     }

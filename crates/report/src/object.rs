@@ -66,7 +66,7 @@ impl Subject<'_> {
     pub fn graphs(&self) -> Result<Part, String> {
         self.with_checker(|checker| {
             let (warnings, code) = (checker.summary.warnings.clone(), code_of(checker)?);
-            self.gather(checker, warnings, |index, part| {
+            self.gather(checker, &self.chosen(checker), warnings, |index, part| {
                 let function = &code.program.functions[index];
                 let listing = Listing::of(&code, function, Graph::of(&checker.graph(index)?));
                 dot::write(&mut part.text, format!("{}  {}", shown_name(function), self.name).trim_end(), &listing);
@@ -91,6 +91,7 @@ impl Subject<'_> {
     fn gather(
         &self,
         checker: &Checker<'_>,
+        chosen: &[usize],
         warnings: Vec<String>,
         show: impl Fn(usize, &mut Part) -> Result<(), String> + Sync,
     ) -> Result<Part, String> {
@@ -100,7 +101,7 @@ impl Subject<'_> {
             show(index, &mut part).map(|()| part)
         };
         let mut whole = Part { warnings, ..Part::default() };
-        parallel::in_order_by_weight(self.chosen(checker).into_iter().map(weighed), self.threads, work, |part| {
+        parallel::in_order_by_weight(chosen.iter().copied().map(weighed), self.threads, work, |part| {
             part.map(|part| {
                 whole.text += &part.text;
                 whole.entries.extend(part.entries);
@@ -147,7 +148,7 @@ impl Subject<'_> {
         };
         let by_place: HashMap<_, _> = kernels.iter().map(|it| ((it.entry.section, it.entry.address), it)).collect();
 
-        self.gather(checker, warnings, |index, part| {
+        self.gather(checker, &chosen, warnings, |index, part| {
             let function = &functions[index];
             let analysed = checker.graph(index)?;
             let (liveness, findings) = (analysed.liveness(), &findings[index]);

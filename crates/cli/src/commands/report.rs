@@ -53,6 +53,7 @@ pub fn run(args: Args) -> Outcome {
 
     let mut out = Output::create_or_stdout(args.output.as_deref())?;
     let (mut entries, mut is_started, mut is_empty) = (Vec::new(), args.dot, true);
+    let threads = objects.threads_in_each();
     let describe = |object: &Object<'_>| {
         let name = objects.name(object.entry);
         let subject = Subject {
@@ -61,7 +62,7 @@ pub fn run(args: Args) -> Outcome {
             number: object.entry.number,
             name: if objects.container.is_bare() { "" } else { &name },
             kernels: objects.selection.kernels.as_ref(),
-            threads: objects.threads_in_each(),
+            threads,
         };
         let part = if args.dot { subject.graphs() } else { subject.page(&sources, code_size) };
         part.map_err(|why| Failure::input(format!("{name}: {why}")))

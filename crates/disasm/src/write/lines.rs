@@ -226,7 +226,9 @@ impl Lines {
         // The others go on with the full table meanwhile.
         let fresh = (!self.table.is_ending.swap(true, Relaxed)).then(|| Table::new(self.table.slots.len()));
         let mut newest = self.newest.lock().unwrap_or_else(PoisonError::into_inner);
-        fresh.into_iter().for_each(|fresh| *newest = fresh);
+        if let Some(fresh) = fresh {
+            *newest = fresh;
+        }
         self.is_full = Arc::ptr_eq(&newest, &self.table);
         self.table = newest.clone();
     }

@@ -9,9 +9,8 @@ mod pieces;
 
 use std::io;
 use std::ops::Range;
-use std::sync::Mutex;
 
-use gfxasm_container::parallel;
+use gfxasm_container::parallel::{self, Spares};
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{Entry, Style};
 use gfxasm_syntax::{Printer, Text};
@@ -67,13 +66,12 @@ impl<'a> Plan<'a> {
         main.opening();
         let pieces = self.pieces();
         let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
-        // Buffers go round, since fresh memory costs more than the text in it.
-        let idle = Mutex::new(Vec::new());
+        let texts = Spares::default();
         let gather = |piece: Piece| {
             if threads == 1 || matches!(piece, Piece::Streamed(_)) {
                 return Err(piece);
             }
-            let out = idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_default();
+            let out = texts.take().unwrap_or_default();
             let mut writer = Writer { out, ..Writer::new(self, notes, lines.for_another_thread()) };
             writer.piece(piece);
             Ok((writer.out, writer.code_bytes, writer.unspelled_bytes))
@@ -85,9 +83,7 @@ impl<'a> Plan<'a> {
                     main.code_bytes += code_bytes;
                     main.unspelled_bytes += unspelled_bytes;
                     text.clear();
-                    if let Ok(mut idle) = idle.lock() {
-                        idle.push(text);
-                    }
+                    texts.give_back(text);
                 }
                 Err(piece) => main.piece(piece),
             }
