@@ -163,6 +163,7 @@ impl SlotBuilder<'_> {
             "acc" => slot.acc = self.bit(value)?,
             "scalar" => slot.scalar = self.bit(value)?,
             "enable" => slot.enable = self.bit(value)?,
+            "written_if" => slot.written_if = self.bit(value)?,
             "opposite" => slot.opposite = self.bit(value)?,
             "bits" => self.scattered(slot, value)?,
             "base" => slot.base = self.number(value)? as u16,

@@ -258,6 +258,8 @@ pub struct Slot {
     pub scalar: Bit,
     /// Clear when the operand is `off`.
     pub enable: Bit,
+    /// If it exists, the operand is written only when it is set: an atomic returns the old value on request.
+    pub written_if: Bit,
     /// The code's lowest bit is the opposite of this one.
     pub opposite: Bit,
     /// The bits of a list, or of a value that is scattered, lowest first. A list has `count` items.

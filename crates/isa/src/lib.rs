@@ -2,6 +2,7 @@
 //!
 //! The description is the text in `description/`. Nothing here knows an instruction by name.
 
+mod access;
 mod decode;
 mod encode;
 mod form;
@@ -12,6 +13,7 @@ mod legality;
 mod operand;
 mod tables;
 
+pub use access::{Access, REGISTER_COUNT, SCC};
 pub use decode::Unknown;
 pub use encode::{Builder, Conflict};
 pub use form::{Form, Mnemonic, slot};

@@ -121,7 +121,8 @@ impl Instruction {
                 Kind::Literal => Value::Constant(self.literal()?.value as i64),
                 _ => return None,
             };
-            Some(Operand { value, read: slot.has(flag::READ), written: slot.has(flag::WRITTEN), slot })
+            let written = slot.has(flag::WRITTEN) && (!slot.written_if.exists() || self.bits.bit(slot.written_if));
+            Some(Operand { value, read: slot.has(flag::READ), written, slot })
         })
     }
 
