@@ -6,7 +6,8 @@
 #[path = "../../crates/cli/tests/cli/containers/laws.rs"]
 mod laws;
 
-use gfxasm_container::{KernelPattern, demangle, expand_section};
+use gfxasm_container::expand_section;
+use gfxasm_demangle::{KernelPattern, demangle};
 
 /// What marks a code object as one, and is left as it is.
 const ELF_HEADER: usize = 64;

@@ -1,12 +1,12 @@
 //! Runs every check on a code object or on bare code.
 
 use gfxasm_codeobj::Printable;
-use gfxasm_container::parallel;
 use gfxasm_descriptor::Field;
 use gfxasm_flow::Program;
 use gfxasm_inspect::Summary;
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Header, Kernel};
+use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, TargetId, Wave};
 
 use crate::findings::{Findings, Quota};

@@ -1,6 +1,7 @@
 //! Flags that several commands share. Take them with `#[command(flatten)]`.
 
-use gfxasm_container::{KernelPattern, Selection};
+use gfxasm_container::Selection;
+use gfxasm_demangle::KernelPattern;
 use gfxasm_target::{TargetId, Wave};
 
 use crate::{Failure, Outcome, limits};

@@ -6,27 +6,22 @@
 mod archive;
 mod bundle;
 mod compressed;
-mod demangle;
 mod entry;
 mod fields;
 mod file;
 mod host;
 pub mod limits;
 mod load;
-mod names;
 mod offload_binary;
-pub mod parallel;
 mod replace;
 mod scan;
 mod selection;
 
 pub use compressed::{Compression, Method, expand_section};
-pub use demangle::demangle;
 pub use entry::{Container, Entry, Form, Kind, Object, Package, function_names, target_of_code};
 pub use file::{FileBytes, FileId};
 pub use gfxasm_codeobj::{Error, Result};
 pub use load::{Effort, Loader};
-pub use names::KernelPattern;
 pub use offload_binary::Image;
 pub use replace::{Placement, Replacement};
 pub use selection::Selection;

@@ -22,14 +22,5 @@ pub const REWINDS: usize = 64;
 pub const REWOUND_BYTES: u64 = 4 << 30;
 /// The entries of a bundle may add up to this many times its size. They can share bytes, which multiplies the work.
 pub const SHARING: u64 = 64;
-/// The most text, the parts on the way included, that is made for each byte of a symbol to demangle it. Back
-/// references let a short symbol stand for an enormous name.
-pub const DEMANGLING_FACTOR: usize = 4096;
-/// And the most for any symbol.
-pub const DEMANGLING_BYTES: usize = 32 << 20;
-/// How deep the types and expressions in a symbol may nest.
-pub const DEMANGLING_DEPTH: u32 = 200;
-/// The heap that work on several objects at once may use. One object is always allowed.
-pub const WORK_BYTES: usize = 240 << 20;
 /// The most zeros that `replace` writes to keep a moved bundle clear of the host's uninitialised data.
 pub const MOVE_PADDING: u64 = 1 << 30;

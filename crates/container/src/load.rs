@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use std::ops::Range;
 
 use crate::compressed::Expansion;
-use crate::{Compression, Container, Entry, Form, Kind, Object, Result, parallel};
+use crate::{Compression, Container, Entry, Form, Kind, Object, Result};
 
 /// A compressed bundle up to this size is one job, so that several are expanded at once. A larger one is expanded by
 /// the calling thread, which hands out its entries.
@@ -71,7 +71,7 @@ impl Container {
             }
         };
         let take_all = |results: Vec<_>| results.into_iter().try_for_each(|(entry, result)| take(entry, result));
-        parallel::in_order_by_weight(jobs, effort.threads, run, take_all)
+        gfxasm_parallel::in_order_by_weight(jobs, effort.threads, run, take_all)
     }
 }
 

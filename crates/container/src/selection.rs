@@ -3,7 +3,9 @@
 use gfxasm_target::TargetId;
 
 use crate::entry::{function_names, target_of_code};
-use crate::{Container, Entry, KernelPattern, Kind, Object};
+use gfxasm_demangle::KernelPattern;
+
+use crate::{Container, Entry, Kind, Object};
 
 /// The default chooses everything.
 #[derive(Clone, Debug, Default)]

@@ -14,7 +14,7 @@ mod write;
 use std::{fmt, io};
 
 use gfxasm_codeobj::Elf;
-use gfxasm_container::parallel;
+use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, Settings, Wave};
 
 pub use gfxasm_syntax::ImageDim;

@@ -4,9 +4,9 @@ use std::convert::Infallible;
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Elf, ElfSymbol, Place};
-use gfxasm_container::parallel;
 use gfxasm_isa::{Instruction, Isa};
 use gfxasm_metadata::{Entry, Header};
+use gfxasm_parallel as parallel;
 use gfxasm_target::Wave;
 
 use crate::{Facts, waves};

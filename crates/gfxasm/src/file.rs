@@ -4,7 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gfxasm_container::{Container, FileBytes, KernelPattern, Kind, Loader, Object, Selection};
+use gfxasm_container::{Container, FileBytes, Kind, Loader, Object, Selection};
+use gfxasm_demangle::KernelPattern;
 
 use crate::object::SharedBytes;
 use crate::{CodeObject, Error, Result, Target};

@@ -102,7 +102,7 @@ impl Kernel {
 
     /// Its C++ name, or its symbol if that is not mangled.
     pub fn demangled_name(&self) -> String {
-        gfxasm_container::demangle(self.name.as_bytes()).into_owned()
+        gfxasm_demangle::demangle(self.name.as_bytes()).into_owned()
     }
 
     /// Its instruction bytes, without the functions that it calls.

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gfxasm_codeobj::Elf;
-use gfxasm_container::{FileBytes, KernelPattern};
+use gfxasm_container::FileBytes;
+use gfxasm_demangle::KernelPattern;
 use gfxasm_target::Header;
 
 use crate::{Error, Finding, Kernel, Metadata, Result, Target};

@@ -1,7 +1,7 @@
 //! A code object's kernels as text and as JSON.
 
 use gfxasm_codeobj::Printable;
-use gfxasm_container::demangle;
+use gfxasm_demangle::demangle;
 use gfxasm_descriptor::kernel_code::MEMBERS;
 use gfxasm_metadata::{Argument, Header, Kernel, Stage};
 use gfxasm_target::Processor;

@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::consts::{NT_AMD_HSA_ISA_VERSION, STT_OBJECT};
 use gfxasm_codeobj::{Elf, ElfSymbol, Printable, Result};
-use gfxasm_container::demangle;
+use gfxasm_demangle::demangle;
 use gfxasm_descriptor::Descriptor;
 use gfxasm_metadata::{Kernel, entries, kernels, v2};
 use gfxasm_target::{Header, Os, Processor, TargetId, Version};

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use gfxasm_codeobj::ElfSection;
-use gfxasm_container::parallel::Spares;
 use gfxasm_isa::schema::Bits;
 use gfxasm_isa::{Flow, Instruction, Isa, Trait};
+use gfxasm_parallel::Spares;
 use gfxasm_syntax::text::hex_digits;
 use gfxasm_syntax::{Line, Printer, Text};
 

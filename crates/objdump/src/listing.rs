@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfSection, Printable};
-use gfxasm_container::parallel::{self, Spares};
 use gfxasm_isa::Isa;
+use gfxasm_parallel::{self as parallel, Spares};
 use gfxasm_target::{Header, Settings};
 
 use crate::code::{Code, Position, branch_targets};

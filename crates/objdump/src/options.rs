@@ -60,7 +60,7 @@ impl Options {
 
     /// A symbol's name as it is printed.
     pub(crate) fn symbol_name<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
-        match self.demangle.then(|| gfxasm_container::demangle(name)) {
+        match self.demangle.then(|| gfxasm_demangle::demangle(name)) {
             Some(Cow::Owned(demangled)) => shown(demangled.as_bytes()).into_owned().into(),
             _ => shown(name),
         }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use gfxasm_analysis::{Checker, Located, Options};
 use gfxasm_codeobj::{Elf, Printable};
-use gfxasm_container::{KernelPattern, demangle, parallel};
+use gfxasm_demangle::{KernelPattern, demangle};
 use gfxasm_flow::Function;
 use gfxasm_inspect::code::{Code, Target};
 use gfxasm_inspect::json::Json;
 use gfxasm_inspect::{Column, Summary, json};
 use gfxasm_isa::Isa;
 use gfxasm_objdump::SourceLines;
+use gfxasm_parallel as parallel;
 use gfxasm_target::Processor;
 
 use crate::graph::Graph;

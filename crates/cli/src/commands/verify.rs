@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use gfxasm_asm::{Product, Severity};
 use gfxasm_codeobj::{Elf, Printable};
-use gfxasm_container::parallel;
 use gfxasm_disasm::{Options, Report, disassemble};
+use gfxasm_parallel as parallel;
 use gfxasm_target::Processor;
 
 use crate::flags::{Choice, Jobs, parse_mcpu};

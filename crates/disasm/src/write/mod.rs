@@ -10,9 +10,9 @@ mod pieces;
 use std::io;
 use std::ops::Range;
 
-use gfxasm_container::parallel::{self, Spares};
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{Entry, Style};
+use gfxasm_parallel::{self as parallel, Spares};
 use gfxasm_syntax::{Printer, Text};
 
 use lines::{Lines, Wanted};

@@ -6,7 +6,7 @@ mod objects;
 mod pairing;
 mod report;
 
-use gfxasm_container::KernelPattern;
+use gfxasm_demangle::KernelPattern;
 
 pub use self::pairing::{Build, Group, compare};
 use crate::Column;

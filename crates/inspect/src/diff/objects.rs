@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use gfxasm_codeobj::consts::STT_OBJECT;
 use gfxasm_codeobj::{Error, Printable, Result};
-use gfxasm_container::parallel;
 use gfxasm_descriptor::Descriptor;
 use gfxasm_flow::{Function, instructions};
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Argument, Header, Kernel};
+use gfxasm_parallel as parallel;
 
 use super::lines::{self, Body};
 use super::pairing::HEAP_PER_BYTE;

@@ -5,7 +5,8 @@ use std::convert::Infallible;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use gfxasm_codeobj::{Error, Result};
-use gfxasm_container::{Container, Effort, Entry, Kind as Content, Loader, Object, function_names, parallel};
+use gfxasm_container::{Container, Effort, Entry, Kind as Content, Loader, Object, function_names};
+use gfxasm_parallel as parallel;
 
 use super::{Both, Change, Kind, Options, Status, objects};
 

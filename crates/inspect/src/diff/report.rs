@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gfxasm_container::demangle;
+use gfxasm_demangle::demangle;
 
 use super::{Both, Change, Group, Hunk, Kind, Status};
 use crate::json::Json;

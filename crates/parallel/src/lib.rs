@@ -1,5 +1,6 @@
 //! Work on several threads whose results arrive in order, so that output does not depend on the thread count.
 
+pub mod limits;
 mod spares;
 mod start;
 
@@ -10,7 +11,6 @@ use std::thread;
 
 pub use self::spares::Spares;
 use self::start::{affordable_threads, start};
-use crate::limits;
 
 /// How many jobs may wait for each thread, so that one long job does not idle the others.
 const QUEUE: usize = 8;

@@ -4,21 +4,23 @@
 //! in one pass with no tree: a back reference copies the text of what it refers to.
 
 mod expression;
+pub mod limits;
 mod name;
 mod pack;
+mod pattern;
 mod types;
 
 use std::borrow::Cow;
 
+pub use self::pattern::KernelPattern;
 use self::types::Type;
-use crate::limits;
 
 /// The C++ name for a symbol, or the symbol as it is. That may hold control characters: escape it for a terminal.
 pub fn demangle(symbol: &[u8]) -> Cow<'_, str> {
     demangled(symbol).map_or_else(|| String::from_utf8_lossy(symbol), Cow::Owned)
 }
 
-pub(crate) fn demangled(symbol: &[u8]) -> Option<String> {
+fn demangled(symbol: &[u8]) -> Option<String> {
     let rest = str::from_utf8(symbol.strip_prefix(b"_Z")?).ok()?;
     if rest.bytes().any(|byte| byte.is_ascii_control()) {
         return None;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::demangle::demangled;
+use crate::demangled;
 
 /// Globs with `*`, `?` and `[a-z]`, of which a name has to match one.
 #[derive(Clone, Debug)]
