@@ -120,14 +120,17 @@ fn check_overlap(bytes: &[u8], sections: &[ElfSection], segments: &[Segment]) ->
 }
 
 /// Reads names from one string table, within the limit on their total size.
-struct Names<'a> {
+struct NameReader<'a> {
     table: &'a [u8],
     budget: usize,
 }
 
-impl<'a> Names<'a> {
-    fn new(table: &'a [u8], file: &[u8]) -> Names<'a> {
-        Names { table, budget: file.len().saturating_mul(limits::NAME_FACTOR).saturating_add(limits::NAME_ALLOWANCE) }
+impl<'a> NameReader<'a> {
+    fn new(table: &'a [u8], file: &[u8]) -> NameReader<'a> {
+        NameReader {
+            table,
+            budget: file.len().saturating_mul(limits::NAME_FACTOR).saturating_add(limits::NAME_ALLOWANCE),
+        }
     }
 
     /// An offset outside the table gives the empty name.
@@ -182,7 +185,7 @@ impl<'a> Elf<'a> {
 
         let headers = section_headers(if header.sections_offset == 0 { 0 } else { count })?;
         let names = headers.clone().nth(names_index as usize).and_then(|names| slice(bytes, names.offset, names.size));
-        let mut names = Names::new(names.unwrap_or(&[]), bytes);
+        let mut names = NameReader::new(names.unwrap_or(&[]), bytes);
         let mut sections = Vec::with_capacity(headers.len());
         for (index, header) in (0..).zip(headers) {
             let name = names.at(header.name_offset)?;
@@ -264,7 +267,7 @@ impl<'a> Elf<'a> {
 
     /// The entries of a symbol table by ELF's numbers, so the null symbol comes first.
     pub fn symbols_in(&self, table: &ElfSection<'a>) -> Result<Vec<ElfSymbol<'a>>> {
-        let mut names = Names::new(self.section(table.link).map_or(&[], |strings| strings.data), self.bytes);
+        let mut names = NameReader::new(self.section(table.link).map_or(&[], |strings| strings.data), self.bytes);
         let large = self.sections.iter().find(|large| large.kind == SHT_SYMTAB_SHNDX && large.link == table.index);
         let large: &[[u8; 4]] = large.map_or(&[], |section| section.data.as_chunks().0);
         let mut symbols = Vec::with_capacity(table.data.len() / SymbolRecord::SIZE);

@@ -11,13 +11,13 @@ pub const HEADER_SIZE: usize = 60;
 /// Where a member's header has its size, in decimal.
 pub const SIZE_FIELD: Range<usize> = 48..58;
 
-pub struct Member<'a> {
+pub struct ArchiveMember<'a> {
     pub name: &'a [u8],
     pub header: usize,
     pub contents: Range<usize>,
 }
 
-impl Member<'_> {
+impl ArchiveMember<'_> {
     /// Whether this is a table of symbols or names, not a file.
     pub fn is_index(&self) -> bool {
         matches!(self.name, b"/" | b"//" | b"/SYM64/" | b"/<ECSYMBOLS>/") || self.name.starts_with(b"__.SYMDEF")
@@ -25,7 +25,7 @@ impl Member<'_> {
 }
 
 /// Every member, indexes included, up to the first that is damaged.
-pub fn members(archive: &[u8]) -> impl Iterator<Item = Result<Member<'_>>> {
+pub fn members(archive: &[u8]) -> impl Iterator<Item = Result<ArchiveMember<'_>>> {
     let mut header = MAGIC.len();
     let mut long_names: &[u8] = &[];
     std::iter::from_fn(move || {
@@ -45,7 +45,7 @@ pub fn members(archive: &[u8]) -> impl Iterator<Item = Result<Member<'_>>> {
     })
 }
 
-fn member_at<'a>(archive: &'a [u8], header: usize, long_names: &'a [u8]) -> Option<Member<'a>> {
+fn member_at<'a>(archive: &'a [u8], header: usize, long_names: &'a [u8]) -> Option<ArchiveMember<'a>> {
     let decimal = |digits: &[u8]| str::from_utf8(digits).ok()?.trim_end().parse::<usize>().ok();
     let fields = archive.get(header..header + HEADER_SIZE).filter(|fields| fields.ends_with(b"`\n"))?;
     let mut contents = range_in(archive, (header + HEADER_SIZE) as u64, decimal(&fields[SIZE_FIELD])? as u64)?;
@@ -61,7 +61,7 @@ fn member_at<'a>(archive: &'a [u8], header: usize, long_names: &'a [u8]) -> Opti
         },
         name => without_slash(name),
     };
-    Some(Member { name, header, contents })
+    Some(ArchiveMember { name, header, contents })
 }
 
 fn without_slash(name: &[u8]) -> &[u8] {

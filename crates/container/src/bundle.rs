@@ -8,30 +8,30 @@ use crate::{Error, Result, limits};
 pub const MAGIC: &[u8; 24] = b"__CLANG_OFFLOAD_BUNDLE__";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Row {
+pub struct BundleRow {
     pub id: Vec<u8>,
     pub offset: u64,
     pub size: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Table(pub Vec<Row>);
+pub struct BundleTable(pub Vec<BundleRow>);
 
-impl Row {
+impl BundleRow {
     pub fn end(&self) -> u64 {
         self.offset.saturating_add(self.size)
     }
 }
 
-impl Table {
-    pub fn read(mut bundle: impl Read) -> Result<Table> {
-        Table::read_rows(&mut bundle).map(Table).map_err(|error| match error.kind() {
+impl BundleTable {
+    pub fn read(mut bundle: impl Read) -> Result<BundleTable> {
+        BundleTable::read_rows(&mut bundle).map(BundleTable).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => Error::new("the bundle is truncated: it ends inside its table"),
             _ => Error::new(format!("the bundle is damaged: {error}")),
         })
     }
 
-    fn read_rows(bundle: &mut impl Read) -> io::Result<Vec<Row>> {
+    fn read_rows(bundle: &mut impl Read) -> io::Result<Vec<BundleRow>> {
         if &array(bundle)? != MAGIC {
             return Err(io::Error::other("it does not start with __CLANG_OFFLOAD_BUNDLE__"));
         }
@@ -44,7 +44,7 @@ impl Table {
             let (offset, size) = (number(bundle)?, number(bundle)?);
             let mut id = vec![0; within(number(bundle)?, limits::NAME_BYTES as u64, "bytes for an ID")? as usize];
             bundle.read_exact(&mut id)?;
-            Ok(Row { id, offset, size })
+            Ok(BundleRow { id, offset, size })
         };
         (0..count).map(row).collect()
     }
@@ -65,7 +65,7 @@ impl Table {
 
     /// Where the bundle ends, going by the entries that lie within `available` bytes.
     pub fn extent(&self, available: u64) -> u64 {
-        self.0.iter().map(Row::end).filter(|&end| end <= available).fold(self.size(), u64::max)
+        self.0.iter().map(BundleRow::end).filter(|&end| end <= available).fold(self.size(), u64::max)
     }
 }
 

@@ -8,7 +8,7 @@ use gfxasm_codeobj::{Elf, Place, Printable};
 use gfxasm_target::{Header, TargetId};
 
 use crate::fields::{u16_at, u32_at};
-use crate::{Compression, Error, Image};
+use crate::{Compression, Error, OffloadImage};
 
 /// The table of contents of any input, a lone code object included.
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ pub struct Container {
 /// One run of bytes in the file that holds entries.
 #[derive(Clone, Debug)]
 pub struct Package {
-    pub form: Form,
+    pub form: PackageForm,
     /// Where it lies in the file.
     pub range: Range<usize>,
     /// The archive member that holds it: its name and its place in the file.
@@ -30,12 +30,12 @@ pub struct Package {
 }
 
 #[derive(Clone, Debug)]
-pub enum Form {
+pub enum PackageForm {
     /// One entry with nothing around it.
     Bare,
     Bundle,
     Compressed(Compression),
-    OffloadBinary(Image),
+    OffloadBinary(OffloadImage),
     Unreadable,
 }
 
@@ -57,14 +57,14 @@ pub struct Entry {
 
 /// An entry with its contents.
 #[derive(Clone, Debug)]
-pub struct Object<'a> {
+pub struct LoadedEntry<'a> {
     pub entry: &'a Entry,
-    pub kind: Kind,
+    pub kind: Content,
     pub bytes: Cow<'a, [u8]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum Content {
     /// An ELF file for an AMD GPU.
     Code,
     Host,
@@ -77,13 +77,13 @@ pub enum Kind {
 impl Container {
     /// Whether the file is one code object and nothing else.
     pub fn is_bare(&self) -> bool {
-        matches!(&self.packages[..], [Package { form: Form::Bare, member: None, section: None, .. }])
+        matches!(&self.packages[..], [Package { form: PackageForm::Bare, member: None, section: None, .. }])
     }
 
     /// Where an entry lies in the file, unless it is compressed or unreadable.
     pub fn range_of(&self, entry: &Entry) -> Option<Range<usize>> {
         let package = &self.packages[entry.package];
-        if entry.damage.is_some() || matches!(package.form, Form::Compressed(_)) {
+        if entry.damage.is_some() || matches!(package.form, PackageForm::Compressed(_)) {
             return None;
         }
         let start = package.range.start + entry.offset as usize;
@@ -104,14 +104,14 @@ impl Container {
     }
 }
 
-impl Form {
+impl PackageForm {
     pub fn name(&self) -> &'static str {
         match self {
-            Form::Bare => "bare",
-            Form::Bundle => "bundle",
-            Form::Compressed(_) => "compressed bundle",
-            Form::OffloadBinary(_) => "offload binary",
-            Form::Unreadable => "unreadable",
+            PackageForm::Bare => "bare",
+            PackageForm::Bundle => "bundle",
+            PackageForm::Compressed(_) => "compressed bundle",
+            PackageForm::OffloadBinary(_) => "offload binary",
+            PackageForm::Unreadable => "unreadable",
         }
     }
 }
@@ -123,25 +123,25 @@ impl Entry {
     }
 }
 
-impl Kind {
-    pub(crate) fn of(entry: &Entry, bytes: &[u8]) -> Kind {
+impl Content {
+    pub(crate) fn of(entry: &Entry, bytes: &[u8]) -> Content {
         match bytes {
-            _ if is_code_object(bytes) => Kind::Code,
-            _ if entry.id.starts_with(b"host-") => Kind::Host,
-            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Kind::Bitcode,
-            [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..] => Kind::SpirV,
-            _ => Kind::Other,
+            _ if is_code_object(bytes) => Content::Code,
+            _ if entry.id.starts_with(b"host-") => Content::Host,
+            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Content::Bitcode,
+            [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..] => Content::SpirV,
+            _ => Content::Other,
         }
     }
 
     pub fn name(&self) -> &'static str {
         match self {
-            Kind::Code => "code",
-            Kind::Host => "host",
-            Kind::Bitcode => "bitcode",
-            Kind::SpirV => "spir-v",
-            Kind::Other => "other",
-            Kind::Unreadable(_) => "unreadable",
+            Content::Code => "code",
+            Content::Host => "host",
+            Content::Bitcode => "bitcode",
+            Content::SpirV => "spir-v",
+            Content::Other => "other",
+            Content::Unreadable(_) => "unreadable",
         }
     }
 }

@@ -20,7 +20,7 @@ pub enum Host<'a> {
     Coff(Coff<'a>),
 }
 
-pub struct Section<'a> {
+pub struct HostSection<'a> {
     pub number: u32,
     pub name: &'a [u8],
     /// None where the header points outside the file.
@@ -58,13 +58,13 @@ impl<'a> Host<'a> {
         Some(coff.map(Host::Coff).ok_or_else(|| Error::new("the PE/COFF file is truncated or damaged")))
     }
 
-    pub fn sections(&self) -> Vec<Section<'a>> {
+    pub fn sections(&self) -> Vec<HostSection<'a>> {
         match self {
             Host::Elf(elf) => {
                 let section = |section: &gfxasm_codeobj::ElfSection<'a>| {
                     let start = if section.data.is_empty() { 0 } else { section.offset as usize };
                     let contents = Some(start..start + section.data.len());
-                    Section { number: section.index, name: section.name, contents }
+                    HostSection { number: section.index, name: section.name, contents }
                 };
                 elf.sections.iter().map(section).collect()
             }
@@ -144,7 +144,7 @@ impl<'a> Coff<'a> {
         u32_at(self.bytes, self.field_offset(number, field)).unwrap_or_default()
     }
 
-    fn section(&self, number: u32) -> Section<'a> {
+    fn section(&self, number: u32) -> HostSection<'a> {
         let short = name_in(&self.bytes[self.field_offset(number, 0)..][..8], &[0]);
         let long = || {
             let offset: usize = str::from_utf8(short.strip_prefix(b"/")?).ok()?.parse().ok()?;
@@ -157,6 +157,6 @@ impl<'a> Coff<'a> {
         // Uninitialised data has a size, but no place in the file.
         let offset = self.field(number, RAW_OFFSET);
         let contents = range_in(self.bytes, offset.into(), if offset == 0 { 0 } else { size.into() });
-        Section { number, name: long().unwrap_or(short), contents }
+        HostSection { number, name: long().unwrap_or(short), contents }
     }
 }

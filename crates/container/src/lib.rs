@@ -17,11 +17,12 @@ mod replace;
 mod scan;
 mod selection;
 
+pub use self::{Content as Kind, EntryLoader as Loader, LoadedEntry as Object, PackageForm as Form};
 pub use compressed::{Compression, Method, expand_section};
-pub use entry::{Container, Entry, Form, Kind, Object, Package, function_names, target_of_code};
+pub use entry::{Container, Content, Entry, LoadedEntry, Package, PackageForm, function_names, target_of_code};
 pub use file::{FileBytes, FileId};
 pub use gfxasm_codeobj::{Error, Result};
-pub use load::{Effort, Loader};
-pub use offload_binary::Image;
+pub use load::{Effort, EntryLoader};
+pub use offload_binary::OffloadImage;
 pub use replace::{Placement, Replacement};
 pub use selection::Selection;

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use std::ops::Range;
 
 use crate::compressed::Expansion;
-use crate::{Compression, Container, Entry, Form, Kind, Object, Result};
+use crate::{Compression, Container, Content, Entry, LoadedEntry, PackageForm, Result};
 
 /// A compressed bundle up to this size is one job, so that several are expanded at once. A larger one is expanded by
 /// the calling thread, which hands out its entries.
@@ -25,14 +25,14 @@ pub struct Effort {
 }
 
 enum Job<'a, 'e> {
-    Loaded(Object<'a>),
+    Loaded(LoadedEntry<'a>),
     Bundle(&'e [&'a Entry]),
 }
 
 impl Container {
     /// Loads one entry. `file` is what the container was parsed from.
-    pub fn load<'a>(&'a self, file: &'a [u8], entry: &'a Entry) -> Object<'a> {
-        Loader::new(file).load(self, file, entry)
+    pub fn load<'a>(&'a self, file: &'a [u8], entry: &'a Entry) -> LoadedEntry<'a> {
+        EntryLoader::new(file).load(self, file, entry)
     }
 
     /// Gives `take` the result of `work` on each of `entries`, in their order.
@@ -41,12 +41,12 @@ impl Container {
         file: &'a [u8],
         entries: &[&'a Entry],
         effort: Effort,
-        work: impl Fn(Object<'a>) -> T + Sync,
+        work: impl Fn(LoadedEntry<'a>) -> T + Sync,
         mut take: impl FnMut(&'a Entry, T) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let heap = |entry: &Entry| if entry.damage.is_some() { 0 } else { entry.size as usize * effort.heap_per_byte };
         let expanded = |group: &[&Entry]| match self.packages[group[0].package].form {
-            Form::Compressed(compression) => compression.expanded_size,
+            PackageForm::Compressed(compression) => compression.expanded_size,
             _ => 0,
         };
         let groups = || entries.chunk_by(|one, next| one.package == next.package);
@@ -55,7 +55,7 @@ impl Container {
             let (work_heap, size) = (group.iter().map(|entry| heap(entry)).sum::<usize>(), expanded(group));
             let is_one_job = (1..=largest).contains(&size) && work_heap <= SMALL_WORK;
             let whole = is_one_job.then(|| (Job::Bundle(group), work_heap + 2 * size as usize));
-            let mut loader = Loader::new(file);
+            let mut loader = EntryLoader::new(file);
             let singles = if whole.is_some() { &[] } else { group }.iter().map(move |entry| {
                 let object = loader.load(self, file, entry);
                 let held = if let Cow::Owned(bytes) = &object.bytes { bytes.len() } else { 0 };
@@ -66,7 +66,7 @@ impl Container {
         let run = |job: Job<'a, '_>| match job {
             Job::Loaded(object) => vec![(object.entry, work(object))],
             Job::Bundle(group) => {
-                let mut loader = Loader::new(file);
+                let mut loader = EntryLoader::new(file);
                 group.iter().map(|&entry| (entry, work(loader.load(self, file, entry)))).collect()
             }
         };
@@ -76,29 +76,31 @@ impl Container {
 }
 
 /// Loads entries of one file, and expands a bundle only once if its entries come in order. `F` is the file's bytes.
-pub struct Loader<'f, F> {
+pub struct EntryLoader<'f, F> {
     file: F,
     /// With the index of its package.
     expansion: Option<(usize, Result<Expansion<'f>>)>,
 }
 
-impl<'f, F: AsRef<[u8]> + Clone + Send + 'f> Loader<'f, F> {
+impl<'f, F: AsRef<[u8]> + Clone + Send + 'f> EntryLoader<'f, F> {
     pub fn new(file: F) -> Self {
-        Loader { file, expansion: None }
+        EntryLoader { file, expansion: None }
     }
 
     /// `file` is the loader's file again, for the object to borrow from.
-    pub fn load<'a>(&mut self, container: &Container, file: &'a [u8], entry: &'a Entry) -> Object<'a> {
+    pub fn load<'a>(&mut self, container: &Container, file: &'a [u8], entry: &'a Entry) -> LoadedEntry<'a> {
         let package = &container.packages[entry.package];
         let bytes = match (&entry.damage, &package.form) {
             (Some(damage), _) => Err(damage.clone()),
             _ if entry.size == 0 => Ok(Cow::default()),
-            (_, Form::Compressed(compression)) => self.expand(*compression, &package.range, entry).map(Cow::Owned),
+            (_, PackageForm::Compressed(compression)) => {
+                self.expand(*compression, &package.range, entry).map(Cow::Owned)
+            }
             _ => Ok(Cow::Borrowed(&file[container.range_of(entry).unwrap_or_default()])),
         };
         match bytes {
-            Ok(bytes) => Object { entry, kind: Kind::of(entry, &bytes), bytes },
-            Err(error) => Object { entry, kind: Kind::Unreadable(error), bytes: Cow::default() },
+            Ok(bytes) => LoadedEntry { entry, kind: Content::of(entry, &bytes), bytes },
+            Err(error) => LoadedEntry { entry, kind: Content::Unreadable(error), bytes: Cow::default() },
         }
     }
 

@@ -17,7 +17,7 @@ const RECORD_SIZE: u64 = 40;
 
 /// What an offload binary says of its image.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Image {
+pub struct OffloadImage {
     pub kind: &'static str,
     pub producer: &'static str,
     pub triple: Vec<u8>,
@@ -26,11 +26,11 @@ pub struct Image {
 
 pub struct OffloadBinary {
     pub size: usize,
-    pub image: Image,
+    pub image: OffloadImage,
     pub contents: Range<usize>,
 }
 
-impl Image {
+impl OffloadImage {
     /// An ID in the manner of a bundle's.
     pub(crate) fn id(&self) -> Vec<u8> {
         [self.producer.as_bytes(), b"-", &self.triple, b"--", &self.arch].concat()
@@ -66,7 +66,7 @@ fn read_fields(bytes: &[u8]) -> Option<OffloadBinary> {
     };
     Some(OffloadBinary {
         size: bytes.len(),
-        image: Image { kind, producer, triple: string(b"triple\0"), arch: string(b"arch\0") },
+        image: OffloadImage { kind, producer, triple: string(b"triple\0"), arch: string(b"arch\0") },
         contents: range_in(bytes, u64_at(record, IMAGE_OFFSET)?, u64_at(record, IMAGE_SIZE)?)?,
     })
 }

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use crate::bundle::{self, Row, Table};
+use crate::bundle::{self, BundleRow, BundleTable};
 use crate::entry::{is_code_object, target_of_code, target_of_id};
 use crate::fields::{u16_at, u32_at, u64_at};
 use crate::host::Host;
-use crate::{Compression, Container, Entry, Error, Form, Package, Result, archive, compressed, limits, offload_binary};
+use crate::{
+    Compression, Container, Entry, Error, Package, PackageForm, Result, archive, compressed, limits, offload_binary,
+};
 
 /// A PE image keeps only eight characters of a name.
 const PACKAGE_SECTIONS: [&[u8]; 4] = [b".hip_fatbin", b".hip_fat", b".llvm.offloading", b".llvm.of"];
@@ -146,14 +148,15 @@ impl Scan<'_> {
     }
 
     /// Refuses a package whose entries would take far longer to go through than its size suggests.
-    fn check_work(&mut self, (form, size, rows): &(Form, usize, Vec<Row>)) -> Result<()> {
-        let size = if let Form::Compressed(compression) = form { compression.expanded_size } else { *size as u64 };
+    fn check_work(&mut self, (form, size, rows): &(PackageForm, usize, Vec<BundleRow>)) -> Result<()> {
+        let size =
+            if let PackageForm::Compressed(compression) = form { compression.expanded_size } else { *size as u64 };
         let loaded = || rows.iter().filter(|row| row.size != 0 && row.end() <= size);
         if loaded().map(|row| row.size).sum::<u64>() > limits::SHARING * size {
             let limit = limits::SHARING;
             return Err(Error::new(format!("the bundle's entries overlap (the limit is {limit} times its size)")));
         }
-        let Form::Compressed(_) = form else { return Ok(()) };
+        let PackageForm::Compressed(_) = form else { return Ok(()) };
         let rewinds = loaded().zip(loaded().skip(1)).filter(|(row, next)| next.offset < row.end());
         self.rewound += rewinds.clone().map(|(row, _)| row.end()).sum::<u64>();
         if rewinds.clone().count() > limits::REWINDS || (self.rewound > limits::REWOUND_BYTES && rewinds.count() > 0) {
@@ -167,8 +170,8 @@ impl Scan<'_> {
     }
 
     fn bare(&mut self, range: Range<usize>, id: &[u8]) -> Result<()> {
-        let row = Row { id: id.to_vec(), offset: 0, size: range.len() as u64 };
-        self.add(Form::Bare, range, vec![row])
+        let row = BundleRow { id: id.to_vec(), offset: 0, size: range.len() as u64 };
+        self.add(PackageForm::Bare, range, vec![row])
     }
 
     fn unreadable(&mut self, range: Range<usize>, error: Error) -> Result<()> {
@@ -176,15 +179,15 @@ impl Scan<'_> {
         if self.damaged > limits::DAMAGED_PACKAGES {
             return Err(Error::new(format!("more than {} parts are unreadable: {error}", limits::DAMAGED_PACKAGES)));
         }
-        let row = Row { id: Vec::new(), offset: 0, size: range.len() as u64 };
-        self.add(Form::Unreadable, range, vec![row])?;
+        let row = BundleRow { id: Vec::new(), offset: 0, size: range.len() as u64 };
+        self.add(PackageForm::Unreadable, range, vec![row])?;
         if let Some(entry) = self.container.entries.last_mut() {
             entry.damage = Some(error);
         }
         Ok(())
     }
 
-    fn add(&mut self, form: Form, range: Range<usize>, rows: Vec<Row>) -> Result<()> {
+    fn add(&mut self, form: PackageForm, range: Range<usize>, rows: Vec<BundleRow>) -> Result<()> {
         let Container { packages, entries } = &mut self.container;
         self.name_bytes += rows.iter().map(|row| row.id.len()).sum::<usize>();
         self.name_bytes += self.member.as_ref().map_or(0, |(name, _)| name.len());
@@ -194,7 +197,7 @@ impl Scan<'_> {
             return Err(Error::new(format!("too many entries (the limit is {count}, with {megabytes} MiB of names)")));
         }
         let (plain, available) = match form {
-            Form::Compressed(compression) => (None, compression.expanded_size),
+            PackageForm::Compressed(compression) => (None, compression.expanded_size),
             _ => (Some(&self.bytes[range.clone()]), range.len() as u64),
         };
         for row in rows {
@@ -209,7 +212,7 @@ impl Scan<'_> {
             let contents =
                 plain.filter(|_| damage.is_none()).map(|plain| &plain[row.offset as usize..][..row.size as usize]);
             let target = target_of_id(&row.id).or_else(|| target_of_code(contents?));
-            let Row { id, offset, size } = row;
+            let BundleRow { id, offset, size } = row;
             entries.push(Entry { number: entries.len(), package: packages.len(), id, target, offset, size, damage });
         }
         packages.push(Package { form, range, member: self.member.clone(), section: self.section.clone() });
@@ -218,24 +221,24 @@ impl Scan<'_> {
 }
 
 /// The form, size and entries of the package at the start of `bytes`.
-fn read_package(bytes: &[u8]) -> Result<(Form, usize, Vec<Row>)> {
+fn read_package(bytes: &[u8]) -> Result<(PackageForm, usize, Vec<BundleRow>)> {
     if bytes.starts_with(bundle::MAGIC) {
-        let table = Table::read(bytes)?;
+        let table = BundleTable::read(bytes)?;
         let mut size = table.extent(bytes.len() as u64) as usize;
         if table.0.iter().any(|row| row.end() > bytes.len() as u64) {
             // What is left of a cut entry belongs to this bundle.
             size += memchr::memmem::find(&bytes[size..], bundle::MAGIC).unwrap_or(bytes.len() - size);
         }
-        Ok((Form::Bundle, size, table.0))
+        Ok((PackageForm::Bundle, size, table.0))
     } else if bytes.starts_with(compressed::MAGIC) {
         let (compression, size) = Compression::read(bytes)?;
-        let table = Table::read(compression.expand(&bytes[..size])?)?;
-        Ok((Form::Compressed(compression), size, table.0))
+        let table = BundleTable::read(compression.expand(&bytes[..size])?)?;
+        Ok((PackageForm::Compressed(compression), size, table.0))
     } else if bytes.starts_with(offload_binary::MAGIC) {
         let binary = offload_binary::read(bytes)?;
         let Range { start, end } = binary.contents;
-        let row = Row { id: binary.image.id(), offset: start as u64, size: (end - start) as u64 };
-        Ok((Form::OffloadBinary(binary.image), binary.size, vec![row]))
+        let row = BundleRow { id: binary.image.id(), offset: start as u64, size: (end - start) as u64 };
+        Ok((PackageForm::OffloadBinary(binary.image), binary.size, vec![row]))
     } else {
         Err(Error::new("these bytes are neither a bundle nor padding"))
     }

@@ -5,7 +5,7 @@ use gfxasm_target::TargetId;
 use crate::entry::{function_names, target_of_code};
 use gfxasm_demangle::KernelPattern;
 
-use crate::{Container, Entry, Kind, Object};
+use crate::{Container, Content, Entry, LoadedEntry};
 
 /// The default chooses everything.
 #[derive(Clone, Debug, Default)]
@@ -36,15 +36,15 @@ impl Selection {
     }
 
     /// Whether a candidate is meant, now that it is loaded. One that cannot be read may be, so it stays.
-    pub fn admits(&self, container: &Container, object: &Object) -> bool {
-        if let Kind::Unreadable(_) = object.kind {
+    pub fn admits(&self, container: &Container, object: &LoadedEntry) -> bool {
+        if let Content::Unreadable(_) = object.kind {
             return true;
         }
         let device = self.device.filter(|_| self.chooses_by_device(container));
         let target = || object.entry.target.or_else(|| target_of_code(&object.bytes));
         let holds = |pattern: &KernelPattern| {
             let names = function_names(&object.bytes);
-            object.kind == Kind::Code && names.map_or(true, |mut names| names.any(|name| pattern.matches(name)))
+            object.kind == Content::Code && names.map_or(true, |mut names| names.any(|name| pattern.matches(name)))
         };
         device.is_none_or(|device| target().is_some_and(|target| target.runs_on(device)))
             && self.kernels.as_ref().is_none_or(holds)

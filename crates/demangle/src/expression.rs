@@ -1,6 +1,6 @@
 //! Expressions, as template arguments and `decltype` hold them.
 
-use super::Parser;
+use super::Demangler;
 
 pub struct Expression {
     pub text: String,
@@ -35,7 +35,7 @@ pub const OPERATORS: &[(&str, (&str, u8, u8))] = &[
 const CASTS: &[(&str, &str)] = &[("sc", "static"), ("dc", "dynamic"), ("cc", "const"), ("rc", "reinterpret")];
 const SUFFIXES: &[(&str, &str)] = &[("i", ""), ("j", "u"), ("l", "l"), ("m", "ul"), ("x", "ll"), ("y", "ull")];
 
-impl Parser<'_> {
+impl Demangler<'_> {
     pub fn expression(&mut self) -> Option<Expression> {
         let (text, looseness) = self.deeper(Self::any_expression)?;
         self.spend(text.len()).map(|()| Expression { text, looseness })

@@ -13,7 +13,7 @@ mod types;
 use std::borrow::Cow;
 
 pub use self::pattern::KernelPattern;
-use self::types::Type;
+use self::types::CppType;
 
 /// The C++ name for a symbol, or the symbol as it is. That may hold control characters: escape it for a terminal.
 pub fn demangle(symbol: &[u8]) -> Cow<'_, str> {
@@ -26,7 +26,7 @@ fn demangled(symbol: &[u8]) -> Option<String> {
         return None;
     }
     let budget = rest.len().saturating_mul(limits::DEMANGLING_FACTOR).min(limits::DEMANGLING_BYTES);
-    let mut parser = Parser { rest, budget, ..Parser::default() };
+    let mut parser = Demangler { rest, budget, ..Demangler::default() };
     let name = pack::first(&parser.encoding()?);
     match parser.rest {
         "" => Some(name),
@@ -36,12 +36,12 @@ fn demangled(symbol: &[u8]) -> Option<String> {
 
 /// Each method reads what it is named after, and gives None for what it does not understand.
 #[derive(Default)]
-struct Parser<'a> {
+struct Demangler<'a> {
     rest: &'a str,
     /// What `S_`, `S0_` and so on refer to.
-    substitutions: Vec<Type>,
+    substitutions: Vec<CppType>,
     /// What `T_`, `T0_` and so on refer to, by level of nesting.
-    template_levels: Vec<Vec<Type>>,
+    template_levels: Vec<Vec<CppType>>,
     /// The level whose missing parameters are a lambda's `auto`.
     lambda_level: Option<usize>,
     /// Whether a bare `>` would close a list of template arguments.
@@ -50,7 +50,7 @@ struct Parser<'a> {
     budget: usize,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Demangler<'a> {
     fn peek(&self) -> &'a [u8] {
         self.rest.as_bytes()
     }
@@ -149,7 +149,7 @@ impl<'a> Parser<'a> {
                 if this.eat("Q") { format!(" requires {}", this.expression()?.text) } else { String::new() };
             let space =
                 if result.as_ref().is_some_and(|result| pack::first(&result.right).is_empty()) { " " } else { "" };
-            let Type { left, right, .. } = result.unwrap_or_default();
+            let CppType { left, right, .. } = result.unwrap_or_default();
             Some(format!("{left}{space}{}({parameters}){right}{}{constraint}", name.text, name.qualifiers))
         })
     }

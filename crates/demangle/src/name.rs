@@ -1,9 +1,9 @@
 //! Names: plain, nested, and local to a function.
 
-use super::{Parser, expression, pack};
+use super::{Demangler, expression, pack};
 
 #[derive(Default)]
-pub struct Name {
+pub struct CppName {
     pub text: String,
     /// Those of a member function, which follow its parameters.
     pub qualifiers: String,
@@ -12,16 +12,17 @@ pub struct Name {
     pub has_no_result: bool,
 }
 
-impl Parser<'_> {
-    /// With `binds`, this is the symbol's own name: see [`Parser::arguments`].
-    pub fn name(&mut self, binds: bool) -> Option<Name> {
+impl Demangler<'_> {
+    /// With `binds`, this is the symbol's own name: see [`Demangler::arguments`].
+    pub fn name(&mut self, binds: bool) -> Option<CppName> {
         if self.eat("N") {
             return self.nested_name(binds);
         }
         if self.eat("Z") {
             return self.local_name(binds);
         }
-        let mut name = Name { text: self.eat_any(&[("St", "std")]).unwrap_or_default().to_owned(), ..Name::default() };
+        let mut name =
+            CppName { text: self.eat_any(&[("St", "std")]).unwrap_or_default().to_owned(), ..CppName::default() };
         if !self.rest.starts_with('S') {
             self.push_part(&mut name, binds)?;
             if !self.rest.starts_with('I') {
@@ -32,12 +33,12 @@ impl Parser<'_> {
             name.text = self.substitution()?.text();
         }
         name.text += &self.arguments(binds)?;
-        Some(Name { is_template: true, ..name })
+        Some(CppName { is_template: true, ..name })
     }
 
-    fn nested_name(&mut self, binds: bool) -> Option<Name> {
+    fn nested_name(&mut self, binds: bool) -> Option<CppName> {
         let qualifiers = self.qualifiers() + self.eat_any(&[("R", " &"), ("O", " &&")]).unwrap_or_default();
-        let mut name = Name { qualifiers, ..Name::default() };
+        let mut name = CppName { qualifiers, ..CppName::default() };
         if self.eat("St") {
             name.text = "std".to_owned();
         } else if self.rest.starts_with('S') {
@@ -60,11 +61,11 @@ impl Parser<'_> {
         }
     }
 
-    fn local_name(&mut self, binds: bool) -> Option<Name> {
+    fn local_name(&mut self, binds: bool) -> Option<CppName> {
         let function = self.encoding()?;
         self.expect("E")?;
         let mut name = match self.eat("s") {
-            true => Name { text: "string literal".to_owned(), ..Name::default() },
+            true => CppName { text: "string literal".to_owned(), ..CppName::default() },
             false => {
                 if self.eat("d") {
                     self.index(10)?;
@@ -83,7 +84,7 @@ impl Parser<'_> {
     }
 
     /// Adds one unqualified name.
-    fn push_part(&mut self, name: &mut Name, binds: bool) -> Option<()> {
+    fn push_part(&mut self, name: &mut CppName, binds: bool) -> Option<()> {
         // Internal linkage is not shown.
         self.eat("L");
         name.has_no_result = matches!(self.peek(), [b'C' | b'D', ..] | [b'c', b'v', ..]);

@@ -1,17 +1,17 @@
 //! Types and template arguments.
 
-use super::{Parser, pack};
+use super::{Demangler, pack};
 
 /// A type's text in two parts, between which a declarator goes: `int (*` and `)[4]`.
 #[derive(Clone, Default)]
-pub struct Type {
+pub struct CppType {
     pub left: String,
     pub right: String,
-    shape: Shape,
+    shape: Declarator,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Shape {
+enum Declarator {
     #[default]
     Plain,
     Array,
@@ -35,13 +35,13 @@ const STANDARD: &[(&str, &str)] = &[
     ("So", "std::ostream"), ("Sd", "std::iostream"),
 ];
 
-impl From<String> for Type {
-    fn from(left: String) -> Type {
-        Type { left, ..Type::default() }
+impl From<String> for CppType {
+    fn from(left: String) -> CppType {
+        CppType { left, ..CppType::default() }
     }
 }
 
-impl Type {
+impl CppType {
     pub fn text(self) -> String {
         self.left + &self.right
     }
@@ -51,26 +51,26 @@ impl Type {
     }
 
     /// Readies the type for a `*` or `&`, which needs brackets to bind to an array or a function.
-    fn pointed_to(mut self) -> Type {
-        if self.shape != Shape::Plain {
-            self.left += if self.shape == Shape::Array { " (" } else { "(" };
+    fn pointed_to(mut self) -> CppType {
+        if self.shape != Declarator::Plain {
+            self.left += if self.shape == Declarator::Array { " (" } else { "(" };
             self.right.insert(0, ')');
         }
-        Type { shape: Shape::Plain, ..self }
+        CppType { shape: Declarator::Plain, ..self }
     }
 
-    fn followed_by(mut self, text: &str) -> Type {
+    fn followed_by(mut self, text: &str) -> CppType {
         self.left += text;
         self
     }
 }
 
-impl Parser<'_> {
+impl Demangler<'_> {
     pub fn type_text(&mut self) -> Option<String> {
-        self.any_type().map(Type::text)
+        self.any_type().map(CppType::text)
     }
 
-    pub fn any_type(&mut self) -> Option<Type> {
+    pub fn any_type(&mut self) -> Option<CppType> {
         if let Some(name) = self.eat_any(BUILT_IN) {
             return Some(name.to_owned().into());
         }
@@ -88,13 +88,13 @@ impl Parser<'_> {
         self.remember(whole)
     }
 
-    pub fn remember(&mut self, new: Type) -> Option<Type> {
+    pub fn remember(&mut self, new: CppType) -> Option<CppType> {
         self.spend(new.size())?;
         self.substitutions.push(new.clone());
         Some(new)
     }
 
-    pub fn substitution(&mut self) -> Option<Type> {
+    pub fn substitution(&mut self) -> Option<CppType> {
         if let Some(name) = self.eat_any(STANDARD) {
             return Some(name.to_owned().into());
         }
@@ -104,7 +104,7 @@ impl Parser<'_> {
         self.spend(known.size()).map(|()| known)
     }
 
-    fn compound_type(&mut self) -> Option<Type> {
+    fn compound_type(&mut self) -> Option<CppType> {
         let unqualified = self.rest.trim_start_matches(['r', 'V', 'K']).as_bytes();
         if matches!(unqualified, [b'F', ..] | [b'D', b'o' | b'O', ..]) {
             return self.function_type();
@@ -140,11 +140,11 @@ impl Parser<'_> {
             _ if self.eat("A") => {
                 let (size, element) = (self.dimension()?, self.any_type()?);
                 let inner = element.right.trim_start_matches(' ');
-                Type { right: format!(" [{size}]{inner}"), shape: Shape::Array, ..element }
+                CppType { right: format!(" [{size}]{inner}"), shape: Declarator::Array, ..element }
             }
             _ if self.eat("M") => {
                 let (class, member) = (self.type_text()?, self.any_type()?);
-                let space = if member.shape == Shape::Plain { " " } else { "" };
+                let space = if member.shape == Declarator::Plain { " " } else { "" };
                 member.pointed_to().followed_by(&format!("{space}{class}::*"))
             }
             _ => {
@@ -159,7 +159,7 @@ impl Parser<'_> {
         Some(pack::expand(pattern))
     }
 
-    fn reference(&mut self, is_rvalue: bool) -> Option<Type> {
+    fn reference(&mut self, is_rvalue: bool) -> Option<CppType> {
         let mut target = self.any_type()?.pointed_to();
         match pack::ends_with_pack(&target.left) {
             true => target.left.push(if is_rvalue { pack::RVALUE } else { pack::LVALUE }),
@@ -182,7 +182,7 @@ impl Parser<'_> {
     }
 
     /// All the qualifiers together make one substitution. An address space is a vendor's qualifier.
-    fn qualified_type(&mut self) -> Option<Type> {
+    fn qualified_type(&mut self) -> Option<CppType> {
         if self.eat("U") {
             let (name, arguments) = (self.identifier()?, self.optional_arguments()?);
             return Some(format!("{} {name}{arguments}", self.deeper(Self::qualified_type)?.text()).into());
@@ -191,7 +191,7 @@ impl Parser<'_> {
         Some(self.any_type()?.followed_by(&qualifiers))
     }
 
-    fn function_type(&mut self) -> Option<Type> {
+    fn function_type(&mut self) -> Option<CppType> {
         let qualifiers = self.qualifiers();
         let exceptions = match self.eat("DO") {
             true => format!(" noexcept({})", self.list(Self::at_end, |this| Some(this.expression()?.text))?),
@@ -203,10 +203,10 @@ impl Parser<'_> {
         let parameters = self.parameters(|this| matches!(this.peek(), [b'E', ..] | [b'R' | b'O', b'E', ..]))?;
         let reference = self.eat_any(&[("E", ""), ("RE", " &"), ("OE", " &&")])?;
         let right = format!("({parameters}){}{qualifiers}{reference}{exceptions}", result.right);
-        Some(Type { left: result.left + " ", right, shape: Shape::Function })
+        Some(CppType { left: result.left + " ", right, shape: Declarator::Function })
     }
 
-    pub fn template_parameter(&mut self) -> Option<Type> {
+    pub fn template_parameter(&mut self) -> Option<CppType> {
         self.expect("T")?;
         let level = if self.eat("L") { self.index(10)? } else { 0 };
         let index = self.index(10)?;
@@ -246,7 +246,7 @@ impl Parser<'_> {
     }
 
     /// One argument's text, and what a parameter that is bound to it stands for.
-    pub fn argument(&mut self) -> Option<(String, Type)> {
+    pub fn argument(&mut self) -> Option<(String, CppType)> {
         let value = match self.peek() {
             [b'L', ..] => self.expression()?.text.into(),
             [b'T', b'y' | b'n' | b'k' | b't' | b'p', ..] => {
@@ -266,7 +266,7 @@ impl Parser<'_> {
                 }
                 let left = pack::of(elements.iter().map(|element| &element.left));
                 let right = pack::of(elements.iter().map(|element| &element.right));
-                return Some((list, Type { left, right, shape: Shape::Plain }));
+                return Some((list, CppType { left, right, shape: Declarator::Plain }));
             }
             _ => self.any_type()?,
         };

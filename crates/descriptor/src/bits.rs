@@ -2,14 +2,14 @@
 
 /// At most 64 bits, which lie within eight consecutive bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Bits {
+pub struct BitRange {
     pub offset: u16,
     pub width: u8,
 }
 
-impl Bits {
-    pub const fn new(offset: u16, width: u8) -> Bits {
-        Bits { offset, width }
+impl BitRange {
+    pub const fn new(offset: u16, width: u8) -> BitRange {
+        BitRange { offset, width }
     }
 
     /// The largest value.
@@ -41,13 +41,13 @@ impl Bits {
 }
 
 /// The runs of set bits in `mask`, split where a 32-bit word ends.
-pub(crate) fn runs(mask: &[u8]) -> Vec<Bits> {
+pub(crate) fn runs(mask: &[u8]) -> Vec<BitRange> {
     let mut runs = Vec::new();
     for start in (0..mask.len() as u16 * 8).step_by(32) {
-        let mut word = Bits::new(start, 32).get(mask);
+        let mut word = BitRange::new(start, 32).get(mask);
         while word != 0 {
             let low = word.trailing_zeros();
-            let run = Bits::new(start + low as u16, (word >> low).trailing_ones() as u8);
+            let run = BitRange::new(start + low as u16, (word >> low).trailing_ones() as u8);
             word &= !(run.max() << low);
             runs.push(run);
         }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use gfxasm_target::{Processor, Wave};
 
-use crate::{Bits, Field, Role};
+use crate::{BitRange, Field, FieldRole};
 
 pub(crate) const SGPR_GRANULE: u64 = 8;
 pub(crate) const ACCUM_GRANULE: u64 = 4;
@@ -24,7 +24,7 @@ impl Descriptor {
     /// What a descriptor's symbol has after its kernel's name.
     pub const SUFFIX: &[u8] = b".kd";
     /// The distance from the descriptor to the kernel's first instruction.
-    pub const ENTRY: Bits = Bits::new(128, 64);
+    pub const ENTRY: BitRange = BitRange::new(128, 64);
 
     /// The descriptor in a symbol's bytes.
     pub fn at(address: u64, bytes: &[u8]) -> Result<Descriptor, Unusable> {
@@ -93,14 +93,14 @@ impl Descriptor {
                 Field::AccumOffset => self.accum_offset(processor)?,
                 _ => self.get(field),
             };
-            (field.role() != Role::Reserve && (field.is_directive() || value != 0)).then_some((field, value))
+            (field.role() != FieldRole::Reserve && (field.is_directive() || value != 0)).then_some((field, value))
         })
     }
 }
 
 pub(crate) fn implied_user_sgprs(processor: Processor, value: impl Fn(Field) -> u64) -> u64 {
     let taken = |field: Field| match field.role() {
-        Role::Early(each @ 1..) if field.is_on(processor) => u64::from(each) * value(field),
+        FieldRole::Early(each @ 1..) if field.is_on(processor) => u64::from(each) * value(field),
         _ => 0,
     };
     // The inputs come first.

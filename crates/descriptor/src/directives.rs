@@ -4,10 +4,10 @@ use gfxasm_target::resources::SpecialSgprs;
 use gfxasm_target::{Processor, Settings, Wave};
 
 use crate::descriptor::{ACCUM_GRANULE, SGPR_GRANULE, implied_user_sgprs};
-use crate::{Descriptor, Field, Role};
+use crate::{Descriptor, Field, FieldRole};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Slot {
+enum DirectiveSlot {
     Absent,
     /// Given, but without a value until the end of assembly.
     Late,
@@ -15,37 +15,37 @@ enum Slot {
 }
 
 #[derive(Clone, Debug)]
-pub struct Directives([Slot; Field::ALL.len()]);
+pub struct Directives([DirectiveSlot; Field::ALL.len()]);
 
 /// What is wrong with a block as a whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct DirectiveFault {
     /// The directive to change. The block may lack it.
     pub field: Field,
     pub message: String,
 }
 
-fn fault<T>(field: Field, message: String) -> Result<T, Fault> {
-    Err(Fault { field, message })
+fn fault<T>(field: Field, message: String) -> Result<T, DirectiveFault> {
+    Err(DirectiveFault { field, message })
 }
 
 impl Default for Directives {
     fn default() -> Directives {
-        Directives([Slot::Absent; Field::ALL.len()])
+        Directives([DirectiveSlot::Absent; Field::ALL.len()])
     }
 }
 
 impl Directives {
     pub fn has(&self, field: Field) -> bool {
-        self.0[field as usize] != Slot::Absent
+        self.0[field as usize] != DirectiveSlot::Absent
     }
 
     /// Records a directive whose value comes later, through [`Directives::set`].
     pub fn set_late(&mut self, field: Field) -> Result<(), String> {
-        if matches!(field.role(), Role::Early(_)) || field == Field::ReserveXnackMask {
+        if matches!(field.role(), FieldRole::Early(_)) || field == Field::ReserveXnackMask {
             return Err(format!("`.amdhsa_{}` needs a value that is known at this line", field.name()));
         }
-        self.0[field as usize] = Slot::Late;
+        self.0[field as usize] = DirectiveSlot::Late;
         Ok(())
     }
 
@@ -53,8 +53,8 @@ impl Directives {
         let most = match field {
             // These are judged with the rest of the block.
             Field::UserSgprCount | Field::WideUserSgprCount => u32::MAX.into(),
-            _ if field.role() == Role::Granules => i64::MAX as u64,
-            _ if field.role() == Role::Reserve => 1,
+            _ if field.role() == FieldRole::Granules => i64::MAX as u64,
+            _ if field.role() == FieldRole::Reserve => 1,
             Field::PreloadLength => most_preloaded(settings.processor()),
             _ => field.bits().max(),
         };
@@ -76,16 +76,16 @@ impl Directives {
     }
 
     pub(crate) fn put(&mut self, field: Field, value: u64) {
-        self.0[field as usize] = Slot::Known(value);
+        self.0[field as usize] = DirectiveSlot::Known(value);
     }
 
     /// A directive's value or its default, unless the value is still to come.
     #[inline]
     pub fn value(&self, field: Field, settings: &Settings) -> Option<u64> {
         match self.0[field as usize] {
-            Slot::Known(value) => Some(value),
-            Slot::Late => None,
-            Slot::Absent => Some(self.default_of(field, settings)),
+            DirectiveSlot::Known(value) => Some(value),
+            DirectiveSlot::Late => None,
+            DirectiveSlot::Absent => Some(self.default_of(field, settings)),
         }
     }
 
@@ -126,7 +126,7 @@ impl Directives {
         Some(self.value(Field::NextFreeSgpr, settings)?.max(self.least_sgprs(settings)))
     }
 
-    /// What a [`Role::Granules`] field stores, if that is known.
+    /// What a [`FieldRole::Granules`] field stores, if that is known.
     pub fn granules(&self, field: Field, settings: &Settings) -> Option<u64> {
         let processor = settings.processor();
         let (count, granule) = match field {
@@ -142,7 +142,7 @@ impl Directives {
     }
 
     /// Checks the complete block, as far as its values are known.
-    pub fn check(&self, settings: &Settings) -> Result<(), Fault> {
+    pub fn check(&self, settings: &Settings) -> Result<(), DirectiveFault> {
         self.require(Field::NextFreeVgpr)?;
         self.require(Field::NextFreeSgpr)?;
         self.check_sgprs(settings)?;
@@ -152,11 +152,11 @@ impl Directives {
         self.check_shared_vgprs(settings)
     }
 
-    fn require(&self, field: Field) -> Result<(), Fault> {
+    fn require(&self, field: Field) -> Result<(), DirectiveFault> {
         if self.has(field) { Ok(()) } else { fault(field, format!("the descriptor lacks `.amdhsa_{}`", field.name())) }
     }
 
-    fn check_sgprs(&self, settings: &Settings) -> Result<(), Fault> {
+    fn check_sgprs(&self, settings: &Settings) -> Result<(), DirectiveFault> {
         let most = self.most_numbered_sgprs(settings);
         match self.numbered_sgprs(settings) {
             Some(count) if count > most && !settings.processor().is_at_least(10, 0) => fault(
@@ -176,7 +176,7 @@ impl Directives {
         processor.addressable_sgprs() - if specials_count { self.extra_sgprs(settings).unwrap_or(0) } else { 0 }
     }
 
-    fn check_fit(&self, field: Field, settings: &Settings) -> Result<(), Fault> {
+    fn check_fit(&self, field: Field, settings: &Settings) -> Result<(), DirectiveFault> {
         let (Some(value), Some(granules)) = (self.value(field, settings), self.granules(field, settings)) else {
             return Ok(());
         };
@@ -194,7 +194,7 @@ impl Directives {
         }
     }
 
-    fn check_user_sgprs(&self, settings: &Settings) -> Result<(), Fault> {
+    fn check_user_sgprs(&self, settings: &Settings) -> Result<(), DirectiveFault> {
         let field = Field::user_sgpr_count(settings.processor());
         let (count, implied, most) = (self.early(field, settings), self.implied(settings), field.bits().max());
         if count < implied {
@@ -218,7 +218,7 @@ impl Directives {
         Ok(())
     }
 
-    fn check_accum_offset(&self, settings: &Settings) -> Result<(), Fault> {
+    fn check_accum_offset(&self, settings: &Settings) -> Result<(), DirectiveFault> {
         if !Field::AccumOffset.is_on(settings.processor()) {
             return Ok(());
         }
@@ -233,10 +233,10 @@ impl Directives {
         }
     }
 
-    fn check_shared_vgprs(&self, settings: &Settings) -> Result<(), Fault> {
+    fn check_shared_vgprs(&self, settings: &Settings) -> Result<(), DirectiveFault> {
         let field = Field::SharedVgprCount;
         let shared = self.early(field, settings);
-        if shared != 0 && self.0[Field::Wave32 as usize] == Slot::Known(1) {
+        if shared != 0 && self.0[Field::Wave32 as usize] == DirectiveSlot::Known(1) {
             return fault(field, "`.amdhsa_shared_vgpr_count` is for wave64 only".into());
         }
         if 2 * shared + self.granules(Field::NextFreeVgpr, settings).unwrap_or(0) > 63 {
@@ -249,13 +249,13 @@ impl Directives {
     }
 
     /// The bytes, with an entry offset of zero. Values that are still to come count as zero.
-    pub fn encode(&self, settings: &Settings) -> Result<Descriptor, Fault> {
+    pub fn encode(&self, settings: &Settings) -> Result<Descriptor, DirectiveFault> {
         let mut bytes = [0; Descriptor::SIZE];
         for field in Field::of(settings.processor()) {
             let stored = match field.role() {
-                Role::Plain | Role::Early(_) => self.value(field, settings),
-                Role::Granules => self.check_fit(field, settings).map(|()| self.granules(field, settings))?,
-                Role::Reserve | Role::Shown | Role::Hidden => None,
+                FieldRole::Plain | FieldRole::Early(_) => self.value(field, settings),
+                FieldRole::Granules => self.check_fit(field, settings).map(|()| self.granules(field, settings))?,
+                FieldRole::Reserve | FieldRole::Shown | FieldRole::Hidden => None,
             };
             if let Some(stored @ 1..) = stored {
                 field.bits().set(&mut bytes, stored);

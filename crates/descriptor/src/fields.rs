@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use gfxasm_target::{Processor, Settings, Wave};
 
-use crate::Bits;
+use crate::BitRange;
 
 const RSRC3: u16 = 352;
 const RSRC1: u16 = 384;
@@ -14,7 +14,7 @@ const PRELOAD: u16 = 464;
 
 /// How a field relates to its directive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum FieldRole {
     /// The bits hold the directive's value.
     Plain,
     /// The same, but the value must be known where it stands. Each unit of it takes this many user SGPRs.
@@ -41,8 +41,8 @@ enum On {
     OwnScratch(u8),
 }
 
+use FieldRole::{Early, Granules, Hidden, Plain, Reserve, Shown};
 use On::{ArchitectedScratch, Generations, OwnScratch, Preload, UnifiedVgprs};
-use Role::{Early, Granules, Hidden, Plain, Reserve, Shown};
 
 const ALL: On = since(0);
 
@@ -50,10 +50,10 @@ const fn since(generation: u8) -> On {
     Generations(generation, u8::MAX)
 }
 
-struct Row {
+struct FieldRow {
     name: &'static str,
-    bits: Bits,
-    role: Role,
+    bits: BitRange,
+    role: FieldRole,
     on: On,
 }
 
@@ -68,7 +68,7 @@ macro_rules! fields {
             pub const ALL: &[Field] = &[$(Field::$field),*];
         }
 
-        static ROWS: &[Row] = &[$(Row { name: $name, bits: Bits::new($offset, $width), role: $role, on: $on }),*];
+        static ROWS: &[FieldRow] = &[$(FieldRow { name: $name, bits: BitRange::new($offset, $width), role: $role, on: $on }),*];
     };
 }
 
@@ -183,7 +183,7 @@ impl Field {
         if Field::UserSgprCount.is_on(processor) { Field::UserSgprCount } else { Field::WideUserSgprCount }
     }
 
-    fn row(self) -> &'static Row {
+    fn row(self) -> &'static FieldRow {
         &ROWS[self as usize]
     }
 
@@ -202,11 +202,11 @@ impl Field {
         }
     }
 
-    pub fn bits(self) -> Bits {
+    pub fn bits(self) -> BitRange {
         self.row().bits
     }
 
-    pub fn role(self) -> Role {
+    pub fn role(self) -> FieldRole {
         self.row().role
     }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use gfxasm_target::{Processor, Settings, Wave};
 
 use crate::note::write_notes;
-use crate::{Bits, Note};
+use crate::{BitRange, DescriptorNote};
 
 const RSRC1: u16 = 48 * 8;
 const RSRC2: u16 = 52 * 8;
@@ -16,15 +16,15 @@ pub struct Member {
     pub name: &'static str,
     /// An older name, or nothing.
     alias: &'static str,
-    pub bits: Bits,
+    pub bits: BitRange,
 }
 
 const fn bytes(name: &'static str, alias: &'static str, offset: u16, size: u8) -> Member {
-    Member { name, alias, bits: Bits::new(offset * 8, size * 8) }
+    Member { name, alias, bits: BitRange::new(offset * 8, size * 8) }
 }
 
 const fn bits(name: &'static str, alias: &'static str, offset: u16, width: u8) -> Member {
-    Member { name, alias, bits: Bits::new(offset, width) }
+    Member { name, alias, bits: BitRange::new(offset, width) }
 }
 
 /// In the order in which compilers write them.
@@ -150,7 +150,7 @@ pub struct KernelCode(pub [u8; KernelCode::SIZE]);
 
 impl KernelCode {
     pub const SIZE: usize = 256;
-    pub const SECOND_REGISTER: Bits = Bits::new(RSRC2, 32);
+    pub const SECOND_REGISTER: BitRange = BitRange::new(RSRC2, 32);
 
     /// What an empty block gives.
     pub fn new(settings: &Settings) -> KernelCode {
@@ -194,7 +194,7 @@ impl KernelCode {
     }
 
     pub fn set(&mut self, member: &Member, value: i64) -> Result<(), String> {
-        let Bits { width, .. } = member.bits;
+        let BitRange { width, .. } = member.bits;
         let fits_signed = width >= 8 && !member.is_in_register() && value >> (width - 1) == -1;
         if value as u64 > member.bits.max() && !fits_signed {
             return Err(format!("{value} is out of range: `{}` takes 0 to {}", member.name, member.bits.max()));
@@ -230,9 +230,9 @@ impl KernelCode {
     }
 }
 
-impl Note {
+impl DescriptorNote {
     /// Reads a note of an `.amd_kernel_code_t` block.
-    pub fn of_kernel_code(text: &[u8]) -> Result<Note, String> {
-        Note::parse(text, KernelCode::SIZE, |name| Member::named(name.as_bytes()).map(|member| member.bits))
+    pub fn of_kernel_code(text: &[u8]) -> Result<DescriptorNote, String> {
+        DescriptorNote::parse(text, KernelCode::SIZE, |name| Member::named(name.as_bytes()).map(|member| member.bits))
     }
 }

@@ -8,9 +8,13 @@ pub mod kernel_code;
 mod note;
 mod print;
 
-pub use bits::{Bits, push_decimal};
+pub use self::{
+    BitRange as Bits, BlockStyle as Style, DescriptorNote as Note, DirectiveFault as Fault, EntryPoint as Entry,
+    FieldRole as Role,
+};
+pub use bits::{BitRange, push_decimal};
 pub use descriptor::{Descriptor, Unusable};
-pub use directives::{Directives, Fault};
-pub use fields::{Field, Role};
-pub use note::{Note, note_text};
-pub use print::{Entry, Style};
+pub use directives::{DirectiveFault, Directives};
+pub use fields::{Field, FieldRole};
+pub use note::{DescriptorNote, note_text};
+pub use print::{BlockStyle, EntryPoint};

@@ -5,13 +5,13 @@
 
 use std::io::Write;
 
-use crate::bits::{Bits, runs};
+use crate::bits::{BitRange, runs};
 
 const MARK: &str = "; gfxasm:";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Note {
-    bits: Bits,
+pub struct DescriptorNote {
+    bits: BitRange,
     value: u64,
     instead_of: u64,
 }
@@ -27,16 +27,20 @@ fn number(word: &str) -> Option<u64> {
 }
 
 /// `bits[HIGH:LOW]` within one 32-bit word of a record of `size` bytes.
-fn bit_range(name: &str, size: usize) -> Option<Bits> {
+fn bit_range(name: &str, size: usize) -> Option<BitRange> {
     let (high, low) = name.strip_prefix("bits[")?.strip_suffix(']')?.split_once(':')?;
     let (high, low): (u16, u16) = (high.parse().ok()?, low.parse().ok()?);
     (low <= high && low / 32 == high / 32 && usize::from(high) < size * 8)
-        .then(|| Bits::new(low, (high - low + 1) as u8))
+        .then(|| BitRange::new(low, (high - low + 1) as u8))
 }
 
-impl Note {
+impl DescriptorNote {
     /// Reads the text after the mark, for a record of `size` bytes whose fields `named` knows.
-    pub(crate) fn parse(text: &[u8], size: usize, named: impl Fn(&str) -> Option<Bits>) -> Result<Note, String> {
+    pub(crate) fn parse(
+        text: &[u8],
+        size: usize,
+        named: impl Fn(&str) -> Option<BitRange>,
+    ) -> Result<DescriptorNote, String> {
         let text = String::from_utf8_lossy(text);
         let words: Vec<&str> = text.split('(').next().unwrap_or_default().split_whitespace().collect();
         let (name, value, instead_of) = match words[..] {
@@ -50,7 +54,7 @@ impl Note {
             let value = number(word).filter(|&value| value <= bits.max());
             value.ok_or_else(|| format!("`{name}` takes 0 to {}, not `{}`", bits.max(), word.escape_debug()))
         };
-        Ok(Note { bits, value: fitting(value)?, instead_of: fitting(instead_of)? })
+        Ok(DescriptorNote { bits, value: fitting(value)?, instead_of: fitting(instead_of)? })
     }
 
     pub fn apply(self, record: &mut [u8]) {
@@ -70,7 +74,7 @@ pub(crate) fn write_notes(
     indent: &str,
     given: &[u8],
     wanted: &[u8],
-    fields: impl Iterator<Item = (&'static str, Bits, &'static str)>,
+    fields: impl Iterator<Item = (&'static str, BitRange, &'static str)>,
 ) {
     if given == wanted {
         return;

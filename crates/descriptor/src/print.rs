@@ -8,10 +8,10 @@ use crate::bits::push_decimal;
 use crate::descriptor::{ACCUM_GRANULE, SGPR_GRANULE};
 use crate::directives::most_preloaded;
 use crate::note::{start_note, write_notes};
-use crate::{Descriptor, Directives, Field, Note, Role};
+use crate::{Descriptor, DescriptorNote, Directives, Field, FieldRole};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
+pub enum BlockStyle {
     /// In the compiler's order, for editing.
     Source,
     /// As llvm-objdump has it, wherever that assembles back.
@@ -20,7 +20,7 @@ pub enum Style {
 
 /// Where a descriptor says that its code is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entry<'a> {
+pub enum EntryPoint<'a> {
     /// At the symbol with the kernel's name.
     Kernel,
     /// At another label, spelled as source.
@@ -29,42 +29,42 @@ pub enum Entry<'a> {
     Offset,
 }
 
-impl Note {
+impl DescriptorNote {
     /// Reads a note of an `.amdhsa_kernel` block.
-    pub fn of_descriptor(text: &[u8], processor: Processor) -> Result<Note, String> {
-        Note::parse(text, Descriptor::SIZE, |name| {
+    pub fn of_descriptor(text: &[u8], processor: Processor) -> Result<DescriptorNote, String> {
+        DescriptorNote::parse(text, Descriptor::SIZE, |name| {
             stored_fields(processor).find(|field| field.stored_name() == name).map(Field::bits)
         })
     }
 }
 
 fn stored_fields(processor: Processor) -> impl Iterator<Item = Field> {
-    Field::of(processor).filter(|field| field.role() != Role::Reserve)
+    Field::of(processor).filter(|field| field.role() != FieldRole::Reserve)
 }
 
 impl Descriptor {
     /// Appends an `.amdhsa_kernel` block that llvm-mc accepts and that gives these bytes. `name` is the kernel's,
     /// spelled as source.
-    pub fn write(&self, out: &mut Vec<u8>, name: &[u8], entry: Entry<'_>, settings: &Settings, style: Style) {
+    pub fn write(&self, out: &mut Vec<u8>, name: &[u8], entry: EntryPoint<'_>, settings: &Settings, style: BlockStyle) {
         let processor = settings.processor();
         let directives = self.nearest_directives(settings, style);
-        let (outer, indent) = if style == Style::Source { ("\t", "\t\t") } else { ("", "\t") };
+        let (outer, indent) = if style == BlockStyle::Source { ("\t", "\t\t") } else { ("", "\t") };
         for piece in [outer.as_bytes(), b".amdhsa_kernel ", name, b"\n"] {
             out.extend_from_slice(piece);
         }
         let mut fields = Vec::with_capacity(Field::ALL.len());
         fields.extend(Field::of(processor));
-        if style == Style::Listing {
+        if style == BlockStyle::Listing {
             fields.sort_by_key(|&field| listing_position(field));
         }
         for field in fields {
             let value = if field.is_directive() { directives.value(field, settings).unwrap_or(0) } else { 0 };
-            let is_comment = field.role() == Role::Shown
+            let is_comment = field.role() == FieldRole::Shown
                 || (field == Field::SharedVgprCount && self.wave(processor) == Wave::Wave32);
-            if style == Style::Listing && is_comment {
+            if style == BlockStyle::Listing && is_comment {
                 let _ = writeln!(out, "\t; {} {}", field.name().to_uppercase(), self.get(field));
             } else if is_written(field, value, &directives, settings, style) {
-                out.extend((style == Style::Source).then_some(b'\t'));
+                out.extend((style == BlockStyle::Source).then_some(b'\t'));
                 out.extend_from_slice(b"\t.amdhsa_");
                 out.extend_from_slice(field.name().as_bytes());
                 out.push(b' ');
@@ -73,10 +73,10 @@ impl Descriptor {
             }
         }
         self.write_differences(out, indent, &directives, settings);
-        if entry != Entry::Kernel {
+        if entry != EntryPoint::Kernel {
             start_note(out, indent);
             let _ = match entry {
-                Entry::Label(label) => out.write_all(&[b"entry = ", label, b"\n"].concat()),
+                EntryPoint::Label(label) => out.write_all(&[b"entry = ", label, b"\n"].concat()),
                 _ => writeln!(out, "entry = {}", self.entry_offset()),
             };
         }
@@ -90,8 +90,8 @@ impl Descriptor {
         let mut wanted = self.0;
         Descriptor::ENTRY.set(&mut wanted, 0);
         let remark = |field: Field| match field.role() {
-            Role::Shown => "no directive",
-            Role::Hidden => "reserved",
+            FieldRole::Shown => "no directive",
+            FieldRole::Hidden => "reserved",
             _ if field == Field::NextFreeSgpr && processor.is_at_least(10, 0) => "reserved",
             _ => "llvm-mc refuses this",
         };
@@ -100,10 +100,11 @@ impl Descriptor {
     }
 
     /// The directives that come closest to these bytes among those that pass every check.
-    fn nearest_directives(&self, settings: &Settings, style: Style) -> Directives {
+    fn nearest_directives(&self, settings: &Settings, style: BlockStyle) -> Directives {
         let processor = settings.processor();
         let mut directives = Directives::default();
-        for field in Field::of(processor).filter(|field| matches!(field.role(), Role::Plain | Role::Early(_))) {
+        for field in Field::of(processor).filter(|field| matches!(field.role(), FieldRole::Plain | FieldRole::Early(_)))
+        {
             directives.put(field, self.get(field));
         }
         let vgprs = self.vgprs(processor);
@@ -133,13 +134,13 @@ impl Descriptor {
     }
 
     /// Finds the highest `next_free_sgpr`, and the reservations, that give the stored count.
-    fn choose_sgprs(&self, directives: &mut Directives, settings: &Settings, style: Style) {
+    fn choose_sgprs(&self, directives: &mut Directives, settings: &Settings, style: BlockStyle) {
         let processor = settings.processor();
         let allocated = self.sgprs(processor).unwrap_or(match style {
-            Style::Source => processor.addressable_sgprs(),
-            Style::Listing => SGPR_GRANULE,
+            BlockStyle::Source => processor.addressable_sgprs(),
+            BlockStyle::Listing => SGPR_GRANULE,
         });
-        let vcc = u64::from(style == Style::Source);
+        let vcc = u64::from(style == BlockStyle::Source);
         for (vcc, flat_scratch) in [(vcc, 0), (1, 0), (1, 1)] {
             directives.put(Field::ReserveVcc, vcc);
             if Field::ReserveFlatScratch.is_on(processor) {
@@ -165,13 +166,13 @@ fn listing_position(field: Field) -> (u16, u8) {
     }
 }
 
-fn is_written(field: Field, value: u64, directives: &Directives, settings: &Settings, style: Style) -> bool {
+fn is_written(field: Field, value: u64, directives: &Directives, settings: &Settings, style: BlockStyle) -> bool {
     match (field, style) {
         (Field::DynamicStack, _) => value != 0 || settings.code_object_version >= 5,
         // It can only repeat the target ID, so in a source it would be one more line to edit.
-        (Field::ReserveXnackMask, Style::Source) => false,
-        (Field::PreloadLength | Field::PreloadOffset, Style::Listing) => value != 0,
-        (Field::UserSgprCount | Field::WideUserSgprCount, Style::Listing) => value != directives.implied(settings),
+        (Field::ReserveXnackMask, BlockStyle::Source) => false,
+        (Field::PreloadLength | Field::PreloadOffset, BlockStyle::Listing) => value != 0,
+        (Field::UserSgprCount | Field::WideUserSgprCount, BlockStyle::Listing) => value != directives.implied(settings),
         _ => field.is_directive(),
     }
 }

@@ -1,7 +1,7 @@
 mod laws;
 
 use gfxasm_descriptor::kernel_code::KernelCode;
-use gfxasm_descriptor::{Descriptor, Field, Role, Style, Unusable};
+use gfxasm_descriptor::{BlockStyle, Descriptor, Field, FieldRole, Unusable};
 use gfxasm_target::{Feature, Processor, Settings, TargetId};
 
 use self::laws::{assemble, text};
@@ -23,7 +23,7 @@ fn no_two_fields_of_a_processor_overlap() {
             assert_eq!(bits.get(&taken), 0, "{processor} {bits:?}");
             bits.set(&mut taken, u64::MAX);
         }
-        assert!(Field::of(processor).all(|field| (field.role() == Role::Reserve) == (field.bits().width == 0)));
+        assert!(Field::of(processor).all(|field| (field.role() == FieldRole::Reserve) == (field.bits().width == 0)));
     }
 }
 
@@ -31,7 +31,7 @@ fn no_two_fields_of_a_processor_overlap() {
 fn every_input_counts_towards_the_user_sgprs() {
     let descriptor = Descriptor([0xff; 64]);
     for processor in Processor::all() {
-        let taken = |field: Field| if let Role::Early(each) = field.role() { u64::from(each) } else { 0 };
+        let taken = |field: Field| if let FieldRole::Early(each) = field.role() { u64::from(each) } else { 0 };
         let wanted: u64 = Field::of(processor).map(|field| taken(field) * descriptor.get(field)).sum();
         assert_eq!(descriptor.implied_user_sgprs(processor), wanted, "{processor}");
     }
@@ -60,7 +60,7 @@ fn what_directives_gave_needs_no_note() {
                 assert!(count > 90);
                 continue;
             };
-            for style in [Style::Source, Style::Listing] {
+            for style in [BlockStyle::Source, BlockStyle::Listing] {
                 assert!(!text(&descriptor, &settings, style).contains("gfxasm"), "{} {count}", settings.id);
             }
         }

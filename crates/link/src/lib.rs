@@ -11,9 +11,10 @@ mod linker;
 mod options;
 mod recover;
 
+pub use self::{FileKind as Product, LinkInput as Input};
 pub use error::{Errors, Result};
 pub use follow::Extent;
-pub use layout::{Layout, Product};
-pub use linker::{Input, link};
+pub use layout::{FileKind, Layout};
+pub use linker::{LinkInput, link};
 pub use options::{BuildId, Options, Relro, Symbolic};
 pub use recover::{GotEntry, Recovered, Spelling, recover};

@@ -2,10 +2,10 @@
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Object, Place, Section, Symbol};
-use gfxasm_link::{Input, Options, limits, link};
+use gfxasm_link::{LinkInput, Options, limits, link};
 
 fn errors_of(objects: &[Object]) -> Vec<String> {
-    let inputs: Vec<Input> = objects.iter().map(|object| Input { name: "a.o", object }).collect();
+    let inputs: Vec<LinkInput> = objects.iter().map(|object| LinkInput { name: "a.o", object }).collect();
     link(&inputs, &Options::default()).unwrap_err().messages
 }
 

@@ -7,7 +7,7 @@ use crate::limits;
 
 /// In the order in which LLVM sorts keys of different kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
+pub(crate) enum NodeKind {
     Negative,
     Unsigned,
     Nil,
@@ -19,8 +19,8 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Node {
-    pub kind: Kind,
+pub(crate) struct DocumentNode {
+    pub kind: NodeKind,
     /// MessagePack's first byte where it is not the one that LLVM would choose, or else 0.
     pub marker: u8,
     /// The offset in the input.
@@ -33,13 +33,13 @@ pub(crate) struct Node {
     pub bits: u64,
 }
 
-impl Node {
-    pub fn new(kind: Kind, at: usize, bits: u64) -> Node {
-        Node { kind, marker: 0, at: at as u32, start: 0, len: 0, bits }
+impl DocumentNode {
+    pub fn new(kind: NodeKind, at: usize, bits: u64) -> DocumentNode {
+        DocumentNode { kind, marker: 0, at: at as u32, start: 0, len: 0, bits }
     }
 
     pub fn is_scalar(&self) -> bool {
-        self.kind < Kind::List
+        self.kind < NodeKind::List
     }
 
     /// The number of nodes from this one to its next sibling.
@@ -75,7 +75,7 @@ pub struct Document<'a> {
     pub(crate) input: &'a [u8],
     /// Strings that differ from their spelling in the input.
     pub(crate) decoded: Vec<u8>,
-    pub(crate) nodes: Vec<Node>,
+    pub(crate) nodes: Vec<DocumentNode>,
 }
 
 impl<'a> Document<'a> {
@@ -86,16 +86,16 @@ impl<'a> Document<'a> {
         Ok(Document { input, decoded: Vec::new(), nodes: Vec::with_capacity(expected_nodes.min(limits::VALUES)) })
     }
 
-    pub fn root(&self) -> Value<'_> {
+    pub fn root(&self) -> DocumentValue<'_> {
         self.value(0)
     }
 
-    pub(crate) fn value(&self, index: usize) -> Value<'_> {
-        Value { document: self, index }
+    pub(crate) fn value(&self, index: usize) -> DocumentValue<'_> {
+        DocumentValue { document: self, index }
     }
 
     #[inline]
-    pub(crate) fn text(&self, node: &Node) -> &[u8] {
+    pub(crate) fn text(&self, node: &DocumentNode) -> &[u8] {
         let (start, len) = (node.start as usize, node.len as usize);
         match start.checked_sub(self.input.len()) {
             None => &self.input[start..start + len],
@@ -104,14 +104,14 @@ impl<'a> Document<'a> {
     }
 
     /// A string node for text that is not in the input.
-    pub(crate) fn new_text(&mut self, at: usize, text: &[u8]) -> Node {
+    pub(crate) fn new_text(&mut self, at: usize, text: &[u8]) -> DocumentNode {
         let start = (self.input.len() + self.decoded.len()) as u32;
         self.decoded.extend_from_slice(text);
-        Node { start, len: text.len() as u32, ..Node::new(Kind::Text, at, 0) }
+        DocumentNode { start, len: text.len() as u32, ..DocumentNode::new(NodeKind::Text, at, 0) }
     }
 
     #[inline]
-    pub(crate) fn push(&mut self, node: Node) -> Result<usize, Error> {
+    pub(crate) fn push(&mut self, node: DocumentNode) -> Result<usize, Error> {
         if self.nodes.len() == self.nodes.capacity() {
             self.grow(node.at as usize)?;
         }
@@ -127,7 +127,7 @@ impl<'a> Document<'a> {
     }
 
     /// Starts a list or map, at `depth` below the root.
-    pub(crate) fn open(&mut self, node: Node, depth: usize) -> Result<usize, Error> {
+    pub(crate) fn open(&mut self, node: DocumentNode, depth: usize) -> Result<usize, Error> {
         if depth >= limits::NESTING {
             let message = format!("the metadata is nested deeper than the limit of {}", limits::NESTING);
             return Err(Error::new(node.at as usize, message));
@@ -138,11 +138,11 @@ impl<'a> Document<'a> {
     /// Ends the list or map at `index`, whose children are all the nodes after it.
     pub(crate) fn close(&mut self, index: usize, children: u32) {
         let below = (self.nodes.len() - index - 1) as u64;
-        self.nodes[index] = Node { len: children, bits: below, ..self.nodes[index] };
+        self.nodes[index] = DocumentNode { len: children, bits: below, ..self.nodes[index] };
     }
 
     /// Replaces the children of the list or map at `index`.
-    pub(crate) fn set_children(&mut self, index: usize, nodes: Vec<Node>, count: u32) {
+    pub(crate) fn set_children(&mut self, index: usize, nodes: Vec<DocumentNode>, count: u32) {
         let (old, new) = (self.nodes[index].bits, nodes.len() as u64);
         for (position, node) in self.nodes[..=index].iter_mut().enumerate() {
             if position + node.extent() > index {
@@ -154,9 +154,10 @@ impl<'a> Document<'a> {
     }
 
     /// Keeps only some elements of the list under a key of the root.
-    pub(crate) fn retain(&mut self, key: &str, keeps: impl Fn(Value<'_>) -> bool) {
-        let Some(list) = self.root().get(key).filter(|list| list.kind() == Kind::List) else { return };
-        let kept: Vec<&[Node]> = list.elements().filter(|&element| keeps(element)).map(Value::nodes).collect();
+    pub(crate) fn retain(&mut self, key: &str, keeps: impl Fn(DocumentValue<'_>) -> bool) {
+        let Some(list) = self.root().get(key).filter(|list| list.kind() == NodeKind::List) else { return };
+        let kept: Vec<&[DocumentNode]> =
+            list.elements().filter(|&element| keeps(element)).map(DocumentValue::nodes).collect();
         self.set_children(list.index, kept.concat(), kept.len() as u32);
     }
 }
@@ -174,21 +175,21 @@ pub(crate) fn too_many_values(at: usize) -> Error {
 
 /// A place in a [`Document`].
 #[derive(Clone, Copy, Debug)]
-pub struct Value<'d> {
+pub struct DocumentValue<'d> {
     document: &'d Document<'d>,
     pub(crate) index: usize,
 }
 
-impl<'d> Value<'d> {
-    pub(crate) fn node(self) -> &'d Node {
+impl<'d> DocumentValue<'d> {
+    pub(crate) fn node(self) -> &'d DocumentNode {
         &self.document.nodes[self.index]
     }
 
-    pub(crate) fn nodes(self) -> &'d [Node] {
+    pub(crate) fn nodes(self) -> &'d [DocumentNode] {
         &self.document.nodes[self.index..][..self.node().extent()]
     }
 
-    pub(crate) fn kind(self) -> Kind {
+    pub(crate) fn kind(self) -> NodeKind {
         self.node().kind
     }
 
@@ -203,39 +204,39 @@ impl<'d> Value<'d> {
     }
 
     pub fn text(self) -> Option<&'d [u8]> {
-        (self.kind() == Kind::Text).then(|| self.document.text(self.node()))
+        (self.kind() == NodeKind::Text).then(|| self.document.text(self.node()))
     }
 
     pub fn unsigned(self) -> Option<u64> {
-        (self.kind() == Kind::Unsigned).then_some(self.node().bits)
+        (self.kind() == NodeKind::Unsigned).then_some(self.node().bits)
     }
 
     pub fn signed(self) -> Option<i64> {
-        if self.kind() == Kind::Negative { Some(self.node().bits as i64) } else { self.unsigned()?.try_into().ok() }
+        if self.kind() == NodeKind::Negative { Some(self.node().bits as i64) } else { self.unsigned()?.try_into().ok() }
     }
 
     pub fn boolean(self) -> Option<bool> {
-        (self.kind() == Kind::Boolean).then_some(self.node().bits != 0)
+        (self.kind() == NodeKind::Boolean).then_some(self.node().bits != 0)
     }
 
     pub fn float(self) -> Option<f64> {
-        (self.kind() == Kind::Float).then(|| f64::from_bits(self.node().bits))
+        (self.kind() == NodeKind::Float).then(|| f64::from_bits(self.node().bits))
     }
 
     pub fn is_list(self) -> bool {
-        self.kind() == Kind::List
+        self.kind() == NodeKind::List
     }
 
     pub fn is_map(self) -> bool {
-        self.kind() == Kind::Map
+        self.kind() == NodeKind::Map
     }
 
-    pub(crate) fn next_sibling(self) -> Value<'d> {
-        Value { index: self.index + self.node().extent(), ..self }
+    pub(crate) fn next_sibling(self) -> DocumentValue<'d> {
+        DocumentValue { index: self.index + self.node().extent(), ..self }
     }
 
-    fn children_if(self, kind: Kind) -> impl Iterator<Item = Value<'d>> + Clone {
-        let mut next = Value { index: self.index + 1, ..self };
+    fn children_if(self, kind: NodeKind) -> impl Iterator<Item = DocumentValue<'d>> + Clone {
+        let mut next = DocumentValue { index: self.index + 1, ..self };
         (0..if self.kind() == kind { self.node().len } else { 0 }).map(move |_| {
             let child = next;
             next = child.next_sibling();
@@ -244,32 +245,32 @@ impl<'d> Value<'d> {
     }
 
     /// The elements of a list, or the keys and values of a map in turn.
-    pub(crate) fn children(self) -> impl Iterator<Item = Value<'d>> {
-        self.children_if(self.kind().max(Kind::List))
+    pub(crate) fn children(self) -> impl Iterator<Item = DocumentValue<'d>> {
+        self.children_if(self.kind().max(NodeKind::List))
     }
 
     /// The elements of a list. Anything else has none.
-    pub fn elements(self) -> impl Iterator<Item = Value<'d>> + Clone {
-        self.children_if(Kind::List)
+    pub fn elements(self) -> impl Iterator<Item = DocumentValue<'d>> + Clone {
+        self.children_if(NodeKind::List)
     }
 
     /// The keys and values of a map, in the order of the input. Anything else has none.
-    pub fn entries(self) -> impl Iterator<Item = (Value<'d>, Value<'d>)> + Clone {
-        let mut children = self.children_if(Kind::Map);
+    pub fn entries(self) -> impl Iterator<Item = (DocumentValue<'d>, DocumentValue<'d>)> + Clone {
+        let mut children = self.children_if(NodeKind::Map);
         std::iter::from_fn(move || children.next().zip(children.next()))
     }
 
-    pub fn get(self, key: &str) -> Option<Value<'d>> {
+    pub fn get(self, key: &str) -> Option<DocumentValue<'d>> {
         self.entries().find(|(name, _)| name.text() == Some(key.as_bytes())).map(|(_, value)| value)
     }
 
     #[inline]
-    fn key_order(self, other: Value<'_>) -> Ordering {
+    fn key_order(self, other: DocumentValue<'_>) -> Ordering {
         let (left, right) = (self.node(), other.node());
         left.kind.cmp(&right.kind).then_with(|| match left.kind {
             // Keys mostly differ within a few bytes, which a loop sees sooner than `memcmp` is called.
-            Kind::Text => self.document.text(left).iter().cmp(other.document.text(right)),
-            Kind::Float => f64::from_bits(left.bits).total_cmp(&f64::from_bits(right.bits)),
+            NodeKind::Text => self.document.text(left).iter().cmp(other.document.text(right)),
+            NodeKind::Float => f64::from_bits(left.bits).total_cmp(&f64::from_bits(right.bits)),
             _ => left.bits.cmp(&right.bits),
         })
     }
@@ -280,8 +281,8 @@ impl<'d> Value<'d> {
     }
 
     /// A map's keys in LLVM's order. A key's value is its next sibling.
-    pub(crate) fn sorted_keys(self) -> Result<Vec<Value<'d>>, Error> {
-        let mut keys: Vec<Value<'d>> = self.entries().map(|(key, _)| key).collect();
+    pub(crate) fn sorted_keys(self) -> Result<Vec<DocumentValue<'d>>, Error> {
+        let mut keys: Vec<DocumentValue<'d>> = self.entries().map(|(key, _)| key).collect();
         keys.sort_by(|left, right| left.key_order(*right));
         match keys.windows(2).find(|pair| pair[0].key_order(pair[1]).is_eq()) {
             Some(pair) => Err(Error::new(pair[1].at(), format!("the key `{}` is repeated", shown(pair[1].spelling())))),

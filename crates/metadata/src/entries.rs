@@ -8,11 +8,11 @@ use gfxasm_target::{Processor, Wave};
 use std::collections::HashMap;
 
 use crate::kernels::Figures;
-use crate::shaders::{self, Stage};
+use crate::shaders::{self, ShaderStage};
 
 /// What tells the driver how to launch the code.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Header {
+pub enum KernelHeader {
     Descriptor(Descriptor),
     KernelCode(Box<KernelCode>),
     /// A shader's figures, from PAL metadata or Mesa's `.AMDGPU.config`.
@@ -21,10 +21,10 @@ pub enum Header {
 
 /// A kernel or shader.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry<'a> {
+pub struct KernelEntry<'a> {
     pub name: &'a [u8],
-    pub stage: Stage,
-    pub header: Header,
+    pub stage: ShaderStage,
+    pub header: KernelHeader,
     pub wave: Wave,
     /// The index of the code's section, if the code is in this file.
     pub section: Option<u32>,
@@ -71,13 +71,13 @@ fn section_of(symbol: &ElfSymbol<'_>) -> Option<u32> {
 }
 
 /// The kernels and shaders of a file, in the order of their code. `symbols` are those of [`Elf::symbols`].
-pub fn entries<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processor) -> Vec<Entry<'a>> {
+pub fn entries<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processor) -> Vec<KernelEntry<'a>> {
     let functions = Functions::new(elf, symbols);
     // Before linking, the entry offset is still a relocation against the kernel's name.
     let unlinked = symbols.iter().filter(|_| elf.is_relocatable());
     let by_name: HashMap<&[u8], (u32, u64)> =
         unlinked.filter_map(|symbol| Some((symbol.name, (section_of(symbol)?, symbol.value)))).collect();
-    let mut found: Vec<Entry<'a>> = symbols
+    let mut found: Vec<KernelEntry<'a>> = symbols
         .iter()
         .filter_map(|symbol| match symbol.kind {
             STT_AMDGPU_HSA_KERNEL => with_kernel_code(symbol, &functions, processor),
@@ -96,7 +96,7 @@ fn with_descriptor<'a>(
     functions: &Functions<'_, 'a>,
     by_name: &HashMap<&[u8], (u32, u64)>,
     processor: Processor,
-) -> Option<Entry<'a>> {
+) -> Option<KernelEntry<'a>> {
     let (elf, name) = (functions.elf, symbol.name.strip_suffix(Descriptor::SUFFIX)?);
     let descriptor = Descriptor::at(symbol.value, elf.bytes_of(symbol)?).ok()?;
     let place = if elf.is_relocatable() {
@@ -105,11 +105,11 @@ fn with_descriptor<'a>(
         let address = symbol.value.wrapping_add_signed(descriptor.entry_offset());
         elf.section_at(address).filter(|section| section.is_code()).map(|section| (section.index, address))
     };
-    Some(Entry {
+    Some(KernelEntry {
         name,
-        stage: Stage::Kernel,
+        stage: ShaderStage::Kernel,
         wave: descriptor.wave(processor),
-        header: Header::Descriptor(descriptor),
+        header: KernelHeader::Descriptor(descriptor),
         section: place.map(|(section, _)| section),
         address: place.map_or(0, |(_, address)| address),
         code: place.map_or(&[], |(section, address)| functions.code_at(section, address)),
@@ -120,17 +120,17 @@ fn with_kernel_code<'a>(
     symbol: &ElfSymbol<'a>,
     functions: &Functions<'_, 'a>,
     processor: Processor,
-) -> Option<Entry<'a>> {
+) -> Option<KernelEntry<'a>> {
     let section = section_of(symbol)?;
     let bytes = functions.code_at(section, symbol.value);
     let header = KernelCode::read(bytes)?;
-    Some(Entry {
+    Some(KernelEntry {
         name: symbol.name,
-        stage: Stage::Kernel,
+        stage: ShaderStage::Kernel,
         wave: header.wave(processor),
         section: Some(section),
         address: symbol.value.wrapping_add_signed(header.entry_offset()),
         code: bytes.get(header.entry_offset() as usize..).unwrap_or_default(),
-        header: Header::KernelCode(Box::new(header)),
+        header: KernelHeader::KernelCode(Box::new(header)),
     })
 }

@@ -4,17 +4,17 @@ use gfxasm_target::TargetId;
 
 use crate::document::{Document, Error};
 use crate::notes::Manner;
-use crate::schema::Shape::{Flag, Integer, Integers, List, OneOf, Open, Text};
-use crate::schema::{Rule, Shape, Verdict, optional, required};
-use crate::yaml::Form;
+use crate::schema::ValueShape::{Flag, Integer, Integers, List, OneOf, Open, Text};
+use crate::schema::{KeyRule, SchemaVerdict, ValueShape, optional, required};
+use crate::yaml::YamlStyle;
 
 pub const START: &str = ".amdgpu_metadata";
 pub const END: &str = ".end_amdgpu_metadata";
 pub(crate) const KERNELS: &str = "amdhsa.kernels";
 
-const ACCESS: Shape = OneOf(&["read_only", "write_only", "read_write"]);
+const ACCESS: ValueShape = OneOf(&["read_only", "write_only", "read_write"]);
 
-const VALUE_KIND: Shape = OneOf(&[
+const VALUE_KIND: ValueShape = OneOf(&[
     "by_value",
     "global_buffer",
     "dynamic_shared_pointer",
@@ -48,7 +48,7 @@ const VALUE_KIND: Shape = OneOf(&[
     "hidden_queue_ptr",
 ]);
 
-const ARGUMENT: &[Rule] = &[
+const ARGUMENT: &[KeyRule] = &[
     optional(".access", ACCESS),
     optional(".actual_access", ACCESS),
     optional(".address_space", OneOf(&["global", "local", "constant", "private", "generic", "region"])),
@@ -64,7 +64,7 @@ const ARGUMENT: &[Rule] = &[
     required(".value_kind", VALUE_KIND),
 ];
 
-const KERNEL: &[Rule] = &[
+const KERNEL: &[KeyRule] = &[
     optional(".args", List(&Open(ARGUMENT))),
     optional(".cluster_dims", Integers(3)),
     optional(".device_enqueue_symbol", Text),
@@ -90,7 +90,7 @@ const KERNEL: &[Rule] = &[
     optional(".workgroup_size_hint", Integers(3)),
 ];
 
-pub(crate) const SCHEMA: Shape = Open(&[
+pub(crate) const SCHEMA: ValueShape = Open(&[
     required("amdhsa.version", Integers(2)),
     required(KERNELS, List(&Open(KERNEL))),
     optional("amdhsa.printf", List(&Text)),
@@ -100,7 +100,7 @@ pub(crate) const SCHEMA: Shape = Open(&[
 pub fn read(text: &[u8], manner: Manner, is_lenient: bool) -> Result<Document<'_>, Vec<Error>> {
     let mut document = Document::from_yaml(text).map_err(|error| vec![error])?;
     if !manner.is_as_written {
-        Verdict::of(&document, SCHEMA, is_lenient).apply(&mut document)?;
+        SchemaVerdict::of(&document, SCHEMA, is_lenient).apply(&mut document)?;
     }
     document.check_size_as_yaml().map_err(|error| vec![error])?;
     Ok(document)
@@ -119,6 +119,6 @@ pub fn target_conflict(document: &Document<'_>, id: TargetId) -> Option<Error> {
 /// Appends the block as llvm-mc prints it.
 pub fn print(out: &mut Vec<u8>, document: &Document<'_>, manner: Manner) {
     manner.start_block(out, START);
-    document.write_yaml(out, Form { is_source: manner.is_as_written, is_hexadecimal: false });
+    document.write_yaml(out, YamlStyle { is_source: manner.is_as_written, is_hexadecimal: false });
     out.extend_from_slice(format!("\n\t{END}\n").as_bytes());
 }

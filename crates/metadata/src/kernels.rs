@@ -10,8 +10,8 @@ use gfxasm_target::Processor;
 use gfxasm_target::resources::{Occupancy, Usage};
 
 use crate::document::too_many_values;
-use crate::entries::{Entry, Header, entries};
-use crate::{Document, Error, Value, hsa, limits, v2};
+use crate::entries::{KernelEntry, KernelHeader, entries};
+use crate::{Document, DocumentValue, Error, hsa, limits, v2};
 
 const LARGEST_WORKGROUP: u64 = 1024;
 
@@ -46,7 +46,7 @@ pub struct Argument {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kernel<'a> {
-    pub entry: Entry<'a>,
+    pub entry: KernelEntry<'a>,
     /// What the driver allocates: the figures of the descriptor or the registers.
     pub allocated: Figures,
     /// What HSA metadata says, if it has the kernel.
@@ -115,20 +115,25 @@ pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processo
             Err(fault) => error = Some(fault),
         }
     }
-    let mut described: HashMap<&[u8], (Value<'_>, bool)> = HashMap::new();
+    let mut described: HashMap<&[u8], (DocumentValue<'_>, bool)> = HashMap::new();
     for document in &documents {
         for (list, key, is_v2) in [(hsa::KERNELS, ".symbol", false), (v2::KERNELS, "Name", true)] {
-            described.extend(document.root().get(list).into_iter().flat_map(Value::elements).filter_map(|kernel| {
-                let symbol = kernel.get(key)?.spelling();
-                Some((symbol.strip_suffix(Descriptor::SUFFIX).filter(|_| !is_v2).unwrap_or(symbol), (kernel, is_v2)))
-            }));
+            described.extend(document.root().get(list).into_iter().flat_map(DocumentValue::elements).filter_map(
+                |kernel| {
+                    let symbol = kernel.get(key)?.spelling();
+                    Some((
+                        symbol.strip_suffix(Descriptor::SUFFIX).filter(|_| !is_v2).unwrap_or(symbol),
+                        (kernel, is_v2),
+                    ))
+                },
+            ));
         }
     }
-    let kernel = |entry: Entry<'a>| {
+    let kernel = |entry: KernelEntry<'a>| {
         let allocated = match &entry.header {
-            Header::Descriptor(descriptor) => of_descriptor(descriptor, processor),
-            Header::KernelCode(code) => of_kernel_code(code, processor),
-            Header::Registers(figures) => Figures::clone(figures),
+            KernelHeader::Descriptor(descriptor) => of_descriptor(descriptor, processor),
+            KernelHeader::KernelCode(code) => of_kernel_code(code, processor),
+            KernelHeader::Registers(figures) => Figures::clone(figures),
         };
         let mut kernel = Kernel { entry, allocated, stated: None, stated_lanes: None, arguments: Vec::new() };
         if let Some((keys, is_v2)) = described.remove(kernel.entry.name) {
@@ -168,7 +173,7 @@ fn of_kernel_code(code: &KernelCode, processor: Processor) -> Figures {
 }
 
 /// The number of work items in a list of dimensions.
-pub(crate) fn product(dimensions: Value<'_>) -> Option<u64> {
+pub(crate) fn product(dimensions: DocumentValue<'_>) -> Option<u64> {
     dimensions.elements().next()?;
     dimensions
         .elements()
@@ -177,11 +182,11 @@ pub(crate) fn product(dimensions: Value<'_>) -> Option<u64> {
 }
 
 /// Each key is given as it is called now and as code object v2 called it.
-fn describe(kernel: &mut Kernel<'_>, keys: Value<'_>, is_v2: bool) {
+fn describe(kernel: &mut Kernel<'_>, keys: DocumentValue<'_>, is_v2: bool) {
     let key = |names: [&'static str; 2]| names[usize::from(is_v2)];
     let group = |name| if is_v2 { keys.get(name) } else { Some(keys) };
     let property = |names| group("CodeProps")?.get(key(names));
-    let number = |names| property(names).and_then(Value::unsigned);
+    let number = |names| property(names).and_then(DocumentValue::unsigned);
     kernel.stated_lanes = number([".wavefront_size", "WavefrontSize"]);
     kernel.stated = Some(Figures {
         vgprs: number([".vgpr_count", "NumVGPRs"]).unwrap_or(0),
@@ -191,7 +196,7 @@ fn describe(kernel: &mut Kernel<'_>, keys: Value<'_>, is_v2: bool) {
         sgpr_spills: number([".sgpr_spill_count", "NumSpilledSGPRs"]).unwrap_or(0),
         lds_bytes: number([".group_segment_fixed_size", "GroupSegmentFixedSize"]).unwrap_or(0),
         scratch_bytes: number([".private_segment_fixed_size", "PrivateSegmentFixedSize"]).unwrap_or(0),
-        has_dynamic_stack: property([".uses_dynamic_stack", "IsDynamicCallStack"]).and_then(Value::boolean)
+        has_dynamic_stack: property([".uses_dynamic_stack", "IsDynamicCallStack"]).and_then(DocumentValue::boolean)
             == Some(true),
         kernarg_bytes: number([".kernarg_segment_size", "KernargSegmentSize"]).unwrap_or(0),
         cu_mode: kernel.allocated.cu_mode,
@@ -201,9 +206,9 @@ fn describe(kernel: &mut Kernel<'_>, keys: Value<'_>, is_v2: bool) {
             .and_then(product),
     });
     let mut end = 0u64;
-    let arguments = keys.get(key([".args", "Args"])).into_iter().flat_map(Value::elements);
+    let arguments = keys.get(key([".args", "Args"])).into_iter().flat_map(DocumentValue::elements);
     for argument in arguments.filter(|argument| argument.entries().next().is_some()) {
-        let number = |name| argument.get(name).and_then(Value::unsigned);
+        let number = |name| argument.get(name).and_then(DocumentValue::unsigned);
         let text = |names| argument.get(key(names)).map(|text| String::from_utf8_lossy(text.spelling()).into_owned());
         let offset = number(".offset").or_else(|| end.checked_next_multiple_of(number("Align")?)).unwrap_or(end);
         let size = number(key([".size", "Size"])).unwrap_or(0);

@@ -17,8 +17,9 @@ mod shaders;
 pub mod v2;
 mod yaml;
 
-pub use document::{Document, Error, Value};
-pub use entries::{Entry, Header, entries};
+pub use self::{DocumentValue as Value, KernelEntry as Entry, KernelHeader as Header, ShaderStage as Stage};
+pub use document::{Document, DocumentValue, Error};
+pub use entries::{KernelEntry, KernelHeader, entries};
 pub use kernels::{Argument, Figures, Kernel, kernels};
 pub use notes::{Manner, NoteOptions, write_note};
-pub use shaders::Stage;
+pub use shaders::ShaderStage;

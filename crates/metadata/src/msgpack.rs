@@ -1,6 +1,6 @@
 //! MessagePack, keeping every choice of encoding that differs from LLVM's.
 
-use crate::document::{Document, Error, Kind, Node, Value};
+use crate::document::{Document, DocumentNode, DocumentValue, Error, NodeKind};
 
 const NIL: u8 = 0xc0;
 const FALSE: u8 = 0xc2;
@@ -57,51 +57,53 @@ fn width(marker: u8) -> usize {
 
 /// The number that follows a node's first byte, or is part of it.
 #[inline]
-fn number(node: &Node) -> u64 {
+fn number(node: &DocumentNode) -> u64 {
     match node.kind {
-        Kind::Text | Kind::List => node.len.into(),
-        Kind::Map => u64::from(node.len / 2),
+        NodeKind::Text | NodeKind::List => node.len.into(),
+        NodeKind::Map => u64::from(node.len / 2),
         _ => node.bits,
     }
 }
 
 /// The first byte that LLVM gives a node.
 #[inline]
-fn usual_marker(node: &Node) -> u8 {
+fn usual_marker(node: &DocumentNode) -> u8 {
     let number = number(node);
     let steps = |limits: &[u64], number: u64| limits.iter().filter(|&&limit| number > limit).count() as u8;
     match node.kind {
-        Kind::Text if number < 32 => 0xa0 | number as u8,
-        Kind::Text => STR8 + steps(&[0xff, 0xffff], number),
-        Kind::Unsigned if number < 128 => number as u8,
-        Kind::Unsigned => U8 + steps(&[0xff, 0xffff, 0xffff_ffff], number),
-        Kind::Negative if !number < 32 => number as u8,
-        Kind::Negative => I8 + steps(&[0x7f, 0x7fff, 0x7fff_ffff], !number),
-        Kind::Nil => NIL,
-        Kind::Boolean => FALSE + number as u8,
-        Kind::Float if (f64::from(f32::MIN_POSITIVE)..=f64::from(f32::MAX)).contains(&f64::from_bits(number).abs()) => {
+        NodeKind::Text if number < 32 => 0xa0 | number as u8,
+        NodeKind::Text => STR8 + steps(&[0xff, 0xffff], number),
+        NodeKind::Unsigned if number < 128 => number as u8,
+        NodeKind::Unsigned => U8 + steps(&[0xff, 0xffff, 0xffff_ffff], number),
+        NodeKind::Negative if !number < 32 => number as u8,
+        NodeKind::Negative => I8 + steps(&[0x7f, 0x7fff, 0x7fff_ffff], !number),
+        NodeKind::Nil => NIL,
+        NodeKind::Boolean => FALSE + number as u8,
+        NodeKind::Float
+            if (f64::from(f32::MIN_POSITIVE)..=f64::from(f32::MAX)).contains(&f64::from_bits(number).abs()) =>
+        {
             F32
         }
-        Kind::Float => F64,
-        Kind::List if number < 16 => 0x90 | number as u8,
-        Kind::List => LIST16 + steps(&[0xffff], number),
-        Kind::Map if number < 16 => 0x80 | number as u8,
-        Kind::Map => MAP16 + steps(&[0xffff], number),
+        NodeKind::Float => F64,
+        NodeKind::List if number < 16 => 0x90 | number as u8,
+        NodeKind::List => LIST16 + steps(&[0xffff], number),
+        NodeKind::Map if number < 16 => 0x80 | number as u8,
+        NodeKind::Map => MAP16 + steps(&[0xffff], number),
     }
 }
 
 /// Whether the node's own first byte suits it, which an edit may have changed.
-fn marker_fits(node: &Node) -> bool {
+fn marker_fits(node: &DocumentNode) -> bool {
     let fits =
         |number: u64, spare_bits: u32| number.checked_shr(8 * width(node.marker) as u32 - spare_bits).unwrap_or(0) == 0;
     match (node.kind, node.marker) {
-        (Kind::Unsigned, U8..=U64) | (Kind::List, LIST16..=LIST32) | (Kind::Map, MAP16..=MAP32) => {
+        (NodeKind::Unsigned, U8..=U64) | (NodeKind::List, LIST16..=LIST32) | (NodeKind::Map, MAP16..=MAP32) => {
             fits(number(node), 0)
         }
-        (Kind::Text, marker) if is_for_text(marker) => fits(number(node), 0),
-        (Kind::Unsigned, I8..=I64) => fits(node.bits, 1),
-        (Kind::Negative, I8..=I64) => fits(!node.bits, 1),
-        (Kind::Float, F32..=F64) => true,
+        (NodeKind::Text, marker) if is_for_text(marker) => fits(number(node), 0),
+        (NodeKind::Unsigned, I8..=I64) => fits(node.bits, 1),
+        (NodeKind::Negative, I8..=I64) => fits(!node.bits, 1),
+        (NodeKind::Float, F32..=F64) => true,
         _ => false,
     }
 }
@@ -146,38 +148,39 @@ fn damaged(at: usize) -> Error {
 
 /// A scalar or the start of a list or map, and the offset after it.
 #[inline(always)]
-fn read_head(input: &[u8], at: usize) -> Option<(Node, usize)> {
+fn read_head(input: &[u8], at: usize) -> Option<(DocumentNode, usize)> {
     let marker = *input.get(at)?;
-    let short = |kind, bits| Some((Node::new(kind, at, bits), at + 1));
+    let short = |kind, bits| Some((DocumentNode::new(kind, at, bits), at + 1));
     let counted = |kind, len: u32, start: usize| {
-        let end = if kind == Kind::Text { start + len as usize } else { start };
-        (end <= input.len()).then_some((Node { start: start as u32, len, ..Node::new(kind, at, 0) }, end))
+        let end = if kind == NodeKind::Text { start + len as usize } else { start };
+        (end <= input.len())
+            .then_some((DocumentNode { start: start as u32, len, ..DocumentNode::new(kind, at, 0) }, end))
     };
     match marker {
-        0xa0..=0xbf => return counted(Kind::Text, u32::from(marker & 31), at + 1),
-        0..=0x7f => return short(Kind::Unsigned, marker.into()),
-        0x80..=0x8f => return counted(Kind::Map, u32::from(marker & 15) * 2, at + 1),
-        0x90..=0x9f => return counted(Kind::List, u32::from(marker & 15), at + 1),
-        0xe0.. => return short(Kind::Negative, marker as i8 as u64),
-        NIL => return short(Kind::Nil, 0),
-        FALSE | TRUE => return short(Kind::Boolean, u64::from(marker - FALSE)),
+        0xa0..=0xbf => return counted(NodeKind::Text, u32::from(marker & 31), at + 1),
+        0..=0x7f => return short(NodeKind::Unsigned, marker.into()),
+        0x80..=0x8f => return counted(NodeKind::Map, u32::from(marker & 15) * 2, at + 1),
+        0x90..=0x9f => return counted(NodeKind::List, u32::from(marker & 15), at + 1),
+        0xe0.. => return short(NodeKind::Negative, marker as i8 as u64),
+        NIL => return short(NodeKind::Nil, 0),
+        FALSE | TRUE => return short(NodeKind::Boolean, u64::from(marker - FALSE)),
         _ => {}
     }
     let next = at + 1 + width(marker);
     let number = input.get(at + 1..next)?.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
-    let scalar = |kind, bits| (Node::new(kind, at, bits), next);
+    let scalar = |kind, bits| (DocumentNode::new(kind, at, bits), next);
     let (mut node, next) = match marker {
-        U8..=U64 => scalar(Kind::Unsigned, number),
+        U8..=U64 => scalar(NodeKind::Unsigned, number),
         I8..=I64 => {
             let unused = 64 - 8 * width(marker);
             let value = ((number << unused) as i64) >> unused;
-            scalar(if value < 0 { Kind::Negative } else { Kind::Unsigned }, value as u64)
+            scalar(if value < 0 { NodeKind::Negative } else { NodeKind::Unsigned }, value as u64)
         }
-        F32 => scalar(Kind::Float, f64::from(f32::from_bits(number as u32)).to_bits()),
-        F64 => scalar(Kind::Float, number),
-        LIST16 | LIST32 => counted(Kind::List, number as u32, next)?,
-        MAP16 | MAP32 => counted(Kind::Map, (number as u32).checked_mul(2)?, next)?,
-        _ if is_for_text(marker) => counted(Kind::Text, number as u32, next)?,
+        F32 => scalar(NodeKind::Float, f64::from(f32::from_bits(number as u32)).to_bits()),
+        F64 => scalar(NodeKind::Float, number),
+        LIST16 | LIST32 => counted(NodeKind::List, number as u32, next)?,
+        MAP16 | MAP32 => counted(NodeKind::Map, (number as u32).checked_mul(2)?, next)?,
+        _ if is_for_text(marker) => counted(NodeKind::Text, number as u32, next)?,
         _ => return None,
     };
     if marker != usual_marker(&node) {
@@ -187,7 +190,7 @@ fn read_head(input: &[u8], at: usize) -> Option<(Node, usize)> {
 }
 
 #[inline(always)]
-fn write_head(out: &mut Vec<u8>, value: Value<'_>) {
+fn write_head(out: &mut Vec<u8>, value: DocumentValue<'_>) {
     let node = value.node();
     let marker = if node.marker != 0 && marker_fits(node) { node.marker } else { usual_marker(node) };
     out.push(marker);
@@ -200,7 +203,7 @@ fn write_head(out: &mut Vec<u8>, value: Value<'_>) {
     }
 }
 
-fn write_value(out: &mut Vec<u8>, value: Value<'_>, keeps_order: bool) -> Result<(), Error> {
+fn write_value(out: &mut Vec<u8>, value: DocumentValue<'_>, keeps_order: bool) -> Result<(), Error> {
     write_head(out, value);
     if value.is_map() && !keeps_order && !value.is_sorted() {
         let mut children = value.sorted_keys()?.into_iter().flat_map(|key| [key, key.next_sibling()]);

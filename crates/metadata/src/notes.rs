@@ -9,9 +9,9 @@ use gfxasm_codeobj::consts::{
 use gfxasm_codeobj::{Note, push_note};
 use gfxasm_target::{Os, Settings};
 
-use crate::document::{Document, Error, Kind};
-use crate::schema::Verdict;
-use crate::yaml::Form;
+use crate::document::{Document, Error, NodeKind};
+use crate::schema::SchemaVerdict;
+use crate::yaml::YamlStyle;
 use crate::{hsa, limits, pal, v2};
 
 /// More zeros than this after a document are not padding.
@@ -55,14 +55,14 @@ impl Manner {
     }
 }
 
-type KernelFilter<'a> = &'a dyn Fn(&[u8]) -> bool;
+type KeepsKernel<'a> = &'a dyn Fn(&[u8]) -> bool;
 
 #[derive(Clone, Copy, Default)]
 pub struct NoteOptions<'a> {
     /// Whether no note follows. LLVM puts PAL metadata after all others, wherever its directive stands.
     pub is_last: bool,
     /// Chooses, by a kernel's symbol (without `.kd`), the kernels that HSA metadata keeps.
-    pub keeps: Option<KernelFilter<'a>>,
+    pub keeps: Option<KeepsKernel<'a>>,
 }
 
 /// Appends the directive that adds this very note to `.note`. Returns false, having added nothing, if there is none.
@@ -121,7 +121,7 @@ fn read_msgpack(data: &[u8]) -> Option<(Document<'_>, Manner)> {
         return None;
     }
     document.check_size_as_yaml().ok()?;
-    let is_usual = |index: usize| document.nodes[index].kind != Kind::Map || document.value(index).is_sorted();
+    let is_usual = |index: usize| document.nodes[index].kind != NodeKind::Map || document.value(index).is_sorted();
     let is_as_written = !rest.is_empty() || !(0..document.nodes.len()).all(is_usual);
     Some((document, Manner { is_as_written, padding: rest.len() }))
 }
@@ -134,12 +134,12 @@ fn write_hsa(out: &mut Vec<u8>, data: &[u8], settings: &Settings, options: NoteO
             keeps(symbol.strip_suffix(b".kd").unwrap_or(symbol))
         });
     }
-    let verdict = Verdict::of(&document, hsa::SCHEMA, false);
+    let verdict = SchemaVerdict::of(&document, hsa::SCHEMA, false);
     manner.is_as_written |= !verdict.errors.is_empty() || !verdict.retyped.is_empty();
     manner.is_as_written |= hsa::target_conflict(&document, settings.id).is_some();
     out.reserve(data.len() * 2);
     manner.start_block(out, hsa::START);
-    document.write_yaml(out, Form { is_source: true, is_hexadecimal: false }).then_some(())?;
+    document.write_yaml(out, YamlStyle { is_source: true, is_hexadecimal: false }).then_some(())?;
     writeln!(out, "\t{}", hsa::END).ok()
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use crate::document::{Document, Error, Kind, Node, Value, shown};
+use crate::document::{Document, DocumentNode, DocumentValue, Error, NodeKind, shown};
 use crate::notes::Manner;
 use crate::registers;
-use crate::yaml::{self, Form};
+use crate::yaml::{self, YamlStyle};
 
 pub const START: &str = ".amdgpu_pal_metadata";
 pub const END: &str = ".end_amdgpu_pal_metadata";
@@ -16,21 +16,21 @@ pub const PAIRS: &str = ".amd_amdgpu_pal_metadata";
 const PIPELINES: &str = "amdpal.pipelines";
 const REGISTERS: &str = ".registers";
 
-pub(crate) fn pipeline<'d>(document: &'d Document<'_>) -> Option<Value<'d>> {
+pub(crate) fn pipeline<'d>(document: &'d Document<'_>) -> Option<DocumentValue<'d>> {
     document.root().get(PIPELINES)?.elements().next()
 }
 
-pub(crate) fn register_map<'d>(document: &'d Document<'_>) -> Option<Value<'d>> {
+pub(crate) fn register_map<'d>(document: &'d Document<'_>) -> Option<DocumentValue<'d>> {
     pipeline(document)?.get(REGISTERS).filter(|map| map.is_map())
 }
 
 fn register_keys(document: &Document<'_>) -> Vec<usize> {
-    register_map(document).into_iter().flat_map(Value::entries).map(|(key, _)| key.index).collect()
+    register_map(document).into_iter().flat_map(DocumentValue::entries).map(|(key, _)| key.index).collect()
 }
 
 /// The registers of a document that have numbers for values.
 pub fn registers_of(document: &Document<'_>) -> BTreeMap<u32, u32> {
-    let entries = register_map(document).into_iter().flat_map(Value::entries);
+    let entries = register_map(document).into_iter().flat_map(DocumentValue::entries);
     entries.filter_map(|(key, value)| Some((key.unsigned()?.try_into().ok()?, value.unsigned()? as u32))).collect()
 }
 
@@ -46,14 +46,14 @@ pub fn read(text: &[u8], manner: Manner) -> Result<Document<'_>, Error> {
         let digits = name.split(|byte| !byte.is_ascii_alphanumeric()).next().unwrap_or_default();
         let message = || format!("expected a register's number, not `{}`", shown(name));
         let bits = yaml::unsigned(digits).ok_or_else(|| Error::new(key.at(), message()))?;
-        document.nodes[index] = Node { kind: Kind::Unsigned, bits, ..document.nodes[index] };
+        document.nodes[index] = DocumentNode { kind: NodeKind::Unsigned, bits, ..document.nodes[index] };
     }
     document.check_size_as_yaml().map(|()| document)
 }
 
 fn add_register_map(document: &mut Document<'_>) -> Result<(), Error> {
     let mut index = 0;
-    for (kind, key) in [(Kind::Map, Some(PIPELINES)), (Kind::List, None), (Kind::Map, Some(REGISTERS))] {
+    for (kind, key) in [(NodeKind::Map, Some(PIPELINES)), (NodeKind::List, None), (NodeKind::Map, Some(REGISTERS))] {
         expect_kind(document, index, kind)?;
         let parent = document.value(index);
         if let Some(child) = key.map_or_else(|| parent.elements().next(), |key| parent.get(key)) {
@@ -62,21 +62,21 @@ fn add_register_map(document: &mut Document<'_>) -> Result<(), Error> {
         }
         let (mut children, count, at) = (parent.nodes()[1..].to_vec(), parent.node().len, parent.at());
         children.extend(key.map(|key| document.new_text(at, key.as_bytes())));
-        children.push(Node::new(Kind::List, at, 0));
+        children.push(DocumentNode::new(NodeKind::List, at, 0));
         let last = index + children.len();
         document.set_children(index, children, count + 1 + u32::from(key.is_some()));
         index = last;
     }
-    expect_kind(document, index, Kind::Map)
+    expect_kind(document, index, NodeKind::Map)
 }
 
 /// An empty list or map may serve as either.
-fn expect_kind(document: &mut Document<'_>, index: usize, kind: Kind) -> Result<(), Error> {
+fn expect_kind(document: &mut Document<'_>, index: usize, kind: NodeKind) -> Result<(), Error> {
     let node = &mut document.nodes[index];
     if node.kind != kind && (node.is_scalar() || node.len != 0) {
         return Err(Error::new(
             node.at as usize,
-            if kind == Kind::Map { "expected keys and values" } else { "expected a list" },
+            if kind == NodeKind::Map { "expected keys and values" } else { "expected a list" },
         ));
     }
     node.kind = kind;
@@ -88,14 +88,14 @@ pub(crate) fn write_block(out: &mut Vec<u8>, mut document: Document<'_>, manner:
     let mut is_exact = true;
     for index in register_keys(&document) {
         let node = document.nodes[index];
-        is_exact &= node.kind != Kind::Text;
+        is_exact &= node.kind != NodeKind::Text;
         if let Some(name) = document.value(index).unsigned().and_then(registers::name) {
             let named = document.new_text(node.at as usize, format!("{:#x} ({name})", node.bits).as_bytes());
-            document.nodes[index] = Node { marker: node.marker, ..named };
+            document.nodes[index] = DocumentNode { marker: node.marker, ..named };
         }
     }
     manner.start_block(out, START);
-    is_exact &= document.write_yaml(out, Form { is_source, is_hexadecimal: true });
+    is_exact &= document.write_yaml(out, YamlStyle { is_source, is_hexadecimal: true });
     let _ = writeln!(out, "\t{END}");
     is_exact
 }

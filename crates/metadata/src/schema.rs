@@ -1,10 +1,10 @@
 //! Checking a document against a table of its keys.
 
-use crate::document::{Document, Error, Kind, Node, Value, shown};
+use crate::document::{Document, DocumentNode, DocumentValue, Error, NodeKind, shown};
 use crate::{limits, yaml};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Shape {
+pub(crate) enum ValueShape {
     Integer,
     /// An integer from zero to this.
     UpTo(u64),
@@ -13,10 +13,10 @@ pub(crate) enum Shape {
     OneOf(&'static [&'static str]),
     /// This many integers.
     Integers(u32),
-    List(&'static Shape),
+    List(&'static ValueShape),
     /// A map that may have other keys too.
-    Open(&'static [Rule]),
-    Closed(&'static [Rule]),
+    Open(&'static [KeyRule]),
+    Closed(&'static [KeyRule]),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,33 +26,33 @@ pub(crate) enum Presence {
     Optional(u64),
 }
 
-pub(crate) struct Rule {
+pub(crate) struct KeyRule {
     pub key: &'static str,
-    pub shape: Shape,
+    pub shape: ValueShape,
     pub presence: Presence,
 }
 
-pub(crate) const fn required(key: &'static str, shape: Shape) -> Rule {
-    Rule { key, shape, presence: Presence::Required }
+pub(crate) const fn required(key: &'static str, shape: ValueShape) -> KeyRule {
+    KeyRule { key, shape, presence: Presence::Required }
 }
 
-pub(crate) const fn optional(key: &'static str, shape: Shape) -> Rule {
-    Rule { key, shape, presence: Presence::Optional(0) }
+pub(crate) const fn optional(key: &'static str, shape: ValueShape) -> KeyRule {
+    KeyRule { key, shape, presence: Presence::Optional(0) }
 }
 
 /// What a check found.
 #[derive(Default)]
-pub(crate) struct Verdict {
+pub(crate) struct SchemaVerdict {
     pub errors: Vec<Error>,
     /// Scalars that fit once they have another type.
-    pub retyped: Vec<(usize, Node)>,
+    pub retyped: Vec<(usize, DocumentNode)>,
     /// Whether the key decides the type: `12` may be a name, and `yes` a truth value as in older releases of LLVM.
     is_lenient: bool,
 }
 
-impl Verdict {
-    pub fn of(document: &Document<'_>, shape: Shape, is_lenient: bool) -> Verdict {
-        let mut verdict = Verdict { is_lenient, ..Verdict::default() };
+impl SchemaVerdict {
+    pub fn of(document: &Document<'_>, shape: ValueShape, is_lenient: bool) -> SchemaVerdict {
+        let mut verdict = SchemaVerdict { is_lenient, ..SchemaVerdict::default() };
         verdict.check(document.root(), "the metadata", shape);
         verdict
     }
@@ -63,34 +63,34 @@ impl Verdict {
     }
 
     #[cold]
-    fn report(&mut self, at: Value<'_>, message: String) {
+    fn report(&mut self, at: DocumentValue<'_>, message: String) {
         if self.errors.len() < limits::ERRORS {
             self.errors.push(Error::new(at.at(), message));
         }
     }
 
-    fn check(&mut self, value: Value<'_>, key: &'static str, shape: Shape) {
+    fn check(&mut self, value: DocumentValue<'_>, key: &'static str, shape: ValueShape) {
         match shape {
-            Shape::Open(rules) | Shape::Closed(rules) if value.is_map() => {
-                self.check_map(value, key, rules, matches!(shape, Shape::Open(_)))
+            ValueShape::Open(rules) | ValueShape::Closed(rules) if value.is_map() => {
+                self.check_map(value, key, rules, matches!(shape, ValueShape::Open(_)))
             }
-            Shape::List(shape) if value.is_list() => {
+            ValueShape::List(shape) if value.is_list() => {
                 value.elements().for_each(|element| self.check(element, key, *shape))
             }
-            Shape::Integers(count) if value.is_list() && value.node().len == count => {
-                value.elements().for_each(|element| self.check(element, key, Shape::Integer));
+            ValueShape::Integers(count) if value.is_list() && value.node().len == count => {
+                value.elements().for_each(|element| self.check(element, key, ValueShape::Integer));
             }
             _ if fits(value.node(), || value.spelling(), shape) => {}
             _ => self.retype_or_report(value, key, shape),
         }
     }
 
-    fn check_map(&mut self, map: Value<'_>, name: &'static str, rules: &'static [Rule], is_open: bool) {
+    fn check_map(&mut self, map: DocumentValue<'_>, name: &'static str, rules: &'static [KeyRule], is_open: bool) {
         let (mut seen, mut next) = (0u32, 0);
         for (key, value) in map.entries() {
             let spelling = key.spelling();
             // The rules are in the order in which compilers write the keys.
-            let find = |rules: &[Rule]| rules.iter().position(|rule| is_word(spelling, rule.key));
+            let find = |rules: &[KeyRule]| rules.iter().position(|rule| is_word(spelling, rule.key));
             match find(&rules[next..]).map(|index| next + index).or_else(|| find(&rules[..next])) {
                 Some(index) => {
                     (seen, next) = (seen | 1 << index, index + 1);
@@ -110,31 +110,31 @@ impl Verdict {
     }
 
     #[cold]
-    fn retype_or_report(&mut self, value: Value<'_>, key: &str, shape: Shape) {
+    fn retype_or_report(&mut self, value: DocumentValue<'_>, key: &str, shape: ValueShape) {
         let (node, spelling) = (*value.node(), value.spelling());
         let other = match node.kind {
-            Kind::Text if self.is_lenient && matches!(shape, Shape::Flag) => {
-                yaml::boolean(spelling).map_or(node, |(kind, bits)| Node { kind, bits, ..node })
+            NodeKind::Text if self.is_lenient && matches!(shape, ValueShape::Flag) => {
+                yaml::boolean(spelling).map_or(node, |(kind, bits)| DocumentNode { kind, bits, ..node })
             }
-            Kind::Text => yaml::retype(node, spelling),
-            _ if node.is_scalar() && self.is_lenient => Node { kind: Kind::Text, ..node },
+            NodeKind::Text => yaml::retype(node, spelling),
+            _ if node.is_scalar() && self.is_lenient => DocumentNode { kind: NodeKind::Text, ..node },
             _ => node,
         };
         if fits(&other, || spelling, shape) {
             return self.retyped.push((value.index, other));
         }
         let wanted = match shape {
-            Shape::Integer => "an integer".into(),
-            Shape::UpTo(most) => format!("an integer from 0 to {most}"),
-            Shape::Flag => "true or false".into(),
-            Shape::Text if node.is_scalar() => {
+            ValueShape::Integer => "an integer".into(),
+            ValueShape::UpTo(most) => format!("an integer from 0 to {most}"),
+            ValueShape::Flag => "true or false".into(),
+            ValueShape::Text if node.is_scalar() => {
                 "a string (write `!str` before one that reads as a number or a truth value)".into()
             }
-            Shape::Text => "a string".into(),
-            Shape::OneOf(words) => format!("one of {}", words.join(", ")),
-            Shape::Integers(count) => format!("a list of {count} integers"),
-            Shape::List(_) => "a list".into(),
-            Shape::Open(_) | Shape::Closed(_) => "keys and values".into(),
+            ValueShape::Text => "a string".into(),
+            ValueShape::OneOf(words) => format!("one of {}", words.join(", ")),
+            ValueShape::Integers(count) => format!("a list of {count} integers"),
+            ValueShape::List(_) => "a list".into(),
+            ValueShape::Open(_) | ValueShape::Closed(_) => "keys and values".into(),
         };
         let found = if spelling.is_empty() { String::new() } else { format!(", not `{}`", shown(spelling)) };
         self.report(value, format!("{} takes {wanted}{found}", quoted(key)));
@@ -152,13 +152,13 @@ fn is_word(text: &[u8], word: &str) -> bool {
 }
 
 #[inline]
-fn fits<'t>(node: &Node, spelling: impl Fn() -> &'t [u8], shape: Shape) -> bool {
+fn fits<'t>(node: &DocumentNode, spelling: impl Fn() -> &'t [u8], shape: ValueShape) -> bool {
     match (shape, node.kind) {
-        (Shape::Integer, Kind::Unsigned | Kind::Negative)
-        | (Shape::Flag, Kind::Boolean)
-        | (Shape::Text, Kind::Text) => true,
-        (Shape::UpTo(most), Kind::Unsigned) => node.bits <= most,
-        (Shape::OneOf(words), Kind::Text) => {
+        (ValueShape::Integer, NodeKind::Unsigned | NodeKind::Negative)
+        | (ValueShape::Flag, NodeKind::Boolean)
+        | (ValueShape::Text, NodeKind::Text) => true,
+        (ValueShape::UpTo(most), NodeKind::Unsigned) => node.bits <= most,
+        (ValueShape::OneOf(words), NodeKind::Text) => {
             let spelling = spelling();
             words.iter().any(|word| is_word(spelling, word))
         }

@@ -8,13 +8,13 @@ use gfxasm_isa::code::EXEC;
 use gfxasm_isa::{Isa, RegisterFile};
 use gfxasm_target::{Processor, Wave};
 
-use crate::entries::{Entry, Functions, Header};
+use crate::entries::{Functions, KernelEntry, KernelHeader};
 use crate::kernels::Figures;
-use crate::{Document, Value, pal};
+use crate::{Document, DocumentValue, pal};
 
 /// What the hardware runs the code as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum ShaderStage {
     Local,
     Hull,
     Export,
@@ -34,35 +34,35 @@ const GRAPHICS_SCRATCH: u32 = 0xa1ba;
 const STAGES_ENABLE: u32 = 0xa2d5;
 const MESA_SPILLED_SGPRS: u32 = 1;
 const MESA_SPILLED_VGPRS: u32 = 2;
-// The older PAL form has these for each stage, in the order of `Stage`.
+// The older PAL form has these for each stage, in the order of `ShaderStage`.
 const USED_VGPRS: u32 = 0x1000_0021;
 const USED_SGPRS: u32 = 0x1000_0028;
 const SCRATCH_SIZE: u32 = 0x1000_0044;
 
 /// Stage, name, first resource register, and the register and bit that choose wave32.
-const STAGES: [(Stage, &str, u32, u32, u32); 7] = [
-    (Stage::Local, "ls", 0x2d4a, STAGES_ENABLE, 21),
-    (Stage::Hull, "hs", 0x2d0a, STAGES_ENABLE, 21),
-    (Stage::Export, "es", 0x2cca, STAGES_ENABLE, 22),
-    (Stage::Geometry, "gs", 0x2c8a, STAGES_ENABLE, 22),
-    (Stage::Vertex, "vs", 0x2c4a, STAGES_ENABLE, 23),
-    (Stage::Pixel, "ps", 0x2c0a, PIXEL_INPUT_CONTROL, 15),
-    (Stage::Compute, "cs", 0x2e12, DISPATCH_INITIATOR, 15),
+const STAGES: [(ShaderStage, &str, u32, u32, u32); 7] = [
+    (ShaderStage::Local, "ls", 0x2d4a, STAGES_ENABLE, 21),
+    (ShaderStage::Hull, "hs", 0x2d0a, STAGES_ENABLE, 21),
+    (ShaderStage::Export, "es", 0x2cca, STAGES_ENABLE, 22),
+    (ShaderStage::Geometry, "gs", 0x2c8a, STAGES_ENABLE, 22),
+    (ShaderStage::Vertex, "vs", 0x2c4a, STAGES_ENABLE, 23),
+    (ShaderStage::Pixel, "ps", 0x2c0a, PIXEL_INPUT_CONTROL, 15),
+    (ShaderStage::Compute, "cs", 0x2e12, DISPATCH_INITIATOR, 15),
 ];
 
-impl Stage {
+impl ShaderStage {
     pub fn name(self) -> &'static str {
         STAGES.get(self as usize).map_or("kernel", |row| row.1)
     }
 }
 
-struct Registers {
+struct PalRegisters {
     values: BTreeMap<u32, u32>,
-    stage: Stage,
+    stage: ShaderStage,
     processor: Processor,
 }
 
-impl Registers {
+impl PalRegisters {
     fn get(&self, register: u32) -> Option<u64> {
         self.values.get(&register).map(|&value| value.into())
     }
@@ -82,7 +82,7 @@ impl Registers {
 
     fn figures(&self, wave: Wave) -> Figures {
         let processor = self.processor;
-        let is_compute = self.stage == Stage::Compute;
+        let is_compute = self.stage == ShaderStage::Compute;
         let lds_granule = match processor.lds_bytes() / 1024 {
             ..=32 => 256,
             33..=64 => 512,
@@ -110,21 +110,21 @@ impl Registers {
     }
 }
 
-pub(crate) fn shaders<'a>(elf: &Elf<'a>, functions: &Functions<'_, 'a>, processor: Processor) -> Vec<Entry<'a>> {
+pub(crate) fn shaders<'a>(elf: &Elf<'a>, functions: &Functions<'_, 'a>, processor: Processor) -> Vec<KernelEntry<'a>> {
     let found = match elf.section_named(".AMDGPU.config") {
         Some(config) => mesa_shaders(config.data, elf.bytes.len(), functions, processor),
         None => pal_shaders(elf, functions, processor),
     };
     let entry = |(function, stage, wave, figures): Shader| {
         let (section, symbol) = functions.symbols[function];
-        let (header, code) = (Header::Registers(Box::new(figures)), functions.code_at(section, symbol.value));
-        Entry { name: symbol.name, stage, header, wave, section: Some(section), address: symbol.value, code }
+        let (header, code) = (KernelHeader::Registers(Box::new(figures)), functions.code_at(section, symbol.value));
+        KernelEntry { name: symbol.name, stage, header, wave, section: Some(section), address: symbol.value, code }
     };
     found.into_iter().map(entry).collect()
 }
 
 /// With the index of its function.
-type Shader = (usize, Stage, Wave, Figures);
+type Shader = (usize, ShaderStage, Wave, Figures);
 
 fn pal_shaders(elf: &Elf<'_>, functions: &Functions<'_, '_>, processor: Processor) -> Vec<Shader> {
     let document = elf.note("AMDGPU", NT_AMDGPU_METADATA).and_then(|data| Document::from_msgpack(data).ok());
@@ -132,18 +132,18 @@ fn pal_shaders(elf: &Elf<'_>, functions: &Functions<'_, '_>, processor: Processo
     let mut values = document.as_ref().map(pal::registers_of).unwrap_or_default();
     values.extend(pal::pairs(elf.note("AMD", NT_AMD_PAL_METADATA).unwrap_or_default()));
     let described = document.as_ref().and_then(pal::pipeline).and_then(|pipeline| pipeline.get(".hardware_stages"));
-    let shader = |&(stage, name, ..): &(Stage, &str, u32, u32, u32)| {
-        let registers = Registers { values: values.clone(), stage, processor };
+    let shader = |&(stage, name, ..): &(ShaderStage, &str, u32, u32, u32)| {
+        let registers = PalRegisters { values: values.clone(), stage, processor };
         let keys = described.and_then(|stages| stages.get(&format!(".{name}")));
         if keys.is_none() && registers.resource(0).is_none() {
             return None;
         }
         let key = |key: &str| keys.and_then(|keys| keys.get(key));
-        let number = |name: &str| key(name).and_then(Value::unsigned);
+        let number = |name: &str| key(name).and_then(DocumentValue::unsigned);
         let usual_name = format!("_amdgpu_{name}_main");
         let names = [
-            key(".entry_point_symbol").and_then(Value::text),
-            key(".entry_point").and_then(Value::text),
+            key(".entry_point_symbol").and_then(DocumentValue::text),
+            key(".entry_point").and_then(DocumentValue::text),
             Some(usual_name.as_bytes()),
         ];
         let named = |name: &[u8]| functions.symbols.iter().position(|(_, symbol)| symbol.name == name);
@@ -159,7 +159,7 @@ fn pal_shaders(elf: &Elf<'_>, functions: &Functions<'_, '_>, processor: Processo
             sgprs: number(".sgpr_count").or(known.sgprs),
             lds_bytes: number(".lds_size").unwrap_or(known.lds_bytes),
             scratch_bytes: number(".scratch_memory_size").unwrap_or(known.scratch_bytes),
-            cu_mode: key(".wgp_mode").and_then(Value::boolean).map_or(known.cu_mode, |wgp| !wgp),
+            cu_mode: key(".wgp_mode").and_then(DocumentValue::boolean).map_or(known.cu_mode, |wgp| !wgp),
             max_workgroup_size: threads.or(known.max_workgroup_size),
             required_workgroup_size: threads.or(known.required_workgroup_size),
             ..known
@@ -172,17 +172,17 @@ fn pal_shaders(elf: &Elf<'_>, functions: &Functions<'_, '_>, processor: Processo
 /// The section has a run of registers for each shader, in the order of the code, and each starts with its stage's.
 /// Functions may overlap, so no more than `budget` bytes of their code are read.
 fn mesa_shaders(config: &[u8], mut budget: usize, functions: &Functions<'_, '_>, processor: Processor) -> Vec<Shader> {
-    let mut runs: Vec<Registers> = Vec::new();
+    let mut runs: Vec<PalRegisters> = Vec::new();
     for (register, value) in pal::pairs(config).map(|(offset, value)| (offset / 4, value)) {
         if let Some(&(stage, ..)) = STAGES.iter().find(|row| row.2 == register) {
             if runs.len() == functions.symbols.len() {
                 break;
             }
-            runs.push(Registers { values: BTreeMap::new(), stage, processor });
+            runs.push(PalRegisters { values: BTreeMap::new(), stage, processor });
         }
         runs.last_mut().map(|run| run.values.insert(register, value));
     }
-    let shader = |(function, registers): (usize, Registers)| {
+    let shader = |(function, registers): (usize, PalRegisters)| {
         let (section, symbol) = functions.symbols[function];
         let wave = match processor.default_wave() {
             only if !processor.has_wave(Wave::Wave32) || !processor.has_wave(Wave::Wave64) => only,
@@ -208,7 +208,7 @@ fn mesa_shaders(config: &[u8], mut budget: usize, functions: &Functions<'_, '_>,
 
 /// LLVM leaves the wave size out of the section. The code shows it by the width with which it names EXEC, or by using
 /// as many VGPRs as the section gives to only one size.
-fn wave_of_code(mut code: &[u8], registers: &Registers) -> Option<Wave> {
+fn wave_of_code(mut code: &[u8], registers: &PalRegisters) -> Option<Wave> {
     let (isa, mut vgprs, mut writes_half_of_exec) = (Isa::new(registers.processor), 1, false);
     while !code.is_empty() {
         let decoded = isa.decode(code);

@@ -4,21 +4,21 @@ use std::io::Write;
 
 use gfxasm_target::TargetId;
 
-use crate::document::{Document, Error, Kind, Value};
-use crate::schema::Shape::{Closed, Flag, List, OneOf, Text, UpTo};
-use crate::schema::{Presence, Rule, Shape, Verdict, optional, required};
-use crate::yaml::{Place, pad_key, write_text};
+use crate::document::{Document, DocumentValue, Error, NodeKind};
+use crate::schema::ValueShape::{Closed, Flag, List, OneOf, Text, UpTo};
+use crate::schema::{KeyRule, Presence, SchemaVerdict, ValueShape, optional, required};
+use crate::yaml::{ScalarPlace, pad_key, write_text};
 
 pub const START: &str = ".amd_amdgpu_hsa_metadata";
 pub const END: &str = ".end_amd_amdgpu_hsa_metadata";
 pub(crate) const KERNELS: &str = "Kernels";
 
-const HALF: Shape = UpTo(u16::MAX as u64);
-const WORD: Shape = UpTo(u32::MAX as u64);
-const WORDS: Shape = List(&WORD);
-const ACCESS: Shape = OneOf(&["Default", "ReadOnly", "WriteOnly", "ReadWrite"]);
+const HALF: ValueShape = UpTo(u16::MAX as u64);
+const WORD: ValueShape = UpTo(u32::MAX as u64);
+const WORDS: ValueShape = List(&WORD);
+const ACCESS: ValueShape = OneOf(&["Default", "ReadOnly", "WriteOnly", "ReadWrite"]);
 
-const VALUE_KIND: Shape = OneOf(&[
+const VALUE_KIND: ValueShape = OneOf(&[
     "ByValue",
     "GlobalBuffer",
     "DynamicSharedPointer",
@@ -40,11 +40,11 @@ const VALUE_KIND: Shape = OneOf(&[
 /// Read, but no longer written.
 const VALUE_TYPE: &str = "ValueType";
 
-const fn register(key: &'static str) -> Rule {
-    Rule { key, shape: HALF, presence: Presence::Optional(u16::MAX as u64) }
+const fn register(key: &'static str) -> KeyRule {
+    KeyRule { key, shape: HALF, presence: Presence::Optional(u16::MAX as u64) }
 }
 
-const ARGUMENT: &[Rule] = &[
+const ARGUMENT: &[KeyRule] = &[
     optional("Name", Text),
     optional("TypeName", Text),
     required("Size", WORD),
@@ -61,14 +61,14 @@ const ARGUMENT: &[Rule] = &[
     optional("IsPipe", Flag),
 ];
 
-const ATTRIBUTES: &[Rule] = &[
+const ATTRIBUTES: &[KeyRule] = &[
     optional("ReqdWorkGroupSize", WORDS),
     optional("WorkGroupSizeHint", WORDS),
     optional("VecTypeHint", Text),
     optional("RuntimeHandle", Text),
 ];
 
-const CODE_PROPERTIES: &[Rule] = &[
+const CODE_PROPERTIES: &[KeyRule] = &[
     required("KernargSegmentSize", UpTo(u64::MAX)),
     required("GroupSegmentFixedSize", WORD),
     required("PrivateSegmentFixedSize", WORD),
@@ -83,7 +83,7 @@ const CODE_PROPERTIES: &[Rule] = &[
     optional("NumSpilledVGPRs", HALF),
 ];
 
-const DEBUG_PROPERTIES: &[Rule] = &[
+const DEBUG_PROPERTIES: &[KeyRule] = &[
     optional("DebuggerABIVersion", WORDS),
     optional("ReservedNumVGPRs", HALF),
     register("ReservedFirstVGPR"),
@@ -91,7 +91,7 @@ const DEBUG_PROPERTIES: &[Rule] = &[
     register("WavefrontPrivateSegmentOffsetSGPR"),
 ];
 
-const KERNEL: &[Rule] = &[
+const KERNEL: &[KeyRule] = &[
     required("Name", Text),
     required("SymbolName", Text),
     optional("Language", Text),
@@ -102,13 +102,13 @@ const KERNEL: &[Rule] = &[
     optional("DebugProps", Closed(DEBUG_PROPERTIES)),
 ];
 
-const ROOT: &[Rule] =
+const ROOT: &[KeyRule] =
     &[required("Version", WORDS), optional("Printf", List(&Text)), optional(KERNELS, List(&Closed(KERNEL)))];
 
 pub(crate) fn read(text: &[u8]) -> Result<Document<'_>, Vec<Error>> {
     let mut document = Document::from_yaml(text).map_err(|error| vec![error])?;
     document.to_msgpack(false).map_err(|repeated_key| vec![repeated_key])?;
-    Verdict::of(&document, Closed(ROOT), true).apply(&mut document)?;
+    SchemaVerdict::of(&document, Closed(ROOT), true).apply(&mut document)?;
     Ok(document)
 }
 
@@ -124,21 +124,21 @@ pub(crate) fn text_of(document: &Document<'_>) -> Vec<u8> {
     out
 }
 
-fn is_written(rule: &Rule, value: Option<Value<'_>>) -> bool {
+fn is_written(rule: &KeyRule, value: Option<DocumentValue<'_>>) -> bool {
     let Presence::Optional(default) = rule.presence else { return true };
-    let has = |rules: &[Rule]| rules.iter().any(|rule| is_written(rule, value.and_then(|map| map.get(rule.key))));
+    let has = |rules: &[KeyRule]| rules.iter().any(|rule| is_written(rule, value.and_then(|map| map.get(rule.key))));
     match (rule.key, rule.shape, value) {
         (VALUE_TYPE, ..) => false,
         ("DebugProps", Closed(rules), _) => has(&rules[..1]),
         (_, Closed(rules), _) => has(rules),
         (_, _, None) => false,
-        (_, _, Some(value)) if matches!(value.kind(), Kind::Text | Kind::List) => value.node().len != 0,
+        (_, _, Some(value)) if matches!(value.kind(), NodeKind::Text | NodeKind::List) => value.node().len != 0,
         (_, _, Some(value)) => value.node().bits != default,
     }
 }
 
 /// Writes from the cursor, which is at column `indent`.
-fn write_map(out: &mut Vec<u8>, map: Option<Value<'_>>, rules: &[Rule], indent: usize) {
+fn write_map(out: &mut Vec<u8>, map: Option<DocumentValue<'_>>, rules: &[KeyRule], indent: usize) {
     let entries = rules.iter().map(|rule| (rule, map.and_then(|map| map.get(rule.key))));
     for (index, (rule, value)) in entries.filter(|&(rule, value)| is_written(rule, value)).enumerate() {
         let _ = write!(out, "{:1$}{2}:", "", if index == 0 { 0 } else { indent }, rule.key);
@@ -165,17 +165,17 @@ fn write_map(out: &mut Vec<u8>, map: Option<Value<'_>>, rules: &[Rule], indent: 
     }
 }
 
-fn write_line(out: &mut Vec<u8>, value: Option<Value<'_>>) {
+fn write_line(out: &mut Vec<u8>, value: Option<DocumentValue<'_>>) {
     let _ = match value.map(|value| (value, value.kind())) {
-        Some((text, Kind::Text)) => {
-            write_text(out, text.spelling(), Place::Value, false);
+        Some((text, NodeKind::Text)) => {
+            write_text(out, text.spelling(), ScalarPlace::Value, false);
             writeln!(out)
         }
-        Some((list, Kind::List)) => {
+        Some((list, NodeKind::List)) => {
             let numbers: Vec<String> = list.elements().map(|number| number.node().bits.to_string()).collect();
             writeln!(out, "[ {} ]", numbers.join(", "))
         }
-        Some((flag, Kind::Boolean)) => writeln!(out, "{}", flag.node().bits != 0),
+        Some((flag, NodeKind::Boolean)) => writeln!(out, "{}", flag.node().bits != 0),
         number => writeln!(out, "{}", number.map_or(0, |(number, _)| number.node().bits)),
     };
 }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::damaged;
 use super::splice::Splices;
 use crate::Result;
-use crate::archive::{self, HEADER_SIZE, Member, SIZE_FIELD};
+use crate::archive::{self, ArchiveMember, HEADER_SIZE, SIZE_FIELD};
 
 /// Mends the header of the member with these `contents`, and the offsets in the symbol indexes.
 pub fn resize(archive: &[u8], contents: &Range<usize>, size: u64) -> Result<Splices<'static>> {
-    let members: Vec<Member> = archive::members(archive).collect::<Result<_>>()?;
+    let members: Vec<ArchiveMember> = archive::members(archive).collect::<Result<_>>()?;
     let member = members.iter().find(|member| member.contents == *contents).ok_or_else(damaged)?;
     // A BSD name counts towards the size.
     let stated = (contents.start - member.header - HEADER_SIZE) as u64 + size;
@@ -21,7 +21,7 @@ pub fn resize(archive: &[u8], contents: &Range<usize>, size: u64) -> Result<Spli
 
     for (position, index) in members.iter().enumerate().filter(|(_, member)| member.is_index()) {
         let mut bytes = archive[index.contents.clone()].to_vec();
-        let Some(layout) = Layout::of(index.name, position) else { continue };
+        let Some(layout) = IndexLayout::of(index.name, position) else { continue };
         layout.move_offsets(&mut bytes, end, new_end.wrapping_sub(old_end)).ok_or_else(damaged)?;
         splices.overwrite(index.contents.start as u64, bytes);
     }
@@ -29,15 +29,15 @@ pub fn resize(archive: &[u8], contents: &Range<usize>, size: u64) -> Result<Spli
 }
 
 /// An index starts with a count, then has the offsets of members' headers.
-struct Layout {
+struct IndexLayout {
     width: usize,
     is_big_endian: bool,
     /// BSD counts bytes, and has the offset of a name before each.
     has_pairs: bool,
 }
 
-impl Layout {
-    fn of(name: &[u8], position: usize) -> Option<Layout> {
+impl IndexLayout {
+    fn of(name: &[u8], position: usize) -> Option<IndexLayout> {
         let (width, is_big_endian, has_pairs) = match name {
             // Microsoft's archives have a second index, in their own byte order.
             b"/" => (4, position == 0, false),
@@ -46,7 +46,7 @@ impl Layout {
             _ if name.starts_with(b"__.SYMDEF") => (4, false, true),
             _ => return None,
         };
-        Some(Layout { width, is_big_endian, has_pairs })
+        Some(IndexLayout { width, is_big_endian, has_pairs })
     }
 
     fn move_offsets(&self, index: &mut [u8], from: u64, distance: u64) -> Option<()> {

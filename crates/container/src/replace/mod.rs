@@ -14,7 +14,7 @@ use std::ops::Range;
 use self::splice::Splices;
 use crate::host::Host;
 use crate::scan::keeps_to_itself;
-use crate::{Compression, Container, Entry, Error, Form, Method, Package, Result};
+use crate::{Compression, Container, Entry, Error, Method, Package, PackageForm, Result};
 
 /// What bundles are aligned to in a host file.
 const PAGE: u64 = 4096;
@@ -65,7 +65,7 @@ impl Container {
             return Err(damaged());
         }
         let within = |offset: usize| (offset - holder.start) as u64;
-        let change = Change {
+        let change = PackageChange {
             form: &package.form,
             bytes: &file[package.range.clone()],
             range: within(package.range.start)..within(package.range.end),
@@ -97,8 +97,8 @@ fn damaged() -> Error {
 }
 
 /// The package to change. Offsets count from the start of its archive member, or else of the file.
-struct Change<'a, 'c> {
-    form: &'c Form,
+struct PackageChange<'a, 'c> {
+    form: &'c PackageForm,
     bytes: &'a [u8],
     range: Range<u64>,
     /// Where the next package of the same section or row starts.
@@ -109,7 +109,7 @@ struct Change<'a, 'c> {
     new: &'a [u8],
 }
 
-impl<'a> Change<'a, '_> {
+impl<'a> PackageChange<'a, '_> {
     fn size(&self) -> u64 {
         self.bytes.len() as u64
     }
@@ -123,10 +123,12 @@ impl<'a> Change<'a, '_> {
     /// The changes to the package alone, which keeps its form.
     fn rebuilt(&self) -> Result<Splices<'a>> {
         match self.form {
-            Form::Bundle => package::in_bundle(self.siblings, self.index, self.size(), self.least(), self.new),
-            Form::OffloadBinary(_) => package::in_offload_binary(self.bytes, &self.siblings[self.index], self.new),
-            Form::Compressed(compression) => self.compressed(package::levels(compression.method)[0]),
-            Form::Bare | Form::Unreadable => Ok(self.swapped(self.new.into())),
+            PackageForm::Bundle => package::in_bundle(self.siblings, self.index, self.size(), self.least(), self.new),
+            PackageForm::OffloadBinary(_) => {
+                package::in_offload_binary(self.bytes, &self.siblings[self.index], self.new)
+            }
+            PackageForm::Compressed(compression) => self.compressed(package::levels(compression.method)[0]),
+            PackageForm::Bare | PackageForm::Unreadable => Ok(self.swapped(self.new.into())),
         }
     }
 
@@ -139,14 +141,14 @@ impl<'a> Change<'a, '_> {
     /// The changes that make a bundle, compressed or not, a compressed one.
     fn compressed(&self, level: u8) -> Result<Splices<'a>> {
         let old = match self.form {
-            Form::Compressed(compression) => *compression,
+            PackageForm::Compressed(compression) => *compression,
             // More runtimes know version 2 than 3.
             _ => Compression { version: 2, method: Method::Zstd, expanded_size: self.size() },
         };
         let splices = package::in_bundle(self.siblings, self.index, old.expanded_size, 0, self.new)?;
         let new = Compression { expanded_size: splices.size_after(old.expanded_size), ..old };
         let bytes = match self.form {
-            Form::Bundle => package::compress(self.bytes, &splices, new, level, self.least()),
+            PackageForm::Bundle => package::compress(self.bytes, &splices, new, level, self.least()),
             _ => package::compress(BufReader::new(old.expand(self.bytes)?), &splices, new, level, self.least()),
         };
         Ok(self.swapped(bytes?.into()))
@@ -167,7 +169,7 @@ impl<'a> Change<'a, '_> {
         let size = package.size_after(self.size());
         let room = self.next.map_or(self.size(), |next| next - self.range.start);
         let wanted = match (self.next, self.form) {
-            (None, _) | (_, Form::OffloadBinary(_)) => size + room - self.size(),
+            (None, _) | (_, PackageForm::OffloadBinary(_)) => size + room - self.size(),
             (Some(next), _) => room + size.saturating_sub(room).next_multiple_of(1 << (next | PAGE).trailing_zeros()),
         };
         Ok((self.placed(package, room, wanted), wanted.saturating_sub(room)))
@@ -176,13 +178,13 @@ impl<'a> Change<'a, '_> {
     fn in_host(&self, host: &Host, number: u32, place: Range<u64>, may_move: bool) -> Result<(Placement, Splices<'a>)> {
         let end = place.end;
         let is_elastic = section::is_elastic(host, number);
-        if is_elastic && matches!(self.form, Form::Bare) {
+        if is_elastic && matches!(self.form, PackageForm::Bare) {
             let (old, new) = (self.size(), self.new.len() as u64);
             let mut splices = self.placed(self.rebuilt()?, old, old.max(new));
             splices.include(0, section::resize(host, number, end, new.saturating_sub(old), old.saturating_sub(new))?);
             return Ok((Placement::Fits, splices));
         }
-        if is_elastic && matches!(self.form, Form::OffloadBinary(_)) {
+        if is_elastic && matches!(self.form, PackageForm::OffloadBinary(_)) {
             let (mut splices, added) = self.in_row()?;
             splices.include(0, section::resize(host, number, end, added, 0)?);
             return Ok((Placement::Fits, splices));
@@ -190,8 +192,10 @@ impl<'a> Change<'a, '_> {
         let own = self.next.unwrap_or(end) - self.range.start;
         let room = match self.form {
             _ if is_elastic && self.next.is_none() => u64::MAX,
-            Form::Bundle | Form::Compressed(_) if self.next.is_none() => own + section::slack(host, number),
-            Form::Bundle | Form::Compressed(_) => own,
+            PackageForm::Bundle | PackageForm::Compressed(_) if self.next.is_none() => {
+                own + section::slack(host, number)
+            }
+            PackageForm::Bundle | PackageForm::Compressed(_) => own,
             // The host's code knows where such an image ends.
             _ => match (self.new.len() as u64).checked_sub(self.siblings[self.index].size) {
                 Some(excess @ 1..) => return Err(does_not_fit(excess, "")),
@@ -206,7 +210,7 @@ impl<'a> Change<'a, '_> {
             } else if added > 0 {
                 splices.resize(end, added, 0);
                 splices.include(0, section::set_size(host, number, end - place.start + added));
-            } else if let Form::Bare = self.form {
+            } else if let PackageForm::Bare = self.form {
                 splices.include(0, section::set_size(host, number, self.new.len() as u64));
             }
             Ok(splices)
@@ -229,7 +233,7 @@ impl<'a> Change<'a, '_> {
             return Ok((Placement::Moved, segment::append(elf, number, self.range.clone(), self.is_alone, bundle)?));
         }
         let (placement, levels) = match self.form {
-            Form::Compressed(compression) => (Placement::Fits, &package::levels(compression.method)[1..]),
+            PackageForm::Compressed(compression) => (Placement::Fits, &package::levels(compression.method)[1..]),
             _ if may_move => {
                 let why = ", and --move needs a linked ELF file with the bundle's record in .hipFatBinSegment";
                 return Err(does_not_fit(smallest - room, why));

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 
 use super::splice::Splices;
 use super::{PAGE, damaged};
-use crate::bundle::{Row, Table};
+use crate::bundle::{BundleRow, BundleTable};
 use crate::fields::u64_at;
 use crate::offload_binary::{IMAGE_OFFSET, IMAGE_SIZE, RECORD_OFFSET, TOTAL_SIZE};
 use crate::{Compression, Entry, Error, Method, Result};
@@ -16,8 +16,8 @@ const ZSTD_SKIPPABLE_FRAME: u32 = 0x184d_2a50;
 /// Changes the entry `index` of a plain bundle of `size` bytes. The others move only if they must, and keep their
 /// alignment. The bundle does not end before `least` bytes.
 pub fn in_bundle<'a>(entries: &[Entry], index: usize, size: u64, least: u64, new: &'a [u8]) -> Result<Splices<'a>> {
-    let row = |entry: &Entry| Row { id: entry.id.clone(), offset: entry.offset, size: entry.size };
-    let mut table = Table(entries.iter().map(row).collect());
+    let row = |entry: &Entry| BundleRow { id: entry.id.clone(), offset: entry.offset, size: entry.size };
+    let mut table = BundleTable(entries.iter().map(row).collect());
     if table.0.iter().any(|row| row.end() > size || row.size != 0 && row.offset < table.size()) {
         return Err(damaged());
     }

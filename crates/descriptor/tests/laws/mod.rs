@@ -1,7 +1,7 @@
 //! What holds for any bytes. The fuzz target `metadata` runs these too.
 
 use gfxasm_descriptor::kernel_code::{KernelCode, Member};
-use gfxasm_descriptor::{Descriptor, Directives, Entry, Field, Note, Style, note_text};
+use gfxasm_descriptor::{BlockStyle, Descriptor, DescriptorNote, Directives, EntryPoint, Field, note_text};
 use gfxasm_target::Settings;
 
 /// Reads a block whose values are plain numbers.
@@ -9,7 +9,7 @@ pub fn assemble(text: &str, settings: &Settings) -> Result<Descriptor, String> {
     let (mut directives, mut notes) = (Directives::default(), Vec::new());
     for line in text.lines().map(str::trim) {
         if let Some(note) = note_text(line.as_bytes()) {
-            notes.push(Note::of_descriptor(note, settings.processor())?);
+            notes.push(DescriptorNote::of_descriptor(note, settings.processor())?);
         } else if let Some((name, value)) = line.strip_prefix(".amdhsa_").and_then(|line| line.split_once(' '))
             && name != "kernel"
         {
@@ -23,15 +23,15 @@ pub fn assemble(text: &str, settings: &Settings) -> Result<Descriptor, String> {
     Ok(descriptor)
 }
 
-pub fn text(descriptor: &Descriptor, settings: &Settings, style: Style) -> String {
+pub fn text(descriptor: &Descriptor, settings: &Settings, style: BlockStyle) -> String {
     let mut out = Vec::new();
-    descriptor.write(&mut out, b"k", Entry::Kernel, settings, style);
+    descriptor.write(&mut out, b"k", EntryPoint::Kernel, settings, style);
     String::from_utf8(out).unwrap()
 }
 
 pub fn descriptor_comes_round(mut descriptor: Descriptor, settings: &Settings) {
     Descriptor::ENTRY.set(&mut descriptor.0, 0);
-    for style in [Style::Source, Style::Listing] {
+    for style in [BlockStyle::Source, BlockStyle::Listing] {
         let text = text(&descriptor, settings, style);
         assert_eq!(assemble(&text, settings), Ok(descriptor), "{}\n{text}", settings.id);
     }
@@ -43,7 +43,7 @@ pub fn kernel_code_comes_round(wanted: &KernelCode, settings: &Settings) {
     let mut code = KernelCode::new(settings);
     for line in String::from_utf8(out).unwrap().lines().map(str::trim) {
         if let Some(note) = note_text(line.as_bytes()) {
-            Note::of_kernel_code(note).unwrap().apply(&mut code.0);
+            DescriptorNote::of_kernel_code(note).unwrap().apply(&mut code.0);
         } else if let Some((name, value)) = line.split_once(" = ") {
             code.set(Member::named(name.as_bytes()).unwrap(), value.parse().unwrap()).unwrap();
         }

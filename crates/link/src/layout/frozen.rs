@@ -18,18 +18,18 @@ pub struct Frozen {
     pub fingerprint: u64,
     /// The patches hold things that the file needs and the source lacks, so it cannot be laid out afresh.
     pub required: bool,
-    pub places: Vec<Placement>,
+    pub places: Vec<FrozenPlacement>,
     pub patches: Vec<(u64, Vec<u8>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Placement {
+pub struct FrozenPlacement {
     pub number: u32,
     pub address: u64,
     pub offset: u64,
 }
 
-impl Placement {
+impl FrozenPlacement {
     pub(crate) fn apply(&self, header: &mut SectionHeader) {
         (header.address, header.offset) = (self.address, self.offset);
     }

@@ -13,14 +13,14 @@ pub mod statements;
 use gfxasm_codeobj::strings::Packing;
 use gfxasm_codeobj::{Identity, Object, Printable};
 
-pub use frozen::{Frozen, Placement};
+pub use frozen::{Frozen, FrozenPlacement};
 pub(crate) use normal::Model;
 pub(crate) use order::{heads, reorder};
 
 pub use crate::follow::Origin;
 use crate::follow::{self, Moves};
 use crate::linker::{self, Exact, Linked};
-use crate::{Errors, Input, Options, Result};
+use crate::{Errors, LinkInput, Options, Result};
 
 pub type Label = Vec<u8>;
 
@@ -33,8 +33,8 @@ pub const ANCHOR_LABEL: &str = ".Lpc_";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Layout {
     /// What kind of file the source was made from.
-    pub kind: Option<Kind>,
-    pub style: Style,
+    pub kind: Option<OriginalKind>,
+    pub style: LinkerStyle,
     pub identity: Option<Identity>,
     pub sections: Vec<SectionOverride>,
     pub symbols: Vec<SymbolOverride>,
@@ -49,14 +49,14 @@ pub struct Layout {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum OriginalKind {
     Linked,
     Relocatable,
 }
 
 /// The habits of the tools that made the file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Style {
+pub struct LinkerStyle {
     pub options: Options,
     pub symbol_names: Packing,
     pub section_names: Packing,
@@ -68,9 +68,9 @@ pub struct Style {
     pub links_addrsig: bool,
 }
 
-impl Default for Style {
-    fn default() -> Style {
-        Style {
+impl Default for LinkerStyle {
+    fn default() -> LinkerStyle {
+        LinkerStyle {
             options: Options::default(),
             symbol_names: Packing::Plain,
             section_names: Packing::Unique,
@@ -146,7 +146,7 @@ pub struct Labels {
 
 /// The kind of file to write.
 #[derive(Clone, Copy, Debug)]
-pub enum Product<'a> {
+pub enum FileKind<'a> {
     Relocatable,
     Shared(&'a Options),
 }
@@ -156,29 +156,29 @@ const SETTLING_ROUNDS: usize = 8;
 
 impl Layout {
     /// The file for `object`, which messages call `name`. An empty layout gives what llvm-mc or ld.lld would write.
-    pub fn write(&self, name: &str, object: Object, product: Product, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
+    pub fn write(&self, name: &str, object: Object, product: FileKind, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
         let plain = |object: &Object| match product {
-            Product::Relocatable => Ok(object.write()?),
-            Product::Shared(options) => crate::link(&[Input { name, object }], options),
+            FileKind::Relocatable => Ok(object.write()?),
+            FileKind::Shared(options) => crate::link(&[LinkInput { name, object }], options),
         };
         if *self == (Layout { has_new_listing: self.has_new_listing, ..Layout::default() }) {
             return plain(&object);
         }
         let mut model = Model::new(object, self);
         match (self.kind, product) {
-            (Some(Kind::Linked), Product::Shared(asked)) => {
+            (Some(OriginalKind::Linked), FileKind::Shared(asked)) => {
                 let (no_undefined, build_id) = (asked.no_undefined, asked.build_id.clone());
                 let options = Options { no_undefined, build_id, ..self.style.options.clone() };
                 self.write_linked(name, model, &options, warnings)
             }
             (kind, _) => {
                 let moves = Moves::unlinked(&self.origins, &model);
-                let keeps_addresses = kind != Some(Kind::Linked);
+                let keeps_addresses = kind != Some(OriginalKind::Linked);
                 moves.check_pins(&self.pins, keeps_addresses)?;
                 if kind.is_some() {
                     follow::drop_stale(&mut model, &moves, keeps_addresses, warnings);
                 }
-                let is_same_kind = kind == Some(Kind::Relocatable) && matches!(product, Product::Relocatable);
+                let is_same_kind = kind == Some(OriginalKind::Relocatable) && matches!(product, FileKind::Relocatable);
                 if let Some(frozen) = &self.frozen {
                     let (mut image, contents) = self.relocatable(&model);
                     frozen.place_all(&mut image);
@@ -207,7 +207,7 @@ impl Layout {
         frozen: bool,
     ) -> Result<Linked<'a>> {
         let exact = Exact { layout: self, labels: &model.labels, frozen };
-        linker::run(&[Input { name, object: &model.object }], options, Some(exact))
+        linker::run(&[LinkInput { name, object: &model.object }], options, Some(exact))
     }
 
     fn write_linked(

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Object, Place, Section, Symbol};
 
-use super::{Kind, Labels, Layout, PLACE_LABEL, SectionOverride, SymbolOverride, reorder};
+use super::{Labels, Layout, OriginalKind, PLACE_LABEL, SectionOverride, SymbolOverride, reorder};
 
 /// An object with its labels.
 #[derive(Clone, Debug, Default)]
@@ -225,7 +225,7 @@ impl<'a> Model<'a> {
             return;
         }
         self.order_symbols(self.natural_symbol_order(), layout);
-        if layout.kind == Some(Kind::Relocatable) && !layout.orders.sections.is_empty() {
+        if layout.kind == Some(OriginalKind::Relocatable) && !layout.orders.sections.is_empty() {
             let mut order: Vec<usize> = (0..self.object.sections.len()).collect();
             reorder(&mut order, &layout.orders.sections, |&index| &self.labels.sections[index]);
             self.keep_sections(&order);

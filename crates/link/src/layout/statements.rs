@@ -1,11 +1,15 @@
 //! A layout as directives, in both directions. Spelling and reading their tokens is left to the callers.
 
+pub use self::{LayoutStatement as Statement, StatementArgument as Argument, StatementValue as Value};
 use std::borrow::Cow;
 
 use gfxasm_codeobj::strings::Packing;
 use gfxasm_codeobj::{Identity, Printable};
 
-use super::{Frozen, Kind, Label, Layout, Orders, Origin, Pin, Placement, SectionOverride, Style, SymbolOverride};
+use super::{
+    Frozen, FrozenPlacement, Label, Layout, LinkerStyle, Orders, Origin, OriginalKind, Pin, SectionOverride,
+    SymbolOverride,
+};
 use crate::{Relro, Symbolic};
 
 /// The newest version of the directives. A source states its own with `.gfxasm_version`.
@@ -19,19 +23,19 @@ const PATCH_BYTES_PER_LINE: usize = 48;
 
 /// `.gfxasm_NAME argument, key=argument, ...`
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Statement<'a> {
+pub struct LayoutStatement<'a> {
     pub name: &'a str,
-    pub arguments: Vec<Argument<'a>>,
+    pub arguments: Vec<StatementArgument<'a>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Argument<'a> {
+pub struct StatementArgument<'a> {
     pub key: Option<&'a str>,
-    pub value: Value<'a>,
+    pub value: StatementValue<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Value<'a> {
+pub enum StatementValue<'a> {
     Number(u64),
     /// A label or a keyword, which needs quotes only if it is no identifier.
     Word(Cow<'a, [u8]>),
@@ -39,42 +43,46 @@ pub enum Value<'a> {
     String(Cow<'a, [u8]>),
 }
 
-type Outcome<T = ()> = Result<T, String>;
+type Applied<T = ()> = Result<T, String>;
 
 /// The value of a `key=value` argument, and the field that it sets.
-trait Field {
-    fn value(&self) -> Value<'_>;
-    fn set(&mut self, value: &Value) -> Outcome;
+trait StatedField {
+    fn value(&self) -> StatementValue<'_>;
+    fn set(&mut self, value: &StatementValue) -> Applied;
 }
 
-impl Value<'_> {
-    fn number(&self) -> Outcome<u64> {
-        if let Value::Number(number) = *self { Ok(number) } else { Err("expected a number".into()) }
+impl StatementValue<'_> {
+    fn number(&self) -> Applied<u64> {
+        if let StatementValue::Number(number) = *self { Ok(number) } else { Err("expected a number".into()) }
     }
 
-    fn text(&self) -> Outcome<&[u8]> {
-        if let Value::Word(text) | Value::String(text) = self { Ok(text) } else { Err("expected a name".into()) }
+    fn text(&self) -> Applied<&[u8]> {
+        if let StatementValue::Word(text) | StatementValue::String(text) = self {
+            Ok(text)
+        } else {
+            Err("expected a name".into())
+        }
     }
 
-    fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Outcome<T> {
+    fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Applied<T> {
         let found = choices.iter().find(|choice| self.text() == Ok(choice.0.as_bytes()));
         let names = || choices.iter().map(|choice| choice.0).collect::<Vec<_>>().join(", ");
         found.map(|choice| choice.1).ok_or_else(|| format!("expected one of: {}", names()))
     }
 }
 
-fn word(text: &(impl AsRef<[u8]> + ?Sized)) -> Value<'_> {
-    Value::Word(text.as_ref().into())
+fn word(text: &(impl AsRef<[u8]> + ?Sized)) -> StatementValue<'_> {
+    StatementValue::Word(text.as_ref().into())
 }
 
 macro_rules! number_fields {
     ($($type:ty),*) => {$(
-        impl Field for $type {
-            fn value(&self) -> Value<'_> {
-                Value::Number((*self).into())
+        impl StatedField for $type {
+            fn value(&self) -> StatementValue<'_> {
+                StatementValue::Number((*self).into())
             }
 
-            fn set(&mut self, value: &Value) -> Outcome {
+            fn set(&mut self, value: &StatementValue) -> Applied {
                 *self = value.number()?.try_into().map_err(|_| "the number is too large")?;
                 Ok(())
             }
@@ -85,12 +93,12 @@ number_fields!(u8, u32, u64);
 
 macro_rules! choice_fields {
     ($($type:ty: $choices:expr;)*) => {$(
-        impl Field for $type {
-            fn value(&self) -> Value<'_> {
+        impl StatedField for $type {
+            fn value(&self) -> StatementValue<'_> {
                 word($choices.iter().find(|choice| choice.1 == *self).map_or("", |choice| choice.0))
             }
 
-            fn set(&mut self, value: &Value) -> Outcome {
+            fn set(&mut self, value: &StatementValue) -> Applied {
                 *self = value.choice(&$choices)?;
                 Ok(())
             }
@@ -99,43 +107,43 @@ macro_rules! choice_fields {
 }
 choice_fields! {
     bool: [("no", false), ("yes", true)];
-    Kind: [("linked", Kind::Linked), ("relocatable", Kind::Relocatable)];
+    OriginalKind: [("linked", OriginalKind::Linked), ("relocatable", OriginalKind::Relocatable)];
     Packing: [("plain", Packing::Plain), ("unique", Packing::Unique), ("tails", Packing::Tails)];
     Relro: [("none", Relro::None), ("rounded", Relro::Rounded), ("padded", Relro::Padded)];
     Symbolic: [("none", Symbolic::None), ("functions", Symbolic::Functions), ("all", Symbolic::All)];
 }
 
-impl Field for Vec<u8> {
-    fn value(&self) -> Value<'_> {
-        Value::String(self.into())
+impl StatedField for Vec<u8> {
+    fn value(&self) -> StatementValue<'_> {
+        StatementValue::String(self.into())
     }
 
-    fn set(&mut self, value: &Value) -> Outcome {
+    fn set(&mut self, value: &StatementValue) -> Applied {
         *self = value.text()?.to_vec();
         Ok(())
     }
 }
 
-impl<T: Field + Default> Field for Option<T> {
-    fn value(&self) -> Value<'_> {
+impl<T: StatedField + Default> StatedField for Option<T> {
+    fn value(&self) -> StatementValue<'_> {
         self.as_ref().map_or(word(""), T::value)
     }
 
-    fn set(&mut self, value: &Value) -> Outcome {
+    fn set(&mut self, value: &StatementValue) -> Applied {
         self.get_or_insert_default().set(value)
     }
 }
 
 /// A record whose fields are `key=value` arguments, stated where they are not the default.
 trait Keyed {
-    fn arguments(&self) -> Vec<Argument<'_>>;
-    fn set(&mut self, key: &str, value: &Value) -> Outcome;
+    fn arguments(&self) -> Vec<StatementArgument<'_>>;
+    fn set(&mut self, key: &str, value: &StatementValue) -> Applied;
 
-    fn with(mut self, arguments: &[Argument]) -> Outcome<Self>
+    fn with(mut self, arguments: &[StatementArgument]) -> Applied<Self>
     where
         Self: Sized,
     {
-        for Argument { key, value } in arguments {
+        for StatementArgument { key, value } in arguments {
             let key = key.ok_or("expected `key=value`")?;
             self.set(key, value).map_err(|why| format!("`{key}`: {why}"))?;
         }
@@ -146,17 +154,17 @@ trait Keyed {
 macro_rules! keyed {
     ($($type:ty { $($key:literal: $($field:ident).+,)* })*) => {$(
         impl Keyed for $type {
-            fn arguments(&self) -> Vec<Argument<'_>> {
+            fn arguments(&self) -> Vec<StatementArgument<'_>> {
                 let (default, mut arguments) = (Self::default(), Vec::new());
                 $(if self.$($field).+ != default.$($field).+ {
-                    arguments.push(Argument { key: Some($key), value: self.$($field).+.value() });
+                    arguments.push(StatementArgument { key: Some($key), value: self.$($field).+.value() });
                 })*
                 arguments
             }
 
-            fn set(&mut self, key: &str, value: &Value) -> Outcome {
+            fn set(&mut self, key: &str, value: &StatementValue) -> Applied {
                 match key {
-                    $($key => Field::set(&mut self.$($field).+, value),)*
+                    $($key => StatedField::set(&mut self.$($field).+, value),)*
                     _ => Err(format!("unknown key; there are: {}", [$($key),*].join(", "))),
                 }
             }
@@ -164,7 +172,7 @@ macro_rules! keyed {
     )*};
 }
 keyed! {
-    Style {
+    LinkerStyle {
         "relro": options.relro,
         "symbolic": options.symbolic,
         "text_relocations": options.text_relocations,
@@ -217,10 +225,13 @@ keyed! {
 
 fn statement<'a>(
     name: &'a str,
-    values: impl IntoIterator<Item = Value<'a>>,
-    keyed: Vec<Argument<'a>>,
-) -> Statement<'a> {
-    Statement { name, arguments: values.into_iter().map(|value| Argument { key: None, value }).chain(keyed).collect() }
+    values: impl IntoIterator<Item = StatementValue<'a>>,
+    keyed: Vec<StatementArgument<'a>>,
+) -> LayoutStatement<'a> {
+    LayoutStatement {
+        name,
+        arguments: values.into_iter().map(|value| StatementArgument { key: None, value }).chain(keyed).collect(),
+    }
 }
 
 fn hex(bytes: &[u8]) -> Vec<u8> {
@@ -233,21 +244,21 @@ fn from_hex(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 impl Pin {
-    pub fn statement(&self) -> Statement<'_> {
+    pub fn statement(&self) -> LayoutStatement<'_> {
         statement("pin", [word(&self.label)].into_iter().chain(self.whole_file.then(|| word("file"))), Vec::new())
     }
 }
 
 impl Origin {
-    pub fn statement(&self) -> Statement<'_> {
-        let values = [word(&self.label), Value::Number(self.address), Value::Number(self.size)];
-        statement("origin", values.into_iter().chain(self.words.as_ref().map(Field::value)), Vec::new())
+    pub fn statement(&self) -> LayoutStatement<'_> {
+        let values = [word(&self.label), StatementValue::Number(self.address), StatementValue::Number(self.size)];
+        statement("origin", values.into_iter().chain(self.words.as_ref().map(StatedField::value)), Vec::new())
     }
 }
 
 impl Layout {
     /// The directives that state this layout, but for its pins and origins, which have their own.
-    pub fn statements(&self) -> Vec<Statement<'_>> {
+    pub fn statements(&self) -> Vec<LayoutStatement<'_>> {
         let mut all = Vec::new();
         all.extend(self.kind.as_ref().map(|kind| statement("file", [kind.value()], self.style.arguments())));
         all.extend(self.identity.as_ref().map(|identity| statement("header", [], identity.arguments())));
@@ -272,13 +283,17 @@ impl Layout {
             for place in &frozen.places {
                 all.push(statement(
                     "place",
-                    [place.number.into(), place.address, place.offset].map(Value::Number),
+                    [place.number.into(), place.address, place.offset].map(StatementValue::Number),
                     Vec::new(),
                 ));
             }
             for (start, bytes) in &frozen.patches {
                 for (offset, line) in (*start..).step_by(PATCH_BYTES_PER_LINE).zip(bytes.chunks(PATCH_BYTES_PER_LINE)) {
-                    all.push(statement("patch", [Value::Number(offset), Value::String(hex(line).into())], Vec::new()));
+                    all.push(statement(
+                        "patch",
+                        [StatementValue::Number(offset), StatementValue::String(hex(line).into())],
+                        Vec::new(),
+                    ));
                 }
             }
         }
@@ -286,12 +301,13 @@ impl Layout {
     }
 
     /// Takes in one directive, or says what is wrong with it.
-    pub fn apply(&mut self, statement: &Statement) -> Result<(), String> {
+    pub fn apply(&mut self, statement: &LayoutStatement) -> Result<(), String> {
         let count = statement.arguments.iter().take_while(|argument| argument.key.is_none()).count();
         let (values, keyed) = statement.arguments.split_at(count);
-        let values: Vec<&Value> = values.iter().map(|argument| &argument.value).collect();
-        let label = |value: &Value| value.text().map(<[u8]>::to_vec);
-        let labels = |values: &[&Value]| values.iter().map(|value| label(value)).collect::<Outcome<Vec<Label>>>();
+        let values: Vec<&StatementValue> = values.iter().map(|argument| &argument.value).collect();
+        let label = |value: &StatementValue| value.text().map(<[u8]>::to_vec);
+        let labels =
+            |values: &[&StatementValue]| values.iter().map(|value| label(value)).collect::<Applied<Vec<Label>>>();
         let usage = |operands: &str| Err(format!("expected `{PREFIX}{} {operands}`", statement.name));
         match (statement.name, &values[..], keyed) {
             ("version", [version], []) => match version.number()? {
@@ -302,12 +318,12 @@ impl Layout {
             },
             ("version", ..) => return usage("NUMBER"),
             ("file", [kind], _) => {
-                self.kind.get_or_insert(Kind::Linked).set(kind)?;
-                self.style = Style::default().with(keyed)?;
+                self.kind.get_or_insert(OriginalKind::Linked).set(kind)?;
+                self.style = LinkerStyle::default().with(keyed)?;
                 if !self.style.options.page_size.is_power_of_two()
                     || self.style.options.page_size > crate::limits::ALIGNMENT
                 {
-                    self.style = Style::default();
+                    self.style = LinkerStyle::default();
                     return Err("`page_size`: expected a power of two, at most 2^30".into());
                 }
             }
@@ -351,7 +367,8 @@ impl Layout {
                 let frozen = self.frozen.as_mut().ok_or("there is no `.gfxasm_frozen` before this line")?;
                 match (statement.name, &values[..], keyed) {
                     ("place", [number, address, offset], []) => {
-                        let mut place = Placement { number: 0, address: address.number()?, offset: offset.number()? };
+                        let mut place =
+                            FrozenPlacement { number: 0, address: address.number()?, offset: offset.number()? };
                         place.number.set(number)?;
                         frozen.places.push(place);
                     }

@@ -4,10 +4,10 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::Linker;
-use super::symbols::Home;
+use super::symbols::SymbolHome;
 
 #[derive(Clone, Copy)]
-struct Record<'a> {
+struct FrameRecord<'a> {
     bytes: &'a [u8],
     part: usize,
     piece: usize,
@@ -18,7 +18,7 @@ fn word(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// A common entry, and the entries that use it.
-type Family<'a> = (Record<'a>, Vec<Record<'a>>);
+type Family<'a> = (FrameRecord<'a>, Vec<FrameRecord<'a>>);
 
 impl<'a> Linker<'a, '_> {
     fn split_frames(
@@ -30,7 +30,7 @@ impl<'a> Linker<'a, '_> {
         let section = self.parts[part].section;
         let data: &'a [u8] = &section.data;
         let is_live = |relocation| {
-            self.target_of(part, relocation).is_some_and(|id| matches!(self.symbols[id].home, Home::Part(_)))
+            self.target_of(part, relocation).is_some_and(|id| matches!(self.symbols[id].home, SymbolHome::Part(_)))
         };
         let live: foldhash::HashSet<u64> = section
             .relocations
@@ -41,7 +41,7 @@ impl<'a> Linker<'a, '_> {
         let mut family_at = HashMap::new();
         let mut start = 0;
         while start < data.len() {
-            let record = Record {
+            let record = FrameRecord {
                 bytes: data.get(start..start + 4 + word(data, start)?)?,
                 part,
                 piece: self.parts[part].pieces.len(),
@@ -81,7 +81,7 @@ impl<'a> Linker<'a, '_> {
         let mut contents = Vec::new();
         for (common, users) in families {
             let first = contents.len();
-            for Record { bytes, part, piece } in [common].into_iter().chain(users) {
+            for FrameRecord { bytes, part, piece } in [common].into_iter().chain(users) {
                 let start = contents.len();
                 self.parts[part].pieces[piece].1 = Some(start as u64);
                 contents.extend_from_slice(bytes);

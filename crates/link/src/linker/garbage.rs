@@ -3,11 +3,11 @@
 use foldhash::{HashMap, HashMapExt};
 use gfxasm_codeobj::consts::*;
 
-use super::symbols::Home;
-use super::{Linker, Part};
+use super::symbols::SymbolHome;
+use super::{InputSection, Linker};
 
 impl Linker<'_, '_> {
-    fn is_always_kept(&self, part: &Part) -> bool {
+    fn is_always_kept(&self, part: &InputSection) -> bool {
         let section = part.section;
         let stands_alone = section.group.is_none() && section.linked_to.is_none();
         section.flags & SHF_GNU_RETAIN != 0
@@ -17,7 +17,7 @@ impl Linker<'_, '_> {
     }
 
     pub(super) fn collect_garbage(&mut self) {
-        let part_of = |id: usize| if let Home::Part(part) = self.symbols[id].home { Some(part) } else { None };
+        let part_of = |id: usize| if let SymbolHome::Part(part) = self.symbols[id].home { Some(part) } else { None };
 
         // The members of a group stay or go together, and a section stays with the one that it describes.
         let mut companions = vec![Vec::new(); self.parts.len()];
@@ -70,8 +70,8 @@ impl Linker<'_, '_> {
             self.parts[part].used_offsets.iter_mut().for_each(|used| used.push(offset));
         }
         for (found, used) in self.symbols.iter_mut().zip(used) {
-            if matches!(found.home, Home::Part(part) if !reached[part]) {
-                found.home = Home::Discarded;
+            if matches!(found.home, SymbolHome::Part(part) if !reached[part]) {
+                found.home = SymbolHome::Discarded;
             }
             found.is_listed &= found.is_defined() || used;
         }

@@ -3,10 +3,10 @@
 use gfxasm_codeobj::Identity;
 use gfxasm_target::Header;
 
-use super::Input;
+use super::LinkInput;
 use crate::{Errors, Result};
 
-fn header(input: &Input) -> Header {
+fn header(input: &LinkInput) -> Header {
     let Identity { os_abi, abi_version, flags } = input.object.identity;
     Header { os_abi, abi_version, flags }
 }
@@ -37,7 +37,7 @@ fn merge(first: Header, second: Header) -> std::result::Result<Header, String> {
     Ok(Header { flags: first.flags & !SETTINGS | Header::new(id, first.abi()).flags & SETTINGS, ..first })
 }
 
-pub(super) fn merged(inputs: &[Input]) -> Result<Identity> {
+pub(super) fn merged(inputs: &[LinkInput]) -> Result<Identity> {
     let mut merged = header(inputs.first().ok_or_else(|| Errors::one("there is nothing to link"))?);
     for (index, input) in inputs.iter().enumerate().skip(1) {
         merged = merge(merged, header(input)).map_err(|why| {

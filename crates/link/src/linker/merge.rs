@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Linker;
 
 /// One stretch of an output section.
-pub(super) enum Pool {
+pub(super) enum MergePool {
     Whole(usize),
     Merged(Merged),
 }
@@ -30,17 +30,17 @@ fn is_mergeable(section: &Section) -> bool {
 }
 
 /// The stretches that `parts` form, in order. Merged contents lie where their first section would.
-pub(super) fn pools(linker: &Linker, parts: &[usize], signature: &'static [u8]) -> Vec<Pool> {
+pub(super) fn pools(linker: &Linker, parts: &[usize], signature: &'static [u8]) -> Vec<MergePool> {
     let mut pools = Vec::with_capacity(parts.len());
     let mut open = HashMap::new();
     let mut pool_for =
-        |pools: &mut Vec<Pool>, flags: u64, entry_size: u64, alignment: u64, add: &dyn Fn(&mut Merged)| {
+        |pools: &mut Vec<MergePool>, flags: u64, entry_size: u64, alignment: u64, add: &dyn Fn(&mut Merged)| {
             let key = (flags & !SHF_GROUP, entry_size, if flags & SHF_STRINGS != 0 { alignment } else { 0 });
             let index = *open.entry(key).or_insert_with(|| {
-                pools.push(Pool::Merged(Merged::default()));
+                pools.push(MergePool::Merged(Merged::default()));
                 pools.len() - 1
             });
-            if let Pool::Merged(merged) = &mut pools[index] {
+            if let MergePool::Merged(merged) = &mut pools[index] {
                 merged.alignment = merged.alignment.max(alignment);
                 add(merged);
             }
@@ -51,7 +51,7 @@ pub(super) fn pools(linker: &Linker, parts: &[usize], signature: &'static [u8]) 
             let add = |merged: &mut Merged| merged.parts.push(part);
             pool_for(&mut pools, section.flags, section.entry_size, section.alignment.max(1), &add);
         } else {
-            pools.push(Pool::Whole(part));
+            pools.push(MergePool::Whole(part));
         }
     }
     if !signature.is_empty() {
@@ -60,7 +60,7 @@ pub(super) fn pools(linker: &Linker, parts: &[usize], signature: &'static [u8]) 
     pools
 }
 
-struct Piece<'a> {
+struct MergedPiece<'a> {
     bytes: &'a [u8],
     /// LLD sorts pieces into 32 lists by five bits of this hash and stores the lists one after another, so the
     /// same order is needed for the same addresses.
@@ -69,14 +69,14 @@ struct Piece<'a> {
     owner: Option<(usize, usize)>,
 }
 
-impl<'a> Piece<'a> {
-    fn new(bytes: &'a [u8], terminator: usize, owner: Option<(usize, usize)>) -> Piece<'a> {
-        Piece { bytes, list: xxh3_64(&bytes[..bytes.len() - terminator]) as u32 >> 27, owner }
+impl<'a> MergedPiece<'a> {
+    fn new(bytes: &'a [u8], terminator: usize, owner: Option<(usize, usize)>) -> MergedPiece<'a> {
+        MergedPiece { bytes, list: xxh3_64(&bytes[..bytes.len() - terminator]) as u32 >> 27, owner }
     }
 }
 
 impl<'a> Linker<'a, '_> {
-    fn split(&mut self, part: usize, pieces: &mut Vec<Piece<'a>>) -> Result<(), &'static str> {
+    fn split(&mut self, part: usize, pieces: &mut Vec<MergedPiece<'a>>) -> Result<(), &'static str> {
         let section = self.parts[part].section;
         let (data, unit): (&'a [u8], _) = (&section.data, section.entry_size as usize);
         if !data.len().is_multiple_of(unit) {
@@ -96,7 +96,7 @@ impl<'a> Linker<'a, '_> {
                     .is_some_and(|&offset| offset < (start + bytes.len()) as u64)
             };
             if self.parts[part].used_offsets.as_ref().is_none_or(is_used) {
-                pieces.push(Piece::new(bytes, terminator, Some((part, self.parts[part].pieces.len()))));
+                pieces.push(MergedPiece::new(bytes, terminator, Some((part, self.parts[part].pieces.len()))));
             }
             self.parts[part].pieces.push((start as u64, None));
             start += bytes.len();
@@ -113,7 +113,7 @@ impl<'a> Linker<'a, '_> {
             }
         }
         if !merged.signature.is_empty() {
-            pieces.push(Piece::new(merged.signature, 1, None));
+            pieces.push(MergedPiece::new(merged.signature, 1, None));
         }
         pieces.sort_by_key(|piece| piece.list);
         let mut offsets = HashMap::with_capacity(pieces.len());

@@ -18,20 +18,20 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::image::Image;
 use gfxasm_codeobj::{Object, Printable, Section};
 
-pub(crate) use sections::{Role, is_debug};
+pub(crate) use sections::{SectionRole, is_debug};
 
 use crate::layout::{Labels, Layout};
 use crate::{Errors, Options, Result};
 
 /// One relocatable object, and what messages call it.
 #[derive(Clone, Copy, Debug)]
-pub struct Input<'a> {
+pub struct LinkInput<'a> {
     pub name: &'a str,
     pub object: &'a Object<'a>,
 }
 
 /// The loadable code object for `inputs`.
-pub fn link(inputs: &[Input], options: &Options) -> Result<Vec<u8>> {
+pub fn link(inputs: &[LinkInput], options: &Options) -> Result<Vec<u8>> {
     run(inputs, options, None)?.write(options)
 }
 
@@ -67,7 +67,7 @@ impl Linked<'_> {
 }
 
 /// A section of an input, and where it goes.
-struct Part<'a> {
+struct InputSection<'a> {
     input: usize,
     section: &'a Section<'a>,
     live: bool,
@@ -80,17 +80,17 @@ struct Part<'a> {
 }
 
 struct Linker<'a, 'o> {
-    inputs: Vec<Input<'a>>,
+    inputs: Vec<LinkInput<'a>>,
     options: &'o Options,
     exact: Option<Exact<'a>>,
     errors: Errors,
-    parts: Vec<Part<'a>>,
+    parts: Vec<InputSection<'a>>,
     /// For each input, the index of its first section in `parts`.
     first_part: Vec<usize>,
     symbols: Vec<symbols::Resolved<'a>>,
     /// For each input, the index in `symbols` of each of its symbols.
     symbol_ids: Vec<Vec<usize>>,
-    outputs: Vec<sections::Output<'a>>,
+    outputs: Vec<sections::OutputSection<'a>>,
     /// Indexes into `outputs` in the order of the file.
     order: Vec<usize>,
     /// The symbols that have an entry in the GOT, in its order.
@@ -98,7 +98,7 @@ struct Linker<'a, 'o> {
     dynamic_relocations: Vec<relocate::Dynamic>,
 }
 
-pub(crate) fn run<'a>(inputs: &[Input<'a>], options: &Options, exact: Option<Exact<'a>>) -> Result<Linked<'a>> {
+pub(crate) fn run<'a>(inputs: &[LinkInput<'a>], options: &Options, exact: Option<Exact<'a>>) -> Result<Linked<'a>> {
     let mut linker = Linker {
         inputs: inputs.to_vec(),
         options,
@@ -135,11 +135,11 @@ pub(crate) fn run<'a>(inputs: &[Input<'a>], options: &Options, exact: Option<Exa
 
     image.header.segments_offset = image.header.header_size.into();
     image.header.entry = linker.defined(b"_start").map_or(0, |symbol| linker.address_of(symbol, 0));
-    image.names_index = linker.number_of(Role::SectionNames);
+    image.names_index = linker.number_of(SectionRole::SectionNames);
     let labels = |ids: &[usize]| ids.iter().map(|&id| linker.symbols[id].label).collect();
     let (symtab_labels, dynsym_labels) = (labels(&tables.symtab.order), labels(&tables.dynsym.order));
     let section_labels = linker.order.iter().map(|&index| linker.outputs[index].label).collect();
-    let number = |part: &Part| if part.live { linker.outputs[part.output].number } else { 0 };
+    let number = |part: &InputSection| if part.live { linker.outputs[part.output].number } else { 0 };
     let section_numbers = linker.parts.iter().map(number).collect();
     image.sections.extend(linker.order.iter().map(|&index| std::mem::take(&mut linker.outputs[index].section)));
     Ok(Linked { image, section_numbers, section_labels, symtab_labels, dynsym_labels })
@@ -147,12 +147,12 @@ pub(crate) fn run<'a>(inputs: &[Input<'a>], options: &Options, exact: Option<Exa
 
 /// A place in an input as messages show it: `a.o:(.text+0x10)`, or the file alone.
 #[derive(Clone, Copy)]
-struct Location<'a> {
+struct InputLocation<'a> {
     file: &'a str,
     place: Option<(&'a [u8], u64)>,
 }
 
-impl fmt::Display for Location<'_> {
+impl fmt::Display for InputLocation<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.file)?;
         self.place.map_or(Ok(()), |(section, offset)| write!(formatter, ":({}+{offset:#x})", Printable(section)))
@@ -160,8 +160,8 @@ impl fmt::Display for Location<'_> {
 }
 
 impl<'a> Linker<'a, '_> {
-    fn location(&self, part: usize, offset: u64) -> Location<'a> {
-        let Part { input, section, .. } = self.parts[part];
-        Location { file: self.inputs[input].name, place: Some((&section.name, offset)) }
+    fn location(&self, part: usize, offset: u64) -> InputLocation<'a> {
+        let InputSection { input, section, .. } = self.parts[part];
+        InputLocation { file: self.inputs[input].name, place: Some((&section.name, offset)) }
     }
 }

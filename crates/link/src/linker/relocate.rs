@@ -4,19 +4,19 @@ use foldhash::{HashMap, HashSet, HashSetExt};
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Printable, Relocation, RelocationKind};
 
-use super::symbols::Home;
-use super::{Linker, Role};
+use super::symbols::SymbolHome;
+use super::{Linker, SectionRole};
 
 /// A relocation that the loader applies.
 pub(super) struct Dynamic {
-    pub site: Site,
+    pub site: RelocationSite,
     /// `RELATIVE64` where the symbol only gives the address.
     pub kind: RelocationKind,
     pub symbol: usize,
     pub addend: i64,
 }
 
-pub(super) enum Site {
+pub(super) enum RelocationSite {
     Part(usize, u64),
     Got(usize),
 }
@@ -31,7 +31,9 @@ enum Treatment {
 
 /// Whether the value for `id` is the same wherever the file is loaded.
 fn is_absolute(linker: &Linker, id: Option<usize>) -> bool {
-    id.is_none_or(|id| matches!(linker.symbols[id].home, Home::Absolute | Home::Nowhere | Home::Discarded))
+    id.is_none_or(|id| {
+        matches!(linker.symbols[id].home, SymbolHome::Absolute | SymbolHome::Nowhere | SymbolHome::Discarded)
+    })
 }
 
 impl<'a> Linker<'a, '_> {
@@ -79,7 +81,9 @@ impl<'a> Linker<'a, '_> {
         let found = &self.symbols[id];
         match found.symbol.visibility() {
             _ if found.is_defined() || found.symbol.binding == STB_WEAK => None,
-            _ if found.home == Home::Discarded && found.symbol.is_local() => Some("symbol in a discarded section"),
+            _ if found.home == SymbolHome::Discarded && found.symbol.is_local() => {
+                Some("symbol in a discarded section")
+            }
             STV_HIDDEN | STV_INTERNAL => Some("undefined hidden symbol"),
             STV_PROTECTED => Some("undefined protected symbol"),
             _ => (self.options.no_undefined || found.symbol.is_local()).then_some("undefined symbol"),
@@ -89,7 +93,7 @@ impl<'a> Linker<'a, '_> {
     fn name_of(&self, target: Option<usize>) -> &'a [u8] {
         match target.map(|id| &self.symbols[id]) {
             Some(found) => match found.home {
-                Home::Part(part) if found.symbol.kind == STT_SECTION => &self.parts[part].section.name,
+                SymbolHome::Part(part) if found.symbol.kind == STT_SECTION => &self.parts[part].section.name,
                 _ => found.name,
             },
             None => b"address 0",
@@ -126,7 +130,7 @@ impl<'a> Linker<'a, '_> {
                 match (if is_inside { self.treatment(section.flags, kind, target) } else { outside }, target) {
                     (Treatment::ThroughGot, Some(id)) => needs_got[id] = true,
                     (Treatment::ForLoader(kind), Some(symbol)) => {
-                        let (site, addend) = (Site::Part(part, offset), section.addend(relocation));
+                        let (site, addend) = (RelocationSite::Part(part, offset), section.addend(relocation));
                         self.dynamic_relocations.push(Dynamic { site, kind, symbol, addend });
                     }
                     (Treatment::Refused(why), _) => {
@@ -164,7 +168,7 @@ impl<'a> Linker<'a, '_> {
             false if is_absolute(self, Some(symbol)) => return,
             false => RelocationKind::RELATIVE64,
         };
-        self.dynamic_relocations.push(Dynamic { site: Site::Got(index), kind, symbol, addend: 0 });
+        self.dynamic_relocations.push(Dynamic { site: RelocationSite::Got(index), kind, symbol, addend: 0 });
     }
 
     pub(super) fn got_contents(&self) -> Vec<u8> {
@@ -173,11 +177,11 @@ impl<'a> Linker<'a, '_> {
         self.got.iter().flat_map(|&id| if is_constant(id) { self.address_of(id, 0) } else { 0 }.to_le_bytes()).collect()
     }
 
-    pub(super) fn address_of_site(&self, site: &Site) -> u64 {
+    pub(super) fn address_of_site(&self, site: &RelocationSite) -> u64 {
         match *site {
-            Site::Part(part, offset) => self.address_in(part, offset).unwrap_or(0),
-            Site::Got(index) => {
-                let got = self.output_for(Role::Got).map_or(0, |got| self.outputs[got].section.header.address);
+            RelocationSite::Part(part, offset) => self.address_in(part, offset).unwrap_or(0),
+            RelocationSite::Got(index) => {
+                let got = self.output_for(SectionRole::Got).map_or(0, |got| self.outputs[got].section.header.address);
                 got.wrapping_add(8 * index as u64)
             }
         }
@@ -189,7 +193,7 @@ impl<'a> Linker<'a, '_> {
         let (target, addend) = (self.target_of(part, relocation), section.addend(relocation));
         let value = match (self.treatment(section.flags, relocation.kind, target), target) {
             (Treatment::ThroughGot, Some(id)) => {
-                self.address_of_site(&Site::Got(self.symbols[id].got_index?)).wrapping_add_signed(addend)
+                self.address_of_site(&RelocationSite::Got(self.symbols[id].got_index?)).wrapping_add_signed(addend)
             }
             // Debug data on what is not there gets an address that nothing has. In these lists 0 would end the list.
             (Treatment::Applied, Some(id)) if !self.symbols[id].is_defined() && super::is_debug(&section.name) => {
@@ -243,7 +247,7 @@ impl<'a> Linker<'a, '_> {
     pub(super) fn fill_contents(&mut self) {
         for index in 0..self.outputs.len() {
             let output = &mut self.outputs[index];
-            if output.role != Role::Inputs || output.section.header.kind == SHT_NOBITS {
+            if output.role != SectionRole::Inputs || output.section.header.kind == SHT_NOBITS {
                 continue;
             }
             let (parts, made) = (std::mem::take(&mut output.parts), std::mem::take(&mut output.made));

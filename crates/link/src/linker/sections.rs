@@ -6,8 +6,8 @@ use gfxasm_codeobj::image::{ImageSection, align_up};
 use gfxasm_codeobj::limits::PADDING;
 use gfxasm_codeobj::{Bytes, Place, Printable, Section};
 
-use super::symbols::Home;
-use super::{Linker, Part, build_id, merge};
+use super::symbols::SymbolHome;
+use super::{InputSection, Linker, build_id, merge};
 use crate::layout::reorder;
 use crate::{Relro, limits};
 
@@ -18,7 +18,7 @@ const USUAL_OUTPUTS: usize = 7;
 
 /// What makes a section's contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Role {
+pub(crate) enum SectionRole {
     Inputs,
     BuildId,
     DynamicSymbols,
@@ -36,36 +36,36 @@ pub(crate) enum Role {
 }
 
 /// The sections that the linker makes: role, name, type, flags, alignment and entry size.
-const MADE: [(Role, &str, u32, u64, u64, u64); 13] = [
-    (Role::BuildId, build_id::SECTION, SHT_NOTE, SHF_ALLOC, 4, 0),
-    (Role::DynamicSymbols, ".dynsym", SHT_DYNSYM, SHF_ALLOC, 8, 24),
-    (Role::GnuHash, ".gnu.hash", SHT_GNU_HASH, SHF_ALLOC, 8, 0),
-    (Role::Hash, ".hash", SHT_HASH, SHF_ALLOC, 4, 4),
-    (Role::Dynamic, ".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, 8, 16),
-    (Role::DynamicNames, ".dynstr", SHT_STRTAB, SHF_ALLOC, 1, 0),
-    (Role::DynamicRelocations, ".rela.dyn", SHT_RELA, SHF_ALLOC, 8, 24),
-    (Role::Got, ".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8, 0),
-    (Role::RelroPadding, ".relro_padding", SHT_NOBITS, SHF_ALLOC | SHF_WRITE, 1, 0),
-    (Role::Symbols, ".symtab", SHT_SYMTAB, 0, 8, 24),
-    (Role::LargeNumbers, ".symtab_shndx", SHT_SYMTAB_SHNDX, 0, 4, 4),
-    (Role::SectionNames, ".shstrtab", SHT_STRTAB, 0, 1, 0),
-    (Role::SymbolNames, ".strtab", SHT_STRTAB, 0, 1, 0),
+const MADE: [(SectionRole, &str, u32, u64, u64, u64); 13] = [
+    (SectionRole::BuildId, build_id::SECTION, SHT_NOTE, SHF_ALLOC, 4, 0),
+    (SectionRole::DynamicSymbols, ".dynsym", SHT_DYNSYM, SHF_ALLOC, 8, 24),
+    (SectionRole::GnuHash, ".gnu.hash", SHT_GNU_HASH, SHF_ALLOC, 8, 0),
+    (SectionRole::Hash, ".hash", SHT_HASH, SHF_ALLOC, 4, 4),
+    (SectionRole::Dynamic, ".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, 8, 16),
+    (SectionRole::DynamicNames, ".dynstr", SHT_STRTAB, SHF_ALLOC, 1, 0),
+    (SectionRole::DynamicRelocations, ".rela.dyn", SHT_RELA, SHF_ALLOC, 8, 24),
+    (SectionRole::Got, ".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8, 0),
+    (SectionRole::RelroPadding, ".relro_padding", SHT_NOBITS, SHF_ALLOC | SHF_WRITE, 1, 0),
+    (SectionRole::Symbols, ".symtab", SHT_SYMTAB, 0, 8, 24),
+    (SectionRole::LargeNumbers, ".symtab_shndx", SHT_SYMTAB_SHNDX, 0, 4, 4),
+    (SectionRole::SectionNames, ".shstrtab", SHT_STRTAB, 0, 1, 0),
+    (SectionRole::SymbolNames, ".strtab", SHT_STRTAB, 0, 1, 0),
 ];
 
-impl Role {
+impl SectionRole {
     /// The role of the section that the linker makes under this name and type.
-    pub(crate) fn of(name: &[u8], kind: u32) -> Option<Role> {
+    pub(crate) fn of(name: &[u8], kind: u32) -> Option<SectionRole> {
         MADE.iter().find(|row| row.1.as_bytes() == name && row.2 == kind).map(|row| row.0)
     }
 
     pub(crate) fn names() -> impl Iterator<Item = &'static [u8]> {
-        MADE.iter().filter(|row| row.0 != Role::BuildId).map(|row| row.1.as_bytes())
+        MADE.iter().filter(|row| row.0 != SectionRole::BuildId).map(|row| row.1.as_bytes())
     }
 }
 
-pub(super) struct Output<'a> {
+pub(super) struct OutputSection<'a> {
     pub section: ImageSection<'a>,
-    pub role: Role,
+    pub role: SectionRole,
     /// What an exact layout calls it.
     pub label: &'a [u8],
     /// Its number in the file; 0 if it is not needed.
@@ -75,7 +75,7 @@ pub(super) struct Output<'a> {
     pub made: Vec<(u64, Bytes<'a>)>,
 }
 
-impl Output<'_> {
+impl OutputSection<'_> {
     /// Whether it is read-only once the loader has relocated it.
     pub fn is_relro(&self, relro: Relro) -> bool {
         const NAMES: [&[u8]; 7] =
@@ -83,7 +83,7 @@ impl Output<'_> {
         let header = &self.section.header;
         relro != Relro::None
             && header.flags & (SHF_ALLOC | SHF_WRITE) == SHF_ALLOC | SHF_WRITE
-            && (self.role != Role::Inputs
+            && (self.role != SectionRole::Inputs
                 || header.flags & SHF_TLS != 0
                 || matches!(header.kind, SHT_INIT_ARRAY | SHT_FINI_ARRAY | SHT_PREINIT_ARRAY)
                 || NAMES.contains(&&*self.section.name))
@@ -183,7 +183,7 @@ impl<'a> Linker<'a, '_> {
                         file.name
                     ));
                 }
-                self.parts.push(Part {
+                self.parts.push(InputSection {
                     input,
                     section,
                     live,
@@ -196,18 +196,18 @@ impl<'a> Linker<'a, '_> {
         }
     }
 
-    fn new_output(&mut self, section: ImageSection<'a>, role: Role, label: &'a [u8]) -> usize {
-        self.outputs.push(Output { section, role, label, number: 0, parts: Vec::new(), made: Vec::new() });
+    fn new_output(&mut self, section: ImageSection<'a>, role: SectionRole, label: &'a [u8]) -> usize {
+        self.outputs.push(OutputSection { section, role, label, number: 0, parts: Vec::new(), made: Vec::new() });
         self.outputs.len() - 1
     }
 
     pub(super) fn form_outputs(&mut self) {
         let mut by_name: HashMap<&[u8], usize> = HashMap::with_capacity(USUAL_OUTPUTS);
         self.outputs.reserve(USUAL_OUTPUTS + MADE.len());
-        if self.symbols.iter().any(|symbol| symbol.home == Home::Common) {
+        if self.symbols.iter().any(|symbol| symbol.home == SymbolHome::Common) {
             let bss = self.new_output(
                 ImageSection::new(&b".bss"[..], SHT_NOBITS, SHF_ALLOC | SHF_WRITE, 1, 0),
-                Role::Inputs,
+                SectionRole::Inputs,
                 b".bss",
             );
             by_name.insert(b".bss", bss);
@@ -217,7 +217,7 @@ impl<'a> Linker<'a, '_> {
         let mut order: Vec<usize> = (0..self.parts.len()).collect();
         order.sort_by_key(|&index| *self.parts[index].section.name == *b".eh_frame");
         for index in order {
-            let Part { section, live: true, .. } = self.parts[index] else { continue };
+            let InputSection { section, live: true, .. } = self.parts[index] else { continue };
             let (name, label) = match self.exact {
                 Some(exact) => (&*section.name, &*exact.labels.sections[index]),
                 None => [output_name(&section.name); 2].into(),
@@ -226,7 +226,7 @@ impl<'a> Linker<'a, '_> {
             let output = *by_name.entry(label).or_insert_with(|| {
                 self.new_output(
                     ImageSection::new(name, section.kind, 0, alignment, section.entry_size),
-                    Role::Inputs,
+                    SectionRole::Inputs,
                     label,
                 )
             });
@@ -235,7 +235,7 @@ impl<'a> Linker<'a, '_> {
         let comment = self.exact.is_none().then(|| {
             let name = &b".comment"[..];
             let section = ImageSection::new(name, SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1, 1);
-            by_name.get(name).copied().unwrap_or_else(|| self.new_output(section, Role::Inputs, name))
+            by_name.get(name).copied().unwrap_or_else(|| self.new_output(section, SectionRole::Inputs, name))
         });
         for output in 0..self.outputs.len() {
             self.lay_out(output, if Some(output) == comment { SIGNATURE.as_bytes() } else { &[] });
@@ -305,11 +305,11 @@ impl<'a> Linker<'a, '_> {
         } else {
             for pool in merge::pools(self, &parts, signature) {
                 match pool {
-                    merge::Pool::Whole(part) => {
+                    merge::MergePool::Whole(part) => {
                         let section = self.parts[part].section;
                         self.parts[part].offset = self.outputs[output].append(section.size(), section.alignment);
                     }
-                    merge::Pool::Merged(merged) => self.merge_pieces(output, merged),
+                    merge::MergePool::Merged(merged) => self.merge_pieces(output, merged),
                 }
             }
         }
@@ -320,40 +320,42 @@ impl<'a> Linker<'a, '_> {
         for input in 0..self.inputs.len() {
             for &id in &self.symbol_ids[input] {
                 let found = &mut self.symbols[id];
-                if found.home == Home::Common {
+                if found.home == SymbolHome::Common {
                     found.symbol.value = self.outputs[bss].append(found.symbol.size, found.symbol.value);
-                    found.home = Home::OutputStart(bss);
+                    found.home = SymbolHome::OutputStart(bss);
                 }
             }
         }
     }
 
     /// The output that the linker makes for `role`.
-    pub(super) fn output_for(&self, role: Role) -> Option<usize> {
+    pub(super) fn output_for(&self, role: SectionRole) -> Option<usize> {
         Some(self.outputs.len() - MADE.len() + MADE.iter().position(|row| row.0 == role)?)
     }
 
-    pub(super) fn made(&mut self, role: Role) -> &mut ImageSection<'a> {
+    pub(super) fn made(&mut self, role: SectionRole) -> &mut ImageSection<'a> {
         let index = self.output_for(role).expect("the linker makes this section");
         &mut self.outputs[index].section
     }
 
     /// The section number for `role`; 0 if the file has no such section.
-    pub(super) fn number_of(&self, role: Role) -> u32 {
+    pub(super) fn number_of(&self, role: SectionRole) -> u32 {
         self.output_for(role).map_or(0, |index| self.outputs[index].number)
     }
 
     pub(super) fn order_outputs(&mut self) {
         let options = self.options;
-        let is_needed = |output: &Output| match output.role {
-            Role::BuildId => options.build_id.is_some(),
-            Role::GnuHash => options.gnu_hash,
-            Role::Hash => options.sysv_hash,
-            Role::DynamicRelocations => !self.dynamic_relocations.is_empty(),
-            Role::Got => !self.got.is_empty(),
-            Role::RelroPadding => options.relro == Relro::Padded,
-            Role::Symbols | Role::SymbolNames => options.symbol_table,
-            Role::LargeNumbers => options.symbol_table && self.outputs.len() - MADE.len() >= SHN_LORESERVE.into(),
+        let is_needed = |output: &OutputSection| match output.role {
+            SectionRole::BuildId => options.build_id.is_some(),
+            SectionRole::GnuHash => options.gnu_hash,
+            SectionRole::Hash => options.sysv_hash,
+            SectionRole::DynamicRelocations => !self.dynamic_relocations.is_empty(),
+            SectionRole::Got => !self.got.is_empty(),
+            SectionRole::RelroPadding => options.relro == Relro::Padded,
+            SectionRole::Symbols | SectionRole::SymbolNames => options.symbol_table,
+            SectionRole::LargeNumbers => {
+                options.symbol_table && self.outputs.len() - MADE.len() >= SHN_LORESERVE.into()
+            }
             _ => true,
         };
         let mut ranked = Vec::with_capacity(self.outputs.len());

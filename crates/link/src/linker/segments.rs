@@ -6,14 +6,14 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::image::align_up;
 use gfxasm_codeobj::{FileHeader, SectionHeader, Segment};
 
-use super::{Linker, Role};
+use super::{Linker, SectionRole};
 use crate::{Errors, Relro, Result, limits};
 
 /// The page size to which the read-only part is padded, unless pages are smaller.
 const COMMON_PAGE_SIZE: u64 = 0x1000;
 
 /// A segment, as the positions of its sections among the loaded ones.
-struct Span {
+struct SegmentSpan {
     kind: u32,
     flags: u32,
     sections: Range<usize>,
@@ -24,8 +24,8 @@ fn permissions(header: &SectionHeader) -> u32 {
 }
 
 /// The `PT_LOAD` segments. The first also holds the file's headers.
-fn loads(headers: &[SectionHeader], relro: &Range<usize>) -> Vec<Span> {
-    let mut loads = vec![Span { kind: PT_LOAD, flags: PF_R, sections: 0..0 }];
+fn loads(headers: &[SectionHeader], relro: &Range<usize>) -> Vec<SegmentSpan> {
+    let mut loads = vec![SegmentSpan { kind: PT_LOAD, flags: PF_R, sections: 0..0 }];
     for (index, header) in headers.iter().enumerate() {
         let follows_zeros = index > 0 && headers[index - 1].kind == SHT_NOBITS && header.kind != SHT_NOBITS;
         let follows_relro = !relro.is_empty() && index == relro.end;
@@ -33,21 +33,21 @@ fn loads(headers: &[SectionHeader], relro: &Range<usize>) -> Vec<Span> {
             Some(load) if load.flags == permissions(header) && !follows_zeros && !follows_relro => {
                 load.sections.end += 1
             }
-            _ => loads.push(Span { kind: PT_LOAD, flags: permissions(header), sections: index..index + 1 }),
+            _ => loads.push(SegmentSpan { kind: PT_LOAD, flags: permissions(header), sections: index..index + 1 }),
         }
     }
     loads
 }
 
 /// Notes that follow one another and are aligned alike share a segment.
-fn notes(headers: &[SectionHeader]) -> Vec<Span> {
-    let mut notes: Vec<Span> = Vec::new();
+fn notes(headers: &[SectionHeader]) -> Vec<SegmentSpan> {
+    let mut notes: Vec<SegmentSpan> = Vec::new();
     for (index, header) in headers.iter().enumerate().filter(|(_, header)| header.kind == SHT_NOTE) {
         match notes.last_mut() {
             Some(note) if note.sections.end == index && headers[index - 1].alignment == header.alignment => {
                 note.sections.end += 1;
             }
-            _ => notes.push(Span { kind: PT_NOTE, flags: PF_R, sections: index..index + 1 }),
+            _ => notes.push(SegmentSpan { kind: PT_NOTE, flags: PF_R, sections: index..index + 1 }),
         }
     }
     notes
@@ -65,8 +65,8 @@ fn end_offset(header: &SectionHeader) -> u64 {
     header.offset.saturating_add(if header.kind == SHT_NOBITS { 0 } else { header.size })
 }
 
-fn segment(span: &Span, headers: &[SectionHeader], alignment: u64) -> Segment {
-    let Span { kind, flags, .. } = *span;
+fn segment(span: &SegmentSpan, headers: &[SectionHeader], alignment: u64) -> Segment {
+    let SegmentSpan { kind, flags, .. } = *span;
     let headers = &headers[span.sections.clone()];
     let (Some(first), Some(last)) = (headers.first(), headers.last()) else {
         return Segment { kind, flags, ..Segment::default() };
@@ -90,7 +90,7 @@ impl Linker<'_, '_> {
         let (loaded, others): (Vec<usize>, Vec<usize>) =
             self.order.iter().partition(|&&index| self.outputs[index].section.header.flags & SHF_ALLOC != 0);
         let mut headers: Vec<SectionHeader> = loaded.iter().map(|&index| self.outputs[index].section.header).collect();
-        let stretch = |test: &dyn Fn(&super::sections::Output) -> bool| {
+        let stretch = |test: &dyn Fn(&super::sections::OutputSection) -> bool| {
             let holds = |&index: &usize| test(&self.outputs[index]);
             loaded
                 .iter()
@@ -98,15 +98,23 @@ impl Linker<'_, '_> {
                 .map_or(0..0, |start| start..start + loaded[start..].iter().take_while(|index| holds(index)).count())
         };
         let relro = stretch(&|output| output.is_relro(self.options.relro));
-        let padding = stretch(&|output| output.role == Role::RelroPadding);
+        let padding = stretch(&|output| output.role == SectionRole::RelroPadding);
         let mut loads = loads(&headers, &relro);
         let mut spans = vec![
-            Span { kind: PT_TLS, flags: PF_R, sections: stretch(&|output| output.section.header.flags & SHF_TLS != 0) },
-            Span { kind: PT_DYNAMIC, flags: PF_R | PF_W, sections: stretch(&|output| output.role == Role::Dynamic) },
-            Span { kind: PT_GNU_RELRO, flags: PF_R, sections: relro },
+            SegmentSpan {
+                kind: PT_TLS,
+                flags: PF_R,
+                sections: stretch(&|output| output.section.header.flags & SHF_TLS != 0),
+            },
+            SegmentSpan {
+                kind: PT_DYNAMIC,
+                flags: PF_R | PF_W,
+                sections: stretch(&|output| output.role == SectionRole::Dynamic),
+            },
+            SegmentSpan { kind: PT_GNU_RELRO, flags: PF_R, sections: relro },
         ];
         spans.retain(|span| !span.sections.is_empty());
-        spans.extend(self.options.stack_segment.then_some(Span {
+        spans.extend(self.options.stack_segment.then_some(SegmentSpan {
             kind: PT_GNU_STACK,
             flags: PF_R | PF_W,
             sections: 0..0,

@@ -4,12 +4,12 @@ use foldhash::{HashMap, HashMapExt};
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Place, Printable, Relocation, Symbol};
 
-use super::{Linker, Location, Role};
+use super::{InputLocation, Linker, SectionRole};
 use crate::{Symbolic, limits};
 
 /// Where a symbol's value is counted from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Home {
+pub(super) enum SymbolHome {
     Nowhere,
     /// It was defined in a section that is left out.
     Discarded,
@@ -26,7 +26,7 @@ pub(super) enum Home {
 pub(super) struct Resolved<'a> {
     /// Its `place` means nothing here, and its name is empty.
     pub symbol: Symbol<'a>,
-    pub home: Home,
+    pub home: SymbolHome,
     /// Its name, for as long as the inputs last.
     pub name: &'a [u8],
     /// What an exact layout calls it.
@@ -39,7 +39,7 @@ pub(super) struct Resolved<'a> {
 
 impl Resolved<'_> {
     pub fn is_defined(&self) -> bool {
-        !matches!(self.home, Home::Nowhere | Home::Discarded)
+        !matches!(self.home, SymbolHome::Nowhere | SymbolHome::Discarded)
     }
 
     /// Whether the loader sees it.
@@ -84,16 +84,16 @@ impl<'a> Linker<'a, '_> {
 
     fn introduce(&mut self, input: usize, index: usize, symbol: &'a Symbol<'a>) -> Resolved<'a> {
         let home = match symbol.place {
-            Place::Undefined => Home::Nowhere,
-            Place::Group(_) => Home::Discarded,
-            Place::Common => Home::Common,
-            Place::Absolute | Place::Lds | Place::Reserved(_) => Home::Absolute,
+            Place::Undefined => SymbolHome::Nowhere,
+            Place::Group(_) => SymbolHome::Discarded,
+            Place::Common => SymbolHome::Common,
+            Place::Absolute | Place::Lds | Place::Reserved(_) => SymbolHome::Absolute,
             Place::Section(section) => {
                 let part = self.first_part[input] + section as usize;
-                if self.parts[part].live { Home::Part(part) } else { Home::Discarded }
+                if self.parts[part].live { SymbolHome::Part(part) } else { SymbolHome::Discarded }
             }
         };
-        if home == Home::Common && (!symbol.value.is_power_of_two() || symbol.value > limits::ALIGNMENT) {
+        if home == SymbolHome::Common && (!symbol.value.is_power_of_two() || symbol.value > limits::ALIGNMENT) {
             let (file, name) = (self.inputs[input].name, Printable(&symbol.name));
             self.errors.push(format_args!("{file}: common symbol `{name}` has the alignment {}", symbol.value));
         }
@@ -109,10 +109,10 @@ impl<'a> Linker<'a, '_> {
         }
     }
 
-    fn definition_place(&self, symbol: &Resolved) -> Location<'a> {
+    fn definition_place(&self, symbol: &Resolved) -> InputLocation<'a> {
         match symbol.home {
-            Home::Part(part) => self.location(part, symbol.symbol.value),
-            _ => Location { file: self.inputs[symbol.input].name, place: None },
+            SymbolHome::Part(part) => self.location(part, symbol.symbol.value),
+            _ => InputLocation { file: self.inputs[symbol.input].name, place: None },
         }
     }
 
@@ -122,24 +122,24 @@ impl<'a> Linker<'a, '_> {
         let visibility = stricter_visibility(old.symbol.visibility(), new.symbol.visibility());
         let (old_is_weak, new_is_weak) = (old.symbol.binding == STB_WEAK, new.symbol.binding == STB_WEAK);
         let replaces = match (old.home, new.home) {
-            (Home::Nowhere | Home::Discarded, Home::Nowhere | Home::Discarded) => {
+            (SymbolHome::Nowhere | SymbolHome::Discarded, SymbolHome::Nowhere | SymbolHome::Discarded) => {
                 if !new_is_weak {
                     self.symbols[id].symbol.binding = new.symbol.binding;
                 }
                 false
             }
-            (_, Home::Nowhere | Home::Discarded) => false,
-            (Home::Nowhere | Home::Discarded, _) => true,
-            (Home::Common, Home::Common) => {
+            (_, SymbolHome::Nowhere | SymbolHome::Discarded) => false,
+            (SymbolHome::Nowhere | SymbolHome::Discarded, _) => true,
+            (SymbolHome::Common, SymbolHome::Common) => {
                 new.symbol.value = new.symbol.value.max(old.symbol.value);
                 let is_larger = new.symbol.size > old.symbol.size;
                 self.symbols[id].symbol.value = new.symbol.value;
                 is_larger
             }
-            (Home::Common, _) => !new_is_weak,
-            (_, Home::Common) => old_is_weak,
+            (SymbolHome::Common, _) => !new_is_weak,
+            (_, SymbolHome::Common) => old_is_weak,
             _ if old_is_weak || new_is_weak => !new_is_weak,
-            (Home::Absolute, Home::Absolute) if old.symbol.value == new.symbol.value => false,
+            (SymbolHome::Absolute, SymbolHome::Absolute) if old.symbol.value == new.symbol.value => false,
             _ => {
                 if !self.options.multiple_definitions {
                     let (first, second) = (self.definition_place(old), self.definition_place(&new));
@@ -162,7 +162,7 @@ impl<'a> Linker<'a, '_> {
         let own = self.inputs.len();
         let mut outputs = HashMap::new();
         let mut has_dynamic = false;
-        let dynamic = Home::OutputStart(self.output_for(Role::Dynamic).expect("every file has .dynamic"));
+        let dynamic = SymbolHome::OutputStart(self.output_for(SectionRole::Dynamic).expect("every file has .dynamic"));
         for found in self.symbols.iter_mut().filter(|found| !found.symbol.is_local()) {
             let name = found.name;
             has_dynamic |= name == b"_DYNAMIC";
@@ -172,20 +172,22 @@ impl<'a> Linker<'a, '_> {
             if outputs.is_empty() {
                 outputs.extend(self.outputs.iter().enumerate().map(|(index, output)| (&*output.section.name, index)));
             }
-            let bound = |section: &[u8], home: fn(usize) -> Home| outputs.get(section).map(|&index| home(index));
-            let array = |section: &[u8], home| (Some(bound(section, home).unwrap_or(Home::FileStart)), STV_HIDDEN);
+            let bound = |section: &[u8], home: fn(usize) -> SymbolHome| outputs.get(section).map(|&index| home(index));
+            let array =
+                |section: &[u8], home| (Some(bound(section, home).unwrap_or(SymbolHome::FileStart)), STV_HIDDEN);
             let (home, visibility) = match name {
                 b"_DYNAMIC" => (Some(dynamic), STV_HIDDEN),
-                b"__ehdr_start" | b"__executable_start" | b"__dso_handle" => (Some(Home::FileStart), STV_HIDDEN),
-                b"__preinit_array_start" => array(b".preinit_array", Home::OutputStart),
-                b"__preinit_array_end" => array(b".preinit_array", Home::OutputEnd),
-                b"__init_array_start" => array(b".init_array", Home::OutputStart),
-                b"__init_array_end" => array(b".init_array", Home::OutputEnd),
-                b"__fini_array_start" => array(b".fini_array", Home::OutputStart),
-                b"__fini_array_end" => array(b".fini_array", Home::OutputEnd),
+                b"__ehdr_start" | b"__executable_start" | b"__dso_handle" => (Some(SymbolHome::FileStart), STV_HIDDEN),
+                b"__preinit_array_start" => array(b".preinit_array", SymbolHome::OutputStart),
+                b"__preinit_array_end" => array(b".preinit_array", SymbolHome::OutputEnd),
+                b"__init_array_start" => array(b".init_array", SymbolHome::OutputStart),
+                b"__init_array_end" => array(b".init_array", SymbolHome::OutputEnd),
+                b"__fini_array_start" => array(b".fini_array", SymbolHome::OutputStart),
+                b"__fini_array_end" => array(b".fini_array", SymbolHome::OutputEnd),
                 _ => {
-                    let start = name.strip_prefix(b"__start_").and_then(|section| bound(section, Home::OutputStart));
-                    (start.or_else(|| bound(name.strip_prefix(b"__stop_")?, Home::OutputEnd)), STV_PROTECTED)
+                    let start =
+                        name.strip_prefix(b"__start_").and_then(|section| bound(section, SymbolHome::OutputStart));
+                    (start.or_else(|| bound(name.strip_prefix(b"__stop_")?, SymbolHome::OutputEnd)), STV_PROTECTED)
                 }
             };
             if let Some(home) = home {
@@ -233,14 +235,14 @@ impl<'a> Linker<'a, '_> {
         let header = |output: usize| &self.outputs[output].section.header;
         let base = match *home {
             // Against a section, the addend is what picks the piece of merged contents.
-            Home::Part(part) if symbol.kind == STT_SECTION => {
+            SymbolHome::Part(part) if symbol.kind == STT_SECTION => {
                 return self.address_in(part, symbol.value.wrapping_add_signed(addend)).unwrap_or(0);
             }
-            Home::Part(part) => self.address_in(part, symbol.value).unwrap_or(0),
-            Home::OutputStart(output) => header(output).address.wrapping_add(symbol.value),
-            Home::OutputEnd(output) => header(output).address.wrapping_add(header(output).size),
-            Home::Absolute => symbol.value,
-            Home::Nowhere | Home::Discarded | Home::Common | Home::FileStart => 0,
+            SymbolHome::Part(part) => self.address_in(part, symbol.value).unwrap_or(0),
+            SymbolHome::OutputStart(output) => header(output).address.wrapping_add(symbol.value),
+            SymbolHome::OutputEnd(output) => header(output).address.wrapping_add(header(output).size),
+            SymbolHome::Absolute => symbol.value,
+            SymbolHome::Nowhere | SymbolHome::Discarded | SymbolHome::Common | SymbolHome::FileStart => 0,
         };
         base.wrapping_add_signed(addend)
     }
@@ -248,12 +250,14 @@ impl<'a> Linker<'a, '_> {
     /// What a symbol table says of the symbol's section.
     pub(super) fn place_of(&self, id: usize) -> Place {
         match self.symbols[id].home {
-            Home::Part(part) => Place::Section(self.outputs[self.parts[part].output].number),
-            Home::OutputStart(output) | Home::OutputEnd(output) => Place::Section(self.outputs[output].number),
-            Home::FileStart => Place::Section(1),
-            Home::Absolute if self.exact.is_some() => self.symbols[id].symbol.place,
-            Home::Absolute => Place::Absolute,
-            Home::Nowhere | Home::Discarded | Home::Common => Place::Undefined,
+            SymbolHome::Part(part) => Place::Section(self.outputs[self.parts[part].output].number),
+            SymbolHome::OutputStart(output) | SymbolHome::OutputEnd(output) => {
+                Place::Section(self.outputs[output].number)
+            }
+            SymbolHome::FileStart => Place::Section(1),
+            SymbolHome::Absolute if self.exact.is_some() => self.symbols[id].symbol.place,
+            SymbolHome::Absolute => Place::Absolute,
+            SymbolHome::Nowhere | SymbolHome::Discarded | SymbolHome::Common => Place::Undefined,
         }
     }
 }

@@ -6,8 +6,8 @@ use gfxasm_codeobj::records::{DynamicRecord, RelaRecord, SymbolRecord};
 use gfxasm_codeobj::strings::{Packing, StringTable};
 use gfxasm_codeobj::{Place, RelocationKind, Symbol};
 
-use super::symbols::{Home, Resolved};
-use super::{Linker, Role, build_id, hash};
+use super::symbols::{Resolved, SymbolHome};
+use super::{Linker, SectionRole, build_id, hash};
 use crate::Symbolic;
 use crate::layout::reorder;
 
@@ -15,33 +15,34 @@ const USUAL_DYNAMIC_ENTRIES: usize = 16;
 
 /// The entries of one symbol table.
 #[derive(Default)]
-pub(super) struct Listing {
+pub(super) struct SymbolListing {
     pub order: Vec<usize>,
     /// By symbol ID.
     name_offsets: Vec<u32>,
 }
 
-pub(super) struct Tables {
-    pub symtab: Listing,
-    pub dynsym: Listing,
+pub(super) struct DynamicTables {
+    pub symtab: SymbolListing,
+    pub dynsym: SymbolListing,
     soname_offset: u64,
 }
 
 impl Linker<'_, '_> {
     /// Stores the names of `order` and then `more` in the string table for `role`.
-    fn list(&mut self, order: Vec<usize>, more: &[u8], role: Role, packing: Packing) -> (Listing, u32) {
+    fn list(&mut self, order: Vec<usize>, more: &[u8], role: SectionRole, packing: Packing) -> (SymbolListing, u32) {
         let names: Vec<&[u8]> = order.iter().map(|&id| self.symbols[id].name).chain([more]).collect();
         let strings = StringTable::new(&names, packing);
         let mut name_offsets = vec![0; self.symbols.len()];
         order.iter().zip(&strings.offsets).for_each(|(&id, &offset)| name_offsets[id] = offset);
         self.made(role).set_data(strings.bytes);
         let more_offset = strings.offsets[order.len()];
-        (Listing { order, name_offsets }, more_offset)
+        (SymbolListing { order, name_offsets }, more_offset)
     }
 
     fn keeps_local(&self, found: &Resolved) -> bool {
-        let is_merged = matches!(found.home, Home::Part(part) if self.parts[part].section.flags & SHF_MERGE != 0);
-        let is_gone = matches!(found.home, Home::Part(part) if self.address_in(part, found.symbol.value).is_none());
+        let is_merged = matches!(found.home, SymbolHome::Part(part) if self.parts[part].section.flags & SHF_MERGE != 0);
+        let is_gone =
+            matches!(found.home, SymbolHome::Part(part) if self.address_in(part, found.symbol.value).is_none());
         self.exact.is_some()
             || (found.is_defined()
                 && !is_gone
@@ -50,13 +51,13 @@ impl Linker<'_, '_> {
                 && !(is_merged && found.name.starts_with(b".L")))
     }
 
-    fn list_symtab(&mut self) -> Listing {
+    fn list_symtab(&mut self) -> SymbolListing {
         let listed = (0..self.symbols.len()).filter(|&id| self.symbols[id].is_listed);
         let (mut order, globals): (Vec<usize>, Vec<usize>) = listed.partition(|&id| self.symbols[id].symbol.is_local());
         order.retain(|&id| self.keeps_local(&self.symbols[id]));
         order.extend(globals);
         let packing = self.exact.map_or(Packing::Plain, |exact| exact.layout.style.symbol_names);
-        let (mut listing, _) = self.list(order, &[], Role::SymbolNames, packing);
+        let (mut listing, _) = self.list(order, &[], SectionRole::SymbolNames, packing);
 
         // Symbols that are local to the file come first, and those of one input stay together.
         let (mut turns, mut count) = (vec![None; self.inputs.len() + 1], 0);
@@ -73,12 +74,12 @@ impl Linker<'_, '_> {
         listing
     }
 
-    fn list_dynsym(&mut self) -> (Listing, u32) {
+    fn list_dynsym(&mut self) -> (SymbolListing, u32) {
         let options = self.options;
         let is_exported = |found: &Resolved| found.is_dynamic() && (found.is_listed || self.exact.is_some());
         let order = (0..self.symbols.len()).filter(|&id| is_exported(&self.symbols[id])).collect();
         let soname = options.soname.as_deref().unwrap_or(&[]);
-        let (mut listing, soname_offset) = self.list(order, soname, Role::DynamicNames, Packing::Plain);
+        let (mut listing, soname_offset) = self.list(order, soname, SectionRole::DynamicNames, Packing::Plain);
         if let Some(exact) = self.exact {
             reorder(&mut listing.order, &exact.layout.orders.dynsym, |&id| self.symbols[id].label);
         }
@@ -88,12 +89,13 @@ impl Linker<'_, '_> {
             let buckets = hash::gnu_buckets(hashed.iter().filter(|(_, hash)| hash.is_some()).count());
             hashed.sort_by_key(|(_, hash)| hash.map(|hash| hash % buckets));
             let hashes: Vec<u32> = hashed.iter().filter_map(|&(_, hash)| hash).collect();
-            self.made(Role::GnuHash).set_data(hash::gnu_table((1 + hashed.len() - hashes.len()) as u32, &hashes));
+            self.made(SectionRole::GnuHash)
+                .set_data(hash::gnu_table((1 + hashed.len() - hashes.len()) as u32, &hashes));
             listing.order = hashed.into_iter().map(|(id, _)| id).collect();
         }
         if options.sysv_hash {
             let table = hash::sysv_table(listing.order.iter().map(|&id| self.symbols[id].name));
-            self.made(Role::Hash).set_data(table);
+            self.made(SectionRole::Hash).set_data(table);
         }
         (listing, soname_offset)
     }
@@ -105,36 +107,36 @@ impl Linker<'_, '_> {
         for (&index, offset) in self.order.iter().zip(strings.offsets) {
             self.outputs[index].section.header.name_offset = offset;
         }
-        self.made(Role::SectionNames).set_data(strings.bytes);
+        self.made(SectionRole::SectionNames).set_data(strings.bytes);
     }
 
     /// Makes the tables that hold no address, and gives the others their sizes.
-    pub(super) fn size_tables(&mut self) -> Tables {
-        let symtab = if self.options.symbol_table { self.list_symtab() } else { Listing::default() };
+    pub(super) fn size_tables(&mut self) -> DynamicTables {
+        let symtab = if self.options.symbol_table { self.list_symtab() } else { SymbolListing::default() };
         let (dynsym, soname_offset) = self.list_dynsym();
         self.name_sections();
         if let Some(id) = &self.options.build_id {
-            self.made(Role::BuildId).set_data(build_id::note(id));
+            self.made(SectionRole::BuildId).set_data(build_id::note(id));
         }
-        let tables = Tables { symtab, dynsym, soname_offset: soname_offset.into() };
+        let tables = DynamicTables { symtab, dynsym, soname_offset: soname_offset.into() };
         for (role, count, link) in [
-            (Role::Symbols, tables.symtab.order.len() + 1, Role::SymbolNames),
-            (Role::LargeNumbers, tables.symtab.order.len() + 1, Role::Symbols),
-            (Role::DynamicSymbols, tables.dynsym.order.len() + 1, Role::DynamicNames),
-            (Role::DynamicRelocations, self.dynamic_relocations.len(), Role::DynamicSymbols),
-            (Role::Dynamic, self.dynamic_entries(&tables).len(), Role::DynamicNames),
+            (SectionRole::Symbols, tables.symtab.order.len() + 1, SectionRole::SymbolNames),
+            (SectionRole::LargeNumbers, tables.symtab.order.len() + 1, SectionRole::Symbols),
+            (SectionRole::DynamicSymbols, tables.dynsym.order.len() + 1, SectionRole::DynamicNames),
+            (SectionRole::DynamicRelocations, self.dynamic_relocations.len(), SectionRole::DynamicSymbols),
+            (SectionRole::Dynamic, self.dynamic_entries(&tables).len(), SectionRole::DynamicNames),
         ] {
             let link = self.number_of(link);
             let header = &mut self.made(role).header;
             (header.size, header.link) = (count as u64 * header.entry_size, link);
         }
-        for role in [Role::GnuHash, Role::Hash] {
-            self.made(role).header.link = self.number_of(Role::DynamicSymbols);
+        for role in [SectionRole::GnuHash, SectionRole::Hash] {
+            self.made(role).header.link = self.number_of(SectionRole::DynamicSymbols);
         }
-        self.made(Role::Got).header.size = 8 * self.got.len() as u64;
-        self.made(Role::DynamicSymbols).header.info = 1;
+        self.made(SectionRole::Got).header.size = 8 * self.got.len() as u64;
+        self.made(SectionRole::DynamicSymbols).header.info = 1;
         let locals = tables.symtab.order.iter().filter(|&&id| !self.symbols[id].is_dynamic()).count();
-        self.made(Role::Symbols).header.info = locals as u32 + 1;
+        self.made(SectionRole::Symbols).header.info = locals as u32 + 1;
         for part in self.parts.iter().filter(|part| part.live) {
             if let Some(described) = part.section.linked_to {
                 let described = &self.parts[self.first_part[part.input] + described as usize];
@@ -144,7 +146,7 @@ impl Linker<'_, '_> {
         tables
     }
 
-    fn dynamic_entries(&self, tables: &Tables) -> Vec<DynamicRecord> {
+    fn dynamic_entries(&self, tables: &DynamicTables) -> Vec<DynamicRecord> {
         let options = self.options;
         let header = |role| self.output_for(role).map(|index| self.outputs[index].section.header).unwrap_or_default();
         let mut entries = Vec::with_capacity(USUAL_DYNAMIC_ENTRIES);
@@ -157,17 +159,17 @@ impl Linker<'_, '_> {
         add(options.bind_now, DT_FLAGS_1, DF_1_NOW);
         let count = self.dynamic_relocations.len();
         let relative = self.dynamic_relocations.iter().filter(|entry| entry.kind == RelocationKind::RELATIVE64).count();
-        add(count != 0, DT_RELA, header(Role::DynamicRelocations).address);
+        add(count != 0, DT_RELA, header(SectionRole::DynamicRelocations).address);
         add(count != 0, DT_RELASZ, (count * RelaRecord::SIZE) as u64);
         add(count != 0, DT_RELAENT, RelaRecord::SIZE as u64);
         add(relative != 0, DT_RELACOUNT, relative as u64);
-        add(true, DT_SYMTAB, header(Role::DynamicSymbols).address);
+        add(true, DT_SYMTAB, header(SectionRole::DynamicSymbols).address);
         add(true, DT_SYMENT, SymbolRecord::SIZE as u64);
-        add(true, DT_STRTAB, header(Role::DynamicNames).address);
-        add(true, DT_STRSZ, header(Role::DynamicNames).size);
+        add(true, DT_STRTAB, header(SectionRole::DynamicNames).address);
+        add(true, DT_STRSZ, header(SectionRole::DynamicNames).size);
         add(options.text_relocations, DT_TEXTREL, 0);
-        add(options.gnu_hash, DT_GNU_HASH, header(Role::GnuHash).address);
-        add(options.sysv_hash, DT_HASH, header(Role::Hash).address);
+        add(options.gnu_hash, DT_GNU_HASH, header(SectionRole::GnuHash).address);
+        add(options.sysv_hash, DT_HASH, header(SectionRole::Hash).address);
         for (name, start, size) in [
             (&b".preinit_array"[..], DT_PREINIT_ARRAY, DT_PREINIT_ARRAYSZ),
             (b".init_array", DT_INIT_ARRAY, DT_INIT_ARRAYSZ),
@@ -187,7 +189,7 @@ impl Linker<'_, '_> {
         entries
     }
 
-    fn symbol_table(&self, listing: &Listing) -> SymbolTable {
+    fn symbol_table(&self, listing: &SymbolListing) -> SymbolTable {
         let mut table = SymbolTable::with_capacity(listing.order.len());
         for &id in &listing.order {
             let (found, place) = (&self.symbols[id], self.place_of(id));
@@ -203,7 +205,7 @@ impl Linker<'_, '_> {
     }
 
     /// Those that only add the load address come first.
-    fn relocation_records(&self, dynsym: &Listing) -> Vec<u8> {
+    fn relocation_records(&self, dynsym: &SymbolListing) -> Vec<u8> {
         let mut numbers = vec![0; self.symbols.len()];
         (1..).zip(&dynsym.order).for_each(|(number, &id)| numbers[id] = number);
         let record = |entry: &super::relocate::Dynamic| {
@@ -221,18 +223,18 @@ impl Linker<'_, '_> {
     }
 
     /// Makes the tables that hold addresses.
-    pub(super) fn fill_tables(&mut self, tables: &Tables) {
+    pub(super) fn fill_tables(&mut self, tables: &DynamicTables) {
         let mut symtab = self.symbol_table(&tables.symtab);
         symtab.large_numbers.resize(4 * (tables.symtab.order.len() + 1), 0);
         let mut dynamic = Vec::with_capacity(USUAL_DYNAMIC_ENTRIES * DynamicRecord::SIZE);
         self.dynamic_entries(tables).iter().for_each(|entry| entry.write(&mut dynamic));
         for (role, contents) in [
-            (Role::Symbols, symtab.records),
-            (Role::LargeNumbers, symtab.large_numbers),
-            (Role::DynamicSymbols, self.symbol_table(&tables.dynsym).records),
-            (Role::DynamicRelocations, self.relocation_records(&tables.dynsym)),
-            (Role::Got, self.got_contents()),
-            (Role::Dynamic, dynamic),
+            (SectionRole::Symbols, symtab.records),
+            (SectionRole::LargeNumbers, symtab.large_numbers),
+            (SectionRole::DynamicSymbols, self.symbol_table(&tables.dynsym).records),
+            (SectionRole::DynamicRelocations, self.relocation_records(&tables.dynsym)),
+            (SectionRole::Got, self.got_contents()),
+            (SectionRole::Dynamic, dynamic),
         ] {
             self.made(role).set_data(contents);
         }

@@ -6,7 +6,7 @@ use gfxasm_codeobj::consts::*;
 
 use super::Spelling;
 use crate::layout::{Label, Model};
-use crate::linker::Role;
+use crate::linker::SectionRole;
 
 /// The most bytes of a name that its stand-in repeats.
 const STEM_LIMIT: usize = 200;
@@ -30,7 +30,7 @@ pub(super) fn assign(model: &mut Model, spelling: Spelling) {
     let Model { object, labels, .. } = model;
     let section_names = object.sections.iter().map(|section| &*section.name);
     let names: HashSet<&[u8]> = section_names.chain(object.symbols.iter().map(|symbol| &*symbol.name)).collect();
-    let mut used: HashSet<&[u8]> = Role::names().chain([&b"_DYNAMIC"[..]]).collect();
+    let mut used: HashSet<&[u8]> = SectionRole::names().chain([&b"_DYNAMIC"[..]]).collect();
     labels.sections = (object.sections.iter().enumerate())
         .map(|(index, section)| match (spelling.section)(section) && used.insert(&section.name) {
             true => section.name.to_vec(),

@@ -6,26 +6,26 @@ use gfxasm_codeobj::records::SymbolRecord;
 use gfxasm_codeobj::strings::Packing;
 use gfxasm_codeobj::{Elf, ElfRelocation, ElfSection, ElfSymbol, Place, Relocation, RelocationKind, Section, Symbol};
 
-use super::{Draft, GotEntry, Spelling, disjoint, gives, labels, style};
-use crate::layout::{Kind, Layout, Placement, Style, heads};
-use crate::linker::Role;
+use super::{GotEntry, RecoveryDraft, Spelling, disjoint, gives, labels, style};
+use crate::layout::{FrozenPlacement, Layout, LinkerStyle, OriginalKind, heads};
+use crate::linker::SectionRole;
 use crate::{Symbolic, limits};
 
 /// One of the file's symbol tables.
 #[derive(Default)]
-struct Table<'a> {
+struct FileSymbols<'a> {
     entries: Vec<ElfSymbol<'a>>,
     name_offsets: Vec<u32>,
     /// The object's symbol for each entry.
     symbols: Vec<Option<u32>>,
 }
 
-impl<'a> Table<'a> {
-    fn read(elf: &Elf<'a>, kind: u32) -> Option<Table<'a>> {
-        let Some(section) = elf.section_of_kind(kind) else { return Some(Table::default()) };
+impl<'a> FileSymbols<'a> {
+    fn read(elf: &Elf<'a>, kind: u32) -> Option<FileSymbols<'a>> {
+        let Some(section) = elf.section_of_kind(kind) else { return Some(FileSymbols::default()) };
         let entries = elf.symbols_in(section).ok()?;
         let name_offsets = SymbolRecord::table(section.data).map(|record| record.name_offset).collect();
-        Some(Table { symbols: vec![None; entries.len()], entries, name_offsets })
+        Some(FileSymbols { symbols: vec![None; entries.len()], entries, name_offsets })
     }
 
     /// The entries in the order of their names, which is the order in which the linker met them.
@@ -45,10 +45,10 @@ impl<'a> Table<'a> {
 
 struct Recovery<'e, 'a> {
     elf: &'e Elf<'a>,
-    draft: Draft<'a>,
-    style: Style,
-    symtab: Table<'a>,
-    dynsym: Table<'a>,
+    draft: RecoveryDraft<'a>,
+    style: LinkerStyle,
+    symtab: FileSymbols<'a>,
+    dynsym: FileSymbols<'a>,
     /// The object's section for each of the file's.
     indexes: Vec<Option<u32>>,
     /// The loaded sections of the object by address.
@@ -60,12 +60,12 @@ fn is_dynamic_symbol(elf: &Elf, entry: &ElfSymbol) -> bool {
     entry.name == b"_DYNAMIC" && elf.home_of(entry).is_some_and(|(section, _)| section.kind == SHT_DYNAMIC)
 }
 
-pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Draft<'a>, Layout)> {
+pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(RecoveryDraft<'a>, Layout)> {
     elf.sections.get(1)?;
     let attempt = |derives_got: bool| {
-        let (symtab, dynsym) = (Table::read(elf, SHT_SYMTAB)?, Table::read(elf, SHT_DYNSYM)?);
+        let (symtab, dynsym) = (FileSymbols::read(elf, SHT_SYMTAB)?, FileSymbols::read(elf, SHT_DYNSYM)?);
         let style = style::style_of(elf, &symtab.entries);
-        let (draft, indexes, loaded) = (Draft::default(), vec![None; elf.sections.len()], Vec::new());
+        let (draft, indexes, loaded) = (RecoveryDraft::default(), vec![None; elf.sections.len()], Vec::new());
         let mut recovery =
             Recovery { elf, draft, style, symtab, dynsym, indexes, loaded, section_symbols: HashMap::new() };
         recovery.draft.model.object.identity = elf.identity();
@@ -84,9 +84,9 @@ impl<'e, 'a> Recovery<'e, 'a> {
         let (mut roles, mut got) = (HashSet::new(), None);
         let mut own = Vec::new();
         for section in self.elf.sections.iter().skip(1) {
-            match Role::of(section.name, section.kind) {
-                Some(Role::Got) if derives_got && got.is_none() && section.size != 0 => got = Some(section),
-                Some(role) if !matches!(role, Role::BuildId | Role::Got) && roles.insert(role) => {}
+            match SectionRole::of(section.name, section.kind) {
+                Some(SectionRole::Got) if derives_got && got.is_none() && section.size != 0 => got = Some(section),
+                Some(role) if !matches!(role, SectionRole::BuildId | SectionRole::Got) && roles.insert(role) => {}
                 _ => own.push(section),
             }
         }
@@ -118,7 +118,7 @@ impl<'e, 'a> Recovery<'e, 'a> {
             self.indexes[section.index as usize] = Some(index);
             self.loaded.extend(section.is_allocated().then_some((section.address, index)));
             self.draft.model.object.sections.push(model);
-            self.draft.places.push(Placement {
+            self.draft.places.push(FrozenPlacement {
                 number: section.index,
                 address: section.address,
                 offset: section.offset,
@@ -247,7 +247,7 @@ impl<'e, 'a> Recovery<'e, 'a> {
             .elf
             .sections
             .iter()
-            .find(|section| Role::of(section.name, section.kind) == Some(Role::DynamicRelocations));
+            .find(|section| SectionRole::of(section.name, section.kind) == Some(SectionRole::DynamicRelocations));
         for found in table.into_iter().flat_map(ElfSection::relocations) {
             match got
                 .map(|got| found.offset.wrapping_sub(got.address))
@@ -302,11 +302,11 @@ impl<'e, 'a> Recovery<'e, 'a> {
     }
 
     /// Names everything, and states where the file's tables are not in the order that the linker gives them.
-    fn finish(self, spelling: Spelling) -> Option<(Draft<'a>, Layout)> {
+    fn finish(self, spelling: Spelling) -> Option<(RecoveryDraft<'a>, Layout)> {
         let Recovery { elf, mut draft, style, symtab, dynsym, indexes, .. } = self;
         labels::assign(&mut draft.model, spelling);
         let labels = &draft.model.labels;
-        let mut layout = Layout { kind: Some(Kind::Linked), style, ..Layout::default() };
+        let mut layout = Layout { kind: Some(OriginalKind::Linked), style, ..Layout::default() };
         layout.got = draft.got.iter().map(|entry| labels.symbols[entry.symbol as usize].clone()).collect();
 
         let symbols = &draft.model.object.symbols;
@@ -324,9 +324,9 @@ impl<'e, 'a> Recovery<'e, 'a> {
         let linked = layout.link("", &model, &layout.style.options, false).ok()?;
         if gives(&linked.image, elf.bytes) {
             drop(linked);
-            return Some((Draft { is_exact: true, ..draft }, layout));
+            return Some((RecoveryDraft { is_exact: true, ..draft }, layout));
         }
-        let entry_labels = |table: &Table<'a>| -> Vec<&[u8]> {
+        let entry_labels = |table: &FileSymbols<'a>| -> Vec<&[u8]> {
             let label = |(entry, symbol): (&ElfSymbol<'a>, &Option<u32>)| {
                 symbol.map_or(entry.name, |index| &labels.symbols[index as usize])
             };

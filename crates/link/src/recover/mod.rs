@@ -10,7 +10,7 @@ use gfxasm_codeobj::image::Image;
 use gfxasm_codeobj::{Elf, ElfSection, Object, Section};
 
 use crate::follow::{self, Extent};
-use crate::layout::{Frozen, Kind, Labels, Layout, Model, Placement, heads};
+use crate::layout::{Frozen, FrozenPlacement, Labels, Layout, Model, OriginalKind, heads};
 
 /// What the assembler's syntax can say as it stands. The rest gets a label of another name.
 #[derive(Clone, Copy)]
@@ -44,10 +44,10 @@ pub struct Recovered<'a> {
 
 /// A file's object before its layout is known.
 #[derive(Default)]
-struct Draft<'a> {
+struct RecoveryDraft<'a> {
     model: Model<'a>,
     /// For each section: its number, address and offset in the file.
-    places: Vec<Placement>,
+    places: Vec<FrozenPlacement>,
     got: Vec<GotEntry>,
     /// Whether the file has things that a loader or a linker needs and the object lacks.
     is_incomplete: bool,
@@ -57,16 +57,17 @@ struct Draft<'a> {
 
 /// Never fails: what the object and the overrides cannot give becomes a patch.
 pub fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Recovered<'a> {
-    let attempt = |draft: Option<(Draft<'a>, Layout)>| draft.and_then(|(draft, layout)| draft.finish(elf, layout));
+    let attempt =
+        |draft: Option<(RecoveryDraft<'a>, Layout)>| draft.and_then(|(draft, layout)| draft.finish(elf, layout));
     let whole = if elf.is_relocatable() { relocatable::recover(elf, spelling) } else { linked::recover(elf, spelling) };
-    let kind = if elf.is_relocatable() { Kind::Relocatable } else { Kind::Linked };
-    let bare = |mut draft: Draft<'a>| {
+    let kind = if elf.is_relocatable() { OriginalKind::Relocatable } else { OriginalKind::Linked };
+    let bare = |mut draft: RecoveryDraft<'a>| {
         draft.is_incomplete = true;
         draft.model.object.identity = elf.identity();
         labels::assign(&mut draft.model, spelling);
         Some((draft, Layout { kind: Some(kind), ..Layout::default() }))
     };
-    (attempt(whole).or_else(|| attempt(bare(code_alone(elf)))).or_else(|| attempt(bare(Draft::default()))))
+    (attempt(whole).or_else(|| attempt(bare(code_alone(elf)))).or_else(|| attempt(bare(RecoveryDraft::default()))))
         .expect("an empty object always links")
 }
 
@@ -87,7 +88,7 @@ fn disjoint<'e, 'a>(candidates: impl Iterator<Item = &'e ElfSection<'a>>) -> Vec
 }
 
 /// The code of a file that makes no sense otherwise, from its sections or else its segments.
-fn code_alone<'a>(elf: &Elf<'a>) -> Draft<'a> {
+fn code_alone<'a>(elf: &Elf<'a>) -> RecoveryDraft<'a> {
     let segments = elf.segments.iter().filter(|segment| segment.kind == PT_LOAD && segment.flags & PF_X != 0);
     let as_section = |segment: &gfxasm_codeobj::Segment| {
         let (offset, address, size) = (segment.offset, segment.address, segment.file_size);
@@ -103,12 +104,12 @@ fn code_alone<'a>(elf: &Elf<'a>) -> Draft<'a> {
     if code.is_empty() {
         code.extend(segments.filter_map(as_section));
     }
-    let mut draft = Draft::default();
+    let mut draft = RecoveryDraft::default();
     for section in disjoint(code.iter().filter(|section| !section.data.is_empty())).into_iter().take(1) {
         let text = Section::new(&b".text"[..], SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR);
         draft.model.object.sections.push(Section { data: section.data.into(), alignment: 4, ..text });
         let address = if section.address > crate::limits::ADDRESS { 0 } else { section.address };
-        draft.places.push(Placement { number: section.index, address, offset: section.offset });
+        draft.places.push(FrozenPlacement { number: section.index, address, offset: section.offset });
     }
     draft
 }
@@ -128,7 +129,7 @@ fn gives(image: &Image, file: &[u8]) -> bool {
     image.pieces().into_iter().all(fits) && end == file.len()
 }
 
-impl<'a> Draft<'a> {
+impl<'a> RecoveryDraft<'a> {
     /// States the order that the model's symbols have, as far as it is not the natural one.
     fn symbol_order(&self) -> Vec<Vec<u8>> {
         let labels = &self.model.labels.symbols;
@@ -137,7 +138,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The places that the file has for the sections of `image`, where they differ.
-    fn placements(&self, elf: &Elf, image: &Image, contents: &[u32]) -> Vec<Placement> {
+    fn placements(&self, elf: &Elf, image: &Image, contents: &[u32]) -> Vec<FrozenPlacement> {
         let mut by_name: foldhash::HashMap<_, Vec<&ElfSection>> = Default::default();
         elf.sections
             .iter()
@@ -156,7 +157,11 @@ impl<'a> Draft<'a> {
         }
         let differing = |(number, place): (u32, Option<(u64, u64)>)| {
             let (header, (address, offset)) = (image.sections[number as usize].header, place?);
-            ((header.address, header.offset) != (address, offset)).then_some(Placement { number, address, offset })
+            ((header.address, header.offset) != (address, offset)).then_some(FrozenPlacement {
+                number,
+                address,
+                offset,
+            })
         };
         (0..).zip(places).skip(1).filter_map(differing).collect()
     }
@@ -170,7 +175,7 @@ impl<'a> Draft<'a> {
         let in_source_order =
             |numbers: Vec<u32>| opened.iter().map(|label| numbers[positions[&**label]]).collect::<Vec<u32>>();
         fn image_of<'m>(model: &'m Model, layout: &'m Layout) -> Option<(Image<'m>, Vec<u32>)> {
-            if layout.kind == Some(Kind::Linked) {
+            if layout.kind == Some(OriginalKind::Linked) {
                 let linked = layout.link("", model, &layout.style.options, true).ok()?;
                 return Some((linked.image, linked.section_numbers));
             }
@@ -211,8 +216,8 @@ impl<'a> Draft<'a> {
 
     fn finish(self, elf: &Elf<'a>, layout: Layout) -> Option<Recovered<'a>> {
         let layout = if self.is_exact { layout } else { self.complete(elf, layout)? };
-        let Draft { model: Model { object, labels, .. }, places, got, .. } = self;
-        let address = |place: &Placement| if elf.is_relocatable() { 0 } else { place.address };
+        let RecoveryDraft { model: Model { object, labels, .. }, places, got, .. } = self;
+        let address = |place: &FrozenPlacement| if elf.is_relocatable() { 0 } else { place.address };
         let (addresses, numbers) = places.iter().map(|place| (address(place), place.number)).unzip();
         Some(Recovered { object, labels, addresses, numbers, got, layout })
     }

@@ -4,8 +4,8 @@ use foldhash::{HashSet, HashSetExt};
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Elf, ElfSection, Object, Part, Place, Symbol};
 
-use super::{Draft, Spelling, disjoint, labels, style};
-use crate::layout::{Kind, Layout, Model, Placement, heads};
+use super::{RecoveryDraft, Spelling, disjoint, labels, style};
+use crate::layout::{FrozenPlacement, Layout, Model, OriginalKind, heads};
 use crate::limits;
 
 /// Whether a source can give these groups and relocations.
@@ -51,7 +51,7 @@ fn tidy_section_symbols(object: &mut Object) -> Vec<usize> {
     order
 }
 
-pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Draft<'a>, Layout)> {
+pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(RecoveryDraft<'a>, Layout)> {
     if disjoint(elf.sections.iter()).len() != elf.sections.len() {
         return None;
     }
@@ -73,11 +73,11 @@ pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Draft<'a
     model.keep_sections(&order);
     let place = |&index: &usize| {
         let section = &elf.sections[numbers[index] as usize];
-        Placement { number: section.index, address: section.address, offset: section.offset }
+        FrozenPlacement { number: section.index, address: section.address, offset: section.offset }
     };
-    let draft = Draft { model, places: order.iter().map(place).collect(), ..Draft::default() };
+    let draft = RecoveryDraft { model, places: order.iter().map(place).collect(), ..RecoveryDraft::default() };
 
-    let mut layout = Layout { kind: Some(Kind::Relocatable), ..Layout::default() };
+    let mut layout = Layout { kind: Some(OriginalKind::Relocatable), ..Layout::default() };
     let opened: Vec<&[u8]> = draft.model.labels.sections.iter().map(|label| &**label).collect();
     layout.orders.sections = heads(&opened, in_file.iter().map(|label| &**label));
     layout.orders.symbols = draft.symbol_order();

@@ -5,7 +5,7 @@ use gfxasm_codeobj::records::{DynamicRecord, SymbolRecord};
 use gfxasm_codeobj::strings::{Packing, StringTable};
 use gfxasm_codeobj::{Elf, ElfSymbol};
 
-use crate::layout::Style;
+use crate::layout::LinkerStyle;
 use crate::{Options, Relro, Symbolic, limits};
 
 fn dynamic_entries<'a>(elf: &Elf<'a>) -> impl Iterator<Item = DynamicRecord> + Clone + use<'a> {
@@ -58,7 +58,7 @@ fn packing_of(mut names: Vec<(u32, &[u8])>, table: &[u8], usual: Packing, is_any
     [usual, Packing::Tails, Packing::Unique, Packing::Plain].into_iter().find(gives_table).unwrap_or(usual)
 }
 
-pub(super) fn style_of(elf: &Elf, symtab: &[ElfSymbol]) -> Style {
+pub(super) fn style_of(elf: &Elf, symtab: &[ElfSymbol]) -> LinkerStyle {
     let entry = |tag| dynamic_entries(elf).find(|entry| entry.tag == tag).map(|entry| entry.value);
     let has_flag = |flag| entry(DT_FLAGS).is_some_and(|flags| flags & flag != 0);
     let has_segment = |kind| elf.segments.iter().any(|segment| segment.kind == kind);
@@ -89,19 +89,20 @@ pub(super) fn style_of(elf: &Elf, symtab: &[ElfSymbol]) -> Style {
 
     let has_dynamic =
         elf.section_of_kind(SHT_SYMTAB).is_none() || symtab.iter().any(|symbol| symbol.name == b"_DYNAMIC");
-    Style { options, dynamic_symbol: has_dynamic, ..with_packings(elf, symtab) }
+    LinkerStyle { options, dynamic_symbol: has_dynamic, ..with_packings(elf, symtab) }
 }
 
-pub(super) fn style_of_relocatable(elf: &Elf) -> Style {
+pub(super) fn style_of_relocatable(elf: &Elf) -> LinkerStyle {
     let has_shstrtab = elf.section_of_kind(SHT_SYMTAB).is_some_and(|table| table.link != elf.header.names_index.into());
-    let style = if has_shstrtab { with_packings(elf, &elf.symbols().unwrap_or_default()) } else { Style::default() };
+    let style =
+        if has_shstrtab { with_packings(elf, &elf.symbols().unwrap_or_default()) } else { LinkerStyle::default() };
     let links_addrsig = elf.section_of_kind(SHT_LLVM_ADDRSIG).is_none_or(|list| list.link != 0);
-    Style { has_shstrtab, links_addrsig, ..style }
+    LinkerStyle { has_shstrtab, links_addrsig, ..style }
 }
 
 /// The default style, but for how the two tables of names are stored.
-fn with_packings(elf: &Elf, symtab: &[ElfSymbol]) -> Style {
-    let mut style = Style::default();
+fn with_packings(elf: &Elf, symtab: &[ElfSymbol]) -> LinkerStyle {
+    let mut style = LinkerStyle::default();
     if let Some(table) = elf.section(elf.header.names_index.into()) {
         let names = elf.sections.iter().map(|section| (section.name_offset, section.name)).collect();
         style.section_names = packing_of(names, table.data, Packing::Unique, false);

@@ -10,6 +10,6 @@ mod scan;
 mod typing;
 mod write;
 
-pub(crate) use quote::{Place, write_text};
+pub(crate) use quote::{ScalarPlace, write_text};
 pub(crate) use typing::{boolean, retype, unsigned};
-pub(crate) use write::{Form, pad_key};
+pub(crate) use write::{YamlStyle, pad_key};

@@ -24,7 +24,7 @@ static NEEDS: [u8; 256] = {
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum ScalarPlace {
     Key,
     Value,
 }
@@ -48,16 +48,16 @@ fn looks_typed(text: &[u8]) -> bool {
 /// Writes a string as LLVM does or, for `is_source`, so that llvm-mc reads it back too. Returns false if it is not
 /// UTF-8, and each byte has become a character.
 #[inline(always)]
-pub(crate) fn write_text(out: &mut Vec<u8>, text: &[u8], place: Place, is_source: bool) -> bool {
+pub(crate) fn write_text(out: &mut Vec<u8>, text: &[u8], place: ScalarPlace, is_source: bool) -> bool {
     let add = |needs, &byte: &u8| needs | NEEDS[usize::from(byte)];
     let (groups, rest) = text.as_chunks::<4>();
     let mut needs = groups.iter().fold(rest.iter().fold(0, add), |needs, group| group.iter().fold(needs, add));
     if matches!(text, [] | [b' ' | b'\t' | b'-' | b',', ..] | [.., b' ' | b'\t'])
-        || (place == Place::Value && looks_typed(text))
+        || (place == ScalarPlace::Value && looks_typed(text))
     {
         needs |= SINGLE;
     }
-    if is_source && place == Place::Key && (text.starts_with(b".end_") || text.starts_with(b"...")) {
+    if is_source && place == ScalarPlace::Key && (text.starts_with(b".end_") || text.starts_with(b"...")) {
         needs |= SINGLE;
     }
     if needs == 0 {

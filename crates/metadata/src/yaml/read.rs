@@ -2,7 +2,7 @@
 
 use super::scan::{Scanner, is_blank};
 use super::typing::{retype, tagged};
-use crate::document::{Document, Error, Kind, Node};
+use crate::document::{Document, DocumentNode, Error, NodeKind};
 
 /// What stands before a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,8 +46,8 @@ impl<'a> Scanner<'a> {
         let tag = if has_ended(self) { &[] } else { self.properties()? };
         if has_ended(self) {
             // LLVM takes a missing value for an empty list.
-            let empty = if tag == b"!nil" { Kind::Nil } else { Kind::List };
-            return self.document.push(Node::new(empty, start.saturating_sub(1), 0)).map(drop);
+            let empty = if tag == b"!nil" { NodeKind::Nil } else { NodeKind::List };
+            return self.document.push(DocumentNode::new(empty, start.saturating_sub(1), 0)).map(drop);
         }
         if self.line_start != tag_line {
             column = self.column();
@@ -95,7 +95,7 @@ impl<'a> Scanner<'a> {
 
     /// A scalar as a string, and the blanks after it.
     #[inline(always)]
-    fn scalar(&mut self, in_flow: bool) -> Result<Node, Error> {
+    fn scalar(&mut self, in_flow: bool) -> Result<DocumentNode, Error> {
         match self.peek() {
             b'"' | b'\'' => self.quoted().inspect(|_| self.skip_spaces()),
             b'*' => self.error("metadata cannot use YAML's aliases"),
@@ -108,20 +108,20 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    fn push_scalar(&mut self, node: Node, tag: &[u8]) -> Result<usize, Error> {
+    fn push_scalar(&mut self, node: DocumentNode, tag: &[u8]) -> Result<usize, Error> {
         let text = self.document.text(&node);
         let node = match tag {
             [] => retype(node, text),
             _ => tagged(tag, text)
                 .map_err(|message| Error::new(node.at as usize, message))?
-                .map_or(node, |(kind, bits)| Node { kind, bits, ..node }),
+                .map_or(node, |(kind, bits)| DocumentNode { kind, bits, ..node }),
         };
         self.document.push(node)
     }
 
     /// Adds a scalar, with the further lines that it has from column `least` on, and skips the trivia after it.
     #[inline(always)]
-    fn finish_scalar(&mut self, node: Node, tag: &[u8], least: usize, in_flow: bool) -> Result<(), Error> {
+    fn finish_scalar(&mut self, node: DocumentNode, tag: &[u8], least: usize, in_flow: bool) -> Result<(), Error> {
         self.push_scalar(node, tag)?;
         let line = self.line_start;
         self.skip_trivia()?;
@@ -137,7 +137,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[cold]
-    fn join_lines(&mut self, first: Node, tag: &[u8], least: usize, in_flow: bool) -> Result<(), Error> {
+    fn join_lines(&mut self, first: DocumentNode, tag: &[u8], least: usize, in_flow: bool) -> Result<(), Error> {
         let mut text = self.document.text(&first).to_vec();
         while self.continues(least, in_flow) {
             let line = self.plain(in_flow);
@@ -155,7 +155,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn block_list(&mut self, column: usize, depth: usize) -> Result<(), Error> {
-        let index = self.document.open(Node::new(Kind::List, self.at, 0), depth)?;
+        let index = self.document.open(DocumentNode::new(NodeKind::List, self.at, 0), depth)?;
         let mut count = 0;
         while self.column() == column && self.sees(b'-') {
             self.at += 1;
@@ -167,8 +167,8 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads a map from the colon after its first key on.
-    fn block_map(&mut self, mut key: Node, column: usize, depth: usize) -> Result<(), Error> {
-        let index = self.document.open(Node::new(Kind::Map, key.at as usize, 0), depth)?;
+    fn block_map(&mut self, mut key: DocumentNode, column: usize, depth: usize) -> Result<(), Error> {
+        let index = self.document.open(DocumentNode::new(NodeKind::Map, key.at as usize, 0), depth)?;
         let mut count = 0;
         loop {
             self.push_scalar(key, &[])?;
@@ -191,8 +191,8 @@ impl<'a> Scanner<'a> {
 
     fn flow_collection(&mut self, depth: usize) -> Result<(), Error> {
         let start = self.at;
-        let (kind, closer) = if self.peek() == b'[' { (Kind::List, b']') } else { (Kind::Map, b'}') };
-        let index = self.document.open(Node::new(kind, start, 0), depth)?;
+        let (kind, closer) = if self.peek() == b'[' { (NodeKind::List, b']') } else { (NodeKind::Map, b'}') };
+        let index = self.document.open(DocumentNode::new(kind, start, 0), depth)?;
         let mut count = 0;
         self.at += 1;
         loop {
@@ -204,9 +204,11 @@ impl<'a> Scanner<'a> {
                 b',' => self.at += 1,
                 next if next == closer => break,
                 _ => {
-                    count += if kind == Kind::Map { self.flow_entry(depth + 1)? } else { self.flow_value(depth + 1)? };
+                    count +=
+                        if kind == NodeKind::Map { self.flow_entry(depth + 1)? } else { self.flow_value(depth + 1)? };
                     // LLVM asks for no comma before a key, and hand-written sources rely on that.
-                    if kind == Kind::List && self.peek() != b',' && self.peek() != closer && !self.at_document_end() {
+                    if kind == NodeKind::List && self.peek() != b',' && self.peek() != closer && !self.at_document_end()
+                    {
                         return self.error(&format!("expected `,` or `{}`", char::from(closer)));
                     }
                 }
@@ -231,14 +233,14 @@ impl<'a> Scanner<'a> {
             return self.dashed_list(depth).map(|()| 2);
         }
         if matches!(self.peek(), b',' | b'}') {
-            return self.document.push(Node::new(Kind::List, self.at, 0)).map(|_| 2);
+            return self.document.push(DocumentNode::new(NodeKind::List, self.at, 0)).map(|_| 2);
         }
         Ok(1 + self.flow_value(depth)?)
     }
 
     /// YAML has no `- ` lists inside braces, but LLVM takes them.
     fn dashed_list(&mut self, depth: usize) -> Result<(), Error> {
-        let index = self.document.open(Node::new(Kind::List, self.at, 0), depth)?;
+        let index = self.document.open(DocumentNode::new(NodeKind::List, self.at, 0), depth)?;
         let mut count = 0;
         while self.sees(b'-') {
             self.at += 1;

@@ -3,7 +3,7 @@
 use gfxasm_descriptor::note_text;
 
 use super::quote::ESCAPES;
-use crate::document::{Document, Error, Kind, Node, shown};
+use crate::document::{Document, DocumentNode, Error, NodeKind, shown};
 use crate::msgpack;
 
 const ENDS_IN_BLOCK: u8 = 1;
@@ -150,20 +150,20 @@ impl Scanner<'_> {
                 node = self.document.new_text(node.at as usize, &bytes);
             }
             if node.is_scalar() && (name == b"str" || msgpack::is_for_text(marker)) {
-                node.kind = Kind::Text;
+                node.kind = NodeKind::Text;
             }
-            self.document.nodes[index] = Node { marker, ..node };
+            self.document.nodes[index] = DocumentNode { marker, ..node };
         }
         Ok(())
     }
 
-    fn borrowed(&self, at: usize, start: usize, end: usize) -> Node {
-        Node { start: start as u32, len: (end - start) as u32, ..Node::new(Kind::Text, at, 0) }
+    fn borrowed(&self, at: usize, start: usize, end: usize) -> DocumentNode {
+        DocumentNode { start: start as u32, len: (end - start) as u32, ..DocumentNode::new(NodeKind::Text, at, 0) }
     }
 
     /// One line of a scalar without quotes.
     #[inline]
-    pub fn plain(&mut self, in_flow: bool) -> Node {
+    pub fn plain(&mut self, in_flow: bool) -> DocumentNode {
         let (start, stops) = (self.at, if in_flow { ENDS_IN_FLOW } else { ENDS_IN_BLOCK });
         loop {
             let rest = &self.text[self.at..];
@@ -186,7 +186,7 @@ impl Scanner<'_> {
     }
 
     /// A scalar in single or double quotes.
-    pub fn quoted(&mut self) -> Result<Node, Error> {
+    pub fn quoted(&mut self) -> Result<DocumentNode, Error> {
         let (at, quote) = (self.at, self.peek());
         let mut text = Vec::new();
         self.at += 1;
@@ -259,7 +259,7 @@ impl Scanner<'_> {
     }
 
     /// A scalar after `|` or `>`, whose lines start at column `least` or beyond.
-    pub fn block_scalar(&mut self, least: usize) -> Node {
+    pub fn block_scalar(&mut self, least: usize) -> DocumentNode {
         let (at, folds) = (self.at, self.peek() == b'>');
         let header: Vec<u8> =
             self.text[at + 1..].iter().copied().take_while(|byte| b"+-123456789".contains(byte)).collect();

@@ -1,6 +1,6 @@
 //! The type of a scalar. As in LLVM it follows from the text alone, quoted or not.
 
-use crate::document::{Kind, Node};
+use crate::document::{DocumentNode, NodeKind};
 
 /// An integer with one of C's prefixes, or `0o`.
 pub(crate) fn unsigned(text: &[u8]) -> Option<u64> {
@@ -17,29 +17,29 @@ pub(crate) fn unsigned(text: &[u8]) -> Option<u64> {
     digits.iter().try_fold(0, step).filter(|_| !digits.is_empty())
 }
 
-fn integer(text: &[u8]) -> Option<(Kind, u64)> {
+fn integer(text: &[u8]) -> Option<(NodeKind, u64)> {
     let Some(digits) = text.strip_prefix(b"-") else {
-        return Some((Kind::Unsigned, unsigned(text)?));
+        return Some((NodeKind::Unsigned, unsigned(text)?));
     };
     let value = 0i64.checked_sub_unsigned(unsigned(digits)?)?;
-    Some((if value < 0 { Kind::Negative } else { Kind::Unsigned }, value as u64))
+    Some((if value < 0 { NodeKind::Negative } else { NodeKind::Unsigned }, value as u64))
 }
 
 /// Every spelling of YAML 1.1. Without a tag, LLVM 22 takes only `true` and `false`.
-pub(crate) fn boolean(text: &[u8]) -> Option<(Kind, u64)> {
+pub(crate) fn boolean(text: &[u8]) -> Option<(NodeKind, u64)> {
     match text {
         b"true" | b"True" | b"TRUE" | b"y" | b"Y" | b"yes" | b"Yes" | b"YES" | b"on" | b"On" | b"ON" => {
-            Some((Kind::Boolean, 1))
+            Some((NodeKind::Boolean, 1))
         }
         b"false" | b"False" | b"FALSE" | b"n" | b"N" | b"no" | b"No" | b"NO" | b"off" | b"Off" | b"OFF" => {
-            Some((Kind::Boolean, 0))
+            Some((NodeKind::Boolean, 0))
         }
         _ => None,
     }
 }
 
 /// What C's `strtod` reads to its end, which includes the empty string.
-fn float(text: &[u8]) -> Option<(Kind, u64)> {
+fn float(text: &[u8]) -> Option<(NodeKind, u64)> {
     let text = str::from_utf8(text.split(|&byte| byte == 0).next()?).ok()?;
     let number = text.trim_start_matches([' ', '\t', '\n', '\x0b', '\x0c', '\r']);
     let magnitude = number.strip_prefix(['+', '-']).unwrap_or(number);
@@ -51,7 +51,7 @@ fn float(text: &[u8]) -> Option<(Kind, u64)> {
         }
         None => number.parse().ok()?,
     };
-    Some((Kind::Float, f64::to_bits(value)))
+    Some((NodeKind::Float, f64::to_bits(value)))
 }
 
 fn hexadecimal_float(text: &str) -> Option<f64> {
@@ -70,7 +70,7 @@ fn hexadecimal_float(text: &str) -> Option<f64> {
 
 /// The kind and value of a scalar without a tag, unless it is a string.
 #[inline(always)]
-pub(crate) fn typed(text: &[u8]) -> Option<(Kind, u64)> {
+pub(crate) fn typed(text: &[u8]) -> Option<(NodeKind, u64)> {
     match text {
         [b'.', b'a'..=b'z', ..] => None,
         b"true" | b"false" => boolean(text),
@@ -80,15 +80,15 @@ pub(crate) fn typed(text: &[u8]) -> Option<(Kind, u64)> {
     }
 }
 
-fn number(text: &[u8]) -> Option<(Kind, u64)> {
+fn number(text: &[u8]) -> Option<(NodeKind, u64)> {
     integer(text).or_else(|| float(text))
 }
 
 /// The kind and value of a scalar with one of LLVM's tags. Any other tag means a string.
-pub(crate) fn tagged(tag: &[u8], text: &[u8]) -> Result<Option<(Kind, u64)>, &'static str> {
+pub(crate) fn tagged(tag: &[u8], text: &[u8]) -> Result<Option<(NodeKind, u64)>, &'static str> {
     match tag {
         b"" | b"!!str" => Ok(typed(text)),
-        b"!nil" => Ok(Some((Kind::Nil, 0))),
+        b"!nil" => Ok(Some((NodeKind::Nil, 0))),
         b"!int" => integer(text).map(Some).ok_or("expected an integer after `!int`"),
         b"!bool" => boolean(text).map(Some).ok_or("expected true or false after `!bool`"),
         b"!float" => float(text).map(Some).ok_or("expected a number after `!float`"),
@@ -98,6 +98,6 @@ pub(crate) fn tagged(tag: &[u8], text: &[u8]) -> Result<Option<(Kind, u64)>, &'s
 
 /// The node with the type that its text has without a tag.
 #[inline(always)]
-pub(crate) fn retype(node: Node, text: &[u8]) -> Node {
-    typed(text).map_or(node, |(kind, bits)| Node { kind, bits, ..node })
+pub(crate) fn retype(node: DocumentNode, text: &[u8]) -> DocumentNode {
+    typed(text).map_or(node, |(kind, bits)| DocumentNode { kind, bits, ..node })
 }

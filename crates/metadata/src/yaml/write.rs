@@ -4,21 +4,21 @@ use std::io::Write;
 
 use gfxasm_descriptor::push_decimal;
 
-use super::quote::{Place, write_bytes, write_text};
+use super::quote::{ScalarPlace, write_bytes, write_text};
 use super::typing::typed;
-use crate::document::{Document, Error, Kind, Node, Value};
+use crate::document::{Document, DocumentNode, DocumentValue, Error, NodeKind};
 use crate::{limits, msgpack};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Form {
+pub(crate) struct YamlStyle {
     /// For `dis`: in the document's order and losing nothing. Otherwise sorted, as llvm-mc prints.
     pub is_source: bool,
     pub is_hexadecimal: bool,
 }
 
-struct Writer<'o> {
+struct YamlWriter<'o> {
     out: &'o mut Vec<u8>,
-    form: Form,
+    form: YamlStyle,
     /// The values on this line so far, and the formats of those that need a note.
     values_on_line: usize,
     formats: Vec<String>,
@@ -37,9 +37,9 @@ impl Document<'_> {
     }
 
     /// Appends the text from `---` to `...`. Returns false if it cannot give the same values back.
-    pub(crate) fn write_yaml(&self, out: &mut Vec<u8>, form: Form) -> bool {
+    pub(crate) fn write_yaml(&self, out: &mut Vec<u8>, form: YamlStyle) -> bool {
         out.extend_from_slice(b"---\n");
-        let mut writer = Writer { out, form, values_on_line: 0, formats: Vec::new(), is_exact: true };
+        let mut writer = YamlWriter { out, form, values_on_line: 0, formats: Vec::new(), is_exact: true };
         writer.value(self.root(), 0);
         writer.out.extend_from_slice(b"...\n");
         writer.is_exact
@@ -51,7 +51,7 @@ const LINE: usize = 16;
 /// What a byte of a string may become.
 const ESCAPE: usize = 4;
 
-fn estimate(value: Value<'_>, indent: usize) -> usize {
+fn estimate(value: DocumentValue<'_>, indent: usize) -> usize {
     let text = value.text().unwrap_or_default();
     let escapes = text.iter().filter(|&&byte| !(b' '..=b'~').contains(&byte) || b"\"'\\".contains(&byte)).count();
     let own = indent + LINE + text.len() + (ESCAPE - 1) * escapes;
@@ -73,15 +73,15 @@ fn push_blanks(out: &mut Vec<u8>, count: usize) {
     out.truncate(end);
 }
 
-fn is_inline(value: Value<'_>) -> bool {
+fn is_inline(value: DocumentValue<'_>) -> bool {
     value.node().is_scalar() || value.node().len == 0
 }
 
-impl Writer<'_> {
+impl YamlWriter<'_> {
     /// Writes from the cursor, which is at column `indent` if the value has children, to the end of a line.
-    fn value(&mut self, value: Value<'_>, indent: usize) {
+    fn value(&mut self, value: DocumentValue<'_>, indent: usize) {
         if is_inline(value) {
-            self.inline(value, Place::Value);
+            self.inline(value, ScalarPlace::Value);
             return self.end_line();
         }
         self.count(msgpack::marker_name(value.node().marker), "");
@@ -96,18 +96,18 @@ impl Writer<'_> {
         }
     }
 
-    fn entries<'d>(&mut self, keys: impl Iterator<Item = Value<'d>>, indent: usize) {
+    fn entries<'d>(&mut self, keys: impl Iterator<Item = DocumentValue<'d>>, indent: usize) {
         for (index, key) in keys.enumerate() {
             self.indent(if index == 0 { 0 } else { indent });
-            self.is_exact &= key.node().is_scalar() && key.kind() != Kind::Nil;
+            self.is_exact &= key.node().is_scalar() && key.kind() != NodeKind::Nil;
             let start = self.out.len();
-            self.inline(key, Place::Key);
+            self.inline(key, ScalarPlace::Key);
             let length = key.text().map_or(self.out.len() - start, <[u8]>::len);
             self.out.push(b':');
             let value = key.next_sibling();
             if is_inline(value) {
                 pad_key(self.out, length);
-                self.inline(value, Place::Value);
+                self.inline(value, ScalarPlace::Value);
                 self.end_line();
             } else {
                 self.end_line();
@@ -122,7 +122,7 @@ impl Writer<'_> {
     }
 
     #[inline(always)]
-    fn inline(&mut self, value: Value<'_>, place: Place) {
+    fn inline(&mut self, value: DocumentValue<'_>, place: ScalarPlace) {
         let node = value.node();
         if let Some(text) = value.text() {
             return self.text(text, node.marker, place);
@@ -130,24 +130,24 @@ impl Writer<'_> {
         self.other(node);
     }
 
-    fn other(&mut self, node: &Node) {
+    fn other(&mut self, node: &DocumentNode) {
         self.count(msgpack::marker_name(node.marker), "");
         let _ = match node.kind {
-            Kind::Unsigned if self.form.is_hexadecimal && node.bits != 0 => write!(self.out, "{:#x}", node.bits),
-            Kind::Unsigned => return push_decimal(self.out, node.bits),
-            Kind::Negative => write!(self.out, "{}", node.bits as i64),
-            Kind::Boolean => self.out.write_all(if node.bits == 0 { b"false" } else { b"true" }),
-            Kind::Float => return self.float(f64::from_bits(node.bits)),
-            Kind::Nil => self.out.write_all(b"!nil ''"),
-            Kind::List => self.out.write_all(b"[]"),
-            Kind::Map | Kind::Text => self.out.write_all(b"{}"),
+            NodeKind::Unsigned if self.form.is_hexadecimal && node.bits != 0 => write!(self.out, "{:#x}", node.bits),
+            NodeKind::Unsigned => return push_decimal(self.out, node.bits),
+            NodeKind::Negative => write!(self.out, "{}", node.bits as i64),
+            NodeKind::Boolean => self.out.write_all(if node.bits == 0 { b"false" } else { b"true" }),
+            NodeKind::Float => return self.float(f64::from_bits(node.bits)),
+            NodeKind::Nil => self.out.write_all(b"!nil ''"),
+            NodeKind::List => self.out.write_all(b"[]"),
+            NodeKind::Map | NodeKind::Text => self.out.write_all(b"{}"),
         };
     }
 
     #[inline(always)]
-    fn text(&mut self, text: &[u8], marker: u8, place: Place) {
+    fn text(&mut self, text: &[u8], marker: u8, place: ScalarPlace) {
         let is_mistakable = typed(text).is_some();
-        if is_mistakable && place == Place::Value {
+        if is_mistakable && place == ScalarPlace::Value {
             self.out.extend_from_slice(b"!str ");
         }
         let is_utf8 = if msgpack::is_binary(marker) {
@@ -157,7 +157,7 @@ impl Writer<'_> {
             write_text(self.out, text, place, self.form.is_source)
         };
         match marker {
-            0 if is_utf8 && !(is_mistakable && place == Place::Key) => self.count("", ""),
+            0 if is_utf8 && !(is_mistakable && place == ScalarPlace::Key) => self.count("", ""),
             _ => self.count(
                 if marker == 0 { "str" } else { msgpack::marker_name(marker) },
                 if is_utf8 { "" } else { "/bytes" },
