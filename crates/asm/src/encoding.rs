@@ -1,25 +1,24 @@
 //! From a file as an editor saved it to the text that is read.
 
+use std::borrow::Cow;
+
 use bumpalo::Bump;
 
 /// The text without a byte order mark, in an encoding that agrees with ASCII. An error is the message.
 pub fn decode<'s>(bytes: &'s [u8], arena: &'s Bump) -> Result<&'s [u8], &'static str> {
-    let from_utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        &*arena.alloc_slice_copy(String::from_utf16_lossy(&units).as_bytes())
+    let text = match crate::decode_text(bytes) {
+        Cow::Borrowed(text) => text,
+        Cow::Owned(text) => arena.alloc_slice_copy(&text),
     };
-    let text = match bytes {
+    match text {
         [0x7f, b'E', b'L', b'F', ..] => return Err("this is an ELF file, not assembly source"),
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err("this is UTF-32: save it as UTF-8"),
-        [0xef, 0xbb, 0xbf, rest @ ..] => rest,
-        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => {
-            return Err("this looks like UTF-16 without a byte order mark: save it as UTF-8");
+        [0, ..] | [_, 0, ..] => {
+            return Err(
+                "this is not a text file; if it is UTF-32, or UTF-16 without a byte order mark, save it as UTF-8",
+            );
         }
-        [0, ..] | [_, 0, ..] => return Err("this is not a text file"),
-        _ => bytes,
-    };
+        _ => {}
+    }
     // Lines are counted by their line feeds, so a text that has only carriage returns is given them.
     if memchr::memchr(b'\n', text.trim_ascii_end()).is_some() || memchr::memchr(b'\r', text).is_none() {
         return Ok(text);

@@ -16,6 +16,7 @@ mod echo;
 mod encoding;
 mod evaluate;
 mod exact;
+mod files;
 mod finish;
 mod fixups;
 mod instruction;
@@ -37,7 +38,9 @@ mod waves;
 
 pub use byte_text::disassemble;
 pub use diagnostic::{Diagnostic, Note, Place, Severity};
+pub use files::{Disk, FileProvider, decode_text};
 pub use gfxasm_syntax::Dialect;
+pub use limits::{Limit, Limits};
 pub use listing::{LISTING_SECTION, write_listing};
 pub use options::{DebugOptions, Options, Product};
 pub use source_map::SourceMap;
@@ -64,19 +67,24 @@ pub fn assemble(source: &[u8], options: &Options) -> Assembly {
         let mut assembler = assembler::Assembler::new(options, &arena);
         assembler.macros.needs_backslashes = needs_backslashes;
         assembler.read_main_file(source);
-        if needs_backslashes {
-            let message =
-                "this source is read as LLVM 15 would: after `.altmacro`, parameters still need their backslash";
+        if needs_backslashes && !options.llvm15_macros {
+            let message = "this source assembles only as LLVM 15 reads macros, where parameters need their backslash \
+                           even after `.altmacro`; say so with `--llvm15-macros`";
             assembler.diagnose(Severity::Warning, None, message.into());
         }
         (assembler.macros.may_want_backslashes, assembler.finish())
     };
-    // The older rule must hold for the whole source or not at all: a mixture can give other code without an error.
-    match run(false) {
-        (true, first) if first.failed && options.dialect == Dialect::Gfxasm => {
-            let second = run(true).1;
-            if !second.failed || second.diagnostics.len() < first.diagnostics.len() { second } else { first }
+    let (is_for_llvm15, mut assembly) = run(options.llvm15_macros);
+    if is_for_llvm15 && assembly.failed {
+        // Such sources assembled before there was a flag for them, so they still do.
+        let again = (options.dialect == Dialect::Gfxasm).then(|| run(true).1);
+        if let Some(again) = again.filter(|again| !again.failed) {
+            return again;
         }
-        (_, only) => only,
+        if let Some(first) = assembly.diagnostics.iter_mut().find(|it| it.severity == Severity::Error) {
+            let message = "a macro here looks written for LLVM 15, which `gfxasm as --llvm15-macros` follows";
+            first.notes.push(Note { message: message.into(), place: None });
+        }
     }
+    assembly
 }

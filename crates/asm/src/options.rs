@@ -1,9 +1,13 @@
 //! What the caller chooses.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use gfxasm_syntax::Dialect;
 use gfxasm_target::{Os, Settings, Triple};
+
+use crate::files::{Disk, FileProvider};
+use crate::limits::Limits;
 
 /// What to make of the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +38,12 @@ pub struct Options {
     pub definitions: Vec<(String, i64)>,
     /// Whether `.include` and `.incbin` may read files.
     pub file_access: bool,
+    pub files: Arc<dyn FileProvider>,
     /// Searched in order, after the working directory.
     pub include_directories: Vec<PathBuf>,
+    pub limits: Limits,
+    /// `--llvm15-macros`: as in LLVM 15, a macro's parameters need their backslash even after `.altmacro`.
+    pub llvm15_macros: bool,
     pub debug: DebugOptions,
     /// The first of two SGPRs through which a branch that is out of range jumps.
     pub relax_branches: Option<u16>,
@@ -72,7 +80,10 @@ impl Options {
             states_version: false,
             definitions: Vec::new(),
             file_access: true,
+            files: Arc::new(Disk),
             include_directories: Vec::new(),
+            limits: Limits::default(),
+            llvm15_macros: false,
             debug: DebugOptions {
                 generate: false,
                 dwarf_version: 4,

@@ -6,8 +6,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use gfxasm_syntax::Cursor;
-
 use crate::diagnostic::harmless;
 use crate::{Note, Place};
 
@@ -85,8 +83,6 @@ const CONTEXT: usize = 200;
 const LONGEST_COMPARED: usize = 4096;
 /// How many links of a chain are shown at either end.
 const LINKS: usize = 5;
-/// How far further calls of a macro are looked for.
-const LINES_AFTER_CALL: u32 = 32;
 
 /// Blanks go too, but only a few, since a line can be the place of many messages.
 fn without_line_end(line: &[u8]) -> &[u8] {
@@ -119,20 +115,6 @@ impl<'s> Sources<'s> {
 
     pub fn in_expansion(&self) -> bool {
         self.stack.iter().rev().any(|input| input.reason != Reason::File)
-    }
-
-    /// How many calls the innermost one stands for: at each level, the lines after a call may call that macro again.
-    #[cold]
-    pub fn calls_like_innermost(&self) -> u64 {
-        let at_level = |pair: &[Input]| {
-            let Reason::Macro(name) = pair[1].reason else { return 1 };
-            let next = (1..LINES_AFTER_CALL).map(|later| self.text_of_line(pair[0].file, pair[1].call.line + later));
-            let words = next.map(|line| Cursor::new(line.trim_ascii_start()).name());
-            // After `.if`, `.else`, `.endm` and their like, a line need not be reached.
-            let sure = words.take_while(|word| !word.starts_with(b".if") && !word.starts_with(b".e"));
-            1 + sure.filter(|&word| word == name).count() as u64
-        };
-        self.stack.windows(2).map(at_level).fold(1, u64::saturating_mul)
     }
 
     pub fn push(&mut self, origin: Origin, reason: Reason<'s>, call: Spot) {

@@ -1,7 +1,6 @@
 //! `.include` and `.incbin`: the only directives that touch files.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +11,7 @@ use hashbrown::HashMap;
 
 use crate::assembler::Assembler;
 use crate::sources::{Origin, Reason};
-use crate::{limits, scan};
+use crate::{FileProvider, limits, scan};
 
 /// Looking for a file takes about as long as so many macro calls.
 const COST: u64 = 32;
@@ -35,15 +34,13 @@ fn path_of(name: &[u8]) -> PathBuf {
 }
 
 /// At most `count` bytes from `skip` on.
-fn read(path: &Path, skip: u64, count: u64, span: &Range<usize>) -> Result<Vec<u8>> {
+fn read(files: &dyn FileProvider, path: &Path, skip: u64, count: u64, span: &Range<usize>) -> Result<Vec<u8>> {
     let too_large = || io::Error::other(format!("it is larger than {} MiB", limits::INCLUDED_BYTES >> 20));
-    let contents = File::open(path).and_then(|mut file| {
-        let length = file.metadata()?.len();
+    let contents = files.open(path, skip).and_then(|(length, file)| {
         let rest = length.checked_sub(skip).ok_or_else(|| io::Error::other(format!("it has only {length} bytes")))?;
         if rest.min(count) > limits::INCLUDED_BYTES {
             return Err(too_large());
         }
-        file.seek(SeekFrom::Start(skip))?;
         // Some files, such as those of /proc, hold more than their length says.
         let mut bytes = Vec::with_capacity(rest.min(count) as usize);
         file.take(count.min(limits::INCLUDED_BYTES + 1)).read_to_end(&mut bytes)?;
@@ -67,7 +64,9 @@ impl<'s> Assembler<'s> {
         let listed = self.options.include_directories.iter().map(PathBuf::as_path);
         let path = path_of(&name);
         let folders = [Path::new("")].into_iter().chain(listed).chain(beside);
-        let exists = |path: &PathBuf| self.includes.by_spelling.contains_key(path) || path.is_file();
+        let exists = |path: &PathBuf| {
+            self.includes.by_spelling.contains_key(path) || self.options.files.identify(path).is_some()
+        };
         let found = folders.map(|folder| folder.join(&path)).find(exists);
         match found {
             Some(path) => Ok((path, span)),
@@ -80,12 +79,13 @@ impl<'s> Assembler<'s> {
 
     /// A file that comes again under another name counts as an expansion, and not as more source.
     fn open(&mut self, path: &Path, span: Range<usize>) -> Result<(Origin, &'s [u8])> {
-        let (name, real_path) = (path.display().to_string(), path.canonicalize().unwrap_or_else(|_| path.into()));
+        let (name, real_path) =
+            (path.display().to_string(), self.options.files.identify(path).unwrap_or_else(|| path.into()));
         if let Some(&text) = self.includes.by_real_path.get(&real_path) {
             self.count_expansions(0, text.len(), &span)?;
             return Ok((self.sources.add_file(name, text), text));
         }
-        let bytes = self.arena.alloc_slice_copy(&read(path, 0, u64::MAX, &span)?);
+        let bytes = self.arena.alloc_slice_copy(&read(&*self.options.files, path, 0, u64::MAX, &span)?);
         let file = self.add_file(name, bytes).map_err(|why| self.fatal(span, why))?;
         self.includes.by_real_path.insert(real_path, file.1);
         Ok(file)
@@ -120,7 +120,7 @@ impl<'s> Assembler<'s> {
             }
         }
         let [skip, count] = numbers;
-        let bytes = read(&path, skip, count, &span)?;
+        let bytes = read(&*self.options.files, &path, skip, count, &span)?;
         // As text, a byte takes up to four.
         self.check_room(bytes.len() as u64 * if self.echo.is_some() { 5 } else { 1 }, span)?;
         self.put_bytes(&bytes);

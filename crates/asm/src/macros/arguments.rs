@@ -230,7 +230,7 @@ impl Assembler<'_> {
         characters: bool,
         arguments: &mut Arguments,
     ) -> Result<()> {
-        let (start, room) = (cursor.at, self.budget.room_for_expansion());
+        let (start, room) = (cursor.at, self.room_for_expansion());
         if characters {
             take_plain(cursor, &mut arguments.text)?;
             let count = arguments.text.len();

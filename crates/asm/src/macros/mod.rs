@@ -210,7 +210,9 @@ impl<'s> Assembler<'s> {
         let alternate = self.macros.takes_bare_names();
         let template = called.templates[usize::from(alternate)].get_or_init(|| {
             let mut template = Template::default();
-            template.split(called.body, alternate, |name| called.indexes.get(name).copied());
+            template.split(called.body, alternate, self.options.limits.get(crate::Limit::OpenBytes) as usize, |name| {
+                called.indexes.get(name).copied()
+            });
             self.macros.may_want_backslashes |= alternate && template.replaces_a_call();
             self.budget.count_text(template.bytes());
             template
@@ -218,18 +220,16 @@ impl<'s> Assembler<'s> {
         let counts = Counts { all_calls: Some(self.macros.calls), own: called.calls.replace(called.calls.get() + 1) };
         self.macros.calls += 1;
         let Scratch { arguments, text, .. } = &mut *scratch;
-        let text = template.expand(called.body, (arguments, 0), counts, self.budget.room_for_expansion(), text);
+        let text = template.expand(called.body, (arguments, 0), counts, self.room_for_expansion(), text);
         let text = text.ok_or_else(|| self.too_long_at_once(&name))?;
         // Parameters and holes take time even where they give no text.
         self.count_expansions(1, text.len() + arguments.len() + template.hole_count(), &name)?;
         let held = arguments.bytes() + if template.hole_count() == 0 { 0 } else { text.len() };
         let open = self.enter_expansion(called.origin, Reason::Macro(called.name), name.clone(), cursor)?;
-        let before = self.budget.expanded;
         self.read_expansion(text, held);
-        let foreseen = if self.stop == Stop::No { self.check_calls_to_come(before, &name) } else { Ok(()) };
         self.leave_expansion(open, name, cursor);
         self.macros.give_back(scratch);
-        foreseen
+        Ok(())
     }
 
     /// `.rept`, `.irp` and `.irpc`.
@@ -266,17 +266,18 @@ impl<'s> Assembler<'s> {
             *split_for = (parameter.map(Vec::from), alternate);
         }
         if !is_alike || !template.has_body(body) {
-            template.split(body, alternate, |name| parameter.filter(|it| same_name(it, name)).map(|_| 0));
+            template.split(body, alternate, self.options.limits.get(crate::Limit::OpenBytes) as usize, |name| {
+                parameter.filter(|it| same_name(it, name)).map(|_| 0)
+            });
         }
         let all_calls = parameter.is_some().then_some(self.macros.calls);
         let open = self.enter_expansion(origin, Reason::Repetition, opening.clone(), cursor)?;
-        let (before, mut result) = (self.budget.expanded, Ok(()));
+        let mut result = Ok(());
         let mut round = |assembler: &mut Self, own: u64| {
             assembler.sources.rewind(origin);
-            let (counts, room) = (Counts { all_calls, own }, assembler.budget.room_for_expansion());
+            let (counts, room) = (Counts { all_calls, own }, assembler.room_for_expansion());
             let text = template.expand(body, (arguments, own as usize), counts, room, text);
             let text = text.ok_or_else(|| assembler.too_long_at_once(&opening))?;
-            assembler.check_pace(before, own, rounds, &opening)?;
             assembler.count_expansions(1, text.len().max(body.len()), &opening)?;
             let copied = if template.hole_count() == 0 { 0 } else { text.len() };
             assembler.read_expansion(text, arguments.bytes() + template.bytes() + copied);

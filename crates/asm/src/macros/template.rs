@@ -4,7 +4,6 @@ use gfxasm_syntax::cursor::{is_name_byte, run_end};
 use hashbrown::HashSet;
 
 use super::arguments::Arguments;
-use crate::limits;
 use crate::scan::TRAILER;
 
 #[derive(Clone, Copy)]
@@ -93,7 +92,7 @@ fn push_exactly(buffer: &mut Vec<u8>, at: usize, text: &[u8], room: usize) -> Op
 impl Template {
     /// With the `alternate` syntax, a parameter needs no backslash, and `&` may end its name. It gives up once it has
     /// more [`Template::bytes`] than any expansion may.
-    pub fn split(&mut self, body: &[u8], alternate: bool, parameter: impl Fn(&[u8]) -> Option<usize>) {
+    pub fn split(&mut self, body: &[u8], alternate: bool, most: usize, parameter: impl Fn(&[u8]) -> Option<usize>) {
         self.holes.clear();
         self.padded.clear();
         let mut at = 0;
@@ -102,7 +101,7 @@ impl Template {
                 true => run_end(body, at, |byte| (byte != b'\\') & !in_parameter_name(byte)),
                 false => run_end(body, at, |byte| byte != b'\\'),
             };
-            if start == body.len() || self.bytes() > limits::EXPANSION_BYTES {
+            if start == body.len() || self.bytes() > most {
                 break;
             }
             let (length, insert) = match &body[start..] {

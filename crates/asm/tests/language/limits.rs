@@ -23,30 +23,29 @@ fn huge_repetitions_are_refused_before_they_start() {
 }
 
 #[test]
-fn a_repetition_stops_when_its_pace_shows_that_it_cannot_end() {
-    let source = format!(".rept 20000\n.print \"\"\n.rept 1000\n;{}\n.endr\n.endr", "x".repeat(1000));
-    let assembly = assemble(source.as_bytes(), &options());
-    assert!(rendered(&assembly).contains("more than the limit of 512 MiB") && assembly.printed.len() < 100);
+fn a_source_that_does_its_work_early_is_not_refused() {
+    let mut options = options();
+    options.limits.apply("expansions=40K").unwrap();
+    assert_eq!(
+        words_with(".rept 1000\n.if \\+ < 10\n.rept 3000\ns_nop 0\n.endr\n.endif\n.endr", &options).len(),
+        30000
+    );
 }
 
 #[test]
-fn calls_that_multiply_stop_when_it_is_clear_that_they_cannot_end() {
-    let tree = |second: &str, depth: u32| {
-        format!(".macro m n\n.print \"\"\n.if \\n\nm \\n-1\n{second}\n.endif\n.endm\nm {depth}")
-    };
-    let assembly = assemble(tree("x = 1\nm \\n-1", 40).as_bytes(), &options());
-    assert!(rendered(&assembly).contains("foreseen") && assembly.printed.len() < limits::EXPANSIONS as usize / 4);
-    assert_eq!(succeed(&tree("m \\n-1", 20), &options()).printed.len(), (1 << 21) - 1);
-}
-
-#[test]
-fn calls_that_only_look_as_if_they_multiplied_are_not_refused() {
-    let deep = |rounds: u64, calls: &str| {
-        format!(".macro m n\n.if \\n == 0\n.rept {rounds}\n.endr\n{calls}\n.endif\n.endm\nm 40")
-    };
-    succeed(&deep(limits::EXPANSIONS / 4, ".elseif \\n & 1\nm (\\n-1)\n.else\nm (\\n-1)"), &options());
-    // Here each second call does nothing, which cannot be seen ahead.
-    succeed(&deep(limits::EXPANSIONS / 10, ".elseif \\n > 0\nm (\\n-1)\nm -1"), &options());
+fn each_counter_names_the_flag_that_raises_it() {
+    let source = ".macro m n\nl\\@: .zero 900\n.if \\n\nm \\n-1\nm \\n-1\n.endif\n.endm\nm 8";
+    for name in gfxasm_asm::Limit::ALL.map(|limit| limit.name()) {
+        let mut options = options();
+        options.limits.apply(&format!("{name}=100")).unwrap();
+        let refusal = rendered(&assemble(source.as_bytes(), &options));
+        assert!(refusal.contains(&format!("`--limit {name}=N` raises it")), "{name}: {refusal}");
+        options.limits.apply(&format!("{name}=1M")).unwrap();
+        succeed(source, &options);
+    }
+    for wrong in ["expansions", "rounds=1", "statements=", "statements=-1", "statements=1T"] {
+        assert!(options().limits.apply(wrong).is_err(), "{wrong}");
+    }
 }
 
 #[test]
