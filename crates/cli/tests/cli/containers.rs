@@ -1,23 +1,18 @@
 //! Containers, `extract` and `replace`.
 
-pub mod build;
 mod damage;
 #[cfg(unix)]
 mod guide;
 mod laws;
 mod replace;
 
-use gfxasm_codeobj::consts::{ET_DYN, ET_REL};
-use gfxasm_container::{Container, Kind};
-
-use self::build::*;
-use crate::support::{Sandbox, assert_has};
+use crate::common::sandbox::{Sandbox, assert_has};
+use crate::fixtures::*;
 
 /// The code objects in a file, in order.
 fn objects_in(file: &[u8]) -> Vec<Vec<u8>> {
-    let container = Container::parse(file).unwrap();
-    let objects = container.entries.iter().map(|entry| container.load(file, entry));
-    objects.filter(|object| object.kind != Kind::Host).map(|object| object.bytes.into_owned()).collect()
+    let objects = gfxasm::File::from_bytes(file).unwrap().objects();
+    objects.map(|object| object.unwrap().bytes().to_vec()).collect()
 }
 
 /// Every kind of container, each with `first` for gfx900 and `second` for gfx906.
@@ -93,36 +88,6 @@ fn names_of_members_and_entries_reach_no_terminal_raw() {
 }
 
 #[test]
-fn flags_choose_objects() {
-    let targets = ["gfx90a:xnack+", "gfx90a:xnack-", "gfx11-generic", "gfx1100"];
-    let names = ["_Z5saxpyPf", "_Z5saxpyPf", "gemm", "gemv"];
-    let objects: Vec<_> = targets.iter().zip(names).map(|(target, name)| code(target, name, &[])).collect();
-    let entries: Vec<_> = targets.into_iter().zip(objects.iter().map(Vec::as_slice)).collect();
-    let sandbox = Sandbox::new();
-    sandbox.write("in", compressed(2, ZSTD, &bundle(&entries)));
-    assert!(extracted(&sandbox, "in --mcpu gfx90a") == objects[..2]);
-    assert!(extracted(&sandbox, "in --mcpu gfx90a:sramecc+:xnack-") == objects[1..2]);
-    assert!(extracted(&sandbox, "in --mcpu gfx1100") == objects[2..]);
-    assert!(extracted(&sandbox, "in --mcpu gfx1102") == objects[2..3]);
-    assert!(extracted(&sandbox, "in --kernel saxpy") == objects[..2]);
-    assert!(extracted(&sandbox, "in --kernel gem? --mcpu gfx1101") == objects[2..3]);
-    assert!(extracted(&sandbox, "in --object 4") == objects[3..]);
-
-    let several = sandbox.fails(1, "extract in --mcpu gfx90a -o -");
-    for part in ["#1 (gfx90a:xnack+)", "#2 (gfx90a:xnack-)", "--object N"] {
-        assert_has(&several, part);
-    }
-    assert_has(
-        &sandbox.fails(1, "extract in --mcpu gfx900 -o none"),
-        "no code object runs on gfx900; the file has gfx11-g",
-    );
-    assert_has(&sandbox.fails(1, "extract in --kernel axpy -o none"), "no kernel matches `axpy`");
-    assert_has(&sandbox.fails(1, "extract in --object 5 -o none"), "the last is 4");
-    assert_has(&sandbox.fails(2, "extract in --mcpu gfx9999 -o none"), "gfx9999");
-    assert!(!sandbox.path("none").exists());
-}
-
-#[test]
 fn a_uri_names_a_part_of_a_file() {
     let object = code("gfx900", "a", &noise(100));
     let sandbox = Sandbox::new();
@@ -143,18 +108,6 @@ fn file_names_are_safe_and_unique_whatever_the_entries_are_called() {
     assert_eq!(extracted(&sandbox, "in").len(), ids.len());
     assert_eq!(sandbox.list("."), ["in", "out"]);
     assert_eq!(sandbox.list("out")[..4], ["in-1-______up.co", "in-2-_etc_absolute.co", "in-3-same.co", "in-4-same.co"]);
-}
-
-#[test]
-fn other_entries_are_listed_and_left_alone() {
-    let object = code("gfx900", "a", &[]);
-    let sandbox = Sandbox::new();
-    sandbox
-        .write("in", bundle(&[("gfx906", b"BC\xc0\xde"), ("hip-spirv64", b"\x03\x02\x23\x07"), ("gfx900", &object)]));
-    let run = sandbox.run("extract in -o out");
-    assert_eq!((run.status, sandbox.list("out")), (0, vec!["in-3-gfx900.co".to_owned()]));
-    assert_has(&run.stderr, "in #1 (gfx906): left alone (bitcode)");
-    assert_has(&run.stderr, "in #2 (hip-spirv64): left alone (spir-v)");
 }
 
 #[test]

@@ -1,18 +1,15 @@
-//! `dis`, `verify`, `link` and `ld.lld`.
+//! `dis` and `verify`.
 
 mod debug;
 mod edit;
-mod linking;
 mod names;
 mod released;
 mod source;
 
 use gfxasm_codeobj::{Elf, ElfSymbol};
 
-use crate::support::Sandbox;
-
-/// Two kernels, of which the first loops, calls a function and reads a table and a variable of another file.
-const LIBRARY: &str = include_str!("dis/library.s");
+use crate::common::sandbox::Sandbox;
+use crate::fixtures::LIBRARY;
 
 /// A sandbox with `in.co`, made from `source`, and `in.s`, made from that.
 fn disassembled(source: &str, flags: &str) -> Sandbox {

@@ -1,23 +1,7 @@
 //! What all commands share: dispatch, exit status, input and output.
 
-use crate::containers::build::{code, noise};
-use crate::support::{Sandbox, assert_has};
-
-#[test]
-fn a_wrong_call_has_status_2() {
-    let sandbox = Sandbox::new();
-    assert_has(&sandbox.fails(2, ""), "Usage: gfxasm");
-    assert_has(&sandbox.fails(2, "verfy"), "verify");
-    assert_has(&sandbox.fails(2, "extract"), "Usage: gfxasm extract");
-    assert_has(&sandbox.fails(2, "objdump --frobnicate"), "--frobnicate");
-}
-
-#[test]
-fn a_response_file_that_names_itself_is_refused() {
-    let sandbox = Sandbox::new();
-    sandbox.write("flags", "@flags");
-    assert_has(&sandbox.fails(2, "objdump @flags"), "the limit is 1000 files");
-}
+use crate::common::sandbox::{Sandbox, assert_has};
+use crate::fixtures::{code, noise};
 
 #[test]
 fn the_help_of_every_command_has_an_example() {
@@ -43,10 +27,10 @@ fn a_dash_reads_standard_input() {
 #[cfg(unix)]
 #[test]
 fn a_link_with_the_name_of_an_llvm_tool_is_that_tool() {
-    use crate::support::{GFXASM, Run};
+    use crate::common::sandbox::{Run, program};
 
     let sandbox = Sandbox::new();
-    std::os::unix::fs::symlink(GFXASM, sandbox.path("llvm-objdump-22")).unwrap();
+    std::os::unix::fs::symlink(program(), sandbox.path("llvm-objdump-22")).unwrap();
     let mut command = std::process::Command::new(sandbox.path("llvm-objdump-22"));
     assert_has(&Run::of(command.args(["-f", "-"]), &code("gfx900", "a", &[])).stdout, "architecture: amdgcn");
 }
@@ -61,13 +45,10 @@ fn the_program_loads_neither_libm_nor_the_unwinder() {
 }
 
 #[test]
-fn completions_and_the_manual_know_the_commands_and_their_flags() {
+fn completions_know_the_commands_and_their_flags() {
     let sandbox = Sandbox::new();
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let script = sandbox.ok(&format!("completions {shell}"));
         assert!(script.contains("extract") && script.contains("symbolize-operands"), "{shell}");
     }
-    let page = sandbox.ok("man");
-    assert_has(&page, ".SS \\&gfxasm replace [OPTIONS] \\-\\-with <NEW.co>");
-    assert_has(&page, ".B \\&\\-d, \\-\\-disassemble\n\\&Disassemble the code sections\n");
 }

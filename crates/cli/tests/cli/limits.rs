@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use crate::containers::build::{ZSTD, bundle, code, compressed, noise};
-use crate::support::{Sandbox, assert_has};
+use crate::common::sandbox::{Sandbox, assert_has};
+use crate::fixtures::{ZSTD, bundle, code, compressed, noise};
 
 const MEMORY_CAP: &str = "-v 1000000";
 const TARGET: &str = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx900\"\n";

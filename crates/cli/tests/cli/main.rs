@@ -1,9 +1,12 @@
-//! Tests that run the command. They are one program, because each program costs a link.
+//! Tests of the command that a case file cannot hold: laws over generated inputs, made-up binaries, signals and limits.
+//! They are one program, because each program costs a link.
 
-mod assemble;
 mod check;
+#[path = "../common/mod.rs"]
+pub mod common;
 mod containers;
 mod dis;
+mod fixtures;
 mod frame;
 mod info;
 #[cfg(target_os = "linux")]
@@ -12,4 +15,3 @@ mod objdump;
 #[cfg(unix)]
 mod output;
 mod report;
-pub mod support;

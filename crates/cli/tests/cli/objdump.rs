@@ -1,9 +1,7 @@
 //! `objdump`.
 
-use gfxasm_codeobj::consts::ET_DYN;
-
-use crate::containers::build::{ZSTD, bundle, compressed, host, host_with, offload_binary};
-use crate::support::{Sandbox, assert_has};
+use crate::common::sandbox::{Sandbox, assert_has};
+use crate::fixtures::{ET_DYN, host_with, offload_binary};
 
 const MC: &str = "mc -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj";
 
@@ -11,22 +9,6 @@ fn assembled(sandbox: &Sandbox, source: &str, processor: &str) -> Vec<u8> {
     sandbox.write("in.s", source);
     sandbox.ok(&format!("as in.s --mcpu {processor} -o in.co"));
     sandbox.read("in.co")
-}
-
-/// sample.txt is what llvm-objdump 22 printed for each of its command lines.
-#[test]
-fn the_text_is_llvms() {
-    let sandbox = Sandbox::new();
-    sandbox.write("sample.s", include_str!("objdump/sample.s"));
-    sandbox.write("lines.s", "f:\n s_nop 0\n\n s_nop 1\ng: s_endpgm\n");
-    sandbox.ok(&format!("{MC} sample.s -o sample.o"));
-    sandbox.ok(&format!("{MC} -g -fdebug-compilation-dir=. lines.s -o lines.o"));
-    sandbox.ok("ld.lld -shared sample.o -o sample.so");
-    for record in include_str!("objdump/sample.txt").split("$ ").skip(1) {
-        let (line, wanted) = record.split_once('\n').unwrap();
-        let got = sandbox.ok(line);
-        assert!(got == wanted, "{line} gave\n{got}\nand not\n{wanted}");
-    }
 }
 
 #[test]
@@ -76,34 +58,9 @@ fn words_that_come_again_are_listed_as_what_they_are_there() {
 }
 
 #[test]
-fn a_descriptor_assembles_back() {
-    let source =
-        "k: s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 40\n.amdhsa_next_free_sgpr 8
-        .amdhsa_user_sgpr_count 15\n.end_amdhsa_kernel\n.byte 1\n.type odd.kd, @object\nodd.kd: .fill 64, 1, 0xab";
+fn an_offload_binary_is_described() {
     let sandbox = Sandbox::new();
-    assembled(&sandbox, source, "gfx1100");
-    let listing = sandbox.ok("objdump --disassemble-symbols=k.kd in.co");
-    let block = &listing[listing.find(".amdhsa_kernel").unwrap()..listing.find(".end_amdhsa_kernel").unwrap()];
-    assert_has(block, ".amdhsa_user_sgpr_count 15");
-    assert_has(&sandbox.ok("objdump --disassemble-symbols=odd.kd in.co"), "as bytes\n\t.byte\t 0xAB\n");
-    assembled(&sandbox, &format!("k: s_endpgm\n.rodata\n.p2align 6\n{block}.end_amdhsa_kernel"), "gfx1100");
-    assert_has(&sandbox.ok("objdump --disassemble-symbols=k.kd in.co"), block);
-}
-
-#[test]
-fn containers_are_listed_and_their_entries_saved() {
-    let sandbox = Sandbox::new();
-    let [old, new] = ["gfx700", "gfx1100"].map(|processor| assembled(&sandbox, "v_mov_b32 v1, 2", processor));
-    let entries = bundle(&[("gfx700", &old), ("gfx1100", &new), ("../up", b"x"), ("../up", b"y")]);
-    sandbox.write("lib.so", host(ET_DYN, &[&compressed(3, ZSTD, &entries)]));
-    let listing = sandbox.ok("objdump -d lib.so --mcpu=gfx700");
-    assert!(listing.starts_with("\nlib.so #1 (gfx700):\tfile format elf64-amdgpu\n"), "{listing}");
-    assert_eq!(listing.matches("v_mov_b32_e32 v1, 2").count(), 1);
-
-    assert_has(&sandbox.ok("objdump --offloading lib.so"), "elf64-x86-64\nExtracting offload bundle: lib.so.0.host-");
-    assert!(sandbox.read("lib.so.0.hipv4-amdgcn-amd-amdhsa--gfx1100") == new);
-    assert_eq!([sandbox.text("lib.so.0.___up"), sandbox.text("lib.so.0.___up.4")], ["x", "y"]);
-
+    let old = assembled(&sandbox, "v_mov_b32 v1, 2", "gfx700");
     sandbox.write("host.o", host_with(ET_DYN, &[(".llvm.offloading", &offload_binary("gfx700", &old))]));
     let wanted = "\nOFFLOADING IMAGE [0]:\nkind            elf\narch            gfx700\n\
                   triple          amdgcn-amd-amdhsa\nproducer        hip\n";
@@ -111,31 +68,9 @@ fn containers_are_listed_and_their_entries_saved() {
 }
 
 #[test]
-fn names_cannot_drive_the_terminal() {
-    let sandbox = Sandbox::new();
-    assembled(&sandbox, "\"a\\033[2J\\nb\": s_branch \"a\\033[2J\\nb\"", "gfx900");
-    let listing = sandbox.ok("objdump -dtlC in.co");
-    assert!(listing.contains("[2J") && !listing.contains('\x1b') && !listing.contains("\nb"), "{listing}");
-}
-
-#[test]
-fn mistakes_are_named_and_the_other_files_still_listed() {
-    let sandbox = Sandbox::new();
-    let object = assembled(&sandbox, "f: s_endpgm", "gfx900");
-    sandbox.write("cut.co", &object[..200]);
-    let run = sandbox.run("objdump -d cut.co in.co");
-    assert!(run.status == 1 && run.stderr.contains("cut.co: the file is truncated") && run.stdout.contains("s_endpgm"));
-    assert_has(&sandbox.run("objdump --disassemble-symbols=g in.co").stderr, "missing symbol g");
-    assert_has(&sandbox.run("objdump -s -j .nothing in.co").stderr, "section '.nothing'");
-    assert_has(&sandbox.fails(2, "objdump in.co"), "nothing to show");
-    assert_has(&sandbox.fails(2, "objdump -d --start-address=8 --stop-address=8 in.co"), "less than");
-    assert_has(&sandbox.fails(2, "objdump -d --triple=x86_64 in.co"), "x86_64");
-}
-
-#[test]
 fn no_damage_makes_it_panic() {
     let sandbox = Sandbox::new();
-    sandbox.write("sample.s", include_str!("objdump/sample.s"));
+    sandbox.write("sample.s", include_str!("../cases/inputs/sample.s"));
     sandbox.ok(&format!("{MC} -g sample.s -o sample.o"));
     sandbox.ok("ld.lld -shared sample.o -o sample.so");
     let mut options = gfxasm_objdump::Options::default();

@@ -6,8 +6,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 
-use crate::containers::build::{bundle, code, noise};
-use crate::support::{Sandbox, assert_has};
+use crate::common::sandbox::{Sandbox, assert_has};
+use crate::fixtures::{bundle, code, noise};
 
 const REPLACE: &str = "replace bundle --with k.co -o out";
 

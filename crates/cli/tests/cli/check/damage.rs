@@ -10,7 +10,7 @@ use gfxasm_isa::{Form, Isa, Mnemonic, Trait};
 use gfxasm_report::{SourceFiles, Subject};
 use gfxasm_target::Processor;
 
-use crate::info::{Kernel, source};
+use crate::fixtures::kernel_source;
 
 const TARGETS: [&str; 9] =
     ["gfx600", "gfx803", "gfx908", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
@@ -42,7 +42,7 @@ fn random_code(isa: Isa, random: &mut Rng) -> String {
 fn object(target: &str, random: &mut Rng) -> Vec<u8> {
     let code = random_code(Isa::new(Processor::named(target).unwrap()), random);
     let code = "s_add_u32 s4, s4, table@rel32@lo+4\n".to_owned() + &code;
-    let mut text = source(target, &[Kernel { name: "_Z1kv", vgprs: 64, lds: 0, code: &code }]);
+    let mut text = kernel_source(target, "_Z1kv", &code);
     if target == "gfx950" {
         text = text.replace(".end_amdhsa_kernel", ".amdhsa_accum_offset 4\n.end_amdhsa_kernel");
     }

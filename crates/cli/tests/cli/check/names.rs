@@ -1,7 +1,7 @@
 //! Names from a file stay names in all that `check`, `info`, `diff` and `report` write.
 
-use crate::info::{Kernel, source};
-use crate::support::{Sandbox, assert_has};
+use crate::common::sandbox::{Sandbox, assert_has};
+use crate::fixtures::kernel_source;
 
 /// Each stands for the hostile name of the same length, which is put into the assembled file.
 const PLAIN: [&str; 4] =
@@ -14,7 +14,7 @@ fn hostile_object(sandbox: &Sandbox, file: &str, instruction: &str) {
         "ds_read_b32 v1, v0\n{instruction}\ns_getpc_b64 s[4:5]\ns_add_u32 s4, s4, {callee}@rel32@lo+4\n\
          s_addc_u32 s5, s5, {callee}@rel32@hi+12\ns_swappc_b64 s[30:31], s[4:5]\ns_endpgm"
     );
-    let text = source("gfx900", &[Kernel { name: kernel, vgprs: 8, lds: 0, code: &code }])
+    let text = kernel_source("gfx900", kernel, &code)
         .replace(r#""out\e[2J", .offset: 0"#, &format!("{argument}, .offset: {}", 8 + instruction.len()));
     let other =
         format!(".section {section},\"ax\"\n{instruction}\n.type {callee},@function\n{callee}: s_setpc_b64 s[30:31]\n");

@@ -1,50 +1,19 @@
 //! Damaged containers, and the limits.
 
-use gfxasm_container::{Container, Kind, limits};
-
-use super::build::*;
-use super::{ET_DYN, ET_REL, every_kind, laws};
-use crate::support::{Sandbox, assert_has};
+use super::{every_kind, laws};
+use crate::common::sandbox::{Sandbox, assert_has};
+use crate::fixtures::*;
 
 fn with(mut bytes: Vec<u8>, at: usize, value: u64) -> Vec<u8> {
     bytes[at..at + 8].copy_from_slice(&value.to_le_bytes());
     bytes
 }
 
-/// The first complaint about a file.
+/// What `extract` says about a file.
 fn complaint(file: &[u8]) -> String {
-    let container = match Container::parse(file) {
-        Ok(container) => container,
-        Err(error) => return error.to_string(),
-    };
-    let mut errors = Vec::new();
-    let effort = gfxasm_container::Effort { threads: 1, heap_per_byte: 0 };
-    let entries: Vec<_> = container.entries.iter().collect();
-    let walked = container.walk(
-        file,
-        &entries,
-        effort,
-        |object| object.kind,
-        |_, kind| {
-            if let Kind::Unreadable(error) = kind {
-                errors.push(error.to_string());
-            }
-            Ok::<(), ()>(())
-        },
-    );
-    walked.ok().and(errors.into_iter().next()).expect("a complaint")
-}
-
-#[test]
-fn one_unreadable_bundle_does_not_fail_the_rest() {
-    let object = code("gfx900", "a", &noise(100));
-    let good = bundle(&[("gfx900", &object)]);
-    let mut bad = compressed(2, ZSTD, &good);
-    bad[24..40].fill(0xff);
     let sandbox = Sandbox::new();
-    sandbox.write("in", host(ET_DYN, &[&good, &bad, &good]));
-    assert_has(&sandbox.fails(1, "extract in -o out"), "in #2: the bundle is damaged");
-    assert_eq!(sandbox.list("out"), ["in-1-gfx900.co", "in-4-gfx900.co"]);
+    sandbox.write("in", file);
+    sandbox.fails(1, "extract in -o out")
 }
 
 #[test]
@@ -66,24 +35,6 @@ fn replace_refuses_only_damage_that_the_change_would_touch() {
 }
 
 #[test]
-fn a_foreign_file_gets_one_line() {
-    let sandbox = Sandbox::new();
-    for (bytes, why) in [
-        (Vec::new(), "empty"),
-        (b"hello".to_vec(), "not an AMD GPU code object"),
-        (b"!<thin>\n".to_vec(), "thin archive"),
-        (host(ET_DYN, &[]), "holds no AMD GPU code"),
-        (host(ET_DYN, &[])[..100].to_vec(), "truncated"),
-        (bundle(&[("gfx900", &noise(99))])[..PAGE + 9].to_vec(), "truncated"),
-    ] {
-        sandbox.write("in", bytes);
-        let message = sandbox.fails(1, "extract in -o out");
-        assert_has(&message, why);
-        assert_eq!(message.lines().count(), 1, "{message}");
-    }
-}
-
-#[test]
 fn a_false_size_is_refused() {
     for method in [ZLIB, ZSTD] {
         let packed = compressed(3, method, &bundle(&[("gfx900", &noise(100))]));
@@ -95,11 +46,11 @@ fn a_false_size_is_refused() {
 #[test]
 fn each_limit_has_its_message() {
     let plain = bundle(&[("gfx900", &noise(1 << 20))]);
-    assert_has(&complaint(&with(plain.clone(), 24, limits::BUNDLE_ENTRIES + 1)), "entries (the limit is 4096)");
+    assert_has(&complaint(&with(plain.clone(), 24, 4097)), "entries (the limit is 4096)");
     assert_has(&complaint(&with(plain.clone(), 48, 1 << 30)), "bytes for an ID (the limit is 4096)");
     let huge_entry = with(compressed(3, ZLIB, &with(plain, 40, 600 << 20)), 16, 700 << 20);
     assert_has(&complaint(&huge_entry), "the limit is 512 MiB");
-    assert_has(&complaint(&b"CCOB\x09\0".repeat(limits::DAMAGED_PACKAGES + 1)), "more than 100 parts");
+    assert_has(&complaint(&b"CCOB\x09\0".repeat(101)), "more than 100 parts");
 
     let table = |rows: &[(u64, u64)], id: &[u8]| {
         let row = |&(offset, size)| [&[offset, size, id.len() as u64].map(u64::to_le_bytes).concat(), id].concat();

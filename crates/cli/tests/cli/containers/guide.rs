@@ -1,11 +1,10 @@
 //! Runs the commands of docs/patching.md.
 
-use std::path::Path;
 use std::process::Command;
 
-use super::build::{bundle, host};
-use super::{ET_DYN, objects_in};
-use crate::support::{GFXASM, Run, Sandbox, assert_has};
+use super::objects_in;
+use crate::common::sandbox::{Run, Sandbox, assert_has, program};
+use crate::fixtures::{ET_DYN, bundle, host};
 
 fn kernel(sandbox: &Sandbox, processor: &str, symbol: &str) -> Vec<u8> {
     let source = format!(
@@ -43,7 +42,7 @@ fn the_guide_patches_one_kernel() {
 
     let guide = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/patching.md")).unwrap();
     let script: String = guide.split("```sh\n").skip(1).filter_map(|block| block.split("```").next()).collect();
-    let path = format!("{}:{}", Path::new(GFXASM).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{}", program().parent().unwrap().display(), std::env::var("PATH").unwrap());
     let run = Run::of(Command::new("sh").args(["-ec", &script]).env("PATH", path).current_dir(sandbox.path(".")), &[]);
     assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
 

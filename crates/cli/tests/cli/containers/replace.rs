@@ -3,9 +3,9 @@
 use gfxasm_codeobj::Elf;
 use gfxasm_codeobj::consts::PT_LOAD;
 
-use super::build::*;
-use super::{ET_DYN, ET_REL, every_kind, objects_in};
-use crate::support::{Run, Sandbox, assert_has};
+use super::{every_kind, objects_in};
+use crate::common::sandbox::{Run, Sandbox, assert_has};
+use crate::fixtures::*;
 
 fn replace(file: &[u8], new: &[u8], flags: &str) -> (Run, Option<Vec<u8>>) {
     let sandbox = Sandbox::new();
@@ -22,13 +22,14 @@ fn replace(file: &[u8], new: &[u8], flags: &str) -> (Run, Option<Vec<u8>>) {
 fn registered(file: &[u8]) -> Vec<Vec<u8>> {
     let elf = Elf::parse_any_machine(file).unwrap();
     let records = elf.section_named(".hipFatBinSegment").unwrap().data.chunks(24);
-    let objects = records.flat_map(|record| {
+    let objects = records.map(|record| {
         let address = u64::from_le_bytes(record[8..16].try_into().unwrap());
         let mut loads = elf.segments.iter().filter(|segment| segment.kind == PT_LOAD);
         let segment = loads.find(|segment| (segment.address..segment.address + segment.file_size).contains(&address));
         let segment = segment.unwrap();
         let memory = &file[segment.offset as usize..][..segment.file_size as usize];
-        objects_in(&memory[(address - segment.address) as usize..]).into_iter().take(1)
+        let bundle = gfxasm::File::from_bytes(&memory[(address - segment.address) as usize..]).unwrap();
+        bundle.objects().next().unwrap().unwrap().bytes().to_vec()
     });
     objects.collect()
 }
@@ -109,17 +110,4 @@ fn an_archive_keeps_its_index() {
     let out = replace(&file, &code("gfx900", "a", &noise(9999)), "").1.unwrap();
     let header = u32::from_be_bytes(out[72..76].try_into().unwrap()) as usize;
     assert_eq!(&out[header + 60..], b"the end\n");
-}
-
-#[test]
-fn the_object_to_replace_must_be_clear_and_suitable() {
-    let (file, [a, b, _]) = library();
-    let new = code("gfx900", "d", &[]);
-    assert_has(&replace(&file, &new, "").0.stderr, "3 code objects match");
-    assert!(objects_in(&replace(&file, &new, "--kernel c").1.unwrap()) == [a, b, new]);
-    assert_has(
-        &replace(&file, &code("gfx906", "a", &[]), "").0.stderr,
-        "new.co is for gfx906, but the code in in is for gfx900",
-    );
-    assert_has(&replace(&file, b"s_endpgm", "").0.stderr, "new.co: not an AMD GPU code object");
 }

@@ -4,7 +4,7 @@ use gfxasm_codeobj::Elf;
 use gfxasm_objdump::SourceLines;
 
 use super::{disassembled, edit, section_names, symbol};
-use crate::support::assert_has;
+use crate::common::sandbox::assert_has;
 
 /// Two functions with lines, call frames, and hand-made entries that have a range list and a location list.
 fn source(version: u32, frames: &str) -> String {

@@ -4,7 +4,7 @@ use gfxasm_codeobj::Elf;
 use gfxasm_codeobj::consts::*;
 
 use super::{LIBRARY, disassembled, edit, symbol, symbol_names};
-use crate::support::{Sandbox, assert_has};
+use crate::common::sandbox::{Sandbox, assert_has};
 
 #[track_caller]
 fn assert_same_as(sandbox: &Sandbox, source: &str, flags: &str) {
@@ -27,33 +27,8 @@ fn everything_that_points_somewhere_follows_added_lines() {
 }
 
 #[test]
-fn a_line_inside_an_address_computation_is_allowed_for() {
+fn kernels_can_be_removed_and_added() {
     let sandbox = disassembled(LIBRARY, "");
-    edit(&sandbox, "\ts_add_u32", "\ts_nop 0\n\ts_add_u32");
-    assert_same_as(
-        &sandbox,
-        &LIBRARY.replace("  s_add_u32", "s_nop 0\ns_add_u32").replace("lo+4", "lo+8").replace("hi+12", "hi+16"),
-        "",
-    );
-    edit(&sandbox, "s_getpc_b64 s[4:5]\n", "s_getpc_b64 s[4:5]\ns_nop 0\n");
-    assert_has(&sandbox.fails(1, "as edited.s -o out.co"), "must directly follow the instruction that reads it");
-}
-
-#[test]
-fn a_long_branch_follows_its_label() {
-    let source = ".globl f\n.type f,@function\nf: s_nop 1\n.Lback: s_nop 2\ns_getpc_b64 s[0:1]\n.Lpc:\n\
-        s_add_u32 s0, s0, (.Lback-.Lpc)&0xffffffff\ns_addc_u32 s1, s1, (.Lback-.Lpc)>>32\ns_setpc_b64 s[0:1]\n";
-    let sandbox = disassembled(source, "--mcpu gfx900");
-    edit(&sandbox, "s_nop 2", "s_nop 2\ns_nop 3");
-    assert_same_as(&sandbox, &source.replace("s_nop 2", "s_nop 2\ns_nop 3"), "--mcpu gfx900");
-}
-
-#[test]
-fn kernels_can_be_renamed_removed_and_added() {
-    let sandbox = disassembled(LIBRARY, "");
-    edit(&sandbox, "second", "other");
-    assert_same_as(&sandbox, &LIBRARY.replace("second", "other"), "");
-
     let source = sandbox.text("in.s");
     let start = source.find("\t.globl second").or(source.find("\t.protected second")).unwrap();
     let end = source.rfind("\t.end_amdhsa_kernel\n").unwrap() + "\t.end_amdhsa_kernel\n".len();
@@ -100,19 +75,6 @@ fn pinned_code_may_change_in_place_but_not_move() {
         sandbox.write("edited.s", sandbox.text("edited.s").replace(".gfxasm_pin", ";"));
         sandbox.ok(&build);
     }
-}
-
-#[test]
-fn an_unusual_layout_gives_way_to_an_edit() {
-    let sandbox = disassembled(LIBRARY, "");
-    sandbox.write("odd.co", [&sandbox.read("in.co")[..], b"trailer"].concat());
-    assert_has(&sandbox.run("dis odd.co -o in.s").stderr, "kept as patches");
-    edit(&sandbox, "0x5eed", "0xbeef");
-    sandbox.ok("as edited.s -o edited.co");
-    assert!(sandbox.read("edited.co").ends_with(b"trailer") && sandbox.read("edited.co") != sandbox.read("odd.co"));
-    edit(&sandbox, "s_mul_i32", "v_nop\ns_mul_i32");
-    assert_has(&sandbox.run("as edited.s -o edited.co").stderr, "laid out afresh");
-    assert_same_as(&sandbox, &LIBRARY.replace("s_mul_i32", "v_nop\ns_mul_i32"), "");
 }
 
 #[test]

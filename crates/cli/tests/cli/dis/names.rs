@@ -4,7 +4,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Elf, Group, Identity, Object, Place, Relocation, RelocationKind, Section, Symbol};
 
 use super::source::assert_comes_back;
-use crate::support::{Sandbox, assert_has};
+use crate::common::sandbox::{Sandbox, assert_has};
 
 const NAMES: [&[u8]; 12] = [
     b"\"\n.incbin \"in.o\"\n\x1b[2J\xff",

@@ -1,6 +1,6 @@
 //! Sources are kept for years. Those in `format-1/` are as release 0.1.0 wrote them, and must never be changed.
 
-use crate::support::{Sandbox, assert_has};
+use crate::common::sandbox::{Sandbox, assert_has};
 
 /// Each source with the flags of `as`, and the size and the FNV-1a hash of the file that it was made from.
 const SOURCES: [(&str, &str, usize, u64); 5] = [

@@ -3,8 +3,8 @@
 use gfxasm_codeobj::Elf;
 use gfxasm_codeobj::consts::*;
 
-use super::{LIBRARY, disassembled, edit, section_names, symbol_names};
-use crate::support::{Sandbox, assert_has};
+use super::{LIBRARY, disassembled, edit, section_names};
+use crate::common::sandbox::{Sandbox, assert_has};
 
 #[track_caller]
 pub(super) fn assert_comes_back(sandbox: &Sandbox, file: &str, flags: &str) -> String {
@@ -16,40 +16,6 @@ pub(super) fn assert_comes_back(sandbox: &Sandbox, file: &str, flags: &str) -> S
         sandbox.text("back.s")
     );
     sandbox.text("back.s")
-}
-
-#[test]
-fn linked_and_relocatable_files_come_back_from_readable_source() {
-    for flags in ["", "-c"] {
-        let source = assert_comes_back(&disassembled(LIBRARY, flags), "in.co", flags);
-        for part in [
-            "\ts_branch again\n",
-            "\ts_cbranch_scc1 .L_",
-            "s4, table@rel32@lo+(.-.Lpc_",
-            "s5, elsewhere@gotpcrel32@hi+(.-.Lpc_",
-            "\t.size first, .-first\n",
-            "\t.amdhsa_kernel second\n",
-            "\t.quad helper\n",
-            ".symbol:         first.kd\n",
-        ] {
-            assert_has(&source, part);
-        }
-        assert!(
-            !source.contains(".gfxasm_frozen") && !source.contains(".gfxasm_pin") && !source.contains(".gfxasm_got")
-        );
-    }
-}
-
-#[test]
-fn the_source_needs_none_of_our_directives_for_its_contents() {
-    let sandbox = disassembled(LIBRARY, "");
-    sandbox.ok("mc -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj in.s -o plain.o");
-    sandbox.ok("link plain.o -o plain.co");
-    let (original, plain) = (sandbox.read("in.co"), sandbox.read("plain.co"));
-    let (original, plain) = (Elf::parse(&original).unwrap(), Elf::parse(&plain).unwrap());
-    for name in [".text", ".rodata", ".note", ".data"] {
-        assert_eq!(original.section_named(name).unwrap().data, plain.section_named(name).unwrap().data, "{name}");
-    }
 }
 
 #[test]
@@ -65,50 +31,6 @@ fn every_flag_of_the_linker_is_an_override_and_no_patch() {
         sandbox.ok(&format!("ld.lld -shared in.co {flags} -o linked.co"));
         assert!(!assert_comes_back(&sandbox, "linked.co", "").contains(".gfxasm_frozen"), "{flags}");
     }
-}
-
-#[test]
-fn one_kernel_stands_alone_with_what_it_needs() {
-    let sandbox = disassembled(LIBRARY, "");
-    for (kernel, symbols, other) in [
-        ("fir*", "again table helper _DYNAMIC elsewhere first first.kd", "second"),
-        ("second", "_DYNAMIC second second.kd", "first"),
-    ] {
-        sandbox.ok(&format!("dis in.co --kernel {kernel} -o one.s"));
-        assert!(!sandbox.text("one.s").contains(other));
-        sandbox.ok("as one.s -o one.co");
-        assert_eq!(symbol_names(&Elf::parse(&sandbox.read("one.co")).unwrap()), symbols);
-    }
-    assert_has(&sandbox.fails(1, "dis in.co --kernel third"), "no kernel matches");
-}
-
-#[test]
-fn a_function_has_the_wave_size_of_its_caller() {
-    let kernel = |name: &str, wave: u32| {
-        let mask = if wave == 32 { "vcc_lo" } else { "vcc" };
-        format!(
-            ".gfxasm_wave {wave}\n.text\n.p2align 8\n.globl {name}\n.type {name},@function\n{name}: s_call_b64 s[0:1], of_{name}\ns_endpgm\n\
-             .type of_{name},@function\nof_{name}: v_cmp_eq_u32 {mask}, {wave}, v0\ns_setpc_b64 s[0:1]\n.rodata\n.p2align 6\n\
-             .amdhsa_kernel {name}\n.amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 2\n.amdhsa_wavefront_size32 {}\n.end_amdhsa_kernel\n",
-            u8::from(wave == 32)
-        )
-    };
-    let sandbox = disassembled(&(kernel("narrow", 32) + &kernel("wide", 64)), "--mcpu gfx1100");
-    let source = assert_comes_back(&sandbox, "in.co", "");
-    assert_has(&source, "v_cmp_eq_u32_e32 vcc_lo, 32, v0");
-    assert_has(&source, "v_cmp_eq_u32_e32 vcc, 64, v0");
-}
-
-#[test]
-fn an_unknown_processor_is_data_unless_a_relative_is_named() {
-    let sandbox = disassembled(LIBRARY, "");
-    let mut file = sandbox.read("in.co");
-    file[48] = 0xee;
-    sandbox.write("new.co", &file);
-    assert!(!assert_comes_back(&sandbox, "new.co", "").contains("s_endpgm"));
-    assert_has(&sandbox.run("dis new.co").stderr, "unknown processor 0xee");
-    assert_has(&sandbox.ok("dis new.co --mcpu gfx900"), "s_endpgm");
-    assert_has(&sandbox.ok("verify new.co --mcpu gfx900"), "100.000%");
 }
 
 #[test]
@@ -190,24 +112,6 @@ fn any_damage_that_leaves_a_file_readable_comes_back() {
 }
 
 #[test]
-fn raw_code_is_read_from_bytes_or_hexadecimal_text() {
-    let sandbox = Sandbox::new();
-    sandbox.write("dump.txt", "0000: bf820001 7e000280\n0008: bf810000 3f800000\n");
-    sandbox.ok("dis --raw --mcpu gfx900 --base 0x1000 --code-size 12 dump.txt -o raw.s");
-    assert_has(
-        &sandbox.text("raw.s"),
-        "\ts_branch .L_1008\n\tv_mov_b32_e32 v0, 0\n.L_1008:\n\ts_endpgm\n\t.long 0x3f800000\n",
-    );
-    sandbox.ok("as --raw raw.s -o raw.bin");
-    assert_eq!(
-        sandbox.read("raw.bin"),
-        [0xbf82_0001u32, 0x7e00_0280, 0xbf81_0000, 0x3f80_0000].map(u32::to_le_bytes).concat()
-    );
-    assert_has(&sandbox.fails(1, "dis --raw --mcpu gfx900 --code-size 17 raw.bin"), "there are 16");
-    assert_has(&sandbox.fails(2, "dis --raw raw.bin"), "--mcpu");
-}
-
-#[test]
 fn any_bytes_come_back_as_raw_code() {
     let sandbox = Sandbox::new();
     for (seed, processor) in (0..).zip(["gfx600", "gfx803", "gfx950", "gfx1010", "gfx1100", "gfx1250"]) {
@@ -233,47 +137,6 @@ fn the_source_is_the_same_for_any_number_of_threads() {
 }
 
 #[test]
-fn files_that_are_verified_together_are_reported_in_order() {
-    let sandbox = disassembled(LIBRARY, "");
-    let [alone, together] = [1, 3].map(|jobs| sandbox.run(&format!("verify -j {jobs} in.co in.s in.co none.co in.co")));
-    assert_eq!((alone.status, alone.stdout.lines().count()), (1, 3));
-    assert_has(&alone.stderr, "2 of 5 files failed");
-    assert_eq!((alone.status, alone.stdout, alone.stderr), (together.status, together.stdout, together.stderr));
-}
-
-#[test]
-fn a_truncated_or_foreign_file_gets_one_line() {
-    let sandbox = disassembled(LIBRARY, "");
-    sandbox.write("short.co", &sandbox.read("in.co")[..900]);
-    for command in ["dis short.co -o out.s", "verify short.co", "dis in.s -o out.s"] {
-        assert_eq!(sandbox.fails(1, command).lines().count(), 1, "{command}");
-    }
-    assert!(!sandbox.path("out.s").exists());
-    assert_has(&sandbox.fails(1, "verify in.co short.co"), "1 of 2 files failed");
-}
-
-#[test]
-fn our_directives_are_checked() {
-    let sandbox = Sandbox::new();
-    for (line, message) in [
-        (".gfxasm_version 2", "the source is in format 2"),
-        (".gfxasm_file linked, colour=red", "`colour`: unknown key"),
-        (".gfxasm_wave 32", "gfx900 does not have wave32"),
-        (".gfxasm_patch 0, \"00\"", "there is no `.gfxasm_frozen`"),
-        (".gfxasm_file linked\n.gfxasm_frozen size=0xffffffffff", "more padding than the limit"),
-    ] {
-        sandbox.write("in.s", line);
-        assert_has(&sandbox.fails(1, "as in.s --mcpu gfx900 -o out.co"), message);
-    }
-}
-
-#[test]
-fn a_relocated_literal_that_two_operands_share_comes_back() {
-    let sandbox = disassembled(".reloc .+4, R_AMDGPU_ABS32_LO, x\n.long 0x8000ffff, 0\n", "-c --mcpu gfx900");
-    assert_has(&assert_comes_back(&sandbox, "in.co", "-c"), ".reloc .+4, R_AMDGPU_ABS32_LO, x\n\ts_add_u32");
-}
-
-#[test]
 fn a_wave_size_that_the_processor_lacks_is_not_used() {
     let source = ".globl k\nk: v_cmp_eq_u32 vcc_lo, 1, v0\n.rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 1\n\
         .amdhsa_next_free_sgpr 1\n.end_amdhsa_kernel\n";
@@ -283,10 +146,4 @@ fn a_wave_size_that_the_processor_lacks_is_not_used() {
     file[descriptor + 57] &= !4;
     sandbox.write("odd.co", file);
     assert_has(&assert_comes_back(&sandbox, "odd.co", ""), "vcc_lo, 1, v0");
-}
-
-#[test]
-fn a_relocation_that_writes_nothing_at_the_start_of_a_descriptor_comes_back() {
-    let source = LIBRARY.replace("  .amdhsa_kernel", ".reloc ., R_AMDGPU_NONE, 0\n.amdhsa_kernel");
-    assert_has(&assert_comes_back(&disassembled(&source, "-c"), "in.co", "-c"), "R_AMDGPU_NONE, 0\n\t.amdhsa_kernel");
 }

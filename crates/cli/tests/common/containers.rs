@@ -2,10 +2,13 @@
 
 use std::io::Write;
 
-use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::records::SymbolRecord;
-use gfxasm_codeobj::{FileHeader, SectionHeader, Segment};
-use gfxasm_target::Settings;
+pub const ET_REL: u16 = 1;
+pub const ET_DYN: u16 = 3;
+const EM_X86_64: u16 = 62;
+const EM_AMDGPU: u16 = 224;
+const SHT_PROGBITS: usize = 1;
+const SHT_SYMTAB: usize = 2;
+const SHT_STRTAB: usize = 3;
 
 pub const PAGE: usize = 4096;
 pub const ZLIB: u16 = 0;
@@ -21,62 +24,51 @@ pub fn noise(size: usize) -> Vec<u8> {
     (0..size).map(|_| random.u8(..)).collect()
 }
 
-/// An ELF file whose sections each start on a page, with addresses equal to offsets and one segment over them all.
-fn elf(header: FileHeader, sections: &[(&str, SectionHeader, &[u8])]) -> Vec<u8> {
-    let alignment = if header.machine == EM_AMDGPU { 8 } else { PAGE };
-    let mut file = vec![0; FileHeader::SIZE + Segment::SIZE];
-    let mut names = b"\0.shstrtab\0".to_vec();
-    let mut headers = vec![SectionHeader::default()];
-    for &(name, section, bytes) in sections {
-        pad(&mut file, alignment);
-        let (offset, size, name_offset) = (file.len() as u64, bytes.len() as u64, names.len() as u32);
-        let address = if header.kind == ET_REL { 0 } else { offset };
-        headers.push(SectionHeader { name_offset, offset, address, size, flags: SHF_ALLOC, ..section });
+/// Little-endian fields of these widths.
+fn record<const N: usize>(widths: [usize; N], values: [usize; N]) -> Vec<u8> {
+    widths.iter().zip(values).flat_map(|(&width, value)| (value as u64).to_le_bytes().into_iter().take(width)).collect()
+}
+
+/// An ELF file with addresses equal to offsets and one segment over all sections, which in a host's file each start on a
+/// page. A section is a name, a type and bytes; a symbol table has its names in the section after it.
+fn elf(kind: u16, machine: u16, sections: &[(&str, usize, &[u8])]) -> Vec<u8> {
+    const SECTION_HEADER: [usize; 10] = [4, 4, 8, 8, 8, 8, 4, 4, 8, 8];
+    let is_loaded = usize::from(kind != ET_REL);
+    let (mut file, mut names, mut headers) = (vec![0; 64 + 56], b"\0.shstrtab\0".to_vec(), vec![vec![0; 64]]);
+    for &(name, kind, bytes) in sections {
+        pad(&mut file, if machine == EM_AMDGPU { 8 } else { PAGE });
+        let (at, link) = (file.len(), if kind == SHT_SYMTAB { headers.len() + 1 } else { 0 });
+        headers.push(record(SECTION_HEADER, [names.len(), kind, 2, at * is_loaded, at, bytes.len(), link, 0, 0, 0]));
         names.extend(name.bytes().chain([0]));
         file.extend(bytes);
     }
-    let (offset, size) = (file.len() as u64, names.len() as u64);
-    headers.push(SectionHeader { name_offset: 1, kind: SHT_STRTAB, offset, size, ..SectionHeader::default() });
+    let loaded = file.len();
+    headers.push(record(SECTION_HEADER, [1, SHT_STRTAB, 0, 0, loaded, names.len(), 0, 0, 0, 0]));
     file.extend(names);
     pad(&mut file, 8);
-    let mut start = Vec::new();
-    FileHeader {
-        magic: u32::from_le_bytes(*b"\x7fELF"),
-        class: 2,
-        encoding: 1,
-        segments_offset: FileHeader::SIZE as u64,
-        segment_size: Segment::SIZE as u16,
-        segment_count: u16::from(header.kind != ET_REL),
-        sections_offset: file.len() as u64,
-        section_size: SectionHeader::SIZE as u16,
-        section_count: headers.len() as u16,
-        names_index: headers.len() as u16 - 1,
-        ..header
+    let start = [
+        b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec(),
+        record([2, 2, 4, 8, 8, 8, 4], [kind.into(), machine.into(), 1, 0, 64, file.len(), 0]),
+        record([2; 6], [64, 56, is_loaded, 64, headers.len(), headers.len() - 1]),
+        record([4, 4, 8, 8, 8, 8, 8, 8], [1, 0, 0, 0, 0, loaded, loaded, 0]),
+    ];
+    file[..64 + 56].copy_from_slice(&start.concat());
+    [file, headers.concat()].concat()
+}
+
+/// A code object with one function, whose code is any bytes. `model` is an object for the same target.
+pub fn code_like(model: &[u8], function: &str, text: &[u8]) -> Vec<u8> {
+    const STT_FUNC: usize = 2;
+    let symbols = [vec![0; 24], record([4, 1, 1, 2, 8, 8], [1, STT_FUNC, 0, 1, 0, 0])].concat();
+    let names = format!("\0{function}\0");
+    let sections =
+        [(".text", SHT_PROGBITS, text), (".symtab", SHT_SYMTAB, &symbols), (".strtab", SHT_STRTAB, names.as_bytes())];
+    let mut file = elf(ET_DYN, EM_AMDGPU, &sections);
+    // The ABI with its version, and the flags.
+    for part in [7..9, 48..52] {
+        file[part.clone()].copy_from_slice(&model[part]);
     }
-    .write(&mut start);
-    Segment { kind: PT_LOAD, file_size: offset, memory_size: offset, ..Segment::default() }.write(&mut start);
-    file[..start.len()].copy_from_slice(&start);
-    headers.iter().for_each(|header| header.write(&mut file));
     file
-}
-
-fn of_kind(kind: u32, link: u32) -> SectionHeader {
-    SectionHeader { kind, link, ..SectionHeader::default() }
-}
-
-/// A code object with one function.
-pub fn code(target: &str, function: &str, text: &[u8]) -> Vec<u8> {
-    let gfxasm_target::Header { os_abi, abi_version, flags } = Settings::hsa(target.parse().unwrap()).header();
-    let mut symbols = vec![0; SymbolRecord::SIZE];
-    SymbolRecord { name_offset: 1, info: STT_FUNC, section: 1, ..SymbolRecord::default() }.write(&mut symbols);
-    elf(
-        FileHeader { kind: ET_DYN, machine: EM_AMDGPU, os_abi, abi_version, flags, ..FileHeader::default() },
-        &[
-            (".text", of_kind(SHT_PROGBITS, 0), text),
-            (".symtab", of_kind(SHT_SYMTAB, 3), &symbols),
-            (".strtab", of_kind(SHT_STRTAB, 0), format!("\0{function}\0").as_bytes()),
-        ],
-    )
 }
 
 /// A bundle with an empty host entry first. An ID that starts with `gfx` gets the usual beginning.
@@ -141,8 +133,8 @@ pub fn host(kind: u16, bundles: &[&[u8]]) -> Vec<u8> {
 }
 
 pub fn host_with(kind: u16, sections: &[(&str, &[u8])]) -> Vec<u8> {
-    let sections: Vec<_> = sections.iter().map(|&(name, bytes)| (name, of_kind(SHT_PROGBITS, 0), bytes)).collect();
-    elf(FileHeader { kind, machine: 62, ..FileHeader::default() }, &sections)
+    let sections: Vec<_> = sections.iter().map(|&(name, bytes)| (name, SHT_PROGBITS, bytes)).collect();
+    elf(kind, EM_X86_64, &sections)
 }
 
 /// A PE image, or a COFF object, with one section.

@@ -3,10 +3,13 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub const GFXASM: &str = env!("CARGO_BIN_EXE_gfxasm");
+/// The program under test.
+pub fn program() -> PathBuf {
+    std::env::var_os("TESTED_GFXASM").map_or(env!("CARGO_BIN_EXE_gfxasm").into(), PathBuf::from)
+}
 
 /// A fresh directory, removed at the end of a test that passes.
 pub struct Sandbox(PathBuf);
@@ -64,7 +67,7 @@ impl Sandbox {
 
     /// `gfxasm` with the words of `line`, which is split at white space.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(GFXASM);
+        let mut command = Command::new(program());
         command.args(line.split_whitespace()).current_dir(&self.0).env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
         command
     }
@@ -78,7 +81,10 @@ impl Sandbox {
     #[track_caller]
     pub fn run_limited(&self, limit: &str, line: &str) -> Run {
         let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", GFXASM]).args(line.split_whitespace());
+        shell
+            .args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh"])
+            .arg(program())
+            .args(line.split_whitespace());
         // A backtrace must not change how the command ends.
         Run::of(shell.current_dir(&self.0).env("RUST_BACKTRACE", "1"), &[])
     }
@@ -109,17 +115,23 @@ impl Sandbox {
 impl Run {
     #[track_caller]
     pub fn of(command: &mut Command, stdin: &[u8]) -> Run {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut pipe = child.stdin.take().unwrap();
-        let output = std::thread::scope(|scope| {
-            // A command may end without reading.
-            scope.spawn(move || pipe.write_all(stdin).is_ok());
-            child.wait_with_output().unwrap()
-        });
+        let output = output_of(command, stdin);
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let status = output.status.code().expect("no signal ends the command");
         Run { status, stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }
+}
+
+/// Runs a command to its end, with these bytes on standard input.
+#[track_caller]
+pub fn output_of(command: &mut Command, stdin: &[u8]) -> Output {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    std::thread::scope(|scope| {
+        // A command may end without reading.
+        scope.spawn(move || pipe.write_all(stdin).is_ok());
+        child.wait_with_output().unwrap()
+    })
 }
 
 impl Drop for Sandbox {
