@@ -2,6 +2,7 @@
 
 use gfxasm_codeobj::Printable;
 use gfxasm_descriptor::{Descriptor, Field};
+use gfxasm_flow::Decoded;
 use gfxasm_isa::{RegisterFile, Registers, Trait};
 use gfxasm_metadata::{Header, Kernel};
 use gfxasm_target::resources::SpecialSgprs;
@@ -9,7 +10,7 @@ use gfxasm_target::{Processor, Setting, TargetId};
 
 use crate::rules::rules;
 use crate::usage::{Peak, Usage};
-use crate::{Finding, Function, Rule};
+use crate::{Finding, Rule};
 
 rules! {
     VGPR_COUNT "vgpr-count" Error "The code or a function that it calls names a VGPR or AGPR beyond those allocated."
@@ -152,7 +153,7 @@ pub(crate) fn check_registers(kernel: &Kernel, target: TargetId, usage: &Usage, 
 }
 
 /// The first load, before any branch, that starts past the end of the arguments.
-fn load_past_arguments(kernel: &Kernel, function: &Function) -> Option<Finding> {
+fn load_past_arguments(kernel: &Kernel, function: &Decoded) -> Option<Finding> {
     let processor = function.isa.processor();
     let (field, size) = (|field| field_of(kernel, processor, field), kernarg_bytes(kernel));
     let first = 4 * field(Field::PrivateSegmentBuffer) + 2 * field(Field::DispatchPtr) + 2 * field(Field::QueuePtr);
@@ -175,7 +176,7 @@ fn load_past_arguments(kernel: &Kernel, function: &Function) -> Option<Finding> 
 }
 
 /// What the instructions suggest. None of it is proof.
-pub(crate) fn check_code(kernel: &Kernel, function: &Function, findings: &mut Vec<Finding>) {
+pub(crate) fn check_code(kernel: &Kernel, function: &Decoded, findings: &mut Vec<Finding>) {
     if matches!(kernel.entry.header, Header::Registers(_)) {
         return;
     }

@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::Printable;
 use gfxasm_descriptor::Field;
-use gfxasm_flow::Program;
+use gfxasm_flow::{Decoded, Exit, Program, TooLarge};
 use gfxasm_inspect::Summary;
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Header, Kernel};
@@ -11,12 +11,11 @@ use gfxasm_target::{Processor, TargetId, Wave};
 
 use crate::findings::{Findings, Quota};
 use crate::limits::NAME_BYTES_PER_FINDING;
-use crate::pieces::{self, Hole};
 use crate::report::Home;
 use crate::structure::{self, Surroundings};
 use crate::usage::Usage;
 use crate::waits::{self, Conditions};
-use crate::{Exit, Finding, Function, Report, Rule, TooLarge, agreement, hazards};
+use crate::{Finding, Report, Rule, agreement, hazards};
 
 /// About this many bytes of code go to a thread at a time.
 const BATCH_SIZE: usize = 1 << 15;
@@ -51,7 +50,7 @@ impl Options<'_> {
 }
 
 fn check_code<'a>(
-    function: &Function,
+    function: &crate::Function,
     conditions: Conditions,
     surroundings: &Surroundings,
     options: &'a Options,
@@ -71,7 +70,7 @@ pub fn check(bytes: &[u8], options: &Options) -> Result<Report, String> {
 /// Checks bare instruction bytes, which start at their first.
 pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Report, TooLarge> {
     let isa = Isa::new(target.processor).with_wave(options.wave.unwrap_or(target.processor.default_wave()));
-    let mut function = Function::of_code(isa, 0, code, false)?;
+    let mut function = crate::Function::of_code(isa, 0, code, false)?;
     function.xnack = target.xnack;
     let conditions = Conditions { wants_advice: options.advice, ..Conditions::usual(&function) };
     let surroundings = Surroundings { must_end: false, is_code: &|_| true };
@@ -87,7 +86,6 @@ pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Rep
 pub struct Checker<'a> {
     pub summary: Summary<'a>,
     pub program: Program<'a>,
-    pub(crate) holes: Vec<Hole>,
     target: TargetId,
     isa: Isa,
     options: &'a Options<'a>,
@@ -110,16 +108,14 @@ impl<'a> Checker<'a> {
         let target = target.ok_or("the file names no processor that is known; --mcpu says which it is for")?;
         let isa = Isa::new(target.processor).with_wave(options.wave.unwrap_or(target.processor.default_wave()));
         let mut program = Program::of(&summary.elf, &summary.symbols, isa, options.threads.max(1));
-        pieces::join_labelled(&mut program.functions, &summary.elf, &summary.symbols, isa);
-        let holes = pieces::holes(&summary.elf, &summary.symbols);
-        program.functions.iter_mut().for_each(|function| pieces::forget_unlinked(function, &holes));
-        Ok(Checker { summary, program, holes, target, isa, options })
+        program.join_labelled(&summary.elf, &summary.symbols);
+        Ok(Checker { summary, program, target, isa, options })
     }
 
-    /// The graph of one of the program's functions. The error names one that is too large.
-    pub fn graph(&self, index: usize) -> Result<Function, String> {
+    /// Decodes one of the program's functions. The error names one that is too large.
+    pub fn decoded(&self, index: usize) -> Result<Decoded, String> {
         let piece = &self.program.functions[index];
-        let mut function = Function::of(piece, self.isa).map_err(|why| match piece.name {
+        let mut function = Decoded::of(piece).map_err(|why| match piece.name {
             [] => format!("the code at {:#x} is too large: {why}", piece.address),
             name => format!("`{}` is too large: {why}", Printable(name)),
         })?;
@@ -131,7 +127,7 @@ impl<'a> Checker<'a> {
         self.summary.kernels.get(self.program.functions[index].entry?)
     }
 
-    fn check_function(&self, index: usize, function: &Function) -> Checked {
+    fn check_function(&self, index: usize, function: &crate::Function) -> Checked {
         let (piece, kernel) = (&self.program.functions[index], self.kernel(index));
         let elf = &self.summary.elf;
         let home_of =
@@ -153,12 +149,11 @@ impl<'a> Checker<'a> {
             function.blocks.iter().filter(|it| it.is_reached && matches!(it.exit, Exit::Call | Exit::TailCall));
         let linked =
             leaving.filter_map(|it| Some((function.nodes[it.nodes.end - 1].address, function_at(it.target?)?)));
-        let unlinked =
-            pieces::holes_in(&self.holes, piece.section, function.addresses.clone()).iter().filter_map(|hole| {
-                let (section, address) = hole.symbol?;
-                let node = function.nodes.partition_point(|node| node.address <= hole.address).checked_sub(1)?;
-                Some((function.nodes[node].address, self.program.function_at(section, address)?))
-            });
+        let unlinked = piece.unlinked.iter().filter_map(|hole| {
+            let (section, address) = hole.symbol?;
+            let node = function.nodes.partition_point(|node| node.address <= hole.address).checked_sub(1)?;
+            Some((function.nodes[node].address, self.program.function_at(section, address)?))
+        });
         let calls = linked.chain(unlinked).filter(|&(_, callee)| self.kernel(callee).is_none()).collect();
         let instructions = function.reached_nodes().count();
         Checked { findings, has_more_findings: quota.is_exceeded, usage: Usage::of(function), calls, instructions }
@@ -220,8 +215,8 @@ impl<'a> Checker<'a> {
             function.entry.and_then(|entry| has_code.get_mut(entry)).into_iter().for_each(|has| *has = true);
             let Some(Checked { mut findings, usage, instructions, .. }) = checked else { continue };
             self.finish(index, &usage, &mut findings);
-            let gfxasm_flow::Function { name, section, address, code, wave, .. } = *function;
-            let home = Home { name, section, address, code, isa: self.isa.with_wave(wave).with_halves(true) };
+            let gfxasm_flow::Function { name, section, address, code, isa, .. } = *function;
+            let home = Home { name, section, address, code, isa };
             report.findings.extend(findings.into_iter().map(|finding| home.locate(finding)));
             report.functions += 1;
             report.instructions += instructions;

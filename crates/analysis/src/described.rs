@@ -1,8 +1,9 @@
 //! Look-ups in the instruction description.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
-use gfxasm_isa::{Form, Isa, Mnemonic, Spelled, Table, Trait};
+use gfxasm_isa::{Access, Form, Isa, Mnemonic, RegisterFile, Registers, SCC, Spelled, Table, Trait, Value};
 
 /// The value of a name in one of the description's tables, if this processor has it.
 pub(crate) fn value_of(isa: &Isa, table: Table, name: &str) -> Option<u32> {
@@ -33,4 +34,16 @@ fn is_double_wait(form: Form) -> bool {
 pub(crate) fn count_for(instruction: &gfxasm_isa::Instruction, waits: Trait) -> Option<u32> {
     let bits = instruction.has(waits).then(|| instruction.immediate())??;
     Some(if is_double_wait(instruction.form()) && waits != Trait::WaitsLds { bits >> 8 } else { bits })
+}
+
+/// How a run of registers within one file is written. `numbers` are as [`Access::numbers`] gives them.
+pub(crate) fn name_of(isa: &Isa, numbers: Range<usize>) -> String {
+    let files = [RegisterFile::Scalar, RegisterFile::Vector];
+    let file = files.into_iter().find(|&file| Access::numbers_of(file).contains(&numbers.start));
+    let file = file.unwrap_or(RegisterFile::Accumulator);
+    let first = (numbers.start - Access::numbers_of(file).start) as u16;
+    match (Registers { file, first, count: numbers.len() as u16 }) {
+        SCC => "scc".into(),
+        registers => isa.name_of(Value::Registers(registers)),
+    }
 }

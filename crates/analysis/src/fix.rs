@@ -8,7 +8,7 @@ use gfxasm_isa::Trait;
 
 use crate::limits::FIX_ROUNDS;
 use crate::source::{Lines, report_with_lines, with_object};
-use crate::{Checker, Located, Options, Report, SourceError, pieces};
+use crate::{Checker, Located, Options, Report, SourceError};
 
 #[derive(Debug)]
 pub struct Fixed {
@@ -35,8 +35,9 @@ struct Span {
 fn spans(checker: &Checker) -> Vec<Span> {
     let mut spans = Vec::new();
     for function in &checker.program.functions {
-        let relative = function.facts.references.iter().map(|it| (it.anchor.wrapping_sub(1), it.target));
-        for (from, to) in function.facts.branches.iter().copied().chain(relative) {
+        let references = function.facts.references.iter().filter(|it| !function.is_unlinked(it.low.address, 8));
+        let branches = function.facts.branches.iter().copied().filter(|&(from, _)| !function.is_unlinked(from, 4));
+        for (from, to) in branches.chain(references.map(|it| (it.anchor.wrapping_sub(1), it.target))) {
             let after = from.wrapping_add(1);
             spans.push(Span { section: function.section, addresses: after.min(to)..after.max(to) });
         }
@@ -50,13 +51,8 @@ fn splits_relocated_address(checker: &Checker, (section, address): Point) -> boo
     let Some(function) = checker.program.function_at(section, address).map(|it| &checker.program.functions[it]) else {
         return false;
     };
-    let isa = gfxasm_isa::Isa::new(checker.summary.processor());
-    let reads_counter = |at: u64| {
-        let code = at.checked_sub(function.address).and_then(|offset| function.code.get(offset as usize..));
-        code.is_some_and(|code| isa.decode(code).is_ok_and(|found| found.has(Trait::GetPc)))
-    };
-    !pieces::holes_in(&checker.holes, section, address..address + 12).is_empty()
-        && (address.saturating_sub(LONGEST)..address).step_by(4).any(reads_counter)
+    let reads_counter = |at: u64| function.instruction_at(at).is_some_and(|found| found.has(Trait::GetPc));
+    function.is_unlinked(address, 12) && (address.saturating_sub(LONGEST)..address).step_by(4).any(reads_counter)
 }
 
 /// Where in the source the lines for a finding go.

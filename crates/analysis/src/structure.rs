@@ -1,10 +1,11 @@
 //! Faults in the control flow, and the code that the other checks do not see.
 
+use gfxasm_flow::{Decoded, Exit, Node};
 use gfxasm_isa::{Flow, Trait};
 
+use crate::Finding;
 use crate::findings::Findings;
 use crate::rules::rules;
-use crate::{Exit, Finding, Function};
 
 rules! {
     OFF_THE_END "off-the-end" Error "Code runs past the end of its function."
@@ -20,7 +21,7 @@ pub(crate) struct Surroundings<'a> {
     pub is_code: &'a dyn Fn(u64) -> bool,
 }
 
-fn check_exits(function: &Function, surroundings: &Surroundings, findings: &mut Findings) {
+fn check_exits(function: &Decoded, surroundings: &Surroundings, findings: &mut Findings) {
     for block in function.order.iter().map(|&index| &function.blocks[index]) {
         let last = &function.nodes[block.nodes.end - 1];
         let mut add = |rule, message: String, is_unproven| {
@@ -30,8 +31,7 @@ fn check_exits(function: &Function, surroundings: &Surroundings, findings: &mut 
         match block.target {
             Some(target) if function.addresses.contains(&target) => {
                 let before = function.nodes.partition_point(|node| node.address <= target).checked_sub(1);
-                let is_split =
-                    |node: &&crate::Node| (node.address + 1..node.address + node.size() as u64).contains(&target);
+                let is_split = |node: &&Node| (node.address + 1..node.address + node.size() as u64).contains(&target);
                 if let Some(split) = before.map(|index| &function.nodes[index]).filter(is_split) {
                     let message = format!("this goes {} bytes into {}", target - split.address, split.name());
                     findings.push(Finding::new(&BRANCH_TARGET, last.address, message).after(split.address));
@@ -61,7 +61,7 @@ fn check_exits(function: &Function, surroundings: &Surroundings, findings: &mut 
     }
 }
 
-fn check_coverage(function: &Function, findings: &mut Findings) {
+fn check_coverage(function: &Decoded, findings: &mut Findings) {
     for run in &function.undecoded {
         let (size, processor) = (run.end - run.start, function.isa.processor().name());
         let message = format!("{size} bytes are no instruction of {processor}; checking starts afresh after them");
@@ -69,7 +69,7 @@ fn check_coverage(function: &Function, findings: &mut Findings) {
     }
     for blocks in function.blocks.chunk_by(|one, other| one.is_reached == other.is_reached) {
         let nodes = &function.nodes[blocks[0].nodes.start..blocks[blocks.len() - 1].nodes.end];
-        let does_nothing = |node: &crate::Node| {
+        let does_nothing = |node: &Node| {
             node.form().has_any(&[Trait::Nop, Trait::CodeEnd, Trait::End, Trait::Jump]) || node.words() == [0]
         };
         if let Some(first) = nodes.iter().position(|node| !blocks[0].is_reached && !does_nothing(node)) {
@@ -82,7 +82,7 @@ fn check_coverage(function: &Function, findings: &mut Findings) {
     }
 }
 
-pub(crate) fn check(function: &Function, surroundings: &Surroundings, findings: &mut Findings) {
+pub(crate) fn check(function: &Decoded, surroundings: &Surroundings, findings: &mut Findings) {
     check_exits(function, surroundings, findings);
     check_coverage(function, findings);
 }

@@ -1,8 +1,7 @@
 //! The highest registers that code names.
 
+use gfxasm_flow::Decoded;
 use gfxasm_isa::{RegisterFile, Registers, code};
-
-use crate::Function;
 
 /// How many registers of a file are needed, and an instruction that names the last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,7 +22,7 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
-    pub fn of(function: &Function) -> Usage {
+    pub fn of(function: &Decoded) -> Usage {
         let (mut peaks, mut scalars) = ([Peak::default(); 3], [false; 256]);
         let sgpr_end = function.isa.sgprs().end;
         // By register file. The special scalar registers count for nothing.

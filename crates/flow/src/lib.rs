@@ -1,15 +1,34 @@
-//! Functions in amdgcn code, and what is known along them.
+//! Functions in amdgcn code, and what is known along their paths. Every command that reads code takes this view of it.
 //!
-//! [`Program::of`] cuts a file's code into [`Function`]s and reads each once, for its [`Facts`]: where it branches,
-//! which addresses it derives from the program counter, and which VGPR bank is in force.
+//! There are three levels, and each costs more than the one before:
+//!
+//! 1. [`Program::of`] cuts a file into [`Function`]s and decodes each once, for its [`Facts`].
+//! 2. A [`Graph`] has a function's basic blocks. It is made from the facts, and decodes one instruction of each block.
+//! 3. [`Decoded`] adds every instruction, with the registers that it reads and writes.
+//!
+//! Whatever depends on the path is an [`Analysis`], which [`Graph::solve`] carries to a fixed point within
+//! [`limits`]. The facts need that only in a function that sets a VGPR bank or reads the program counter.
 
 mod addresses;
-mod facts;
+mod banks;
+mod calls;
+mod decoded;
+mod function;
+mod graph;
+pub mod limits;
+mod liveness;
 mod program;
+mod registers;
+mod solver;
 mod starts;
-mod waves;
 
 pub use addresses::{Constant, Reference};
-pub use facts::{Facts, instructions};
-pub use program::{Code, Function, Program};
+pub use banks::Banks;
+pub use decoded::{Decoded, Node};
+pub use function::{Facts, Function, instructions};
+pub use graph::{Block, Exit, Graph, Loop, Loops, RETURN_ADDRESS, TooLarge};
+pub use liveness::{Liveness, Pressure};
+pub use program::{Code, Program, Unlinked};
+pub use registers::RegisterSet;
+pub use solver::{Analysis, Arrival, Lattice, Point, Solution};
 pub use starts::Starts;

@@ -21,6 +21,11 @@ impl Starts {
         self.bits[offset / SPAN] |= 1 << (offset / 4 % 64);
     }
 
+    #[inline]
+    pub(crate) fn contains(&self, offset: usize) -> bool {
+        self.bits[offset / SPAN] >> (offset / 4 % 64) & 1 != 0
+    }
+
     /// The starts from `offset` on, which is a multiple of 4.
     #[inline]
     pub fn from(&self, offset: usize) -> impl Iterator<Item = usize> {

@@ -164,7 +164,7 @@ impl<'s, 'a> Code<'s, 'a> {
         for (offset, decoded) in instructions(&isa, function.code) {
             let address = function.address.wrapping_add(offset as u64);
             let size = decoded.as_ref().map_or_else(|bytes| bytes.len(), Instruction::size);
-            printer.vgpr_msb = function.facts.bank_at(address);
+            printer.vgpr_msb = function.facts.banks.at(address);
             visit(&printer, address, &function.code[offset..offset + size], decoded.as_ref().ok());
         }
     }

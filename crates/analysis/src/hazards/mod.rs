@@ -18,18 +18,19 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use gfxasm_flow::{Analysis, Exit};
+
 use self::code::Code;
 use self::state::{Clash, State};
 use crate::findings::Findings;
-use crate::limits::{HAZARD_SWEEPS, KEPT_RECORDS};
 use crate::structure::NOT_CHECKED;
-use crate::{Exit, Finding, Function, Rule};
+use crate::{Finding, Rule};
 
 pub(crate) fn rules() -> Vec<&'static Rule> {
     table::TABLES.iter().flat_map(|(_, hazards)| *hazards).map(|hazard| &hazard.rule).collect()
 }
 
-pub(crate) fn check(function: &Function, findings: &mut Findings) {
+pub(crate) fn check(function: &crate::Function, findings: &mut Findings) {
     let code = Code::new(function);
     find_clashes(&code, |clash| findings.push(cure::finding(&code, &clash)));
     if let Some(node) = code.given_up_at.get() {
@@ -38,59 +39,41 @@ pub(crate) fn check(function: &Function, findings: &mut Findings) {
     }
 }
 
-/// What is known of the start of a block.
-#[derive(Clone)]
-struct Start {
-    /// The hazards that are open on some path to it.
-    state: State,
-    /// The block has not been crossed since the state last changed.
-    is_stale: bool,
-    has_clash: bool,
+/// The analysis of which hazards are open.
+struct OpenHazards<'a> {
+    code: &'a Code<'a>,
+    /// For each block, whether a clash was seen in it. Only those need the last pass.
+    has_clash: Vec<bool>,
+}
+
+impl Analysis for OpenHazards<'_> {
+    type State = State;
+
+    fn cross(&mut self, index: usize, state: &mut State) {
+        let block = &self.code.function.blocks[index];
+        block.nodes.clone().for_each(|node| self.has_clash[index] |= state.step(self.code, node, None));
+        if block.exit == Exit::Call {
+            state.close_all();
+        }
+    }
 }
 
 fn find_clashes(code: &Code, mut take: impl FnMut(Clash)) {
     if code.rows.is_empty() {
         return;
     }
-    for (block, mut start) in code.function.blocks.iter().zip(starts(code)) {
-        if start.is_stale || start.state.is_full() {
+    let function = code.function;
+    let mut analysis = OpenHazards { code, has_clash: vec![false; function.blocks.len()] };
+    let solution = function.solve(&mut analysis, function.roots.iter().map(|&block| (block, State::default())));
+    solution.given_up_at.inspect(|&block| code.give_up(function.blocks[block].nodes.start));
+    for ((block, arrival), has_clash) in function.blocks.iter().zip(solution.arrivals).zip(analysis.has_clash) {
+        let (is_pending, mut state) =
+            arrival.map_or((block.is_reached, State::default()), |it| (it.is_pending, it.state));
+        if is_pending || state.is_full() {
             code.give_up(block.nodes.start);
         }
-        if start.is_stale || start.has_clash {
-            block.nodes.clone().for_each(|node| _ = start.state.step(code, node, Some(&mut take)));
+        if is_pending || has_clash {
+            block.nodes.clone().for_each(|node| _ = state.step(code, node, Some(&mut take)));
         }
     }
-}
-
-fn starts(code: &Code) -> Vec<Start> {
-    let Function { blocks, order, .. } = code.function;
-    let start = |is_stale| Start { state: State::default(), is_stale, has_clash: false };
-    let mut starts: Vec<Start> = blocks.iter().map(|block| start(block.is_reached)).collect();
-    let (mut state, mut kept) = (State::default(), 0);
-    for _ in 0..HAZARD_SWEEPS {
-        for &index in order {
-            let (block, start) = (&blocks[index], &mut starts[index]);
-            if !std::mem::take(&mut start.is_stale) {
-                continue;
-            }
-            state.clone_from(&start.state);
-            block.nodes.clone().for_each(|node| start.has_clash |= state.step(code, node, None));
-            if block.exit == Exit::Call {
-                state.close_all();
-            }
-            for &next in &block.successors {
-                let (next, before) = (&mut starts[next], kept);
-                kept -= next.state.room();
-                next.is_stale |= before > KEPT_RECORDS || next.state.join(&state);
-                kept += next.state.room();
-            }
-            if kept > KEPT_RECORDS {
-                return starts;
-            }
-        }
-        if starts.iter().all(|start| !start.is_stale) {
-            break;
-        }
-    }
-    starts
 }

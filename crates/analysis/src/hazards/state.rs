@@ -1,5 +1,6 @@
 //! The hazards that are open at a point in the code, and what one instruction does to them.
 
+use gfxasm_flow::Lattice;
 use gfxasm_isa::{Instruction, Spelled};
 
 use super::class::{LDS_DIRECT, NOTHING, Properties, SETREG, WAIT, passes};
@@ -141,9 +142,12 @@ fn bits(span: Span) -> u128 {
     ((1 << span.len().min(64)) - 1) << (span.start % 128)
 }
 
-impl State {
-    /// Adds what holds on another path. Returns whether that was news.
-    pub fn join(&mut self, other: &State) -> bool {
+impl Lattice for State {
+    fn records(&self) -> usize {
+        self.open.len()
+    }
+
+    fn join(&mut self, other: &State) -> bool {
         let mut has_changed = other.primed & !self.primed != 0 || other.is_expert && !self.is_expert;
         self.primed |= other.primed;
         self.is_expert |= other.is_expert;
@@ -158,15 +162,12 @@ impl State {
         }
         has_changed
     }
+}
 
+impl State {
     /// Whether a hazard may have been forgotten.
     pub fn is_full(&self) -> bool {
         self.open.len() == OPEN_HAZARDS
-    }
-
-    /// For how many hazards it holds memory.
-    pub fn room(&self) -> usize {
-        self.open.capacity()
     }
 
     pub fn close_all(&mut self) {

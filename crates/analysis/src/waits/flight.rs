@@ -6,8 +6,9 @@
 
 use std::ops::Range;
 
+use gfxasm_flow::{Lattice, RegisterSet};
+
 use super::counters::{Counter, Wait};
-use crate::registers::RegisterSet;
 
 /// Operations of one queue leave their counter in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,13 +85,19 @@ impl Operation {
 #[derive(Debug, Default)]
 pub(crate) struct Flight(Vec<Operation>);
 
+impl Clone for Flight {
+    fn clone(&self) -> Flight {
+        Flight(self.0.clone())
+    }
+
+    fn clone_from(&mut self, other: &Flight) {
+        self.0.clone_from(&other.0);
+    }
+}
+
 impl Flight {
     pub fn operations(&self) -> &[Operation] {
         &self.0
-    }
-
-    pub fn copy_from(&mut self, other: &Flight) {
-        self.0.clone_from(&other.0);
     }
 
     pub fn registers(&self) -> RegisterSet {
@@ -140,9 +147,14 @@ impl Flight {
             !operation.ticket.is_retired_by(&implied) && !is_complete(operation)
         });
     }
+}
 
-    /// Takes in another path, and says whether that changed anything.
-    pub fn join(&mut self, other: &Flight) -> bool {
+impl Lattice for Flight {
+    fn records(&self) -> usize {
+        self.0.len()
+    }
+
+    fn join(&mut self, other: &Flight) -> bool {
         if self.0.is_empty() {
             self.0 = other.0.clone();
             return !self.0.is_empty();

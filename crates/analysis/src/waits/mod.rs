@@ -8,17 +8,17 @@ mod strictness;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gfxasm_isa::{RegisterFile, Trait};
+use gfxasm_flow::{Analysis, Decoded, Exit, Graph, Point, RETURN_ADDRESS, RegisterSet};
+use gfxasm_isa::{Access, RegisterFile, SCC, Trait};
 use gfxasm_target::Setting;
 
 use self::counters::{Counter, Counters};
 use self::flight::{Flight, Operation, Queue, Role, Ticket};
+use crate::Finding;
 use crate::findings::Findings;
-use crate::limits::{IN_FLIGHT, KEPT_RECORDS, SUBROUTINE_DEPTH, WAIT_STEPS, WAIT_STEPS_PER_NODE};
-use crate::registers::RegisterSet;
+use crate::limits::{IN_FLIGHT, SUBROUTINE_DEPTH};
 use crate::rules::rules;
 use crate::structure::NOT_CHECKED;
-use crate::{Access, Exit, Finding, Function, SCC};
 
 rules! {
     MISSING_WAIT "missing-wait" Error "A register is read or overwritten while a load into it may be outstanding."
@@ -35,9 +35,6 @@ rules! {
     STRICT_WAIT "strict-wait" Advice "A wait holds out for loads whose results are not needed before the next wait."
 }
 
-/// The first of the two SGPRs that hold the return address, by the calling convention.
-const RETURN_ADDRESS: u16 = 30;
-
 /// What the code itself does not say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Conditions {
@@ -47,7 +44,7 @@ pub(crate) struct Conditions {
 }
 
 impl Conditions {
-    pub fn usual(function: &Function) -> Conditions {
+    pub fn usual(function: &Decoded) -> Conditions {
         let flat_reaches_lds = function.isa.processor().is_at_least(9, 0);
         Conditions { flat_reaches_lds, wants_advice: false }
     }
@@ -62,7 +59,7 @@ pub struct Retirement {
 }
 
 struct Model<'a> {
-    function: &'a Function,
+    function: &'a Decoded,
     counters: Counters,
     conditions: Conditions,
     /// Whether xcnt is followed.
@@ -71,7 +68,7 @@ struct Model<'a> {
 
 /// A chain of calls of subroutines. The first is the empty one.
 #[derive(Clone, Copy)]
-struct Context {
+struct CallChain {
     caller: usize,
     return_block: Option<usize>,
     depth: usize,
@@ -84,14 +81,6 @@ struct Record<'a, 'o> {
     retired: Option<Vec<(usize, Operation)>>,
 }
 
-/// What is known of the start of a block, in one context.
-#[derive(Default)]
-struct Start {
-    flight: Flight,
-    /// Only a block in which a conflict was seen needs the last pass.
-    has_conflict: bool,
-}
-
 /// What happened on the way through a block.
 struct Crossing {
     has_conflict: bool,
@@ -99,39 +88,24 @@ struct Crossing {
     is_followed: bool,
 }
 
-/// What keeping a block's start costs, as a number of operations.
-const START_SIZE: usize = 8;
-
-impl Function {
-    /// Whether the node returns to a caller as the calling convention has it.
-    pub(crate) fn returns_at(&self, node: usize) -> bool {
-        let block = self.block_of(node);
-        let is_link = |access: &Access| access.is_scalar() && access.registers.first == RETURN_ADDRESS;
-        !self.is_kernel && block.exit == Exit::Indirect && node + 1 == block.nodes.end && self.reads(node).any(is_link)
-    }
-
-    /// What each wait waits for, in the order of the waits. Of the stores in one queue only the last is given.
-    pub fn retirements(&self) -> Vec<Retirement> {
-        let model = Model::new(self, Conditions::usual(self));
-        let retired = model
-            .run(true, &mut Findings::default())
-            .into_iter()
-            .filter(|(_, operation)| operation.role != Role::Inherited);
-        let name = |operation: Operation| model.counters.name(operation.ticket.counter);
-        let all: BTreeSet<_> =
-            retired.map(|(wait, it)| Retirement { wait, operation: it.node as usize, counter: name(it) }).collect();
-        all.into_iter().collect()
-    }
+/// What each wait waits for, in the order of the waits. Of the stores in one queue only the last is given.
+pub fn retirements(function: &Decoded) -> Vec<Retirement> {
+    let model = Model::new(function, Conditions::usual(function));
+    let retired = model.run(true, &mut Findings::default()).into_iter().filter(|it| it.1.role != Role::Inherited);
+    let name = |operation: Operation| model.counters.name(operation.ticket.counter);
+    let all: BTreeSet<_> =
+        retired.map(|(wait, it)| Retirement { wait, operation: it.node as usize, counter: name(it) }).collect();
+    all.into_iter().collect()
 }
 
-pub(crate) fn check(function: &Function, conditions: Conditions, findings: &mut Findings) {
+pub(crate) fn check(function: &Decoded, conditions: Conditions, findings: &mut Findings) {
     let model = Model::new(function, conditions);
     let retired = model.run(conditions.wants_advice, findings);
     model.strict_waits(&retired, findings);
 }
 
 impl<'a> Model<'a> {
-    fn new(function: &'a Function, conditions: Conditions) -> Model<'a> {
+    fn new(function: &'a Decoded, conditions: Conditions) -> Model<'a> {
         let counters = Counters::of(function.isa);
         let replays = function.xnack != Setting::Off && counters.has(Counter::Address);
         Model { function, counters, conditions, replays }
@@ -194,72 +168,77 @@ impl<'a> Model<'a> {
         Crossing { has_conflict, is_followed: true }
     }
 
-    /// Finds what is in flight at the start of each block, for each chain of calls that leads there, and then records.
+    /// Finds what is in flight at the start of each block, and then crosses the blocks once more for the findings.
     /// Gives each wait's node with what it retires, if `keeps_retired`.
     fn run(&self, keeps_retired: bool, findings: &mut Findings) -> Vec<(usize, Operation)> {
         let function = self.function;
-        let mut places = vec![0; function.blocks.len()];
-        function.order.iter().enumerate().for_each(|(place, &block)| places[block] = place);
-        let mut contexts = vec![Context { caller: 0, return_block: None, depth: 0 }];
-        let mut context_of_call = BTreeMap::new();
-        let mut starts: BTreeMap<(usize, usize), Start> = BTreeMap::new();
-        for (place, &block) in function.order.iter().enumerate() {
-            let follows_gap = block > 0 && function.block_after(block - 1).is_none();
-            if block == 0 || follows_gap {
-                let flight = if block == 0 { self.at_entry() } else { Flight::default() };
-                starts.insert((place, 0), Start { flight, has_conflict: false });
-            }
-        }
-        let mut work: BTreeSet<_> = starts.keys().copied().collect();
-        let mut steps = WAIT_STEPS + WAIT_STEPS_PER_NODE * function.nodes.len();
-        let (mut given_up_at, mut kept, mut flight) = (None, 0, Flight::default());
-        while let Some((place, context)) = work.pop_first() {
-            let index = function.order[place];
-            let (block, start) = (&function.blocks[index], starts.entry((place, context)).or_default());
-            flight.copy_from(&start.flight);
-            let Crossing { has_conflict, is_followed } = self.cross(index, &mut flight, None);
-            start.has_conflict |= has_conflict;
-            let Context { caller, return_block, depth } = contexts[context];
-            let (next_context, successors) = match block.exit {
-                Exit::Subroutine => {
-                    let called = *context_of_call.entry((context, index)).or_insert(contexts.len());
-                    if called == contexts.len() {
-                        let return_block = function.block_after(index);
-                        contexts.push(Context { caller: context, return_block, depth: depth + 1 });
-                    }
-                    (called, &block.successors[..])
-                }
-                Exit::SubroutineReturn if depth > 0 => (caller, return_block.as_slice()),
-                _ => (context, &block.successors[..]),
-            };
-            // A state costs memory, so it is charged as much as many instructions.
-            let cost = 4 * block.nodes.len() + (32 + flight.operations().len()) * successors.len();
-            let most_kept = kept + (START_SIZE + flight.operations().len()) * successors.len();
-            steps = if most_kept > KEPT_RECORDS { 0 } else { steps.saturating_sub(cost) };
-            if !is_followed || steps == 0 || contexts[next_context].depth > SUBROUTINE_DEPTH {
-                given_up_at.get_or_insert(block.nodes.end - 1);
-                if steps == 0 { break } else { continue }
-            }
-            for key in successors.iter().map(|&next| (places[next], next_context)) {
-                let is_new = !starts.contains_key(&key);
-                let known = &mut starts.entry(key).or_default().flight;
-                let before = known.operations().len();
-                work.extend((known.join(&flight) || is_new).then_some(key));
-                kept += known.operations().len() - before + if is_new { START_SIZE } else { 0 };
-            }
-        }
+        let mut analysis = InFlight {
+            model: self,
+            chains: vec![CallChain { caller: 0, return_block: None, depth: 0 }],
+            chain_of_call: BTreeMap::new(),
+            has_conflict: vec![false; function.blocks.len()],
+            is_followed: true,
+            given_up_at: None,
+        };
+        let seed = |&block: &usize| (block, if block == 0 { self.at_entry() } else { Flight::default() });
+        let solution = function.solve(&mut analysis, function.roots.iter().map(seed));
 
         let mut record = Record { findings, retired: keeps_retired.then(Vec::new) };
-        for (key, mut start) in starts {
-            let is_wanted = if work.contains(&key) { key.1 == 0 } else { keeps_retired || start.has_conflict };
-            if is_wanted {
-                self.cross(function.order[key.0], &mut start.flight, Some(&mut record));
+        for mut arrival in solution.arrivals.into_iter().flatten() {
+            let Point { block, context } = arrival.point;
+            if if arrival.is_pending { context == 0 } else { keeps_retired || analysis.has_conflict[block] } {
+                self.cross(block, &mut arrival.state, Some(&mut record));
             }
         }
-        if let Some(node) = given_up_at {
+        if let Some(block) = analysis.given_up_at.or(solution.given_up_at) {
             let message = "waits were not followed on every path from here: the code is too intricate".into();
-            record.findings.push(Finding::new(&NOT_CHECKED, function.nodes[node].address, message));
+            let last = &function.nodes[function.blocks[block].nodes.end - 1];
+            record.findings.push(Finding::new(&NOT_CHECKED, last.address, message));
         }
         record.retired.unwrap_or_default()
+    }
+}
+
+/// The analysis of what is in flight. Its contexts are the chains of calls that lead to a block.
+struct InFlight<'a> {
+    model: &'a Model<'a>,
+    chains: Vec<CallChain>,
+    /// By the chain in which a call is made, and its block.
+    chain_of_call: BTreeMap<(usize, usize), usize>,
+    /// For each block, whether a conflict was seen in it. Only those need the last pass.
+    has_conflict: Vec<bool>,
+    /// Whether the block that was crossed last was followed to its end.
+    is_followed: bool,
+    given_up_at: Option<usize>,
+}
+
+impl Analysis for InFlight<'_> {
+    type State = Flight;
+
+    fn cross(&mut self, block: usize, flight: &mut Flight) {
+        let crossing = self.model.cross(block, flight, None);
+        self.has_conflict[block] |= crossing.has_conflict;
+        self.is_followed = crossing.is_followed;
+    }
+
+    fn leave(&mut self, graph: &Graph, from: Point, flight: &Flight, mut send: impl FnMut(Point, &Flight)) {
+        let (block, CallChain { caller, return_block, depth }) = (&graph.blocks[from.block], self.chains[from.context]);
+        let (context, successors) = match block.exit {
+            Exit::Subroutine => {
+                let called = *self.chain_of_call.entry((from.context, from.block)).or_insert(self.chains.len());
+                if called == self.chains.len() {
+                    let return_block = graph.block_after(from.block);
+                    self.chains.push(CallChain { caller: from.context, return_block, depth: depth + 1 });
+                }
+                (called, &block.successors[..])
+            }
+            Exit::SubroutineReturn if depth > 0 => (caller, return_block.as_slice()),
+            _ => (from.context, &block.successors[..]),
+        };
+        if self.is_followed && self.chains[context].depth <= SUBROUTINE_DEPTH {
+            successors.iter().for_each(|&block| send(Point { block, context }, flight));
+        } else {
+            self.given_up_at.get_or_insert(from.block);
+        }
     }
 }

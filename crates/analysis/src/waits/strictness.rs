@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use gfxasm_flow::{Exit, RegisterSet};
 use gfxasm_isa::Trait;
 
 use super::counters::{Counter, Wait};
 use super::flight::{Operation, Queue, Role};
 use super::{Model, STRICT_WAIT};
+use crate::Finding;
 use crate::findings::Findings;
-use crate::{Exit, Finding};
 
 /// A wait before one of these may be there to order memory.
 const ORDERED: [Trait; 7] = {
@@ -32,7 +33,7 @@ impl Model<'_> {
             // The youngest load that is needed before the next wait sets the count.
             let next = (index + 1..block.nodes.end).find_map(|later| Some((later, count_at(later)?)));
             let span = index..next.map_or(block.nodes.end, |(later, _)| later);
-            let mut used = crate::registers::RegisterSet::default();
+            let mut used = RegisterSet::default();
             span.clone().flat_map(|it| self.function.accesses(it)).for_each(|access| used.insert(access.numbers()));
             let orders = span.clone().any(|it| self.function.nodes[it].form().has_any(&ORDERED));
             let is_needed = |load: &Operation| {

@@ -1,4 +1,5 @@
-use gfxasm_analysis::{Exit, Retirement};
+use gfxasm_analysis::{Retirement, retirements};
+use gfxasm_flow::Exit;
 
 use crate::graph_of;
 
@@ -13,7 +14,7 @@ fn loops_nest() {
 #[test]
 fn a_long_branch_is_an_edge() {
     let code = "s_getpc_b64 s[0:1] | 1: s_add_u32 s0, s0, 2f-1b | s_addc_u32 s1, s1, 0 | s_setpc_b64 s[0:1] | s_nop 0 | 2: s_endpgm";
-    let blocks = graph_of("gfx900", code).blocks;
+    let blocks = graph_of("gfx900", code).graph.blocks;
     assert_eq!((blocks[0].exit, &blocks[0].successors[..], blocks[1].is_reached), (Exit::Onward, &[2][..], false));
 }
 
@@ -28,5 +29,5 @@ fn a_value_lives_around_a_loop() {
 fn each_wait_names_its_loads() {
     let code = "ds_read_b32 v1, v0 | ds_read_b32 v2, v0 | s_waitcnt lgkmcnt(1) | s_waitcnt lgkmcnt(0) | s_endpgm";
     let retires = |wait, operation| Retirement { wait, operation, counter: "lgkmcnt" };
-    assert_eq!(graph_of("gfx900", code).retirements(), [retires(2, 0), retires(3, 1)]);
+    assert_eq!(retirements(&graph_of("gfx900", code)), [retires(2, 0), retires(3, 1)]);
 }

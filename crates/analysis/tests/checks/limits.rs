@@ -1,5 +1,7 @@
 use gfxasm_analysis::limits::*;
-use gfxasm_analysis::{Function, Options, Severity, SourceError, TooLarge, check_source};
+use gfxasm_analysis::{Options, Severity, SourceError, check_source};
+use gfxasm_flow::limits::*;
+use gfxasm_flow::{Decoded, TooLarge};
 use gfxasm_isa::Isa;
 use gfxasm_target::Processor;
 
@@ -10,7 +12,7 @@ const END: u32 = 0xbf81_0000;
 
 fn graph(word: u32, count: usize) -> Result<usize, TooLarge> {
     let isa = Isa::new(Processor::named("gfx900").unwrap());
-    Function::of_code(isa, 0, &word.to_le_bytes().repeat(count), true).map(|function| function.nodes.len())
+    Decoded::of_code(isa, 0, &word.to_le_bytes().repeat(count), true).map(|function| function.nodes.len())
 }
 
 #[test]
@@ -122,5 +124,5 @@ fn liveness_says_when_it_has_stopped_early() {
         };
         graph_of("gfx90a", &((0..blocks).map(block).collect::<String>() + "s_endpgm")).liveness().is_complete
     };
-    assert_eq!((is_complete(LIVENESS_VISITS_PER_BLOCK / 2), is_complete(2 * LIVENESS_VISITS_PER_BLOCK)), (true, false));
+    assert_eq!((is_complete(128), is_complete(512)), (true, false));
 }

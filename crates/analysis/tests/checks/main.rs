@@ -6,8 +6,9 @@ mod graph;
 mod limits;
 mod waits;
 
-use gfxasm_analysis::{Function, Options, Report, check_source, output};
+use gfxasm_analysis::{Options, Report, check_source, output};
 use gfxasm_asm::Product;
+use gfxasm_flow::Decoded;
 use gfxasm_isa::Isa;
 use gfxasm_target::Settings;
 
@@ -49,11 +50,11 @@ fn twins(rule: &str, target: &str, code: &str) -> gfxasm_analysis::Finding {
     bad.findings[0].finding.clone()
 }
 
-fn graph_of(target: &str, code: &str) -> Function {
+fn graph_of(target: &str, code: &str) -> Decoded {
     let options = gfxasm_asm::Options { product: Product::Raw, ..assembler(target) };
     let assembly = gfxasm_asm::assemble(lines(code).as_bytes(), &options);
     assert!(!assembly.failed, "{:?}", assembly.diagnostics);
-    Function::of_code(Isa::new(options.settings.processor()), 0, &assembly.output, true).unwrap()
+    Decoded::of_code(Isa::new(options.settings.processor()), 0, &assembly.output, true).unwrap()
 }
 
 #[test]

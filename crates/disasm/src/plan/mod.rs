@@ -17,7 +17,6 @@ use gfxasm_flow::{Code, Function, Program};
 use gfxasm_isa::Isa;
 use gfxasm_link::layout::{Labels, Pin};
 use gfxasm_link::{Extent, Layout, Recovered, Spelling};
-use gfxasm_metadata::Entry;
 use gfxasm_syntax::{Printer, Survey};
 use gfxasm_target::{Settings, Wave};
 
@@ -188,11 +187,10 @@ impl<'a> Plan<'a> {
                 "the file's layout is unusual and is kept as patches; an edit that changes a size is {outcome}"
             ));
         }
-        match plan.settings.as_ref().map(Settings::processor) {
-            Some(processor) => {
+        match plan.settings {
+            Some(_) => {
                 let symbols = elf.symbols().unwrap_or_default();
-                let entries = gfxasm_metadata::entries(elf, &symbols, processor);
-                plan.read_code(&plan.code_sections(), &symbols, entries, Some(elf), options);
+                plan.read_code(&plan.code_sections(), Some((elf, &symbols)), options);
             }
             None => plan.warnings.push(format!(
                 "the ELF header names the unknown processor {:#x}, so the code is data; --mcpu reads it as a relative's",
@@ -215,7 +213,7 @@ impl<'a> Plan<'a> {
         };
         let mut plan = Plan { is_raw: true, kernels: None, ..Plan::new(file, Some(settings.clone()), options) };
         let code = Code { section: 1, address: raw.address, bytes: &raw.bytes[..raw.code_size] };
-        plan.read_code(&[(0, code)], &[], Vec::new(), None, options);
+        plan.read_code(&[(0, code)], None, options);
         plan
     }
 
@@ -235,16 +233,13 @@ impl<'a> Plan<'a> {
     fn read_code(
         &mut self,
         sections: &[(usize, Code<'a>)],
-        symbols: &[ElfSymbol<'a>],
-        entries: Vec<Entry<'a>>,
-        elf: Option<&Elf>,
+        file: Option<(&Elf<'a>, &[ElfSymbol<'a>])>,
         options: &Options,
     ) {
         let Some(settings) = &self.settings else { return };
         let isa = Isa::new(settings.processor()).with_wave(settings.wave()).with_halves(true);
         let code: Vec<Code> = sections.iter().map(|&(_, code)| code).collect();
-        let (mut program, tallies) = Program::surveyed(&code, symbols, entries, isa, self.threads, Survey::add);
-        elf.inspect(|elf| program.pass_waves_on(elf, symbols));
+        let (program, tallies) = Program::surveyed(&code, file, isa, self.threads, Survey::add);
         let mut survey = Survey::default();
         tallies.iter().for_each(|tally| survey.merge(tally));
         self.printer =

@@ -87,9 +87,7 @@ impl Plan<'_> {
 
     fn site(&self, function: usize, constant: Constant) -> Option<Site> {
         let (section, function) = &self.functions[function];
-        let isa = self.printer.as_ref()?.isa.with_wave(function.wave);
-        let instruction =
-            isa.decode(function.code.get(constant.address.wrapping_sub(function.address) as usize..)?).ok()?;
+        let instruction = function.instruction_at(constant.address)?;
         Some((constant.address.wrapping_sub(self.file.addresses[*section]), instruction))
     }
 

@@ -49,8 +49,8 @@ impl Writer<'_, '_> {
         let mut printer = self.printer.take().expect("code is read only for a known processor");
         let (facts, part) = (&function.facts, (part.start - start) as usize..(part.end - start) as usize);
         let first = function.address + part.start as u64;
-        (printer.isa, printer.vgpr_msb) = (printer.isa.with_wave(function.wave), facts.bank_at(first));
-        let (banks, branches) = (from_address(&facts.banks, first), from_address(&facts.branches, first));
+        (printer.isa, printer.vgpr_msb) = (function.isa, facts.banks.at(first));
+        let (banks, branches) = (from_address(&facts.banks.changes, first), from_address(&facts.branches, first));
         let mut walk = Walk { function, start, printer, banks, branches };
         self.code_bytes += part.len() as u64;
 

@@ -1,4 +1,4 @@
-//! The wave size of functions that are no kernels.
+//! Which functions lead to which. That gives the wave size of those that are no kernels.
 
 use foldhash::HashMap;
 use gfxasm_codeobj::{Elf, ElfSymbol, Place, RelocationKind};
@@ -7,7 +7,7 @@ use gfxasm_target::Wave;
 
 use crate::Program;
 
-pub(crate) fn most_common(entries: &[Entry]) -> Option<Wave> {
+pub(crate) fn most_common_wave(entries: &[Entry]) -> Option<Wave> {
     let narrow = entries.iter().filter(|entry| entry.wave == Wave::Wave32).count();
     entries.first().map(|first| match (2 * narrow).cmp(&entries.len()) {
         std::cmp::Ordering::Less => Wave::Wave64,
@@ -59,8 +59,8 @@ impl Program<'_> {
     }
 
     /// Gives each function that a kernel reaches that kernel's wave size.
-    pub fn pass_waves_on(&mut self, elf: &Elf, symbols: &[ElfSymbol]) {
-        if self.functions.is_sorted_by(|first, second| first.wave == second.wave) {
+    pub(crate) fn pass_waves_on(&mut self, elf: &Elf, symbols: &[ElfSymbol]) {
+        if self.functions.is_sorted_by(|first, second| first.isa == second.isa) {
             return;
         }
         let callees = self.callees(elf, symbols);
@@ -69,7 +69,12 @@ impl Program<'_> {
         while let Some(caller) = waiting.pop() {
             for &callee in &callees[caller] {
                 if !std::mem::replace(&mut is_known[callee], true) {
-                    self.functions[callee].wave = self.functions[caller].wave;
+                    let (isa, function) = (self.functions[caller].isa, &mut self.functions[callee]);
+                    // Some instructions exist in only one wave size, so the facts are found again.
+                    if std::mem::replace(&mut function.isa, isa) != isa {
+                        function.wave = isa.wave();
+                        function.read(false, |_| {});
+                    }
                     waiting.push(callee);
                 }
             }

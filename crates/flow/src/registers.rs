@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::{Isa, RegisterFile, Registers, Value};
-
-use crate::{Access, REGISTER_COUNT, SCC};
+use gfxasm_isa::{Access, REGISTER_COUNT, RegisterFile, Registers};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct RegisterSet([u64; REGISTER_COUNT / 64]);
+pub struct RegisterSet([u64; REGISTER_COUNT / 64]);
 
 /// The words that hold a range, each with its bits.
 #[inline]
@@ -58,16 +56,16 @@ impl RegisterSet {
     pub fn without(&self, other: &RegisterSet) -> RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
     }
-}
 
-/// How a run of registers within one file is written.
-pub(crate) fn name_of(isa: &Isa, numbers: Range<usize>) -> String {
-    let files = [RegisterFile::Scalar, RegisterFile::Vector];
-    let file = files.into_iter().find(|&file| Access::numbers_of(file).contains(&numbers.start));
-    let file = file.unwrap_or(RegisterFile::Accumulator);
-    let first = (numbers.start - Access::numbers_of(file).start) as u16;
-    match (Registers { file, first, count: numbers.len() as u16 }) {
-        SCC => "scc".into(),
-        registers => isa.name_of(Value::Registers(registers)),
+    /// Its registers as runs, each within one file.
+    pub fn runs(&self) -> impl Iterator<Item = Registers> + '_ {
+        [RegisterFile::Scalar, RegisterFile::Vector, RegisterFile::Accumulator].into_iter().flat_map(move |file| {
+            let (base, mut numbers) = (Access::numbers_of(file).start, Access::numbers_of(file));
+            std::iter::from_fn(move || {
+                let first = numbers.find(|&number| self.meets(number..number + 1))?;
+                let more = numbers.by_ref().take_while(|&number| self.meets(number..number + 1)).count();
+                Some(Registers { file, first: (first - base) as u16, count: 1 + more as u16 })
+            })
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Loops, and how they nest.
 
-use super::{Exit, Function};
+use super::{Exit, Graph};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Loop {
@@ -30,7 +30,7 @@ fn outermost(merged_into: &mut [usize], mut block: usize) -> usize {
     block
 }
 
-impl Function {
+impl Graph {
     /// The successors as a reader sees them: a call to a subroutine comes back, so two calls make no loop.
     pub fn plain_successors(&self, index: usize) -> Vec<usize> {
         let block = &self.blocks[index];

@@ -1,17 +1,12 @@
-//! A decoded function and its control-flow graph.
-
-mod access;
-mod build;
-mod loops;
+//! A function with every instruction decoded, for the analyses that look at each.
 
 use std::ops::{Deref, Range};
 
-use gfxasm_isa::{Instruction, Isa};
+use gfxasm_isa::{Access, Instruction, Isa};
 use gfxasm_target::Setting;
 
-pub use access::{Access, REGISTER_COUNT, SCC};
-pub use build::TooLarge;
-pub use loops::{Loop, Loops};
+use crate::limits::INSTRUCTIONS;
+use crate::{Block, Function, Graph, TooLarge};
 
 /// An instruction in its place.
 #[derive(Clone, Debug)]
@@ -22,7 +17,6 @@ pub struct Node {
     pub block: u32,
     /// The operand of the `s_set_vgpr_msb` in force.
     pub bank: u8,
-    /// Whether an operand is `null`, an aperture or the like, which is not among its accesses.
     pub has_special: bool,
     accesses: Range<u32>,
 }
@@ -36,65 +30,55 @@ impl Deref for Node {
     }
 }
 
-/// How a block ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    /// It goes on to its successors, by a branch, short or long, or by falling through.
-    Onward,
-    /// It calls another function, or an address that is not known. Its successor is where that returns to.
-    Call,
-    /// It calls a subroutine in this function, which is its successor and returns to the next block.
-    Subroutine,
-    /// It returns from a subroutine. Its successors are the blocks after that subroutine's calls.
-    SubroutineReturn,
-    /// It goes to an address in registers that is not known: a return, or a jump through a table.
-    Indirect,
-    /// It jumps to a known address outside the function.
-    TailCall,
-    /// It ends the wave.
-    End,
-    /// It runs into bytes that are no instruction. The code after them has no edge from it.
-    Undecoded,
-    /// It runs past the end of the function.
-    OffTheEnd,
-}
-
+/// A function's graph together with its instructions.
 #[derive(Clone, Debug)]
-pub struct Block {
-    /// Indexes of nodes; never empty.
-    pub nodes: Range<usize>,
-    /// The block that it falls through to comes first.
-    pub successors: Vec<usize>,
-    /// Only those that are reached.
-    pub predecessors: Vec<usize>,
-    pub exit: Exit,
-    /// Where its last instruction branches to or calls, if that is known.
-    pub target: Option<u64>,
-    /// Whether a path leads to it from the entry, taking undecoded bytes to fall through.
-    pub is_reached: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Function {
+pub struct Decoded {
+    pub graph: Graph,
     /// In the function's wave size.
     pub isa: Isa,
-    pub addresses: Range<u64>,
     /// A kernel or shader starts with nothing in flight, and has no caller.
     pub is_kernel: bool,
-    /// As the file states it; `Any` for bare code.
+    /// `Any` unless the caller knows better.
     pub xnack: Setting,
     /// By address.
     pub nodes: Vec<Node>,
-    /// By address. The first is the entry.
-    pub blocks: Vec<Block>,
-    /// The blocks that are reached, in reverse postorder.
-    pub order: Vec<usize>,
-    /// The runs of bytes that are no instruction.
-    pub undecoded: Vec<Range<u64>>,
     accesses: Vec<Access>,
 }
 
-impl Function {
+impl Deref for Decoded {
+    type Target = Graph;
+
+    #[inline(always)]
+    fn deref(&self) -> &Graph {
+        &self.graph
+    }
+}
+
+impl Decoded {
+    pub fn of(function: &Function) -> Result<Decoded, TooLarge> {
+        let (graph, isa) = (Graph::of(function)?, function.isa);
+        if graph.node_count() > INSTRUCTIONS {
+            return Err(TooLarge);
+        }
+        let (mut nodes, mut accesses) = (Vec::with_capacity(graph.node_count()), Vec::new());
+        accesses.reserve(4 * graph.node_count());
+        for (index, block) in graph.blocks.iter().enumerate() {
+            for (address, instruction) in function.instructions_in(block.addresses.clone()) {
+                let (bank, first) = (function.facts.banks.at(address), accesses.len() as u32);
+                instruction.accesses(bank).for_each(|access| accesses.push(access));
+                let has_special = instruction.operands().any(|it| matches!(it.value, gfxasm_isa::Value::Special(_)));
+                let accesses = first..accesses.len() as u32;
+                nodes.push(Node { address, instruction, block: index as u32, bank, accesses, has_special });
+            }
+        }
+        Ok(Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, accesses })
+    }
+
+    /// For bare code that lies at `address`.
+    pub fn of_code(isa: Isa, address: u64, code: &[u8], is_kernel: bool) -> Result<Decoded, TooLarge> {
+        Ok(Decoded { is_kernel, ..Decoded::of(&Function::of_code(isa, address, code))? })
+    }
+
     /// The registers that a node reads and writes: its operands in their order, and then the implicit ones.
     #[inline]
     pub fn accesses(&self, node: usize) -> &[Access] {
@@ -117,6 +101,11 @@ impl Function {
     /// The index of the node that starts at an address.
     pub fn node_at(&self, address: u64) -> Option<usize> {
         self.nodes.binary_search_by_key(&address, |node| node.address).ok()
+    }
+
+    /// Whether the node returns to a caller as the calling convention has it.
+    pub fn returns_at(&self, node: usize) -> bool {
+        !self.is_kernel && self.block_of(node).is_return() && node + 1 == self.block_of(node).nodes.end
     }
 
     /// The nodes that can run right before this one.

@@ -1,0 +1,83 @@
+//! The VGPR banks of gfx1250. `s_set_vgpr_msb` chooses them for all that runs after it, so they follow the paths.
+
+use gfxasm_isa::Isa;
+
+use crate::{Analysis, Function, Graph, Lattice, Point};
+
+/// The operand of the `s_set_vgpr_msb` in force at each address. Where paths disagree, the first to get there counts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Banks {
+    /// The addresses from which another operand is in force, in order. It is 0 before the first.
+    pub changes: Vec<(u64, u8)>,
+}
+
+/// None until a path arrives. A block to which none leads starts with 0.
+impl Lattice for Option<u8> {
+    fn join(&mut self, other: &Option<u8>) -> bool {
+        let is_first = self.is_none();
+        *self = self.or(*other);
+        is_first
+    }
+}
+
+struct BankFlow<'a> {
+    graph: &'a Graph,
+    /// The end of each `s_set_vgpr_msb`, with its operand.
+    settings: &'a [(u64, u8)],
+}
+
+impl BankFlow<'_> {
+    fn settings_in(&self, block: usize) -> &[(u64, u8)] {
+        let addresses = &self.graph.blocks[block].addresses;
+        let up_to = |address| self.settings.partition_point(|&(end, _)| end <= address);
+        &self.settings[up_to(addresses.start)..up_to(addresses.end)]
+    }
+}
+
+impl Analysis for BankFlow<'_> {
+    type State = Option<u8>;
+
+    fn cross(&mut self, block: usize, bank: &mut Option<u8>) {
+        *bank = Some(self.settings_in(block).last().map_or(bank.unwrap_or(0), |&(_, last)| last));
+    }
+
+    fn leave(&mut self, graph: &Graph, from: Point, bank: &Option<u8>, mut send: impl FnMut(Point, &Option<u8>)) {
+        let successors = graph.blocks[from.block].successors.iter().copied();
+        successors.chain(graph.past_undecoded(from.block)).for_each(|block| send(Point { block, ..from }, bank));
+    }
+}
+
+impl Banks {
+    /// For bare code that lies at `address`. On a processor without banks the code is not read.
+    pub fn of_code(isa: Isa, address: u64, code: &[u8]) -> Banks {
+        if isa.processor().is_at_least(12, 5) {
+            Function::of_code(isa, address, code).facts.banks
+        } else {
+            Banks::default()
+        }
+    }
+
+    pub(crate) fn along(graph: &Graph, settings: &[(u64, u8)]) -> Banks {
+        let (mut flow, mut banks) = (BankFlow { graph, settings }, Banks::default());
+        let seeds = (0..graph.blocks.len()).map(|block| (block, graph.entries.contains(&block).then_some(0)));
+        for arrival in graph.solve(&mut flow, seeds).arrivals.iter().flatten() {
+            let block = arrival.point.block;
+            banks.change(graph.blocks[block].addresses.start, arrival.state.unwrap_or(0));
+            flow.settings_in(block).iter().for_each(|&(address, bank)| banks.change(address, bank));
+        }
+        banks
+    }
+
+    /// Addresses come in order. Of two changes at one address the later counts.
+    pub fn change(&mut self, address: u64, bank: u8) {
+        self.changes.pop_if(|last| last.0 == address);
+        if self.changes.last().map_or(0, |last| last.1) != bank {
+            self.changes.push((address, bank));
+        }
+    }
+
+    /// For the instruction at `address`.
+    pub fn at(&self, address: u64) -> u8 {
+        self.changes[..self.changes.partition_point(|change| change.0 <= address)].last().map_or(0, |change| change.1)
+    }
+}

@@ -1,0 +1,175 @@
+//! A function, and what one pass over its instructions finds.
+
+use std::ops::Range;
+
+use gfxasm_isa::{Flow, Instruction, Isa, Trait};
+use gfxasm_target::Wave;
+
+use crate::addresses::{Reference, Tracker};
+use crate::{Banks, Graph, Starts, Unlinked};
+
+/// A function, or code that no symbol covers. One without a size runs to the next, less its padding.
+#[derive(Clone, Debug)]
+pub struct Function<'a> {
+    /// Empty if no symbol starts it.
+    pub name: &'a [u8],
+    pub section: u32,
+    pub address: u64,
+    pub code: &'a [u8],
+    /// Its index among the file's kernels and shaders, if it is one.
+    pub entry: Option<usize>,
+    /// For a kernel with preloaded arguments, where it starts if the firmware has loaded them.
+    pub preload_entry: Option<u64>,
+    /// In the wave size of its descriptor or metadata, or else that of its callers.
+    pub isa: Isa,
+    pub wave: Wave,
+    /// In order. What the bytes there say means nothing.
+    pub unlinked: Vec<Unlinked>,
+    pub facts: Facts,
+}
+
+/// All lists are in the order of their addresses.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
+    /// The address of each branch or call that names a label, and that of the label.
+    pub branches: Vec<(u64, u64)>,
+    /// In the order of their last instructions.
+    pub references: Vec<Reference>,
+    /// Whether the program counter is used in some way that is not among the references.
+    pub computes_addresses: bool,
+    pub banks: Banks,
+    pub starts: Starts,
+    /// Whether the last instruction before the padding goes on to the next.
+    pub falls_through: bool,
+    /// The runs of bytes that are no instruction.
+    pub(crate) undecoded: Vec<Range<u64>>,
+    /// The address after each instruction that ends a block and is not among `branches`.
+    pub(crate) block_ends: Vec<u64>,
+}
+
+/// Each instruction of `code` with its offset, or the bytes that are none.
+pub fn instructions<'a>(isa: &'a Isa, code: &'a [u8]) -> impl Iterator<Item = (usize, Result<Instruction, &'a [u8]>)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let (offset, rest) = (at, code.get(at..).filter(|rest| !rest.is_empty())?);
+        let decoded = isa.decode(rest).map_err(|unknown| &rest[..unknown.len.clamp(1, rest.len())]);
+        at += decoded.as_ref().map_or_else(|bytes| bytes.len(), Instruction::size);
+        Some((offset, decoded))
+    })
+}
+
+/// The bytes at the end of `code` that look like what compilers and linkers fill gaps with.
+fn padding_size(isa: &Isa, code: &[u8]) -> usize {
+    let fills =
+        |found: Instruction| found.has(Trait::CodeEnd) || (found.has(Trait::Nop) && found.immediate() == Some(0));
+    let mut last = None;
+    let is_filler =
+        |&&word: &&[u8; 4]| last.replace(word) == Some(word) || word == [0; 4] || isa.decode(&word).is_ok_and(fills);
+    let (words, rest) = code.as_chunks();
+    if rest.is_empty() { 4 * words.iter().rev().take_while(is_filler).count() } else { 0 }
+}
+
+impl<'a> Function<'a> {
+    /// Bare code that lies at `address`.
+    pub fn of_code(isa: Isa, address: u64, code: &'a [u8]) -> Function<'a> {
+        let mut function = Function::unread(isa.with_halves(true), address, code);
+        function.read(false, |_| {});
+        function
+    }
+
+    /// One without a name, and as yet without facts.
+    pub(crate) fn unread(isa: Isa, address: u64, code: &'a [u8]) -> Function<'a> {
+        Function {
+            name: &[],
+            section: 0,
+            address,
+            code: &code[..(address.saturating_add(code.len() as u64) - address) as usize],
+            entry: None,
+            preload_entry: None,
+            isa,
+            wave: isa.wave(),
+            unlinked: Vec::new(),
+            facts: Facts::default(),
+        }
+    }
+
+    pub fn addresses(&self) -> Range<u64> {
+        self.address..self.address + self.code.len() as u64
+    }
+
+    /// The instructions from one that starts at `addresses.start`, up to the first bytes that are none.
+    #[inline]
+    pub fn instructions_in(&self, mut addresses: Range<u64>) -> impl Iterator<Item = (u64, Instruction)> {
+        std::iter::from_fn(move || {
+            let address = addresses.clone().next()?;
+            let instruction = self.isa.decode(self.code.get(address.checked_sub(self.address)? as usize..)?).ok()?;
+            addresses.start += instruction.size() as u64;
+            Some((address, instruction))
+        })
+    }
+
+    pub fn instruction_at(&self, address: u64) -> Option<Instruction> {
+        Some(self.instructions_in(address..u64::MAX).next()?.1)
+    }
+
+    /// Whether linking will change any of `size` bytes at an address.
+    pub fn is_unlinked(&self, address: u64, size: usize) -> bool {
+        let next = self.unlinked.get(self.unlinked.partition_point(|unlinked| unlinked.address < address));
+        next.is_some_and(|next| next.address - address < size as u64)
+    }
+
+    /// Finds the facts, and shows each instruction to `visit`. If `may_be_padded`, padding is cut off the code's end.
+    pub(crate) fn read(&mut self, may_be_padded: bool, mut visit: impl FnMut(&Instruction)) {
+        let (isa, code) = (self.isa, self.code);
+        let padding_start = code.len() - if may_be_padded { padding_size(&isa, code) } else { 0 };
+        let mut facts = Facts { starts: Starts::for_code(code.len()), ..Facts::default() };
+        let (mut size, mut tracker, mut bank_settings) = (0, Tracker::default(), Vec::new());
+        while size < padding_start {
+            let at = self.address + size as u64;
+            facts.starts.add(size);
+            let instruction = match isa.decode(&code[size..]) {
+                Ok(instruction) => instruction,
+                Err(unknown) => {
+                    (size, facts.falls_through) = (code.len().min(size + unknown.len.max(4)), true);
+                    let start = facts.undecoded.pop_if(|run| run.end == at).map_or(at, |run| run.start);
+                    facts.undecoded.push(start..self.address + size as u64);
+                    tracker.stop();
+                    continue;
+                }
+            };
+            visit(&instruction);
+            size += instruction.size();
+            if !tracker.is_idle() {
+                tracker.step(&instruction, at);
+            }
+            let (flow, next) = (instruction.flow(), self.address + size as u64);
+            facts.falls_through =
+                matches!(flow, Flow::Next | Flow::ConditionalBranch | Flow::Call | Flow::IndirectCall);
+            match flow {
+                Flow::Next if instruction.has(Trait::GetPc) => tracker.start(&instruction, at),
+                Flow::Next if instruction.has(Trait::SetVgprMsb) => {
+                    bank_settings.push((next, instruction.immediate().unwrap_or(0) as u8));
+                }
+                Flow::Next => {}
+                _ => match instruction.branch_distance() {
+                    Some(distance) => facts.branches.push((at, at.wrapping_add_signed(distance))),
+                    None => facts.block_ends.push(next),
+                },
+            }
+            if flow == Flow::RelativeBranch {
+                tracker.jump_by(&instruction, at);
+            }
+        }
+        tracker.stop();
+        facts.starts.add(size.next_multiple_of(4));
+        self.code = &code[..size];
+        self.facts = Facts { references: tracker.references, computes_addresses: tracker.has_lost_track, ..facts };
+        if !bank_settings.is_empty() {
+            // A function too large for a graph is taken to run straight through.
+            self.facts.banks = match Graph::of(self) {
+                Ok(graph) => Banks::along(&graph, &bank_settings),
+                Err(_) => Banks { changes: bank_settings },
+            };
+        }
+    }
+}

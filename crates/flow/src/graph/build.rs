@@ -1,0 +1,186 @@
+//! Cuts a function into blocks and joins them.
+
+use std::collections::BTreeMap;
+
+use gfxasm_isa::{Flow, Value};
+
+use super::{Block, Exit, Graph, TooLarge};
+use crate::limits::{BLOCKS, SUBROUTINE_STEPS_PER_BLOCK};
+use crate::{Function, Starts};
+
+impl Graph {
+    pub fn of(function: &Function) -> Result<Graph, TooLarge> {
+        let facts = &function.facts;
+        let long = facts.references.iter().filter(|it| !function.is_unlinked(it.low.address, 8) || !it.low.is_literal);
+        let mut targets = facts.branches.clone();
+        targets.extend(long.filter_map(|reference| Some((reference.jump?, reference.target))));
+        targets.sort_unstable();
+        let mut graph = Graph {
+            addresses: function.addresses(),
+            blocks: Vec::new(),
+            entries: Vec::new(),
+            roots: Vec::new(),
+            order: Vec::new(),
+            undecoded: facts.undecoded.clone(),
+        };
+        graph.cut(function, &targets)?;
+        graph.entries.extend(graph.blocks.first().map(|_| 0));
+        graph.entries.extend(function.preload_entry.and_then(|address| graph.block_at(address)));
+        graph.join();
+        graph.join_returns();
+        graph.walk();
+        Ok(graph)
+    }
+
+    /// The offsets at which a block may end. `targets` holds the address of each jump and where it goes, in order.
+    fn cuts(&self, function: &Function, targets: &[(u64, u64)]) -> Starts {
+        let (facts, mut cuts) = (&function.facts, Starts::for_code(function.code.len()));
+        let mut cut = |address: u64| {
+            if self.addresses.contains(&address) && (address - function.address).is_multiple_of(4) {
+                cuts.add((address - function.address) as usize);
+            }
+        };
+        for &(address, target) in targets {
+            let next = facts.starts.from((address - function.address) as usize + 4).next();
+            next.inspect(|&next| cut(function.address.saturating_add(next as u64)));
+            if !function.is_unlinked(address, 4) {
+                cut(target);
+            }
+        }
+        let gaps = facts.undecoded.iter().flat_map(|run| [run.start, run.end]);
+        facts.block_ends.iter().copied().chain(gaps).chain(function.preload_entry).for_each(cut);
+        cuts
+    }
+
+    fn cut(&mut self, function: &Function, targets: &[(u64, u64)]) -> Result<(), TooLarge> {
+        let (cuts, size) = (self.cuts(function, targets), function.code.len());
+        let (mut start, mut count) = (function.address, 0);
+        for range in function.facts.starts.ranges(0..size) {
+            count += 1;
+            if range.end < size && !cuts.contains(range.end) {
+                continue;
+            }
+            let (last_address, end) = (function.address + range.start as u64, function.address + range.end as u64);
+            let (addresses, count) = (std::mem::replace(&mut start, end)..end, std::mem::take(&mut count));
+            let is_undecoded = |address| self.undecoded_at(address).is_some();
+            let Some(last) = function.instruction_at(last_address).filter(|_| !is_undecoded(last_address)) else {
+                continue;
+            };
+            if self.blocks.len() == BLOCKS {
+                return Err(TooLarge);
+            }
+            let found = targets.binary_search_by_key(&last_address, |&(at, _)| at).ok();
+            let target = found.map(|found| targets[found].1).filter(|_| !function.is_unlinked(last_address, 4));
+            let is_inside = target.is_some_and(|target| self.addresses.contains(&target));
+            let exit = match last.flow() {
+                Flow::End => Exit::End,
+                Flow::Branch | Flow::IndirectBranch | Flow::RelativeBranch => match target {
+                    _ if is_inside => Exit::Onward,
+                    Some(_) => Exit::TailCall,
+                    None => Exit::Indirect,
+                },
+                Flow::Call | Flow::IndirectCall if is_inside && target != Some(function.address) => Exit::Subroutine,
+                Flow::Call | Flow::IndirectCall => Exit::Call,
+                _ if end == self.addresses.end => Exit::OffTheEnd,
+                _ if is_undecoded(end) => Exit::Undecoded,
+                _ => Exit::Onward,
+            };
+            let is_linking = matches!(exit, Exit::Subroutine | Exit::Indirect);
+            let link = match is_linking.then(|| last.operands().next()).flatten().map(|operand| operand.value) {
+                Some(Value::Registers(registers)) => Some(registers.first),
+                _ => None,
+            };
+            let falls_through = exit == Exit::Call
+                || (exit == Exit::Onward && matches!(last.flow(), Flow::Next | Flow::ConditionalBranch));
+            let has_next = falls_through && end != self.addresses.end && !is_undecoded(end);
+            let (index, first) = (self.blocks.len(), self.node_count());
+            self.blocks.push(Block {
+                addresses,
+                nodes: first..first + count,
+                successors: Vec::from_iter(has_next.then_some(index + 1)),
+                predecessors: Vec::new(),
+                exit,
+                target,
+                is_reached: false,
+                rank: BLOCKS + index,
+                link,
+            });
+        }
+        Ok(())
+    }
+
+    /// Adds the edges of branches and of calls to subroutines.
+    fn join(&mut self) {
+        for index in 0..self.blocks.len() {
+            let block = &self.blocks[index];
+            let target = block.target.filter(|_| block.exit != Exit::Call).and_then(|target| self.block_at(target));
+            let target = target.filter(|target| !block.successors.contains(target));
+            self.blocks[index].successors.extend(target);
+        }
+    }
+
+    /// Finds the indirect jumps by which each subroutine returns, and joins them to the blocks after its calls.
+    fn join_returns(&mut self) {
+        let mut calls = BTreeMap::<_, Vec<usize>>::new();
+        for (index, block) in self.blocks.iter().enumerate().filter(|(_, block)| block.exit == Exit::Subroutine) {
+            if let Some(&entry) = block.successors.first() {
+                calls.entry((entry, self.blocks[index].link)).or_default().extend(self.block_after(index));
+            }
+        }
+        let mut steps = SUBROUTINE_STEPS_PER_BLOCK * self.blocks.len();
+        let mut seen_in = vec![usize::MAX; if calls.is_empty() { 0 } else { self.blocks.len() }];
+        for (search, ((entry, link), sites)) in calls.into_iter().enumerate() {
+            let (mut stack, mut returns) = (vec![entry], Vec::new());
+            while let Some(index) = stack.pop().filter(|_| steps > 0) {
+                steps -= 1;
+                if std::mem::replace(&mut seen_in[index], search) == search {
+                    continue;
+                }
+                match self.blocks[index].exit {
+                    Exit::Indirect | Exit::SubroutineReturn => returns.push(index),
+                    Exit::Subroutine => stack.extend(self.block_after(index)),
+                    _ => stack.extend(&self.blocks[index].successors),
+                }
+            }
+            // Where none returns through the call's own registers, the address was copied to others.
+            if returns.iter().any(|&index| self.blocks[index].link == link) {
+                returns.retain(|&index| self.blocks[index].link == link);
+            }
+            for index in returns {
+                let Some(left) = steps.checked_sub(sites.len()) else { return };
+                steps = left;
+                self.blocks[index].exit = Exit::SubroutineReturn;
+                self.blocks[index].successors.extend(&sites);
+            }
+        }
+    }
+
+    /// Finds the blocks that are reached, their order and their predecessors.
+    fn walk(&mut self) {
+        let mut roots: Vec<usize> = self.entries.iter().rev().copied().collect();
+        while let Some(root) = roots.pop() {
+            self.roots.push(root);
+            if std::mem::replace(&mut self.blocks[root].is_reached, true) {
+                continue;
+            }
+            let (mut stack, first) = (vec![(root, 0)], self.order.len());
+            while let Some((index, taken)) = stack.pop() {
+                // The branch is taken first, so that the order stays close to that of the addresses.
+                let Some(&next) = self.blocks[index].successors.iter().rev().nth(taken) else {
+                    self.order.push(index);
+                    if !self.undecoded.is_empty() {
+                        roots.extend(self.past_undecoded(index));
+                    }
+                    continue;
+                };
+                stack.push((index, taken + 1));
+                self.blocks[next].predecessors.push(index);
+                if !std::mem::replace(&mut self.blocks[next].is_reached, true) {
+                    stack.push((next, 0));
+                }
+            }
+            self.order[first..].reverse();
+        }
+        self.order.iter().enumerate().for_each(|(rank, &block)| self.blocks[block].rank = rank);
+    }
+}
