@@ -1,13 +1,18 @@
 //! How a command ends early, and its messages on standard error.
 
+use std::error::Error as _;
 use std::fmt::Display;
 use std::io::{self, Write};
+
+use gfxasm::{Diagnostic, ErrorKind};
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
 #[derive(Debug)]
 pub enum Failure {
-    /// The input is wrong, or a file cannot be read or written. Exit status 1.
+    /// A job has refused its input. Exit status 1.
+    Job(gfxasm::Error),
+    /// A file cannot be read or written. Exit status 1.
     Input(String),
     /// The call is wrong. Exit status 2.
     Usage(String),
@@ -28,14 +33,24 @@ impl Failure {
         Failure::Usage(message.to_string())
     }
 
+    /// Prints the answer to `--help` or the like, which ends the command.
+    pub fn done_after(text: impl AsRef<[u8]>) -> Failure {
+        crate::Output::print(text).err().unwrap_or(Failure::Done)
+    }
+
     /// Prints the message, if there is one, and gives the exit status.
     pub fn conclude(self) -> u8 {
-        if let Failure::Input(message) | Failure::Usage(message) = &self {
-            error(message);
+        match &self {
+            Failure::Job(refusal) => {
+                diagnostics(refusal.diagnostics());
+                refusal.messages().iter().for_each(error);
+            }
+            Failure::Input(message) | Failure::Usage(message) => error(message),
+            _ => {}
         }
         match self {
             Failure::Done => 0,
-            Failure::Input(_) | Failure::Reported => 1,
+            Failure::Job(_) | Failure::Input(_) | Failure::Reported => 1,
             Failure::Usage(_) | Failure::ReportedUsage => 2,
         }
     }
@@ -48,18 +63,32 @@ impl From<io::Error> for Failure {
     }
 }
 
-pub trait Context<T> {
-    /// Makes any error a fault of the input, written `name: error`.
-    fn in_file(self, name: impl Display) -> Outcome<T>;
-}
-
-impl<T, E: Display> Context<T> for Result<T, E> {
-    fn in_file(self, name: impl Display) -> Outcome<T> {
-        self.map_err(|error| Failure::Input(format!("{name}: {error}")))
+impl From<gfxasm::Error> for Failure {
+    fn from(error: gfxasm::Error) -> Failure {
+        match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
+            Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Failure::Done,
+            _ if error.kind() == ErrorKind::Argument => Failure::usage(error),
+            _ => Failure::Job(error),
+        }
     }
 }
 
-pub fn error(message: impl Display) {
+/// Runs `step` on each of several inputs. One that fails has its errors printed, and does not stop the others. The
+/// result says whether all went well.
+pub fn go_on_after_errors<T>(inputs: impl IntoIterator<Item = T>, mut step: impl FnMut(T) -> Outcome) -> Outcome<bool> {
+    let mut is_all_well = true;
+    for input in inputs {
+        match step(input) {
+            Err(failure @ (Failure::Job(_) | Failure::Input(_) | Failure::Reported)) => {
+                is_all_well &= failure.conclude() == 0
+            }
+            other => other?,
+        }
+    }
+    Ok(is_all_well)
+}
+
+fn error(message: impl Display) {
     to_stderr(format!("gfxasm: error: {}\n", without_escapes(&message.to_string())));
 }
 
@@ -71,8 +100,16 @@ pub fn note(message: impl Display) {
     to_stderr(format!("gfxasm: note: {}\n", without_escapes(&message.to_string())));
 }
 
+pub fn diagnostics(diagnostics: &[Diagnostic]) {
+    for batch in diagnostics.chunks(256) {
+        let coloured = crate::output::wants_colour(&io::stderr());
+        to_stderr(batch.iter().map(|diagnostic| diagnostic.render(coloured)).collect::<String>());
+    }
+}
+
 /// Writes ready-made text. Unlike `eprint!`, it does not panic when standard error is closed.
 pub fn to_stderr(text: impl AsRef<[u8]>) {
+    crate::progress::hide();
     let _ = io::stderr().write_all(text.as_ref());
 }
 

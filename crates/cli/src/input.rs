@@ -1,47 +1,52 @@
-//! An input named on the command line.
+//! Opens the inputs that a command line names, and prints what jobs have to say about them.
 
-use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::path::Path;
 use std::sync::Mutex;
 
-use gfxasm_container::{FileBytes, FileId};
+use gfxasm::{Assembler, Event, Input, Loader};
 
-use crate::{Context, Outcome, heap};
+use crate::output::fit_for;
+use crate::{failure, heap, progress};
 
-static OPENED: Mutex<BTreeSet<FileId>> = Mutex::new(BTreeSet::new());
+/// The device and inode of each file that was opened.
+static OPENED: Mutex<Vec<(u64, u64)>> = Mutex::new(Vec::new());
 
-pub struct Input {
-    name: String,
-    bytes: FileBytes,
+/// A loader whose events go to standard error.
+pub fn loader(assembler: Assembler) -> Loader {
+    let mut loader = Loader::from(assembler);
+    loader.on_event(show);
+    loader
 }
 
-impl Input {
-    /// Opens a file, a `file://` URI, or standard input for `-`.
-    pub fn open(path: impl AsRef<Path>) -> Outcome<Input> {
-        let path = path.as_ref();
-        let (name, bytes) = if path == "-" {
-            ("<stdin>".to_owned(), FileBytes::from_stdin())
-        } else {
-            (path.display().to_string(), FileBytes::open(path))
-        };
-        let bytes = bytes.in_file(&name)?;
-        let _ = OPENED.lock().map(|mut opened| opened.extend(bytes.id()));
-        heap::prepare_for(bytes.len());
-        Ok(Input { bytes, name })
+pub fn show(event: Event) {
+    match event {
+        Event::Warning(message) => failure::warning(message),
+        Event::Note(message) => failure::note(message),
+        Event::Diagnostics(diagnostics) => failure::diagnostics(diagnostics),
+        Event::Printed(text) => failure::to_stderr(fit_for(&std::io::stderr(), text)),
+        Event::Progress { entries, bytes, .. } => progress::show(entries, bytes),
+        _ => {}
     }
+}
 
-    /// Whether the command has read this file, under any name.
-    pub fn has_opened(file: &Metadata) -> bool {
-        FileId::of(file).is_some_and(|id| OPENED.lock().is_ok_and(|opened| opened.contains(&id)))
-    }
+/// Opens a file, a `file://` URI, or standard input for `-`.
+pub fn open(loader: &Loader, path: impl AsRef<Path>) -> gfxasm::Result<Input> {
+    let input = if path.as_ref() == "-" { loader.stdin() } else { loader.open(path) }?;
+    let _ = OPENED.lock().map(|mut opened| opened.extend(input.metadata().and_then(identity)));
+    heap::prepare_for(input.bytes().len());
+    Ok(input)
+}
 
-    /// What messages call this input.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
+/// Whether the command has read this file, under any name.
+pub fn was_opened(file: &Metadata) -> bool {
+    identity(file).is_some_and(|identity| OPENED.lock().is_ok_and(|opened| opened.contains(&identity)))
+}
 
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
+/// What all names of one file have in common, where the system tells.
+fn identity(_file: &Metadata) -> Option<(u64, u64)> {
+    #[cfg(unix)]
+    return Some((std::os::unix::fs::MetadataExt::dev(_file), std::os::unix::fs::MetadataExt::ino(_file)));
+    #[cfg(not(unix))]
+    None
 }

@@ -1,26 +1,28 @@
 //! The `gfxasm` command. This crate is internal: programs should use the `gfxasm` crate.
+//!
+//! It parses arguments, prints, and writes files. Every job is a function of `gfxasm`, the only crate of ours that it
+//! depends on, and only the stand-ins for LLVM's tools use `gfxasm::unstable`.
 
 mod commands;
-pub mod failure;
-pub mod flags;
+mod failure;
+mod flags;
 mod heap;
-pub mod input;
-pub mod limits;
-pub mod llvm_flags;
-pub mod objects;
-pub mod output;
+mod input;
+mod limits;
+mod output;
 mod progress;
 mod signals;
+mod stand_ins;
 
 use std::ffi::OsString;
 
-pub use failure::{Context, Failure, Outcome};
-pub use input::Input;
-pub use objects::Objects;
-pub use output::Output;
+use failure::{Failure, Outcome};
+use output::Output;
 
 /// Runs a command line, the program's name first, and gives the exit status. It takes over the process's signals.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     signals::install();
-    commands::dispatch(words.into_iter().collect()).map_or_else(Failure::conclude, |()| 0)
+    let status = commands::dispatch(words.into_iter().collect()).map_or_else(Failure::conclude, |()| 0);
+    progress::hide();
+    status
 }

@@ -3,13 +3,14 @@
 mod colour;
 mod draft;
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
 use self::colour::Painter;
 use self::draft::{Draft, Predecessor};
-use crate::{Context, Input, Outcome};
+use crate::{Outcome, input, progress};
 
 /// Pieces of this size or more go to the system without a copy.
 const BUFFER: usize = 16 << 10;
@@ -25,33 +26,33 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn stdout() -> Outcome<Output> {
+    pub fn stdout() -> io::Result<Output> {
         // `Stdout` looks for line ends in all that passes through it.
         #[cfg(unix)]
         let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
         #[cfg(windows)]
         let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
-        Ok(Output::new("<stdout>".to_owned(), handle.in_file("<stdout>")?.into(), None))
+        Ok(Output::new("<stdout>".to_owned(), handle.map_err(|error| named("<stdout>", error))?.into(), None))
     }
 
     /// Starts a file, or standard output for `-`.
-    pub fn create(path: impl AsRef<Path>) -> Outcome<Output> {
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Output> {
         let path = path.as_ref();
         if path == "-" {
             return Output::stdout();
         }
         let name = path.display().to_string();
-        let (file, draft) = open(path).in_file(format_args!("cannot write {name}"))?;
+        let (file, draft) = open(path).map_err(|error| named(&name, error))?;
         Ok(Output::new(name, file, draft))
     }
 
     /// Starts the file of an optional `-o`, or else standard output.
-    pub fn create_or_stdout(path: Option<&Path>) -> Outcome<Output> {
+    pub fn create_or_stdout(path: Option<&Path>) -> io::Result<Output> {
         path.map_or_else(Output::stdout, Output::create)
     }
 
     /// Writes a whole file.
-    pub fn save(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Outcome {
+    pub fn save(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Result<()> {
         let mut output = Output::create(path)?;
         output.write_all(bytes.as_ref())?;
         output.finish()
@@ -59,19 +60,20 @@ impl Output {
 
     /// Writes to standard output. Unlike `print!`, it does not panic when the pipe is closed.
     pub fn print(text: impl AsRef<[u8]>) -> Outcome {
-        Output::save("-", text)
+        Ok(Output::save("-", text)?)
     }
 
     /// The same for text beside the command's files, which are still to be written if the text's reader has gone.
-    pub fn print_aside(text: impl AsRef<[u8]>) -> Outcome {
+    pub fn print_aside(text: impl AsRef<[u8]>) -> io::Result<()> {
         Output::stdout()?.write_aside(text)
     }
 
     /// Writes such text at once.
-    pub fn write_aside(&mut self, text: impl AsRef<[u8]>) -> Outcome {
+    pub fn write_aside(&mut self, text: impl AsRef<[u8]>) -> io::Result<()> {
+        progress::hide();
         // Past the buffer, where text that was refused would be tried again.
         match self.writer.flush().and_then(|()| self.writer.get_mut().write_all(text.as_ref())) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(self.named(error).into()),
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(named(&self.name, error)),
             _ => Ok(()),
         }
     }
@@ -97,34 +99,53 @@ impl Output {
         }
     }
 
-    pub fn finish(mut self) -> Outcome {
+    /// Runs a job that writes here, and finishes. The output of one that fails only for a part of its input is kept.
+    pub fn fill<T>(mut self, job: impl FnOnce(&mut Output) -> gfxasm::Result<T>) -> Outcome<T> {
+        let result = job(&mut self);
+        if result.as_ref().err().is_none_or(gfxasm::Error::is_partial) {
+            self.finish()?;
+        }
+        Ok(result?)
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
         if let Some(mut painter) = self.painter.take() {
             self.write_all(&painter.finish())?;
         }
         self.flush()?;
         if let Some(draft) = self.draft.take() {
-            draft.publish(self.writer.get_ref()).map_err(|error| self.named(error))?;
+            draft.publish(self.writer.get_ref()).map_err(|error| named(&self.name, error))?;
         }
         Ok(())
-    }
-
-    fn named(&self, error: io::Error) -> io::Error {
-        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
     }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        progress::hide();
         let written = match &mut self.painter {
             Some(painter) => self.writer.write_all(&painter.paint(bytes)).map(|()| bytes.len()),
             None => self.writer.write(bytes),
         };
-        written.map_err(|error| self.named(error))
+        written.map_err(|error| named(&self.name, error))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush().map_err(|error| self.named(error))
+        self.writer.flush().map_err(|error| named(&self.name, error))
     }
+}
+
+fn named(name: &str, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot write {name}: {error}"))
+}
+
+/// Text from an input, without what the stream would obey if it is a terminal.
+pub fn fit_for<'a>(stream: &impl IsTerminal, text: &'a [u8]) -> Cow<'a, [u8]> {
+    if stream.is_terminal() { without_controls(text).into_bytes().into() } else { text.into() }
+}
+
+pub fn without_controls(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).replace(|it: char| it.is_control() && it != '\t' && it != '\n', "\u{fffd}")
 }
 
 /// Whether colour is welcome on a stream such as standard error.
@@ -156,7 +177,7 @@ fn open(path: &Path) -> io::Result<(File, Option<Draft>)> {
             _ => {
                 let predecessor = match &existing {
                     None => Predecessor::None,
-                    Some(old) if Input::has_opened(old) => Predecessor::Input,
+                    Some(old) if input::was_opened(old) => Predecessor::Input,
                     Some(_) => Predecessor::Output,
                 };
                 let (file, draft) = Draft::start(path, predecessor)?;
@@ -175,4 +196,12 @@ fn open(path: &Path) -> io::Result<(File, Option<Draft>)> {
         }
     }
     Err(io::Error::other("too many levels of symbolic links"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_terminal_gets_lines_and_tabs_but_no_escapes() {
+        assert_eq!(super::without_controls(b"\ta\x1b[2J\xc2\x9b\n"), "\ta\u{fffd}[2J\u{fffd}\n");
+    }
 }

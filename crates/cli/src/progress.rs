@@ -1,6 +1,8 @@
-//! A progress bar on standard error, for work that takes long enough to need one.
+//! A progress bar on standard error, for work that takes long enough to need one. All that prints hides it first.
 
 use std::io::{self, IsTerminal};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::failure::to_stderr;
@@ -8,58 +10,37 @@ use crate::failure::to_stderr;
 const WIDTH: u64 = 30;
 const DELAY: Duration = Duration::from_millis(300);
 
-pub struct Progress {
+static IS_SHOWN: AtomicBool = AtomicBool::new(false);
+
+/// Each argument is how much is done, and how much there is.
+pub fn show(entries: (usize, usize), bytes: (u64, u64)) {
     /// When the bar first appears; None where no bar is wanted.
-    start: Option<Instant>,
-    is_shown: bool,
-    done: (usize, u64),
-    total: (usize, u64),
-}
-
-impl Progress {
-    pub fn new(count: usize, bytes: u64) -> Progress {
-        let wanted =
-            count > 1 && io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        let start = wanted.then(|| Instant::now() + DELAY);
-        Progress { start, is_shown: false, done: (0, 0), total: (count, bytes) }
-    }
-
-    /// Counts one more entry. `report` runs with the bar out of the way, so it may print.
-    pub fn advance<T>(&mut self, bytes: u64, report: impl FnOnce() -> T) -> T {
-        self.clear();
-        let result = report();
-        self.done = (self.done.0 + 1, self.done.1 + bytes);
-        if self.start.is_some_and(|due| Instant::now() >= due) {
-            to_stderr(self.line());
-            self.is_shown = true;
-        }
-        result
-    }
-
-    fn line(&self) -> String {
-        let filled = (self.done.1 * WIDTH / self.total.1.max(1)) as usize;
-        format!("[{:<width$}] {}/{}\r", "#".repeat(filled), self.done.0, self.total.0, width = WIDTH as usize)
-    }
-
-    fn clear(&mut self) {
-        if std::mem::take(&mut self.is_shown) {
-            to_stderr("\x1b[K");
-        }
+    static DUE: OnceLock<Option<Instant>> = OnceLock::new();
+    let due = || {
+        let is_wanted = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        is_wanted.then(|| Instant::now() + DELAY)
+    };
+    if entries.0 < entries.1 && DUE.get_or_init(due).is_some_and(|due| Instant::now() >= due) {
+        to_stderr(line(entries, bytes));
+        IS_SHOWN.store(true, Ordering::Relaxed);
     }
 }
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.clear();
+pub fn hide() {
+    if IS_SHOWN.swap(false, Ordering::Relaxed) {
+        to_stderr("\x1b[K");
     }
+}
+
+fn line(entries: (usize, usize), bytes: (u64, u64)) -> String {
+    let filled = (bytes.0 * WIDTH / bytes.1.max(1)) as usize;
+    format!("[{:<width$}] {}/{}\r", "#".repeat(filled), entries.0, entries.1, width = WIDTH as usize)
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn the_bar_fills_by_bytes() {
-        let mut progress = super::Progress::new(4, 300);
-        progress.advance(100, || ());
-        assert_eq!(progress.line(), "[##########                    ] 1/4\r");
+        assert_eq!(super::line((1, 4), (100, 300)), "[##########                    ] 1/4\r");
     }
 }

@@ -1,7 +1,5 @@
 //! Bounds on what a container may ask of us.
 
-/// The most bytes taken from a pipe or a device, which must be held in memory. A file of any size is mapped.
-pub const STREAM_BYTES: usize = 512 << 20;
 /// The most entries in one bundle, or strings in one offload binary.
 pub const BUNDLE_ENTRIES: u64 = 4096;
 /// The longest entry ID or archive member name.

@@ -1,9 +1,11 @@
-//! Source to code.
+//! Source to code: the options of the assembler, checked and put into its own terms.
 
 use std::path::PathBuf;
 
 use gfxasm_analysis::SourceError;
 use gfxasm_asm::{Options, Product};
+use gfxasm_syntax::Cursor;
+use gfxasm_syntax::expr::{NoSymbols, parse_constant};
 use gfxasm_target::{Abi, Os, Settings, Triple};
 
 use crate::{Diagnostic, Error, Finding, Result, Target, Wave};
@@ -24,10 +26,12 @@ use crate::{Diagnostic, Error, Finding, Result, Target, Wave};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Assembler {
-    options: Options,
-    target: Option<Target>,
+    /// All but `settings`, which are made from the other fields once all of them are known.
+    pub(crate) options: Options,
+    pub(crate) target: Option<Target>,
+    triple: Option<Triple>,
     wave: Option<Wave>,
-    features: String,
+    pub(crate) features: String,
     version: Option<u8>,
 }
 
@@ -54,6 +58,19 @@ pub struct Assembly {
     pub warnings: Vec<Diagnostic>,
     /// What `.print` directives wrote.
     pub printed: String,
+    /// The labels and instructions with their words, if [`Assembler::listing`] asked for them.
+    pub listing: Vec<u8>,
+}
+
+impl Assembly {
+    pub(crate) fn of(assembly: gfxasm_asm::Assembly) -> Result<Assembly> {
+        if assembly.failed {
+            return Err(Error::in_source(assembly));
+        }
+        let gfxasm_asm::Assembly { output, diagnostics, printed, listing, .. } = assembly;
+        let warnings = diagnostics.into_iter().map(Diagnostic::of).collect();
+        Ok(Assembly { bytes: output, warnings, printed: crate::into_text(printed), listing })
+    }
 }
 
 impl Default for Assembler {
@@ -66,13 +83,25 @@ impl Assembler {
     /// A loadable code object, the target that the source states, and no file access.
     pub fn new() -> Assembler {
         let options = Options { file_access: false, ..Options::new("<source>") };
-        Assembler { options, target: None, wave: None, features: String::new(), version: None }
+        Assembler { options, target: None, triple: None, wave: None, features: String::new(), version: None }
     }
 
     /// The target, for a source without `.amdgcn_target`. One that has it must agree.
     pub fn target(&mut self, target: Target) -> &mut Assembler {
         self.target = Some(target);
         self
+    }
+
+    /// The same from text, as `--mcpu` takes it. A triple in front of the target ID counts as [`Assembler::triple`].
+    pub fn parse_target(&mut self, text: &str) -> Result<&mut Assembler> {
+        self.triple = Triple::split_target(text).ok().map(|(triple, _)| triple).or(self.triple.take());
+        Ok(self.target(text.parse()?))
+    }
+
+    /// The triple, where the source does not state it. The default is `amdgcn-amd-amdhsa`.
+    pub fn triple(&mut self, triple: &str) -> Result<&mut Assembler> {
+        self.triple = Some(Triple::parse(triple).map_err(Error::argument)?);
+        Ok(self)
     }
 
     /// The wave size, where the source does not state it.
@@ -115,6 +144,16 @@ impl Assembler {
         self
     }
 
+    /// The same from text, as `-D` takes it: `NAME=EXPRESSION`, or `NAME` for 1.
+    pub fn parse_definition(&mut self, text: &str) -> Result<&mut Assembler> {
+        let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+        let mut cursor = Cursor::new(value.trim().as_bytes());
+        match parse_constant(&mut cursor, &mut NoSymbols) {
+            Ok(value) if cursor.at_end() && !name.is_empty() => Ok(self.define(name, value)),
+            _ => Err(Error::argument(format_args!("`{text}` is not a name, `=` and a number"))),
+        }
+    }
+
     /// Whether `.include` and `.incbin` may read files: any that the process can, not only those in the directories.
     /// It is off unless this call says otherwise, so a source from a stranger cannot copy files into its output.
     ///
@@ -145,6 +184,48 @@ impl Assembler {
         self
     }
 
+    /// The directory that debug information gives as the base of relative paths.
+    pub fn debug_directory(&mut self, directory: impl Into<String>) -> &mut Assembler {
+        self.options.debug.compilation_directory = directory.into();
+        self
+    }
+
+    /// Turns a branch that is out of range into a jump through two free SGPRs: this even one and the next.
+    pub fn relax_branches(&mut self, first_sgpr: u16) -> Result<&mut Assembler> {
+        if first_sgpr % 2 == 1 || first_sgpr > 104 {
+            return Err(Error::argument(
+                "a long branch needs two SGPRs that start at an even number, such as s[20:21]",
+            ));
+        }
+        self.options.relax_branches = Some(first_sgpr);
+        Ok(self)
+    }
+
+    /// Raises or lowers one of the limits on a source, as `--limit` takes it: `expansions=100M`. The error for exceeding
+    /// a limit names it.
+    pub fn limit(&mut self, setting: &str) -> Result<&mut Assembler> {
+        self.options.limits.apply(setting).map_err(Error::argument)?;
+        Ok(self)
+    }
+
+    /// Whether to read macros as LLVM 15 does: after `.altmacro`, parameters still need their backslash.
+    pub fn llvm15_macros(&mut self, wanted: bool) -> &mut Assembler {
+        self.options.llvm15_macros = wanted;
+        self
+    }
+
+    /// Whether a warning stops the assembly.
+    pub fn fatal_warnings(&mut self, wanted: bool) -> &mut Assembler {
+        self.options.warnings_are_errors = wanted;
+        self
+    }
+
+    /// Whether to make [`Assembly::listing`].
+    pub fn listing(&mut self, wanted: bool) -> &mut Assembler {
+        self.options.listing = wanted;
+        self
+    }
+
     /// Whether to put the listing in the section `.AMDGPU.disasm`.
     pub fn embed_listing(&mut self, wanted: bool) -> &mut Assembler {
         self.options.embed_listing = wanted;
@@ -153,41 +234,52 @@ impl Assembler {
 
     /// Assembles one source. The error has all of its errors and warnings.
     pub fn assemble(&self, source: impl AsRef<[u8]>) -> Result<Assembly> {
-        let assembly = gfxasm_asm::assemble(source.as_ref(), &self.options()?);
-        if assembly.failed {
-            return Err(refusal(assembly));
-        }
-        let warnings = assembly.diagnostics.into_iter().map(Diagnostic::of).collect();
-        Ok(Assembly { bytes: assembly.output, warnings, printed: crate::text(&assembly.printed) })
+        Assembly::of(gfxasm_asm::assemble(source.as_ref(), &self.options()?))
     }
 
     /// What `gfxasm check` finds in a source. It is an error if the source does not assemble.
     pub fn check(&self, source: impl AsRef<[u8]>) -> Result<Vec<Finding>> {
         match gfxasm_analysis::check_source(source.as_ref(), &self.options()?, &Default::default()) {
-            Ok((report, _)) => Ok(Finding::all_in(report)),
-            Err(SourceError::Assembly(assembly)) => Err(refusal(*assembly)),
+            Ok((report, _)) => Ok(Finding::all_in(&report)),
+            Err(SourceError::Assembly(assembly)) => Err(Error::in_source(*assembly)),
             Err(SourceError::Object(why)) => Err(Error::input(why)),
         }
     }
 
-    fn options(&self) -> Result<Options> {
-        let mut settings = Settings::new(Triple::of(Os::Hsa), self.target.map(|target| target.0));
+    /// The features with the wave size, as `-mattr` spells them.
+    pub(crate) fn attributes(&self) -> String {
+        let sign = |wave| if self.wave == Some(wave) { '+' } else { '-' };
+        match self.wave {
+            Some(_) => {
+                format!("{},{}wavefrontsize32,{}wavefrontsize64", self.features, sign(Wave::Wave32), sign(Wave::Wave64))
+            }
+            None => self.features.clone(),
+        }
+    }
+
+    /// `settings` with the features and the wave size that were given here.
+    pub(crate) fn with_features(&self, mut settings: Settings) -> Result<Settings> {
         if let Some(error) = settings.apply_attributes(&self.features).first() {
-            return Err(Error::argument(error));
+            return Err(Error::argument(format_args!("--mattr: {error}")));
         }
         if let Some(wave) = self.wave {
-            settings.set_wave(wave.on(self.target.map(|target| target.0.processor))?);
+            settings.set_wave(wave.on(settings.has_processor.then(|| settings.processor()))?);
         }
+        Ok(settings)
+    }
+
+    pub(crate) fn options(&self) -> Result<Options> {
+        let triple = self.triple.clone().unwrap_or(Triple::of(Os::Hsa));
+        let mut settings = self.with_features(Settings::new(triple, self.target.map(|target| target.0)))?;
         if let Some(version) = self.version {
+            let (first, last) = Abi::VERSIONS.into_inner();
             if !Abi::VERSIONS.contains(&version) {
-                return Err(Error::argument(format_args!("there is no code object version {version}")));
+                let known = format_args!("the code object versions are {first} to {last}");
+                return Err(Error::argument(format_args!("there is no code object version {version}: {known}")));
             }
             settings.code_object_version = version;
         }
-        Ok(Options { settings, states_version: self.version.is_some(), ..self.options.clone() })
+        let (states_triple, states_version) = (self.triple.is_some(), self.version.is_some());
+        Ok(Options { settings, states_triple, states_version, ..self.options.clone() })
     }
-}
-
-fn refusal(assembly: gfxasm_asm::Assembly) -> Error {
-    Error::in_source(assembly.diagnostics.into_iter().map(Diagnostic::of).collect())
 }

@@ -1,4 +1,4 @@
-//! Errors and warnings.
+//! Errors and warnings, as values that the command prints and other programs can take apart.
 
 use std::{fmt, io};
 
@@ -12,9 +12,10 @@ pub struct Error(Box<Details>);
 #[derive(Debug)]
 struct Details {
     kind: ErrorKind,
-    message: String,
+    messages: Vec<String>,
     diagnostics: Vec<Diagnostic>,
     cause: Option<io::Error>,
+    is_partial: bool,
 }
 
 /// What was at fault.
@@ -27,7 +28,7 @@ pub enum ErrorKind {
     Input,
     /// A target ID or an option.
     Argument,
-    /// Reading a file. [`std::error::Error::source`] gives the [`io::Error`].
+    /// Reading a file, or writing the output. [`std::error::Error::source`] gives the [`io::Error`].
     Io,
 }
 
@@ -39,6 +40,8 @@ pub enum Severity {
     Error,
     /// Something may be.
     Warning,
+    /// The code is right, and could be faster. Only [`CheckOptions::advice`](crate::CheckOptions::advice) asks for it.
+    Advice,
 }
 
 /// One message about source. It displays with the line, a caret and the macro calls that led there.
@@ -51,7 +54,7 @@ pub struct Diagnostic {
     pub message: String,
     /// None for a fault of the whole source.
     pub location: Option<Location>,
-    rendered: String,
+    whole: gfxasm_asm::Diagnostic,
 }
 
 /// A place in source.
@@ -67,29 +70,57 @@ pub struct Location {
 }
 
 impl Error {
-    fn new(kind: ErrorKind, message: impl fmt::Display) -> Error {
-        Error(Box::new(Details { kind, message: message.to_string(), diagnostics: Vec::new(), cause: None }))
+    fn new(kind: ErrorKind, messages: Vec<String>) -> Error {
+        Error(Box::new(Details { kind, messages, diagnostics: Vec::new(), cause: None, is_partial: false }))
     }
 
     pub(crate) fn input(message: impl fmt::Display) -> Error {
-        Error::new(ErrorKind::Input, message)
+        Error::several(vec![message.to_string()])
+    }
+
+    pub(crate) fn in_file(name: impl fmt::Display, why: impl fmt::Display) -> Error {
+        Error::input(format_args!("{name}: {why}"))
+    }
+
+    pub(crate) fn several(messages: Vec<String>) -> Error {
+        Error::new(ErrorKind::Input, messages)
+    }
+
+    /// The end of a job that went on after these faults, if it had any.
+    pub(crate) fn gathered(faults: Vec<Error>) -> Result<()> {
+        let joined = faults.into_iter().reduce(|mut all, next| {
+            all.0.messages.extend(next.0.messages);
+            all.0.diagnostics.extend(next.0.diagnostics);
+            all
+        });
+        joined.map_or(Ok(()), |error| Err(error.partial_if(true)))
+    }
+
+    pub(crate) fn partial_if(mut self, is_partial: bool) -> Error {
+        self.0.is_partial = is_partial;
+        self
     }
 
     pub(crate) fn argument(message: impl fmt::Display) -> Error {
-        Error::new(ErrorKind::Argument, message)
+        Error::new(ErrorKind::Argument, vec![message.to_string()])
     }
 
     pub(crate) fn io(path: impl fmt::Display, cause: io::Error) -> Error {
-        let mut error = Error::new(ErrorKind::Io, format_args!("{path}: {cause}"));
+        let mut error = Error::new(ErrorKind::Io, vec![format!("{path}: {cause}")]);
         error.0.cause = Some(cause);
         error
     }
 
-    pub(crate) fn in_source(diagnostics: Vec<Diagnostic>) -> Error {
-        let rendered: Vec<_> = diagnostics.iter().map(|diagnostic| diagnostic.rendered.as_str()).collect();
-        let mut error = Error::new(ErrorKind::Source, rendered.join("\n"));
-        error.0.diagnostics = diagnostics;
+    pub(crate) fn in_source(assembly: gfxasm_asm::Assembly) -> Error {
+        let mut error = Error::new(ErrorKind::Source, Vec::new());
+        error.0.diagnostics = assembly.diagnostics.into_iter().map(Diagnostic::of).collect();
         error
+    }
+
+    /// Adds a message if this is an error in source.
+    pub(crate) fn after_source(mut self, message: String) -> Error {
+        self.0.messages.extend((self.0.kind == ErrorKind::Source).then_some(message));
+        self
     }
 
     /// What was at fault.
@@ -102,6 +133,16 @@ impl Error {
         &self.0.diagnostics
     }
 
+    /// One message for each fault that is not among the [`Error::diagnostics`].
+    pub fn messages(&self) -> &[String] {
+        &self.0.messages
+    }
+
+    /// Whether the job went on after these faults, so that its output is whole for all the rest of the input.
+    pub fn is_partial(&self) -> bool {
+        self.0.is_partial
+    }
+
     /// Where the first error in a source is.
     pub fn location(&self) -> Option<&Location> {
         let errors = self.diagnostics().iter().filter(|diagnostic| diagnostic.severity == Severity::Error);
@@ -111,7 +152,17 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0.message)
+        let diagnostics = self.diagnostics().iter().map(Diagnostic::to_string);
+        formatter.write_str(&Vec::from_iter(diagnostics.chain(self.messages().iter().cloned())).join("\n"))
+    }
+}
+
+/// For an error of a job's writer.
+impl From<io::Error> for Error {
+    fn from(cause: io::Error) -> Error {
+        let mut error = Error::new(ErrorKind::Io, vec![cause.to_string()]);
+        error.0.cause = Some(cause);
+        error
     }
 }
 
@@ -125,29 +176,38 @@ impl Diagnostic {
     pub(crate) fn of(diagnostic: gfxasm_asm::Diagnostic) -> Diagnostic {
         let is_error = diagnostic.severity == gfxasm_asm::Severity::Error;
         Diagnostic {
-            rendered: diagnostic.to_string(),
             severity: if is_error { Severity::Error } else { Severity::Warning },
-            message: diagnostic.message,
-            location: diagnostic.place.map(Location::of),
+            message: diagnostic.message.clone(),
+            location: diagnostic.place.as_ref().map(Location::of),
+            whole: diagnostic,
         }
+    }
+
+    /// What it displays as, with a line end, and if `coloured` with the escapes that colour it on a terminal.
+    pub fn render(&self, coloured: bool) -> String {
+        self.whole.render(coloured)
     }
 }
 
 impl Location {
-    pub(crate) fn of(place: gfxasm_asm::Place) -> Location {
-        Location { file: place.file, line: place.line, column: place.column }
+    pub(crate) fn of(place: &gfxasm_asm::Place) -> Location {
+        Location { file: place.file.clone(), line: place.line, column: place.column }
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.rendered)
+        self.whole.fmt(formatter)
     }
 }
 
-/// `error` or `warning`.
+/// `error`, `warning` or `advice`.
 impl fmt::Display for Severity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(if *self == Severity::Error { "error" } else { "warning" })
+        formatter.write_str(match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Advice => "advice",
+        })
     }
 }

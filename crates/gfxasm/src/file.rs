@@ -4,9 +4,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gfxasm_container::{Container, FileBytes, Kind, Loader, Object, Selection};
+use gfxasm_container::{Container, Content, EntryLoader, LoadedEntry};
 use gfxasm_demangle::KernelPattern;
 
+use crate::input::bytes::FileBytes;
+use crate::input::selection::Selection;
 use crate::object::SharedBytes;
 use crate::{CodeObject, Error, Result, Target};
 
@@ -23,7 +25,7 @@ use crate::{CodeObject, Error, Result, Target};
 /// ```
 #[derive(Clone)]
 pub struct File {
-    bytes: Arc<FileBytes>,
+    pub(crate) bytes: Arc<FileBytes>,
     container: Arc<Container>,
 }
 
@@ -48,7 +50,7 @@ pub struct Objects {
     /// The first entry that has not been looked at.
     next: usize,
     /// The lock is never taken: it only makes the value `Sync`.
-    loader: Mutex<Loader<'static, SharedBytes>>,
+    loader: Mutex<EntryLoader<'static, SharedBytes>>,
 }
 
 impl File {
@@ -81,7 +83,7 @@ impl File {
 
     /// Every code object.
     pub fn objects(&self) -> Objects {
-        let loader = Mutex::new(Loader::new(SharedBytes::part(self.bytes.clone(), 0..self.bytes.len())));
+        let loader = Mutex::new(EntryLoader::new(SharedBytes::part(self.bytes.clone(), 0..self.bytes.len())));
         Objects { file: self.clone(), selection: Selection::default(), next: 0, loader }
     }
 
@@ -92,10 +94,10 @@ impl File {
         self.code_object(self.container.load(&self.bytes, entry))
     }
 
-    fn code_object(&self, object: Object) -> Result<CodeObject> {
+    fn code_object(&self, object: LoadedEntry) -> Result<CodeObject> {
         let named = |error: &dyn fmt::Display| Error::input(format_args!("entry {}: {error}", object.entry.number));
         let bytes = match (object.kind, self.container.range_of(object.entry)) {
-            (Kind::Unreadable(error), _) => return Err(named(&error)),
+            (Content::Unreadable(error), _) => return Err(named(&error)),
             (_, Some(range)) => SharedBytes::part(self.bytes.clone(), range),
             (_, None) => SharedBytes::whole(object.bytes.into_owned()),
         };
@@ -147,7 +149,7 @@ impl Iterator for Objects {
                 return None;
             }
             let object = loader.load(&file.container, &file.bytes, entry);
-            let is_code = matches!(object.kind, Kind::Code | Kind::Unreadable(_));
+            let is_code = matches!(object.kind, Content::Code | Content::Unreadable(_));
             (is_code && selection.admits(&file.container, &object)).then(|| file.code_object(object))
         })
     }

@@ -47,23 +47,24 @@ pub struct Site {
 }
 
 impl Finding {
-    pub(crate) fn all_in(report: Report) -> Vec<Finding> {
-        let site = |spot: Spot| Site {
+    pub(crate) fn all_in(report: &Report) -> Vec<Finding> {
+        let site = |spot: &Spot| Site {
             offset: spot.offset,
-            instruction: spot.instruction,
-            location: spot.place.map(Location::of),
+            instruction: spot.instruction.clone(),
+            location: spot.place.as_ref().map(Location::of),
         };
-        let findings = report.findings.into_iter().map(|located| Finding {
+        let findings = report.findings.iter().map(|located| Finding {
             rule: located.finding.rule.name,
             severity: match located.finding.severity {
                 gfxasm_analysis::Severity::Error => Severity::Error,
-                _ => Severity::Warning,
+                gfxasm_analysis::Severity::Warning => Severity::Warning,
+                gfxasm_analysis::Severity::Advice => Severity::Advice,
             },
-            message: located.finding.message,
-            function: located.function,
-            site: site(located.at),
-            cause: located.related.map(site),
-            fix: located.finding.fix,
+            message: located.finding.message.clone(),
+            function: located.function.clone(),
+            site: site(&located.at),
+            cause: located.related.as_ref().map(site),
+            fix: located.finding.fix.clone(),
         });
         findings.collect()
     }

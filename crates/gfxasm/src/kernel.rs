@@ -1,7 +1,7 @@
 //! Kernels and shaders.
 
 use gfxasm_descriptor::kernel_code::MEMBERS;
-use gfxasm_metadata::Header;
+use gfxasm_metadata::KernelHeader;
 use gfxasm_target::Processor;
 
 use crate::object::SharedBytes;
@@ -67,14 +67,14 @@ impl Kernel {
     pub(crate) fn of(kernel: gfxasm_metadata::Kernel, object: &SharedBytes, processor: Processor) -> Kernel {
         let (figures, occupancy, entry) = (kernel.figures(), kernel.occupancy(processor), kernel.entry);
         let descriptor = match &entry.header {
-            Header::Descriptor(fields) => {
+            KernelHeader::Descriptor(fields) => {
                 fields.values(processor).map(|(field, value)| (field.stored_name(), value)).collect()
             }
-            Header::KernelCode(code) => {
+            KernelHeader::KernelCode(code) => {
                 let names = MEMBERS.iter().map(|member| member.name).filter(|name| !name.is_empty());
                 names.map(|name| (name, code.get(name))).collect()
             }
-            Header::Registers(_) => Vec::new(),
+            KernelHeader::Registers(_) => Vec::new(),
         };
         let argument = |gfxasm_metadata::Argument { name, type_name, offset, size, kind, address_space, .. }| {
             Argument { name, type_name, offset, size, kind, address_space }

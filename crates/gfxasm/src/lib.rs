@@ -28,6 +28,7 @@
 //!
 //! | to | use |
 //! | --- | --- |
+//! | do any job of the command, on a source, a code object or a container | [`Loader`], [`Input`] |
 //! | assemble with options | [`Assembler`] |
 //! | link relocatable objects | [`link`] |
 //! | open a library, a bundle or an archive | [`File`] |
@@ -36,7 +37,8 @@
 //! | decode bare instruction bytes | [`Decoder`] |
 //! | ask whether code runs on a device | [`Target`] |
 //!
-//! Every type is `Send` and `Sync`, nothing is global, and no call starts a thread. Bad input gives an [`Error`].
+//! Every type is `Send` and `Sync`, nothing is global, and no call starts a thread unless [`Loader::threads`] allows it.
+//! Bad input gives an [`Error`].
 
 #![warn(missing_docs)]
 
@@ -44,18 +46,33 @@ mod assembler;
 mod error;
 mod file;
 mod finding;
+mod input;
 mod instruction;
+mod jobs;
 mod kernel;
+mod limits;
 mod metadata;
 mod object;
 mod operand;
 mod target;
+pub mod unstable;
 
 pub use assembler::{Assembler, Assembly, Output};
 pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Severity};
 pub use file::{Entry, File, Objects};
 pub use finding::{Finding, Site};
+pub use input::{Event, Input, Loader, RawForm};
 pub use instruction::{Decoder, Instruction, Instructions};
+pub use jobs::check::{CheckOptions, Findings, Fixed};
+pub use jobs::diff::DiffOptions;
+pub use jobs::dis::DisassembleOptions;
+pub use jobs::findings_writer::{FindingsFormat, FindingsWriter};
+pub use jobs::info::InfoOptions;
+pub use jobs::link::LinkOptions;
+pub use jobs::objdump::ObjdumpOptions;
+pub use jobs::replace::ReplaceOptions;
+pub use jobs::report::ReportOptions;
+pub use jobs::verify::{RoundTrips, VerifyOptions};
 pub use kernel::{Argument, Kernel};
 pub use metadata::Metadata;
 pub use object::CodeObject;
@@ -84,14 +101,9 @@ pub fn disassemble(object: &[u8]) -> Result<String> {
 /// # Ok::<(), gfxasm::Error>(())
 /// ```
 pub fn link(objects: &[impl AsRef<[u8]>]) -> Result<Vec<u8>> {
-    let mut read = Vec::with_capacity(objects.len());
-    for (index, bytes) in objects.iter().enumerate() {
-        let name = format!("object {index}");
-        let object = gfxasm_codeobj::Elf::parse(bytes.as_ref()).and_then(|elf| gfxasm_codeobj::Object::read(&elf));
-        read.push((object.map_err(|error| Error::input(format_args!("{name}: {error}")))?, name));
-    }
-    let inputs: Vec<_> = read.iter().map(|(object, name)| gfxasm_link::Input { name, object }).collect();
-    gfxasm_link::link(&inputs, &gfxasm_link::Options::default()).map_err(Error::input)
+    let names: Vec<String> = (0..objects.len()).map(|index| format!("object {index}")).collect();
+    let files = names.iter().zip(objects).map(|(name, bytes)| (&name[..], bytes.as_ref(), false));
+    jobs::link::link_files(files, &Default::default())
 }
 
 /// A name from a file, which may be any bytes.
@@ -112,5 +124,6 @@ mod tests {
     fn values_can_be_shared_between_threads() {
         fn is_shared<T: Send + Sync>() {}
         is_shared::<(Assembler, File, Objects, CodeObject, Kernel, Decoder, Instructions<Vec<u8>>, Error)>();
+        is_shared::<(Loader, Input, Findings, Fixed, Event)>();
     }
 }

@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::Note;
 use gfxasm_codeobj::consts::{NT_AMD_HSA_METADATA, NT_AMDGPU_METADATA};
-use gfxasm_metadata::{Document, Value};
+use gfxasm_metadata::{Document, DocumentValue};
 
 use crate::{Error, Result};
 
@@ -46,7 +46,7 @@ impl Metadata {
     }
 
     /// The readers limit the depth.
-    fn of(value: Value) -> Metadata {
+    fn of(value: DocumentValue) -> Metadata {
         if value.is_map() {
             return Metadata::Map(
                 value.entries().map(|(key, value)| (Metadata::of(key), Metadata::of(value))).collect(),

@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gfxasm_codeobj::Elf;
-use gfxasm_container::FileBytes;
 use gfxasm_demangle::KernelPattern;
 use gfxasm_target::Header;
 
+use crate::input::bytes::FileBytes;
 use crate::{Error, Finding, Kernel, Metadata, Result, Target};
 
 /// An ELF file for an AMD GPU, loadable or relocatable. Clones share its bytes.
@@ -80,7 +80,9 @@ impl CodeObject {
 
     /// What `gfxasm check` finds.
     pub fn check(&self) -> Result<Vec<Finding>> {
-        gfxasm_analysis::check(self.bytes(), &Default::default()).map(Finding::all_in).map_err(Error::input)
+        gfxasm_analysis::check(self.bytes(), &Default::default())
+            .map(|report| Finding::all_in(&report))
+            .map_err(Error::input)
     }
 
     /// The listing that graphics drivers hand to applications: the embedded one, or else the same made from the code.

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use gfxasm_codeobj::consts::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, STT_OBJECT};
 use gfxasm_codeobj::{ElfSection, Printable};
-use gfxasm_container::FileBytes;
 
 use crate::stream::Stream;
 use crate::{File, Result, SourceLines, symbols};
@@ -92,7 +91,7 @@ impl<'a> Source<'a> {
 /// The path comes from the code object, so only a regular file is opened: a pipe or a device could block.
 fn read_lines(path: &[u8]) -> Option<Vec<String>> {
     let path = Path::new(str::from_utf8(path).ok()?);
-    let bytes = FileBytes::open(path.is_file().then_some(path)?).ok()?;
+    let bytes = std::fs::read(path.is_file().then_some(path)?).ok()?;
     let is_harmless = |character: &char| !character.is_control() || *character == '\t';
     Some(String::from_utf8_lossy(&bytes).lines().map(|line| line.chars().filter(is_harmless).collect()).collect())
 }

@@ -1,46 +1,30 @@
 //! `gfxasm check`.
 
-mod sink;
-
-use std::borrow::Cow;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use gfxasm_analysis::{Options, Rule, SourceError, output, rules};
-use gfxasm_container::Container;
-use gfxasm_inspect::table::counted;
+use gfxasm::{CheckOptions, Findings, FindingsFormat, FindingsWriter, Fixed, Loader};
 
-use self::sink::{Format, Sink};
-use super::assemble::{self, SourceFlags};
-use crate::flags::{Choice, Jobs, TargetFlags};
-use crate::objects::Objects;
-use crate::{Context, Failure, Input, Outcome, Output, failure};
+use crate::flags::ReadingFlags;
+use crate::{Failure, Outcome, Output, failure, input};
 
 /// Find missing waits, hazards and wrong descriptors
 #[derive(clap::Parser)]
 #[command(after_help = "Examples:\n  gfxasm check kernel.s --mcpu gfx942\n  gfxasm check --fix kernel.s\n  \
     gfxasm check library.so --kernel 'gemm*' --sarif\n\n\
     The comment `; gfxasm-allow: RULE` on an instruction's line silences a rule there.")]
-pub struct Args {
+pub struct CheckCommand {
     /// Sources, code objects or containers, or - for standard input
     #[arg(required_unless_present = "list_rules", value_name = "FILE")]
     files: Vec<PathBuf>,
-    #[command(flatten)]
-    target: TargetFlags,
-    #[command(flatten)]
-    source: SourceFlags,
-    #[command(flatten)]
-    choice: Choice,
-    /// Read bare instruction bytes, or hexadecimal text that spells them
-    #[arg(long, requires = "mcpu", conflicts_with_all = ["kernel", "object", "fix"])]
-    raw: bool,
     /// Leave a rule out (may be repeated)
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule)]
-    allow: Vec<&'static Rule>,
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    allow: Vec<String>,
     /// Also point out waits that are stricter than needed
     #[arg(long)]
     advice: bool,
     /// Add the missing waits and wait states to the source
-    #[arg(long)]
+    #[arg(long, conflicts_with = "raw")]
     fix: bool,
     /// With --fix: where to write [default: the source itself]
     #[arg(short, long, value_name = "OUT", requires = "fix")]
@@ -55,122 +39,58 @@ pub struct Args {
     #[arg(long, exclusive = true)]
     list_rules: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    reading: ReadingFlags,
 }
 
-/// A function's graph takes about this much memory for each byte of its code.
-const HEAP_PER_BYTE: usize = 8;
-
-fn parse_rule(name: &str) -> Result<&'static Rule, &'static str> {
-    rules::named(name).ok_or("there is no such rule; `gfxasm check --list-rules` lists them")
-}
-
-fn refusal(error: SourceError, name: &str) -> Outcome {
-    match error {
-        SourceError::Assembly(assembly) => assemble::report(&assembly, true).and(Err(Failure::Reported)),
-        SourceError::Object(why) => Err(why).in_file(name),
-    }
-}
-
-/// A source has no NUL near its start, as every binary format has.
-fn is_source(bytes: &[u8]) -> bool {
-    Container::format_name(bytes).is_none() && !bytes[..bytes.len().min(256)].contains(&0)
-}
-
-impl Args {
-    fn check_raw(&self, input: &Input, options: &Options, sink: &mut Sink) -> Outcome {
-        let settings = self.source.options(input.name(), &self.target)?.settings;
-        let spelled = gfxasm_disasm::parse_hex(input.bytes()).ok().filter(|bytes| !bytes.is_empty());
-        let bytes = spelled.map_or(Cow::from(input.bytes()), Cow::from);
-        let options = Options { wave: settings.stated_wave(), ..options.clone() };
-        let report = gfxasm_analysis::check_raw(&bytes, settings.id, &options).in_file(input.name())?;
-        sink.take(input.name(), input.name(), &report)
-    }
-
-    fn check_source(&self, input: &Input, options: &Options, sink: &mut Sink) -> Outcome {
-        match gfxasm_analysis::check_source(input.bytes(), &self.source.options(input.name(), &self.target)?, options) {
-            Ok((report, _)) if report.functions == 0 && options.kernels.is_some() => {
-                Err("no function matches --kernel").in_file(input.name())
-            }
-            Ok((report, assembly)) => {
-                assemble::report(&assembly, true)?;
-                sink.take(input.name(), input.name(), &report)
-            }
-            Err(error) => refusal(error, input.name()),
+impl CheckCommand {
+    pub fn run(self) -> Outcome {
+        if self.list_rules {
+            return Output::print(CheckOptions::rule_tables());
         }
-    }
-
-    fn fix(&self, path: &Path, input: &Input, options: &Options, sink: &mut Sink) -> Outcome {
-        let destination = self.output.as_deref().unwrap_or(path);
-        let fixed =
-            match gfxasm_analysis::fix(input.bytes(), &self.source.options(input.name(), &self.target)?, options) {
-                Ok(fixed) => fixed,
-                Err(error) => return refusal(error, input.name()),
-            };
-        if fixed.added > 0 || destination != path || path.as_os_str() == "-" {
-            Output::save(destination, &fixed.source)?;
+        let prints_source = self.fix && self.files.iter().any(|path| self.destination(path) == "-");
+        if self.output.is_some() && self.files.len() > 1 {
+            return Err(Failure::usage("-o takes one source"));
+        } else if prints_source && (self.json || self.sarif) {
+            return Err(Failure::usage("the fixed source and the findings cannot both go to standard output: give -o"));
         }
-        failure::note(format_args!("{}: added {}", input.name(), counted(fixed.added, "line")));
-        sink.take(input.name(), input.name(), &fixed.report)
-    }
-
-    fn check_objects(&self, input: &Input, options: &Options, sink: &mut Sink) -> Outcome {
-        let objects = Objects::of(input, self.choice.selection(self.target.mcpu.as_deref())?, self.jobs)?;
-        let options = Options {
-            processor: objects.read_as().map(|id| id.processor),
-            wave: self.source.options(input.name(), &self.target)?.settings.stated_wave(),
-            threads: objects.threads_in_each(),
-            ..options.clone()
+        let (loader, mut options, mut stdout) = (self.reading.loader()?, CheckOptions::default(), Output::stdout()?);
+        options.advice = self.advice;
+        self.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
+        let format = match (self.json, self.sarif) {
+            (true, _) => FindingsFormat::Json,
+            (_, true) => FindingsFormat::Sarif,
+            _ if !prints_source && stdout.wants_colour() => FindingsFormat::ColouredText,
+            _ => FindingsFormat::Text,
         };
-        objects.for_each(
-            HEAP_PER_BYTE,
-            |object| gfxasm_analysis::check(&object.bytes, &options).in_file(objects.name(object.entry)),
-            |entry, report| sink.take(input.name(), &objects.name(entry), &report),
-        )
+
+        // With --fix the findings wait here until all files are written, since a closed pipe ends the run.
+        let mut held = Vec::new();
+        let mut writer = FindingsWriter::new(format, if self.fix { &mut held as &mut dyn Write } else { &mut stdout });
+        let is_complete = failure::go_on_after_errors(&self.files, |path| match self.fix {
+            true => Ok(writer.write(&self.fix_file(&loader, path, &options)?)?),
+            false => Ok(input::open(&loader, path)?.check(&options, |findings| writer.write(&findings))?),
+        })?;
+        let errors = writer.finish(is_complete)?;
+        match prints_source {
+            true => failure::to_stderr(held),
+            false => stdout.write_all(&held)?,
+        }
+        stdout.finish()?;
+        if is_complete && errors == 0 { Ok(()) } else { Err(Failure::Reported) }
     }
 
-    fn check(&self, path: &Path, options: &Options, sink: &mut Sink) -> Outcome {
-        let input = Input::open(path)?;
-        match (is_source(input.bytes()), self.fix) {
-            _ if self.raw => self.check_raw(&input, options, sink),
-            (true, true) => self.fix(path, &input, options, sink),
-            (true, false) => self.check_source(&input, options, sink),
-            (false, true) => Err("--fix needs a source; `gfxasm dis` writes one").in_file(input.name()),
-            (false, false) => self.check_objects(&input, options, sink),
-        }
+    fn destination<'a>(&'a self, source: &'a Path) -> &'a Path {
+        self.output.as_deref().unwrap_or(source)
     }
-}
 
-pub fn run(args: Args) -> Outcome {
-    if args.list_rules {
-        return Output::print(output::rule_tables());
-    }
-    let format = match (args.json, args.sarif) {
-        (true, _) => Format::Json,
-        (_, true) => Format::Sarif,
-        _ => Format::Text,
-    };
-    let prints_source = args.fix && args.files.iter().any(|it| args.output.as_ref().unwrap_or(it).as_os_str() == "-");
-    if args.output.is_some() && args.files.len() > 1 {
-        return Err(Failure::usage("-o takes one source"));
-    } else if prints_source && format != Format::Text {
-        return Err(Failure::usage("the fixed source and the findings cannot both go to standard output: give -o"));
-    }
-    let pattern = args.choice.selection(None)?.kernels;
-    let matches = pattern.as_ref().map(|pattern| |name: &[u8]| pattern.matches(name));
-    let options = Options {
-        allowed: args.allow.clone(),
-        advice: args.advice,
-        kernels: matches.as_ref().map(|matches| matches as _),
-        threads: args.jobs.threads(),
-        ..Options::default()
-    };
-    let (mut sink, mut has_failed) = (Sink::new(format, prints_source, args.fix)?, false);
-    for path in &args.files {
-        match args.check(path, &options, &mut sink) {
-            Err(failure @ (Failure::Input(_) | Failure::Reported)) => has_failed |= failure.conclude() != 0,
-            other => other?,
+    /// Gives what is left to find.
+    fn fix_file(&self, loader: &Loader, path: &Path, options: &CheckOptions) -> Outcome<Findings> {
+        let input = input::open(loader, path)?;
+        let Fixed { source, added, remaining, .. } = input.fix(options)?;
+        if added > 0 || self.destination(path) != path || path == "-" {
+            Output::save(self.destination(path), source)?;
         }
+        failure::note(format_args!("{}: added {added} line{}", input.name(), if added == 1 { "" } else { "s" }));
+        Ok(remaining)
     }
-    sink.finish(has_failed)
 }

@@ -5,12 +5,14 @@ use crate::{Outcome, Output};
 /// Print the script that completes gfxasm's commands and flags in a shell
 #[derive(clap::Parser)]
 #[command(after_help = "Example:\n  gfxasm completions bash > ~/.local/share/bash-completion/completions/gfxasm")]
-pub struct Args {
+pub struct CompletionsCommand {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> Outcome {
-    let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut super::describe(), "gfxasm", &mut script);
-    Output::print(script)
+impl CompletionsCommand {
+    pub fn run(self) -> Outcome {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut super::describe(), "gfxasm", &mut script);
+        Output::print(script)
+    }
 }

@@ -1,18 +1,14 @@
 //! The commands, and the choice among them. Only the chosen one builds its parser, which keeps start-up short.
 
-mod assemble;
+pub mod assemble;
 mod check;
-mod clang;
 mod completions;
 mod diff;
 mod dis;
 mod extract;
 mod info;
 mod link;
-mod lld;
 mod man;
-mod mc;
-mod objdump;
 mod replace;
 mod report;
 mod verify;
@@ -22,9 +18,10 @@ use std::path::Path;
 
 use clap::{CommandFactory, Parser};
 
-use crate::{Failure, Outcome, Output, failure};
+use crate::stand_ins::{clang, lld, mc, objdump};
+use crate::{Failure, Outcome, failure};
 
-struct Command {
+struct Subcommand {
     name: &'static str,
     /// The name of the LLVM program that it stands in for.
     program: Option<&'static str>,
@@ -34,40 +31,46 @@ struct Command {
 }
 
 macro_rules! own {
-    ($name:literal, $module:ident) => {
-        Command {
+    ($name:literal, $flags:ty) => {
+        Subcommand {
             name: $name,
             program: None,
-            describe: $module::Args::command,
-            run: |words| $module::run(parse(concat!("gfxasm ", $name), words)?),
+            describe: <$flags>::command,
+            run: |words| parse::<$flags>(concat!("gfxasm ", $name), words)?.run(),
         }
     };
 }
 
 macro_rules! stand_in {
     ($name:literal, $module:ident, $program:literal) => {
-        Command { name: $name, program: Some($program), describe: || $module::TOOL.describe(), run: $module::run }
+        Subcommand { name: $name, program: Some($program), describe: || $module::TOOL.describe(), run: $module::run }
     };
 }
 
-const COMMANDS: &[Command] = &[
-    own!("dis", dis),
-    own!("as", assemble),
-    own!("link", link),
-    own!("verify", verify),
-    own!("info", info),
-    own!("extract", extract),
-    own!("replace", replace),
-    own!("check", check),
-    own!("diff", diff),
-    own!("report", report),
+const COMMANDS: &[Subcommand] = &[
+    own!("dis", dis::DisCommand),
+    own!("as", assemble::AsCommand),
+    own!("link", link::LinkCommand),
+    own!("verify", verify::VerifyCommand),
+    own!("info", info::InfoCommand),
+    own!("extract", extract::ExtractCommand),
+    own!("replace", replace::ReplaceCommand),
+    own!("check", check::CheckCommand),
+    own!("diff", diff::DiffCommand),
+    own!("report", report::ReportCommand),
     stand_in!("mc", mc, "llvm-mc"),
     stand_in!("objdump", objdump, "llvm-objdump"),
     stand_in!("clang", clang, "clang"),
     stand_in!("ld.lld", lld, "ld.lld"),
-    own!("completions", completions),
-    own!("man", man),
+    own!("completions", completions::CompletionsCommand),
+    own!("man", man::Args),
 ];
+
+impl man::Args {
+    fn run(self) -> Outcome {
+        man::run(self)
+    }
+}
 
 pub fn dispatch(mut words: Vec<OsString>) -> Outcome {
     if let Some(command) = words.first().and_then(|program| standing_in_for(program)) {
@@ -81,7 +84,7 @@ pub fn dispatch(mut words: Vec<OsString>) -> Outcome {
 }
 
 /// The command for a program name such as `llvm-mc`, `llvm-mc-22` or `clang.exe`.
-fn standing_in_for(program: &OsStr) -> Option<&'static Command> {
+fn standing_in_for(program: &OsStr) -> Option<&'static Subcommand> {
     let name = Path::new(program).file_name()?.to_str()?;
     let name = name.strip_suffix(".exe").unwrap_or(name);
     let is_version = |suffix: &str| suffix.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
@@ -100,10 +103,9 @@ fn describe() -> clap::Command {
         .subcommands(COMMANDS.iter().map(|command| (command.describe)().name(command.name)))
 }
 
-fn parse<Args: Parser>(name: &'static str, words: Vec<OsString>) -> Outcome<Args> {
-    let mut matches =
-        Args::command().bin_name(name).no_binary_name(true).try_get_matches_from(words).map_err(explain)?;
-    Args::from_arg_matches_mut(&mut matches).map_err(explain)
+fn parse<P: Parser>(name: &'static str, words: Vec<OsString>) -> Outcome<P> {
+    let mut matches = P::command().bin_name(name).no_binary_name(true).try_get_matches_from(words).map_err(explain)?;
+    P::from_arg_matches_mut(&mut matches).map_err(explain)
 }
 
 /// Prints clap's complaint, or the help that was asked for.
@@ -112,7 +114,7 @@ fn explain(error: clap::Error) -> Failure {
         failure::to_stderr(error.to_string());
         return Failure::ReportedUsage;
     }
-    Output::print(error.to_string()).err().unwrap_or(Failure::Done)
+    Failure::done_after(error.to_string())
 }
 
 #[cfg(test)]

@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 
-use crate::{Context, Failure, Input, Outcome, limits};
+use gfxasm::Loader;
+
+use crate::{Failure, Outcome, input, limits};
 
 /// Puts the words of each `@file` in its place.
 pub fn expand(mut words: Vec<OsString>) -> Outcome<Vec<OsString>> {
@@ -14,7 +16,7 @@ pub fn expand(mut words: Vec<OsString>) -> Outcome<Vec<OsString>> {
             expanded.push(word);
             continue;
         };
-        let input = Input::open(path)?;
+        let input = input::open(&Loader::new(), path)?;
         files += 1;
         bytes += input.bytes().len();
         if files > limits::RESPONSE_FILES || bytes > limits::RESPONSE_FILE_BYTES {
@@ -22,7 +24,7 @@ pub fn expand(mut words: Vec<OsString>) -> Outcome<Vec<OsString>> {
             let limit = format!("the limit is {files} files of {megabytes} MiB in all");
             return Err(Failure::usage(format!("@{path}: too many arguments from files ({limit})")));
         }
-        let text = str::from_utf8(input.bytes()).in_file(path)?;
+        let text = str::from_utf8(input.bytes()).map_err(|error| Failure::input(format!("{path}: {error}")))?;
         words.extend(split(text.trim_start_matches('\u{feff}')).into_iter().rev().map(OsString::from));
     }
     Ok(expanded)

@@ -1,57 +1,32 @@
 //! `gfxasm objdump`.
 
-mod offloading;
-
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use gfxasm_container::{Entry, Object};
-use gfxasm_objdump::{Error, Options, Remarks};
+use gfxasm::unstable::{self, LlvmObjdumpOptions};
+use gfxasm::{Assembler, Loader, RawForm};
 
-use crate::flags::{Choice, Jobs};
-use crate::llvm_flags::{Flag, Tool, Word};
-use crate::{Failure, Input, Objects, Outcome, Output, failure, limits};
-
-/// Up to this size, an object of a container is too small to be shared among threads.
-const SMALL_OBJECT: usize = 256 << 10;
-/// The room for its listing. One that needs more is made again as a stream.
-const TEXT_PER_BYTE: usize = 24;
-
-enum Listing<'a> {
-    Made(Vec<u8>, Result<Remarks, Error>),
-    ToCome(Object<'a>),
-}
-
-struct Bounded {
-    text: Vec<u8>,
-    limit: usize,
-}
-
-impl Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.text.write(&bytes[..bytes.len().min(self.limit - self.text.len())])
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
+use super::flags::{Flag, Tool, Word};
+use crate::flags::set_mcpu;
+use crate::{Failure, Outcome, Output, failure, input, limits};
 
 #[derive(Default)]
-pub struct Call {
-    options: Options,
+pub struct ObjdumpCall {
+    options: LlvmObjdumpOptions,
     files: Vec<PathBuf>,
     mcpu: Option<String>,
-    choice: Choice,
-    jobs: Jobs,
+    assembler: Assembler,
+    kernels: Vec<String>,
+    object: Option<usize>,
+    jobs: Option<u16>,
+    raw: bool,
     offloading: bool,
     arch: String,
     version: bool,
 }
 
 /// What a flag does with its value. None refuses the value.
-type Effect = fn(&mut Call, String) -> Option<()>;
+type Effect = fn(&mut ObjdumpCall, String) -> Option<()>;
 
 macro_rules! switch {
     ($names:expr, $help:literal $(, $($field:ident).+)*) => {
@@ -118,21 +93,29 @@ pub const TOOL: Tool<Effect> = Tool {
             call.mcpu = Some(id)
         }),
         value!(value ["mattr"], "FEATURES", "Features, such as +wavefrontsize64", |call, list| {
-            call.options.attributes += &format!(",{list}")
+            call.assembler.features(&list)
         }),
         value!(value ["triple"], "TRIPLE", "Any triple for amdgcn", |_, triple| triple.strip_prefix("amdgcn")?),
         value!(value ["arch-name"], "NAME", "amdgcn; with --offloading, text that an entry's ID has to contain", |call, name| {
             call.arch = name
         }),
         value!(value ["kernel"], "GLOB", "Only the code objects that hold such a kernel", |call, glob| {
-            call.choice.kernel.push(glob)
+            call.kernels.push(glob)
         }),
         value!(value ["object"], "N", "Only the code object that `gfxasm info` lists with this number", |call, text| {
-            call.choice.object = Some(text.parse().ok()?)
+            call.object = Some(text.parse().ok()?)
         }),
         value!(value ["jobs"], "N", "How many threads to use [default: one for each core]", |call, text| {
-            call.jobs.jobs = Some(text.parse().ok().filter(|jobs| (1..=limits::THREADS).contains(jobs))?)
+            call.jobs = Some(text.parse().ok().filter(|jobs| (1..=limits::THREADS).contains(jobs))?)
         }),
+        switch!(["raw"], "Read bare instruction bytes, or hexadecimal text that spells them", raw),
+        value!(joined ["I", "include-dir"], "DIR", "For a source: look for included files here too", |call, directory| {
+            call.assembler.include_directory(directory)
+        }),
+        value!(value ["defsym"], "NAME=VALUE", "For a source: define a symbol", |call, text| {
+            call.assembler.parse_definition(&text).ok()?
+        }),
+        value!(value ["limit"], "NAME=N", "For a source: raise a limit", |call, text| call.assembler.limit(&text).ok()?),
         switch!(["v", "version"], "Print the version", version),
     ],
 };
@@ -156,7 +139,7 @@ fn split_names(list: &str) -> impl Iterator<Item = String> {
 }
 
 pub fn run(words: Vec<OsString>) -> Outcome {
-    let mut call = Call::default();
+    let mut call = ObjdumpCall::default();
     for word in TOOL.read("objdump", words)? {
         match word {
             Word::Input(path) => call.files.push(path),
@@ -165,26 +148,23 @@ pub fn run(words: Vec<OsString>) -> Outcome {
         }
     }
     if call.version {
-        return Output::print(concat!(
-            "gfxasm ",
-            env!("CARGO_PKG_VERSION"),
-            " (llvm-objdump of LLVM version 22 for amdgcn)\n"
-        ));
+        let version = concat!("gfxasm ", env!("CARGO_PKG_VERSION"), " (llvm-objdump of LLVM version 22 for amdgcn)\n");
+        return Err(Failure::done_after(version));
     }
     call.validate()?;
-    call.options.threads = call.jobs.jobs.map(usize::from);
-    let mut out = Output::stdout()?;
-    let mut missing_sections = call.options.sections.clone();
-    let mut failed = false;
-    for path in &call.files {
-        match call.file(path, &mut missing_sections, &mut out) {
-            Err(failure @ (Failure::Input(_) | Failure::Reported)) => {
-                out.flush()?;
-                failed |= failure.conclude() != 0;
-            }
-            other => other?,
+    let (loader, mut out) = (call.loader()?, Output::stdout()?);
+    let (mut missing_sections, shows_anything) = (call.options.sections.clone(), call.options.shows_anything());
+    let failed = !failure::go_on_after_errors(&call.files, |path| {
+        let input = input::open(&loader, path)?;
+        if call.offloading {
+            let save = |path: &str, bytes: &[u8]| Output::save(path, bytes);
+            unstable::offloading(&input, &call.arch, shows_anything, |text| out.write_aside(text), save)?;
         }
-    }
+        if shows_anything {
+            unstable::objdump(&input, &call.options, &mut missing_sections, &mut out)?;
+        }
+        Ok(())
+    })?;
     out.finish()?;
     // LLVM says this only when none is found.
     for name in missing_sections.iter().filter(|_| !failed && missing_sections.len() == call.options.sections.len()) {
@@ -195,17 +175,7 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     if failed { Err(Failure::Reported) } else { Ok(()) }
 }
 
-/// An archive's member that is a code object goes by its name alone, as in llvm-objdump.
-fn title(objects: &Objects, entry: &Entry) -> String {
-    let mut title = objects.name(entry);
-    let member = &objects.container.packages[entry.package].member;
-    if member.as_ref().is_some_and(|(_, contents)| contents.len() as u64 == entry.size) {
-        title.truncate(title.rfind(") #").map_or(title.len(), |end| end + 1));
-    }
-    title
-}
-
-impl Call {
+impl ObjdumpCall {
     fn validate(&self) -> Outcome {
         let options = &self.options;
         Err(Failure::usage(if self.files.is_empty() {
@@ -221,60 +191,15 @@ impl Call {
         }))
     }
 
-    fn file(&self, path: &Path, missing_sections: &mut Vec<String>, out: &mut Output) -> Outcome {
-        let selection = self.choice.selection(self.mcpu.as_deref())?;
-        let input = Input::open(path)?;
-        let objects = Objects::of(&input, selection, self.jobs)?;
-        if self.offloading && !(self.options.shows_anything() && objects.container.is_bare()) {
-            offloading::write(&objects, &self.arch, out)?;
-        }
-        if !self.options.shows_anything() {
-            return Ok(());
-        }
-        let options = Options { processor: objects.read_as().map(|id| id.processor), ..self.options.clone() };
-        let (mut missing_symbols, mut failed) = (options.symbols.clone(), false);
-        // Threads share the work within a large object, so that its text can stream, and take small ones whole.
-        let alone = Options { threads: Some(1), ..options.clone() };
-        objects.for_each(
-            TEXT_PER_BYTE,
-            |object| {
-                let title = title(&objects, object.entry);
-                if objects.container.is_bare() || object.bytes.len() > SMALL_OBJECT {
-                    return Ok((title, Listing::ToCome(Object::clone(object))));
-                }
-                let mut text = Bounded { text: Vec::new(), limit: TEXT_PER_BYTE * object.bytes.len() };
-                Ok(match gfxasm_objdump::dump(&object.bytes, &title, &alone, &mut text) {
-                    Err(Error::Output(_)) => (title, Listing::ToCome(Object::clone(object))),
-                    result => (title, Listing::Made(text.text, result)),
-                })
-            },
-            |_, (title, listing)| {
-                let result = match listing {
-                    Listing::ToCome(object) => gfxasm_objdump::dump(&object.bytes, &title, &options, out),
-                    Listing::Made(text, result) => out.write_all(&text).map(|()| result)?,
-                };
-                out.flush()?;
-                match result {
-                    Ok(remarks) => {
-                        remarks
-                            .warnings
-                            .iter()
-                            .for_each(|warning| failure::warning(format_args!("{title}: {warning}")));
-                        missing_sections.retain(|name| !remarks.found_sections.contains(name));
-                        missing_symbols.retain(|name| !remarks.found_symbols.contains(name));
-                    }
-                    Err(Error::Input(message)) => {
-                        failure::error(format_args!("{title}: {message}"));
-                        failed = true;
-                    }
-                    Err(Error::Output(error)) => return Err(error.into()),
-                }
-                Ok(())
-            },
-        )?;
-        for name in missing_symbols.iter().filter(|_| !failed) {
-            failure::warning(format_args!("{}: failed to disassemble missing symbol {name}", input.name()));
-        }
-        if failed { Err(Failure::Reported) } else { Ok(()) }
+    fn loader(&self) -> Outcome<Loader> {
+        let mut assembler = self.assembler.clone();
+        self.mcpu.iter().try_for_each(|text| set_mcpu(&mut assembler, text))?;
+        assembler.file_access(true);
+        let mut loader = input::loader(assembler);
+        loader.threads(self.jobs.map_or(0, usize::from));
+        self.kernels.iter().fold(&mut loader, Loader::kernel);
+        self.object.into_iter().fold(&mut loader, Loader::object);
+        self.raw.then(|| loader.raw(RawForm::Either));
+        Ok(loader)
     }
 }

@@ -3,17 +3,17 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use gfxasm_link::{BuildId, Options, Relro, Symbolic, limits};
+use gfxasm::unstable::{BUILD_ID_SIZE, BuildId, LARGEST_PAGE, LldOptions, Relro, Symbolic, link_files};
+use gfxasm::{Input, Loader};
 
-use super::link::{BUILD_ID_SIZE, Source, link};
-use crate::llvm_flags::{Flag, Tool, Word};
-use crate::{Failure, Input, Outcome, Output};
+use super::flags::{Flag, Tool, Word};
+use crate::{Failure, Outcome, Output, input};
 
 #[derive(Clone, Copy)]
-pub enum Key {
+pub enum LldKey {
     Output,
     Shared,
-    Set(fn(&mut Options)),
+    Set(fn(&mut LldOptions)),
     Keyword,
     BuildId,
     HashStyle,
@@ -28,17 +28,17 @@ pub enum Key {
     Version,
 }
 
-const fn set(change: fn(&mut Options), names: &'static [&'static str], help: &'static str) -> Flag<Key> {
-    Flag::switch(Key::Set(change), names, help)
+const fn set(change: fn(&mut LldOptions), names: &'static [&'static str], help: &'static str) -> Flag<LldKey> {
+    Flag::switch(LldKey::Set(change), names, help)
 }
 
-pub const TOOL: Tool<Key> = Tool {
+pub const TOOL: Tool<LldKey> = Tool {
     about: "ld.lld for amdgcn",
     example: "gfxasm ld.lld -shared kernel.o -o kernel.co",
     groups_letters: false,
     flags: &[
-        Flag::joined(Key::Output, &["o", "output"], "FILE", "Where to write [default: a.out]"),
-        Flag::switch(Key::Shared, &["shared", "Bshareable"], "Make a loadable code object (required)"),
+        Flag::joined(LldKey::Output, &["o", "output"], "FILE", "Where to write [default: a.out]"),
+        Flag::switch(LldKey::Shared, &["shared", "Bshareable"], "Make a loadable code object (required)"),
         set(|options| options.no_undefined = true, &["no-undefined"], "Refuse symbols that no input defines"),
         set(
             |options| options.multiple_definitions = true,
@@ -58,32 +58,36 @@ pub const TOOL: Tool<Key> = Tool {
         set(|options| options.strip_debug = true, &["S", "strip-debug"], "Leave out debug data"),
         set(|options| options.discard_locals = true, &["x", "discard-all"], "Leave out local symbols"),
         Flag::joined(
-            Key::Keyword,
+            LldKey::Keyword,
             &["z"],
             "KEYWORD",
             "defs, undefs, muldefs, now, lazy, [no]text, [no]relro, noexecstack, nognustack or max-page-size=N",
         ),
         Flag::optional(
-            Key::BuildId,
+            LldKey::BuildId,
             &["build-id"],
             "STYLE",
             "Add a build ID: fast, md5, sha1, tree, uuid, 0xHEX or none",
         ),
-        Flag::value(Key::HashStyle, &["hash-style"], "STYLE", "sysv, gnu or both"),
-        Flag::joined(Key::Soname, &["h", "soname"], "NAME", "Set DT_SONAME"),
-        Flag::switch(Key::WholeArchive(true), &["whole-archive"], "Take every member of the archives that follow"),
-        Flag::switch(Key::WholeArchive(false), &["no-whole-archive"], "Take only the members that are needed"),
-        Flag::joined(Key::Library, &["l", "library"], "NAME", "Link the archive libNAME.a"),
-        Flag::joined(Key::LibraryPath, &["L", "library-path"], "DIR", "Look for archives here"),
-        Flag::joined(Key::Only("-m", &["elf64_amdgpu"]), &["m"], "EMULATION", "Only elf64_amdgpu"),
-        Flag::value(Key::Only("-flavor", &["gnu"]), &["flavor"], "FLAVOR", "Only gnu"),
-        Flag::joined(Key::Only("-O", &["1"]), &["O"], "LEVEL", "Only 1"),
-        Flag::value(Key::Idle, &["plugin-opt"], "OPTION", "For bitcode, which is refused as an input"),
-        Flag::value(Key::Idle, &["threads"], "N", "The result is the same for any number"),
-        Flag::switch(Key::Idle, &["start-group", "(", "end-group", ")"], "Archives are always searched as one group"),
-        Flag::switch(Key::Idle, &["fatal-warnings", "no-fatal-warnings"], "The linker gives no warnings"),
-        Flag::switch(Key::Idle, &["E", "export-dynamic"], "Global symbols are always exported"),
-        Flag::switch(Key::Version, &["version", "v", "V"], "Print the version"),
+        Flag::value(LldKey::HashStyle, &["hash-style"], "STYLE", "sysv, gnu or both"),
+        Flag::joined(LldKey::Soname, &["h", "soname"], "NAME", "Set DT_SONAME"),
+        Flag::switch(LldKey::WholeArchive(true), &["whole-archive"], "Take every member of the archives that follow"),
+        Flag::switch(LldKey::WholeArchive(false), &["no-whole-archive"], "Take only the members that are needed"),
+        Flag::joined(LldKey::Library, &["l", "library"], "NAME", "Link the archive libNAME.a"),
+        Flag::joined(LldKey::LibraryPath, &["L", "library-path"], "DIR", "Look for archives here"),
+        Flag::joined(LldKey::Only("-m", &["elf64_amdgpu"]), &["m"], "EMULATION", "Only elf64_amdgpu"),
+        Flag::value(LldKey::Only("-flavor", &["gnu"]), &["flavor"], "FLAVOR", "Only gnu"),
+        Flag::joined(LldKey::Only("-O", &["1"]), &["O"], "LEVEL", "Only 1"),
+        Flag::value(LldKey::Idle, &["plugin-opt"], "OPTION", "For bitcode, which is refused as an input"),
+        Flag::value(LldKey::Idle, &["threads"], "N", "The result is the same for any number"),
+        Flag::switch(
+            LldKey::Idle,
+            &["start-group", "(", "end-group", ")"],
+            "Archives are always searched as one group",
+        ),
+        Flag::switch(LldKey::Idle, &["fatal-warnings", "no-fatal-warnings"], "The linker gives no warnings"),
+        Flag::switch(LldKey::Idle, &["E", "export-dynamic"], "Global symbols are always exported"),
+        Flag::switch(LldKey::Version, &["version", "v", "V"], "Print the version"),
     ],
 };
 
@@ -91,7 +95,7 @@ fn unsupported(flag: &str, value: &str) -> Failure {
     Failure::usage(format!("`ld.lld` does not implement {flag} {}; --help lists what it takes", value.escape_debug()))
 }
 
-fn apply_keyword(options: &mut Options, keyword: &str) -> Option<()> {
+fn apply_keyword(options: &mut LldOptions, keyword: &str) -> Option<()> {
     match keyword {
         "defs" | "undefs" => options.no_undefined = keyword == "defs",
         "muldefs" => options.multiple_definitions = true,
@@ -103,7 +107,7 @@ fn apply_keyword(options: &mut Options, keyword: &str) -> Option<()> {
         _ => {
             let size = keyword.strip_prefix("max-page-size=")?;
             let size = size.strip_prefix("0x").map_or_else(|| size.parse(), |hex| u64::from_str_radix(hex, 16)).ok()?;
-            options.page_size = Some(size).filter(|&size| size.is_power_of_two() && size <= limits::ALIGNMENT)?;
+            options.page_size = Some(size).filter(|&size| size.is_power_of_two() && size <= LARGEST_PAGE)?;
         }
     }
     Some(())
@@ -123,16 +127,16 @@ fn build_id(style: &str) -> Option<Option<BuildId>> {
     }))
 }
 
-enum Named {
+enum LinkerInput {
     File(PathBuf),
     Library(String),
 }
 
-impl Named {
+impl LinkerInput {
     fn path(self, directories: &[PathBuf]) -> Outcome<PathBuf> {
         match self {
-            Named::File(path) => Ok(path),
-            Named::Library(name) => {
+            LinkerInput::File(path) => Ok(path),
+            LinkerInput::Library(name) => {
                 let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.a"), str::to_owned);
                 let found = directories.iter().map(|directory| directory.join(&file)).find(|path| path.is_file());
                 found.ok_or_else(|| Failure::input(format!("no directory given with -L has {}", file.escape_debug())))
@@ -145,36 +149,38 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     run_with(words, &[])
 }
 
-/// An input that has one of the paths in `assembled` means the bytes beside it.
-pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Vec<u8>)]) -> Outcome {
-    let (mut options, mut output) = (Options::default(), PathBuf::from("a.out"));
+/// An input that has one of the paths in `assembled` means the object beside it.
+pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Input)]) -> Outcome {
+    let (mut options, mut output) = (LldOptions::default(), PathBuf::from("a.out"));
     let (mut named, mut directories) = (Vec::new(), Vec::new());
     let (mut is_shared, mut is_whole, mut shows_version) = (false, false, false);
     for word in TOOL.read("ld.lld", words)? {
         match word {
-            Word::Input(path) => named.push((Named::File(path), is_whole)),
-            Word::Flag(Key::Library, name) => named.push((Named::Library(name), is_whole)),
-            Word::Flag(Key::LibraryPath, path) => directories.push(path.into()),
-            Word::Flag(Key::Output, path) => output = path.into(),
-            Word::Flag(Key::Shared, _) => is_shared = true,
-            Word::Flag(Key::Set(change), _) => change(&mut options),
-            Word::Flag(Key::Keyword, keyword) => {
+            Word::Input(path) => named.push((LinkerInput::File(path), is_whole)),
+            Word::Flag(LldKey::Library, name) => named.push((LinkerInput::Library(name), is_whole)),
+            Word::Flag(LldKey::LibraryPath, path) => directories.push(path.into()),
+            Word::Flag(LldKey::Output, path) => output = path.into(),
+            Word::Flag(LldKey::Shared, _) => is_shared = true,
+            Word::Flag(LldKey::Set(change), _) => change(&mut options),
+            Word::Flag(LldKey::Keyword, keyword) => {
                 apply_keyword(&mut options, &keyword).ok_or_else(|| unsupported("-z", &keyword))?
             }
-            Word::Flag(Key::BuildId, style) => {
+            Word::Flag(LldKey::BuildId, style) => {
                 options.build_id = build_id(&style).ok_or_else(|| unsupported("--build-id", &style))?
             }
-            Word::Flag(Key::HashStyle, style) if matches!(&*style, "sysv" | "gnu" | "both") => {
+            Word::Flag(LldKey::HashStyle, style) if matches!(&*style, "sysv" | "gnu" | "both") => {
                 (options.gnu_hash, options.sysv_hash) = (style != "sysv", style != "gnu");
             }
-            Word::Flag(Key::HashStyle, style) => return Err(unsupported("--hash-style", &style)),
-            Word::Flag(Key::Soname, name) => options.soname = Some(name.into_bytes()).filter(|name| !name.is_empty()),
-            Word::Flag(Key::WholeArchive(whole), _) => is_whole = whole,
-            Word::Flag(Key::Only(flag, values), value) if !values.contains(&&*value) => {
+            Word::Flag(LldKey::HashStyle, style) => return Err(unsupported("--hash-style", &style)),
+            Word::Flag(LldKey::Soname, name) => {
+                options.soname = Some(name.into_bytes()).filter(|name| !name.is_empty())
+            }
+            Word::Flag(LldKey::WholeArchive(whole), _) => is_whole = whole,
+            Word::Flag(LldKey::Only(flag, values), value) if !values.contains(&&*value) => {
                 return Err(unsupported(flag, &value));
             }
-            Word::Flag(Key::Only(..) | Key::Idle, _) => {}
-            Word::Flag(Key::Version, _) => shows_version = true,
+            Word::Flag(LldKey::Only(..) | LldKey::Idle, _) => {}
+            Word::Flag(LldKey::Version, _) => shows_version = true,
         }
     }
     if shows_version {
@@ -191,23 +197,12 @@ pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Vec<u8>)]) -> Outco
         _ => {}
     }
 
-    let mut opened = Vec::new();
+    let mut files: Vec<(Input, bool)> = Vec::new();
     for (name, is_whole) in named {
         let path = name.path(&directories)?;
-        let held = assembled.iter().find(|(known, _)| *known == path).map(|(_, bytes)| &bytes[..]);
-        opened.push((
-            path.display().to_string(),
-            held,
-            held.is_none().then(|| Input::open(&path)).transpose()?,
-            is_whole,
-        ));
+        let held = assembled.iter().find(|(source, _)| *source == path).map(|(_, object)| Ok(object.clone()));
+        files.push((held.unwrap_or_else(|| input::open(&Loader::new(), &path))?, is_whole));
     }
-    let sources: Vec<Source> = (opened.iter())
-        .map(|(name, held, input, is_whole)| Source {
-            name,
-            bytes: input.as_ref().map(Input::bytes).or(*held).unwrap_or(&[]),
-            is_whole: *is_whole,
-        })
-        .collect();
-    Output::save(output, link(&sources, &options)?)
+    let files = files.iter().map(|(input, is_whole)| (input.name(), input.bytes(), *is_whole));
+    Ok(Output::save(output, link_files(files, &options)?)?)
 }

@@ -12,26 +12,12 @@ const SMALL: u64 = 64 << 10;
 
 pub struct FileBytes {
     storage: Storage,
-    id: Option<FileId>,
+    pub metadata: Option<Metadata>,
 }
 
 enum Storage {
     Read(Vec<u8>),
     Mapped(memmap2::Mmap),
-}
-
-/// What all names of one file have in common.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FileId(u64, u64);
-
-impl FileId {
-    /// None where the system does not tell.
-    pub fn of(_file: &Metadata) -> Option<FileId> {
-        #[cfg(unix)]
-        return Some(FileId(std::os::unix::fs::MetadataExt::dev(_file), std::os::unix::fs::MetadataExt::ino(_file)));
-        #[cfg(not(unix))]
-        None
-    }
 }
 
 impl FileBytes {
@@ -55,10 +41,6 @@ impl FileBytes {
         FileBytes::from_stream(io::stdin().lock(), 0, limits::STREAM_BYTES).map(FileBytes::from)
     }
 
-    pub fn id(&self) -> Option<FileId> {
-        self.id
-    }
-
     /// The `size` bytes at `offset`, or all from there on.
     fn from_file(file: File, offset: usize, size: Option<usize>) -> io::Result<FileBytes> {
         let part = |length: usize| -> io::Result<Range<usize>> {
@@ -68,14 +50,13 @@ impl FileBytes {
             }
         };
         let metadata = file.metadata()?;
-        let id = FileId::of(&metadata);
         if metadata.is_file() && metadata.len() >= SMALL {
             let size = part(usize::try_from(metadata.len()).map_err(io::Error::other)?)?.len();
             // SAFETY: the map is only read. gfxasm replaces files and never writes into one, so only another program
             // can change it meanwhile, a risk that every tool which maps its input accepts.
             #[allow(unsafe_code)]
             match unsafe { memmap2::MmapOptions::new().offset(offset as u64).len(size).map(&file) } {
-                Ok(map) => return Ok(FileBytes { storage: Storage::Mapped(map), id }),
+                Ok(map) => return Ok(FileBytes { storage: Storage::Mapped(map), metadata: Some(metadata) }),
                 Err(error) if error.kind() == io::ErrorKind::OutOfMemory => {
                     let why = format!("its {size} bytes do not fit in the address space, which `ulimit -v` limits");
                     return Err(io::Error::new(error.kind(), why));
@@ -87,7 +68,7 @@ impl FileBytes {
         let mut bytes = FileBytes::from_stream(file, metadata.len().min(SMALL) as usize, limits::STREAM_BYTES)?;
         bytes.truncate(part(bytes.len())?.end);
         bytes.drain(..offset);
-        Ok(FileBytes { storage: Storage::Read(bytes), id })
+        Ok(FileBytes { storage: Storage::Read(bytes), metadata: Some(metadata) })
     }
 
     fn from_stream(mut stream: impl Read, expected: usize, limit: usize) -> io::Result<Vec<u8>> {
@@ -109,7 +90,7 @@ impl FileBytes {
 
 impl From<Vec<u8>> for FileBytes {
     fn from(bytes: Vec<u8>) -> FileBytes {
-        FileBytes { storage: Storage::Read(bytes), id: None }
+        FileBytes { storage: Storage::Read(bytes), metadata: None }
     }
 }
 

@@ -1,13 +1,12 @@
 //! Flags as LLVM's tools take them: one dash or two, `=` or the next word, and `@file`.
 
-mod response_file;
-
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction};
 
-use crate::{Failure, Outcome, Output};
+use super::response_file;
+use crate::{Failure, Outcome};
 
 /// The command line of a stand-in for an LLVM tool. `K` tells its flags apart.
 pub struct Tool<K: 'static> {
@@ -78,8 +77,8 @@ impl<K: Copy> Tool<K> {
             } else if word == "-" || !word.as_encoded_bytes().starts_with(b"-") {
                 read.push(Word::Input(word.into()));
             } else if word == "--help" || word == "-help" {
-                Output::print(self.describe().bin_name(format!("gfxasm {command}")).render_help().to_string())?;
-                return Err(Failure::Done);
+                let help = self.describe().bin_name(format!("gfxasm {command}")).render_help();
+                return Err(Failure::done_after(help.to_string()));
             } else {
                 let word = text(&word)?;
                 let unknown = || Failure::usage(format!("`{command}` has no flag {word}; --help lists its flags"));

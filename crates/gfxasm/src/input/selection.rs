@@ -1,11 +1,8 @@
 //! Which entries a user means.
 
-use gfxasm_target::TargetId;
-
-use crate::entry::{function_names, target_of_code};
+use gfxasm_container::{Container, Content, Entry, LoadedEntry, function_names, target_of_code};
 use gfxasm_demangle::KernelPattern;
-
-use crate::{Container, Content, Entry, LoadedEntry};
+use gfxasm_target::TargetId;
 
 /// The default chooses everything.
 #[derive(Clone, Debug, Default)]

@@ -1,0 +1,76 @@
+//! `dis`: code to source.
+
+use std::io::Write;
+
+use gfxasm_disasm::{KernelFilter, Options, Raw, disassemble, disassemble_raw};
+use gfxasm_target::{Error as TargetError, Settings, TargetId};
+
+use crate::{Error, Input, Result};
+
+/// Below this size a second thread costs more than it saves.
+const THREADED_SIZE: usize = 1 << 18;
+
+/// The options of [`Input::disassemble`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DisassembleOptions {
+    /// Before gfx10: the kind of image, such as `2d` or `cube`, whose length of address is shown.
+    pub image_dim: Option<String>,
+    /// For bare code: the address of its first byte, which labels are named after.
+    pub base_address: u64,
+    /// For bare code: how many of its bytes are instructions. The rest is data.
+    pub code_size: Option<usize>,
+}
+
+impl Input {
+    /// `gfxasm dis`: writes source that assembles back to the one chosen code object, or to its chosen kernels.
+    ///
+    /// ```
+    /// let mut loader = gfxasm::Loader::new();
+    /// loader.target("gfx942".parse()?).raw(gfxasm::RawForm::Hex);
+    /// let mut source = Vec::new();
+    /// loader.read("dump", "7e000280 bf810000").disassemble(&Default::default(), &mut source)?;
+    /// assert!(String::from_utf8_lossy(&source).contains("v_mov_b32_e32 v0, 0"));
+    /// # Ok::<(), gfxasm::Error>(())
+    /// ```
+    pub fn disassemble(&self, options: &DisassembleOptions, out: &mut dyn Write) -> Result<()> {
+        let image_dim = options.image_dim.as_deref().map(str::parse).transpose().map_err(Error::argument)?;
+        let threads = |size| if size < THREADED_SIZE { 1 } else { self.loader.thread_count() };
+        let (name, result) = if let Some((target, bytes)) = self.loader.assembler.target.zip(self.raw_code()?) {
+            let settings = self.reading_settings(target.0)?;
+            let code_size = options.code_size.unwrap_or(bytes.len());
+            let raw = Raw { bytes: &bytes, address: options.base_address, code_size };
+            let options = Options { image_dim, threads: threads(bytes.len()), ..Options::default() };
+            (self.name().to_owned(), disassemble_raw(raw, &settings, &options, out))
+        } else {
+            let chosen = self.chosen()?;
+            let object = chosen.single()?;
+            let own = || Some(gfxasm_container::target_of_code(&object.bytes)?.processor);
+            let target = chosen.read_as().or_else(own).map(TargetId::new);
+            let settings = target.map(|target| self.reading_settings(target)).transpose()?;
+            let filter = chosen.selection.kernels.as_ref().map(|pattern| |name: &[u8]| pattern.matches(name));
+            let options = Options {
+                processor: chosen.read_as(),
+                wave: settings.and_then(|settings| settings.stated_wave()),
+                kernels: filter.as_ref().map(|filter| filter as KernelFilter),
+                image_dim,
+                threads: threads(object.bytes.len()),
+            };
+            (chosen.name(object.entry), disassemble(&object.bytes, &options, out))
+        };
+        match result {
+            Ok(report) => self.warn(&name, report.warnings),
+            Err(gfxasm_disasm::Error::Output(error)) => return Err(error.into()),
+            Err(error) => return Err(Error::in_file(name, error)),
+        }
+        Ok(())
+    }
+
+    fn reading_settings(&self, target: TargetId) -> Result<Settings> {
+        let settings = self.loader.assembler.with_features(Settings::hsa(target))?;
+        match target.processor.has_wave(settings.wave()) {
+            true => Ok(settings),
+            false => Err(Error::argument(TargetError::LacksWave(target.processor, settings.wave()))),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What only the stand-ins for LLVM's tools need. **Any release may change or remove it.**
+//!
+//! Those tools have options that are LLVM's to define, so they are passed on in the terms of the crates beneath.
+
+pub use gfxasm_asm::{DebugOptions, Product};
+pub use gfxasm_link::limits::ALIGNMENT as LARGEST_PAGE;
+pub use gfxasm_link::{BuildId, Options as LldOptions, Relro, Symbolic};
+pub use gfxasm_objdump::Options as LlvmObjdumpOptions;
+use gfxasm_target::{Os, Processor, Settings, TargetId, Triple};
+
+pub use crate::jobs::link::{BUILD_ID_SIZE, link_files};
+pub use crate::jobs::objdump::objdump;
+pub use crate::jobs::offloading::offloading;
+use crate::{Assembler, Error, Input, Output, Result, Target};
+
+/// An assembler that reads files, takes LLVM's dialect and nothing more, and writes a relocatable object.
+pub fn llvm_assembler() -> Assembler {
+    let mut assembler = Assembler::new();
+    assembler.file_access(true).output(Output::Relocatable).options.dialect = gfxasm_asm::Dialect::Llvm;
+    assembler
+}
+
+/// How an assembler describes its source.
+pub fn debug_options(assembler: &mut Assembler) -> &mut DebugOptions {
+    &mut assembler.options.debug
+}
+
+/// Has an assembler add an empty `.note.GNU-stack`.
+pub fn mark_stack_not_executable(assembler: &mut Assembler) {
+    assembler.options.no_executable_stack = true;
+}
+
+/// A processor by its name alone, as llvm-mc's `-mcpu` takes it.
+pub fn processor(name: &str) -> Result<Target> {
+    let unknown = || Error::argument(gfxasm_target::Error::UnknownProcessor(name.into()));
+    Processor::named(name).map(|processor| Target(TargetId::new(processor))).ok_or_else(unknown)
+}
+
+/// Takes out the features that do not apply to an assembler's target, as llvm-mc does, and says why for each.
+pub fn drop_unknown_features(assembler: &mut Assembler) -> Vec<String> {
+    let mut settings = Settings::new(Triple::of(Os::Hsa), assembler.target.map(|target| target.0));
+    let (mut reasons, mut kept) = (Vec::new(), Vec::new());
+    for feature in assembler.features.split(',') {
+        match settings.apply_attributes(feature).first() {
+            Some(error) => reasons.push(error.to_string()),
+            None => kept.push(feature),
+        }
+    }
+    assembler.features = kept.join(",");
+    reasons
+}
+
+/// llvm-mc's output, which after an error still has the lines that were right, and its verdict. With `disassembles` the
+/// input is bytes written as numbers, or as pairs of hexadecimal digits if that is `Some(true)`.
+pub fn mc(input: &Input, product: Product, disassembles: Option<bool>) -> Result<(Vec<u8>, Result<()>)> {
+    let options = gfxasm_asm::Options { product, ..input.assembler_options()? };
+    let mut assembly = input.announced(match disassembles {
+        Some(is_packed) => gfxasm_asm::disassemble(input.bytes(), &options, is_packed),
+        None => gfxasm_asm::assemble(input.bytes(), &options),
+    });
+    Ok((std::mem::take(&mut assembly.output), if assembly.failed { Err(Error::in_source(assembly)) } else { Ok(()) }))
+}
