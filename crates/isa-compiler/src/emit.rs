@@ -4,7 +4,8 @@ use std::fmt::Debug;
 
 use gfxasm_isa_schema::{NAME_LIMIT, Run};
 
-use crate::read::Description;
+use crate::facts::camel_case;
+use crate::read::{Description, Line};
 use crate::tables::Tables;
 
 /// The files to write, by name. `tables.rs` includes the binary ones from `OUT_DIR`.
@@ -24,19 +25,83 @@ fn qualified(source: String, fields: &[(&str, &str)]) -> String {
         .fold(source, |source, (field, kind)| source.replace(&format!(" {field}: "), &format!(" {field}: {kind}::")))
 }
 
-fn enumeration<'a>(name: &str, doc: &str, items: impl Iterator<Item = (&'a String, &'a str)>) -> String {
-    let camel = |word: &str| word.split('_').map(|part| part[..1].to_uppercase() + &part[1..]).collect::<String>();
-    let items: String = items.map(|(item, doc)| format!("    #[doc = {doc:?}]\n    {},\n", camel(item))).collect();
-    format!("/// {doc}\n#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]\npub enum {name} {{\n{items}}}\n")
+/// An enumeration of items that have a name and a meaning. `ALL` lists them, and `name` gives the description's word.
+fn enumeration<'a>(name: &str, items: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> String {
+    let variants: String =
+        items.clone().map(|(item, doc)| format!("#[doc = {doc:?}] {},\n", camel_case(item))).collect();
+    let all: String = items.clone().map(|(item, _)| format!("Self::{}, ", camel_case(item))).collect();
+    let names: Vec<_> = items.map(|(item, _)| item).collect();
+    format!(
+        "#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)] pub enum {name} {{\n{variants}}}
+        impl {name} {{
+            pub const ALL: &[Self; {}] = &[{all}];
+            pub fn name(self) -> &'static str {{ {:?}.split(' ').nth(self as usize).unwrap_or_default() }}
+        }}\n",
+        names.len(),
+        names.join(" "),
+    )
 }
+
+fn documented(lines: &[Line]) -> impl Iterator<Item = (&str, &str)> + Clone {
+    lines.iter().map(|line| (line.word(0), line.word(1)))
+}
+
+/// The type `Facts`, its table, and a method for each attribute.
+fn facts(description: &Description, rows: &[String]) -> String {
+    let [mut fields, mut defaults, mut of_form, mut of_instruction] = [const { String::new() }; 4];
+    for (name, attribute) in &description.attributes {
+        let kind = &attribute.kind;
+        let head = format!("#[doc = {:?}] #[inline(always)] pub fn {name}(&self) -> {kind}", attribute.doc);
+        if attribute.is_computed() {
+            let test = if kind == "bool" { "!= 0" } else { "" };
+            fields += &format!("{name}: u16, ");
+            defaults += &format!("{name}: 0, ");
+            of_instruction += &format!("{head} {{ self.computed(self.form.facts().{name}) {test} }}\n");
+        } else {
+            fields += &format!("{name}: {kind}, ");
+            defaults += &format!("{name}: {kind}::ALL[0], ");
+            of_form += &format!("{head} {{ self.facts().{name} }}\n");
+            of_instruction += &format!("{head} {{ self.form.{name}() }}\n");
+        }
+    }
+    let (words, count, rows) = (description.traits.len().div_ceil(64), rows.len(), rows.join(",\n"));
+    format!(
+        "pub struct Facts {{ pub traits: [u64; {words}], {fields} }}
+        const NO_FACTS: Facts = Facts {{ traits: [0; {words}], {defaults} }};
+        pub static FACTS: [Facts; {count}] = [{rows}];
+        impl crate::Form {{ {of_form} }}
+        impl crate::Instruction {{ {of_instruction} }}\n"
+    )
+}
+
+/// The items that the description declares, which the crate makes public.
+fn declarations(description: &Description, tables: &Tables) -> String {
+    let enumerations = description.enumerations.iter().map(|(name, lines)| enumeration(name, documented(lines)));
+    let constants = description.blocks("const").iter().map(|block| &block.head);
+    let constants =
+        constants.map(|line| format!("pub const {}: u16 = {};\n", line.word(1).to_uppercase(), line.word(3)));
+    let undocumented = |name, items: &[String]| enumeration(name, items.iter().map(|item| (&**item, &**item)));
+    format!(
+        "pub mod declared {{ {}{}{}{} }} pub mod codes {{ {} }}\n",
+        enumerations.collect::<String>(),
+        enumeration("Trait", documented(&description.traits).chain(LEGACY.split(' ').map(|old| (old, old)))),
+        undocumented("Operation", &tables.store.operations.items),
+        undocumented("Table", &tables.table_names),
+        constants.collect::<String>(),
+    )
+}
+
+const LEGACY: &str = "salu valu smem buffer image flat global scratch lds lds_direct tensor interpolation load store atomic \
+    invalidates writes_back mfma wmma low_half high_half jump branch call end get_pc add add_carry subtract \
+    subtract_borrow move sign_extend16 set_vgpr_msb nop code_end prefetch_instructions set_register set_pc swap_pc";
 
 pub fn emit(description: &Description, tables: &Tables) -> Output {
     let store = &tables.store;
     let mut pool = store.pool.items.clone();
     pool.resize(pool.len() + NAME_LIMIT, 0);
     let forms = store.forms.items.iter().flat_map(|form| {
-        let indexes = u32::from(form.shape) | u32::from(form.traits) << 16;
-        [form.name.0.to_le_bytes(), indexes.to_le_bytes()].into_iter().flatten().chain(form.bits.to_le_bytes())
+        let indexes = [form.shape, form.facts, form.meanings[0], form.meanings[1]].map(u16::to_le_bytes);
+        [&form.name.0.to_le_bytes(), indexes.as_flattened(), &form.bits.to_le_bytes()].concat()
     });
     let mut files = vec![
         ("POOL", pool),
@@ -61,7 +126,10 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
         files.iter().map(include).collect(),
         table("VARIANTS", "Variant", &tables.variants),
         table("SHAPES", "Shape", &store.shapes.items),
-        qualified(table("SLOTS", "Slot", &store.slots.items), &[("kind", "Kind"), ("constant", "Constant")]),
+        qualified(
+            table("SLOTS", "Slot", &store.slots.items),
+            &[("kind", "Kind"), ("constant", "Constant"), ("role", "OperandRole")],
+        ),
         qualified(table("RULES", "Rule", &store.rules.items), &[("test", "Test")]),
         table("LOOKUPS", "Lookup", &store.lookups.items),
         table("LAYOUTS", "Layout", &store.layouts.items),
@@ -70,16 +138,13 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
         table("SPECIALS", "Special", &store.specials.items),
         table("SPECIAL_NAMES", "Name", &special_names),
         format!("pub const ALL_SPECIAL_INITIALS: u32 = {initials};\n"),
-        table("TRAITS", "u128", &store.traits.items),
+        facts(description, &store.facts.items),
+        table("MEANINGS", "(u16, u16)", &store.meanings.items),
+        qualified(table("ELEMENTS", "[Option<Element>; 4]", &store.elements.items), &[("format", "NumberFormat")]),
         table("GUARDS", "(u64, u64)", &store.guards.items),
         format!("pub const MNEMONICS: std::ops::Range<u32> = {first_mnemonic}..{mnemonics_end};\n"),
         format!("pub const MNEMONIC_HASHES: u32 = {};\n", tables.mnemonic_slots),
-        enumeration(
-            "Trait",
-            "Something that the description says of an instruction.",
-            description.traits.iter().map(|(name, doc)| (name, doc.as_str())),
-        ),
-        enumeration("Table", "A table of names.", tables.table_names.iter().map(|name| (name, name.as_str()))),
+        declarations(description, tables),
     ];
     files.push(("tables.rs", source.concat().into_bytes()));
     Output { files }

@@ -4,6 +4,7 @@ use gfxasm_isa_schema::{Bit, Field, Kind, Layout, NamedField, Rule, Shape, Slot,
 
 use crate::Result;
 use crate::expr::Expr;
+use crate::facts::facts;
 use crate::layout::Fields;
 use crate::read::{Block, Line};
 use crate::rows::Scope;
@@ -21,7 +22,7 @@ pub struct Template {
     /// What is added to the row's opcode.
     pub opcode_offset: u32,
     pub shape: u16,
-    pub traits: u16,
+    pub facts: u16,
     pub bits: u128,
 }
 
@@ -30,7 +31,8 @@ struct Draft<'a> {
     slots: Vec<Slot>,
     rules: Vec<Rule>,
     shape: Shape,
-    traits: u128,
+    /// The words of its `is` lines.
+    stated: Vec<&'a str>,
     identifying: u128,
     /// What LLVM's disassembler ignores in this form, if no operand uses it.
     ignored: u128,
@@ -58,7 +60,7 @@ pub fn templates(
             slots: Vec::new(),
             rules: Vec::new(),
             shape: Shape::default(),
-            traits: 0,
+            stated: Vec::new(),
             identifying: fields.fixed_mask,
             ignored: fields.pieces.iter().filter(|piece| piece.ignored).fold(0, |all, piece| all | piece.field.mask()),
             bits: fields.fixed_bits,
@@ -77,7 +79,8 @@ pub fn templates(
             let words = scope.words(line)?;
             line.blame(draft.line(&words, partner))?;
         }
-        let (shape, traits) = draft.finish(head)?;
+        let shape = draft.finish(head)?;
+        let facts = head.blame(facts(&draft.stated, scope, draft.builder.store))?;
         let bits = draft.bits;
         templates.push(Template {
             suffix: suffix.into(),
@@ -86,14 +89,14 @@ pub fn templates(
             fields,
             opcode_offset,
             shape,
-            traits,
+            facts,
             bits,
         });
     }
     Ok(templates)
 }
 
-impl Draft<'_> {
+impl<'a> Draft<'a> {
     fn number(&self, text: &str) -> Result<u32> {
         Ok(self.builder.scope.number(&Expr::parse(text)?)? as u32)
     }
@@ -107,7 +110,7 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn line(&mut self, words: &[&str], partner: &str) -> Result<()> {
+    fn line(&mut self, words: &[&'a str], partner: &str) -> Result<()> {
         match *words {
             [] => {}
             [keyword @ ("fix" | "fill"), ref rest @ ..] => {
@@ -118,13 +121,7 @@ impl Draft<'_> {
                     self.ignored |= self.builder.fields.field(name)?.mask();
                 }
             }
-            ["is", ref names @ ..] => {
-                for name in names {
-                    let mut traits = self.builder.scope.context.description.traits.keys();
-                    self.traits |=
-                        1 << traits.position(|known| known == name).ok_or(format!("`{name}` is no trait"))?;
-                }
-            }
+            ["is", ref words @ ..] => self.stated.extend(words),
             ["bus", limit] => self.shape.bus_limit = self.number(limit)? as u8,
             ["require", name, message, ref test @ ..] => {
                 if let Some(test) = self.test(test)? {
@@ -145,7 +142,8 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn add(&mut self, slot: Slot) {
+    fn add(&mut self, mut slot: Slot) {
+        slot.flags |= if self.shape.partner.is_empty() { 0 } else { flag::OF_PARTNER };
         let default = u32::from(slot.default);
         for field in fields_of(&slot) {
             self.bits &= !field.mask() | self.identifying;
@@ -178,16 +176,9 @@ impl Draft<'_> {
         })
     }
 
-    fn finish(&mut self, head: &Line) -> Result<(u16, u16)> {
-        let SlotBuilder { scope, fields, .. } = self.builder;
+    fn finish(&mut self, head: &Line) -> Result<u16> {
+        let fields = self.builder.fields;
         head.blame(self.check_overlaps())?;
-        for (index, name) in scope.context.description.traits.keys().enumerate() {
-            let of_pair =
-                ["x", "y"].iter().any(|side| scope.signature.flags.get(&format!("{side}.{name}")) == Some(&true));
-            let of_row = scope.signature.flags.get(name);
-            self.traits |= u128::from(of_pair || of_row == Some(&true)) << index;
-            self.traits &= !(u128::from(of_row == Some(&false)) << index);
-        }
         let store = &mut *self.builder.store;
         let shape = &mut self.shape;
         self.slots.sort_by_key(Slot::is_modifier);
@@ -224,7 +215,7 @@ impl Draft<'_> {
         let named: Vec<_> = encoded.map(|piece| NamedField(store.name(&piece.name), piece.field)).collect();
         let layout = Layout { name: store.name(&fields.name), fields: store.fields.run(&named) };
         shape.layout = store.layouts.one(layout)?;
-        Ok((store.shapes.one(*shape)?, store.traits.one(self.traits)?))
+        store.shapes.one(*shape)
     }
 
     /// Two slots may share a field whole, and the text must then agree. Any other overlap is a mistake.

@@ -6,6 +6,7 @@
 mod decoding;
 mod emit;
 mod expr;
+mod facts;
 mod forms;
 mod layout;
 mod read;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::Result;
-use crate::expr::Expr;
+use crate::expr::{Expr, number};
+use crate::facts::DeclaredAttribute;
 
 /// A word, and the condition in brackets before it.
 #[derive(Clone, Debug)]
@@ -41,7 +42,7 @@ pub struct Row {
     pub place: String,
     pub family: String,
     pub name: String,
-    /// Operand types, then flags.
+    /// Operand types, then flags and attributes.
     pub words: Vec<String>,
     pub clauses: Vec<Clause>,
 }
@@ -53,27 +54,15 @@ pub struct Description {
     pub rows: Vec<Row>,
     /// Named expressions. A row's flag of the same name takes their place.
     pub definitions: HashMap<String, Expr>,
-    /// Each trait's name and what it means.
-    pub traits: BTreeMap<String, String>,
+    /// Each line has a name and what it means.
+    pub traits: Vec<Line>,
+    pub attributes: BTreeMap<String, DeclaredAttribute>,
+    /// The values that attributes can have, by the name of their type. Each line has a name and what it means.
+    pub enumerations: BTreeMap<String, Vec<Line>>,
 }
 
-const KEYWORDS: [&str; 15] = [
-    "set",
-    "let",
-    "traits",
-    "type",
-    "class",
-    "registers",
-    "names",
-    "format",
-    "extension",
-    "part",
-    "family",
-    "rows",
-    "aliases",
-    "mark",
-    "flags",
-];
+/// The statements whose lines are kept as they are.
+const KEYWORDS: &str = "set traits flags attribute wording type class registers names format extension family aliases";
 
 impl Description {
     pub fn blocks(&self, keyword: &str) -> &[Block] {
@@ -164,6 +153,11 @@ fn expand(parts: &HashMap<&str, &Raw<'_>>, place: &str, text: &str, depth: u32, 
     Ok(())
 }
 
+/// Whether a change in a clause is a new name.
+fn is_name(change: &str) -> bool {
+    !change.starts_with(['+', '-']) && !change.contains('=') && number(change).is_none()
+}
+
 fn row(family: &str, place: &str, text: &str) -> Result<Row> {
     let words = split(text);
     let mut parts = words.split(|word| *word == "|");
@@ -204,13 +198,13 @@ pub fn read(files: &[(String, String)]) -> Result<Description> {
                     description.rows.push(row(head.word(1), place, text)?);
                 }
             }
-            "let" => {
+            "let" | "const" => {
                 let value = head.blame(Expr::parse(&head.texts().skip(3).collect::<Vec<_>>().join(" ")))?;
                 if description.definitions.insert(head.word(1).into(), value).is_some() {
                     return head.blame(Err(format!("`{}` is defined twice", head.word(1))));
                 }
             }
-            keyword if KEYWORDS.contains(&keyword) => {
+            keyword if KEYWORDS.split(' ').any(|known| known == keyword) => {
                 lines.iter().try_for_each(|(place, text)| expand(&parts, place, text, 0, &mut body))?;
             }
             other => return head.blame(Err(format!("`{other}` starts no statement"))),
@@ -219,11 +213,23 @@ pub fn read(files: &[(String, String)]) -> Result<Description> {
             for line in &body {
                 description.definitions.entry(line.word(0).into()).or_insert(Expr::Number(0));
                 if head.word(0) == "traits" {
-                    description.traits.insert(line.word(0).into(), line.word(1).into());
+                    description.traits.push(line.clone());
                 }
             }
+        } else if head.word(0) == "attribute" {
+            let (kind, doc) = (head.word(2).to_string(), head.word(3).into());
+            if !body.is_empty() {
+                description.enumerations.insert(kind.clone(), body.clone());
+            }
+            description.attributes.insert(head.word(1).into(), DeclaredAttribute { kind, doc });
         }
         description.blocks.entry(head.word(0).into()).or_default().push(Block { head, body });
     }
-    Ok(description)
+    let mut rows = std::mem::take(&mut description.rows);
+    for row in &mut rows {
+        let changes = row.clauses.iter().flat_map(|clause| &clause.changes);
+        let newest = changes.rev().find(|change| is_name(change)).unwrap_or(&row.name);
+        row.words.splice(..0, description.read_mnemonic(newest));
+    }
+    Ok(Description { rows, ..description })
 }

@@ -27,12 +27,13 @@ pub struct Context<'a> {
     pub features: HashMap<String, bool>,
 }
 
-/// All that bears on a row's forms, but for its name and opcode.
+/// All that bears on a row's forms, but for its name, opcode, operation and element types.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
     /// Each parameter's type or number; `-` where the row has none.
     pub parameters: BTreeMap<String, String>,
     pub flags: BTreeMap<String, bool>,
+    pub attributes: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,6 +42,9 @@ pub struct Instruction {
     /// Earlier names, which are still taken.
     pub old_names: Vec<String>,
     pub opcode: u32,
+    /// The values of `op=` and `of=`.
+    pub operation: String,
+    pub elements: String,
     pub signature: Signature,
 }
 
@@ -52,17 +56,8 @@ pub struct Scope<'a> {
     pub fields: Option<&'a Fields>,
 }
 
-static NO_ROW: Signature = Signature { parameters: BTreeMap::new(), flags: BTreeMap::new() };
-
-/// Whether `name` fits a pattern in which `*` stands for anything.
-pub fn matches(pattern: &str, name: &str) -> bool {
-    match pattern.split_once('*') {
-        None => pattern == name,
-        Some((start, rest)) => {
-            name.strip_prefix(start).is_some_and(|name| (0..=name.len()).any(|at| matches(rest, &name[at..])))
-        }
-    }
-}
+static NO_ROW: Signature =
+    Signature { parameters: BTreeMap::new(), flags: BTreeMap::new(), attributes: BTreeMap::new() };
 
 impl Context<'_> {
     pub fn scope(&self) -> Scope<'_> {
@@ -73,50 +68,45 @@ impl Context<'_> {
     pub fn instruction(&self, row: &Row, parameters: &[&str]) -> Result<Option<Instruction>> {
         let mut signature = Signature::default();
         let is_flag = |word: &&String| word.len() > 1 && word.starts_with(['+', '-']);
-        let mut given = row.words.iter().filter(|word| !is_flag(word));
+        let is_change = |word: &&String| is_flag(word) || word.contains('=');
+        let mut given = row.words.iter().filter(|word| !is_change(word));
         for parameter in parameters {
             signature.parameters.insert(parameter.to_string(), given.next().map_or("-", String::as_str).into());
         }
         if let Some(extra) = given.next() {
             return Err(format!("the family has no operand for `{extra}`"));
         }
-        let mut changes: Vec<_> = row.words.iter().filter(is_flag).collect();
+        let mut changes: Vec<_> = row.words.iter().filter(is_change).collect();
         for clause in &row.clauses {
             if self.scope().number(&clause.condition)? != 0 {
                 changes.extend(&clause.changes);
             }
         }
         let (mut name, mut old_names, mut opcode) = (row.name.clone(), Vec::new(), None);
+        let (mut operation, mut elements) = ("", "");
         for change in changes {
             if change == "-" {
                 opcode = None;
             } else if is_flag(&change) {
-                self.set_flag(&mut signature, change)?;
+                if !self.description.definitions.contains_key(&change[1..]) {
+                    return Err(format!("`{}` is no flag", &change[1..]));
+                }
+                signature.flags.insert(change[1..].into(), change.starts_with('+'));
             } else if let Some(value) = number(change) {
                 opcode = Some(value as u32);
-            } else if let Some((parameter, value)) = change.split_once('=') {
-                *signature.parameters.get_mut(parameter).ok_or(format!("`{parameter}` is no operand"))? = value.into();
+            } else if let Some((key, value)) = change.split_once('=') {
+                match (key, signature.parameters.get_mut(key)) {
+                    ("op", _) => operation = value,
+                    ("of", _) => elements = value,
+                    (_, Some(parameter)) => *parameter = value.into(),
+                    _ => drop(signature.attributes.insert(key.into(), value.into())),
+                }
             } else {
                 old_names.push(std::mem::replace(&mut name, change.clone()));
             }
         }
-        let Some(opcode) = opcode else { return Ok(None) };
-        for mark in self.description.blocks("mark") {
-            let mut patterns = mark.head.texts().skip(2).chain(mark.body.iter().flat_map(Line::texts));
-            if patterns.any(|pattern| matches(pattern, &name)) && self.scope().applies(&mark.head)? {
-                mark.head.blame(self.set_flag(&mut signature, mark.head.word(1)))?;
-            }
-        }
-        Ok(Some(Instruction { name, old_names, opcode, signature }))
-    }
-
-    fn set_flag(&self, signature: &mut Signature, change: &str) -> Result<()> {
-        let flag = change.trim_start_matches(['+', '-']);
-        if !self.description.definitions.contains_key(flag) {
-            return Err(format!("`{flag}` is no flag"));
-        }
-        signature.flags.insert(flag.into(), !change.starts_with('-'));
-        Ok(())
+        let (operation, elements) = (operation.into(), elements.into());
+        Ok(opcode.map(|opcode| Instruction { name, old_names, opcode, operation, elements, signature }))
     }
 }
 
@@ -164,6 +154,12 @@ impl<'a> Scope<'a> {
                 "classed" => truth(kind.class.is_some()),
                 _ => Err(format!("an operand has no property `{property}`")),
             };
+        }
+        // `memory.load` asks whether the row has that value.
+        if self.context.description.attributes.contains_key(parameter) {
+            let number = |value| self.context.description.value_number(parameter, value);
+            let own = self.signature.attributes.get(parameter).map_or(Ok(0), |value| number(value))?;
+            return truth(own == number(property)?);
         }
         // A row of a pair has its flags under a prefix.
         if matches!(parameter, "x" | "y") && self.context.description.definitions.contains_key(property) {

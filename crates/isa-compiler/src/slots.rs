@@ -1,6 +1,6 @@
 //! One line of a form as a slot.
 
-use gfxasm_isa_schema::{Bit, CodePlace, Field, Kind, Listed, OFF, Slot, class, flag, names_row};
+use gfxasm_isa_schema::{Bit, CodePlace, Field, Kind, Listed, OFF, OperandRole, Slot, class, flag, names_row};
 
 use crate::Result;
 use crate::expr::Expr;
@@ -51,6 +51,9 @@ impl SlotBuilder<'_> {
         let options = match *words {
             [_, field, kind, class, ref options @ ..] if access != 0 => {
                 slot.flags = access;
+                // Unless an option says otherwise, a source has the role that its parameter is named after.
+                let role = if access == flag::READ { kind.trim_start_matches(['x', 'y']) } else { "result" };
+                slot.role = OperandRole::named(role).unwrap_or_default();
                 if !self.register(&mut slot, field, kind, class)? {
                     return Ok(None);
                 }
@@ -77,6 +80,9 @@ impl SlotBuilder<'_> {
             _ => return Err("the line is too short".into()),
         };
         options.iter().try_for_each(|option| self.option(&mut slot, option))?;
+        if slot.has(flag::READ) && slot.role == OperandRole::None {
+            return Err("this source needs a role".into());
+        }
         if slot.kind == Kind::List {
             slot.default &= (1 << slot.count) - 1;
         }
@@ -152,7 +158,10 @@ impl SlotBuilder<'_> {
 
     fn option(&mut self, slot: &mut Slot, option: &str) -> Result<()> {
         let Some((key, value)) = option.split_once('=') else {
-            slot.flags |= flag::named(option).ok_or(format!("`{option}` is no option"))?;
+            match OperandRole::named(option) {
+                Some(role) => slot.role = role,
+                None => slot.flags |= flag::named(option).ok_or(format!("`{option}` is no option"))?,
+            }
             return Ok(());
         };
         match key {

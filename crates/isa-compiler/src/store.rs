@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use gfxasm_isa_schema::{Field, Layout, Listed, Lookup, Name, Named, NamedField, Rule, Run, Shape, Slot, Special};
+use gfxasm_isa_schema::{
+    Element, Field, Layout, Listed, Lookup, Name, Named, NamedField, Rule, Run, Shape, Slot, Special,
+};
 
 use crate::Result;
 use crate::expr::Expr;
@@ -38,7 +40,9 @@ impl<T: Clone + Eq + Hash> Table<T> {
 pub struct Form {
     pub name: Name,
     pub shape: u16,
-    pub traits: u16,
+    pub facts: u16,
+    /// Its meaning, and that of its second half.
+    pub meanings: [u16; 2],
     /// The identifying bits, the modifiers' defaults and the default filler.
     pub bits: u128,
 }
@@ -60,7 +64,12 @@ pub struct Store {
     pub fields: Table<NamedField>,
     pub named: Table<Named>,
     pub specials: Table<Special>,
-    pub traits: Table<u128>,
+    /// As Rust source.
+    pub facts: Table<String>,
+    pub operations: Table<String>,
+    pub elements: Table<[Option<Element>; 4]>,
+    /// The places of an operation and of its elements.
+    pub meanings: Table<(u16, u16)>,
     /// A mask of the first two words, and the bits wanted under it.
     pub guards: Table<(u64, u64)>,
     tabulated: HashMap<Expr, u16>,

@@ -43,7 +43,7 @@ fn features(description: &Description) -> Result<Vec<(&str, BTreeSet<&str>)>> {
     Ok(sets)
 }
 
-/// `NAME=VALUE`, or `NAME=VALUE:LOW:HIGH`. Without a value, one more than the last.
+/// `NAME=VALUE`, or `NAME=VALUE:LOW:HIGH`. Without a value, one more than the last. `counter.load` is that value's number.
 fn names(scope: Scope<'_>, table: &str, store: &mut Store) -> Result<Run> {
     let mut entries: Vec<Named> = Vec::new();
     for block in scope.context.description.blocks("names").iter().filter(|block| block.head.word(1) == table) {
@@ -51,6 +51,12 @@ fn names(scope: Scope<'_>, table: &str, store: &mut Store) -> Result<Run> {
             for word in scope.words(line)? {
                 let next = entries.last().map_or(0, |last| last.value + 1).to_string();
                 let (name, numbers) = word.split_once('=').unwrap_or((word, &next));
+                let number = |text: &str| match text.split_once('.') {
+                    Some((attribute, value)) => {
+                        Some(scope.context.description.value_number(attribute, value).ok()? as i64)
+                    }
+                    None => number(text),
+                };
                 let numbers: Option<Vec<_>> = numbers.split(':').map(number).collect();
                 let (value, low, high) = match numbers.as_deref() {
                     Some(&[value]) => (value as u32, 1, 0),
@@ -77,9 +83,6 @@ fn extensions(scope: Scope<'_>, store: &mut Store) -> Result<u32> {
 }
 
 pub fn build(description: &Description) -> Result<Tables> {
-    if description.traits.len() > 128 {
-        return Err("there can be at most 128 traits".into());
-    }
     let sets = features(description)?;
     let mut store = Store::new();
     let table_names: BTreeSet<_> = description.blocks("names").iter().map(|block| block.head.word(1)).collect();

@@ -17,6 +17,8 @@ family pair d a
 rows pair
   first   b32 b32 | one 1
   second  b32 b32 | one 2
+attribute unit Unit \"Where it runs.\"
+  scalar
 ";
 
 fn compile(from: &str, to: &str) -> Result<Vec<u8>, String> {
@@ -40,6 +42,10 @@ fn mistakes_are_refused_with_their_place() {
         ("one 2", "one 16", "small.isa:16: 0x10 does not fit in `op`"),
         ("one 2", "two 2", "small.isa:16: `two` is not defined"),
         ("b32 b32 | one 2", "b32 b32 +odd | one 2", "`odd` is no flag"),
+        ("b32 b32 | one 2", "b32 b32 unit=vector | one 2", "`vector` is no value of `unit`"),
+        ("b32 b32 | one 2", "b32 b32 size=low | one 2", "`size` is no attribute"),
+        ("b32 b32 | one 2", "b32 b32 of=f32,q8 | one 2", "`q8` is no element type"),
+        ("in low a", "in low b32", "small.isa:13: this source needs a role"),
         ("in low a", "in high.0.3 a", "overlaps another"),
         ("in low a", "in middle a", "small.isa:13: `middle` is not defined"),
         ("rows pair", "rows pear", "`pear` is no family"),

@@ -3,11 +3,34 @@
 //! The compiler writes these types out through `Debug`, and the decoder reads them as statics. They refer to each
 //! other by index, never by pointer, so that nothing is relocated at start-up.
 
+macro_rules! keywords {
+    ($(#[$doc:meta])* $name:ident { $($(#[$item_doc:meta])* $item:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum $name {
+            #[default]
+            $($(#[$item_doc])* $item,)*
+        }
+
+        impl $name {
+            /// The value that the description writes as `word`.
+            pub fn named(word: &str) -> Option<$name> {
+                match word {
+                    $($word => Some($name::$item),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
 mod bits;
+mod element;
 mod slot;
 
 pub use bits::{Bit, Bits, Field, HINTS, NO_HINTS, Sources, gather, scatter};
-pub use slot::{CodePlace, Constant, Kind, Listed, Slot, class, flag};
+pub use element::{Element, NumberFormat};
+pub use slot::{CodePlace, Constant, Kind, Listed, OperandRole, Slot, class, flag};
 
 /// A string in the pool: its offset times 256, plus its length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -2,27 +2,6 @@
 
 use crate::{Bit, Bits, Field, HINTS, Name};
 
-macro_rules! keywords {
-    ($(#[$doc:meta])* $name:ident { $($(#[$item_doc:meta])* $item:ident = $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub enum $name {
-            #[default]
-            $($(#[$item_doc])* $item,)*
-        }
-
-        impl $name {
-            /// The value that the description writes as `word`.
-            pub fn named(word: &str) -> Option<$name> {
-                match word {
-                    $($word => Some($name::$item),)*
-                    _ => None,
-                }
-            }
-        }
-    };
-}
-
 keywords! {
     /// How a slot is written. Operands come before [`Kind::Flag`], and modifiers from it on.
     Kind {
@@ -77,6 +56,43 @@ keywords! {
         PackedInt16 = "pi16",
         PackedHalf = "pf16",
         PackedBrain = "pbf16",
+    }
+}
+
+keywords! {
+    /// What an operand is for.
+    OperandRole {
+        /// A modifier, or an operand that is neither a register nor a constant.
+        None = "none",
+        Result = "result",
+        /// The first, second and third source of an ALU operation.
+        A = "a",
+        B = "b",
+        C = "c",
+        /// One bit for each lane: a carry, a choice, or the result of a comparison.
+        LaneMask = "lane_mask",
+        /// The number of a lane.
+        LaneSelect = "lane_select",
+        /// Each lane's address, offset or coordinates.
+        Address = "address",
+        /// The address in LDS of a transfer between memory and LDS.
+        LdsAddress = "lds_address",
+        /// A scalar address that offsets are added to.
+        Base = "base",
+        /// A scalar offset.
+        Offset = "offset",
+        /// The descriptor of a buffer, an image or a tensor.
+        Resource = "resource",
+        Sampler = "sampler",
+        /// What is stored, exported or given to an atomic. Some atomics return the old value here.
+        Data = "data",
+        SecondData = "second_data",
+        FactorA = "factor_a",
+        FactorB = "factor_b",
+        Addend = "addend",
+        SparseIndex = "sparse_index",
+        /// The scales of a factor.
+        Scale = "scale",
     }
 }
 
@@ -157,6 +173,14 @@ pub mod flag {
         TRUTH_TABLE = 20 "truth_table",
         /// LLVM prints a second blank before this operand.
         INDENTED = 21 "indented",
+        /// A buffer's format is one number, as from gfx10 on, and no pair of a data format and a number format.
+        UNIFIED = 22 "unified",
+        /// The swizzle also has the modes FFT and ROTATE.
+        ROTATES = 23 "rotates",
+        /// The form fixes the bit of this temporal hint that makes an atomic return.
+        RETURN_IS_FIXED = 24 "return_is_fixed",
+        /// Set by the compiler: the operand belongs to the second half of a dual instruction.
+        OF_PARTNER = 25 "of_partner",
         /// Set by the compiler: the field alone gives the code, and no other bit but a sign bears on the text.
         PLAIN = 19 "plain",
     }
@@ -222,11 +246,12 @@ impl Listed {
 #[repr(align(64))]
 pub struct Slot {
     pub kind: Kind,
+    pub role: OperandRole,
     pub field: Field,
     pub flags: u32,
     /// A modifier's name, a fixed word, or for a register the name of its field.
     pub name: Name,
-    /// The code is the field shifted left by `shift`, plus `base`.
+    /// A register's code, or a modifier's value, is the field shifted left by `shift`, plus `base`.
     pub base: u16,
     pub shift: u8,
     /// Follows from the field and the shift.

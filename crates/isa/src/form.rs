@@ -1,14 +1,19 @@
 //! Forms, and the mnemonics that lead to them.
 
-use gfxasm_isa_schema::{Listed, MNEMONIC_SLOTS, Name, NamedField, Shape, Slot, mnemonic_slot};
-
-use crate::tables::{
-    FORMS, LAYOUTS, LISTS, MNEMONIC_HASHES, MNEMONICS, SHAPES, SLOTS, Spelled, TRAITS, Trait, halfword, layout, word,
+use gfxasm_isa_schema::{
+    Element, Listed, MNEMONIC_SLOTS, Name, NamedField, OperandRole, Shape, Slot, flag, mnemonic_slot,
 };
 
-/// One way to encode one instruction: its name, its shape and traits, and its bits before any operand is set.
+use crate::tables::{
+    ELEMENTS, FACTS, FORMS, Facts, LAYOUTS, LISTS, MEANINGS, MNEMONIC_HASHES, MNEMONICS, Operation, SHAPES, SLOTS,
+    Spelled, Trait, Unit, halfword, layout, word,
+};
+
+/// One way to encode one instruction: its name, shape, facts and meaning, and its bits before any operand is set.
+///
+/// Each attribute of the description is a method: here if the form settles its value, and else on the instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Form(&'static [u8; 24]);
+pub struct Form(&'static [u8; 28]);
 
 impl Form {
     #[inline(always)]
@@ -38,21 +43,109 @@ impl Form {
     }
 
     #[inline(always)]
+    pub(crate) fn facts(self) -> &'static Facts {
+        &FACTS[usize::from(u16::from_le_bytes(self.bytes(6)))]
+    }
+
+    #[inline(always)]
     pub fn has(self, wanted: Trait) -> bool {
-        self.has_any(&[wanted])
+        use crate::{Flow as F, Half, HazardClass, MatrixKind, MemoryEffect as M, Operation as O};
+        let is_integer = || self.element().is_some_and(|it| it.format != crate::NumberFormat::Float);
+        match wanted {
+            Trait::Salu => self.unit() == Unit::Salu,
+            Trait::Valu => self.unit() == Unit::Valu,
+            Trait::Smem => self.unit() == Unit::Smem,
+            Trait::Buffer => self.unit() == Unit::Buffer,
+            Trait::Image => self.unit() == Unit::Image,
+            Trait::Flat => self.unit() == Unit::Flat,
+            Trait::Global => self.unit() == Unit::Global,
+            Trait::Scratch => self.unit() == Unit::Scratch,
+            Trait::Lds => self.unit() == Unit::Lds,
+            Trait::LdsDirect => self.unit() == Unit::LdsDirect,
+            Trait::Tensor => self.unit() == Unit::Tensor,
+            Trait::Interpolation => false,
+            Trait::Load => self.memory() == M::Load,
+            Trait::Store => self.memory() == M::Store,
+            Trait::Atomic => self.memory() == M::Atomic,
+            Trait::Invalidates => self.memory() == M::Invalidate,
+            Trait::WritesBack => self.memory() == M::WriteBack,
+            Trait::Mfma => self.matrix() == MatrixKind::Mfma,
+            Trait::Wmma => self.matrix() == MatrixKind::Wmma,
+            Trait::LowHalf => self.half() == Half::Low,
+            Trait::HighHalf => self.half() == Half::High,
+            Trait::Jump => self.flow() == F::Branch,
+            Trait::Branch => self.flow() == F::ConditionalBranch,
+            Trait::Call => self.flow() == F::Call,
+            Trait::End => self.flow() == F::End,
+            Trait::SetPc => self.flow() == F::IndirectBranch,
+            Trait::SwapPc => self.flow() == F::IndirectCall,
+            Trait::GetPc => self.operation() == O::SGetPc,
+            Trait::Add => matches!(self.operation(), O::SAdd | O::SAddCo) && is_integer(),
+            Trait::AddCarry => self.operation() == O::SAddCoCi,
+            Trait::Subtract => matches!(self.operation(), O::SSub | O::SSubCo) && is_integer(),
+            Trait::SubtractBorrow => self.operation() == O::SSubCoCi,
+            Trait::Move => self.operation() == O::SMov,
+            Trait::SignExtend16 => {
+                self.operation() == O::SSext && self.elements(false)[1].is_some_and(|it| it.bits == 16)
+            }
+            Trait::SetVgprMsb => self.operation() == O::SSetVgprMsb,
+            Trait::Nop => self.operation() == O::SNop,
+            Trait::CodeEnd => self.operation() == O::SCodeEnd,
+            Trait::PrefetchInstructions => self.operation() == O::SPrefetchInst,
+            Trait::SetRegister => self.hazard() == HazardClass::SetRegister,
+            _ => self.facts().traits[wanted as usize / 64] >> (wanted as usize % 64) & 1 != 0,
+        }
     }
 
     #[inline(always)]
     pub fn has_any(self, wanted: &[Trait]) -> bool {
-        let mask: u128 = wanted.iter().fold(0, |mask, &one| mask | 1 << one as u32);
-        let traits = &TRAITS[usize::from(u16::from_le_bytes(self.bytes(6)))];
-        *traits as u64 & mask as u64 != 0 || (*traits >> 64) as u64 & (mask >> 64) as u64 != 0
+        wanted.iter().fold(false, |found, &one| found | self.has(one))
+    }
+
+    #[inline(always)]
+    fn meaning(self, of_partner: bool) -> (u16, u16) {
+        MEANINGS[usize::from(u16::from_le_bytes(self.bytes(if of_partner { 10 } else { 8 })))]
+    }
+
+    /// What it does, by a name that is the same in every generation, encoding and element type.
+    #[inline(always)]
+    pub fn operation(self) -> Operation {
+        Operation::ALL[usize::from(self.meaning(false).0)]
+    }
+
+    /// What the second half of a dual instruction does.
+    pub fn partner_operation(self) -> Option<Operation> {
+        self.has(Trait::Dual).then(|| Operation::ALL[usize::from(self.meaning(true).0)])
+    }
+
+    #[inline]
+    fn elements(self, of_partner: bool) -> &'static [Option<Element>; 4] {
+        &ELEMENTS[usize::from(self.meaning(of_partner).1)]
+    }
+
+    /// The type of its result, or of the values that it compares or that it accesses in memory.
+    #[inline]
+    pub fn element(self) -> Option<Element> {
+        self.elements(false)[0]
+    }
+
+    /// The type of the values in one of its operands. Addresses, descriptors and lane masks have none.
+    #[inline]
+    pub fn element_of(self, slot: &Slot) -> Option<Element> {
+        let place = match slot.role {
+            OperandRole::Result | OperandRole::Data | OperandRole::SecondData => 0,
+            OperandRole::A | OperandRole::FactorA => 1,
+            OperandRole::B | OperandRole::FactorB => 2,
+            OperandRole::C | OperandRole::Addend => 3,
+            _ => return None,
+        };
+        self.elements(slot.has(flag::OF_PARTNER))[place]
     }
 
     /// The identifying bits, the modifiers' defaults and the default filler.
     #[inline(always)]
     pub fn bits(self) -> u128 {
-        u128::from_le_bytes(self.bytes(8))
+        u128::from_le_bytes(self.bytes(12))
     }
 
     #[inline(always)]
@@ -88,6 +181,13 @@ fn list(start: usize, end: usize) -> impl ExactSizeIterator<Item = Listed> + Clo
 #[inline(always)]
 pub fn slot(number: u16) -> &'static Slot {
     &SLOTS[usize::from(number)]
+}
+
+impl Unit {
+    #[inline]
+    pub fn is_vector_memory(self) -> bool {
+        matches!(self, Unit::Buffer | Unit::Image | Unit::Flat | Unit::Global | Unit::Scratch)
+    }
 }
 
 impl std::fmt::Debug for Form {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::instruction::Instruction;
-use crate::tables::{Spelled, Table, Trait};
+use crate::tables::{HazardClass, Spelled, Table};
 
 /// Some bits of a hardware register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl Instruction {
     /// The bits that it reads or sets.
     #[inline]
     pub fn hardware_field(&self) -> Option<HardwareField> {
-        let has_one = self.form.has_any(&[Trait::SetRegister, Trait::GetRegister]);
+        let has_one = matches!(self.hazard(), HazardClass::SetRegister | HazardClass::GetRegister);
         has_one.then(|| self.immediate())?.map(HardwareField::from_operand)
     }
 

@@ -6,7 +6,7 @@ use crate::form::Form;
 use crate::isa::Isa;
 use crate::legality::Objection;
 use crate::operand::{Value, code};
-use crate::tables::{Spelled, Trait, look_up};
+use crate::tables::{Counter, Flow, MemoryEffect, Operation, Spelled, Trait, look_up};
 
 /// The hint that holds how many registers the text gave, where the code allows several counts.
 pub(crate) const WRITTEN_COUNT: Field = Field { at: 32 * HINTS as u8 + 16, width: 6 };
@@ -20,21 +20,6 @@ pub struct Instruction {
     pub(crate) form: Form,
     pub(crate) isa: Isa,
     pub(crate) word_count: usize,
-}
-
-/// What an instruction does to the program counter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flow {
-    Next,
-    Branch,
-    ConditionalBranch,
-    /// To a label; the return address goes to a register.
-    Call,
-    IndirectBranch,
-    IndirectCall,
-    /// Adds its operand to the address of the next instruction.
-    RelativeBranch,
-    End,
 }
 
 /// The constant that follows an instruction's fixed part.
@@ -92,22 +77,36 @@ impl Instruction {
         self.form.has(wanted)
     }
 
+    #[inline(always)]
+    pub fn operation(&self) -> Operation {
+        self.form.operation()
+    }
+
+    /// The value of an attribute that follows from fields. Zero stands for no lookup.
+    #[inline(always)]
+    pub(crate) fn computed(&self, lookup: u16) -> u32 {
+        if lookup == 0 { 0 } else { look_up(lookup, &self.bits) }
+    }
+
+    /// The form's counter, except that an atomic that returns nothing counts as a store.
     #[inline]
-    pub fn flow(&self) -> Flow {
-        const TRAITS: [Trait; 7] =
-            [Trait::Branch, Trait::Jump, Trait::End, Trait::Call, Trait::SetPc, Trait::SwapPc, Trait::AddPc];
-        use Flow::{Branch, Call, ConditionalBranch, End, IndirectBranch, IndirectCall, RelativeBranch};
-        if !self.form.has_any(&TRAITS) {
-            return Flow::Next;
-        }
-        let flows = [ConditionalBranch, Branch, End, Call, IndirectBranch, IndirectCall, RelativeBranch];
-        TRAITS.into_iter().zip(flows).find(|(wanted, _)| self.has(*wanted)).map_or(Flow::Next, |(_, flow)| flow)
+    pub fn pending_counter(&self) -> Counter {
+        let only_stores = || self.memory() == MemoryEffect::Atomic && !self.operands().any(|operand| operand.written);
+        if self.counter() == Counter::Load && only_stores() { Counter::Store } else { self.counter() }
+    }
+
+    /// The counters that it waits for without naming them in an operand, each with the low byte of its count.
+    #[inline]
+    pub fn awaited(&self) -> impl Iterator<Item = (Counter, u32)> + use<> {
+        let both = [(self.awaits(), self.awaited_count()), (self.awaits_too(), self.awaited_count_too())];
+        both.into_iter().filter(|(counter, _)| *counter != Counter::None)
     }
 
     /// For an instruction that names a label: its distance in bytes from the start of this instruction.
     #[inline(always)]
     pub fn branch_distance(&self) -> Option<i64> {
-        if self.form.has_any(&[Trait::Branch, Trait::Jump, Trait::Call]) { self.distance_to_label() } else { None }
+        let has_label = matches!(self.flow(), Flow::Branch | Flow::ConditionalBranch | Flow::Call);
+        if has_label { self.distance_to_label() } else { None }
     }
 
     fn distance_to_label(&self) -> Option<i64> {

@@ -4,6 +4,7 @@ use gfxasm_isa_schema::{Bits, CODE_LIMIT, Listed, NAME_COUNT, Name, Named, Run, 
 use gfxasm_target::{Processor, Wave};
 
 use crate::form::{Form, Mnemonic};
+use crate::operand::code;
 use crate::tables::{
     ALL_SPECIAL_INITIALS, NAMED, SPECIAL_NAMES, SPECIALS, Spelled, Table, VARIANTS, WORDS, halfword, halfwords, word,
 };
@@ -109,7 +110,7 @@ impl Isa {
     /// The code of M0, which gfx11 swapped with that of `null`.
     #[inline]
     pub fn m0(&self) -> u16 {
-        if self.class_of(124) == class::M0 { 124 } else { 125 }
+        code::M0_OR_NULL + u16::from(self.class_of(code::M0_OR_NULL) != class::M0)
     }
 
     /// The class of an operand's code, or zero if the code stands for nothing.

@@ -8,8 +8,8 @@ use crate::tables::{Spelled, Trait};
 
 /// Operand codes that mean the same on every processor.
 pub mod code {
-    pub const VCC: u16 = 106;
-    pub const EXEC: u16 = 126;
+    pub use crate::tables::codes::*;
+
     pub const ZERO: u16 = 128;
     pub const MINUS_ONE: u16 = 193;
     pub const FIRST_FLOAT: u16 = 240;
@@ -66,7 +66,7 @@ pub struct Operand {
     pub value: Value,
     pub read: bool,
     pub written: bool,
-    /// Where it is in the encoding: its field's name, its bank, its half.
+    /// Its role, and where it is in the encoding. [`Form::element_of`](crate::Form::element_of) gives its type.
     pub slot: &'static Slot,
 }
 
@@ -129,14 +129,10 @@ impl Instruction {
     /// The registers that the instruction reads or writes though no operand names them.
     #[inline]
     pub fn implicit(&self) -> impl Iterator<Item = Implicit> + '_ {
-        const MASKED: [Trait; 9] = {
-            use Trait::{Buffer, Export, Flat, Global, Image, Lds, LdsDirect, Scratch, Valu};
-            [Valu, Buffer, Image, Flat, Global, Scratch, Lds, LdsDirect, Export]
-        };
         let lanes = 1 + u16::from(self.isa.variant.wave64);
         let scalar = |first, count| Value::Registers(Registers { file: RegisterFile::Scalar, first, count });
         [
-            (scalar(code::EXEC, lanes), self.has(Trait::ReadsExec) || self.form.has_any(&MASKED), Trait::WritesExec),
+            (scalar(code::EXEC, lanes), self.has(Trait::ReadsExec), Trait::WritesExec),
             (scalar(code::VCC, lanes), self.has(Trait::ReadsVcc), Trait::WritesVcc),
             (scalar(self.isa.m0(), 1), self.has(Trait::ReadsM0), Trait::WritesM0),
             (Value::Special(code::SCC), self.has(Trait::ReadsScc), Trait::WritesScc),

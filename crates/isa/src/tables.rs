@@ -5,11 +5,13 @@ use gfxasm_isa_schema::{Bits, Layout, NAME_LIMIT, Name, NamedField};
 mod compiled {
     use gfxasm_isa_schema::*;
 
+    use self::declared::*;
+
     include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 }
 
+pub use compiled::declared::*;
 pub(crate) use compiled::*;
-pub use compiled::{Table, Trait};
 
 #[inline(always)]
 pub(crate) fn word(index: u32) -> u32 {

@@ -1,7 +1,7 @@
 //! The classes of instructions that the rules name.
 
 use gfxasm_isa::schema::Kind;
-use gfxasm_isa::{Instruction, Spelled, Table, Trait, Value};
+use gfxasm_isa::{Flow, HazardClass, Instruction, MatrixKind, OperandRole, Table, Trait, Unit, Value};
 
 use super::part::{self, Part, Parts, Touch};
 use crate::described::value_of;
@@ -35,11 +35,21 @@ impl Class {
     }
 }
 
+/// Gives each class a bit. `NAME = Value` holds the instructions whose row says `hazard=value`; [`Properties::of`] fills
+/// the others from units and operands.
 macro_rules! properties {
-    ($($name:ident $text:literal)*) => {
+    ($($name:ident $(= $declared:ident)? $text:literal)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Number { $($name),* }
         $(pub(super) const $name: Class = Class { any: 1 << Number::$name as u32, but: 0, text: $text };)*
+
+        #[inline]
+        fn declared(class: HazardClass) -> Class {
+            match class {
+                HazardClass::None => NOTHING,
+                $($(HazardClass::$declared => $name,)?)*
+            }
+        }
     };
 }
 
@@ -63,34 +73,34 @@ properties! {
     SALU_READING_VCC "SALU that reads VCC"
     SALU_WRITING_EXEC "SALU that writes EXEC"
     SGPR_WRITE "SALU or VALU that writes an SGPR"
-    SETREG "s_setreg"
-    GETREG "s_getreg"
+    SETREG = SetRegister "s_setreg"
+    GETREG = GetRegister "s_getreg"
     SETREG_VSKIP "s_setreg of MODE.vskip"
-    SETVSKIP "s_setvskip"
-    DENORM_MODE "s_denorm_mode"
-    RFE "s_rfe"
-    MESSAGE "s_sendmsg, s_ttracedata or GDS access"
-    M0_INDEXED "s_movrel, add-TID, interpolation, src_lds_direct or transfer between memory and LDS"
+    SETVSKIP = SetVskip "s_setvskip"
+    DENORM_MODE = SetDenormals "s_denorm_mode"
+    RFE = LeaveTrap "s_rfe"
+    MESSAGE = SendsM0 "s_sendmsg, s_ttracedata or GDS access"
+    M0_INDEXED = IndexedByM0 "s_movrel, add-TID, interpolation, src_lds_direct or transfer between memory and LDS"
 
-    V_NOP "v_nop"
-    TRANS "transcendental"
+    V_NOP = VectorNop "v_nop"
+    TRANS = Transcendental "transcendental"
     DPP "DPP"
-    DOT "dot product"
-    READ_LANE "v_readlane or v_readfirstlane"
-    WRITE_LANE "v_writelane"
-    PERMLANE "v_permlane"
-    DIV_FMAS "v_div_fmas"
-    FMA_F64 "v_fma_f64 or v_fmac_f64"
+    DOT = Dot "dot product"
+    READ_LANE = ReadLane "v_readlane or v_readfirstlane"
+    WRITE_LANE = WriteLane "v_writelane"
+    PERMLANE = PermuteLanes "v_permlane"
+    DIV_FMAS = DivisionFma "v_div_fmas"
+    FMA_F64 = DoubleFma "v_fma_f64 or v_fmac_f64"
     CMPX "v_cmpx"
     SHIFTED_RESULT "VALU whose dst_sel or op_sel moves the result"
     VALU_WRITING_SCALAR "VALU that writes a scalar register"
     VALU_READING_SCALAR "VALU that reads an SGPR or a literal"
-    ACC_READ "v_accvgpr_read"
-    ACC_WRITE "v_accvgpr_write"
-    XDL "XDL MFMA"
-    SGEMM "SGEMM"
-    DGEMM_4X4 "DGEMM 4x4"
-    DGEMM_16X16 "DGEMM 16x16"
+    ACC_READ = ReadAccumulator "v_accvgpr_read"
+    ACC_WRITE = WriteAccumulator "v_accvgpr_write"
+    XDL = Xdl "XDL MFMA"
+    SGEMM = Sgemm "SGEMM"
+    DGEMM_4X4 = Dgemm4x4 "DGEMM 4x4"
+    DGEMM_16X16 = Dgemm16x16 "DGEMM 16x16"
     DENSE_WMMA "XDL WMMA"
     SPARSE_WMMA "XDL SWMMAC"
     OTHER_WMMA "WMMA"
@@ -101,11 +111,11 @@ properties! {
     VECTOR_LOAD "VMEM load"
     VECTOR_SELF_LOAD "VMEM load over its own address"
     WIDE_STORE "store or atomic of over 64 bits (buffer: with no SGPR offset)"
-    FLOAT_ATOMIC "float atomic"
+    FLOAT_ATOMIC = FloatAtomic "float atomic"
     LONG_IMAGE "image access of 16 bytes or more"
     ODD_OFFSET_BUFFER "buffer access with bit 1 or 2 of its offset set"
-    ASYNC_BARRIER "ds_atomic_async_barrier_arrive"
-    DS_NOP "ds_nop"
+    ASYNC_BARRIER = AsyncBarrier "ds_atomic_async_barrier_arrive"
+    DS_NOP = LdsNop "ds_nop"
 }
 
 pub(super) const NOTHING: Class = Class { any: 0, but: 0, text: "" };
@@ -150,39 +160,6 @@ pub(super) const WMMA: Class = XDL_WMMA.or(OTHER_WMMA).called("WMMA or SWMMAC");
 pub(super) const BESIDE_WMMA: Class = NOT_TRANS.but(WMMA).called("VALU other than WMMA or transcendental");
 pub(super) const MAIN_PIPE: Class = NOT_TRANS.but(XDL_WMMA).called("VALU other than XDL or transcendental");
 
-/// How many passes a matrix instruction takes; zero for any other.
-pub(super) fn passes(instruction: &Instruction) -> u8 {
-    const PASSES: [(Trait, u8); 4] =
-        [(Trait::Passes2, 2), (Trait::Passes4, 4), (Trait::Passes8, 8), (Trait::Passes16, 16)];
-    let passes = PASSES.iter().find(|(marked, _)| instruction.has(*marked)).map_or(0, |(_, passes)| *passes);
-    // Formats 0 and 1 are FP8 and BF8.
-    let has_fp8 = || {
-        let formats = ["cbsz", "blgp", "matrix_a_fmt", "matrix_b_fmt"];
-        formats.iter().any(|name| instruction.modifier(name).is_some_and(|format| format < 2))
-    };
-    passes << u8::from(instruction.has(Trait::SlowerWithFp8) && has_fp8())
-}
-
-/// Whether the result lands elsewhere than at bit 0 of its register.
-fn shifts_result(instruction: &Instruction) -> bool {
-    if instruction.has(Trait::Sdwa) {
-        let whole = value_of(instruction.isa(), Table::Selects, "DWORD");
-        return instruction.modifier("dst_sel").is_some_and(|select| Some(select) != whole);
-    }
-    let is_modified =
-        (instruction.bits().head() ^ instruction.form().bits()) & instruction.form().shape().modifier_bits != 0;
-    if !instruction.has(Trait::E64)
-        || instruction.has(Trait::Packed)
-        || !(is_modified || instruction.has(Trait::NibbleResult))
-    {
-        return false;
-    }
-    let Some(list) = instruction.form().modifiers().find(|slot| slot.name.bytes() == b"op_sel") else { return false };
-    let items_of_result = 1 + u8::from(instruction.has(Trait::ByteResult));
-    instruction.has(Trait::NibbleResult)
-        || instruction.value_of(list) >> list.count.saturating_sub(items_of_result) != 0
-}
-
 impl Properties {
     #[inline(always)]
     pub fn is(self, class: Class) -> bool {
@@ -209,43 +186,19 @@ impl Properties {
         self.classes |= class.any * u128::from(holds);
     }
 
-    #[inline(always)]
-    fn add_traits<const N: usize>(&mut self, instruction: &Instruction, pairs: [(Class, Trait); N]) {
-        if instruction.form().has_any(&pairs.map(|pair| pair.1)) {
-            for (class, wanted) in pairs {
-                self.add(class, instruction.has(wanted));
-            }
-        }
-    }
-
     pub fn of(instruction: &Instruction, touches: &[Touch]) -> Properties {
-        let mut properties = Properties { classes: ANY.any, parts: Parts::of(touches) };
-        if instruction.has(Trait::Valu) {
-            properties.add_vector_alu(instruction, touches);
-        } else if instruction.has(Trait::Salu) {
-            properties.add_scalar_alu(instruction);
-        } else {
-            properties.add_memory(instruction, touches);
+        let classes = ANY.any | of_unit(instruction.unit()).any | declared(instruction.hazard()).any;
+        let mut properties = Properties { classes, parts: Parts::of(touches) };
+        match instruction.unit() {
+            Unit::Valu => properties.add_vector_alu(instruction),
+            Unit::Salu => properties.add_scalar_alu(instruction),
+            _ => properties.add_memory(instruction, touches),
         }
         properties
     }
 
     fn add_scalar_alu(&mut self, instruction: &Instruction) {
-        self.add(SALU, true);
-        self.add_traits(
-            instruction,
-            [
-                (BRANCH, Trait::Branch),
-                (BRANCH, Trait::Jump),
-                (SETREG, Trait::SetRegister),
-                (GETREG, Trait::GetRegister),
-                (SETVSKIP, Trait::SetVskip),
-                (DENORM_MODE, Trait::SetDenormals),
-                (RFE, Trait::LeaveTrap),
-                (MESSAGE, Trait::SendsM0),
-                (M0_INDEXED, Trait::IndexedByM0),
-            ],
-        );
+        self.add(BRANCH, matches!(instruction.flow(), Flow::Branch | Flow::ConditionalBranch));
         let form = instruction.form();
         let waits = form.has(Trait::Waits);
         self.add(WAIT, waits);
@@ -261,54 +214,22 @@ impl Properties {
         }
     }
 
-    fn add_vector_alu(&mut self, instruction: &Instruction, touches: &[Touch]) {
-        self.add(VALU, true);
-        self.add_traits(
-            instruction,
-            [
-                (V_NOP, Trait::VectorNop),
-                (TRANS, Trait::Transcendental),
-                (DPP, Trait::Dpp),
-                (DOT, Trait::Dot),
-                (READ_LANE, Trait::ReadLane),
-                (WRITE_LANE, Trait::WriteLane),
-                (PERMLANE, Trait::PermuteLanes),
-                (DIV_FMAS, Trait::DivisionFma),
-                (FMA_F64, Trait::DoubleFma),
-                (ACC_READ, Trait::ReadAccumulator),
-                (ACC_WRITE, Trait::WriteAccumulator),
-                (M0_INDEXED, Trait::Interpolation),
-            ],
-        );
+    fn add_vector_alu(&mut self, instruction: &Instruction) {
+        self.add(DPP, instruction.has(Trait::Dpp));
         self.add(CMPX, instruction.has(Trait::Compare) && self.parts.has(part::WRITES_EXEC));
         self.add(VALU_WRITING_SCALAR, self.parts.has(part::WRITES_SCALAR));
         self.add(SGPR_WRITE, self.parts.has(part::WRITES_SGPR_OR_VCC));
         self.add(VALU_READING_SCALAR, self.parts.has(part::READS_SGPR_OR_VCC) || instruction.literal().is_some());
-        self.add(SHIFTED_RESULT, shifts_result(instruction));
+        self.add(SHIFTED_RESULT, instruction.shifts_result());
         self.add(M0_INDEXED, self.parts.has(part::READS_LDS_DIRECT));
-        if instruction.form().has_any(&[Trait::Mfma, Trait::Wmma]) {
-            self.add(matrix_class(instruction, touches), true);
+        if instruction.matrix() == MatrixKind::Wmma {
+            let on_xdl = if instruction.has(Trait::Sparse) { SPARSE_WMMA } else { DENSE_WMMA };
+            self.add(if instruction.passes() == 0 { OTHER_WMMA } else { on_xdl }, true);
         }
     }
 
     fn add_memory(&mut self, instruction: &Instruction, touches: &[Touch]) {
-        self.add_traits(
-            instruction,
-            [
-                (SMEM, Trait::Smem),
-                (BUFFER, Trait::Buffer),
-                (IMAGE, Trait::Image),
-                (SEGMENT, Trait::Global),
-                (SEGMENT, Trait::Scratch),
-                (FLAT, Trait::Flat),
-                (LDS, Trait::Lds),
-                (EXPORT, Trait::Export),
-                (LDS_DIRECT, Trait::LdsDirect),
-                (FLOAT_ATOMIC, Trait::FloatAtomic),
-                (ASYNC_BARRIER, Trait::AsyncBarrier),
-                (M0_INDEXED, Trait::IndexedByM0),
-            ],
-        );
+        let operand = |role| instruction.operands().find(|operand| operand.slot.role == role);
         let loads = self.parts.has(part::WRITES_ANY);
         let loads_over_address = || {
             let mut results = part::WRITES_ANY.spans(touches);
@@ -317,10 +238,9 @@ impl Properties {
         if self.is(SMEM) {
             self.add(SCALAR_LOAD, loads);
             self.add(SCALAR_SELF_LOAD, loads_over_address());
-            self.add(SCALAR_BUFFER_LOAD, part::READS_SCALAR.spans(touches).any(|base| base.len() == 4));
+            self.add(SCALAR_BUFFER_LOAD, operand(OperandRole::Resource).is_some());
         } else if self.is(LDS) {
-            self.add(MESSAGE, instruction.modifier("gds") == Some(1));
-            self.add(DS_NOP, !instruction.form().has_any(&[Trait::Load, Trait::Store, Trait::Atomic]) && !loads);
+            self.add(MESSAGE, instruction.on_gds());
         } else if self.is(VMEM) {
             self.add(VECTOR_LOAD, loads || instruction.has(Trait::ToLds));
             self.add(VECTOR_SELF_LOAD, loads_over_address());
@@ -328,30 +248,27 @@ impl Properties {
             self.add(LONG_IMAGE, self.is(IMAGE) && instruction.size() >= 16);
             let is_odd = || instruction.modifier("offset").is_some_and(|offset| offset & 6 != 0);
             self.add(ODD_OFFSET_BUFFER, self.is(BUFFER) && is_odd());
-            // The offset is a buffer access's last operand.
-            let has_sgpr_offset = || {
-                self.is(BUFFER)
-                    && instruction.operands().last().is_some_and(|last| !matches!(last.value, Value::Constant(_)))
-            };
+            let has_sgpr_offset =
+                || operand(OperandRole::Offset).is_some_and(|it| !matches!(it.value, Value::Constant(_)));
             let is_wide = part::READS_DATA.spans(touches).any(|data| data.len() > 2);
             self.add(WIDE_STORE, is_wide && !self.is(IMAGE) && !has_sgpr_offset());
         }
     }
 }
 
-fn matrix_class(instruction: &Instruction, touches: &[Touch]) -> Class {
-    let passes = passes(instruction);
-    if instruction.has(Trait::Wmma) {
-        match passes {
-            0 => OTHER_WMMA,
-            _ if part::is_sparse(touches) => SPARSE_WMMA,
-            _ => DENSE_WMMA,
-        }
-    } else if instruction.has(Trait::DoubleMatrix) {
-        if passes == 4 { DGEMM_4X4 } else { DGEMM_16X16 }
-    } else if instruction.has(Trait::SingleMatrix) {
-        SGEMM
-    } else {
-        XDL
+#[inline]
+fn of_unit(unit: Unit) -> Class {
+    match unit {
+        Unit::Salu => SALU,
+        Unit::Valu => VALU,
+        Unit::Smem => SMEM,
+        Unit::Buffer => BUFFER,
+        Unit::Image => IMAGE,
+        Unit::Flat => FLAT,
+        Unit::Global | Unit::Scratch => SEGMENT,
+        Unit::Lds => LDS,
+        Unit::LdsDirect => LDS_DIRECT,
+        Unit::Export => EXPORT,
+        Unit::Tensor | Unit::None => NOTHING,
     }
 }

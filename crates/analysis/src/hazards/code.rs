@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use gfxasm_isa::{Instruction, Table, Trait, Value};
+use gfxasm_isa::{HazardClass, Instruction, Operation, Table, Value};
 use gfxasm_target::{Setting, Wave};
 
 use super::class::{Properties, SETREG};
@@ -85,14 +85,14 @@ impl<'a> Code<'a> {
     #[inline]
     pub fn wait_states(&self, node: usize) -> u8 {
         let node = &self.function.nodes[node];
-        if node.has(Trait::Nop) { node.immediate().unwrap_or(0) as u8 % self.longest_nop + 1 } else { 1 }
+        if node.operation() == Operation::SNop { node.immediate().unwrap_or(0) as u8 % self.longest_nop + 1 } else { 1 }
     }
 }
 
 /// For an instruction that sets the scheduling mode: whether it is known to choose mode 2.
 #[inline]
 pub(super) fn sets_expert_mode(instruction: &Instruction) -> Option<bool> {
-    if !instruction.has(Trait::SetRegister) {
+    if instruction.hazard() != HazardClass::SetRegister {
         return None;
     }
     let field = instruction.field_of("HW_REG_WAVE_SCHED_MODE").filter(|field| field.bits().contains(&1))?;

@@ -1,10 +1,8 @@
 //! The counters whose waits close hazards.
 
-use gfxasm_isa::{Instruction, Trait};
+use gfxasm_isa::{Counter as Memory, Instruction, Operation, Unit};
 
-use crate::described::count_for;
-
-const LOAD_WAITS: [Trait; 4] = [Trait::WaitsLoad, Trait::WaitsSample, Trait::WaitsRay, Trait::WaitsAsync];
+const LOADS: [Memory; 4] = [Memory::Load, Memory::Sample, Memory::Ray, Memory::Async];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Counter {
@@ -47,27 +45,24 @@ impl Counter {
         };
         let all = |is_alu: bool| {
             let largest = instruction.counters().map(|(_, count, _)| count).max();
-            largest.filter(|_| instruction.has(Trait::WaitAlu) == is_alu)
+            largest.filter(|_| (instruction.operation() == Operation::SWaitAlu) == is_alu)
         };
-        let alone =
-            |wanted: &[Trait]| wanted.iter().find_map(|&one| count_for(instruction, one)).map(|count| count & 63);
-        let own_field = |names: &[&str]| names.iter().find_map(|name| instruction.modifier(name));
+        let alone = |wanted: &[Memory]| {
+            instruction.awaited().find(|(counter, _)| wanted.contains(counter)).map(|(_, count)| count & 63)
+        };
+        let is_direct = instruction.unit() == Unit::LdsDirect;
         match self {
-            _ if instruction.has(Trait::WaitsIdle) => Some(0),
-            Counter::VaVdst if instruction.has(Trait::LdsDirect) => {
-                own_field(&["wait_vdst", "wait_va_vdst"]).filter(|&count| count < 15)
-            }
-            Counter::VmVsrc if instruction.has(Trait::LdsDirect) => {
-                own_field(&["wait_vm_vsrc"]).filter(|&count| count == 0)
-            }
+            _ if instruction.operation() == Operation::SWaitIdle => Some(0),
+            Counter::VaVdst if is_direct => Some(instruction.allowed_valus()).filter(|&count| count < 15),
+            Counter::VmVsrc if is_direct => instruction.waits_for_sources().then_some(0),
             Counter::SaSdst | Counter::VaSdst | Counter::VaVcc | Counter::VaVdst | Counter::VmVsrc => {
                 field(self.name())
             }
             Counter::WholeAlu => all(true),
             Counter::WholeMemory => all(false),
-            Counter::Loads => alone(&LOAD_WAITS).or_else(|| field("vmcnt")),
-            Counter::Stores => alone(&[Trait::WaitsStore]),
-            Counter::Lds => alone(&[Trait::WaitsLds]).or_else(|| field("lgkmcnt")),
+            Counter::Loads => alone(&LOADS).or_else(|| field("vmcnt")),
+            Counter::Stores => alone(&[Memory::Store]),
+            Counter::Lds => alone(&[Memory::Lds]).or_else(|| field("lgkmcnt")),
         }
     }
 }

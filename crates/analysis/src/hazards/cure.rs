@@ -1,16 +1,15 @@
 //! What a finding says, and the lines that cure it.
 
-use gfxasm_isa::{RegisterFile, Registers, Spelled, Trait, Value};
+use gfxasm_isa::{Operation, RegisterFile, Registers, Spelled, Value};
 use gfxasm_target::Setting;
 
-use super::class::passes;
 use super::code::Code;
 use super::counter::Counter;
 use super::part::{AGPRS, HARDWARE, READS_VGPR, Span, VGPRS};
 use super::row::{Cure, Gap, Mode, Row};
 use super::state::Clash;
 use crate::Finding;
-use crate::described::plain_form;
+use crate::described::{plain_form, wait_line};
 
 pub(super) fn finding(code: &Code, clash: &Clash) -> Finding {
     let (row, rule) = code.rows[usize::from(clash.open.row)];
@@ -32,7 +31,7 @@ pub(super) fn finding(code: &Code, clash: &Clash) -> Finding {
         }
         None => format!("{second} comes too soon after {first}"),
     };
-    let (needed, left) = (row.gaps[0].length(|| passes(producer)), clash.open.left[0]);
+    let (needed, left) = (row.gaps[0].length(|| producer.passes() as u8), clash.open.left[0]);
     message += &match (row.cure, row.gaps[0], row.mode) {
         (Cure::Padding, gap, _) => {
             let unit = if matches!(gap, Gap::WaitStates(_)) { "wait state" } else { "VALU instruction" };
@@ -62,27 +61,30 @@ fn registers(span: Span) -> Option<Registers> {
 }
 
 fn lines(code: &Code, row: &Row, clash: &Clash) -> Option<Vec<String>> {
-    let name = |wanted| plain_form(&code.function.isa, wanted).map(|form| form.name().text());
+    let name =
+        |wanted| plain_form(&code.function.isa, wanted, gfxasm_isa::Counter::None).map(|form| form.name().text());
     let left = clash.open.left[0];
     let line = match (row.cure, row.gaps[0]) {
         (Cure::Padding, Gap::WaitStates(_)) => {
-            let (nop, longest) = (name(Trait::Nop)?, code.longest_nop);
+            let (nop, longest) = (name(Operation::SNop)?, code.longest_nop);
             let done = (0..left).step_by(longest.into());
             return Some(done.map(|done| format!("{nop} {}", (left - done).min(longest) - 1)).collect());
         }
-        (Cure::Padding, _) => return Some(vec![name(Trait::VectorNop)?.into(); left.into()]),
-        (Cure::OneNop, _) => format!("{} 0", name(Trait::Nop)?),
-        (Cure::ScalarMove, _) => format!("{} null, 0", name(Trait::Move)?),
+        (Cure::Padding, _) => return Some(vec![name(Operation::VNop)?.into(); left.into()]),
+        (Cure::OneNop, _) => format!("{} 0", name(Operation::SNop)?),
+        (Cure::ScalarMove, _) => format!("{} null, 0", name(Operation::SMov)?),
         (Cure::VectorMove, _) => {
             // The consumer's own source is surely not being loaded. Under different banks the move would change it.
             let bank = code.function.nodes[clash.consumer].bank;
             let source = READS_VGPR.spans(code.touches(clash.consumer)).next().filter(|_| bank & 3 == bank >> 6)?;
-            format!("{} v{number}, v{number}", name(Trait::VectorMove)?, number = source.start % 256)
+            format!("{} v{number}, v{number}", name(Operation::VMov)?, number = source.start % 256)
         }
         (Cure::Wait, _) => match row.counters[0] {
-            Counter::Stores => format!("{} null, 0", name(Trait::WaitsStore)?),
-            Counter::WholeAlu => format!("{} 0", name(Trait::WaitAlu)?),
-            counter => format!("{} depctr_{}({})", name(Trait::WaitAlu)?, counter.name(), clash.open.safe_count(row)),
+            Counter::Stores => wait_line(&code.function.isa, gfxasm_isa::Counter::Store, "0")?,
+            Counter::WholeAlu => format!("{} 0", name(Operation::SWaitAlu)?),
+            counter => {
+                format!("{} depctr_{}({})", name(Operation::SWaitAlu)?, counter.name(), clash.open.safe_count(row))
+            }
         },
     };
     Some(vec![line])

@@ -1,7 +1,7 @@
 //! The parts that registers play in an instruction.
 
-use gfxasm_isa::schema::class;
-use gfxasm_isa::{Instruction, Isa, Spelled, Trait, Value, code};
+use gfxasm_isa::schema::{Kind, Slot, class};
+use gfxasm_isa::{HazardClass, Instruction, OperandRole, Trait, code};
 
 use crate::{Access, Function, REGISTER_COUNT};
 
@@ -46,12 +46,12 @@ impl Span {
 const SGPRS: Span = Span::new(0, code::VCC);
 const VCC: Span = Span::new(code::VCC, 2);
 /// With the trap registers.
-const SGPRS_AND_VCC: Span = Span::new(0, 124);
-/// Until gfx11, and no later rule names it.
-const M0: Span = Span::new(124, 1);
+const SGPRS_AND_VCC: Span = Span::new(0, code::M0_OR_NULL);
+/// Either code may be M0's. The other is `null`, which is no register and so is never touched.
+const M0: Span = Span::new(code::M0_OR_NULL, 2);
 const EXEC: Span = Span::new(code::EXEC, 2);
 const SCALARS: Span = Span::new(0, 128);
-const SCRATCH_BASE: Span = Span::new(102, 2);
+const SCRATCH_BASE: Span = Span::new(code::SCRATCH_BASE, 2);
 pub(super) const HARDWARE: Span = Span::new(128, 64);
 /// Every instruction touches this, for the rules in which no register matters.
 const NO_REGISTER: Span = Span::new(192, 1);
@@ -245,57 +245,36 @@ impl Part {
     }
 }
 
-/// A sparse matrix instruction adds to its destination, and its third source is an index.
-pub(super) fn is_sparse(touches: &[Touch]) -> bool {
-    touches.iter().any(|touch| touch.roles & (READ | WRITTEN) == READ | WRITTEN)
-}
-
-/// Whether DPP writes every active lane, whatever the lane that it reads from.
-fn writes_every_lane(instruction: &Instruction) -> bool {
-    [("row_mask", 15), ("bank_mask", 15), ("bound_ctrl", 1)]
-        .iter()
-        .all(|&(name, all)| instruction.modifier(name) == Some(all))
-}
-
-fn roles_of(instruction: &Instruction, access: &Access, accesses: &[Access]) -> u16 {
+fn roles_of(instruction: &Instruction, access: &Access) -> u16 {
     let when = |holds: bool, role: u16| role * u16::from(holds);
     let is_source = access.read && !access.written;
     let plain = when(access.read, READ) | when(access.written, WRITTEN) | when(is_source, ONLY_READ);
     let Some(slot) = access.slot else {
         return plain | when(access.read && access.registers.first == code::VCC, LANE_MASK);
     };
-    let is_field = |name: &str| slot.name.bytes() == name.as_bytes();
     let spared = if instruction.bits().bit(slot.half) { SPARES_LOW } else { SPARES_HIGH };
     let roles = plain | when(access.written, NAMED_WRITTEN) | when(slot.half.exists(), spared);
-    const PARTICULAR: [Trait; 8] = {
-        use Trait::*;
-        [TakesLaneMask, ReadLane, WriteLane, Mfma, Wmma, Dpp, Store, Atomic]
+    let particular = match slot.role {
+        OperandRole::LaneMask => when(is_source, LANE_MASK),
+        OperandRole::LaneSelect => OPERAND | LANE_SELECT,
+        _ if access.is_scalar() => when(is_source, OPERAND),
+        OperandRole::Data => STORED,
+        OperandRole::FactorA | OperandRole::FactorB | OperandRole::SparseIndex | OperandRole::Scale => FACTOR,
+        OperandRole::Addend => ADDEND,
+        OperandRole::Result if access.read => when(instruction.has(Trait::Sparse), ADDEND),
+        OperandRole::Result => when(instruction.keeps_lanes(), KEPT),
+        _ => 0,
     };
-    if !instruction.form().has_any(&PARTICULAR) {
-        roles | when(access.is_scalar() & is_source, OPERAND)
-    } else if access.is_scalar() {
-        let is_last = || instruction.form().operands().last().is_some_and(|last| std::ptr::eq(last, slot));
-        let is_mask = instruction.has(Trait::TakesLaneMask) && is_last();
-        let selects = instruction.form().has_any(&[Trait::ReadLane, Trait::WriteLane]) && is_last();
-        roles | when(is_source, if is_mask { LANE_MASK } else { OPERAND } | when(selects, LANE_SELECT))
-    } else if instruction.form().has_any(&[Trait::Mfma, Trait::Wmma]) {
-        let is_addend = if accesses[0].read { access.written } else { is_field("src2") };
-        roles | when(access.read, if is_addend { ADDEND } else { FACTOR })
-    } else if instruction.has(Trait::Dpp) {
-        roles | when(access.written && !access.read && !writes_every_lane(instruction), KEPT)
-    } else {
-        roles
-            | when(
-                access.read && instruction.form().has_any(&[Trait::Store, Trait::Atomic]) && is_field("vdata"),
-                STORED,
-            )
-    }
+    roles | particular
 }
 
-/// The register that a special source shows.
-fn aliased(isa: &Isa, value: Value) -> Option<Span> {
-    let Value::Special(code) = value else { return None };
-    if isa.class_of(code) == class::LDS_DIRECT {
+/// The register that a source such as `src_vccz` shows.
+#[inline]
+fn aliased(instruction: &Instruction, slot: &Slot) -> Option<Span> {
+    let (isa, code) = (instruction.isa(), instruction.code_of(slot));
+    if !(code::MINUS_ONE..code::LITERAL).contains(&code) || slot.kind != Kind::Register {
+        return None;
+    } else if isa.class_of(code) == class::LDS_DIRECT {
         return Some(LDS_DIRECT);
     }
     let (first, count) = isa.specials().iter().find(|special| u16::from(special.code) == code)?.shows;
@@ -307,14 +286,13 @@ pub(super) fn push_touches(function: &Function, node: usize, touches: &mut Vec<T
     touches.extend(accesses.iter().map(|access| {
         let numbers = access.numbers();
         let span = Span { start: numbers.start as u16, end: numbers.end as u16 };
-        Touch { span, roles: roles_of(instruction, access, accesses) }
+        Touch { span, roles: roles_of(instruction, access) }
     }));
-    if function.nodes[node].has_special {
-        let spans = instruction.operands().filter_map(|operand| aliased(instruction.isa(), operand.value));
-        touches.extend(spans.map(|span| Touch { span, roles: ALIASED }));
+    for span in instruction.form().operands().filter_map(|slot| aliased(instruction, slot)) {
+        touches.push(Touch { span, roles: ALIASED });
     }
     if let Some(field) = instruction.hardware_field() {
-        let roles = if instruction.has(Trait::SetRegister) { WRITTEN } else { READ };
+        let roles = if instruction.hazard() == HazardClass::SetRegister { WRITTEN } else { READ };
         touches.push(Touch { span: Span::new(HARDWARE.start + field.id as u16, 1), roles });
         let named = (FIRST_NAMED..).zip(NAMED).find(|(_, name)| instruction.field_of(name).is_some());
         touches.extend(named.map(|(place, _)| Touch { span: Span::new(place, 1), roles: NAMED_HARDWARE }));

@@ -3,7 +3,7 @@
 use gfxasm_flow::Lattice;
 use gfxasm_isa::{Instruction, Spelled};
 
-use super::class::{LDS_DIRECT, NOTHING, Properties, SETREG, WAIT, passes};
+use super::class::{LDS_DIRECT, NOTHING, Properties, SETREG, WAIT};
 use super::code::{Code, sets_expert_mode};
 use super::forwarding;
 use super::part::{Span, WRITES_ANY, WRITES_SGPR_OR_VCC};
@@ -253,7 +253,7 @@ impl State {
             if !properties.fits(&row.producer) || row.mode == Mode::Expert && !self.is_expert {
                 continue;
             }
-            let left = [0, 1].map(|gap| row.gaps[gap].length(|| passes(&code.function.nodes[node])));
+            let left = [0, 1].map(|gap| row.gaps[gap].length(|| code.function.nodes[node].passes() as u8));
             if left[0] == 0 || matches!(row.gaps[0], Gap::WaitStates(_)) && code.closes_unmet(node, row, left[0]) {
                 continue;
             }

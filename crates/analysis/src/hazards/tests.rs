@@ -108,13 +108,14 @@ fn table_fits_the_engine() {
 }
 
 #[test]
-fn every_mfma_has_one_number_of_passes() {
-    use gfxasm_isa::{Mnemonic, Trait};
+fn every_mfma_has_its_passes() {
+    use gfxasm_isa::{MatrixKind, Mnemonic};
     for processor in Processor::all().filter(|processor| processor.has_agprs()) {
         let isa = Isa::new(processor);
-        for form in Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)).filter(|form| form.has(Trait::Mfma)) {
-            let passes = [Trait::Passes2, Trait::Passes4, Trait::Passes8, Trait::Passes16];
-            assert_eq!(passes.iter().filter(|&&one| form.has(one)).count(), 1, "{} {form:?}", processor.name());
+        let forms = Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic));
+        for form in forms.filter(|form| form.matrix() == MatrixKind::Mfma) {
+            let passes = gfxasm_isa::Builder::new(isa, form).instruction().passes();
+            assert!([2, 4, 8, 16].contains(&passes), "{} {form:?}", processor.name());
         }
     }
 }

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::{Spelled, Trait};
+use gfxasm_isa::{Flow, MemoryEffect, OperandRole, Trait, Unit};
 
 use super::counters::{Counter, Wait};
 use super::flight::{Flight, Operation, Queue, Role};
-use super::issue::{BOTH_HALVES, halves, return_path};
+use super::issue::{BOTH_HALVES, halves};
 use super::{
     CALLER_WAIT, EXPORT_WAIT, IMAGE_ADDRESS_WAIT, LDS_LOAD_WAIT, MISSING_WAIT, Model, REPLAY_WAIT, RETURN_WAIT, RULES,
 };
 use crate::registers::{RegisterSet, name_of};
-use crate::{Access, Finding, Rule, Severity};
+use crate::{Access, Finding, Node, Rule, Severity};
 
 /// The kinds of image, which before gfx10 are not encoded.
 const IMAGE_DIMS: Range<u8> = 0..8;
@@ -47,10 +47,12 @@ impl Model<'_> {
         let (node, before) = (&self.function.nodes[index], &self.function.nodes[earlier.node as usize]);
         let [Some(ticket), None] = self.tickets(index) else { return false };
         let shares_queue = (ticket.counter, ticket.queue) == (earlier.ticket.counter, earlier.ticket.queue);
-        let shares_path = !self.function.isa.processor().is_at_least(10, 0) || return_path(node) == return_path(before);
+        // Before gfx12 one counter holds the results of three paths.
+        let path = |node: &Node| Some(node.counter()).filter(|it| matches!(it, Counter::Sample | Counter::Ray));
+        let shares_path = !self.function.isa.processor().is_at_least(10, 0) || path(node) == path(before);
         match ticket.queue {
             Queue::Memory => shares_queue && shares_path && !self.counters.are_split,
-            queue => shares_queue && queue != Queue::None && !before.has(Trait::Flat),
+            queue => shares_queue && queue != Queue::None && before.unit() != Unit::Flat,
         }
     }
 
@@ -58,7 +60,7 @@ impl Model<'_> {
         let registers = common(access.numbers(), operation.registers())?;
         let node = &self.function.nodes[index];
         // A load into half a register merges when it lands: it reads nothing now.
-        let is_read = access.read && !(access.written && node.has(Trait::Load) && !node.has(Trait::Atomic));
+        let is_read = access.read && !(access.written && node.memory() == MemoryEffect::Load);
         let rule = match operation.role {
             Role::Inherited => &CALLER_WAIT,
             Role::Result if operation.halves & halves(node, access) == 0 => return None,
@@ -78,7 +80,7 @@ impl Model<'_> {
     /// The registers past its shortest address that an image instruction before gfx10 may also read.
     fn longer_address(&self, index: usize) -> Option<Range<usize>> {
         let node = &self.function.nodes[index];
-        let is_address = |access: &&Access| access.slot.is_some_and(|slot| slot.name.text() == "vaddr");
+        let is_address = |access: &&Access| access.slot.is_some_and(|slot| slot.role == OperandRole::Address);
         let address = self.function.reads(index).find(is_address)?;
         let longest = IMAGE_DIMS.filter_map(|dim| Some(node.with_image_dim(dim).count_of(address.slot?))).max()?;
         Some(address.numbers().end..address.numbers().start + usize::from(longest))
@@ -90,9 +92,6 @@ impl Model<'_> {
         for access in self.function.accesses(index).iter().filter(|access| busy.meets(access.numbers())) {
             conflicts.extend(operations.iter().filter_map(|operation| self.against(index, access, operation)));
         }
-        if !node.form().has_any(&[Trait::Image, Trait::Barrier, Trait::Lds, Trait::SetPc]) {
-            return conflicts;
-        }
         let mut add = |rule, role, wanted: Option<Range<usize>>| {
             for operation in operations.iter().filter(|operation| operation.role == role) {
                 let own = operation.registers();
@@ -100,13 +99,14 @@ impl Model<'_> {
                 conflicts.push(Conflict { rule, operation: *operation, registers, is_written: false, is_proven: true });
             }
         };
-        if node.has(Trait::Image) && !self.function.isa.processor().is_at_least(10, 0) {
+        if node.unit() == Unit::Image && !self.function.isa.processor().is_at_least(10, 0) {
             self.longer_address(index).into_iter().for_each(|it| add(&IMAGE_ADDRESS_WAIT, Role::Result, Some(it)));
         }
-        if node.has(Trait::Barrier) || (node.has(Trait::Lds) && node.form().has_any(&[Trait::Load, Trait::Atomic])) {
+        let reads_memory = matches!(node.memory(), MemoryEffect::Load | MemoryEffect::Atomic);
+        if node.has(Trait::Barrier) || (node.unit() == Unit::Lds && reads_memory) {
             add(&LDS_LOAD_WAIT, Role::UnwaitedLds, None);
         }
-        if node.has(Trait::SetPc) && self.function.returns_at(index) {
+        if node.flow() == Flow::IndirectBranch && self.function.returns_at(index) {
             add(&RETURN_WAIT, Role::Result, None);
         }
         conflicts

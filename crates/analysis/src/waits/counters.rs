@@ -1,52 +1,12 @@
 //! The counters of each generation, and the instructions that wait for them.
 
-use gfxasm_isa::schema::gather;
-use gfxasm_isa::{Instruction, Isa, Spelled, Table, Trait};
+pub(crate) use gfxasm_isa::Counter;
+use gfxasm_isa::schema::{Name, gather};
+use gfxasm_isa::{Instruction, Isa, Operation, Spelled, Table, Trait};
 
-use crate::described::{count_for, plain_form, value_of};
+use crate::described::{plain_form, value_of, wait_line};
 
-/// Named as on gfx12. Earlier processors fold several into one: see [`Counters::folded`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Counter {
-    Load,
-    Store,
-    Sample,
-    Ray,
-    Export,
-    Lds,
-    Scalar,
-    Async,
-    Tensor,
-    Address,
-}
-
-use Counter::*;
-
-const COUNT: usize = 10;
-
-/// Each counter, the trait of the instruction that waits for it, and its name before gfx12 and from then on.
-const ROWS: [(Counter, Trait, &str, &str); COUNT] = [
-    (Load, Trait::WaitsLoad, "vmcnt", "loadcnt"),
-    (Store, Trait::WaitsStore, "vscnt", "storecnt"),
-    (Sample, Trait::WaitsSample, "", "samplecnt"),
-    (Ray, Trait::WaitsRay, "", "bvhcnt"),
-    (Export, Trait::WaitsExport, "expcnt", "expcnt"),
-    (Lds, Trait::WaitsLds, "lgkmcnt", "dscnt"),
-    (Scalar, Trait::WaitsScalar, "", "kmcnt"),
-    (Async, Trait::WaitsAsync, "", "asynccnt"),
-    (Tensor, Trait::WaitsTensor, "", "tensorcnt"),
-    (Address, Trait::WaitsAddress, "", "xcnt"),
-];
-
-const WAITS: [Trait; COUNT + 2] = {
-    let (mut traits, mut index) = ([Trait::WaitsNamed; COUNT + 2], 0);
-    while index < COUNT {
-        traits[index] = ROWS[index].1;
-        index += 1;
-    }
-    traits[COUNT] = Trait::WaitsIdle;
-    traits
-};
+const COUNT: usize = Counter::ALL.len();
 
 /// For each counter, the count that is waited for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,7 +24,7 @@ impl Wait {
     }
 
     pub fn counts(self) -> impl Iterator<Item = (Counter, u8)> {
-        ROWS.into_iter().filter_map(move |(counter, ..)| Some((counter, self.get(counter)?)))
+        Counter::ALL.iter().filter_map(move |&counter| Some((counter, self.get(counter)?)))
     }
 }
 
@@ -74,17 +34,20 @@ pub(crate) struct Counters {
     pub are_split: bool,
     /// Zero for a counter that the processor lacks.
     largest: [u8; COUNT],
+    names: [Name; COUNT],
     /// Each counter's bits in the wait that names several.
     masks: [u32; COUNT],
 }
 
 impl Counters {
     pub fn of(isa: Isa) -> Counters {
-        let largest = |name| value_of(&isa, Table::WaitCounters, name);
-        let are_split = largest(ROWS[Load as usize].3).is_some();
-        let largest = ROWS.map(|(_, _, old, new)| largest(if are_split { new } else { old }).unwrap_or(0) as u8);
-        let masks = ROWS.map(|(_, _, old, _)| value_of(&isa, Table::Counters, old).unwrap_or(0));
-        Counters { isa, are_split, largest, masks }
+        let (mut largest, mut names, mut masks) = ([0; COUNT], [Name::default(); COUNT], [0; COUNT]);
+        for counter in isa.names(Table::WaitCounters) {
+            let at = counter.value as usize;
+            (largest[at], names[at]) = (counter.high, counter.name);
+            masks[at] = value_of(&isa, Table::Counters, counter.name.text()).unwrap_or(0);
+        }
+        Counters { isa, are_split: largest[Counter::Scalar as usize] > 0, largest, names, masks }
     }
 
     pub fn has(&self, counter: Counter) -> bool {
@@ -95,8 +58,8 @@ impl Counters {
     #[inline]
     pub fn folded(&self, counter: Counter) -> Counter {
         match counter {
-            Store | Sample | Ray if !self.has(counter) => Load,
-            Scalar if !self.has(counter) => Lds,
+            Counter::Store | Counter::Sample | Counter::Ray if !self.has(counter) => Counter::Load,
+            Counter::Scalar if !self.has(counter) => Counter::Lds,
             _ => counter,
         }
     }
@@ -107,58 +70,52 @@ impl Counters {
     }
 
     pub fn name(&self, counter: Counter) -> &'static str {
-        let (_, _, old, new) = ROWS[counter as usize];
-        if self.are_split { new } else { old }
+        self.names[counter as usize].text()
     }
 
     #[inline]
     pub fn wait_of(&self, instruction: &Instruction) -> Option<Wait> {
-        if instruction.form().has_any(&WAITS) {
-            return Some(self.read(instruction));
+        if instruction.has(Trait::Waits) || instruction.awaits() != Counter::None {
+            self.read(instruction)
+        } else {
+            None
         }
-        let count = instruction.has(Trait::Interpolation).then(|| instruction.modifier("wait_exp"))??;
-        let mut wait = Wait::default();
-        wait.require(Export, count as u8);
-        Some(wait)
     }
 
-    fn read(&self, instruction: &Instruction) -> Wait {
-        if instruction.has(Trait::WaitsIdle) || (self.are_split && instruction.has(Trait::WaitsNamed)) {
-            return Wait::IDLE;
-        }
+    fn read(&self, instruction: &Instruction) -> Option<Wait> {
         let mut wait = Wait::default();
         let mut require = |counter: Counter, count: u32| {
-            let largest = self.largest(counter);
-            if count as u8 & largest < largest {
-                wait.require(counter, count as u8 & largest);
+            // A wait for the largest count is how an instruction that only waits leaves a counter out.
+            let (largest, count) = (self.largest(counter), count as u8 & self.largest(counter));
+            if count < largest || !instruction.has(Trait::Waits) {
+                wait.require(counter, count);
             }
         };
-        if instruction.has(Trait::WaitsNamed) {
-            let bits = instruction.immediate().unwrap_or(0);
-            for (row, &mask) in ROWS.iter().zip(&self.masks).filter(|(_, mask)| **mask != 0) {
-                require(row.0, gather(bits, mask));
+        match instruction.operation() {
+            Operation::SWaitIdle => return Some(Wait::IDLE),
+            Operation::SWaitcnt if self.are_split => return Some(Wait::IDLE),
+            Operation::SWaitcnt => {
+                let named = Counter::ALL.iter().zip(self.masks).filter(|(_, mask)| *mask != 0);
+                named.for_each(|(&counter, mask)| require(counter, gather(instruction.immediate().unwrap_or(0), mask)));
             }
-        } else {
-            ROWS.iter()
-                .for_each(|row| count_for(instruction, row.1).into_iter().for_each(|count| require(row.0, count)));
+            _ if instruction.awaits() == Counter::None => return None,
+            _ => instruction.awaited().for_each(|(counter, count)| require(counter, count)),
         }
-        wait
+        Some(wait)
     }
 
     /// The lines of source for a wait.
     pub fn spell(&self, wait: Wait) -> Vec<String> {
         let (mut lines, mut named) = (Vec::new(), String::new());
         for (counter, count) in wait.counts() {
-            if !self.are_split && counter != Store {
+            if !self.are_split && counter != Counter::Store {
                 named += &format!(" {}({count})", self.name(counter));
-            } else if let Some(form) = plain_form(&self.isa, ROWS[counter as usize].1) {
-                let register = if form.operands().len() > 1 { "null, " } else { "" };
-                lines.push(format!("{} {register}{count:#x}", form.name().text()));
+            } else {
+                lines.extend(wait_line(&self.isa, counter, &format!("{count:#x}")));
             }
         }
-        if !named.is_empty() {
-            lines.extend(plain_form(&self.isa, Trait::WaitsNamed).map(|form| format!("{}{named}", form.name().text())));
-        }
+        let all = plain_form(&self.isa, Operation::SWaitcnt, Counter::None).filter(|_| !named.is_empty());
+        lines.extend(all.map(|form| format!("{}{named}", form.name().text())));
         lines
     }
 }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::schema::Kind;
-use gfxasm_isa::{Flow, RegisterFile, Spelled, Table, Trait, code};
+use gfxasm_isa::{Flow, Half, MemoryEffect, OperandRole, Trait, Unit, code};
 
 use super::Model;
 use super::counters::Counter;
@@ -11,49 +10,29 @@ use super::flight::{Flight, Operation, Queue, Role, Ticket};
 use crate::registers::RegisterSet;
 use crate::{Access, Node};
 
-const VECTOR_MEMORY: [Trait; 5] = [Trait::Buffer, Trait::Image, Trait::Flat, Trait::Global, Trait::Scratch];
-
-const COUNTED: [Trait; 13] = {
-    use Trait::*;
-    [Buffer, Image, Flat, Global, Scratch, Smem, Lds, LdsDirect, Export, Tensor, Messages, Invalidates, WritesBack]
-};
-
 pub(super) const BOTH_HALVES: u8 = 3;
 
 /// The halves of its registers that an access touches.
 pub(super) fn halves(node: &Node, access: &Access) -> u8 {
     let Some(slot) = access.slot else { return BOTH_HALVES };
-    let is_data = || access.written || slot.name.text().contains("data");
-    match () {
+    match node.half() {
         _ if slot.half.exists() => 1 << u8::from(node.bits().bit(slot.half)),
-        _ if node.has(Trait::HighHalf) && is_data() => 2,
-        _ if node.has(Trait::LowHalf) && is_data() => 1,
-        _ => BOTH_HALVES,
+        _ if !matches!(slot.role, OperandRole::Result | OperandRole::Data) => BOTH_HALVES,
+        Half::Both => BOTH_HALVES,
+        Half::Low => 1,
+        Half::High => 2,
     }
 }
 
-fn is_gds(node: &Node) -> bool {
-    node.has(Trait::Lds) && node.modifier("gds") == Some(1)
-}
-
-/// The path by which a load from memory writes its result.
-pub(super) fn return_path(node: &Node) -> Counter {
-    match () {
-        _ if !node.has(Trait::Image) => Counter::Load,
-        _ if node.has(Trait::Ray) => Counter::Ray,
-        _ if node.has(Trait::Sampler) || node.has(Trait::Multisampled) => Counter::Sample,
-        _ => Counter::Load,
-    }
-}
-
-fn export_queue(node: &Node) -> Queue {
-    let (target, targets) = (node.immediate().unwrap_or(0), node.isa().names(Table::ExportTargets));
-    let named =
-        targets.iter().find(|it| (it.value..=it.value + u32::from(it.high.saturating_sub(it.low))).contains(&target));
-    match named.map(|named| named.name.bytes()) {
-        Some(b"pos") => Queue::Position,
-        Some(b"param") => Queue::Parameter,
-        _ => Queue::Colour,
+fn queue(node: &Node) -> Queue {
+    match node.unit() {
+        Unit::Salu | Unit::Smem => Queue::None,
+        Unit::Lds if node.on_gds() => Queue::Gds,
+        Unit::Lds | Unit::LdsDirect => Queue::Lds,
+        Unit::Export if node.exports_position() => Queue::Position,
+        Unit::Export if node.exports_parameter() => Queue::Parameter,
+        Unit::Export => Queue::Colour,
+        _ => Queue::Memory,
     }
 }
 
@@ -62,41 +41,25 @@ impl Model<'_> {
     pub(super) fn tickets(&self, index: usize) -> [Option<Ticket>; 2] {
         let node = &self.function.nodes[index];
         let ticket = |counter, queue| Some(Ticket::new(self.counters.folded(counter), queue));
-        let accesses_memory = node.form().has_any(&[Trait::Load, Trait::Store, Trait::Atomic, Trait::ToLds]);
-        let first = match () {
-            _ if node.has(Trait::Tensor) => ticket(Counter::Tensor, Queue::Memory),
-            _ if node.has(Trait::Asynchronous) => ticket(Counter::Async, Queue::Memory),
-            _ if node.has(Trait::Invalidates) => ticket(Counter::Load, Queue::Memory),
-            _ if node.has(Trait::WritesBack) => ticket(Counter::Store, Queue::Memory),
-            _ if node.has(Trait::Smem) || node.has(Trait::Messages) => ticket(Counter::Scalar, Queue::None),
-            _ if node.has(Trait::Lds) => ticket(Counter::Lds, if is_gds(node) { Queue::Gds } else { Queue::Lds }),
-            _ if node.has(Trait::LdsDirect) => ticket(Counter::Export, Queue::Lds),
-            _ if node.has(Trait::Export) => ticket(Counter::Export, export_queue(node)),
-            _ if node.form().has_any(&VECTOR_MEMORY) && (accesses_memory || node.has(Trait::Image)) => {
-                let stores = node.form().has_any(&[Trait::Store, Trait::Atomic]) && !node.has(Trait::ToLds);
-                let only_stores = stores && self.function.writes(index).next().is_none();
-                let counter = if only_stores { Counter::Store } else { return_path(node) };
-                if node.has(Trait::Flat) && self.conditions.flat_reaches_lds {
-                    return match self.function.isa.processor().is_at_least(10, 0) {
-                        true => [ticket(counter, Queue::Memory), ticket(Counter::Lds, Queue::Lds)],
-                        false => [ticket(counter, Queue::None), ticket(Counter::Lds, Queue::None)],
-                    };
-                }
-                ticket(counter, Queue::Memory)
+        match node.pending_counter() {
+            Counter::None => [None, None],
+            counter if node.unit() != Unit::Flat || !self.conditions.flat_reaches_lds => {
+                [ticket(counter, queue(node)), None]
             }
-            _ => None,
-        };
-        [first, None]
+            counter if self.function.isa.processor().is_at_least(10, 0) => {
+                [ticket(counter, Queue::Memory), ticket(Counter::Lds, Queue::Lds)]
+            }
+            counter => [ticket(counter, Queue::None), ticket(Counter::Lds, Queue::None)],
+        }
     }
 
     /// Drops the sources that the hardware itself waits for before this instruction.
     pub(super) fn drain_addresses(&self, index: usize, flight: &mut Flight) {
         let node = &self.function.nodes[index];
-        let uses_hardware_register = || node.form().operands().any(|slot| slot.kind == Kind::HardwareRegister);
         let drains = node.flow() != Flow::Next
             || node.form().has_any(&[Trait::Barrier, Trait::Messages])
-            || (node.has(Trait::Salu) && uses_hardware_register());
-        let (is_scalar, is_vector) = (node.has(Trait::Smem), node.form().has_any(&VECTOR_MEMORY));
+            || node.hardware_field().is_some();
+        let (is_scalar, is_vector) = (node.unit() == Unit::Smem, node.unit().is_vector_memory());
         if drains || is_scalar || is_vector {
             // Scalar and vector accesses are never being translated at the same time.
             let goes_on = |queue| !drains && is_scalar == (queue == Queue::None);
@@ -116,7 +79,7 @@ impl Model<'_> {
     /// Puts an instruction in flight and its registers in `busy`, and says whether it counts at all.
     #[inline]
     pub(super) fn issue(&self, index: usize, flight: &mut Flight, busy: &mut RegisterSet) -> bool {
-        let counts = self.function.nodes[index].form().has_any(&COUNTED);
+        let counts = self.function.nodes[index].counter() != Counter::None;
         if counts {
             self.issue_counted(index, flight, busy);
         }
@@ -151,18 +114,17 @@ impl Model<'_> {
             for access in results {
                 flight.add(Operation { halves: halves(node, access), ..on(access, Role::Result, ticket) });
             }
-            if node.has(Trait::ToLds) || (node.has(Trait::Tensor) && node.has(Trait::Load)) {
+            if node.has(Trait::ToLds) {
                 flight.add(bare(Role::UnwaitedLds, Ticket { queue: Queue::None, ..ticket }));
             }
         }
 
         let Some(whole) = tickets[0] else { return };
         let processor = self.function.isa.processor();
-        let is_vector = node.form().has_any(&VECTOR_MEMORY);
+        let is_vector = node.unit().is_vector_memory();
+        let stores = matches!(node.memory(), MemoryEffect::Store | MemoryEffect::Atomic);
         let is_lanes = |access: &Access| !access.is_scalar() || access.registers.first == code::EXEC;
-        let is_data = |access: &Access| {
-            access.registers.file != RegisterFile::Scalar && access.slot.is_some_and(|slot| slot.name.is(b"vdata"))
-        };
+        let is_data = |access: &Access| access.slot.is_some_and(|slot| slot.role == OperandRole::Data);
         let mut hold = |ticket: Ticket, is_held: &dyn Fn(&Access) -> bool| {
             let completion = Some(whole).filter(|_| ticket != whole);
             if completion.is_some() {
@@ -172,18 +134,15 @@ impl Model<'_> {
                 flight.add(Operation { completion, ..on(access, Role::Source, ticket) });
             }
         };
-        if node.has(Trait::Export) {
+        if node.unit() == Unit::Export {
             hold(whole, &is_lanes);
-        } else if is_gds(node) {
+        } else if node.on_gds() {
             hold(Ticket::new(Counter::Export, Queue::Gds), &is_lanes);
-        } else if is_vector && !processor.is_at_least(7, 0) && node.form().has_any(&[Trait::Store, Trait::Atomic]) {
+        } else if is_vector && !processor.is_at_least(7, 0) && stores {
             hold(Ticket::new(Counter::Export, Queue::Memory), &is_data);
-        } else if self.replays
-            && (is_vector || (node.has(Trait::Smem) && node.has(Trait::Load)))
-            && !node.has(Trait::Tensor)
-        {
+        } else if self.replays && (is_vector || (node.unit(), node.memory()) == (Unit::Smem, MemoryEffect::Load)) {
             let queue = if is_vector { Queue::Memory } else { Queue::None };
-            let is_tied = |access: &Access| access.written && !node.has(Trait::Atomic);
+            let is_tied = |access: &Access| access.written && node.memory() != MemoryEffect::Atomic;
             hold(Ticket::new(Counter::Address, queue), &|access| !is_tied(access));
         }
     }

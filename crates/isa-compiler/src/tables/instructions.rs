@@ -6,6 +6,7 @@ use gfxasm_isa_schema::NAME_LIMIT;
 
 use crate::Result;
 use crate::decoding::{Outline, Pattern};
+use crate::facts::meaning;
 use crate::forms::{Template, templates};
 use crate::read::Block;
 use crate::rows::{Context, Instruction, Scope, Signature};
@@ -81,6 +82,7 @@ fn paired(first: &Signature, second: &Signature) -> Signature {
     for (side, one) in [("x", first), ("y", second)] {
         both.parameters.extend(one.parameters.iter().map(|(name, kind)| (format!("{side}{name}"), kind.clone())));
         both.flags.extend(one.flags.iter().map(|(name, value)| (format!("{side}.{name}"), *value)));
+        both.attributes.extend(one.attributes.clone());
     }
     both
 }
@@ -107,6 +109,8 @@ impl<'a> Collector<'a> {
         }
         let aliases = self.aliases.get(first.name.as_str()).into_iter().flatten().copied();
         let other_names: Vec<&str> = aliases.chain(first.old_names.iter().map(String::as_str)).collect();
+        let mut meaning = |row: &Instruction| meaning(&row.operation, &row.elements, self.store);
+        let meanings = [meaning(first)?, meaning(second.unwrap_or(first))?];
         for template in &self.templates[&key] {
             let (mask, mut bits) = (self.store.shapes.items[usize::from(template.shape)].identifying, template.bits);
             for (field, opcode) in opcodes.iter().filter(|(field, _)| template.fields.field(field).is_ok()) {
@@ -116,7 +120,8 @@ impl<'a> Collector<'a> {
             if name.len() > NAME_LIMIT {
                 return Err(format!("a mnemonic has at most {NAME_LIMIT} letters"));
             }
-            let form = Form { name: self.store.name(&name), shape: template.shape, traits: template.traits, bits };
+            let Template { shape, facts, .. } = *template;
+            let form = Form { name: self.store.name(&name), shape, facts, meanings, bits };
             let form = self.store.forms.one(form)?;
             if !template.unlisted {
                 self.found.patterns.push(Pattern { form, name, mask, bits: bits & mask });

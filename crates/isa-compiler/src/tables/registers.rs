@@ -56,12 +56,6 @@ fn special(name: &str, code: u8, counts: u64, shows: (u8, u8), store: &mut Store
     Special { name: store.name(name), head: name.bytes().take(8).rev().fold((0, 0), pack), code, shows, counts }
 }
 
-fn shown(options: &[&str]) -> Option<(u8, u8)> {
-    let [option] = options else { return options.is_empty().then_some((0, 0)) };
-    let (first, count) = option.strip_prefix("shows=")?.split_once(':')?;
-    Some((first.parse().ok()?, count.parse().ok()?))
-}
-
 /// Lines are `s FIRST COUNT`, `ttmp FIRST COUNT`, or `NAME[,ALIAS] CODE COUNTS CLASS [shows=FIRST:COUNT]`.
 pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) -> Result<ScalarFile> {
     let (mut sgprs, mut ttmps) = (Numbered::default(), Numbered::default());
@@ -76,7 +70,9 @@ pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) ->
                 *(if file == "s" { &mut sgprs } else { &mut ttmps }) = Numbered { first, count };
             }
             [names, code, counts, kind, ref options @ ..] => {
-                let shows = line.blame(shown(options).ok_or("expected shows=FIRST:COUNT".into()))?;
+                let shows = options.first().map_or(Some(("0", "0")), |it| it.strip_prefix("shows=")?.split_once(':'));
+                let (first, count) = line.blame(shows.ok_or("expected shows=FIRST:COUNT".into()))?;
+                let shows = (value(first)? as u8, value(count)? as u8);
                 let code = value(code)? as u8;
                 let counts = counts.split(',').filter_map(number).fold(0, |all, count| all | 1 << count);
                 class_of[usize::from(code)] = line.blame(classes(scope, kind))?;

@@ -1,7 +1,7 @@
 //! Patterns of lanes: DPP controls and swizzles.
 
 use gfxasm_isa::Spelled;
-use gfxasm_isa::schema::Slot;
+use gfxasm_isa::schema::{Slot, flag};
 
 use super::by_range;
 use crate::expr::token::raw_string;
@@ -70,8 +70,8 @@ impl Reader<'_, '_> {
             }
             b"SWAP" => bitmask(31, 0, self.group_size(1, 16)?),
             b"REVERSE" => bitmask(31, 0, self.group_size(2, 32)? - 1),
-            b"FFT" if slot.base != 0 => FFT | self.argument(0, 31)?,
-            b"ROTATE" if slot.base != 0 => ROTATE | self.argument(0, 1)? << 10 | self.argument(0, 31)? << 5,
+            b"FFT" if slot.has(flag::ROTATES) => FFT | self.argument(0, 31)?,
+            b"ROTATE" if slot.has(flag::ROTATES) => ROTATE | self.argument(0, 1)? << 10 | self.argument(0, 31)? << 5,
             _ => {
                 return self.refuse(
                     at,
@@ -122,8 +122,8 @@ impl Writer<'_, '_> {
         let size = 32 - and;
         // The mode, its arguments, and the bits that its text would not give back.
         let (mode, arguments, lost): (_, &[u32], _) = match value {
-            FFT.. if slot.base != 0 => ("FFT", &[and], value & 0x1fe0),
-            ROTATE.. if slot.base != 0 => ("ROTATE", &[xor & 1, or], value & 0x181f),
+            FFT.. if slot.has(flag::ROTATES) => ("FFT", &[and], value & 0x1fe0),
+            ROTATE.. if slot.has(flag::ROTATES) => ("ROTATE", &[xor & 1, or], value & 0x181f),
             _ if value & 0xff00 == QUAD_PERM => ("QUAD_PERM", &[0, 2, 4, 6].map(|shift| value >> shift & 3), 0),
             QUAD_PERM.. => return self.line.unsigned(value.into()),
             _ if and == 31 && or == 0 && xor.is_power_of_two() => ("SWAP", &[xor], 0),

@@ -1,6 +1,6 @@
 //! Modifiers of memory instructions: buffer formats, kinds of image and temporal hints.
 
-use gfxasm_isa::schema::{Named, Slot};
+use gfxasm_isa::schema::{Named, Slot, flag};
 use gfxasm_isa::{Isa, Spelled, Table};
 use gfxasm_target::Processor;
 
@@ -51,11 +51,6 @@ fn unified_formats(isa: &Isa) -> impl Iterator<Item = (&'static Named, &'static 
     isa.names(Table::UnifiedFormats).iter().flat_map(pairs)
 }
 
-/// A format slot's base says whether formats are unified.
-fn is_unified(slot: &Slot) -> bool {
-    slot.base != 0
-}
-
 impl Reader<'_, '_> {
     /// `[BUF_FMT_32_FLOAT]`, `[BUF_DATA_FORMAT_32, BUF_NUM_FORMAT_FLOAT]` or a number.
     pub(super) fn buffer_format(&mut self, slot: &Slot) -> Read<u32> {
@@ -73,7 +68,7 @@ impl Reader<'_, '_> {
                     Some([b'_', rest @ ..]) => rest == number.name.bytes() && data.value != 1,
                     rest => rest == Some(&[]) && data.value == 1,
                 };
-                unified_formats(&isa).position(is_it).filter(|_| is_unified(slot))
+                unified_formats(&isa).position(is_it).filter(|_| slot.has(flag::UNIFIED))
             }
             None => {
                 let (data, number) = self.split_format()?;
@@ -81,7 +76,7 @@ impl Reader<'_, '_> {
                 let unified = || {
                     unified_formats(&isa).position(|(one, other)| Some(one.name) == data_name && other.value == number)
                 };
-                if is_unified(slot) { unified() } else { Some((data | number << 4) as usize) }
+                if slot.has(flag::UNIFIED) { unified() } else { Some((data | number << 4) as usize) }
             }
         };
         self.expect(b']')?;
@@ -112,7 +107,7 @@ impl Reader<'_, '_> {
         let (at, mut data, mut number) = (self.cursor.at, None, None);
         loop {
             let mut ahead = self.cursor;
-            let (part, most) = match (ahead.name(), is_unified(slot)) {
+            let (part, most) = match (ahead.name(), slot.has(flag::UNIFIED)) {
                 (b"format", true) => (&mut data, 127),
                 (b"dfmt", false) => (&mut data, 15),
                 (b"nfmt", false) => (&mut number, 7),
@@ -156,7 +151,7 @@ impl Reader<'_, '_> {
             self.hint = Some((hint, at));
             hint.value
         };
-        if (value ^ self.builder.instruction().value_of(slot)) & u32::from(slot.base) != 0 {
+        if slot.has(flag::RETURN_IS_FIXED) && (value ^ self.builder.instruction().value_of(slot)) & 1 != 0 {
             return self.refuse(at, "an atomic has a destination exactly when its hint says RETURN");
         }
         Ok(value)
@@ -183,7 +178,7 @@ fn applies(hint: &Named, scope: u8) -> bool {
 impl Writer<'_, '_> {
     pub(super) fn buffer_format(&mut self, slot: &Slot, value: u32) {
         let isa = self.instruction.isa();
-        if is_unified(slot) {
+        if slot.has(flag::UNIFIED) {
             let Some((data, number)) = unified_formats(isa).nth(value as usize) else {
                 return self.line.unsigned(value.into());
             };

@@ -1,7 +1,7 @@
 //! The names of registers: `v1`, `s[2:3]`, `[v4, v5]`, `v6.h`, `vcc`.
 
 use gfxasm_isa::schema::{Slot, class, flag, scalar_alignment};
-use gfxasm_isa::{Objection, Spelled, Trait, code};
+use gfxasm_isa::{Objection, Spelled, Unit, code};
 
 use crate::Cursor;
 use crate::cursor::continues_name;
@@ -310,7 +310,7 @@ impl Writer<'_, '_> {
         if code >= code::VECTOR {
             let overruns = self.instruction.violations().any(|broken| broken.rule == Objection::Overrun.rule());
             let count = match overruns && self.style == Style::Listing {
-                true if self.instruction.has(Trait::Image) => 1,
+                true if self.instruction.unit() == Unit::Image => 1,
                 true => return Err(Unprintable),
                 false => count,
             };
