@@ -8,8 +8,8 @@ fn damaged(section: &ElfSection, fault: &str) -> Error {
 }
 
 fn uleb128_list(data: &[u8]) -> impl Iterator<Item = u32> {
-    let value = |bytes: &[u8]| bytes.iter().rev().fold(0, |value, byte| value << 7 | u32::from(byte & 0x7f));
-    data.split_inclusive(|byte| byte & 0x80 == 0).map(value)
+    let mut rest = gimli::EndianSlice::new(data, gimli::LittleEndian);
+    std::iter::from_fn(move || gimli::Reader::read_uleb128_u32(&mut rest).ok())
 }
 
 impl<'a> From<&ElfSection<'a>> for Section<'a> {

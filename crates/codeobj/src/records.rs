@@ -1,4 +1,7 @@
 //! ELF's fixed-size records, each with its reader and its writer made from one list of fields.
+//!
+//! The linker computes with these and writes them back byte for byte, so their fields are plain integers, where those
+//! of the crate `object` are wrapped bytes.
 
 macro_rules! record {
     ($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty,)* }) => {
@@ -42,14 +45,6 @@ fn take<const N: usize>(bytes: &[u8], at: &mut usize) -> [u8; N] {
 fn put<const N: usize>(bytes: &mut [u8], at: &mut usize, field: [u8; N]) {
     *at += N;
     bytes[*at - N..*at].copy_from_slice(&field);
-}
-
-pub fn push_uleb128(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
 }
 
 /// The first seven bytes of a little-endian 64-bit ELF file.

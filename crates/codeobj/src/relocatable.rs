@@ -1,8 +1,10 @@
 //! Lays a relocatable file out: as llvm-mc does, unless an [`Arrangement`] says otherwise.
 
+use gimli::leb128::write::Leb128;
+
 use crate::consts::*;
 use crate::image::{Image, ImageSection, SymbolTable};
-use crate::records::{FileHeader, RelRecord, RelaRecord, SymbolRecord, push_uleb128};
+use crate::records::{FileHeader, RelRecord, RelaRecord, SymbolRecord};
 use crate::strings::{Packing, StringTable};
 use crate::{Object, Place, Relocation, Result, Section, Symbol};
 
@@ -241,7 +243,9 @@ impl Object<'_> {
     fn fill_references(&self, numbers: &Numbers, symbol_numbers: &[u32], sections: &mut [ImageSection]) {
         if let Some(symbols) = &self.address_significant {
             let mut data = Vec::new();
-            symbols.iter().for_each(|&symbol| push_uleb128(&mut data, symbol_numbers[symbol as usize].into()));
+            for &symbol in symbols {
+                data.extend(Leb128::unsigned(symbol_numbers[symbol as usize].into()).bytes());
+            }
             sections[numbers.addrsig as usize].set_data(data);
         }
         let mut members: Vec<Vec<u8>> =

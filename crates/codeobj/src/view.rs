@@ -1,4 +1,11 @@
 //! A view of an ELF file that copies no contents and trusts no offset.
+//!
+//! The crate `object` finds the tables. Their entries are read more leniently than it would, because a file with a wrong
+//! name offset or an odd table size must still be listed and come back exactly.
+
+use object::LittleEndian;
+use object::pod::{bytes_of_slice, from_bytes};
+use object::read::elf::FileHeader as _;
 
 use crate::consts::*;
 use crate::records::{FileHeader, NoteHeader, RelRecord, RelaRecord, SectionHeader, Segment, SymbolRecord};
@@ -167,23 +174,17 @@ impl<'a> Elf<'a> {
     /// Reads a file for any machine, such as a host library.
     pub fn parse_any_machine(bytes: &'a [u8]) -> Result<Elf<'a>> {
         let header = Self::header_of(bytes)?;
-        let table = |what: &str, offset: u64, count: u64, stated: u16, size: usize| match count {
-            0 => Ok(&[][..]),
-            _ if usize::from(stated) != size => {
-                Err(Error::new(format!("the file is damaged: {what} has entries of {stated} bytes, not {size}")))
-            }
-            _ => slice(bytes, offset, count.saturating_mul(size as u64)).ok_or_else(|| cut_short(what, bytes)),
+        let (file, _) = from_bytes::<object::elf::FileHeader64<LittleEndian>>(bytes)
+            .map_err(|()| cut_short("the ELF header", bytes))?;
+        let bad_table = |what: &str, stated: u16, size: usize| match usize::from(stated) == size {
+            true => cut_short(what, bytes),
+            false => Error::new(format!("the file is damaged: {what} has entries of {stated} bytes, not {size}")),
         };
-        let section_headers = |count| {
-            table("the section table", header.sections_offset, count, header.section_size, SectionHeader::SIZE)
-                .map(SectionHeader::table)
-        };
-        // Counts too large for the file header are kept in the null section.
-        let null = section_headers(u64::from(header.sections_offset != 0))?.next().unwrap_or_default();
-        let count = if header.section_count == 0 { null.size } else { header.section_count.into() };
-        let names_index = if header.names_index == SHN_XINDEX { null.link } else { header.names_index.into() };
-
-        let headers = section_headers(if header.sections_offset == 0 { 0 } else { count })?;
+        let headers = file
+            .section_headers(LittleEndian, bytes)
+            .map_err(|_| bad_table("the section table", header.section_size, SectionHeader::SIZE))?;
+        let headers = SectionHeader::table(bytes_of_slice(headers));
+        let names_index = file.shstrndx(LittleEndian, bytes).unwrap_or(0);
         let names = headers.clone().nth(names_index as usize).and_then(|names| slice(bytes, names.offset, names.size));
         let mut names = NameReader::new(names.unwrap_or(&[]), bytes);
         let mut sections = Vec::with_capacity(headers.len());
@@ -198,9 +199,10 @@ impl<'a> Elf<'a> {
             sections.push(ElfSection { index, name, data, header });
         }
 
-        let (offset, count) = (header.segments_offset, header.segment_count.into());
-        let segments = Segment::table(table("the segment table", offset, count, header.segment_size, Segment::SIZE)?);
-        let segments: Vec<Segment> = segments.collect();
+        let segments = file
+            .program_headers(LittleEndian, bytes)
+            .map_err(|_| bad_table("the segment table", header.segment_size, Segment::SIZE))?;
+        let segments: Vec<Segment> = Segment::table(bytes_of_slice(segments)).collect();
         check_overlap(bytes, &sections, &segments)?;
         let takes_memory = |section: &&ElfSection| section.is_allocated() && section.size != 0;
         let mut by_address: Vec<u32> = sections.iter().filter(takes_memory).map(|section| section.index).collect();

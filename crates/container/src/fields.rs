@@ -24,8 +24,12 @@ pub fn range_in(bytes: &[u8], offset: u64, size: u64) -> Option<Range<usize>> {
     Some(offset as usize..end as usize)
 }
 
-/// The name at the start of `bytes`, up to a byte of `ends` or the limit on names.
-pub fn name_in<'a>(bytes: &'a [u8], ends: &[u8]) -> &'a [u8] {
-    let bytes = &bytes[..bytes.len().min(crate::limits::NAME_BYTES)];
-    bytes.split(|byte| ends.contains(byte)).next().unwrap_or_default()
+/// Where something that was borrowed from `bytes` lies in them.
+pub fn offset_of<T: ?Sized>(part: &T, bytes: &[u8]) -> usize {
+    std::ptr::from_ref(part).addr() - bytes.as_ptr().addr()
+}
+
+/// The name at the start of `bytes`, up to a zero or the limit on names.
+pub fn name_in(bytes: &[u8]) -> &[u8] {
+    bytes[..bytes.len().min(crate::limits::NAME_BYTES)].split(|&byte| byte == 0).next().unwrap_or_default()
 }

@@ -3,17 +3,14 @@
 use std::ops::Range;
 
 use gfxasm_codeobj::{Elf, FileHeader, SectionHeader, Segment};
+use object::LittleEndian;
+use object::pe::{AnonObjectHeaderBigobj, ImageDosHeader, ImageFileHeader, ImageSectionHeader};
+use object::read::coff::CoffHeader;
 
-use crate::fields::{name_in, range_in, u16_at, u32_at};
+use crate::fields::{name_in, offset_of, range_in};
 use crate::{Error, Result};
 
-const COFF_SECTION_SIZE: usize = 40;
-/// Offsets in a COFF section header.
-pub const VIRTUAL_SIZE: usize = 8;
-pub const RAW_SIZE: usize = 16;
-pub const RAW_OFFSET: usize = 20;
-pub const RELOCATIONS_OFFSET: usize = 24;
-pub const LINES_OFFSET: usize = 28;
+type Field32 = object::U32<LittleEndian>;
 
 pub enum Host<'a> {
     Elf(Elf<'a>),
@@ -32,9 +29,9 @@ pub struct Coff<'a> {
     pub is_image: bool,
     /// Where the file header has the offset of the symbol table.
     pub symbols_field: usize,
+    pub table: &'a [ImageSectionHeader],
     machine: u16,
-    /// Where the section headers lie.
-    table: Range<usize>,
+    /// The table of long names, with all that follows it.
     strings: &'a [u8],
 }
 
@@ -46,13 +43,18 @@ impl<'a> Host<'a> {
         }
         let coff = match bytes {
             [b'M', b'Z', ..] => {
-                let signature = u32_at(bytes, 0x3c)? as usize;
+                let signature = ImageDosHeader::parse(bytes).ok()?.nt_headers_offset() as usize;
                 bytes.get(signature..).filter(|rest| rest.starts_with(b"PE\0\0"))?;
-                Coff::parse(bytes, signature + 4)
+                Coff::parse(bytes, signature + 4, |header: &ImageFileHeader| &header.pointer_to_symbol_table)
             }
             // An object has no magic number but its machine: x86-64, Arm64 or x86.
-            [0x64, 0x86 | 0xaa, ..] | [0x4c, 0x01, ..] => Coff::parse(bytes, 0),
-            [0, 0, 0xff, 0xff, 2, 0, ..] => Coff::parse_big(bytes),
+            [0x64, 0x86 | 0xaa, ..] | [0x4c, 0x01, ..] => {
+                Coff::parse(bytes, 0, |header: &ImageFileHeader| &header.pointer_to_symbol_table)
+            }
+            // The form for more than 65,279 sections.
+            [0, 0, 0xff, 0xff, 2, 0, ..] => {
+                Coff::parse(bytes, 0, |header: &AnonObjectHeaderBigobj| &header.pointer_to_symbol_table)
+            }
             _ => return None,
         };
         Some(coff.map(Host::Coff).ok_or_else(|| Error::new("the PE/COFF file is truncated or damaged")))
@@ -68,7 +70,7 @@ impl<'a> Host<'a> {
                 };
                 elf.sections.iter().map(section).collect()
             }
-            Host::Coff(coff) => (0..coff.section_count()).map(|number| coff.section(number)).collect(),
+            Host::Coff(coff) => (0..).zip(coff.table).map(|(number, header)| coff.section(number, header)).collect(),
         }
     }
 
@@ -81,7 +83,7 @@ impl<'a> Host<'a> {
                 at(elf.header.sections_offset, elf.sections.len() * SectionHeader::SIZE),
                 at(elf.header.segments_offset, elf.segments.len() * Segment::SIZE),
             ],
-            Host::Coff(coff) => vec![at(0, coff.table.end)],
+            Host::Coff(coff) => vec![at(0, offset_of(coff.table, coff.bytes) + size_of_val(coff.table))],
         };
         parts.extend(self.sections().into_iter().filter_map(|section| section.contents));
         parts.retain(|part| !part.is_empty());
@@ -112,51 +114,25 @@ impl<'a> Host<'a> {
 }
 
 impl<'a> Coff<'a> {
-    fn parse(bytes: &'a [u8], header: usize) -> Option<Coff<'a>> {
-        let table = header + 20 + usize::from(u16_at(bytes, header + 16)?);
-        let symbols_end = u64::from(u32_at(bytes, header + 8)?) + 18 * u64::from(u32_at(bytes, header + 12)?);
-        let coff = Coff::new(bytes, u16_at(bytes, header)?, table, u16_at(bytes, header + 2)?.into(), symbols_end)?;
-        Some(Coff { is_image: header != 0, symbols_field: header + 8, ..coff })
+    fn parse<H: CoffHeader>(bytes: &'a [u8], start: usize, symbols: fn(&H) -> &Field32) -> Option<Coff<'a>> {
+        let mut offset = start as u64;
+        let header = H::parse(bytes, &mut offset).ok()?;
+        let table = header.sections(bytes, offset).ok()?.iter().as_slice();
+        let symbols_size = u64::from(header.number_of_symbols()) * size_of::<H::SymbolBytes>() as u64;
+        let symbols_range = range_in(bytes, header.pointer_to_symbol_table().into(), symbols_size);
+        let strings = symbols_range.map_or(&[][..], |symbols| &bytes[symbols.end..]);
+        let symbols_field = offset_of(symbols(header), bytes);
+        Some(Coff { bytes, is_image: start != 0, symbols_field, table, machine: header.machine().0, strings })
     }
 
-    /// The form for more than 65,279 sections.
-    fn parse_big(bytes: &'a [u8]) -> Option<Coff<'a>> {
-        let symbols_end = u64::from(u32_at(bytes, 48)?) + 20 * u64::from(u32_at(bytes, 52)?);
-        Coff::new(bytes, u16_at(bytes, 6)?, 56, u32_at(bytes, 44)?, symbols_end)
-    }
-
-    fn new(bytes: &'a [u8], machine: u16, table: usize, count: u32, symbols_end: u64) -> Option<Coff<'a>> {
-        let table = range_in(bytes, table as u64, u64::from(count) * COFF_SECTION_SIZE as u64)?;
-        let strings = usize::try_from(symbols_end).ok().and_then(|start| bytes.get(start..)).unwrap_or_default();
-        Some(Coff { bytes, is_image: false, symbols_field: 48, machine, table, strings })
-    }
-
-    pub fn section_count(&self) -> u32 {
-        (self.table.len() / COFF_SECTION_SIZE) as u32
-    }
-
-    /// Where a field of a section's header lies in the file.
-    pub fn field_offset(&self, number: u32, field: usize) -> usize {
-        self.table.start + number as usize * COFF_SECTION_SIZE + field
-    }
-
-    pub fn field(&self, number: u32, field: usize) -> u32 {
-        u32_at(self.bytes, self.field_offset(number, field)).unwrap_or_default()
-    }
-
-    fn section(&self, number: u32) -> HostSection<'a> {
-        let short = name_in(&self.bytes[self.field_offset(number, 0)..][..8], &[0]);
-        let long = || {
-            let offset: usize = str::from_utf8(short.strip_prefix(b"/")?).ok()?.parse().ok()?;
-            Some(name_in(self.strings.get(offset..)?, &[0]))
-        };
-        let mut size = self.field(number, RAW_SIZE);
-        if self.is_image {
-            size = size.min(self.field(number, VIRTUAL_SIZE));
+    fn section(&self, number: u32, header: &'a ImageSectionHeader) -> HostSection<'a> {
+        let long = header.name_offset().ok().flatten().and_then(|offset| self.strings.get(offset as usize..));
+        let (offset, mut size) = header.pe_file_range();
+        if !self.is_image {
+            size = header.size_of_raw_data.get(LittleEndian);
         }
         // Uninitialised data has a size, but no place in the file.
-        let offset = self.field(number, RAW_OFFSET);
         let contents = range_in(self.bytes, offset.into(), if offset == 0 { 0 } else { size.into() });
-        HostSection { number, name: long().unwrap_or(short), contents }
+        HostSection { number, name: long.map_or(header.raw_name(), name_in), contents }
     }
 }

@@ -52,7 +52,7 @@ fn read_fields(bytes: &[u8]) -> Option<OffloadBinary> {
     let string = |key: &[u8]| {
         let at = |pair, field| bytes.get(usize::try_from(u64_at(pair, field)?).ok()?..);
         let pair = pairs.chunks(16).find(|pair| at(pair, 0).is_some_and(|name| name.starts_with(key)));
-        pair.and_then(|pair| at(pair, 8)).map_or(Vec::new(), |value| name_in(value, &[0]).to_vec())
+        pair.and_then(|pair| at(pair, 8)).map_or(Vec::new(), |value| name_in(value).to_vec())
     };
     let kinds = ["<none>", "elf", "llvm ir", "cubin", "fatbinary", "ptx"];
     let kind = kinds.get(usize::from(u16_at(record, 0)?)).unwrap_or(&kinds[0]);

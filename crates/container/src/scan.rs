@@ -20,9 +20,9 @@ impl Container {
     pub fn parse(bytes: &[u8]) -> Result<Container> {
         let container = Container { packages: Vec::new(), entries: Vec::new() };
         let mut scan = Scan { bytes, container, member: None, section: None, damaged: 0, name_bytes: 0, rewound: 0 };
-        if bytes.starts_with(archive::MAGIC) {
+        if bytes.starts_with(&archive::MAGIC) {
             scan.archive()?;
-        } else if bytes.starts_with(archive::THIN_MAGIC) {
+        } else if bytes.starts_with(&archive::THIN_MAGIC) {
             return Err(Error::new("a thin archive holds only the names of its members: give those files instead"));
         } else if !scan.file(0..bytes.len())? {
             return Err(Error::new(match bytes {
@@ -69,7 +69,6 @@ impl Scan<'_> {
     fn archive(&mut self) -> Result<()> {
         for member in archive::members(self.bytes) {
             match member {
-                Ok(member) if member.is_index() => {}
                 Ok(member) => {
                     self.member = Some((member.name.to_vec(), member.contents.clone()));
                     self.file(member.contents)?;

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use gfxasm_codeobj::consts::{PT_LOAD, SHT_NOBITS};
 use gfxasm_codeobj::{Elf, ElfSection, FileHeader, SectionHeader, Segment};
+use object::LittleEndian;
 
 use super::splice::Splices;
 use super::{PAGE, damaged};
 use crate::Result;
-use crate::fields::u32_at;
-use crate::host::{Coff, Host, LINES_OFFSET, RAW_OFFSET, RAW_SIZE, RELOCATIONS_OFFSET, VIRTUAL_SIZE};
+use crate::fields::{offset_of, u32_at};
+use crate::host::{Coff, Host};
 
 /// Whether the section has no address yet, or never gets one, so that the file can be opened up after it.
 pub fn is_elastic(host: &Host, number: u32) -> bool {
@@ -28,8 +29,10 @@ pub fn slack(host: &Host, number: u32) -> u64 {
     let (bytes, unused) = match host {
         Host::Elf(elf) => (elf.bytes, elf_slack(elf, &elf.sections[number as usize])),
         Host::Coff(coff) => {
-            let at = |field| u64::from(coff.field(number, RAW_OFFSET)) + u64::from(coff.field(number, field));
-            (coff.bytes, at(VIRTUAL_SIZE)..at(RAW_SIZE))
+            let header = &coff.table[number as usize];
+            let [start, used, size] = [header.pointer_to_raw_data, header.virtual_size, header.size_of_raw_data]
+                .map(|field| u64::from(field.get(LittleEndian)));
+            (coff.bytes, start + used..start + size)
         }
     };
     let unused = bytes.get(unused.start as usize..unused.end as usize).unwrap_or_default();
@@ -75,7 +78,8 @@ pub fn set_size(host: &Host, number: u32, size: u64) -> Splices<'static> {
             }
         }
         Host::Coff(coff) => {
-            splices.overwrite(coff.field_offset(number, VIRTUAL_SIZE) as u64, (size as u32).to_le_bytes());
+            let field = offset_of(&coff.table[number as usize].virtual_size, coff.bytes);
+            splices.overwrite(field as u64, (size as u32).to_le_bytes());
         }
     }
     splices
@@ -114,10 +118,12 @@ fn resize_coff(splices: &mut Splices, coff: &Coff, number: u32, end: u64, change
         }
         Some(())
     };
-    add(coff.field_offset(number, RAW_SIZE), 0, change)?;
+    add(offset_of(&coff.table[number as usize].size_of_raw_data, coff.bytes), 0, change)?;
     add(coff.symbols_field, end, shift)?;
-    let offsets = |section| [RAW_OFFSET, RELOCATIONS_OFFSET, LINES_OFFSET].map(|at| coff.field_offset(section, at));
-    (0..coff.section_count()).flat_map(offsets).try_for_each(|at| add(at, end, shift))
+    let offsets = coff.table.iter().flat_map(|header| {
+        [&header.pointer_to_raw_data, &header.pointer_to_relocations, &header.pointer_to_linenumbers]
+    });
+    offsets.map(|field| offset_of(field, coff.bytes)).try_for_each(|at| add(at, end, shift))
 }
 
 fn put_section(splices: &mut Splices, elf: &Elf, number: u32, header: SectionHeader) {

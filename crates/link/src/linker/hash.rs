@@ -1,19 +1,9 @@
 //! The two hash tables by which a loader finds a dynamic symbol.
 
+pub(super) use object::elf::gnu_hash;
+
 /// How far a hash is shifted to give its second bit in the Bloom filter.
 const BLOOM_SHIFT: u32 = 26;
-
-pub(super) fn gnu_hash(name: &[u8]) -> u32 {
-    name.iter().fold(5381, |hash: u32, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()))
-}
-
-fn sysv_hash(name: &[u8]) -> u32 {
-    let step = |hash: u32, &byte: &u8| {
-        let hash = (hash << 4).wrapping_add(byte.into());
-        hash ^ (hash >> 24 & 0xf0)
-    };
-    name.iter().fold(0, step) & 0x0fff_ffff
-}
 
 /// The number of buckets for this many defined symbols. `.dynsym` has those last, sorted by bucket.
 pub(super) fn gnu_buckets(count: usize) -> u32 {
@@ -54,18 +44,7 @@ pub(super) fn sysv_table<'a>(names: impl ExactSizeIterator<Item = &'a [u8]>) -> 
     head.fill(count);
     let (buckets, chain) = rest.split_at_mut(count as usize);
     for (number, name) in (1..).zip(names) {
-        chain[number as usize] = std::mem::replace(&mut buckets[(sysv_hash(name) % count) as usize], number);
+        chain[number as usize] = std::mem::replace(&mut buckets[(object::elf::hash(name) % count) as usize], number);
     }
     words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn hashes_are_the_published_ones() {
-        assert_eq!((gnu_hash(b""), gnu_hash(b"printf")), (0x1505, 0x156b_2bb8));
-        assert_eq!((sysv_hash(b"printf"), sysv_hash(b"flapenguin.me")), (0x0779_05a6, 0x0398_7915));
-    }
 }

@@ -120,7 +120,8 @@ fn debug_data_that_cannot_follow_is_dropped_with_a_warning() {
     for (more, flags, why) in [
         (".section .debug_novel\n.byte 1\n", "", "gfxasm does not rewrite .debug_novel"),
         (
-            ".section .debug_abbrev\n.byte 9, 1, 0\n.fill 257, 2, 0x1903\n.byte 0, 0\n",
+            ".section .debug_abbrev\n.Lwide: .byte 9, 1, 0\n.fill 257, 2, 0x1903\n.byte 0, 0, 0\n\
+             .section .debug_info\n.long 8\n.short 4\n.long .Lwide\n.byte 8, 9\n",
             "",
             "a form that gfxasm does not rewrite",
         ),

@@ -1,26 +1,18 @@
 //! `.debug_info`, which is changed in place, and what it says of the other tables.
 
-use foldhash::HashMap;
+use gimli::{Abbreviations, AttributeValue, DebugAbbrev, DebugAbbrevOffset, DebugInfo, DwAt, Format, Reader as _};
+use gimli::{UnitHeader, UnitType};
 
-use super::bytes::{Reader, put};
+use super::bytes::{DwarfBytes, Result, Unreadable, put, require};
 use super::{Moves, Offsets, follow_expression};
+use crate::limits;
 
-const AT_STMT_LIST: u64 = 0x10;
-const AT_LOW_PC: u64 = 0x11;
-const AT_HIGH_PC: u64 = 0x12;
-const AT_START_SCOPE: u64 = 0x2c;
-const AT_RANGES: u64 = 0x55;
-const AT_ADDR_BASE: u64 = 0x73;
-const AT_RNGLISTS_BASE: u64 = 0x74;
-const AT_LOCLISTS_BASE: u64 = 0x8c;
 /// The attributes that may be location lists, from `DW_AT_location` to `DW_AT_vtable_elem_location`, and LLVM's lanes.
-const LOCATIONS: [u64; 11] = [0x02, 0x19, 0x2a, 0x38, 0x40, 0x46, 0x48, 0x4a, 0x4d, 0x3e08, 0x3e0a];
+const LOCATIONS: [u16; 11] = [0x02, 0x19, 0x2a, 0x38, 0x40, 0x46, 0x48, 0x4a, 0x4d, 0x3e08, 0x3e0a];
 
-const FORM_INDIRECT: u64 = 0x16;
-const FORM_IMPLICIT_CONST: u64 = 0x21;
-
+/// A table that entries point into.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Table {
+pub(super) enum LinkedTable {
     Lines,
     Ranges,
     Locations,
@@ -31,221 +23,166 @@ pub(super) enum Table {
 
 /// What a unit's lists are read with.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Context {
+pub(super) struct UnitBases {
+    /// The address that offsets in lists count from.
     pub base: u64,
     /// Where its addresses start in `.debug_addr`.
-    pub addresses: u64,
+    pub addresses: usize,
 }
 
-impl Context {
-    pub fn address(&self, table: &[u8], index: u64) -> Option<u64> {
-        Reader::from(table, self.addresses.checked_add(index.checked_mul(8)?)?).fixed(8)
+impl UnitBases {
+    pub fn address(&self, mut table: DwarfBytes, index: usize) -> Result<u64> {
+        table.skip(self.addresses.saturating_add(index.saturating_mul(8)))?;
+        Ok(table.read_u64()?)
     }
 }
 
-/// A four-byte offset into another table.
-struct Link {
-    table: Table,
+/// Four bytes at `at` that hold an offset into another table.
+struct TableOffset {
+    table: LinkedTable,
     at: usize,
-    offset: u64,
-    context: Context,
+    offset: usize,
+    bases: UnitBases,
 }
 
-pub(super) struct Units {
+pub(super) struct RewrittenInfo {
     pub data: Vec<u8>,
-    links: Vec<Link>,
+    links: Vec<TableOffset>,
 }
 
-impl Units {
-    /// The offsets into a table, in order, each with its unit's context.
-    pub fn uses(&self, table: Table) -> Vec<(u64, Context)> {
+impl RewrittenInfo {
+    /// The offsets into a table, in order, each with its unit's bases.
+    pub fn uses(&self, table: LinkedTable) -> Vec<(usize, UnitBases)> {
         let mut uses: Vec<_> =
-            self.links.iter().filter(|link| link.table == table).map(|link| (link.offset, link.context)).collect();
+            self.links.iter().filter(|link| link.table == table).map(|link| (link.offset, link.bases)).collect();
         uses.sort_by_key(|&(offset, _)| offset);
         uses
     }
 
-    pub fn redirect(&mut self, table: Table, offsets: &Offsets) -> Option<()> {
+    pub fn redirect(&mut self, table: LinkedTable, offsets: &Offsets) -> Result<()> {
         let mut links = self.links.iter().filter(|link| link.table == table);
-        links.try_for_each(|link| put(&mut self.data, link.at, 4, *offsets.get(&link.offset)?))
+        links.try_for_each(|link| put(&mut self.data, link.at, 4, *offsets.get(&link.offset).ok_or(Unreadable)? as u64))
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Address,
-    AddressIndex,
-    Constant,
-    Offset,
-    Block,
-    Other,
-}
+/// An attribute's name, its value, and where that ends in the section.
+type PlacedAttribute<'a> = (DwAt, AttributeValue<DwarfBytes<'a>>, usize);
 
-#[derive(Clone, Copy)]
-struct Attribute {
-    name: u64,
-    class: Class,
-    value: u64,
-    /// Where the value lies. A block's count is not part of it, and a size of 0 means that it is not fixed.
-    at: usize,
-    size: usize,
-}
-
-fn attribute(unit: &mut Reader, name: u64, mut form: u64, version: u64) -> Option<Attribute> {
-    if form == FORM_INDIRECT {
-        form = unit.unsigned()?;
-    }
-    let (class, size) = match form {
-        0x01 => (Class::Address, 8),
-        0x29..=0x2c => (Class::AddressIndex, form - 0x28),
-        0x0b => (Class::Constant, 1),
-        0x05 => (Class::Constant, 2),
-        0x06 => (Class::Constant, 4),
-        0x07 => (Class::Constant, 8),
-        0x17 => (Class::Offset, 4),
-        0x03 => (Class::Block, unit.fixed(2)?),
-        0x04 => (Class::Block, unit.fixed(4)?),
-        0x0a => (Class::Block, unit.fixed(1)?),
-        0x09 | 0x18 => (Class::Block, unit.unsigned()?),
-        0x19 | FORM_IMPLICIT_CONST => (Class::Other, 0),
-        0x0c | 0x11 => (Class::Other, 1),
-        0x12 => (Class::Other, 2),
-        0x25..=0x28 => (Class::Other, form - 0x24),
-        0x10 if version == 2 => (Class::Other, 8),
-        0x0e | 0x10 | 0x13 | 0x1c | 0x1d | 0x1f => (Class::Other, 4),
-        0x14 | 0x20 | 0x24 => (Class::Other, 8),
-        0x1e => (Class::Other, 16),
-        _ => {
-            let (class, value) = match form {
-                0x08 => (Class::Other, unit.string()?.len() as u64),
-                0x1b => (Class::AddressIndex, unit.unsigned()?),
-                0x0d | 0x0f | 0x15 | 0x1a | 0x22 | 0x23 => (Class::Other, unit.unsigned()?),
-                _ => return None,
-            };
-            return Some(Attribute { name, class, value, at: unit.at, size: 0 });
-        }
-    };
-    Some(Attribute { name, class, at: unit.at, size: size as usize, value: unit.fixed(size)? })
-}
-
-/// Each entry's attributes as names and forms, by the offset of its table and its code.
-type Abbreviations = HashMap<(u64, u64), Vec<(u64, u64)>>;
-
-fn abbreviations(data: &[u8]) -> Option<Abbreviations> {
-    let (mut reader, mut all, mut table) = (Reader::new(data), Abbreviations::default(), 0);
-    while !reader.is_done() {
-        let code = reader.unsigned()?;
-        if code == 0 {
-            table = reader.at as u64;
-            continue;
-        }
-        let (_tag, _has_children) = (reader.unsigned()?, reader.fixed(1)?);
-        let mut attributes = Vec::new();
-        while let pair @ (1.., _) = (reader.unsigned()?, reader.unsigned()?) {
-            if pair.1 == FORM_IMPLICIT_CONST {
-                reader.signed()?;
-            }
-            attributes.push(pair);
-        }
-        (attributes.len() <= crate::limits::DWARF_ATTRIBUTES).then_some(())?;
-        all.insert((table, code), attributes);
-    }
-    Some(all)
-}
-
-struct Rewriter<'a> {
-    units: Units,
-    addresses: &'a [u8],
+struct InfoRewriter<'a> {
+    info: RewrittenInfo,
+    addresses: DwarfBytes<'a>,
     moves: &'a Moves,
-    version: u64,
-    context: Context,
+    bases: UnitBases,
 }
 
-impl Rewriter<'_> {
-    fn address(&self, attribute: &Attribute) -> Option<u64> {
-        match attribute.class {
-            Class::AddressIndex => self.context.address(self.addresses, attribute.value),
-            _ => Some(attribute.value),
+fn table_of(name: DwAt, version: u16) -> Option<LinkedTable> {
+    match name {
+        gimli::DW_AT_stmt_list => Some(LinkedTable::Lines),
+        gimli::DW_AT_ranges | gimli::DW_AT_start_scope | gimli::DW_AT_rnglists_base => {
+            Some(if version < 5 { LinkedTable::OldRanges } else { LinkedTable::Ranges })
         }
-    }
-
-    fn table_of(&self, attribute: &Attribute) -> Option<Table> {
-        let is_offset = attribute.class == Class::Offset
-            || (self.version < 4 && (attribute.class, attribute.size) == (Class::Constant, 4));
-        let (ranges, locations) =
-            if self.version < 5 { (Table::OldRanges, Table::OldLocations) } else { (Table::Ranges, Table::Locations) };
-        match attribute.name {
-            _ if !is_offset => None,
-            AT_STMT_LIST => Some(Table::Lines),
-            AT_RANGES | AT_START_SCOPE | AT_RNGLISTS_BASE => Some(ranges),
-            name => (name == AT_LOCLISTS_BASE || LOCATIONS.contains(&name)).then_some(locations),
+        _ if name == gimli::DW_AT_loclists_base || LOCATIONS.contains(&name.0) => {
+            Some(if version < 5 { LinkedTable::OldLocations } else { LinkedTable::Locations })
         }
-    }
-
-    fn entry(&mut self, attributes: &[Attribute], is_first: bool) -> Option<()> {
-        let named = |name| attributes.iter().find(|attribute| attribute.name == name);
-        if is_first {
-            self.context.addresses = named(AT_ADDR_BASE).map_or(0, |attribute| attribute.value);
-            self.context.base = named(AT_LOW_PC).map_or(Some(0), |low| self.address(low))?;
-        }
-        for attribute in attributes {
-            let Attribute { name, class, value, at, size } = *attribute;
-            if let Some(table) = self.table_of(attribute) {
-                self.units.links.push(Link { table, at, offset: value, context: self.context });
-            } else if name == AT_HIGH_PC && class != Class::AddressIndex {
-                let low = self.address(named(AT_LOW_PC)?)?;
-                let end = if class == Class::Address { value } else { low.wrapping_add(value) };
-                let low_now = self.moves.start(low).unwrap_or(0);
-                let end = self.moves.range(low, end).map_or(low_now, |(_, end)| end);
-                put(
-                    &mut self.units.data,
-                    at,
-                    size,
-                    if class == Class::Address { end } else { end.wrapping_sub(low_now) },
-                )?;
-            } else if class == Class::Address {
-                put(&mut self.units.data, at, size, self.moves.start(value).unwrap_or(0))?;
-            } else if class == Class::Block && LOCATIONS.contains(&name) {
-                follow_expression(&mut self.units.data[at..at + size], self.moves);
-            }
-        }
-        Some(())
+        _ => None,
     }
 }
 
-/// Follows the addresses in the entries. Offsets into other tables stay, for [`Units::redirect`].
-pub(super) fn rewrite(data: &[u8], abbreviation_data: &[u8], addresses: &[u8], moves: &Moves) -> Option<Units> {
-    let abbreviations = abbreviations(abbreviation_data)?;
-    let units = Units { data: data.to_vec(), links: Vec::new() };
-    let mut rewriter = Rewriter { units, addresses, moves, version: 0, context: Context::default() };
-    let (mut reader, mut attributes) = (Reader::new(data), Vec::new());
-    while !reader.is_done() {
-        let mut unit = reader.unit()?;
-        rewriter.version = unit.fixed(2)?;
-        let (table, address_size) = match rewriter.version {
-            2..=4 => (unit.fixed(4)?, unit.fixed(1)?),
-            5 => {
-                let (kind, address_size, table) = (unit.fixed(1)?, unit.fixed(1)?, unit.fixed(4)?);
-                // A skeleton's ranges are in another file, where they cannot follow.
-                unit.take(match kind {
-                    1 | 3 => 0,
-                    2 => 12,
-                    _ => return None,
-                })?;
-                (table, address_size)
-            }
-            _ => return None,
+impl InfoRewriter<'_> {
+    fn low_pc(&self, attributes: &[PlacedAttribute]) -> Option<Result<u64>> {
+        attributes.iter().find(|(name, ..)| *name == gimli::DW_AT_low_pc).map(|(_, value, _)| match *value {
+            AttributeValue::Addr(address) => Ok(address),
+            AttributeValue::DebugAddrIndex(index) => self.bases.address(self.addresses, index.0),
+            _ => Err(Unreadable),
+        })
+    }
+
+    /// `DW_AT_high_pc` is an address, or a distance from `DW_AT_low_pc`.
+    fn high_pc(&mut self, low: u64, value: &AttributeValue<DwarfBytes>, end: usize) -> Result<()> {
+        let low_now = self.moves.start(low).unwrap_or(0);
+        let (size, high, origin) = match *value {
+            AttributeValue::Addr(address) => (8, address, 0),
+            AttributeValue::Data1(distance) => (1, low.wrapping_add(distance.into()), low_now),
+            AttributeValue::Data2(distance) => (2, low.wrapping_add(distance.into()), low_now),
+            AttributeValue::Data4(distance) => (4, low.wrapping_add(distance.into()), low_now),
+            AttributeValue::Data8(distance) => (8, low.wrapping_add(distance), low_now),
+            _ => return Err(Unreadable),
         };
-        (address_size == 8).then_some(())?;
-        let mut is_first = true;
-        while !unit.is_done() {
-            let code @ 1.. = unit.unsigned()? else { continue };
-            attributes.clear();
-            for &(name, form) in abbreviations.get(&(table, code))? {
-                attributes.push(attribute(&mut unit, name, form, rewriter.version)?);
-            }
-            rewriter.entry(&attributes, std::mem::take(&mut is_first))?;
-        }
+        let high_now = self.moves.range(low, high).map_or(low_now, |(_, high)| high);
+        put(&mut self.info.data, end - size, size, high_now.wrapping_sub(origin))
     }
-    Some(rewriter.units)
+
+    fn entry(&mut self, attributes: &[PlacedAttribute], version: u16) -> Result<()> {
+        for &(name, ref value, end) in attributes {
+            let offset = match *value {
+                // It follows with the rest of `.debug_addr`.
+                AttributeValue::DebugAddrIndex(_) => continue,
+                _ if name == gimli::DW_AT_high_pc => {
+                    self.high_pc(self.low_pc(attributes).ok_or(Unreadable)??, value, end)?;
+                    continue;
+                }
+                AttributeValue::Addr(address) => {
+                    put(&mut self.info.data, end - 8, 8, self.moves.start(address).unwrap_or(0))?;
+                    continue;
+                }
+                AttributeValue::Block(block) | AttributeValue::Exprloc(gimli::Expression(block))
+                    if LOCATIONS.contains(&name.0) =>
+                {
+                    follow_expression(&mut self.info.data[end - block.len()..end], self.moves);
+                    continue;
+                }
+                AttributeValue::SecOffset(offset) => offset,
+                AttributeValue::Data4(offset) if version < 4 => offset as usize,
+                _ => continue,
+            };
+            let link = |table| TableOffset { table, at: end - 4, offset, bases: self.bases };
+            self.info.links.extend(table_of(name, version).map(link));
+        }
+        Ok(())
+    }
+
+    fn unit(&mut self, unit: &UnitHeader<DwarfBytes>, abbreviations: &Abbreviations) -> Result<()> {
+        // A skeleton's ranges are in another file, where they cannot follow.
+        require(matches!(unit.type_(), UnitType::Compilation | UnitType::Partial | UnitType::Type { .. }))?;
+        require(unit.address_size() == 8 && unit.format() == Format::Dwarf32)?;
+        let (mut entries, mut attributes, mut is_first) = (unit.entries_raw(abbreviations, None)?, Vec::new(), true);
+        while !entries.is_empty() {
+            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+            require(abbreviation.attributes().len() <= limits::DWARF_ATTRIBUTES)?;
+            attributes.clear();
+            for &specification in abbreviation.attributes() {
+                let value = entries.read_attribute(specification)?.raw_value();
+                attributes.push((specification.name(), value, unit.offset().0 + entries.next_offset().0));
+            }
+            if std::mem::take(&mut is_first) {
+                let base = attributes.iter().find(|(name, ..)| *name == gimli::DW_AT_addr_base);
+                self.bases.addresses = base.and_then(|(_, value, _)| value.offset_value()).unwrap_or(0);
+                self.bases.base = self.low_pc(&attributes).unwrap_or(Ok(0))?;
+            }
+            self.entry(&attributes, unit.version())?;
+        }
+        Ok(())
+    }
+}
+
+/// Follows the addresses in the entries. Offsets into other tables stay, for [`RewrittenInfo::redirect`].
+pub(super) fn rewrite(
+    data: DwarfBytes,
+    abbreviations: DwarfBytes,
+    addresses: DwarfBytes,
+    moves: &Moves,
+) -> Result<RewrittenInfo> {
+    let info = RewrittenInfo { data: data.to_vec(), links: Vec::new() };
+    let mut rewriter = InfoRewriter { info, addresses, moves, bases: UnitBases::default() };
+    let mut units = DebugInfo::from(data).units().collect::<gimli::Result<Vec<_>>>()?;
+    // From the last table to the first, each cut off at the next, so that no abbreviation is read twice.
+    units.sort_by_key(|unit| unit.debug_abbrev_offset().0);
+    let mut unread = abbreviations;
+    for sharers in units.chunk_by(|unit, next| unit.debug_abbrev_offset() == next.debug_abbrev_offset()).rev() {
+        let DebugAbbrevOffset(start) = sharers[0].debug_abbrev_offset();
+        let table = DebugAbbrev::from(unread).abbreviations(DebugAbbrevOffset(start))?;
+        unread.truncate(start)?;
+        sharers.iter().try_for_each(|unit| rewriter.unit(unit, &table))?;
+    }
+    Ok(rewriter.info)
 }
