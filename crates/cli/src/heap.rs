@@ -1,4 +1,7 @@
-//! The heap: whether it has run out, and huge pages for a large job, a tenth of whose time is otherwise page faults.
+//! The heap: whether it has run out, and huge pages for a large job.
+//!
+//! The first is no matter of speed: it lets the command end with an error in place of an abort. The second takes a
+//! seventh off `dis` and off assembling a compiler's output, which is otherwise spent in page faults.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,21 +1,21 @@
 //! Work on several threads whose results arrive in order, so that output does not depend on the thread count.
+//!
+//! Each call has a rayon pool of its own, which ends with it: a program that embeds the library keeps no threads of
+//! ours. No thread is started for one thread or one job, and if the system refuses threads the caller does the work.
 
 pub mod limits;
 mod spares;
 mod start;
 
 use std::collections::VecDeque;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 
 pub use self::spares::Spares;
-use self::start::{affordable_threads, start};
+use self::start::pool_of;
 
-/// How many jobs may wait for each thread, so that one long job does not idle the others.
-const QUEUE: usize = 8;
-/// The calling thread takes on jobs up to this weight. During a heavier one, the others would run out of work.
-const LIGHT: usize = 1 << 20;
+/// How many jobs may be under way for each thread, so that one long job does not idle the others.
+const JOBS_PER_THREAD: usize = 8;
 
 /// Gives `take` the result of `work` on each job, in order, on the calling thread. The first error ends the run.
 pub fn in_order<J: Send, T: Send, E>(
@@ -34,143 +34,64 @@ pub fn in_order_by_weight<J: Send, T: Send, E>(
     work: impl Fn(J) -> T + Sync,
     mut take: impl FnMut(T) -> Result<(), E>,
 ) -> Result<(), E> {
-    let threads = if threads > 1 { threads.min(affordable_threads()) } else { 1 };
-    if threads <= 1 {
-        return jobs.into_iter().try_for_each(|(job, _)| take(work(job)));
+    // Looking at the first jobs tells whether there are enough for all the threads.
+    let (mut jobs, mut first, mut first_weight, mut wanted) = (jobs.into_iter().fuse(), Vec::new(), 0, threads);
+    while first.len() < wanted && first_weight <= limits::WORK_BYTES {
+        let Some(job) = jobs.next() else {
+            wanted = first.len();
+            break;
+        };
+        first_weight += job.1;
+        first.push(job);
     }
-    let state = State { waiting: VecDeque::new(), results: VecDeque::new(), taken: 0, running: 0, is_closed: false };
-    let pool = Pool { state: Mutex::new(state), has_job: Condvar::new(), has_result: Condvar::new(), threads, work };
-    thread::scope(|scope| {
-        let _closer = Closer(&pool);
-        let start_worker = || start(scope, || pool.serve()).is_some();
-        let (mut jobs, mut weights, mut workers) = (jobs.into_iter().peekable(), VecDeque::new(), 0);
+    let mut jobs = first.into_iter().chain(jobs).peekable();
+    let Some(pool) = (wanted > 1).then(|| pool_of(wanted)).flatten() else {
+        return jobs.try_for_each(|(job, _)| take(work(job)));
+    };
+    let (work, has_failed) = (&work, &AtomicBool::new(false));
+    pool.in_place_scope_fifo(|scope| {
+        let (mut under_way, mut total) = (VecDeque::new(), 0);
         loop {
-            let has_room = |weight| weights.iter().sum::<usize>() + weight <= limits::WORK_BYTES;
-            if weights.len() < QUEUE * threads
-                && let Some((job, weight)) = jobs.next_if(|job| weights.is_empty() || has_room(job.1))
+            while under_way.len() < JOBS_PER_THREAD * wanted
+                && let Some((job, weight)) =
+                    jobs.next_if(|job| under_way.is_empty() || total + job.1 <= limits::WORK_BYTES)
             {
-                let wanted = if weight <= LIGHT { threads - 1 } else { threads };
-                weights.push_back(weight);
-                pool.add(job, weight);
-                if workers < wanted && (weights.len() > 1 || jobs.peek().is_some()) {
-                    workers += usize::from(start_worker());
-                }
-            } else if weights.pop_front().is_some() {
-                take(pool.next_result(workers == 0).unwrap_or_else(|panic| panic::resume_unwind(panic)))?;
-            } else {
-                return Ok(());
+                let (sender, receiver) = mpsc::sync_channel(1);
+                scope.spawn_fifo(move |_| {
+                    if !has_failed.load(Ordering::Relaxed) {
+                        _ = sender.send(work(job));
+                    }
+                });
+                under_way.push_back((receiver, weight));
+                total += weight;
             }
+            // A job that gives no result has panicked, and the scope passes that on.
+            let Some((Ok(result), weight)) = under_way.pop_front().map(|(result, weight)| (result.recv(), weight))
+            else {
+                return Ok(());
+            };
+            take(result).inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
+            total -= weight;
         }
     })
 }
 
 /// The results of two jobs, which run side by side if there are two threads.
-pub fn both<A, B: Send>(threads: usize, first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
-    let second = &second;
-    thread::scope(|scope| {
-        let helper = (threads > 1 && affordable_threads() > 1).then(|| start(scope, second)).flatten();
-        let first = first();
-        (first, helper.map_or_else(second, |helper| helper.join().unwrap_or_else(|panic| panic::resume_unwind(panic))))
-    })
-}
-
-struct Pool<J, T, W> {
-    state: Mutex<State<J, T>>,
-    has_job: Condvar,
-    has_result: Condvar,
-    threads: usize,
-    work: W,
-}
-
-struct State<J, T> {
-    /// Jobs that have not started, with their weights.
-    waiting: VecDeque<(J, usize)>,
-    /// A place for each job that has started, but for the first `taken`.
-    results: VecDeque<Option<thread::Result<T>>>,
-    taken: usize,
-    running: usize,
-    is_closed: bool,
-}
-
-type Locked<'p, J, T> = MutexGuard<'p, State<J, T>>;
-
-impl<J, T, W> Pool<J, T, W> {
-    fn lock(&self) -> Locked<'_, J, T> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl<J, T, W: Fn(J) -> T> Pool<J, T, W> {
-    fn add(&self, job: J, weight: usize) {
-        self.lock().waiting.push_back((job, weight));
-        self.has_job.notify_one();
-    }
-
-    /// Whether a thread may start the next job, if it takes jobs up to this weight.
-    fn offers(&self, state: &State<J, T>, most: usize) -> bool {
-        state.running < self.threads && state.waiting.front().is_some_and(|job| job.1 <= most)
-    }
-
-    fn run_next<'p>(&'p self, mut state: Locked<'p, J, T>) -> Locked<'p, J, T> {
-        let Some((job, _)) = state.waiting.pop_front() else { return state };
-        let number = state.taken + state.results.len();
-        state.results.push_back(None);
-        state.running += 1;
-        drop(state);
-        let result = panic::catch_unwind(AssertUnwindSafe(|| (self.work)(job)));
-        let mut state = self.lock();
-        let place = number - state.taken;
-        state.results[place] = Some(result);
-        state.running -= 1;
-        state
-    }
-
-    fn serve(&self) {
-        let mut state = self.lock();
-        while !state.is_closed {
-            if self.offers(&state, usize::MAX) {
-                state = self.run_next(state);
-                self.has_result.notify_one();
-            } else {
-                state = self.has_job.wait(state).unwrap_or_else(PoisonError::into_inner);
-            }
-        }
-    }
-
-    /// The result of the oldest job. Working meanwhile saves the caller from being woken for each.
-    fn next_result(&self, is_alone: bool) -> thread::Result<T> {
-        let mut state = self.lock();
-        loop {
-            if let Some(Some(result)) = state.results.pop_front_if(|result| result.is_some()) {
-                state.taken += 1;
-                return result;
-            }
-            if self.offers(&state, if is_alone { usize::MAX } else { LIGHT }) {
-                state = self.run_next(state);
-                continue;
-            }
-            if self.offers(&state, usize::MAX) {
-                self.has_job.notify_one();
-            }
-            state = self.has_result.wait(state).unwrap_or_else(PoisonError::into_inner);
-        }
-    }
-}
-
-/// Ends the workers however the caller leaves, since the scope waits for them.
-struct Closer<'p, J, T, W>(&'p Pool<J, T, W>);
-
-impl<J, T, W> Drop for Closer<'_, J, T, W> {
-    fn drop(&mut self) {
-        self.0.lock().is_closed = true;
-        self.0.has_job.notify_all();
-    }
+pub fn both<A, B: Send>(threads: usize, first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    let Some(pool) = (threads > 1).then(|| pool_of(1)).flatten() else { return (first(), second()) };
+    let mut of_second = None;
+    let of_first = pool.in_place_scope(|scope| {
+        scope.spawn(|_| of_second = Some(second()));
+        first()
+    });
+    (of_first, of_second.expect("a scope waits for its jobs"))
 }
 
 #[cfg(test)]
 mod tests {
     use std::sync::Barrier;
-    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::sync::atomic::AtomicUsize;
+    use std::thread;
 
     use super::*;
 
@@ -186,7 +107,7 @@ mod tests {
 
     #[test]
     fn as_many_jobs_run_at_once_as_there_are_threads() {
-        for weights in [[0, 0], [2 * LIGHT, 2 * LIGHT], [0, 2 * LIGHT]] {
+        for weights in [[0, 0], [limits::WORK_BYTES / 2; 2], [0, limits::WORK_BYTES]] {
             let (running, pair) = (AtomicUsize::new(0), Barrier::new(2));
             let work = |()| {
                 let others = running.fetch_add(1, Ordering::SeqCst);
@@ -201,6 +122,14 @@ mod tests {
                 Ok::<(), std::convert::Infallible>(())
             });
             assert_eq!(most, 1, "{weights:?}");
+        }
+    }
+
+    #[test]
+    fn one_thread_or_one_job_stays_with_the_caller() {
+        for (jobs, threads) in [(5, 1), (1, 8)] {
+            let is_caller = |id| if id == thread::current().id() { Ok(()) } else { Err(()) };
+            assert_eq!(in_order(0..jobs, threads, |_| thread::current().id(), is_caller), Ok(()));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Buffers that go round among threads, since fresh memory costs more than what is put in it.
+//! Buffers that go round among threads, so that a job finds its memory mapped and its cache of lines filled.
 
 use std::sync::{Mutex, PoisonError};
 
