@@ -1,7 +1,8 @@
 //! The ELF model of AMD GPU code objects, with its reader and writer.
 //!
-//! [`Elf`] is a view of a file's bytes. [`Object`] is what a relocatable file says, without its layout: the assembler
-//! fills one, [`Object::write`] lays it out as llvm-mc does, and the linker takes several.
+//! [`Elf`] is a view of a file's bytes, whose tables and sections are known to lie within them. [`Object`] is what a
+//! relocatable file says, without its layout: the assembler fills one, [`Object::write`] lays it out byte for byte as
+//! llvm-mc does, and the linker takes several.
 
 pub mod consts;
 mod error;

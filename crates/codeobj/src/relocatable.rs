@@ -38,7 +38,7 @@ impl Arrangement {
         self.packings.is_some()
     }
 
-    /// LLD gives each group a section symbol. The object has blank constants in their places.
+    /// LLD gives each group a section symbol. The object holds their places with nameless absolute symbols.
     fn group_symbols(&self) -> impl Iterator<Item = Symbol<'static>> {
         self.table.iter().filter(|_| self.is_as_lld()).filter_map(|&part| match part {
             Part::Group(group) => Some(Symbol { place: Place::Group(group), kind: STT_SECTION, ..Symbol::default() }),

@@ -1,7 +1,12 @@
 //! Offload bundles, archives and host files that hold AMD GPU code.
 //!
-//! [`Container::parse`] reads only headers. A file is a list of [`Package`]s (bundles and their like, wherever they
-//! lie), and each holds [`Entry`]s. [`Container::walk`] loads the chosen entries a few at a time.
+//! A file is a list of [`Package`]s (bundles and their like, wherever they lie), and each holds [`Entry`]s.
+//! [`Container::parse`] lists them from headers alone, [`Container::walk`] loads the chosen ones a few at a time, and
+//! [`Container::replace`] plans the file with one of them swapped.
+//!
+//! No offset or size in a file is trusted. Damage makes single entries unreadable and leaves the others usable, and
+//! memory stays in proportion to the entries at work, not to the file. Nothing here looks inside a code object beyond
+//! its target and its symbols.
 
 mod archive;
 mod bundle;

@@ -103,7 +103,7 @@ pub(crate) fn implied_user_sgprs(processor: Processor, value: impl Fn(Field) -> 
         FieldRole::Early(each @ 1..) if field.is_on(processor) => u64::from(each) * value(field),
         _ => 0,
     };
-    // The inputs come first.
+    // The switches for the kernel's inputs are listed first.
     Field::ALL[..=Field::PrivateSizeSgpr as usize].iter().copied().map(taken).sum()
 }
 

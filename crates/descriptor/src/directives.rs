@@ -51,7 +51,7 @@ impl Directives {
 
     pub fn set(&mut self, field: Field, value: i64, settings: &Settings) -> Result<(), String> {
         let most = match field {
-            // These are judged with the rest of the block.
+            // The limits of these depend on other directives, so they are checked when the block ends.
             Field::UserSgprCount | Field::WideUserSgprCount => u32::MAX.into(),
             _ if field.role() == FieldRole::Granules => i64::MAX as u64,
             _ if field.role() == FieldRole::Reserve => 1,

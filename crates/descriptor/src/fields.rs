@@ -17,7 +17,7 @@ const PRELOAD: u16 = 464;
 pub enum FieldRole {
     /// The bits hold the directive's value.
     Plain,
-    /// The same, but the value must be known where it stands. Each unit of it takes this many user SGPRs.
+    /// The same, but the value cannot wait for later symbols. Each unit of it takes this many user SGPRs.
     Early(u8),
     /// The bits hold a number of granules less one.
     Granules,

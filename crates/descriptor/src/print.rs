@@ -116,7 +116,7 @@ impl Descriptor {
             directives.put(Field::PreloadLength, 0);
         }
         self.choose_sgprs(&mut directives, settings, style);
-        // Each repair removes one kind of fault for good.
+        // This ends, because no repair brings back a fault that an earlier one removed.
         while let Err(fault) = directives.check(settings) {
             let implied = directives.implied(settings);
             match fault.field {
@@ -169,7 +169,7 @@ fn listing_position(field: Field) -> (u16, u8) {
 fn is_written(field: Field, value: u64, directives: &Directives, settings: &Settings, style: BlockStyle) -> bool {
     match (field, style) {
         (Field::DynamicStack, _) => value != 0 || settings.code_object_version >= 5,
-        // It can only repeat the target ID, so in a source it would be one more line to edit.
+        // This directive must agree with the target ID, so printing it would only add a line to keep in step.
         (Field::ReserveXnackMask, BlockStyle::Source) => false,
         (Field::PreloadLength | Field::PreloadOffset, BlockStyle::Listing) => value != 0,
         (Field::UserSgprCount | Field::WideUserSgprCount, BlockStyle::Listing) => value != directives.implied(settings),

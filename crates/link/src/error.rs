@@ -8,7 +8,7 @@ use crate::limits;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Errors {
     pub messages: Vec<String>,
-    /// How many bytes they have.
+    /// The total length of the messages.
     size: usize,
     has_stopped: bool,
 }

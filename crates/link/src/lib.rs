@@ -1,7 +1,11 @@
-//! The linker for AMD GPU code objects.
+//! The linker for AMD GPU code objects, and its inverse.
 //!
 //! [`link`] gives what `ld.lld -shared` gives. A [`Layout`] is a set of overrides to it and to the object writer that
 //! make one particular file, and [`recover`] works out, from a file, the object and the layout that make it.
+//!
+//! Two things hold. Writing a recovered object with its layout gives the file back byte for byte. And what a linker
+//! derives (symbol, hash and relocation tables, the GOT) is derived again on every write, so it follows an edit; debug
+//! data follows too, or is dropped with a warning.
 
 mod error;
 mod follow;

@@ -2,6 +2,10 @@
 //!
 //! A [`Document`] is read from MessagePack or YAML and written as either. [`hsa`], [`v2`] and [`pal`] add what each
 //! kind of metadata asks of it.
+//!
+//! Both formats are read and written here, not by a crate, because the bytes must be exact: YAML as LLVM reads and
+//! prints it inside a source, which is not quite YAML, and MessagePack with every choice of encoding kept, so that a
+//! note comes back from its text unchanged.
 
 mod document;
 mod entries;

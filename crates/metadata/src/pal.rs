@@ -70,7 +70,7 @@ fn add_register_map(document: &mut Document<'_>) -> Result<(), Error> {
     expect_kind(document, index, NodeKind::Map)
 }
 
-/// An empty list or map may serve as either.
+/// Like LLVM, this takes an empty list for an empty map, and the reverse.
 fn expect_kind(document: &mut Document<'_>, index: usize, kind: NodeKind) -> Result<(), Error> {
     let node = &mut document.nodes[index];
     if node.kind != kind && (node.is_scalar() || node.len != 0) {

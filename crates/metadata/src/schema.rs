@@ -22,7 +22,7 @@ pub(crate) enum ValueShape {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Presence {
     Required,
-    /// With the number that it has when it is left out, if it is one.
+    /// An optional key, with its default if that is a number.
     Optional(u64),
 }
 
@@ -89,7 +89,7 @@ impl SchemaVerdict {
         let (mut seen, mut next) = (0u32, 0);
         for (key, value) in map.entries() {
             let spelling = key.spelling();
-            // The rules are in the order in which compilers write the keys.
+            // The rules are in the order in which compilers write the keys, so the next rule is usually the one.
             let find = |rules: &[KeyRule]| rules.iter().position(|rule| is_word(spelling, rule.key));
             match find(&rules[next..]).map(|index| next + index).or_else(|| find(&rules[..next])) {
                 Some(index) => {
@@ -145,7 +145,7 @@ fn quoted(name: &str) -> String {
     if name.contains(' ') { name.into() } else { format!("`{name}`") }
 }
 
-/// The last byte tells most words of one length apart without a call.
+/// Compares keys. Their last bytes settle most cases without a call to `memcmp`.
 #[inline]
 fn is_word(text: &[u8], word: &str) -> bool {
     text.len() == word.len() && text.last() == word.as_bytes().last() && text == word.as_bytes()

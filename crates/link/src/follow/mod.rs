@@ -1,4 +1,8 @@
-//! Makes the sections that describe code follow an edit, or drops them.
+//! Makes the sections that describe code (DWARF, call frames, an embedded listing) follow an edit.
+//!
+//! A source from `dis` records where each function and variable was. Comparing that with where they are gives a map
+//! from old addresses to new. A section that cannot be rewritten through it is dropped with a warning, and never left
+//! stale.
 
 mod align;
 mod dwarf;

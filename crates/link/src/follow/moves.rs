@@ -11,7 +11,7 @@ use crate::layout::{Label, Labels, Model, Pin};
 /// Where a function, a variable or the start of a section was.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Origin {
-    /// That of a symbol or a section.
+    /// The label of its symbol, or of its section.
     pub label: Label,
     pub address: u64,
     pub size: u64,
@@ -128,7 +128,7 @@ struct Move {
 
 impl Move {
     fn keeps_shape(&self) -> bool {
-        // One word that turns up elsewhere is chance.
+        // A single matching word is likely a coincidence.
         let is_in_place = |run: &Run| run.old == run.new || run.len == 1;
         self.home.is_some() && self.size == self.old_size && self.runs.iter().flatten().all(is_in_place)
     }
@@ -184,7 +184,7 @@ impl Moves {
         let by_label: HashMap<&[u8], &Extent> =
             extents.iter().map(|extent| (extent.label(&model.labels), extent)).collect();
         let known: HashSet<&[u8]> = origins.iter().map(|origin| &*origin.label).collect();
-        // A function under a new name is known by its code.
+        // A renamed function is recognised by its code.
         let mut renamed: HashMap<Vec<u8>, &Extent> = (extents.iter().rev())
             .filter(|extent| extent.is_code && !known.contains(extent.label(&model.labels)))
             .map(|extent| (extent.record(linked(extent.section).1), extent))

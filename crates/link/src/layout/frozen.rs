@@ -16,7 +16,7 @@ pub struct Frozen {
     pub sections_offset: u64,
     /// A hash of the derived tables and headers to which the patches apply.
     pub fingerprint: u64,
-    /// The patches hold things that the file needs and the source lacks, so it cannot be laid out afresh.
+    /// The patches hold things that a loader needs and the source lacks, so an edit that outdates them is refused.
     pub required: bool,
     pub places: Vec<FrozenPlacement>,
     pub patches: Vec<(u64, Vec<u8>)>,
@@ -50,7 +50,7 @@ impl Frozen {
         }
     }
 
-    /// The file before patching, and the fingerprint. The sections numbered `contents` lie over all else.
+    /// The file before patching, and its fingerprint. Where parts overlap, the sections numbered `contents` win.
     fn compose(&self, mut image: Image, contents: &[u32]) -> (Vec<u8>, u64) {
         image.header.sections_offset = self.sections_offset;
         let take = |&number: &u32| {

@@ -24,10 +24,10 @@ use crate::{Errors, LinkInput, Options, Result};
 
 pub type Label = Vec<u8>;
 
-/// Labels that start so stand for a place and never for a symbol.
+/// The prefix of labels that only mark a place, and never become a symbol of the file.
 pub const PLACE_LABEL: &str = ".L_";
 
-/// Labels that start so stand for the value that the instruction before them reads from the program counter.
+/// The prefix of labels for the address that the instruction before them reads from the program counter.
 pub const ANCHOR_LABEL: &str = ".Lpc_";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,7 +54,7 @@ pub enum OriginalKind {
     Relocatable,
 }
 
-/// The habits of the tools that made the file.
+/// The choices that differ among linkers and assemblers, as the ones that made the file took them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkerStyle {
     pub options: Options,
@@ -91,9 +91,9 @@ pub struct SectionOverride {
     pub entry_size: Option<u64>,
     /// The section that `SHF_LINK_ORDER` refers to.
     pub linked_to: Option<Label>,
-    /// The file does not have it, as long as it is empty.
+    /// The section is left out of the file as long as it is empty.
     pub omit: bool,
-    /// It has a section symbol even if nothing refers to that.
+    /// The section gets a section symbol even if nothing refers to that.
     pub symbol: bool,
     /// Its relocations are `SHT_REL`. In a source that states its kind of file, all others are `SHT_RELA`.
     pub implicit_addends: bool,

@@ -19,7 +19,7 @@ fn override_section(section: &mut Section, with: &SectionOverride) {
     if let Some(name) = &with.name {
         section.name = name.clone().into();
     }
-    // Contents and reserved room cannot stand in for each other.
+    // A section with bytes cannot become one without (`SHT_NOBITS`), nor the other way round.
     let fits = |&kind: &u32| (kind == SHT_NOBITS) == (section.kind == SHT_NOBITS);
     section.kind = with.kind.map(|kind| kind as u32).filter(fits).unwrap_or(section.kind);
     section.flags = with.flags.unwrap_or(section.flags);

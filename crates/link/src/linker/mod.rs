@@ -1,4 +1,8 @@
 //! The linker. Each module is one stage, and [`run`] calls them in order.
+//!
+//! Sections of the inputs (`parts`) are gathered into those of the output, names are resolved, relocations say which
+//! tables are needed, everything gets an address, and last the bytes are made. Where LLD's order decides an address,
+//! this keeps LLD's order, so that the loaded image is the same.
 
 pub(crate) mod build_id;
 mod frames;

@@ -195,7 +195,7 @@ impl<'a> Linker<'a, '_> {
             (Treatment::ThroughGot, Some(id)) => {
                 self.address_of_site(&RelocationSite::Got(self.symbols[id].got_index?)).wrapping_add_signed(addend)
             }
-            // Debug data on what is not there gets an address that nothing has. In these lists 0 would end the list.
+            // Debug data about discarded code gets an address that no code has: 0, or 1 in lists that a 0 would end.
             (Treatment::Applied, Some(id)) if !self.symbols[id].is_defined() && super::is_debug(&section.name) => {
                 return Some(match &*section.name {
                     b".debug_loc" | b".debug_ranges" => 1,

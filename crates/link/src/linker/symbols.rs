@@ -24,10 +24,10 @@ pub(super) enum SymbolHome {
 
 #[derive(Clone, Debug)]
 pub(super) struct Resolved<'a> {
-    /// Its `place` means nothing here, and its name is empty.
+    /// Its value, size, binding and type. Its place and its name are in other fields.
     pub symbol: Symbol<'a>,
     pub home: SymbolHome,
-    /// Its name, for as long as the inputs last.
+    /// Its name, borrowed from the inputs.
     pub name: &'a [u8],
     /// What an exact layout calls it.
     pub label: &'a [u8],
@@ -47,7 +47,7 @@ impl Resolved<'_> {
         !self.symbol.is_local() && matches!(self.symbol.visibility(), STV_DEFAULT | STV_PROTECTED)
     }
 
-    /// Whether its address is the loader's to choose.
+    /// Whether another file may define it instead, so that only the loader knows its address.
     pub fn is_preemptible(&self, symbolic: Symbolic) -> bool {
         let bound = symbolic == Symbolic::All || (symbolic == Symbolic::Functions && self.symbol.kind == STT_FUNC);
         !self.symbol.is_local() && self.symbol.visibility() == STV_DEFAULT && !(bound && self.is_defined())
@@ -116,7 +116,7 @@ impl<'a> Linker<'a, '_> {
         }
     }
 
-    /// Takes in another input's word on a global symbol.
+    /// Merges what one more input says of a global symbol with what is known of it.
     fn combine(&mut self, id: usize, mut new: Resolved<'a>) {
         let old = &self.symbols[id];
         let visibility = stricter_visibility(old.symbol.visibility(), new.symbol.visibility());
@@ -234,7 +234,7 @@ impl<'a> Linker<'a, '_> {
         let Resolved { symbol, home, .. } = &self.symbols[id];
         let header = |output: usize| &self.outputs[output].section.header;
         let base = match *home {
-            // Against a section, the addend is what picks the piece of merged contents.
+            // In a relocation against a section symbol, the addend says which of the merged strings is meant.
             SymbolHome::Part(part) if symbol.kind == STT_SECTION => {
                 return self.address_in(part, symbol.value.wrapping_add_signed(addend)).unwrap_or(0);
             }

@@ -204,7 +204,7 @@ impl Linker<'_, '_> {
         table
     }
 
-    /// Those that only add the load address come first.
+    /// The loader's relocations, with those that only add the load address first.
     fn relocation_records(&self, dynsym: &SymbolListing) -> Vec<u8> {
         let mut numbers = vec![0; self.symbols.len()];
         (1..).zip(&dynsym.order).for_each(|(number, &id)| numbers[id] = number);

@@ -11,7 +11,7 @@ use crate::linker::SectionRole;
 /// The most bytes of a name that its stand-in repeats.
 const STEM_LIMIT: usize = 200;
 
-/// An identifier that recalls `name`. `number` makes it unlike every other stand-in.
+/// A label for a `name` that a source cannot spell. It resembles the name, and `number` makes it unique.
 fn stand_in(name: &[u8], fallback: &str, number: usize, taken: &HashSet<&[u8]>) -> Label {
     let plain = |&byte: &u8| if byte.is_ascii_alphanumeric() { byte } else { b'_' };
     let start = name.iter().position(u8::is_ascii_alphabetic).unwrap_or(name.len());

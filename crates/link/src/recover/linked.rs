@@ -168,7 +168,7 @@ impl<'e, 'a> Recovery<'e, 'a> {
     fn take_symbols(&mut self) {
         let mut order = self.symtab.by_name();
         if self.style.symbol_names == Packing::Tails {
-            // The names say nothing of the order, but those of the dynamic symbols do.
+            // The offsets of these names do not show the linker's order, but those of the dynamic symbols' names do.
             let ranks: HashMap<&[u8], usize> =
                 self.dynsym.by_name().into_iter().map(|number| self.dynsym.entries[number].name).zip(1..).collect();
             let rank = |entry: &ElfSymbol| ranks.get(entry.name).copied().filter(|_| entry.binding != STB_LOCAL);

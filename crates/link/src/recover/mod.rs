@@ -1,4 +1,6 @@
 //! The inverse of the linker and the object writer: from a file, the object and the layout that make it.
+//!
+//! The layout is tried by writing the file again. Whatever still differs becomes a patch, so this succeeds for any file.
 
 mod labels;
 mod linked;
@@ -114,7 +116,7 @@ fn code_alone<'a>(elf: &Elf<'a>) -> RecoveryDraft<'a> {
     draft
 }
 
-/// Whether writing `image` gives `file`. Contents that are borrowed from their own place need no look.
+/// Whether writing `image` gives `file`. Contents borrowed from the same offset of `file` need no comparing.
 fn gives(image: &Image, file: &[u8]) -> bool {
     let mut end = 0;
     let fits = |(offset, bytes): (u64, gfxasm_codeobj::Bytes)| {
@@ -166,7 +168,7 @@ impl<'a> RecoveryDraft<'a> {
         (0..).zip(places).skip(1).filter_map(differing).collect()
     }
 
-    /// Adds to the layout what the file still needs, if it comes to that the last resort.
+    /// Adds overrides to the layout until it gives the file, and byte patches if no override does.
     fn complete(&self, elf: &Elf<'a>, mut layout: Layout) -> Option<Layout> {
         let (mut model, opened) = (self.model.clone(), &self.model.labels.sections);
         model.arrange(&layout);

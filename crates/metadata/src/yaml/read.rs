@@ -4,7 +4,7 @@ use super::scan::{Scanner, is_blank};
 use super::typing::{retype, tagged};
 use crate::document::{Document, DocumentNode, Error, NodeKind};
 
-/// What stands before a value.
+/// What introduces a value: it decides which forms the value may take.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum After {
     Key,

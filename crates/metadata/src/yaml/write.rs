@@ -48,7 +48,7 @@ impl Document<'_> {
 
 /// About what a value takes beside its indentation and its text.
 const LINE: usize = 16;
-/// What a byte of a string may become.
+/// The most bytes that one byte of a string takes once it is escaped.
 const ESCAPE: usize = 4;
 
 fn estimate(value: DocumentValue<'_>, indent: usize) -> usize {
@@ -63,7 +63,7 @@ pub(crate) fn pad_key(out: &mut Vec<u8>, key_length: usize) {
     push_blanks(out, 16 - key_length.min(15));
 }
 
-/// A copy of a fixed size needs no call.
+/// Appends through a copy of a fixed size, which is faster than a call to `memcpy`.
 #[inline]
 fn push_blanks(out: &mut Vec<u8>, count: usize) {
     let end = out.len() + count;
