@@ -1,4 +1,4 @@
-//! What only the stand-ins for LLVM's tools need. **Any release may change or remove it.**
+//! What only the command needs: the palette, and the stand-ins for LLVM's tools. **Any release may change or remove it.**
 //!
 //! Those tools have options that are LLVM's to define, so they are passed on in the terms of the crates beneath.
 
@@ -6,6 +6,7 @@ pub use gfxasm_asm::{DebugOptions, Product};
 pub use gfxasm_link::limits::ALIGNMENT as LARGEST_PAGE;
 pub use gfxasm_link::{BuildId, Options as LldOptions, Relro, Symbolic};
 pub use gfxasm_objdump::Options as LlvmObjdumpOptions;
+pub use gfxasm_render::Ink;
 use gfxasm_target::{Os, Processor, Settings, TargetId, Triple};
 
 pub use crate::jobs::link::{BUILD_ID_SIZE, link_files};

@@ -13,13 +13,14 @@ use crate::limits::OPERAND_NAME_BYTES;
 
 /// What an instruction's branch target or literal stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum Referent {
     /// An address in the same function.
     Inside(u64),
     Named(String),
 }
 
-pub struct Code<'s, 'a> {
+/// The functions of a code object, and the names of what their instructions refer to.
+pub struct NamedCode<'s, 'a> {
     pub summary: &'s Summary<'a>,
     pub program: Program<'a>,
     /// The named symbols, by section and address.
@@ -37,13 +38,13 @@ fn shown(name: &[u8]) -> String {
     }
 }
 
-impl<'s, 'a> Code<'s, 'a> {
-    pub fn of(summary: &'s Summary<'a>, isa: Isa) -> Result<Code<'s, 'a>> {
-        Code::with_program(summary, Program::of(&summary.elf, &summary.symbols, isa, 1), isa)
+impl<'s, 'a> NamedCode<'s, 'a> {
+    pub fn of(summary: &'s Summary<'a>, isa: Isa) -> Result<NamedCode<'s, 'a>> {
+        NamedCode::with_program(summary, Program::of(&summary.elf, &summary.symbols, isa, 1), isa)
     }
 
     /// For code that has been cut into functions already.
-    pub fn with_program(summary: &'s Summary<'a>, program: Program<'a>, isa: Isa) -> Result<Code<'s, 'a>> {
+    pub fn with_program(summary: &'s Summary<'a>, program: Program<'a>, isa: Isa) -> Result<NamedCode<'s, 'a>> {
         let Summary { elf, symbols, .. } = summary;
         let placed = |symbol: &'s ElfSymbol<'a>| match symbol.place {
             Place::Section(section) if !symbol.name.is_empty() && symbol.kind != STT_SECTION => Some((section, symbol)),
@@ -58,7 +59,7 @@ impl<'s, 'a> Code<'s, 'a> {
                 || format!("the names in the instructions come to more than {} MiB", OPERAND_NAME_BYTES >> 20);
             if name_bytes <= OPERAND_NAME_BYTES { Ok(()) } else { Err(Error::new(refusal())) }
         };
-        let mut code = Code { summary, program, symbols: named, relocations: BTreeMap::new(), isa };
+        let mut code = NamedCode { summary, program, symbols: named, relocations: BTreeMap::new(), isa };
         let dynamic = elf.section_of_kind(SHT_DYNSYM).and_then(|table| elf.symbols_in(table).ok()).unwrap_or_default();
         for table in elf.sections.iter().filter(|section| matches!(section.kind, SHT_RELA | SHT_REL)) {
             let (section, symbols) = if elf.is_relocatable() { (table.info, symbols) } else { (0, &dynamic) };
@@ -75,7 +76,7 @@ impl<'s, 'a> Code<'s, 'a> {
         for function in &code.program.functions {
             let addresses = function.facts.references.iter().map(|reference| reference.target);
             for address in function.facts.branches.iter().map(|branch| branch.1).chain(addresses) {
-                if let Target::Named(name) = code.target(function, address) {
+                if let Referent::Named(name) = code.target(function, address) {
                     count(&name)?;
                 }
             }
@@ -119,13 +120,13 @@ impl<'s, 'a> Code<'s, 'a> {
         }
     }
 
-    fn target(&self, function: &Function<'_>, address: u64) -> Target {
+    fn target(&self, function: &Function<'_>, address: u64) -> Referent {
         if address.wrapping_sub(function.address) <= function.code.len() as u64
             && self.symbol_after(function, address).is_none()
         {
-            return Target::Inside(address);
+            return Referent::Inside(address);
         }
-        Target::Named(self.name_of(function.section, address))
+        Referent::Named(self.name_of(function.section, address))
     }
 
     /// The function that starts where this one ends, if that is at `address`.
@@ -136,12 +137,12 @@ impl<'s, 'a> Code<'s, 'a> {
     }
 
     /// The targets of a function's branches, by the address of the instruction.
-    pub fn branches(&self, function: &Function<'_>) -> HashMap<u64, Target> {
+    pub fn branches(&self, function: &Function<'_>) -> HashMap<u64, Referent> {
         function.facts.branches.iter().map(|&(from, to)| (from, self.target(function, to))).collect()
     }
 
     /// The targets of the literals that make up addresses, by the address of the instruction.
-    pub fn addresses(&self, function: &Function<'_>) -> HashMap<u64, Target> {
+    pub fn addresses(&self, function: &Function<'_>) -> HashMap<u64, Referent> {
         let halves =
             function.facts.references.iter().flat_map(|it| [Some(it.low), it.high].map(|half| (half, it.target)));
         halves

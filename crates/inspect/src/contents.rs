@@ -1,48 +1,50 @@
 //! The table of a container's entries.
 
 use gfxasm_codeobj::Printable;
-use gfxasm_container::{Container, Entry, Kind, Object};
+use gfxasm_container::{Container, Content, Entry, LoadedEntry};
+use gfxasm_render::{Cell, Ink, Page, counted, json, object, write_table};
 
-use crate::json::Json;
-use crate::table::{Cell, Ink, Page, counted, write_table};
-use crate::{Identity, json};
+use crate::{ObjectIdentity, Summary};
 
+/// What the table says of one entry.
 #[derive(Clone, Debug)]
-pub struct Row<'a> {
+pub struct EntryRow<'a> {
     pub entry: &'a Entry,
-    pub kind: Kind,
-    pub identity: Option<Identity>,
+    pub kind: Content,
+    pub identity: Option<ObjectIdentity>,
     pub kernel_count: Option<usize>,
 }
 
-impl<'a> Row<'a> {
-    pub fn of(object: &Object<'a>) -> Row<'a> {
-        let row = Row { entry: object.entry, kind: object.kind.clone(), identity: None, kernel_count: None };
-        match (object.kind == Kind::Code).then(|| Identity::with_kernel_count(&object.bytes)) {
-            Some(Ok((identity, kernel_count))) => Row { identity: Some(identity), kernel_count, ..row },
-            Some(Err(error)) => Row { kind: Kind::Unreadable(error), ..row },
+impl<'a> EntryRow<'a> {
+    pub fn of(object: &LoadedEntry<'a>) -> EntryRow<'a> {
+        let row = EntryRow { entry: object.entry, kind: object.kind.clone(), identity: None, kernel_count: None };
+        match (object.kind == Content::Code).then(|| ObjectIdentity::with_kernel_count(&object.bytes)) {
+            Some(Ok((identity, kernel_count))) => EntryRow { identity: Some(identity), kernel_count, ..row },
+            Some(Err(error)) => EntryRow { kind: Content::Unreadable(error), ..row },
             None => row,
         }
     }
 
     pub fn error(&self) -> Option<String> {
-        if let Kind::Unreadable(error) = &self.kind { Some(error.to_string()) } else { None }
+        if let Content::Unreadable(error) = &self.kind { Some(error.to_string()) } else { None }
     }
 
-    pub fn to_json(&self, container: &Container) -> Json {
+    /// With the kernels of `summary`, if it is given.
+    pub fn to_json(&self, container: &Container, summary: Option<&Summary<'_>>) -> String {
         let (entry, package) = (self.entry, &container.packages[self.entry.package]);
-        json! {
-            "number": entry.number,
-            "id": entry.id.as_slice(),
-            "kind": self.kind.name(),
-            "form": package.form.name(),
-            "member": package.member.as_ref().map(|(name, _)| name.as_slice()),
-            "offset": container.range_of(entry).map(|range| range.start),
-            "size": entry.size,
-            "error": self.error(),
-            "code": self.identity.map(|identity| identity.to_json()),
-            "kernel_count": self.kernel_count,
-        }
+        json::to_string(&object! {
+            number: entry.number,
+            id: String::from_utf8_lossy(&entry.id),
+            kind: self.kind.name(),
+            form: package.form.name(),
+            member: package.member.as_ref().map(|(name, _)| String::from_utf8_lossy(name)),
+            offset: container.range_of(entry).map(|range| range.start),
+            size: entry.size,
+            error: self.error(),
+            code: self.identity.map(ObjectIdentity::to_json),
+            kernel_count: self.kernel_count,
+            kernels: summary.map(Summary::kernels_to_json),
+        })
     }
 
     fn cells(&self, container: &Container) -> Vec<Cell> {
@@ -55,8 +57,8 @@ impl<'a> Row<'a> {
         };
         let member = package.member.as_ref().map_or(String::new(), |(name, _)| format!(" in {}", Printable(name)));
         let (ink, label_ink) = match self.kind {
-            Kind::Code => (Ink::Plain, Ink::Cyan),
-            Kind::Unreadable(_) => (Ink::Red, Ink::Red),
+            Content::Code => (Ink::Plain, Ink::Cyan),
+            Content::Unreadable(_) => (Ink::Red, Ink::Red),
             _ => (Ink::Faint, Ink::Faint),
         };
         vec![
@@ -72,8 +74,8 @@ impl<'a> Row<'a> {
 }
 
 /// `name` must be safe to print.
-pub fn write_contents(page: &mut Page, name: &str, container: &Container, rows: &[Row<'_>]) {
-    let objects = counted(rows.iter().filter(|row| row.kind == Kind::Code).count(), "code object");
+pub fn write_contents(page: &mut Page, name: &str, container: &Container, rows: &[EntryRow<'_>]) {
+    let objects = counted(rows.iter().filter(|row| row.kind == Content::Code).count(), "code object");
     let kernels = counted(rows.iter().filter_map(|row| row.kernel_count).sum(), "kernel");
     page.write(Ink::Strong, format_args!("{name}: "));
     page.line(Ink::Plain, format_args!("{objects}, {kernels}\n"));

@@ -3,13 +3,14 @@
 use gfxasm_codeobj::Printable;
 use gfxasm_demangle::demangle;
 use gfxasm_descriptor::kernel_code::MEMBERS;
-use gfxasm_metadata::{Argument, Header, Kernel, Stage};
+use gfxasm_metadata::{Argument, Kernel, KernelHeader, ShaderStage};
+use gfxasm_render::json::{List, Members};
+use gfxasm_render::{Cell, Ink, Page, counted, object, write_table};
 use gfxasm_target::Processor;
+use serde::Serialize;
 
-use crate::json::Json;
 use crate::summary::shown_name;
-use crate::table::{Cell, Ink, Page, counted, write_table};
-use crate::{Column, Summary, json};
+use crate::{Column, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
@@ -21,11 +22,11 @@ pub enum Detail {
 /// The fields of a kernel's descriptor. A shader has none.
 pub(crate) fn descriptor_values(kernel: &Kernel<'_>, processor: Processor) -> Vec<(&'static str, i64)> {
     match &kernel.entry.header {
-        Header::Descriptor(descriptor) => {
+        KernelHeader::Descriptor(descriptor) => {
             descriptor.values(processor).map(|(field, value)| (field.name(), value as i64)).collect()
         }
-        Header::KernelCode(code) => MEMBERS.iter().map(|member| (member.name, member.printed(code))).collect(),
-        Header::Registers(_) => Vec::new(),
+        KernelHeader::KernelCode(code) => MEMBERS.iter().map(|member| (member.name, member.printed(code))).collect(),
+        KernelHeader::Registers(_) => Vec::new(),
     }
 }
 
@@ -40,7 +41,7 @@ impl Summary<'_> {
         }
         let version =
             identity.code_object_version().map_or(String::new(), |version| format!(" code object v{version}"));
-        let has_shaders = self.kernels.iter().any(|kernel| kernel.entry.stage != Stage::Kernel);
+        let has_shaders = self.kernels.iter().any(|kernel| kernel.entry.stage != ShaderStage::Kernel);
         let noun = if has_shaders { "shader" } else { "kernel" };
         let count = identity.target.map_or(String::new(), |_| format!(", {}", counted(self.kernels.len(), noun)));
         page.line(
@@ -78,8 +79,8 @@ impl Summary<'_> {
         }
     }
 
-    pub fn kernels_to_json(&self) -> impl Iterator<Item = Json> {
-        self.kernels.iter().map(|kernel| kernel_to_json(kernel, self.processor()))
+    pub fn kernels_to_json(&self) -> impl Serialize {
+        List(self.kernels.iter().map(|kernel| kernel_to_json(kernel, self.processor())))
     }
 }
 
@@ -117,7 +118,7 @@ fn write_kernel(page: &mut Page, kernel: &Kernel<'_>, processor: Processor) {
             if figures.has_dynamic_stack { ", and a dynamic stack" } else { "" }
         ),
     );
-    if let Header::Descriptor(descriptor) = &entry.header {
+    if let KernelHeader::Descriptor(descriptor) = &entry.header {
         descriptor
             .reserved_bits(processor)
             .into_iter()
@@ -146,37 +147,36 @@ fn write_kernel(page: &mut Page, kernel: &Kernel<'_>, processor: Processor) {
     }
 }
 
-fn kernel_to_json(kernel: &Kernel<'_>, processor: Processor) -> Json {
+fn kernel_to_json<'k>(kernel: &'k Kernel<'_>, processor: Processor) -> impl Serialize {
     let (entry, figures, occupancy) = (&kernel.entry, kernel.figures(), kernel.occupancy(processor));
-    let argument = |it: &Argument| {
-        json! {
-            "name": it.name.as_deref(), "type": it.type_name.as_deref(), "offset": it.offset, "size": it.size,
-            "kind": it.kind.as_str(), "address_space": it.address_space.as_deref(),
+    let argument = |it: &'k Argument| {
+        object! {
+            name: it.name.as_deref(), r#type: it.type_name.as_deref(), offset: it.offset, size: it.size,
+            kind: it.kind.as_str(), address_space: it.address_space.as_deref(),
         }
     };
-    let fields: Vec<_> =
-        descriptor_values(kernel, processor).into_iter().map(|(name, value)| (name, value.into())).collect();
-    json! {
-        "name": entry.name,
-        "demangled": demangle(entry.name).into_owned(),
-        "stage": entry.stage.name(),
-        "address": entry.section.map(|_| entry.address),
-        "size": entry.code.len(),
-        "vgprs": figures.vgprs,
-        "agprs": figures.agprs,
-        "sgprs": figures.sgprs,
-        "vgpr_spills": figures.vgpr_spills,
-        "sgpr_spills": figures.sgpr_spills,
-        "lds": figures.lds_bytes,
-        "scratch": figures.scratch_bytes,
-        "dynamic_stack": figures.has_dynamic_stack,
-        "kernarg_size": figures.kernarg_bytes,
-        "max_workgroup_size": figures.max_workgroup_size,
-        "required_workgroup_size": figures.required_workgroup_size,
-        "wave": entry.wave.lanes(),
-        "occupancy": occupancy.waves,
-        "occupancy_limit": occupancy.limit.name(),
-        "arguments": kernel.arguments.iter().map(argument).collect::<Json>(),
-        "descriptor": (!fields.is_empty()).then_some(Json::Object(fields)),
+    let fields = descriptor_values(kernel, processor);
+    object! {
+        name: String::from_utf8_lossy(entry.name),
+        demangled: demangle(entry.name),
+        stage: entry.stage.name(),
+        address: entry.section.map(|_| entry.address),
+        size: entry.code.len(),
+        vgprs: figures.vgprs,
+        agprs: figures.agprs,
+        sgprs: figures.sgprs,
+        vgpr_spills: figures.vgpr_spills,
+        sgpr_spills: figures.sgpr_spills,
+        lds: figures.lds_bytes,
+        scratch: figures.scratch_bytes,
+        dynamic_stack: figures.has_dynamic_stack,
+        kernarg_size: figures.kernarg_bytes,
+        max_workgroup_size: figures.max_workgroup_size,
+        required_workgroup_size: figures.required_workgroup_size,
+        wave: entry.wave.lanes(),
+        occupancy: occupancy.waves,
+        occupancy_limit: occupancy.limit.name(),
+        arguments: List(kernel.arguments.iter().map(argument)),
+        descriptor: (!fields.is_empty()).then_some(Members(fields)),
     }
 }

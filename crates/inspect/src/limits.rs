@@ -11,8 +11,3 @@ pub const OVERLAP: usize = 64;
 
 /// The lines that are shown for one pair of code objects.
 pub const DIFF_LINES: usize = 1 << 22;
-
-/// Up to so many added and removed lines in a function, the fewest are found.
-pub const EXACT_EDITS: usize = 1024;
-/// Beyond that, lines are matched so many edits at a time.
-pub const EDITS_AHEAD: usize = 128;

@@ -14,7 +14,7 @@ use gfxasm_isa::Isa;
 use gfxasm_syntax::Text;
 
 use crate::Summary;
-use crate::code::{Code, Target, print};
+use crate::code::{NamedCode, Referent, print};
 
 /// The listing that the file holds, or else one made from its code. With `kernels` it is always made.
 pub fn listing<'a>(summary: &Summary<'a>, kernels: Option<&KernelPattern>) -> Result<Cow<'a, [u8]>> {
@@ -32,7 +32,8 @@ pub fn listing<'a>(summary: &Summary<'a>, kernels: Option<&KernelPattern>) -> Re
         return Err(Error::new("the processor is not known; --mcpu reads the file as another processor's"));
     }
     let isa = Isa::new(summary.processor()).with_halves(true);
-    let mut writer = Writer { code: &Code::of(summary, isa)?, text: Text::new(), lines: Vec::new(), label_count: 0 };
+    let mut writer =
+        ListingWriter { code: &NamedCode::of(summary, isa)?, text: Text::new(), lines: Vec::new(), label_count: 0 };
     for function in
         writer.code.program.functions.iter().filter(|it| kernels.is_none_or(|pattern| pattern.matches(it.name)))
     {
@@ -41,14 +42,14 @@ pub fn listing<'a>(summary: &Summary<'a>, kernels: Option<&KernelPattern>) -> Re
     Ok(Cow::Owned(write_listing(writer.text.as_bytes(), &writer.lines)))
 }
 
-struct Writer<'c, 'a> {
-    code: &'c Code<'c, 'a>,
+struct ListingWriter<'c, 'a> {
+    code: &'c NamedCode<'c, 'a>,
     text: Text,
     lines: Vec<(Range<usize>, &'a [u8])>,
     label_count: usize,
 }
 
-impl<'a> Writer<'_, 'a> {
+impl<'a> ListingWriter<'_, 'a> {
     fn label(&mut self, name: &str) {
         let start = self.text.len();
         self.text.push(name);
@@ -84,15 +85,15 @@ impl<'a> Writer<'_, 'a> {
         let (code, branches) = (self.code, self.code.branches(function));
         let labels = self.labels(
             function,
-            branches.values().filter_map(|to| if let Target::Inside(to) = to { Some(*to) } else { None }),
+            branches.values().filter_map(|to| if let Referent::Inside(to) = to { Some(*to) } else { None }),
         );
         code.walk(function, |printer, address, bytes, instruction| {
             labels.get(&address).into_iter().flatten().for_each(|name| self.label(name));
             let symbol =
                 code.relocated(function.section, address, bytes.len()).or(branches.get(&address).map(|target| {
                     match target {
-                        Target::Inside(to) => labels[to][0].as_str(),
-                        Target::Named(name) => name,
+                        Referent::Inside(to) => labels[to][0].as_str(),
+                        Referent::Named(name) => name,
                     }
                 }));
             let start = self.text.len();

@@ -5,23 +5,24 @@ use gfxasm_codeobj::{Elf, ElfSymbol, Printable, Result};
 use gfxasm_demangle::demangle;
 use gfxasm_descriptor::Descriptor;
 use gfxasm_metadata::{Kernel, entries, kernels, v2};
+use gfxasm_render::object;
 use gfxasm_target::{Header, Os, Processor, TargetId, Version};
+use serde::Serialize;
 
-use crate::json::Json;
-use crate::{Column, json};
+use crate::Column;
 
 /// What a code object says of itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Identity {
+pub struct ObjectIdentity {
     pub header: Header,
     /// `None` for a processor that is not known.
     pub target: Option<TargetId>,
     pub is_relocatable: bool,
 }
 
-impl Identity {
-    /// `read_as` stands in for the file's own processor.
-    pub fn of(elf: &Elf<'_>, read_as: Option<Processor>) -> Identity {
+impl ObjectIdentity {
+    /// `read_as` replaces the processor that the file names.
+    pub fn of(elf: &Elf<'_>, read_as: Option<Processor>) -> ObjectIdentity {
         let gfxasm_codeobj::Identity { os_abi, abi_version, flags } = elf.identity();
         let header = Header { os_abi, abi_version, flags };
         // The oldest files name their processor only in a note.
@@ -31,13 +32,13 @@ impl Identity {
             TargetId::with_v2_version(Version { major: major.ok()?, minor: minor.ok()?, stepping: stepping.ok()? })
         };
         let target = read_as.map(|processor| header.target_id_as(processor)).or(header.target_id().ok()).or_else(noted);
-        Identity { header, target, is_relocatable: elf.is_relocatable() }
+        ObjectIdentity { header, target, is_relocatable: elf.is_relocatable() }
     }
 
     /// The identity and the number of kernels, without reading metadata.
-    pub fn with_kernel_count(bytes: &[u8]) -> Result<(Identity, Option<usize>)> {
+    pub fn with_kernel_count(bytes: &[u8]) -> Result<(ObjectIdentity, Option<usize>)> {
         let elf = Elf::parse(bytes)?;
-        let (identity, symbols) = (Identity::of(&elf, None), elf.symbols()?);
+        let (identity, symbols) = (ObjectIdentity::of(&elf, None), elf.symbols()?);
         Ok((identity, identity.target.map(|target| entries(&elf, &symbols, target.processor).len())))
     }
 
@@ -54,25 +55,26 @@ impl Identity {
         if self.is_relocatable { "relocatable" } else { "loadable" }
     }
 
-    pub fn to_json(&self) -> Json {
-        json! {
-            "target": self.target.map(|target| target.to_string()),
-            "processor": self.target.map(|target| target.processor.name()),
-            "sramecc": self.target.map(|target| target.sramecc.name()),
-            "xnack": self.target.map(|target| target.xnack.name()),
-            "os": self.header.abi().os.name(),
-            "code_object_version": self.code_object_version(),
-            "generic_version": self.generic_version(),
-            "elf_flags": self.header.flags,
-            "linkage": self.linkage(),
+    pub(crate) fn to_json(self) -> impl Serialize {
+        object! {
+            target: self.target.map(|target| target.to_string()),
+            processor: self.target.map(|target| target.processor.name()),
+            sramecc: self.target.map(|target| target.sramecc.name()),
+            xnack: self.target.map(|target| target.xnack.name()),
+            os: self.header.abi().os.name(),
+            code_object_version: self.code_object_version(),
+            generic_version: self.generic_version(),
+            elf_flags: self.header.flags,
+            linkage: self.linkage(),
         }
     }
 }
 
+/// A code object with its kernels.
 pub struct Summary<'a> {
     pub elf: Elf<'a>,
     pub symbols: Vec<ElfSymbol<'a>>,
-    pub identity: Identity,
+    pub identity: ObjectIdentity,
     /// In the order of their code. None are found for a processor that is not known.
     pub kernels: Vec<Kernel<'a>>,
     pub warnings: Vec<String>,
@@ -81,7 +83,7 @@ pub struct Summary<'a> {
 impl<'a> Summary<'a> {
     pub fn read(bytes: &'a [u8], read_as: Option<Processor>) -> Result<Summary<'a>> {
         let elf = Elf::parse(bytes)?;
-        let (identity, symbols) = (Identity::of(&elf, read_as), elf.symbols()?);
+        let (identity, symbols) = (ObjectIdentity::of(&elf, read_as), elf.symbols()?);
         let (kernels, fault) =
             identity.target.map(|target| kernels(&elf, &symbols, target.processor)).unwrap_or_default();
         let mut warnings: Vec<String> =
@@ -103,7 +105,7 @@ impl<'a> Summary<'a> {
         self.identity.target.map_or(Processor::PLACEHOLDER, |target| target.processor)
     }
 
-    /// Puts first what most needs a look: the lowest occupancy, and the largest of anything else.
+    /// Sorts the kernels so that the worst comes first: the lowest occupancy, or the largest value of another column.
     pub fn sort_by(&mut self, column: Column) {
         let processor = self.processor();
         self.kernels.sort_by_cached_key(|kernel| {

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::graph::Graph;
-use crate::listing::Listing;
+use crate::graph::ShownGraph;
+use crate::listing::ShownFunction;
 
 /// Graphviz refuses a quoted string of more than 16 KiB, and takes a sum of shorter ones.
 const PIECE_LENGTH: usize = 2000;
@@ -25,13 +25,13 @@ fn escaped(text: &str) -> String {
     out
 }
 
-pub(crate) fn write(out: &mut String, name: &str, listing: &Listing) {
-    let (Graph { blocks, loops }, name) = (&listing.graph, escaped(name));
+pub(crate) fn write(out: &mut String, name: &str, listing: &ShownFunction) {
+    let (ShownGraph { blocks, loops }, name) = (&listing.graph, escaped(name));
     let _ = writeln!(out, "digraph \"{name}\" {{\n  label=\"{name}\";\n  labelloc=t;");
     out.push_str("  node [shape=box, fontname=monospace, fontsize=10];\n");
     let mut members = vec![Vec::new(); loops.len()];
     for (number, block) in blocks.iter().enumerate() {
-        let _ = write!(out, "  b{number} [label=\"{}:\\l\"", Graph::label(number));
+        let _ = write!(out, "  b{number} [label=\"{}:\\l\"", ShownGraph::label(number));
         for line in &listing.lines[listing.lines_of(block)] {
             let _ = write!(out, "\n    + \"{:x}  {}\\l\"", line.address, escaped(&line.text));
         }
@@ -52,7 +52,7 @@ pub(crate) fn write(out: &mut String, name: &str, listing: &Listing) {
     }
     out.push_str(&"  }\n".repeat(open.len()));
 
-    // A loop and those in it are a range of numbers.
+    // Loops are numbered outer before inner, so a loop and those nested in it have consecutive numbers.
     let mut last_inside: Vec<usize> = (0..loops.len()).collect();
     for (index, found) in loops.iter().enumerate().rev() {
         found.parent.inspect(|&parent| last_inside[parent] = last_inside[parent].max(last_inside[index]));

@@ -4,27 +4,27 @@ use std::ops::Range;
 
 use gfxasm_analysis::Function;
 
-pub(crate) struct Block {
+pub(crate) struct ShownBlock {
     pub addresses: Range<u64>,
     pub successors: Vec<usize>,
     /// The innermost loop that holds it.
     pub in_loop: Option<usize>,
 }
 
-pub(crate) struct Loop {
+pub(crate) struct ShownLoop {
     pub header: usize,
     pub parent: Option<usize>,
 }
 
-pub(crate) struct Graph {
+pub(crate) struct ShownGraph {
     /// By address.
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<ShownBlock>,
     /// Each is followed by those in it, and neighbours are in the order of their headers.
-    pub loops: Vec<Loop>,
+    pub loops: Vec<ShownLoop>,
 }
 
-impl Graph {
-    pub fn of(function: &Function) -> Graph {
+impl ShownGraph {
+    pub fn of(function: &Function) -> ShownGraph {
         let extent = |nodes: &Range<usize>| {
             let last = &function.nodes[nodes.end - 1];
             function.nodes[nodes.start].address..last.address.wrapping_add(last.size() as u64)
@@ -44,7 +44,7 @@ impl Graph {
         while let Some(index) = stack.pop() {
             loop_numbers[index] = loops.len();
             let parent = found.loops[index].parent.map(|parent| loop_numbers[parent]);
-            loops.push(Loop { header: numbers[found.loops[index].header], parent });
+            loops.push(ShownLoop { header: numbers[found.loops[index].header], parent });
             stack.extend(&inner[index]);
         }
 
@@ -53,9 +53,9 @@ impl Graph {
             let mut successors: Vec<usize> = successors.into_iter().map(|next| numbers[next]).collect();
             successors.dedup();
             let in_loop = index.and_then(|index| found.innermost[index]).map(|index| loop_numbers[index]);
-            Block { addresses, successors, in_loop }
+            ShownBlock { addresses, successors, in_loop }
         };
-        Graph { blocks: runs.into_iter().map(block).collect(), loops }
+        ShownGraph { blocks: runs.into_iter().map(block).collect(), loops }
     }
 
     /// The label of a block, as `labelOf` in the page's script gives it.
@@ -67,8 +67,8 @@ impl Graph {
     pub fn name_of(&self, address: u64) -> String {
         let block = self.blocks.partition_point(|block| block.addresses.start <= address).saturating_sub(1);
         match self.blocks.get(block).map_or(0, |block| address.wrapping_sub(block.addresses.start)) {
-            0 => Graph::label(block),
-            offset => format!("{}+{offset}", Graph::label(block)),
+            0 => ShownGraph::label(block),
+            offset => format!("{}+{offset}", ShownGraph::label(block)),
         }
     }
 }

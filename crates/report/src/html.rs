@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
-use gfxasm_inspect::json;
-use gfxasm_inspect::json::Json;
+use gfxasm_render::base64::{BASE64, Engine};
+use gfxasm_render::{json, object};
+use serde::Serialize;
 
-use crate::unit::Unit;
+use crate::mix::MixClass;
 
 /// JavaScript modules, each after those that it imports.
 const SCRIPTS: [&str; 9] = [
@@ -23,22 +23,37 @@ const SCRIPTS: [&str; 9] = [
     include_str!("../page/main.js"),
 ];
 
+/// A function's row in the table of the page. `Entry` in `page/model.js` is its type.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct IndexEntry {
+    pub(crate) key: String,
+    pub(crate) name: String,
+    pub(crate) symbol: String,
+    pub(crate) target: Option<String>,
+    pub(crate) object: String,
+    pub(crate) is_kernel: bool,
+    pub(crate) limit: Option<&'static str>,
+    pub(crate) figures: json::Members<Option<u64>>,
+}
+
 /// What one code object adds to a report.
 #[derive(Default)]
-pub struct Part {
+pub struct Contribution {
     /// For a page, it goes between [`write_start`] and [`write_end`].
     pub text: String,
     /// The rows of the table, for [`write_end`].
-    pub entries: Vec<Json>,
+    pub entries: Vec<IndexEntry>,
     pub warnings: Vec<String>,
 }
 
-pub(crate) fn push_data(out: &mut String, id: &str, data: &Json, is_packed: bool) {
-    let text = data.to_string();
+/// Adds a block of data: JSON, or if it `is_packed`, JSON that is compressed and in base64.
+pub(crate) fn push_data(out: &mut String, id: &str, data: &impl Serialize, is_packed: bool) {
+    let text = json::to_string(data);
     let (kind, text) = if is_packed {
         let mut packer = ZlibEncoder::new(Vec::new(), Compression::new(4));
         let packed = packer.write_all(text.as_bytes()).and_then(|()| packer.finish());
-        ("application/zlib", BASE64_STANDARD.encode(packed.expect("memory takes any bytes")))
+        ("application/zlib", BASE64.encode(packed.expect("memory takes any bytes")))
     } else {
         ("application/json", text.replace('<', "\\u003c"))
     };
@@ -50,8 +65,8 @@ pub fn write_start(out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{head}<style>\n{}</style>\n{body}", include_str!("../page/style.css"))
 }
 
-pub fn write_end(out: &mut dyn Write, file: &str, entries: Vec<Json>) -> io::Result<()> {
-    let index = json! {"file": file, "units": Json::from_iter(Unit::NAMES), "entries": Json::from_iter(entries)};
+pub fn write_end(out: &mut dyn Write, file: &str, entries: Vec<IndexEntry>) -> io::Result<()> {
+    let index = object! {file: file, units: MixClass::NAMES, entries: entries};
     let mut text = String::new();
     push_data(&mut text, "index", &index, false);
     // A page in one file cannot import, so the modules become one.

@@ -1,7 +1,10 @@
 //! A page to explore AMD GPU kernels, and their control-flow graphs for Graphviz.
 //!
 //! The page is one file: the style and scripts of `page/`, a block of data for each function, which the scripts read
-//! only when it is opened, and an index.
+//! only when it is opened, and an index. It needs no network.
+//!
+//! Text from the input reaches a page only inside those blocks, as JSON strings, and a graph only inside quotes. So no
+//! name or source line can become markup or script.
 
 mod body;
 mod dot;
@@ -9,10 +12,10 @@ mod graph;
 mod html;
 pub mod limits;
 mod listing;
+mod mix;
 mod object;
 mod sources;
-mod unit;
 
-pub use html::{Part, write_end, write_start};
+pub use html::{Contribution, IndexEntry, write_end, write_start};
 pub use object::{Subject, code_size};
 pub use sources::SourceFiles;

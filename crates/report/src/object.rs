@@ -6,29 +6,30 @@ use gfxasm_analysis::{Checker, Located, Options};
 use gfxasm_codeobj::{Elf, Printable};
 use gfxasm_demangle::{KernelPattern, demangle};
 use gfxasm_flow::Function;
-use gfxasm_inspect::code::{Code, Target};
-use gfxasm_inspect::json::Json;
-use gfxasm_inspect::{Column, Summary, json};
+use gfxasm_inspect::code::{NamedCode, Referent};
+use gfxasm_inspect::{Column, Summary};
 use gfxasm_isa::Isa;
 use gfxasm_objdump::SourceLines;
 use gfxasm_parallel as parallel;
+use gfxasm_render::json::Members;
+use gfxasm_render::object;
 use gfxasm_target::Processor;
 
-use crate::graph::Graph;
+use crate::graph::ShownGraph;
 use crate::html::push_data;
-use crate::listing::{Line, Listing};
-use crate::{Part, SourceFiles, body, dot};
+use crate::listing::{ShownFunction, ShownLine};
+use crate::{Contribution, IndexEntry, SourceFiles, body, dot};
 
 /// A page of more code than this has its data compressed. A smaller one can be searched as a file.
 const PLAIN_CODE_SIZE: usize = 64 << 10;
 
-/// The graph, the listing and the page's data, for each byte of a function.
+/// The heap that the graph, the listing and the page's data take, for each byte of a function.
 const HEAP_PER_BYTE: usize = 256;
 
 /// A code object to report on.
 pub struct Subject<'s> {
     pub bytes: &'s [u8],
-    /// Stands in for the file's own processor.
+    /// Replaces the processor that the file names.
     pub read_as: Option<Processor>,
     /// Tells it from the other objects in the report.
     pub number: usize,
@@ -56,20 +57,20 @@ fn shown_name(function: &Function<'_>) -> String {
     }
 }
 
-/// Names for the addresses in the functions as `check` cuts them.
-fn code_of<'s, 'a>(checker: &'s Checker<'a>) -> Result<Code<'s, 'a>, String> {
+/// The code divided into the same functions as for `check`, so that findings and lines agree.
+fn code_of<'s, 'a>(checker: &'s Checker<'a>) -> Result<NamedCode<'s, 'a>, String> {
     let isa = Isa::new(checker.summary.processor()).with_halves(true);
-    Code::with_program(&checker.summary, checker.program.clone(), isa).map_err(|error| error.to_string())
+    NamedCode::with_program(&checker.summary, checker.program.clone(), isa).map_err(|error| error.to_string())
 }
 
 impl Subject<'_> {
     /// A graph for each function, in Graphviz's language. The error says why the object cannot be read.
-    pub fn graphs(&self) -> Result<Part, String> {
+    pub fn graphs(&self) -> Result<Contribution, String> {
         self.with_checker(|checker| {
             let (warnings, code) = (checker.summary.warnings.clone(), code_of(checker)?);
             self.gather(checker, &self.chosen(checker), warnings, |index, part| {
                 let function = &code.program.functions[index];
-                let listing = Listing::of(&code, function, Graph::of(&checker.graph(index)?));
+                let listing = ShownFunction::of(&code, function, ShownGraph::of(&checker.graph(index)?));
                 dot::write(&mut part.text, format!("{}  {}", shown_name(function), self.name).trim_end(), &listing);
                 Ok(())
             })
@@ -77,11 +78,14 @@ impl Subject<'_> {
     }
 
     /// Its part of a page of `code_size` bytes of code in all. The error says why the object cannot be read.
-    pub fn page(&self, files: &SourceFiles, code_size: usize) -> Result<Part, String> {
+    pub fn page(&self, files: &SourceFiles, code_size: usize) -> Result<Contribution, String> {
         self.with_checker(|checker| self.describe(checker, files, code_size > PLAIN_CODE_SIZE))
     }
 
-    fn with_checker(&self, work: impl FnOnce(&Checker<'_>) -> Result<Part, String>) -> Result<Part, String> {
+    fn with_checker(
+        &self,
+        work: impl FnOnce(&Checker<'_>) -> Result<Contribution, String>,
+    ) -> Result<Contribution, String> {
         let matches = |name: &[u8]| self.kernels.is_none_or(|pattern| pattern.matches(name));
         let options =
             Options { processor: self.read_as, kernels: Some(&matches), threads: self.threads, ..Options::default() };
@@ -94,14 +98,14 @@ impl Subject<'_> {
         checker: &Checker<'_>,
         chosen: &[usize],
         warnings: Vec<String>,
-        show: impl Fn(usize, &mut Part) -> Result<(), String> + Sync,
-    ) -> Result<Part, String> {
+        show: impl Fn(usize, &mut Contribution) -> Result<(), String> + Sync,
+    ) -> Result<Contribution, String> {
         let weighed = |index: usize| (index, HEAP_PER_BYTE * checker.program.functions[index].code.len());
         let work = |index| {
-            let mut part = Part::default();
+            let mut part = Contribution::default();
             show(index, &mut part).map(|()| part)
         };
-        let mut whole = Part { warnings, ..Part::default() };
+        let mut whole = Contribution { warnings, ..Contribution::default() };
         parallel::in_order_by_weight(chosen.iter().copied().map(weighed), self.threads, work, |part| {
             part.map(|part| {
                 whole.text += &part.text;
@@ -127,7 +131,7 @@ impl Subject<'_> {
         (0..functions.len()).filter(|&index| is_chosen[index]).collect()
     }
 
-    fn describe(&self, checker: &Checker<'_>, files: &SourceFiles, is_packed: bool) -> Result<Part, String> {
+    fn describe(&self, checker: &Checker<'_>, files: &SourceFiles, is_packed: bool) -> Result<Contribution, String> {
         let (Summary { elf, kernels, identity, .. }, processor) = (&checker.summary, checker.summary.processor());
         let (code, source_lines) = (code_of(checker)?, SourceLines::of(elf));
         let (chosen, functions) = (self.chosen(checker), &code.program.functions);
@@ -142,9 +146,9 @@ impl Subject<'_> {
         let key = |index: usize| format!("{}-{index}", self.number);
         let by_name: HashMap<String, usize> =
             chosen.iter().map(|&index| (Printable(functions[index].name).to_string(), index)).collect();
-        let callee = |line: &Line| match &line.target {
+        let callee = |line: &ShownLine| match &line.target {
             // A relocation's name may have an addend.
-            Some(Target::Named(name)) => by_name.get(name.split(['+', '@']).next()?).map(|&index| key(index)),
+            Some(Referent::Named(name)) => by_name.get(name.split(['+', '@']).next()?).map(|&index| key(index)),
             _ => None,
         };
         let by_place: HashMap<_, _> = kernels.iter().map(|it| ((it.entry.section, it.entry.address), it)).collect();
@@ -158,34 +162,36 @@ impl Subject<'_> {
                 part.warnings.push(format!("`{name}` is too intricate: its counts of live registers may be too low"));
             }
             let pressure = liveness.pressures;
-            let listing = Listing::of(&code, function, Graph::of(&analysed));
+            let listing = ShownFunction::of(&code, function, ShownGraph::of(&analysed));
             let place_of = |address| source_lines.at(elf.section(function.section)?, address);
-            let data = body::code(&listing, callee)
-                .and(body::analysis(&listing, &analysed, &pressure, findings))
-                .and(body::sources(&listing, place_of, files));
+            let data = object! {
+                #[serde(flatten)] code: body::code(&listing, callee),
+                #[serde(flatten)] analysis: body::analysis(&listing, &analysed, &pressure, findings),
+                #[serde(flatten)] sources: body::sources(&listing, place_of, files),
+            };
             push_data(&mut part.text, &format!("body-{}", key(index)), &data, is_packed);
 
             let kernel = by_place.get(&(Some(function.section), function.address));
-            let declared = Column::ALL.map(|column| match (column, kernel) {
-                (Column::Size, _) => (column.name(), function.code.len().into()),
-                (Column::Wave, _) => (column.name(), function.wave.lanes().into()),
-                _ => (column.name(), kernel.and_then(|kernel| column.of(kernel, processor)).into()),
+            let declared = Column::ALL.map(|column| match column {
+                Column::Size => (column.name(), Some(function.code.len() as u64)),
+                Column::Wave => (column.name(), Some(function.wave.lanes().into())),
+                _ => (column.name(), kernel.and_then(|kernel| column.of(kernel, processor))),
             });
-            let measured = json! {
-                "instructions": listing.lines.len(),
-                "peak": pressure.iter().map(|it| u64::from(it.vgprs)).max(),
-                "loops": listing.graph.loops.len(),
-                "findings": findings.len(),
-            };
-            part.entries.push(json! {
-                "key": key(index),
-                "name": shown_name(function),
-                "symbol": function.name,
-                "target": identity.target.map(|target| target.to_string()),
-                "object": self.name,
-                "isKernel": function.entry.is_some(),
-                "limit": kernel.map(|kernel| kernel.occupancy(processor).limit.name()),
-                "figures": Json::Object(declared.into()).and(measured),
+            let measured = [
+                ("instructions", Some(listing.lines.len() as u64)),
+                ("peak", pressure.iter().map(|it| u64::from(it.vgprs)).max()),
+                ("loops", Some(listing.graph.loops.len() as u64)),
+                ("findings", Some(findings.len() as u64)),
+            ];
+            part.entries.push(IndexEntry {
+                key: key(index),
+                name: shown_name(function),
+                symbol: String::from_utf8_lossy(function.name).into(),
+                target: identity.target.map(|target| target.to_string()),
+                object: self.name.into(),
+                is_kernel: function.entry.is_some(),
+                limit: kernel.map(|kernel| kernel.occupancy(processor).limit.name()),
+                figures: Members([&declared[..], &measured].concat()),
             });
             Ok(())
         })

@@ -4,8 +4,9 @@ mod sarif;
 
 use gfxasm_asm::{Diagnostic, Note};
 use gfxasm_codeobj::Printable;
-use gfxasm_inspect::json;
-use gfxasm_inspect::json::Json;
+use gfxasm_render::json::{self, List, StreamedList};
+use gfxasm_render::object;
+use serde::Serialize;
 
 pub use sarif::{sarif_log, sarif_result};
 
@@ -57,32 +58,48 @@ pub fn text(file: &str, located: &Located, coloured: bool) -> String {
     text + &advice_for(&finding.fix).map_or(String::new(), |help| format!("help: {help}\n"))
 }
 
-fn spot_to_json(spot: &Spot) -> Json {
+fn spot_to_json(spot: &Spot) -> impl Serialize {
     let calls = spot.chain.iter().filter_map(|note| note.place.as_ref());
-    let calls = calls.map(|place| json! {"file": &place.file[..], "line": place.line, "column": place.column});
-    json! {
-        "address": spot.address,
-        "offset": spot.offset,
-        "instruction": &spot.instruction[..],
-        "file": spot.place.as_ref().map(|place| &place.file[..]),
-        "line": spot.place.as_ref().map(|place| place.line),
-        "column": spot.place.as_ref().map(|place| place.column),
-        "expanded_from": calls.collect::<Json>(),
+    let calls = calls.map(|place| object! {file: &place.file[..], line: place.line, column: place.column});
+    object! {
+        address: spot.address,
+        offset: spot.offset,
+        instruction: &spot.instruction[..],
+        file: spot.place.as_ref().map(|place| &place.file[..]),
+        line: spot.place.as_ref().map(|place| place.line),
+        column: spot.place.as_ref().map(|place| place.column),
+        expanded_from: List(calls),
     }
 }
 
-pub fn to_json(file: &str, located: &Located) -> Json {
+pub fn to_json(file: &str, located: &Located) -> String {
     let finding = &located.finding;
-    json! {
-        "rule": finding.rule.name,
-        "severity": finding.severity.name(),
-        "message": &finding.message[..],
-        "input": file,
-        "function": &located.function[..],
-        "at": spot_to_json(&located.at),
-        "related": located.related.as_ref().map(spot_to_json),
-        "fix": finding.fix.iter().map(String::as_str).collect::<Json>(),
-    }
+    json::to_string(&object! {
+        rule: finding.rule.name,
+        severity: finding.severity.name(),
+        message: &finding.message[..],
+        input: file,
+        function: &located.function[..],
+        at: spot_to_json(&located.at),
+        related: located.related.as_ref().map(spot_to_json),
+        fix: &finding.fix,
+    })
+}
+
+/// What a run of `check` has seen in all.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Totals {
+    pub errors: usize,
+    pub warnings: usize,
+    pub functions: usize,
+    pub instructions: usize,
+    /// Whether every input could be checked.
+    pub complete: bool,
+}
+
+/// The text that goes before the findings, which does not depend on the totals, and that after them.
+pub fn json_log(totals: Totals) -> (String, String) {
+    json::around_list(&object! {findings: StreamedList, #[serde(flatten)] totals: totals})
 }
 
 /// Every rule, in Markdown.

@@ -60,7 +60,7 @@ fn repetitions_nest() {
         bytes(".irp a, 1, 2\n.irpc b, 34\n.rept \\a\n.byte \\a\\b\n.endr\n.endr\n.endr"),
         [13, 14, 23, 23, 24, 24]
     );
-    assert_eq!(bytes(".rept 0\nnonsense\n.endr\n.irp a,\nnonsense\n.endr"), []);
+    assert_eq!(bytes(".rept 0\nnonsense\n.endr\n.irp a,\nnonsense\n.endr"), b"");
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn every_test_of_if() {
             assert_eq!(bytes(&format!("here:\n{test}\n.byte 1\n.else\n.byte 2\n.endif\nlater:")), [expected], "{test}");
         }
     }
-    assert_eq!(words_with(".ifdef .gfxasm\n.long 1\n.endif", &llvm_options()), []);
+    assert_eq!(words_with(".ifdef .gfxasm\n.long 1\n.endif", &llvm_options()), [0; 0]);
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! `gfxasm man`: one page, made from the same definitions as `--help`.
 
-use std::fmt::Display;
+use std::io::{self, Write};
 
 use clap::{Arg, Command};
+use clap_mangen::Man;
 
 use crate::{Outcome, Output};
 
@@ -31,34 +32,40 @@ Switches colour on where the output is not a terminal.
 pub struct Args {}
 
 pub fn run(_: Args) -> Outcome {
-    let mut whole = super::describe().disable_help_subcommand(true);
+    let mut whole =
+        super::describe().disable_help_subcommand(true).mut_subcommands(|it| it.mut_args(with_aliases_in_help));
     whole.build();
-    let mut page = format!(".TH GFXASM 1 \"\" \"gfxasm {}\"\n.nh\n.ad l\n", env!("CARGO_PKG_VERSION"));
-    page += &format!(".SH NAME\ngfxasm \\- {}", text(whole.get_about()));
-    page += ".SH SYNOPSIS\n.B gfxasm\n.I COMMAND\n[\\fIARGUMENTS\\fR]\n.SH COMMANDS\n";
-    whole.get_subcommands_mut().for_each(|command| page += &section(command));
-    Output::print(page + CLOSING)
-}
-
-fn section(command: &mut Command) -> String {
-    let usage = command.render_usage().to_string();
-    let mut section = format!(".SS {}", text(usage.lines().next().map(|line| line.trim_start_matches("Usage: "))));
-    section += &text(command.get_long_about().or(command.get_about()));
-    for arg in command.get_arguments().filter(|arg| !arg.is_hide_set() && arg.get_id() != "help") {
-        section += &format!(".TP\n.B {}{}", text(Some(spelling(arg))), text(arg.get_long_help().or(arg.get_help())));
+    let mut page = Vec::new();
+    let man = Man::new(whole.clone()).title("GFXASM");
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    man.render_synopsis_section(&mut page)?;
+    for command in whole.get_subcommands() {
+        // clap_mangen makes a page for each command. Here its sections become the subsections of one.
+        let sections =
+            String::from_utf8_lossy(&sections_of(command)?).replace(".SH EXTRA\n", "").replace(".SH ", ".SS ");
+        write!(page, ".SH GFXASM {}\n{sections}", command.get_name().to_uppercase())?;
     }
-    section + ".PP\n.nf\n" + &text(command.get_after_help()) + ".fi\n"
+    page.extend(CLOSING.as_bytes());
+    Output::print(page)
 }
 
-fn spelling(arg: &Arg) -> String {
-    let short = arg.get_short().filter(|_| arg.get_long().is_some()).map(|letter| format!("-{letter}, "));
-    let aliases = arg.get_visible_aliases().into_iter().flatten().map(|alias| format!(", --{alias}"));
-    short.into_iter().chain([arg.to_string()]).chain(aliases).collect()
+/// clap_mangen leaves aliases out.
+fn with_aliases_in_help(arg: Arg) -> Arg {
+    let Some(aliases) = arg.get_visible_aliases().filter(|aliases| !aliases.is_empty()) else { return arg };
+    let help = arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default();
+    let help = format!("{help} [also: --{}]", aliases.join(", --"));
+    arg.long_help(help)
 }
 
-/// Lines that roff takes as they are.
-fn text(plain: Option<impl Display>) -> String {
-    let plain = plain.map_or(String::new(), |plain| plain.to_string());
-    let escaped = plain.replace('\\', r"\e").replace('-', r"\-").replace('"', r"\(dq").replace('\'', r"\(aq");
-    escaped.lines().map(|line| format!("\\&{line}\n")).collect()
+fn sections_of(command: &Command) -> io::Result<Vec<u8>> {
+    let (man, mut text) = (Man::new(command.clone()), Vec::new());
+    man.render_synopsis_section(&mut text)?;
+    man.render_description_section(&mut text)?;
+    man.render_options_section(&mut text)?;
+    // The examples keep their line breaks.
+    text.extend(b".PP\n.nf\n");
+    man.render_extra_section(&mut text)?;
+    text.extend(b".fi\n");
+    Ok(text)
 }

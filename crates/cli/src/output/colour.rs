@@ -1,11 +1,15 @@
 //! Colours for assembly source, added to finished text so that the printer knows nothing of them.
 
-const COMMENT: &str = "2";
-const DIRECTIVE: &str = "35";
-const LABEL: &str = "33";
-const MNEMONIC: &str = "1";
-const REGISTER: &str = "36";
-const CONSTANT: &str = "32";
+use std::io::Write;
+
+use gfxasm::unstable::Ink;
+
+const COMMENT: Ink = Ink::Faint;
+const DIRECTIVE: Ink = Ink::Magenta;
+const LABEL: Ink = Ink::Yellow;
+const MNEMONIC: Ink = Ink::Strong;
+const REGISTER: Ink = Ink::Cyan;
+const CONSTANT: Ink = Ink::Green;
 
 /// Colours text that may arrive in pieces of any size.
 #[derive(Default)]
@@ -35,10 +39,10 @@ impl Painter {
         while !rest.is_empty() {
             let (length, colour) = token(rest, is_first);
             let (text, after) = rest.split_at(length);
-            match colour {
-                Some(colour) => painted.extend([b"\x1b[", colour.as_bytes(), b"m", text, b"\x1b[0m"].concat()),
-                None => painted.extend(text),
-            }
+            let style = colour.unwrap_or_default().style();
+            let _ = write!(painted, "{style}");
+            painted.extend(text);
+            let _ = write!(painted, "{style:#}");
             is_first = text == b"::" || is_first && text[0].is_ascii_whitespace();
             rest = after;
         }
@@ -48,7 +52,7 @@ impl Painter {
 }
 
 /// The length and colour of the token that starts `text`. `is_first` says that a statement may start here.
-fn token(text: &[u8], is_first: bool) -> (usize, Option<&'static str>) {
+fn token(text: &[u8], is_first: bool) -> (usize, Option<Ink>) {
     let word = text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte)).count();
     let colour = match text {
         [b';', ..] | [b'/', b'/', ..] => return (text.len(), Some(COMMENT)),

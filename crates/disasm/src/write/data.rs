@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gfxasm_codeobj::Section;
 use gfxasm_codeobj::consts::*;
+use gfxasm_render::base64::{BASE64, Engine};
 
 use super::Writer;
 use crate::names::push_string;
@@ -101,8 +102,7 @@ impl Writer<'_, '_> {
     fn base64(&mut self, bytes: &[u8]) {
         for piece in bytes.chunks(BASE64_LINE) {
             self.out.push("\t.base64 \"");
-            let size = base64_simd::STANDARD.encoded_length(piece.len());
-            let _ = base64_simd::STANDARD.encode(piece, base64_simd::Out::from_slice(self.out.spare(size)));
+            let size = BASE64.encode_slice(piece, self.out.spare(piece.len().div_ceil(3) * 4)).expect("there is room");
             self.out.commit(size);
             self.out.push("\"\n");
             self.flush_if_full();

@@ -4,9 +4,8 @@ use std::io::Write;
 
 use gfxasm_container::Entry;
 use gfxasm_inspect::diff::{Build, Options, compare};
-use gfxasm_inspect::json::Json;
 use gfxasm_inspect::limits::DIFF_LINES;
-use gfxasm_inspect::table::Page;
+use gfxasm_render::{Page, json, object};
 
 use crate::input::chosen::Chosen;
 use crate::{Error, Input, Result};
@@ -62,9 +61,11 @@ impl Input {
             threads: self.loader.thread_count(),
         };
 
+        let (opening, closing) = json::around_list(
+            &object! {schema: 1, old: old.input.name(), new: new.input.name(), changes: json::StreamedList},
+        );
         if options.json {
-            let [old, new] = [&old, &new].map(|chosen| Json::from(chosen.input.name()));
-            write!(out, "{{\"schema\": 1, \"old\": {old}, \"new\": {new}, \"changes\": [")?;
+            out.write_all(opening.as_bytes())?;
         }
         let (mut count, mut faults) = (0, Vec::new());
         compare(&[build(&old, old_entries), build(&new, new_entries)], &comparison, |group| -> Result<()> {
@@ -72,7 +73,7 @@ impl Input {
                 Err(error) => faults.push(Error::input(error)),
                 Ok(group) if options.json => {
                     for change in group.to_json() {
-                        write!(out, "{}\n{change}", if count == 0 { "" } else { "," })?;
+                        write!(out, "{}{change}", json::separator(count))?;
                         count += 1;
                     }
                 }
@@ -91,7 +92,7 @@ impl Input {
             Ok(())
         })?;
         if options.json {
-            writeln!(out, "\n]}}")?;
+            out.write_all(closing.as_bytes())?;
         }
         Error::gathered(faults).map(|()| count)
     }

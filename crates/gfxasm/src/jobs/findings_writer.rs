@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use gfxasm_analysis::output::Totals;
 use gfxasm_analysis::{Severity, output};
-use gfxasm_inspect::table::counted;
+use gfxasm_render::counted;
 
 use crate::Findings;
 
@@ -53,7 +54,7 @@ impl<W: Write> FindingsWriter<W> {
     fn opening(&mut self) -> Option<String> {
         (!std::mem::replace(&mut self.is_started, true)).then(|| match self.format {
             FindingsFormat::Text | FindingsFormat::ColouredText => String::new(),
-            FindingsFormat::Json => "{\"findings\": [".into(),
+            FindingsFormat::Json => output::json_log(Totals::default()).0,
             FindingsFormat::Sarif => output::sarif_log().0,
         })
     }
@@ -83,11 +84,10 @@ impl<W: Write> FindingsWriter<W> {
     pub fn finish(mut self, is_complete: bool) -> io::Result<usize> {
         let FindingsWriter { errors, warnings, functions, instructions, .. } = self;
         let closing = match self.format {
-            FindingsFormat::Json => format!(
-                "\n], \"errors\": {errors}, \"warnings\": {warnings}, \"functions\": {functions}, \
-                 \"instructions\": {instructions}, \"complete\": {is_complete}}}\n"
-            ),
-            FindingsFormat::Sarif => format!("\n{}\n", output::sarif_log().1),
+            FindingsFormat::Json => {
+                output::json_log(Totals { errors, warnings, functions, instructions, complete: is_complete }).1
+            }
+            FindingsFormat::Sarif => output::sarif_log().1,
             _ if !is_complete && functions == 0 => String::new(),
             _ => {
                 let counts =

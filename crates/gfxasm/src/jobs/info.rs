@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use gfxasm_container::{Content, LoadedEntry};
-use gfxasm_inspect::json::Json;
-use gfxasm_inspect::table::Page;
-use gfxasm_inspect::{Column, Detail, Row, Summary, json, listing, write_contents};
+use gfxasm_inspect::{Column, Detail, EntryRow, Summary, listing, write_contents};
+use gfxasm_render::{Page, json, object};
 
 use crate::input::chosen::Chosen;
 use crate::{Error, Input, Result};
@@ -84,12 +83,14 @@ struct InfoWriter<'a> {
 }
 
 impl InfoWriter<'_> {
+    fn json_frame(&self) -> (String, String) {
+        json::around_list(&object! {schema: 1, file: self.file, objects: json::StreamedList})
+    }
+
     fn add(&mut self, text: &str) -> io::Result<()> {
         self.count += 1;
         match (self.is_json, self.count) {
-            (true, 1) => {
-                write!(self.out, "{{\"schema\": 1, \"file\": {}, \"objects\": [\n{text}", Json::from(self.file))
-            }
+            (true, 1) => write!(self.out, "{}\n{text}", self.json_frame().0),
             (true, _) => write!(self.out, ",\n{text}"),
             (false, 1) => write!(self.out, "{text}"),
             (false, _) => write!(self.out, "\n{text}"),
@@ -97,12 +98,12 @@ impl InfoWriter<'_> {
     }
 
     fn finish(self) -> io::Result<()> {
-        if self.is_json && self.count > 0 { writeln!(self.out, "\n]}}") } else { Ok(()) }
+        if self.is_json && self.count > 0 { write!(self.out, "{}", self.json_frame().1) } else { Ok(()) }
     }
 }
 
 fn contents(options: &InfoOptions, chosen: &Chosen, tables: &mut InfoWriter) -> Result<()> {
-    let order: fn(&mut [Row<'_>]) = match options.sort.as_deref() {
+    let order: fn(&mut [EntryRow<'_>]) = match options.sort.as_deref() {
         None => |_| (),
         Some("size") => |rows| rows.sort_by_key(|row| Reverse(row.entry.size)),
         Some("kernels") => |rows| rows.sort_by_key(|row| Reverse(row.kernel_count)),
@@ -114,7 +115,7 @@ fn contents(options: &InfoOptions, chosen: &Chosen, tables: &mut InfoWriter) -> 
         }
     };
     let mut rows = Vec::new();
-    chosen.for_each_entry(0, Row::of, |_, row| {
+    chosen.for_each_entry(0, EntryRow::of, |_, row| {
         rows.push(row);
         Ok(())
     })?;
@@ -126,9 +127,7 @@ fn contents(options: &InfoOptions, chosen: &Chosen, tables: &mut InfoWriter) -> 
         rows.reverse();
     }
     if options.json {
-        rows.iter().try_for_each(|row| {
-            tables.add(&row.to_json(&chosen.container).and(json! {"kernels": Json::Null}).to_string())
-        })?;
+        rows.iter().try_for_each(|row| tables.add(&row.to_json(&chosen.container, None)))?;
     } else {
         let mut page = Page::new(options.colour);
         write_contents(&mut page, tables.file, &chosen.container, &rows);
@@ -159,11 +158,9 @@ fn kernels(options: &InfoOptions, chosen: &Chosen, tables: &mut InfoWriter) -> R
         }
         let mut page = Page::new(options.colour);
         if options.json {
-            let row = Row { entry: object.entry, kind: Content::Code, identity: Some(summary.identity), kernel_count };
-            page.text = row
-                .to_json(&chosen.container)
-                .and(json! {"kernels": summary.kernels_to_json().collect::<Json>()})
-                .to_string();
+            let row =
+                EntryRow { entry: object.entry, kind: Content::Code, identity: Some(summary.identity), kernel_count };
+            page.text = row.to_json(&chosen.container, Some(&summary));
         } else {
             let detail = if pattern.is_some() { Detail::Everything } else { Detail::Table };
             summary.write(&mut page, &chosen.name(object.entry), detail);

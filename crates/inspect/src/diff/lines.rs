@@ -8,13 +8,13 @@ use gfxasm_flow::Function;
 use gfxasm_syntax::Text;
 use gfxasm_syntax::cursor::continues_name;
 
-use super::{Both, Hunk, Status, matching};
-use crate::code::{Code, Target, print};
+use super::{Both, Hunk, Status};
+use crate::code::{NamedCode, Referent, print};
 
 /// What every label is called when lines are compared.
 const ANY_LABEL: &str = ".L";
 
-struct Line {
+struct BodyLine {
     text: Range<usize>,
     offset: usize,
     /// Empty for a label.
@@ -23,11 +23,12 @@ struct Line {
     target: Option<usize>,
 }
 
-/// Labels are lines too, so that a line added next to one is seen to be on the right side of it.
+/// The lines of a function. Labels are lines too, so that the diff shows whether an added line is before or after one.
 #[derive(Default)]
 pub(super) struct Body {
     text: Text,
-    lines: Vec<Line>,
+    lines: Vec<BodyLine>,
+    /// For each line, a hash of what counts in comparing it.
     keys: Vec<u64>,
     /// The line of each label. One in the middle of an instruction has the line after.
     label_lines: Vec<usize>,
@@ -61,11 +62,11 @@ fn register(text: &[u8]) -> Option<((u8, u32), usize)> {
 }
 
 impl Body {
-    pub fn of<'a>(code: &Code<'_, 'a>, function: &Function<'a>, ignores_registers: bool) -> Body {
+    pub fn of<'a>(code: &NamedCode<'_, 'a>, function: &Function<'a>, ignores_registers: bool) -> Body {
         let mut targets = code.branches(function);
         targets.extend(code.addresses(function));
         let mut labels: Vec<u64> =
-            targets.values().filter_map(|to| if let Target::Inside(to) = to { Some(*to) } else { None }).collect();
+            targets.values().filter_map(|to| if let Referent::Inside(to) = to { Some(*to) } else { None }).collect();
         labels.sort_unstable();
         labels.dedup();
         let mut body = Body::default();
@@ -75,8 +76,8 @@ impl Body {
             let (symbol, target) = match (code.relocated(function.section, address, bytes.len()), targets.get(&address))
             {
                 (Some(name), _) => (Some(name), None),
-                (_, Some(Target::Named(name))) => (Some(name.as_str()), None),
-                (_, Some(Target::Inside(to))) => (Some(ANY_LABEL), labels.binary_search(to).ok()),
+                (_, Some(Referent::Named(name))) => (Some(name.as_str()), None),
+                (_, Some(Referent::Inside(to))) => (Some(ANY_LABEL), labels.binary_search(to).ok()),
                 (None, None) => (None, None),
             };
             let start = body.text.len();
@@ -87,7 +88,7 @@ impl Body {
                 print(printer, instruction, bytes, Some(&format!("{ANY_LABEL}{number}")), &mut body.text);
             }
             let mnemonic = instruction.map_or(".long", |instruction| instruction.name());
-            body.lines.push(Line { text: start..body.text.len(), offset, mnemonic, target });
+            body.lines.push(BodyLine { text: start..body.text.len(), offset, mnemonic, target });
         });
         body.add_labels(labels.len(), function.code.len());
         body
@@ -99,7 +100,7 @@ impl Body {
             let start = self.text.len();
             self.text.push(format!("{ANY_LABEL}{number}:"));
             self.label_lines.push(self.lines.len());
-            self.lines.push(Line { text: start..self.text.len(), offset, mnemonic: "", target: None });
+            self.lines.push(BodyLine { text: start..self.text.len(), offset, mnemonic: "", target: None });
             self.keys.push(0);
         }
     }
@@ -125,7 +126,7 @@ pub(super) fn mix(bodies: &Both<Body>) -> Vec<(&'static str, i64)> {
 
 /// The lines that are the same in both bodies, in order.
 fn matches([old, new]: &Both<Body>) -> Vec<Both<usize>> {
-    let alike = matching::common([&old.keys, &new.keys]);
+    let alike = gfxasm_align::common_pairs(&old.keys, &new.keys);
     // Two branches are the same if the same line is the first common one at or after their labels.
     let destination = |body: &Body, side: usize, line: usize| {
         body.lines[line].target.map(|label| alike.partition_point(|pair| pair[side] < body.label_lines[label]))
@@ -136,7 +137,7 @@ fn matches([old, new]: &Both<Body>) -> Vec<Both<usize>> {
 /// The changes, each with `context` lines around it.
 pub(super) fn hunks(bodies: &Both<Body>, context: usize) -> Vec<Hunk> {
     let ends = bodies.each_ref().map(|body| body.lines.len());
-    // Each line with where both bodies are at it.
+    // The edit script: each line's status, and how many lines of either body come before it.
     let mut script: Vec<(Status, Both<usize>)> = Vec::new();
     let mut at = [0, 0];
     for pair in matches(bodies).into_iter().chain([ends]) {

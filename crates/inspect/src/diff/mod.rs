@@ -1,14 +1,17 @@
 //! How two builds differ, kernel by kernel.
+//!
+//! `pairing` decides which objects to compare, `objects` pairs their units (kernels, functions and variables) by name,
+//! `lines` compares the instructions of two functions, and `report` writes the result. Addresses are compared by what
+//! they point at, so code that has only moved is unchanged.
 
 mod lines;
-mod matching;
 mod objects;
 mod pairing;
 mod report;
 
 use gfxasm_demangle::KernelPattern;
 
-pub use self::pairing::{Build, Group, compare};
+pub use self::pairing::{Build, ChangeGroup, compare};
 use crate::Column;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,7 +27,7 @@ pub struct Options<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum UnitKind {
     /// The object's own target and versions.
     Header,
     Kernel,
@@ -40,14 +43,14 @@ pub enum Status {
     Removed,
 }
 
-/// A thing as it was and as it is.
+/// The old and the new version of something.
 pub type Both<T> = [T; 2];
 
 /// What differs in one kernel, function or variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct UnitChange {
     pub name: Vec<u8>,
-    pub kind: Kind,
+    pub kind: UnitKind,
     pub status: Status,
     /// In the order of [`Column::ALL`].
     pub figures: Both<[Option<u64>; Column::ALL.len()]>,
@@ -66,7 +69,7 @@ pub struct Hunk {
     pub lines: Vec<(Status, String)>,
 }
 
-impl Kind {
+impl UnitKind {
     pub fn name(self) -> &'static str {
         ["header", "kernel", "function", "data"][self as usize]
     }

@@ -7,22 +7,22 @@ use gfxasm_codeobj::{Error, Printable, Result};
 use gfxasm_descriptor::Descriptor;
 use gfxasm_flow::{Function, instructions};
 use gfxasm_isa::Isa;
-use gfxasm_metadata::{Argument, Header, Kernel};
+use gfxasm_metadata::{Argument, Kernel, KernelHeader};
 use gfxasm_parallel as parallel;
 
 use super::lines::{self, Body};
 use super::pairing::HEAP_PER_BYTE;
-use super::{Both, Change, Kind, Options, Status};
-use crate::code::Code;
+use super::{Both, Options, Status, UnitChange, UnitKind};
+use crate::code::NamedCode;
 use crate::describe::descriptor_values;
 use crate::limits::{INSTRUCTIONS, OVERLAP};
 use crate::{Column, Summary};
 
 /// A kernel, a function or a variable of one object.
-struct Unit<'c, 'a> {
-    code: &'c Code<'c, 'a>,
+struct ComparedUnit<'c, 'a> {
+    code: &'c NamedCode<'c, 'a>,
     name: Vec<u8>,
-    kind: Kind,
+    kind: UnitKind,
     bytes: &'a [u8],
     function: Option<&'c Function<'a>>,
     kernel: Option<&'c Kernel<'a>>,
@@ -36,9 +36,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Summary<'_>> {
     }
 }
 
-fn units<'c, 'a>(code: &'c Code<'c, 'a>) -> Vec<Unit<'c, 'a>> {
-    let unit = |name: &[u8], kind, bytes| Unit { code, name: name.into(), kind, bytes, function: None, kernel: None };
-    let mut units = vec![unit(&[], Kind::Header, &[])];
+fn units<'c, 'a>(code: &'c NamedCode<'c, 'a>) -> Vec<ComparedUnit<'c, 'a>> {
+    let unit =
+        |name: &[u8], kind, bytes| ComparedUnit { code, name: name.into(), kind, bytes, function: None, kernel: None };
+    let mut units = vec![unit(&[], UnitKind::Header, &[])];
     let functions = &code.program.functions;
     for kernel in &code.summary.kernels {
         let function = kernel
@@ -46,10 +47,10 @@ fn units<'c, 'a>(code: &'c Code<'c, 'a>) -> Vec<Unit<'c, 'a>> {
             .section
             .and_then(|section| code.program.function_at(section, kernel.entry.address))
             .map(|index| &functions[index]);
-        units.push(Unit {
+        units.push(ComparedUnit {
             function,
             kernel: Some(kernel),
-            ..unit(kernel.entry.name, Kind::Kernel, function.map_or(&[], |it| it.code))
+            ..unit(kernel.entry.name, UnitKind::Kernel, function.map_or(&[], |it| it.code))
         });
     }
     for function in functions.iter().filter(|function| function.entry.is_none()) {
@@ -58,20 +59,20 @@ fn units<'c, 'a>(code: &'c Code<'c, 'a>) -> Vec<Unit<'c, 'a>> {
         } else {
             function.name.into()
         };
-        units.push(Unit { function: Some(function), ..unit(&name, Kind::Function, function.code) });
+        units.push(ComparedUnit { function: Some(function), ..unit(&name, UnitKind::Function, function.code) });
     }
     // The compiler's marker of a translation unit has a new name in every build.
     let is_variable = |name: &[u8]| !name.ends_with(Descriptor::SUFFIX) && !name.starts_with(b"__hip_cuid_");
     for (_, symbol) in code.symbols.iter().filter(|(_, it)| it.kind == STT_OBJECT && is_variable(it.name)) {
-        units.push(unit(symbol.name, Kind::Data, code.summary.elf.bytes_of(symbol).unwrap_or_default()));
+        units.push(unit(symbol.name, UnitKind::Data, code.summary.elf.bytes_of(symbol).unwrap_or_default()));
     }
     units
 }
 
-impl Unit<'_, '_> {
+impl ComparedUnit<'_, '_> {
     fn figures(&self) -> [Option<u64>; Column::ALL.len()] {
         Column::ALL.map(|column| match (column, self.kernel) {
-            (Column::Size, _) => (self.kind != Kind::Header).then_some(self.bytes.len() as u64),
+            (Column::Size, _) => (self.kind != UnitKind::Header).then_some(self.bytes.len() as u64),
             (_, Some(kernel)) => column.of(kernel, self.code.summary.processor()),
             _ => None,
         })
@@ -82,7 +83,7 @@ impl Unit<'_, '_> {
         let mut properties = Vec::new();
         let mut add =
             |name: &str, value: Option<String>| properties.extend(value.map(|value| (name.to_owned(), value)));
-        if self.kind == Kind::Header {
+        if self.kind == UnitKind::Header {
             add("target", summary.identity.target.map(|target| target.to_string()));
             add("os", Some(summary.identity.header.abi().os.name().into()));
             add("code_object_version", summary.identity.code_object_version().map(|version| version.to_string()));
@@ -91,7 +92,7 @@ impl Unit<'_, '_> {
         descriptor_values(kernel, summary.processor())
             .into_iter()
             .for_each(|(name, value)| add(name, Some(value.to_string())));
-        if let Header::Descriptor(descriptor) = &kernel.entry.header {
+        if let KernelHeader::Descriptor(descriptor) = &kernel.entry.header {
             add("reserved_bits", descriptor.reserved_bits(summary.processor()));
         }
         let figures = kernel.figures();
@@ -133,10 +134,10 @@ impl Unit<'_, '_> {
         Ok(Body::of(self.code, function, options.ignores_registers))
     }
 
-    fn alone(&self, status: Status) -> Change {
+    fn alone(&self, status: Status) -> UnitChange {
         let mut figures = [[None; Column::ALL.len()]; 2];
         figures[usize::from(status == Status::Added)] = self.figures();
-        Change {
+        UnitChange {
             name: self.name.clone(),
             kind: self.kind,
             status,
@@ -160,16 +161,16 @@ fn differing_properties([old, new]: Both<Vec<(String, String)>>) -> Vec<(String,
         .collect()
 }
 
-fn change(units: Both<&Unit<'_, '_>>, options: &Options<'_>) -> Result<Option<Change>> {
+fn change(units: Both<&ComparedUnit<'_, '_>>, options: &Options<'_>) -> Result<Option<UnitChange>> {
     let [old, new] = units;
-    let mut change = Change {
-        figures: units.map(Unit::figures),
-        properties: differing_properties(units.map(Unit::properties)),
+    let mut change = UnitChange {
+        figures: units.map(ComparedUnit::figures),
+        properties: differing_properties(units.map(ComparedUnit::properties)),
         ..new.alone(Status::Changed)
     };
     let read_alike = old.code.summary.processor() == new.code.summary.processor();
     let mut differs = old.bytes != new.bytes;
-    if old.kind != Kind::Data && (differs || !read_alike || !units.iter().all(|unit| unit.is_self_contained())) {
+    if old.kind != UnitKind::Data && (differs || !read_alike || !units.iter().all(|unit| unit.is_self_contained())) {
         let bodies = [old.body(options)?, new.body(options)?];
         let hunks = lines::hunks(&bodies, options.context.unwrap_or(0));
         differs = !hunks.is_empty();
@@ -180,7 +181,7 @@ fn change(units: Both<&Unit<'_, '_>>, options: &Options<'_>) -> Result<Option<Ch
 }
 
 /// Whether the same bytes belong to so many units that comparing each would take too long.
-fn units_overlap(units: &[Unit<'_, '_>]) -> bool {
+fn units_overlap(units: &[ComparedUnit<'_, '_>]) -> bool {
     // Aliases in a small file are harmless.
     const LEAST: usize = 1 << 20;
     let ranges = units.iter().filter(|unit| !unit.bytes.is_empty()).map(|unit| unit.bytes.as_ptr_range());
@@ -194,27 +195,30 @@ pub(super) fn changes(
     summaries: Both<Option<&Summary<'_>>>,
     keeps: &dyn Fn(&[u8]) -> bool,
     options: &Options<'_>,
-) -> Result<Vec<Change>> {
+) -> Result<Vec<UnitChange>> {
     let code_of = |side: usize| {
-        summaries[side].map(|summary| Code::of(summary, Isa::new(summary.processor()).with_halves(true))).transpose()
+        summaries[side]
+            .map(|summary| NamedCode::of(summary, Isa::new(summary.processor()).with_halves(true)))
+            .transpose()
     };
     let (old, new) = parallel::both(options.threads, || code_of(0), || code_of(1));
     let codes = [old?, new?];
-    let is_kept =
-        |unit: &Unit<'_, '_>| keeps(&unit.name) && (unit.kind != Kind::Header || summaries.iter().all(Option::is_some));
+    let is_kept = |unit: &ComparedUnit<'_, '_>| {
+        keeps(&unit.name) && (unit.kind != UnitKind::Header || summaries.iter().all(Option::is_some))
+    };
     let [old, new] = codes.each_ref().map(|code| code.iter().flat_map(units).filter(is_kept).collect::<Vec<_>>());
     if units_overlap(&old) || units_overlap(&new) {
         return Err(Error::new(format!("the symbols cover the same bytes more than {OVERLAP} times over")));
     }
     // Local symbols may share a name, and then they pair up in order.
-    let mut waiting: HashMap<(Kind, &[u8]), Vec<&Unit<'_, '_>>> = HashMap::new();
+    let mut waiting: HashMap<(UnitKind, &[u8]), Vec<&ComparedUnit<'_, '_>>> = HashMap::new();
     old.iter().rev().for_each(|unit| waiting.entry((unit.kind, &unit.name)).or_default().push(unit));
     let (mut changes, mut lines) = (Vec::new(), 0);
     let jobs = new.iter().map(|unit| {
         let before = waiting.get_mut(&(unit.kind, &unit.name)).and_then(Vec::pop);
         ((before, unit), HEAP_PER_BYTE * (unit.bytes.len() + before.map_or(0, |before| before.bytes.len())))
     });
-    let work = |(before, unit): (Option<&Unit<'_, '_>>, &Unit<'_, '_>)| match before {
+    let work = |(before, unit): (Option<&ComparedUnit<'_, '_>>, &ComparedUnit<'_, '_>)| match before {
         Some(before) => change([before, unit], options),
         None => Ok(Some(unit.alone(Status::Added))),
     };

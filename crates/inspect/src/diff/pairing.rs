@@ -5,12 +5,12 @@ use std::convert::Infallible;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use gfxasm_codeobj::{Error, Result};
-use gfxasm_container::{Container, Effort, Entry, Kind as Content, Loader, Object, function_names};
+use gfxasm_container::{Container, Content, Effort, Entry, EntryLoader, LoadedEntry, function_names};
 use gfxasm_parallel as parallel;
 
-use super::{Both, Change, Kind, Options, Status, objects};
+use super::{Both, Options, Status, UnitChange, UnitKind, objects};
 
-/// A name that more objects than this define says little about which of them is meant.
+/// A function's name votes for at most so many of the new objects that define it, which keeps pairing linear.
 const MOST_VOTES: usize = 8;
 /// About how much heap a comparison takes for each byte of its objects.
 pub(super) const HEAP_PER_BYTE: usize = 8;
@@ -26,22 +26,22 @@ pub struct Build<'a> {
 
 /// The changes between two objects, or what one has that the other build lacks.
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct ChangeGroup {
     /// The entries' numbers.
     pub objects: Both<Option<usize>>,
     /// Safe to print.
     pub names: Both<String>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<UnitChange>,
 }
 
 type Pair<'a> = Both<Option<&'a Entry>>;
-type Loaded<'a> = Both<Option<Object<'a>>>;
-type Names = HashSet<Vec<u8>>;
+type Loaded<'a> = Both<Option<LoadedEntry<'a>>>;
+type UnitNames = HashSet<Vec<u8>>;
 
 impl Build<'_> {
     /// The hashes of the names of each entry's functions.
     fn functions(&self, threads: usize) -> Vec<Vec<u64>> {
-        let hashes = |object: Object<'_>| {
+        let hashes = |object: LoadedEntry<'_>| {
             let names = function_names(&object.bytes).into_iter().flatten();
             names.map(|name| BuildHasherDefault::<DefaultHasher>::new().hash_one(name)).collect::<Vec<u64>>()
         };
@@ -80,7 +80,7 @@ impl<'a> Comparison<'_, 'a> {
         let mut holders: HashMap<String, HashMap<u64, Vec<usize>>> = HashMap::new();
         for (index, (entry, names)) in new.entries.iter().zip(new.functions(self.options.threads)).enumerate() {
             let by_name = holders.entry(self.target_of(entry)).or_default();
-            // Objects without functions have that in common.
+            // Objects without functions are filed under one made-up name, so that they pair with each other.
             let nameless = names.is_empty().then_some(0);
             names.into_iter().chain(nameless).for_each(|name| by_name.entry(name).or_default().push(index));
         }
@@ -102,12 +102,12 @@ impl<'a> Comparison<'_, 'a> {
         pairs
     }
 
-    fn group(&self, pair: Pair<'_>, changes: Vec<Change>) -> Group {
+    fn group(&self, pair: Pair<'_>, changes: Vec<UnitChange>) -> ChangeGroup {
         let name = |side: usize| {
             let build = &self.builds[side];
             pair[side].map_or(build.name.into(), |entry| build.container.name_of(entry, build.name))
         };
-        Group { objects: pair.map(|entry| entry.map(|entry| entry.number)), names: [0, 1].map(name), changes }
+        ChangeGroup { objects: pair.map(|entry| entry.map(|entry| entry.number)), names: [0, 1].map(name), changes }
     }
 
     fn changes(
@@ -116,7 +116,7 @@ impl<'a> Comparison<'_, 'a> {
         loaded: Loaded<'a>,
         keeps: &dyn Fn(&[u8]) -> bool,
         threads: usize,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Vec<UnitChange>> {
         let read = |side: usize| {
             let summary = loaded[side].as_ref().map(|object| match &object.kind {
                 Content::Unreadable(error) => Err(error.clone()),
@@ -137,14 +137,14 @@ impl<'a> Comparison<'_, 'a> {
     /// Compares pairs on all threads, each for some names or for all that the options choose.
     fn run<E>(
         &self,
-        jobs: Vec<(Pair<'a>, Option<Names>)>,
-        mut take: impl FnMut(Pair<'a>, Result<Vec<Change>>) -> std::result::Result<(), E>,
+        jobs: Vec<(Pair<'a>, Option<UnitNames>)>,
+        mut take: impl FnMut(Pair<'a>, Result<Vec<UnitChange>>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let threads = self.options.threads.min(jobs.len()).max(1);
         let threads_in_pair = self.options.threads / threads;
         let weight =
             |pair: Pair<'_>| pair.iter().flatten().map(|entry| entry.size as usize * HEAP_PER_BYTE).sum::<usize>();
-        let work = |(pair, loaded, names): (Pair<'a>, Loaded<'a>, Option<Names>)| {
+        let work = |(pair, loaded, names): (Pair<'a>, Loaded<'a>, Option<UnitNames>)| {
             let is_chosen = |name: &[u8]| self.options.kernels.is_none_or(|pattern| pattern.matches(name));
             (
                 pair,
@@ -157,7 +157,7 @@ impl<'a> Comparison<'_, 'a> {
             )
         };
         // Loading each entry apart would expand a compressed bundle from its start each time.
-        let mut sides = self.builds.each_ref().map(|build| (build, Loader::new(build.file)));
+        let mut sides = self.builds.each_ref().map(|build| (build, EntryLoader::new(build.file)));
         let weighed = jobs.into_iter().map(|(pair, names)| {
             let loaded = [0, 1].map(|side| {
                 let (build, loader) = &mut sides[side];
@@ -173,15 +173,16 @@ impl<'a> Comparison<'_, 'a> {
 pub fn compare<E>(
     builds: &Both<Build<'_>>,
     options: &Options<'_>,
-    mut take: impl FnMut(Result<Group>) -> std::result::Result<(), E>,
+    mut take: impl FnMut(Result<ChangeGroup>) -> std::result::Result<(), E>,
 ) -> std::result::Result<(), E> {
     let comparison = Comparison { builds, options, goes_by_target: !builds.iter().all(Build::has_one_target) };
-    let mut report = |pair, changes: Result<Vec<Change>>| match changes {
+    let mut report = |pair, changes: Result<Vec<UnitChange>>| match changes {
         Ok(changes) if changes.is_empty() => Ok(()),
         changes => take(changes.map(|changes| comparison.group(pair, changes))),
     };
     let pairs = comparison.pairs();
-    // What is gone from one object or new in it may only have moved, so it waits until all have been seen.
+    // A unit that is gone from one object may be new in another. Such strays are held back until all pairs are done,
+    // and those that turn out to have moved are then compared with themselves.
     let (may_move, mut strays) = (pairs.len() > 1, Vec::new());
     comparison.run(pairs.into_iter().map(|pair| (pair, None)).collect(), |pair, mut changes| {
         if let Ok(changes) = &mut changes {
@@ -194,8 +195,8 @@ pub fn compare<E>(
         report(pair, changes)
     })?;
 
-    let mut gone: HashMap<(String, Kind, Vec<u8>), Vec<usize>> = HashMap::new();
-    let key = |(pair, change): &(Pair<'_>, Change), side: usize| {
+    let mut gone: HashMap<(String, UnitKind, Vec<u8>), Vec<usize>> = HashMap::new();
+    let key = |(pair, change): &(Pair<'_>, UnitChange), side: usize| {
         pair[side]
             .filter(|_| change.status == [Status::Removed, Status::Added][side])
             .map(|entry| (comparison.target_of(entry), change.kind, change.name.clone()))
@@ -207,7 +208,7 @@ pub fn compare<E>(
             .into_iter()
             .for_each(|key| gone.entry(key).or_default().push(index));
     }
-    let mut moves: BTreeMap<Both<Option<usize>>, (Pair<'_>, Names)> = BTreeMap::new();
+    let mut moves: BTreeMap<Both<Option<usize>>, (Pair<'_>, UnitNames)> = BTreeMap::new();
     for index in 0..strays.len() {
         let before = strays[index].as_ref().and_then(|stray| gone.get_mut(&key(stray, 1)?)?.pop());
         if let Some(((from, _), (to, change))) =
@@ -223,7 +224,7 @@ pub fn compare<E>(
     }
     comparison.run(moves.into_values().map(|(pair, names)| (pair, Some(names))).collect(), &mut report)?;
 
-    let strays: Vec<(Pair<'_>, Change)> = strays.into_iter().flatten().collect();
+    let strays: Vec<(Pair<'_>, UnitChange)> = strays.into_iter().flatten().collect();
     let numbers = |pair: Pair<'_>| pair.map(|entry| entry.map(|entry| entry.number));
     strays
         .chunk_by(|one, next| numbers(one.0) == numbers(next.0))

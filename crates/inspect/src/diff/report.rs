@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use gfxasm_demangle::demangle;
+use gfxasm_render::json::{List, Members};
+use gfxasm_render::{Cell, Ink, Page, json, object, write_table};
+use serde::Serialize;
 
-use super::{Both, Change, Group, Hunk, Kind, Status};
-use crate::json::Json;
+use super::{Both, ChangeGroup, Hunk, Status, UnitChange, UnitKind};
+use crate::Column;
 use crate::summary::shown_name;
-use crate::table::{Cell, Ink, Page, write_table};
-use crate::{Column, json};
 
 fn ink_of(status: Status) -> Ink {
     match status {
@@ -19,8 +20,8 @@ fn ink_of(status: Status) -> Ink {
     }
 }
 
-impl Group {
-    /// The table of the changes. [`Change::write`] has the details of each.
+impl ChangeGroup {
+    /// The table of the changes. [`UnitChange::write`] has the details of each.
     pub fn write(&self, page: &mut Page) {
         page.line(Ink::Strong, format_args!("{} -> {}\n", self.names[0], self.names[1]));
         let is_used = |&column: &Column| {
@@ -31,7 +32,7 @@ impl Group {
         let numeric: Vec<String> = columns.iter().map(|column| format!(">{}", column.name())).collect();
         let headings: Vec<&str> =
             ["change"].into_iter().chain(numeric.iter().map(String::as_str)).chain(["instructions", "name"]).collect();
-        let row = |change: &Change| {
+        let row = |change: &UnitChange| {
             let status = Cell(ink_of(change.status), change.status.name().into());
             let figures = columns.iter().map(|&column| change.cell(column));
             [status].into_iter().chain(figures).chain([change.mix_by_class().into(), change.title().into()]).collect()
@@ -39,20 +40,28 @@ impl Group {
         write_table(page, "", &headings, &self.changes.iter().map(row).collect::<Vec<_>>());
     }
 
-    pub fn to_json(&self) -> impl Iterator<Item = Json> {
-        self.changes.iter().map(|change| json! {"objects": both(self.objects)}.and(change.to_json()))
+    /// An object for each change.
+    pub fn to_json(&self) -> impl Iterator<Item = String> {
+        self.changes.iter().map(|change| change.to_json(self.objects))
     }
 }
 
-fn both<T: Into<Json>>([old, new]: Both<T>) -> Json {
-    json! {"old": old, "new": new}
+fn both<T: Serialize>([old, new]: Both<T>) -> impl Serialize {
+    object! {old: old, new: new}
 }
 
-impl Change {
+impl Hunk {
+    fn to_json(&self) -> impl Serialize {
+        let lines = self.lines.iter().map(|(status, text)| object! {status: status.name(), text: text.trim_start()});
+        object! {offset: both(self.offsets), lines: List(lines)}
+    }
+}
+
+impl UnitChange {
     fn title(&self) -> String {
         match self.kind {
-            Kind::Header => "(header)".into(),
-            Kind::Kernel => shown_name(&self.name),
+            UnitKind::Header => "(header)".into(),
+            UnitKind::Kernel => shown_name(&self.name),
             kind => format!("{} ({})", shown_name(&self.name), kind.name()),
         }
     }
@@ -103,20 +112,18 @@ impl Change {
         }
     }
 
-    fn to_json(&self) -> Json {
+    fn to_json(&self, objects: Both<Option<usize>>) -> String {
         let figure = |column: Column| (column.name(), both(self.figures.map(|figures| figures[column as usize])));
-        let line = |(status, text): &(Status, String)| json! {"status": status.name(), "text": text.trim_start()};
-        let hunk =
-            |hunk: &Hunk| json! {"offset": both(hunk.offsets), "lines": hunk.lines.iter().map(line).collect::<Json>()};
-        json! {
-            "name": self.name.as_slice(),
-            "demangled": demangle(&self.name).into_owned(),
-            "kind": self.kind.name(),
-            "status": self.status.name(),
-            "figures": Json::Object(Column::ALL.map(figure).into()),
-            "properties": self.properties.iter().map(|(name, values)| json! {"name": name.as_str()}.and(both(values.clone()))).collect::<Json>(),
-            "mix": Json::Object(self.mix.iter().map(|&(mnemonic, count)| (mnemonic, count.into())).collect()),
-            "hunks": self.hunks.iter().map(hunk).collect::<Json>(),
-        }
+        json::to_string(&object! {
+            objects: both(objects),
+            name: String::from_utf8_lossy(&self.name),
+            demangled: demangle(&self.name),
+            kind: self.kind.name(),
+            status: self.status.name(),
+            figures: Members(Column::ALL.map(figure).into()),
+            properties: List(self.properties.iter().map(|(name, [old, new])| object! {name: name, old: old, new: new})),
+            mix: Members(self.mix.clone()),
+            hunks: List(self.hunks.iter().map(Hunk::to_json)),
+        })
     }
 }

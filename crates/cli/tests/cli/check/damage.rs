@@ -4,9 +4,9 @@
 use fastrand::Rng;
 use gfxasm_container::Container;
 use gfxasm_inspect::diff::{self, Build};
-use gfxasm_inspect::table::Page;
 use gfxasm_inspect::{Detail, Summary, listing};
 use gfxasm_isa::{Form, Isa, Mnemonic, Trait};
+use gfxasm_render::Page;
 use gfxasm_report::{SourceFiles, Subject};
 use gfxasm_target::Processor;
 
@@ -77,7 +77,7 @@ fn changes(files: [&[u8]; 2], most_lines: usize) -> Option<usize> {
 fn is_taken(bytes: &[u8], other: &[u8]) -> bool {
     let described = Summary::read(bytes, None).and_then(|summary| {
         summary.write(&mut Page::new(true), "", Detail::Everything);
-        summary.kernels_to_json().for_each(drop);
+        gfxasm_render::json::to_string(&summary.kernels_to_json());
         listing(&summary, None)
     });
     let checked = gfxasm_analysis::check(bytes, &gfxasm_analysis::Options { advice: true, ..Default::default() });

@@ -1,43 +1,8 @@
-//! Columns of text, with colour for a terminal.
+//! Columns of text.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Ink {
-    #[default]
-    Plain,
-    Strong,
-    Faint,
-    Red,
-    Green,
-    Yellow,
-    Cyan,
-}
-
-/// Text that may be coloured.
-#[derive(Clone, Debug, Default)]
-pub struct Page {
-    pub text: String,
-    is_coloured: bool,
-}
-
-impl Page {
-    pub fn new(is_coloured: bool) -> Page {
-        Page { text: String::new(), is_coloured }
-    }
-
-    pub fn write(&mut self, ink: Ink, text: impl Display) {
-        let _ = match ["", "1", "2", "31", "32", "33", "36"][ink as usize] {
-            code if self.is_coloured && ink != Ink::Plain => write!(self.text, "\x1b[{code}m{text}\x1b[0m"),
-            _ => write!(self.text, "{text}"),
-        };
-    }
-
-    pub fn line(&mut self, ink: Ink, text: impl Display) {
-        self.write(ink, text);
-        self.text.push('\n');
-    }
-}
+use crate::{Ink, Page};
 
 #[derive(Clone, Debug, Default)]
 pub struct Cell(pub Ink, pub String);
@@ -48,7 +13,7 @@ impl<T: Display> From<T> for Cell {
     }
 }
 
-/// A longer cell pushes the rest of its own row aside, and not every row.
+/// No column is wider. A longer cell shifts the rest of its own row, and leaves the other rows alone.
 const WIDEST: usize = 48;
 
 /// A heading that starts with `>` is that of a column aligned to the right.
@@ -70,9 +35,4 @@ pub fn write_table(page: &mut Page, indent: &str, headings: &[&str], rows: &[Vec
         page.text.truncate(page.text.trim_end_matches(' ').len());
         page.text.push('\n');
     }
-}
-
-/// `1 kernel`, `2 kernels`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
