@@ -2,6 +2,8 @@
 
 mod bench;
 mod call;
+#[cfg(all(test, feature = "cbindgen"))]
+mod header;
 mod llvm;
 mod measure;
 mod oracle;

@@ -6,20 +6,22 @@ use gfxasm::{Decoder, Target, Wave};
 
 use crate::result::Failure;
 
+// The suffixes make the flags unsigned in the header too.
+
 /// Flag: wave32, where the source or the code does not say.
-pub const GFXASM_WAVE32: u32 = 1;
-/// Flag: wave64, likewise.
-pub const GFXASM_WAVE64: u32 = 2;
+pub const GFXASM_WAVE32: u32 = 1u32;
+/// Flag: wave64, where the source or the code does not say.
+pub const GFXASM_WAVE64: u32 = 2u32;
 /// Flag for `gfxasm_assemble`: make a relocatable object, not a loadable one.
-pub const GFXASM_RELOCATABLE: u32 = 4;
+pub const GFXASM_RELOCATABLE: u32 = 4u32;
 /// Flag for `gfxasm_assemble`: make bare instruction bytes.
-pub const GFXASM_RAW: u32 = 8;
+pub const GFXASM_RAW: u32 = 8u32;
 /// Flag for `gfxasm_assemble`: put the listing in the section `.AMDGPU.disasm`.
-pub const GFXASM_EMBED_LISTING: u32 = 16;
+pub const GFXASM_EMBED_LISTING: u32 = 16u32;
 /// Flag for `gfxasm_assemble`: write line tables for the source.
-pub const GFXASM_DEBUG_INFO: u32 = 32;
+pub const GFXASM_DEBUG_INFO: u32 = 32u32;
 /// Flag for `gfxasm_assemble`: let `.include` and `.incbin` read files.
-pub const GFXASM_FILE_ACCESS: u32 = 64;
+pub const GFXASM_FILE_ACCESS: u32 = 64u32;
 
 /// `data` must be null or point to `size` bytes that stay as they are for `'a`.
 pub(crate) unsafe fn bytes<'a>(data: *const c_void, size: usize) -> Result<&'a [u8], Failure> {

@@ -16,6 +16,4 @@ mod calls;
 mod result;
 
 #[cfg(test)]
-mod header;
-#[cfg(test)]
 mod tests;
