@@ -7,7 +7,7 @@ use std::ops::Range;
 use gfxasm_asm::{Assembly, Product};
 use gfxasm_codeobj::{Elf, FileHeader, Object, SectionHeader};
 use gfxasm_disasm::{Options, disassemble};
-use gfxasm_link::{BuildId, Input, link};
+use gfxasm_link::{BuildId, LinkInput, link};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 fn assemble(source: &[u8], elf: &Elf) -> Assembly {
@@ -60,7 +60,7 @@ fn list(file: &[u8]) {
 
 fn link_alone_and_twice(elf: &Elf) {
     let Ok(object) = &Object::read(elf) else { return };
-    let input = Input { name: "in.o", object };
+    let input = LinkInput { name: "in.o", object };
     let thorough = gfxasm_link::Options {
         multiple_definitions: true,
         collect_garbage: true,

@@ -10,7 +10,7 @@ mod laws;
 
 use gfxasm_codeobj::{Elf, notes_in};
 use gfxasm_descriptor::kernel_code::KernelCode;
-use gfxasm_descriptor::{Descriptor, Note};
+use gfxasm_descriptor::{Descriptor, DescriptorNote};
 use gfxasm_metadata::{Manner, NoteOptions, kernels, write_note};
 use gfxasm_target::{Feature, Os, Processor, Settings, TargetId, Triple};
 
@@ -41,7 +41,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         8 if let Ok(descriptor) = descriptor_laws::assemble(&String::from_utf8_lossy(data), &settings) => {
             descriptor_laws::descriptor_comes_round(descriptor, &settings);
         }
-        9 if let Ok(note) = Note::of_kernel_code(data) => note.apply(&mut KernelCode::new(&settings).0),
+        9 if let Ok(note) = DescriptorNote::of_kernel_code(data) => note.apply(&mut KernelCode::new(&settings).0),
         10 => notes_in(data).for_each(|note| _ = write_note(&mut Vec::new(), &note, &settings, laws::ALL)),
         11 if let Ok(elf) = Elf::parse(data) => {
             for kernel in kernels(&elf, &elf.symbols().unwrap_or_default(), settings.processor()).0 {

@@ -5,7 +5,7 @@ use gfxasm_descriptor::Field;
 use gfxasm_flow::{Decoded, Exit, Program, TooLarge};
 use gfxasm_inspect::Summary;
 use gfxasm_isa::Isa;
-use gfxasm_metadata::{Header, Kernel};
+use gfxasm_metadata::{Kernel, KernelHeader};
 use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, TargetId, Wave};
 
@@ -137,7 +137,7 @@ impl<'a> Checker<'a> {
             true => elf.section(piece.section).is_some_and(|section| address < section.data.len() as u64),
             false => elf.section_at(address).is_some_and(|section| section.is_code()),
         };
-        let is_shader = kernel.is_some_and(|kernel| matches!(kernel.entry.header, Header::Registers(_)));
+        let is_shader = kernel.is_some_and(|kernel| matches!(kernel.entry.header, KernelHeader::Registers(_)));
         let surroundings = Surroundings { must_end: !piece.name.is_empty() && !is_shader, is_code: &is_code };
         let mut conditions = Conditions { wants_advice: self.options.advice, ..Conditions::usual(function) };
         let is_split = |kernel| agreement::field_of(kernel, self.target.processor, Field::TgSplit) == 1;

@@ -141,18 +141,18 @@ impl<'a> Image<'a> {
 }
 
 /// The contents of a symbol table, and of its `SHT_SYMTAB_SHNDX` section.
-pub struct SymbolTable {
+pub struct SymbolRecords {
     pub records: Vec<u8>,
     /// Empty unless a section number is too large for its record.
     pub large_numbers: Vec<u8>,
 }
 
-impl SymbolTable {
+impl SymbolRecords {
     /// A table that holds the null symbol and has room for `count` more.
-    pub fn with_capacity(count: usize) -> SymbolTable {
+    pub fn with_capacity(count: usize) -> SymbolRecords {
         let mut records = Vec::with_capacity((count + 1) * SymbolRecord::SIZE);
         SymbolRecord::default().write(&mut records);
-        SymbolTable { records, large_numbers: Vec::new() }
+        SymbolRecords { records, large_numbers: Vec::new() }
     }
 
     /// Adds `symbol` as if it had this value and place, where `Place::Section` holds ELF's number.

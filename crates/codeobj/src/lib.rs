@@ -20,6 +20,6 @@ mod view;
 pub use error::{Error, Printable, Result};
 pub use object::{Bytes, Group, Identity, Object, Place, Relocation, Section, Symbol};
 pub use records::{FileHeader, SectionHeader, Segment};
-pub use relocatable::{Arrangement, Part};
+pub use relocatable::{Arrangement, FilePart};
 pub use relocation::RelocationKind;
-pub use view::{Elf, ElfRelocation, ElfSection, ElfSymbol, Note, notes_in, push_note};
+pub use view::{Elf, ElfNote, ElfRelocation, ElfSection, ElfSymbol, notes_in, push_note};

@@ -3,14 +3,14 @@
 use gimli::leb128::write::Leb128;
 
 use crate::consts::*;
-use crate::image::{Image, ImageSection, SymbolTable};
+use crate::image::{Image, ImageSection, SymbolRecords};
 use crate::records::{FileHeader, RelRecord, RelaRecord, SymbolRecord};
 use crate::strings::{Packing, StringTable};
 use crate::{Object, Place, Relocation, Result, Section, Symbol};
 
 /// A section of the file, by the index of what it stands for in the object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum FilePart {
     Section(u32),
     Relocations(u32),
     Group(u32),
@@ -24,9 +24,9 @@ pub enum Part {
 #[derive(Clone, Debug)]
 pub struct Arrangement {
     /// The order of the section table.
-    pub table: Vec<Part>,
+    pub table: Vec<FilePart>,
     /// The same parts in the order of their bytes.
-    pub contents: Vec<Part>,
+    pub contents: Vec<FilePart>,
     /// The packings of `.strtab` and `.shstrtab`. None if there is one table for all names.
     pub packings: Option<(Packing, Packing)>,
     /// False where a tool has renumbered the symbols, and so has unlinked the list of significant addresses.
@@ -41,7 +41,9 @@ impl Arrangement {
     /// LLD gives each group a section symbol. The object holds their places with nameless absolute symbols.
     fn group_symbols(&self) -> impl Iterator<Item = Symbol<'static>> {
         self.table.iter().filter(|_| self.is_as_lld()).filter_map(|&part| match part {
-            Part::Group(group) => Some(Symbol { place: Place::Group(group), kind: STT_SECTION, ..Symbol::default() }),
+            FilePart::Group(group) => {
+                Some(Symbol { place: Place::Group(group), kind: STT_SECTION, ..Symbol::default() })
+            }
             _ => None,
         })
     }
@@ -60,15 +62,15 @@ struct Numbers {
 }
 
 impl Numbers {
-    fn of(&mut self, part: Part) -> &mut u32 {
+    fn of(&mut self, part: FilePart) -> &mut u32 {
         match part {
-            Part::Section(index) => &mut self.sections[index as usize],
-            Part::Relocations(index) => &mut self.relocations[index as usize],
-            Part::Group(index) => &mut self.groups[index as usize],
-            Part::AddressSignificant => &mut self.addrsig,
-            Part::Symbols => &mut self.symbols,
-            Part::Names => &mut self.names,
-            Part::SectionNames => &mut self.section_names,
+            FilePart::Section(index) => &mut self.sections[index as usize],
+            FilePart::Relocations(index) => &mut self.relocations[index as usize],
+            FilePart::Group(index) => &mut self.groups[index as usize],
+            FilePart::AddressSignificant => &mut self.addrsig,
+            FilePart::Symbols => &mut self.symbols,
+            FilePart::Names => &mut self.names,
+            FilePart::SectionNames => &mut self.section_names,
         }
     }
 
@@ -112,48 +114,50 @@ impl Object<'_> {
     /// That of llvm-mc, or with `packings` that of `ld.lld -r`.
     pub fn arrangement(&self, packings: Option<(Packing, Packing)>) -> Arrangement {
         let mut table = Vec::with_capacity(2 * self.sections.len() + 4);
-        table.extend(packings.is_none().then_some(Part::Names));
+        table.extend(packings.is_none().then_some(FilePart::Names));
         // A group comes before its first member, and relocations after what they apply to.
         let mut is_listed = vec![false; self.groups.len()];
         for (index, section) in (0..).zip(&self.sections) {
             let group = section.group.filter(|&group| !std::mem::replace(&mut is_listed[group as usize], true));
-            table.extend(group.map(Part::Group));
-            table.push(Part::Section(index));
-            table.extend((!section.relocations.is_empty()).then_some(Part::Relocations(index)));
+            table.extend(group.map(FilePart::Group));
+            table.push(FilePart::Section(index));
+            table.extend((!section.relocations.is_empty()).then_some(FilePart::Relocations(index)));
         }
-        table.extend(self.address_significant.is_some().then_some(Part::AddressSignificant));
-        table.push(Part::Symbols);
-        table.extend(packings.iter().flat_map(|_| [Part::SectionNames, Part::Names]));
+        table.extend(self.address_significant.is_some().then_some(FilePart::AddressSignificant));
+        table.push(FilePart::Symbols);
+        table.extend(packings.iter().flat_map(|_| [FilePart::SectionNames, FilePart::Names]));
 
         let mut contents = table.clone();
         contents.sort_by_key(|&part| match (part, packings) {
-            (Part::Section(index), Some(_)) => u8::from(self.sections[index as usize].flags & SHF_ALLOC == 0),
-            (_, Some(_)) | (Part::Group(_), None) => 1,
-            (Part::Section(_), None) => 0,
-            (Part::Symbols, None) => 2,
-            (Part::Relocations(_), None) => 3,
-            (Part::AddressSignificant, None) => 4,
-            (Part::Names | Part::SectionNames, None) => 5,
+            (FilePart::Section(index), Some(_)) => u8::from(self.sections[index as usize].flags & SHF_ALLOC == 0),
+            (_, Some(_)) | (FilePart::Group(_), None) => 1,
+            (FilePart::Section(_), None) => 0,
+            (FilePart::Symbols, None) => 2,
+            (FilePart::Relocations(_), None) => 3,
+            (FilePart::AddressSignificant, None) => 4,
+            (FilePart::Names | FilePart::SectionNames, None) => 5,
         });
         Arrangement { table, contents, packings, links_addrsig: true }
     }
 
     /// A part's header, with its contents if it is one of the object's sections.
-    fn start(&self, part: Part, arrangement: &Arrangement) -> ImageSection<'_> {
+    fn start(&self, part: FilePart, arrangement: &Arrangement) -> ImageSection<'_> {
         match part {
-            Part::Section(index) => {
+            FilePart::Section(index) => {
                 let section @ Section { kind, flags, alignment, entry_size, .. } = &self.sections[index as usize];
                 let mut entry = ImageSection::new(&*section.name, *kind, *flags, *alignment, *entry_size);
                 entry.set_data(if *kind == SHT_NOBITS { &[][..] } else { &*section.data });
                 entry.header.size = section.size();
                 entry
             }
-            Part::Relocations(index) => relocation_section(&self.sections[index as usize], arrangement.is_as_lld()),
-            Part::Group(_) => ImageSection::new(&b".group"[..], SHT_GROUP, 0, 4, 4),
-            Part::AddressSignificant => ImageSection::new(&b".llvm_addrsig"[..], SHT_LLVM_ADDRSIG, SHF_EXCLUDE, 1, 0),
-            Part::Symbols => ImageSection::new(&b".symtab"[..], SHT_SYMTAB, 0, 8, SymbolRecord::SIZE as u64),
-            Part::Names => ImageSection::new(&b".strtab"[..], SHT_STRTAB, 0, 1, 0),
-            Part::SectionNames => ImageSection::new(&b".shstrtab"[..], SHT_STRTAB, 0, 1, 0),
+            FilePart::Relocations(index) => relocation_section(&self.sections[index as usize], arrangement.is_as_lld()),
+            FilePart::Group(_) => ImageSection::new(&b".group"[..], SHT_GROUP, 0, 4, 4),
+            FilePart::AddressSignificant => {
+                ImageSection::new(&b".llvm_addrsig"[..], SHT_LLVM_ADDRSIG, SHF_EXCLUDE, 1, 0)
+            }
+            FilePart::Symbols => ImageSection::new(&b".symtab"[..], SHT_SYMTAB, 0, 8, SymbolRecord::SIZE as u64),
+            FilePart::Names => ImageSection::new(&b".strtab"[..], SHT_STRTAB, 0, 1, 0),
+            FilePart::SectionNames => ImageSection::new(&b".shstrtab"[..], SHT_STRTAB, 0, 1, 0),
         }
     }
 
@@ -217,7 +221,7 @@ impl Object<'_> {
         order.extend(globals);
         let name_offsets = self.store_names(&order, arrangement, &numbers, &mut image);
         let mut symbol_numbers = vec![0; self.symbols.len()];
-        let mut table = SymbolTable::with_capacity(self.symbols.len());
+        let mut table = SymbolRecords::with_capacity(self.symbols.len());
         let (blank, mut group_symbols) =
             (Symbol { place: Place::Absolute, ..Symbol::default() }, arrangement.group_symbols());
         for ((number, &index), name_offset) in (1..).zip(&order).zip(name_offsets) {
@@ -234,7 +238,7 @@ impl Object<'_> {
         }
         self.fill_references(&numbers, &symbol_numbers, &mut image.sections);
 
-        let with_large = |&part: &Part| [Some(*numbers.of(part)), large.filter(|_| part == Part::Symbols)];
+        let with_large = |&part: &FilePart| [Some(*numbers.of(part)), large.filter(|_| part == FilePart::Symbols)];
         image.pack(FileHeader::SIZE as u64, arrangement.contents.iter().flat_map(with_large).flatten());
         (image, numbers.sections)
     }

@@ -59,7 +59,7 @@ pub struct ElfRelocation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Note<'a> {
+pub struct ElfNote<'a> {
     /// Without its final zero.
     pub name: &'a [u8],
     pub kind: u32,
@@ -300,7 +300,7 @@ impl<'a> Elf<'a> {
     }
 
     /// Every note in the note sections, or in the note segments of a file without sections.
-    pub fn notes(&self) -> impl Iterator<Item = Note<'a>> {
+    pub fn notes(&self) -> impl Iterator<Item = ElfNote<'a>> {
         // Older compilers marked the listing, which is plain text, as a note.
         let holds_notes = |section: &&ElfSection| section.kind == SHT_NOTE && section.name != b".AMDGPU.disasm";
         let segments = self.segments.iter().filter(|segment| segment.kind == PT_NOTE && self.sections.is_empty());
@@ -315,7 +315,7 @@ impl<'a> Elf<'a> {
 }
 
 /// The notes in a section's contents, up to the first that is damaged.
-pub fn notes_in(mut rest: &[u8]) -> impl Iterator<Item = Note<'_>> {
+pub fn notes_in(mut rest: &[u8]) -> impl Iterator<Item = ElfNote<'_>> {
     std::iter::from_fn(move || {
         let header = NoteHeader::read(rest.first_chunk()?);
         let name = slice(rest, NoteHeader::SIZE as u64, header.name_size.into())?;
@@ -323,7 +323,7 @@ pub fn notes_in(mut rest: &[u8]) -> impl Iterator<Item = Note<'_>> {
         let data = slice(rest, start as u64, header.data_size.into())?;
         let record;
         (record, rest) = rest.split_at((start + data.len()).next_multiple_of(4).min(rest.len()));
-        Some(Note { name: name.strip_suffix(&[0]).unwrap_or(name), kind: header.kind, data, record })
+        Some(ElfNote { name: name.strip_suffix(&[0]).unwrap_or(name), kind: header.kind, data, record })
     })
 }
 

@@ -1,6 +1,6 @@
 //! The directives for a section of notes. Metadata can be large, and its text does not depend on the plan.
 
-use gfxasm_codeobj::{Note, notes_in};
+use gfxasm_codeobj::{ElfNote, notes_in};
 use gfxasm_metadata::{NoteOptions, write_note};
 use gfxasm_target::Settings;
 
@@ -11,13 +11,13 @@ pub struct Notes<'a> {
     /// The section's contents.
     pub bytes: &'a [u8],
     /// Each note, with its directive if one gives it.
-    pub all: Vec<(Note<'a>, Option<Vec<u8>>)>,
+    pub all: Vec<(ElfNote<'a>, Option<Vec<u8>>)>,
 }
 
 impl<'a> Notes<'a> {
     pub fn of(bytes: &'a [u8], settings: Option<&Settings>, keeps: Option<Keeps>) -> Notes<'a> {
         let mut left = bytes.len();
-        let with_directive = |note: Note<'a>| {
+        let with_directive = |note: ElfNote<'a>| {
             left -= note.record.len();
             let (options, mut text) = (NoteOptions { is_last: left == 0, keeps }, Vec::new());
             (note, settings.is_some_and(|settings| write_note(&mut text, &note, settings, options)).then_some(text))

@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 use gfxasm_codeobj::{Elf, ElfSymbol, Place, RelocationKind};
-use gfxasm_metadata::Entry;
+use gfxasm_metadata::KernelEntry;
 use gfxasm_target::Wave;
 
 use crate::Program;
 
-pub(crate) fn most_common_wave(entries: &[Entry]) -> Option<Wave> {
+pub(crate) fn most_common_wave(entries: &[KernelEntry]) -> Option<Wave> {
     let narrow = entries.iter().filter(|entry| entry.wave == Wave::Wave32).count();
     entries.first().map(|first| match (2 * narrow).cmp(&entries.len()) {
         std::cmp::Ordering::Less => Wave::Wave64,

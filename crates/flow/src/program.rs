@@ -8,7 +8,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Elf, ElfSection, ElfSymbol, Place, RelocationKind};
 use gfxasm_descriptor::Field;
 use gfxasm_isa::{Instruction, Isa};
-use gfxasm_metadata::{Entry, Header};
+use gfxasm_metadata::{KernelEntry, KernelHeader};
 use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, Wave};
 
@@ -71,7 +71,7 @@ impl<'a> Code<'a> {
 }
 
 /// The starts in each of `sections`, which are in the order of their numbers.
-fn starts<'a>(sections: &[Code<'a>], symbols: &[ElfSymbol<'a>], entries: &[Entry<'a>]) -> Vec<Vec<Boundary<'a>>> {
+fn starts<'a>(sections: &[Code<'a>], symbols: &[ElfSymbol<'a>], entries: &[KernelEntry<'a>]) -> Vec<Vec<Boundary<'a>>> {
     let mut starts = vec![Vec::new(); sections.len()];
     let mut add = |section: u32, address: u64, start: Boundary<'a>| {
         if let Ok(index) = sections.binary_search_by_key(&section, |code| code.section)
@@ -81,7 +81,7 @@ fn starts<'a>(sections: &[Code<'a>], symbols: &[ElfSymbol<'a>], entries: &[Entry
         }
     };
     for (index, entry) in entries.iter().enumerate() {
-        let size = if matches!(entry.header, Header::KernelCode(_)) { entry.code.len() as u64 } else { 0 };
+        let size = if matches!(entry.header, KernelHeader::KernelCode(_)) { entry.code.len() as u64 } else { 0 };
         let start = Boundary { offset: 0, size, name: entry.name, entry: Some(index), is_data: false };
         entry.section.inspect(|&section| add(section, entry.address, start));
     }
@@ -137,9 +137,10 @@ fn unlinked_places(elf: &Elf, symbols: &[ElfSymbol]) -> Vec<(u32, Unlinked)> {
 }
 
 /// Whether the firmware may enter a kernel past its prologue. From gfx1250 on it always preloads, and skips nothing.
-fn has_preload_prologue(entry: &Entry, processor: Processor) -> bool {
+fn has_preload_prologue(entry: &KernelEntry, processor: Processor) -> bool {
     let applies = Field::PreloadLength.is_on(processor) && !processor.is_at_least(12, 5);
-    applies && matches!(&entry.header, Header::Descriptor(descriptor) if descriptor.get(Field::PreloadLength) != 0)
+    applies
+        && matches!(&entry.header, KernelHeader::Descriptor(descriptor) if descriptor.get(Field::PreloadLength) != 0)
 }
 
 /// The functions of `sections`, unread. Each comes with whether its end is a guess, so that it may hold padding.

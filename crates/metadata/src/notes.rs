@@ -6,7 +6,7 @@ use gfxasm_codeobj::consts::{
     NT_AMD_HSA_CODE_OBJECT_VERSION, NT_AMD_HSA_ISA_NAME, NT_AMD_HSA_ISA_VERSION, NT_AMD_HSA_METADATA,
     NT_AMD_PAL_METADATA, NT_AMDGPU_METADATA,
 };
-use gfxasm_codeobj::{Note, push_note};
+use gfxasm_codeobj::{ElfNote, push_note};
 use gfxasm_target::{Os, Settings};
 
 use crate::document::{Document, Error, NodeKind};
@@ -66,7 +66,7 @@ pub struct NoteOptions<'a> {
 }
 
 /// Appends the directive that adds this very note to `.note`. Returns false, having added nothing, if there is none.
-pub fn write_note(out: &mut Vec<u8>, note: &Note<'_>, settings: &Settings, options: NoteOptions<'_>) -> bool {
+pub fn write_note(out: &mut Vec<u8>, note: &ElfNote<'_>, settings: &Settings, options: NoteOptions<'_>) -> bool {
     let start = out.len();
     let written = has_usual_frame(note)
         && write_directive(out, note, settings, options).is_some()
@@ -77,7 +77,7 @@ pub fn write_note(out: &mut Vec<u8>, note: &Note<'_>, settings: &Settings, optio
     written
 }
 
-fn has_usual_frame(note: &Note<'_>) -> bool {
+fn has_usual_frame(note: &ElfNote<'_>) -> bool {
     let mut empty = Vec::new();
     push_note(&mut empty, note.name, note.kind, &[]);
     let Some((head, body)) = note.record.split_at_checked(empty.len()) else { return false };
@@ -87,7 +87,7 @@ fn has_usual_frame(note: &Note<'_>) -> bool {
         && body[note.data.len()..].iter().all(|&byte| byte == 0)
 }
 
-fn write_directive(out: &mut Vec<u8>, note: &Note<'_>, settings: &Settings, options: NoteOptions<'_>) -> Option<()> {
+fn write_directive(out: &mut Vec<u8>, note: &ElfNote<'_>, settings: &Settings, options: NoteOptions<'_>) -> Option<()> {
     let (os, is_v2, data) = (settings.os(), settings.abi().is_v2(), note.data);
     match (note.name, note.kind) {
         (b"AMDGPU", NT_AMDGPU_METADATA) if os == Os::Hsa && !is_v2 => write_hsa(out, data, settings, options),

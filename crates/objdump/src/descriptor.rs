@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::consts::{STT_AMDGPU_HSA_KERNEL, STT_OBJECT};
 use gfxasm_descriptor::kernel_code::KernelCode;
-use gfxasm_descriptor::{Descriptor, Entry, Style};
+use gfxasm_descriptor::{BlockStyle, Descriptor, EntryPoint};
 use gfxasm_target::Settings;
 
 use crate::Result;
@@ -25,7 +25,7 @@ pub fn write(labels: &[Label], bytes: &[u8], settings: &Settings, out: &mut Stre
                 // The distance to the next symbol says nothing of the descriptor's size.
                 let descriptor = Descriptor::at(label.address, bytes.get(..SIZE).unwrap_or(bytes));
                 let write = |descriptor: Descriptor| {
-                    descriptor.write(&mut text, &spelled(kernel), Entry::Kernel, settings, Style::Listing)
+                    descriptor.write(&mut text, &spelled(kernel), EntryPoint::Kernel, settings, BlockStyle::Listing)
                 };
                 (SIZE, descriptor.map(write).map_err(|why| why.to_string()))
             }

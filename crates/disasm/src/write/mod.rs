@@ -11,7 +11,7 @@ use std::io;
 use std::ops::Range;
 
 use gfxasm_descriptor::kernel_code::KernelCode;
-use gfxasm_descriptor::{Entry, Style};
+use gfxasm_descriptor::{BlockStyle, EntryPoint};
 use gfxasm_parallel::{self as parallel, Spares};
 use gfxasm_syntax::{Printer, Text};
 
@@ -199,16 +199,16 @@ impl<'p, 'a> Writer<'p, 'a> {
         let (mut name, mut label, mut block) = (Text::new(), Text::new(), Vec::new());
         push_label(&mut name, &plan.file.labels.symbols[descriptor.kernel as usize]);
         let entry = match descriptor.entry {
-            _ if plan.starts_at_kernel(step.unit) => Entry::Kernel,
+            _ if plan.starts_at_kernel(step.unit) => EntryPoint::Kernel,
             Some((section, offset)) => {
                 plan.push_place(&mut label, section, offset);
-                Entry::Label(label.as_bytes())
+                EntryPoint::Label(label.as_bytes())
             }
-            None => Entry::Offset,
+            None => EntryPoint::Offset,
         };
         let fields = gfxasm_descriptor::Descriptor::at(0, self.bytes_of(range)).expect("the plan has read it");
         let settings = plan.settings.as_ref().expect("the plan has read it");
-        fields.write(&mut block, name.as_bytes(), entry, settings, Style::Source);
+        fields.write(&mut block, name.as_bytes(), entry, settings, BlockStyle::Source);
         self.out.push(block);
     }
 

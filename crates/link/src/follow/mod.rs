@@ -15,7 +15,7 @@ use gfxasm_codeobj::{Printable, Section};
 pub use moves::{Extent, Origin};
 pub(crate) use moves::{Moves, extents};
 
-use crate::layout::Model;
+use crate::layout::LabelledObject;
 use crate::linker::{build_id, is_debug};
 
 const LISTING: &[u8] = b".AMDGPU.disasm";
@@ -31,11 +31,11 @@ pub(crate) fn is_build_id(section: &Section) -> bool {
     *section.name == *build_id::SECTION.as_bytes()
 }
 
-pub(crate) fn has_listing(model: &Model) -> bool {
+pub(crate) fn has_listing(model: &LabelledObject) -> bool {
     !model.has_new_listing && model.object.sections.iter().any(|section| *section.name == *LISTING)
 }
 
-fn drop_sections(model: &mut Model, goes: impl Fn(&Section) -> bool, why: &str, warnings: &mut Vec<String>) {
+fn drop_sections(model: &mut LabelledObject, goes: impl Fn(&Section) -> bool, why: &str, warnings: &mut Vec<String>) {
     let sections = &model.object.sections;
     let (dropped, kept): (Vec<usize>, Vec<usize>) = (0..sections.len()).partition(|&index| goes(&sections[index]));
     if !dropped.is_empty() {
@@ -46,7 +46,7 @@ fn drop_sections(model: &mut Model, goes: impl Fn(&Section) -> bool, why: &str, 
 }
 
 /// Relocations that a linker has kept are bytes here, which hold only in the file's own layout.
-pub(crate) fn drop_kept_relocations(model: &mut Model, warnings: &mut Vec<String>) {
+pub(crate) fn drop_kept_relocations(model: &mut LabelledObject, warnings: &mut Vec<String>) {
     let is_kept = |section: &Section| matches!(section.kind, SHT_REL | SHT_RELA) && section.flags & SHF_ALLOC == 0;
     drop_sections(model, is_kept, "they hold addresses and symbol numbers of the file before the edit", warnings);
 }
@@ -54,7 +54,7 @@ pub(crate) fn drop_kept_relocations(model: &mut Model, warnings: &mut Vec<String
 const STALE_LISTING: &str = "the listing is of the code before the edit; --embed-listing makes a new one";
 
 /// For a file whose addresses are not final. `keeps_addresses` is false if the original's were.
-pub(crate) fn drop_stale(model: &mut Model, moves: &Moves, keeps_addresses: bool, warnings: &mut Vec<String>) {
+pub(crate) fn drop_stale(model: &mut LabelledObject, moves: &Moves, keeps_addresses: bool, warnings: &mut Vec<String>) {
     let is_listing = |section: &Section| *section.name == *LISTING;
     if moves.is_edited() && has_listing(model) {
         drop_sections(model, |section| is_listing(section), STALE_LISTING, warnings);
@@ -70,7 +70,7 @@ pub(crate) fn drop_stale(model: &mut Model, moves: &Moves, keeps_addresses: bool
 }
 
 /// Keeps the original debug data of a linked file, from which each round of linking derives the new.
-pub(crate) struct Follower {
+pub(crate) struct DebugFollower {
     /// The index, the old address and the contents of each section that describes code.
     originals: Vec<dwarf::Original>,
     /// Why the debug data cannot follow.
@@ -79,8 +79,8 @@ pub(crate) struct Follower {
     is_edited: bool,
 }
 
-impl Follower {
-    pub fn new(model: &Model, origins: &[Origin]) -> Follower {
+impl DebugFollower {
+    pub fn new(model: &LabelledObject, origins: &[Origin]) -> DebugFollower {
         let sections = model.object.sections.iter().enumerate().filter(|(_, section)| dwarf::is_known(&section.name));
         let addresses: HashMap<&[u8], u64> =
             origins.iter().rev().map(|origin| (&*origin.label, origin.address)).collect();
@@ -99,11 +99,11 @@ impl Follower {
             _ => None,
         };
         let failure = model.object.sections.iter().find_map(obstacle);
-        Follower { originals: sections.map(original).collect(), failure, has_moved: false, is_edited: false }
+        DebugFollower { originals: sections.map(original).collect(), failure, has_moved: false, is_edited: false }
     }
 
     /// Rewrites the debug data for sections at `addresses`. What cannot follow is emptied, so that it takes no room.
-    pub fn update(&mut self, model: &mut Model, moves: &Moves, addresses: &[u64], give_up: bool) {
+    pub fn update(&mut self, model: &mut LabelledObject, moves: &Moves, addresses: &[u64], give_up: bool) {
         (self.has_moved, self.is_edited) = (self.has_moved || moves.any(), moves.is_edited());
         if !self.has_moved {
             return;
@@ -130,7 +130,7 @@ impl Follower {
             && (self.failure.is_some() || !dwarf::is_known(&section.name))
     }
 
-    pub fn finish(self, model: &mut Model, warnings: &mut Vec<String>) {
+    pub fn finish(self, model: &mut LabelledObject, warnings: &mut Vec<String>) {
         if (self.is_edited || self.has_moved) && has_listing(model) {
             drop_sections(model, |section| *section.name == *LISTING, STALE_LISTING, warnings);
         }

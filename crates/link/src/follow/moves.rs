@@ -6,7 +6,7 @@ use gfxasm_codeobj::{Object, Place};
 
 use super::align::{Run, align};
 use crate::Result;
-use crate::layout::{Label, Labels, Model, Pin};
+use crate::layout::{Label, LabelledObject, Labels, Pin};
 
 /// Where a function, a variable or the start of a section was.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -171,12 +171,12 @@ pub(crate) struct Moves {
 
 impl Moves {
     /// For an object that is not linked here, whose sections all count from 0.
-    pub fn unlinked(origins: &[Origin], model: &Model) -> Moves {
+    pub fn unlinked(origins: &[Origin], model: &LabelledObject) -> Moves {
         Moves::find(origins, model, |section| (0, &model.object.sections[section].data))
     }
 
     /// `linked` gives the address and the relocated contents of a section.
-    pub fn find<'d>(origins: &[Origin], model: &Model, linked: impl Fn(usize) -> (u64, &'d [u8])) -> Moves {
+    pub fn find<'d>(origins: &[Origin], model: &LabelledObject, linked: impl Fn(usize) -> (u64, &'d [u8])) -> Moves {
         if origins.is_empty() {
             return Moves { moves: Vec::new(), kept: Vec::new() };
         }

@@ -14,7 +14,7 @@ use gfxasm_codeobj::strings::Packing;
 use gfxasm_codeobj::{Identity, Object, Printable};
 
 pub use frozen::{Frozen, FrozenPlacement};
-pub(crate) use normal::Model;
+pub(crate) use normal::LabelledObject;
 pub(crate) use order::{heads, reorder};
 
 pub use crate::follow::Origin;
@@ -164,7 +164,7 @@ impl Layout {
         if *self == (Layout { has_new_listing: self.has_new_listing, ..Layout::default() }) {
             return plain(&object);
         }
-        let mut model = Model::new(object, self);
+        let mut model = LabelledObject::new(object, self);
         match (self.kind, product) {
             (Some(OriginalKind::Linked), FileKind::Shared(asked)) => {
                 let (no_undefined, build_id) = (asked.no_undefined, asked.build_id.clone());
@@ -196,13 +196,13 @@ impl Layout {
         if self.pins.is_empty() {
             return Ok(());
         }
-        Moves::unlinked(&self.origins, &Model::new(object.clone(), self)).check_pins(&self.pins, true)
+        Moves::unlinked(&self.origins, &LabelledObject::new(object.clone(), self)).check_pins(&self.pins, true)
     }
 
     pub(crate) fn link<'a>(
         &'a self,
         name: &'a str,
-        model: &'a Model,
+        model: &'a LabelledObject,
         options: &Options,
         frozen: bool,
     ) -> Result<Linked<'a>> {
@@ -213,7 +213,7 @@ impl Layout {
     fn write_linked(
         &self,
         name: &str,
-        mut model: Model,
+        mut model: LabelledObject,
         options: &Options,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<u8>> {
@@ -237,7 +237,7 @@ impl Layout {
             (0..model.object.sections.len()).map(|section| linked.section(section).0).collect();
         drop(linked);
 
-        let mut follower = follow::Follower::new(&model, &self.origins);
+        let mut follower = follow::DebugFollower::new(&model, &self.origins);
         for round in 1.. {
             follower.update(&mut model, &moves, &addresses, round >= SETTLING_ROUNDS);
             let linked = self.link(name, &model, options, false)?;

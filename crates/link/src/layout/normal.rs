@@ -9,7 +9,7 @@ use super::{Labels, Layout, OriginalKind, PLACE_LABEL, SectionOverride, SymbolOv
 
 /// An object with its labels.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Model<'a> {
+pub(crate) struct LabelledObject<'a> {
     pub object: Object<'a>,
     pub labels: Labels,
     pub has_new_listing: bool,
@@ -59,8 +59,8 @@ fn positions(order: &[usize], count: usize) -> Vec<Option<u32>> {
     positions
 }
 
-impl<'a> Model<'a> {
-    pub fn new(mut object: Object<'a>, layout: &Layout) -> Model<'a> {
+impl<'a> LabelledObject<'a> {
+    pub fn new(mut object: Object<'a>, layout: &Layout) -> LabelledObject<'a> {
         object.identity = layout.identity.unwrap_or(object.identity);
         let sections: Vec<_> = object.sections.iter().map(|section| section.name.to_vec()).collect();
         let label = |symbol: &Symbol| match symbol.place {
@@ -69,8 +69,11 @@ impl<'a> Model<'a> {
         };
         let symbols = object.symbols.iter().map(label).collect();
         let unlisted = object.symbols.iter().map(|symbol| symbol.kind == STT_SECTION).collect();
-        let mut model =
-            Model { object, labels: Labels { sections, symbols, unlisted }, has_new_listing: layout.has_new_listing };
+        let mut model = LabelledObject {
+            object,
+            labels: Labels { sections, symbols, unlisted },
+            has_new_listing: layout.has_new_listing,
+        };
 
         let overrides: HashMap<&[u8], _> = layout.symbols.iter().map(|with| (&*with.label, with)).collect();
         for (index, symbol) in model.object.symbols.iter_mut().enumerate() {
@@ -105,7 +108,7 @@ impl<'a> Model<'a> {
     /// Turns references to place labels into references to their sections, and keeps just the section symbols that are
     /// referred to or `wanted`.
     fn settle_section_symbols(&mut self, wanted: impl Fn(usize) -> bool) {
-        let Model { object, labels, .. } = self;
+        let LabelledObject { object, labels, .. } = self;
         let first = object.symbols.len();
         let stand_ins: Vec<Option<(u32, u64)>> = (object.symbols.iter().zip(&labels.symbols))
             .map(|(symbol, label)| match symbol.place {
@@ -148,7 +151,7 @@ impl<'a> Model<'a> {
 
     /// Keeps these symbols, in this order. Those that go must be unused.
     pub fn keep_symbols(&mut self, order: &[usize]) {
-        let Model { object, labels, .. } = self;
+        let LabelledObject { object, labels, .. } = self;
         let positions = positions(order, object.symbols.len());
         pick(&mut object.symbols, order);
         pick(&mut labels.symbols, order);
@@ -190,7 +193,7 @@ impl<'a> Model<'a> {
     /// The natural order of the symbols: local before global; then file names, functions by address with each
     /// descriptor after its kernel, data by address, constants as the source sets them, and the rest by label.
     pub fn natural_symbol_order(&self) -> Vec<usize> {
-        let Model { object, labels, .. } = self;
+        let LabelledObject { object, labels, .. } = self;
         let used = self.used_symbols();
         let is_code = |section: u32| object.sections[section as usize].flags & SHF_EXECINSTR != 0;
         let own_key = |index: usize| {

@@ -1,7 +1,7 @@
 //! The sections that the linker derives: symbol, string and hash tables, `.dynamic`, the GOT and relocations.
 
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::image::SymbolTable;
+use gfxasm_codeobj::image::SymbolRecords;
 use gfxasm_codeobj::records::{DynamicRecord, RelaRecord, SymbolRecord};
 use gfxasm_codeobj::strings::{Packing, StringTable};
 use gfxasm_codeobj::{Place, RelocationKind, Symbol};
@@ -189,8 +189,8 @@ impl Linker<'_, '_> {
         entries
     }
 
-    fn symbol_table(&self, listing: &SymbolListing) -> SymbolTable {
-        let mut table = SymbolTable::with_capacity(listing.order.len());
+    fn symbol_table(&self, listing: &SymbolListing) -> SymbolRecords {
+        let mut table = SymbolRecords::with_capacity(listing.order.len());
         for &id in &listing.order {
             let (found, place) = (&self.symbols[id], self.place_of(id));
             let symbol = Symbol {

@@ -5,7 +5,7 @@ use gfxasm_codeobj::Place;
 use gfxasm_codeobj::consts::*;
 
 use super::Spelling;
-use crate::layout::{Label, Model};
+use crate::layout::{Label, LabelledObject};
 use crate::linker::SectionRole;
 
 /// The most bytes of a name that its stand-in repeats.
@@ -26,8 +26,8 @@ fn stand_in(name: &[u8], fallback: &str, number: usize, taken: &HashSet<&[u8]>) 
     label
 }
 
-pub(super) fn assign(model: &mut Model, spelling: Spelling) {
-    let Model { object, labels, .. } = model;
+pub(super) fn assign(model: &mut LabelledObject, spelling: Spelling) {
+    let LabelledObject { object, labels, .. } = model;
     let section_names = object.sections.iter().map(|section| &*section.name);
     let names: HashSet<&[u8]> = section_names.chain(object.symbols.iter().map(|symbol| &*symbol.name)).collect();
     let mut used: HashSet<&[u8]> = SectionRole::names().chain([&b"_DYNAMIC"[..]]).collect();

@@ -12,7 +12,7 @@ use gfxasm_codeobj::image::Image;
 use gfxasm_codeobj::{Elf, ElfSection, Object, Section};
 
 use crate::follow::{self, Extent};
-use crate::layout::{Frozen, FrozenPlacement, Labels, Layout, Model, OriginalKind, heads};
+use crate::layout::{Frozen, FrozenPlacement, LabelledObject, Labels, Layout, OriginalKind, heads};
 
 /// What the assembler's syntax can say as it stands. The rest gets a label of another name.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ pub struct Recovered<'a> {
 /// A file's object before its layout is known.
 #[derive(Default)]
 struct RecoveryDraft<'a> {
-    model: Model<'a>,
+    model: LabelledObject<'a>,
     /// For each section: its number, address and offset in the file.
     places: Vec<FrozenPlacement>,
     got: Vec<GotEntry>,
@@ -176,7 +176,7 @@ impl<'a> RecoveryDraft<'a> {
             model.labels.sections.iter().map(|label| &**label).zip(0..).collect();
         let in_source_order =
             |numbers: Vec<u32>| opened.iter().map(|label| numbers[positions[&**label]]).collect::<Vec<u32>>();
-        fn image_of<'m>(model: &'m Model, layout: &'m Layout) -> Option<(Image<'m>, Vec<u32>)> {
+        fn image_of<'m>(model: &'m LabelledObject, layout: &'m Layout) -> Option<(Image<'m>, Vec<u32>)> {
             if layout.kind == Some(OriginalKind::Linked) {
                 let linked = layout.link("", model, &layout.style.options, true).ok()?;
                 return Some((linked.image, linked.section_numbers));
@@ -218,7 +218,7 @@ impl<'a> RecoveryDraft<'a> {
 
     fn finish(self, elf: &Elf<'a>, layout: Layout) -> Option<Recovered<'a>> {
         let layout = if self.is_exact { layout } else { self.complete(elf, layout)? };
-        let RecoveryDraft { model: Model { object, labels, .. }, places, got, .. } = self;
+        let RecoveryDraft { model: LabelledObject { object, labels, .. }, places, got, .. } = self;
         let address = |place: &FrozenPlacement| if elf.is_relocatable() { 0 } else { place.address };
         let (addresses, numbers) = places.iter().map(|place| (address(place), place.number)).unzip();
         Some(Recovered { object, labels, addresses, numbers, got, layout })

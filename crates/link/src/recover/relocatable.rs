@@ -2,10 +2,10 @@
 
 use foldhash::{HashSet, HashSetExt};
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{Elf, ElfSection, Object, Part, Place, Symbol};
+use gfxasm_codeobj::{Elf, ElfSection, FilePart, Object, Place, Symbol};
 
 use super::{RecoveryDraft, Spelling, disjoint, labels, style};
-use crate::layout::{FrozenPlacement, Layout, Model, OriginalKind, heads};
+use crate::layout::{FrozenPlacement, LabelledObject, Layout, OriginalKind, heads};
 use crate::limits;
 
 /// Whether a source can give these groups and relocations.
@@ -62,7 +62,7 @@ pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Recovery
     }
     object.sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
     object.symbols.iter_mut().filter(|symbol| symbol.place == Place::Undefined).for_each(|symbol| symbol.value = 0);
-    let mut model = Model { object, ..Model::default() };
+    let mut model = LabelledObject { object, ..LabelledObject::default() };
     labels::assign(&mut model, spelling);
     model.keep_symbols(&symbol_order);
 
@@ -86,33 +86,38 @@ pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Recovery
 
 /// `layout` with what it takes for a file that llvm-mc has not written. `sections` gives the index in `model` of each
 /// of the file's sections that it has.
-pub(super) fn rearranged(elf: &Elf, model: &Model, sections: &[Option<u32>], layout: &Layout) -> Option<Layout> {
+pub(super) fn rearranged(
+    elf: &Elf,
+    model: &LabelledObject,
+    sections: &[Option<u32>],
+    layout: &Layout,
+) -> Option<Layout> {
     let mut layout = Layout { style: style::style_of_relocatable(elf), ..layout.clone() };
     let index_of = |number: u32| *sections.get(number as usize)?;
     let part_of = |section: &ElfSection| match section.kind {
-        _ if sections[section.index as usize].is_some() => index_of(section.index).map(Part::Section),
-        SHT_REL | SHT_RELA => index_of(section.info).map(Part::Relocations),
+        _ if sections[section.index as usize].is_some() => index_of(section.index).map(FilePart::Section),
+        SHT_REL | SHT_RELA => index_of(section.info).map(FilePart::Relocations),
         SHT_GROUP => {
             let first = index_of(u32::from_le_bytes(*section.data.as_chunks().0.get(1)?))?;
-            model.object.sections[first as usize].group.map(Part::Group)
+            model.object.sections[first as usize].group.map(FilePart::Group)
         }
-        SHT_LLVM_ADDRSIG => Some(Part::AddressSignificant),
-        SHT_SYMTAB => Some(Part::Symbols),
+        SHT_LLVM_ADDRSIG => Some(FilePart::AddressSignificant),
+        SHT_SYMTAB => Some(FilePart::Symbols),
         SHT_STRTAB if layout.style.has_shstrtab && section.index == elf.header.names_index.into() => {
-            Some(Part::SectionNames)
+            Some(FilePart::SectionNames)
         }
-        SHT_STRTAB => Some(Part::Names),
+        SHT_STRTAB => Some(FilePart::Names),
         _ => None,
     };
-    let table: Vec<Part> = elf.sections.get(1..)?.iter().map(part_of).collect::<Option<_>>()?;
+    let table: Vec<FilePart> = elf.sections.get(1..)?.iter().map(part_of).collect::<Option<_>>()?;
     let natural = layout.arrangement(model);
-    let heads_for = |natural: &[Part], wanted: &[Part]| {
+    let heads_for = |natural: &[FilePart], wanted: &[FilePart]| {
         let (natural, wanted) = (model.part_labels(natural), model.part_labels(wanted));
         heads(&natural.iter().map(|label| &**label).collect::<Vec<_>>(), wanted.iter().map(|label| &**label))
     };
     let mut contents: Vec<_> = table.iter().zip(&elf.sections[1..]).collect();
     contents.sort_by_key(|(_, section)| (section.offset, !section.data.is_empty()));
-    let contents: Vec<Part> = contents.into_iter().map(|(&part, _)| part).collect();
+    let contents: Vec<FilePart> = contents.into_iter().map(|(&part, _)| part).collect();
     layout.orders.table = heads_for(&natural.table, &table);
     layout.orders.contents = heads_for(&natural.contents, &contents);
     Some(layout)

@@ -1,6 +1,6 @@
 //! What holds for any file. The fuzz target `container` runs these too.
 
-use gfxasm_container::{Container, Effort, Entry, Form, Kind, Placement};
+use gfxasm_container::{Container, Content, Effort, Entry, PackageForm, Placement};
 
 /// Files that grow past this are left alone: they would only be slow.
 const LARGEST: usize = 1 << 18;
@@ -12,7 +12,7 @@ fn contents(container: &Container, file: &[u8]) -> Vec<Option<Vec<u8>>> {
         file,
         &entries,
         Effort { threads: 1, heap_per_byte: 0 },
-        |object| (!matches!(object.kind, Kind::Unreadable(_))).then(|| object.bytes.into_owned()),
+        |object| (!matches!(object.kind, Content::Unreadable(_))).then(|| object.bytes.into_owned()),
         |_, bytes| {
             all.push(bytes);
             Ok::<(), ()>(())
@@ -35,7 +35,8 @@ fn replaced(container: &Container, file: &[u8], entry: &Entry, new: &[u8], may_m
 /// gives a file with the new object and every other readable entry unchanged. Says whether it came to that.
 pub fn what_is_put_in_is_read_back(file: &[u8], choice: usize, may_move: bool, edit: impl Fn(&mut Vec<u8>)) -> bool {
     let Ok(container) = Container::parse(file) else { return false };
-    let is_large = |form: &Form| matches!(form, Form::Compressed(it) if it.expanded_size > LARGEST as u64);
+    let is_large =
+        |form: &PackageForm| matches!(form, PackageForm::Compressed(it) if it.expanded_size > LARGEST as u64);
     if container.packages.iter().any(|package| is_large(&package.form)) {
         return false;
     }
@@ -43,7 +44,7 @@ pub fn what_is_put_in_is_read_back(file: &[u8], choice: usize, may_move: bool, e
         assert!(!container.name_of(entry, "").contains(char::is_control));
     }
     let mut wanted = contents(&container, file);
-    let is_code = |entry: &&Entry| wanted[entry.number].is_some() && container.load(file, entry).kind == Kind::Code;
+    let is_code = |entry: &&Entry| wanted[entry.number].is_some() && container.load(file, entry).kind == Content::Code;
     let Some(entry) = container.entries.iter().filter(is_code).cycle().nth(choice) else { return false };
     let new = wanted[entry.number].as_mut().unwrap();
     assert!(replaced(&container, file, entry, new, may_move).unwrap().0 == file);
