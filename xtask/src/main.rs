@@ -9,6 +9,7 @@ mod measure;
 mod oracle;
 mod program;
 mod scale;
+mod vectors;
 mod workspace;
 
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ enum Task {
     Scale(scale::Arguments),
     /// List where gfxasm and llvm-mc differ on freshly generated instructions
     Oracle(oracle::Arguments),
+    /// Have llvm-mc record a vector for each instruction that the tests lack one for
+    Vectors(vectors::Arguments),
     #[command(hide = true)]
     Measure(measure::Arguments),
 }
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Scale(arguments) => scale::run(&arguments),
         Task::Oracle(arguments) => oracle::run(&arguments),
+        Task::Vectors(arguments) => vectors::run(&arguments),
         Task::Measure(arguments) => measure::run(&arguments).map(|()| true),
     };
     match holds {

@@ -3,8 +3,8 @@
 //! Both disassemble the same words. Then both assemble every line that either has printed.
 
 mod difference;
-mod mc;
-mod words;
+pub mod mc;
+pub mod words;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;

@@ -64,7 +64,7 @@ impl Generator {
     }
 
     /// Mostly legal operands and default modifiers, so that the rest is seen one thing at a time.
-    fn instance(&mut self, form: Form) -> Bits {
+    pub fn instance(&mut self, form: Form) -> Bits {
         let mut builder = Builder::new(self.isa, form);
         // Modifiers come first, since they decide how many registers an operand has.
         for slot in form.modifiers().chain(form.operands()) {
@@ -162,7 +162,7 @@ impl Generator {
     }
 }
 
-fn bytes(bits: &Bits) -> Vec<u8> {
+pub fn bytes(bits: &Bits) -> Vec<u8> {
     bits.0[..HINTS].iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
