@@ -4,7 +4,6 @@
 //! from old addresses to new. A section that cannot be rewritten through it is dropped with a warning, and never left
 //! stale.
 
-mod align;
 mod dwarf;
 mod moves;
 

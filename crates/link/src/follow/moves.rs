@@ -1,10 +1,10 @@
 //! Where code and data were in the original file, and where they are now.
 
 use foldhash::{HashMap, HashSet};
+use gfxasm_align::{CommonRun, common_runs};
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Object, Place};
 
-use super::align::{Run, align};
 use crate::Result;
 use crate::layout::{Label, LabelledObject, Labels, Pin};
 
@@ -123,13 +123,13 @@ struct Move {
     address: u64,
     size: u64,
     /// The stretches of code that are unchanged, if any word is not.
-    runs: Option<Vec<Run>>,
+    runs: Option<Vec<CommonRun>>,
 }
 
 impl Move {
     fn keeps_shape(&self) -> bool {
         // A single matching word is likely a coincidence.
-        let is_in_place = |run: &Run| run.old == run.new || run.len == 1;
+        let is_in_place = |run: &CommonRun| run.old == run.new || run.len == 1;
         self.home.is_some() && self.size == self.old_size && self.runs.iter().flatten().all(is_in_place)
     }
 
@@ -193,7 +193,7 @@ impl Moves {
             let found = by_label.get(&*origin.label).copied().or_else(|| renamed.remove(origin.words.as_ref()?));
             let runs = found.filter(|extent| extent.is_code).zip(origin.words.as_ref()).and_then(|(extent, old)| {
                 let new = extent.record(linked(extent.section).1);
-                (new != *old).then(|| align(&pairs(old), &pairs(&new)))
+                (new != *old).then(|| common_runs(&pairs(old), &pairs(&new)))
             });
             Move {
                 label: origin.label.clone(),
