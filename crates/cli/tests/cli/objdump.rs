@@ -1,5 +1,8 @@
 //! `objdump`.
 
+use gfxasm::Loader;
+use gfxasm::unstable::{LlvmObjdumpOptions, objdump};
+
 use crate::common::sandbox::{Sandbox, assert_has};
 use crate::fixtures::{ET_DYN, host_with, offload_binary};
 
@@ -73,7 +76,7 @@ fn no_damage_makes_it_panic() {
     sandbox.write("sample.s", include_str!("../cases/inputs/sample.s"));
     sandbox.ok(&format!("{MC} -g sample.s -o sample.o"));
     sandbox.ok("ld.lld -shared sample.o -o sample.so");
-    let mut options = gfxasm_objdump::Options::default();
+    let mut options = LlvmObjdumpOptions::default();
     (options.program_headers, options.section_headers, options.symbol_table) = (true, true, true);
     (options.relocations, options.contents, options.demangle, options.line_numbers) = (true, true, true, true);
     let mut random = fastrand::Rng::with_seed(1);
@@ -88,7 +91,9 @@ fn no_damage_makes_it_panic() {
             }
             (options.disassemble, options.symbolize) = (random.u8(..8) != 0, random.bool());
             options.all_sections = random.u8(..8) == 0;
-            listed += usize::from(gfxasm_objdump::dump(&file, "", &options, &mut std::io::sink()).is_ok());
+            listed += usize::from(
+                objdump(&Loader::new().read("in", file), &options, &mut Vec::new(), &mut std::io::sink()).is_ok(),
+            );
         }
     }
     assert!(listed > 2500, "only {listed} damaged files were listed");
@@ -112,9 +117,10 @@ fn threads_share_one_large_function_and_give_the_same_listing() {
     sandbox.ok("as -c in.s --mcpu gfx1250 -o in.o");
     let object = sandbox.read("in.o");
     let [one, three] = [1, 3].map(|threads| {
-        let (mut options, mut listing) = (gfxasm_objdump::Options::default(), Vec::new());
+        let (mut options, mut listing) = (LlvmObjdumpOptions::default(), Vec::new());
         (options.disassemble, options.relocations, options.threads) = (true, true, Some(threads));
-        gfxasm_objdump::dump(&object, "", &options, &mut listing).unwrap();
+        objdump(&Loader::new().threads(threads).read("in", &object[..]), &options, &mut Vec::new(), &mut listing)
+            .unwrap();
         listing
     });
     assert!(object.len() > 200_000 && one.len() > object.len() && one == three);

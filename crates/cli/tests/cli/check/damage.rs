@@ -2,12 +2,10 @@
 //! allows many more rounds.
 
 use fastrand::Rng;
-use gfxasm_container::Container;
-use gfxasm_inspect::diff::{self, Build};
-use gfxasm_inspect::{Detail, Summary, listing};
-use gfxasm_isa::{Form, Isa, Mnemonic, Trait};
-use gfxasm_render::Page;
-use gfxasm_report::{SourceFiles, Subject};
+use gfxasm::{
+    Assembler, CheckOptions, DiffOptions, FindingsFormat, FindingsWriter, InfoOptions, Loader, Output, ReportOptions,
+};
+use gfxasm_isa::{Flow, Form, Isa, Mnemonic, Operation, Trait, Unit};
 use gfxasm_target::Processor;
 
 use crate::fixtures::kernel_source;
@@ -18,9 +16,13 @@ const TARGETS: [&str; 9] =
 /// Instructions of every form with random fields, short branches, and a few words that are neither.
 fn random_code(isa: Isa, random: &mut Rng) -> String {
     let all: Vec<Form> = Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)).collect();
-    let with = |traits: &[Trait]| all.iter().copied().filter(|form| form.has_any(traits)).collect::<Vec<_>>();
-    let (branches, scalar) = (with(&[Trait::Branch, Trait::Call]), with(&[Trait::Salu]));
-    let pausing = with(&[Trait::Waits, Trait::Nop, Trait::SetRegister, Trait::SetVgprMsb, Trait::Barrier]);
+    let with = |is_wanted: &dyn Fn(&Form) -> bool| all.iter().copied().filter(is_wanted).collect::<Vec<_>>();
+    let has_label = |form: &Form| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch | Flow::Call);
+    let (branches, scalar) = (with(&has_label), with(&|form| form.unit() == Unit::Salu));
+    let pausing = with(&|form| {
+        form.has_any(&[Trait::Waits, Trait::Barrier])
+            || matches!(form.operation(), Operation::SNop | Operation::SSetreg | Operation::SSetVgprMsb)
+    });
     let mut text = String::new();
     for _ in 0..120 {
         let forms = [&branches, &scalar, &pausing, &all, &all, &all, &all, &all][random.usize(..8)];
@@ -29,7 +31,7 @@ fn random_code(isa: Isa, random: &mut Rng) -> String {
         let fields = form.operands().chain(form.modifiers()).fold(0, |mask, slot| mask | slot.field.mask());
         let bits = match random.u32(..60) {
             0 => dense,
-            _ if form.has_any(&[Trait::Branch, Trait::Call]) => form.bits() | u128::from(random.i16(-40..40) as u16),
+            _ if has_label(&form) => form.bits() | u128::from(random.i16(-40..40) as u16),
             _ => form.bits() ^ noise & fields,
         };
         let bytes = [bits.to_le_bytes(), dense.to_le_bytes()].concat();
@@ -46,49 +48,34 @@ fn object(target: &str, random: &mut Rng) -> Vec<u8> {
     if target == "gfx950" {
         text = text.replace(".end_amdhsa_kernel", ".amdhsa_accum_offset 4\n.end_amdhsa_kernel");
     }
-    let mut options = gfxasm_asm::Options::new("random.s");
+    let mut assembler = Assembler::new();
     if random.bool() {
-        options.product = gfxasm_asm::Product::Relocatable;
+        assembler.output(Output::Relocatable);
     }
-    let assembly = gfxasm_asm::assemble(text.as_bytes(), &options);
-    assert!(!assembly.failed, "{target}: {}", assembly.diagnostics[0].render(false));
-    assembly.output
+    assembler.assemble(text).unwrap().bytes
 }
 
-/// How many changes there are, or None if a file is refused.
-fn changes(files: [&[u8]; 2], most_lines: usize) -> Option<usize> {
-    let containers = [Container::parse(files[0]).ok()?, Container::parse(files[1]).ok()?];
-    let builds = [0, 1].map(|side| {
-        let container = &containers[side];
-        Build { name: "", file: files[side], container, entries: container.entries.iter().collect() }
-    });
-    let (options, mut count) = (diff::Options { context: Some(3), most_lines, ..Default::default() }, 0);
-    let outcome = diff::compare(&builds, &options, |group| {
-        group.map(|group| {
-            group.write(&mut Page::new(true));
-            group.changes.iter().for_each(|change| change.write(&mut Page::new(true)));
-            count += group.to_json().count();
-        })
-    });
-    outcome.ok().map(|()| count)
-}
-
-/// Whether every command took the object.
+/// Whether every job took the object, in each of its formats.
 fn is_taken(bytes: &[u8], other: &[u8]) -> bool {
-    let described = Summary::read(bytes, None).and_then(|summary| {
-        summary.write(&mut Page::new(true), "", Detail::Everything);
-        gfxasm_render::json::to_string(&summary.kernels_to_json());
-        listing(&summary, None)
-    });
-    let checked = gfxasm_analysis::check(bytes, &gfxasm_analysis::Options { advice: true, ..Default::default() });
-    for located in checked.iter().flat_map(|report| &report.findings) {
-        let text = gfxasm_analysis::output::text("", located, false);
-        assert!(!text.contains(|it: char| it.is_control() && !"\n\t".contains(it)), "{text:?}");
+    let [input, other] = [bytes, other].map(|bytes| Loader::new().threads(1).read("in", bytes));
+    let (mut outcomes, out) = (vec![input.listing().map(drop)], &mut std::io::sink());
+    let in_full = Loader::new().threads(1).kernel("*").read("in", bytes);
+    for is_plain in [true, false] {
+        let (mut info, mut diff, mut report) = <(InfoOptions, DiffOptions, ReportOptions)>::default();
+        (info.colour, diff.colour) = (true, true);
+        (info.json, diff.json, report.dot) = (!is_plain, !is_plain, !is_plain);
+        // A damaged object may have lost its kernel, and is taken all the same.
+        outcomes.push(in_full.info(&info, out).or_else(|_| input.info(&info, out)));
+        outcomes.extend([other.diff(&input, &diff, out).map(drop), input.report(&report, out)]);
     }
-    let subject = Subject { bytes, read_as: None, number: 0, name: "", kernels: None, threads: 1 };
-    let shown = [subject.page(&SourceFiles::default(), 0), subject.graphs()];
-    let compared = changes([other, bytes], usize::MAX);
-    described.is_ok() && checked.is_ok() && shown.iter().all(Result::is_ok) && compared.is_some()
+    let (mut options, mut text) = (CheckOptions::default(), Vec::new());
+    options.advice = true;
+    let mut writer = FindingsWriter::new(FindingsFormat::Text, &mut text);
+    outcomes.push(input.check(&options, |findings| writer.write(&findings)));
+    writer.finish(true).unwrap();
+    let text = String::from_utf8(text).unwrap();
+    assert!(!text.contains(|it: char| it.is_control() && !"\n\t".contains(it)), "{text:?}");
+    outcomes.iter().all(Result::is_ok)
 }
 
 #[test]
@@ -104,11 +91,23 @@ fn random_code_is_taken() {
     }
 }
 
+/// The command's limit is too large for a quick test, so this gives the comparison a smaller one.
 #[test]
 fn a_diff_of_too_many_lines_is_refused() {
-    let [old, new] = [3, 4].map(|seed| object("gfx908", &mut Rng::with_seed(seed)));
-    assert!(changes([&old, &new], 1000) > Some(0));
-    assert_eq!(changes([&old, &new], 100), None);
+    use gfxasm_inspect::diff::{Build, Options, compare};
+
+    let files = [3, 4].map(|seed| object("gfx908", &mut Rng::with_seed(seed)));
+    let containers = files.each_ref().map(|file| gfxasm_container::Container::parse(file).unwrap());
+    let builds = [0, 1].map(|side| {
+        let container = &containers[side];
+        Build { name: "", file: &files[side], container, entries: container.entries.iter().collect() }
+    });
+    let changes = |most_lines| {
+        let (options, mut count) = (Options { context: Some(3), most_lines, ..Options::default() }, 0);
+        compare(&builds, &options, |group| group.map(|group| count += group.changes.len())).ok().map(|()| count)
+    };
+    assert!(changes(1000) > Some(0));
+    assert_eq!(changes(100), None);
 }
 
 #[test]
