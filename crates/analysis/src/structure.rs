@@ -1,7 +1,7 @@
 //! Faults in the control flow, and the code that the other checks do not see.
 
 use gfxasm_flow::{Decoded, Exit, Node};
-use gfxasm_isa::{Flow, Trait};
+use gfxasm_isa::{Flow, Operation, Trait};
 
 use crate::Finding;
 use crate::findings::Findings;
@@ -70,7 +70,9 @@ fn check_coverage(function: &Decoded, findings: &mut Findings) {
     for blocks in function.blocks.chunk_by(|one, other| one.is_reached == other.is_reached) {
         let nodes = &function.nodes[blocks[0].nodes.start..blocks[blocks.len() - 1].nodes.end];
         let does_nothing = |node: &Node| {
-            node.form().has_any(&[Trait::Nop, Trait::CodeEnd, Trait::End, Trait::Jump]) || node.words() == [0]
+            matches!(node.operation(), Operation::SNop | Operation::SCodeEnd)
+                || matches!(node.flow(), Flow::End | Flow::Branch)
+                || node.words() == [0]
         };
         if let Some(first) = nodes.iter().position(|node| !blocks[0].is_reached && !does_nothing(node)) {
             let message = match nodes.len() - first {

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::store::Store;
 
 /// A form, and the bits that identify it.
-pub struct Pattern {
+pub struct BitPattern {
     pub form: u16,
     pub name: String,
     pub mask: u128,
@@ -21,7 +21,7 @@ const GROUP_MASK: u128 = (u32::MAX << GROUP_SHIFT) as u128;
 const MOST_INDEX_BITS: u32 = 12;
 
 /// The values of `width` bits at `shift` that a pattern allows.
-fn allowed(pattern: &Pattern, shift: u32, width: u32) -> Vec<usize> {
+fn allowed(pattern: &BitPattern, shift: u32, width: u32) -> Vec<usize> {
     let all = (1usize << width) - 1;
     let free = !(pattern.mask >> shift) as usize & all;
     let fixed = (pattern.bits >> shift) as usize & all & !free;
@@ -31,12 +31,12 @@ fn allowed(pattern: &Pattern, shift: u32, width: u32) -> Vec<usize> {
 }
 
 /// `guard << 16 | last form`, and the place of the list of forms, which ends in zero.
-fn chain(patterns: &mut [&Pattern], decided: u128, store: &mut Store) -> Result<[u32; 2]> {
+fn chain(patterns: &mut [&BitPattern], decided: u128, store: &mut Store) -> Result<[u32; 2]> {
     const ALWAYS: (u64, u64) = (0, 0);
     const NEVER: (u64, u64) = (0, 1);
     patterns.sort_by_key(|pattern| std::cmp::Reverse(pattern.mask.count_ones()));
     for (index, pattern) in patterns.iter().enumerate() {
-        let same = |other: &&&Pattern| (other.mask, other.bits) == (pattern.mask, pattern.bits);
+        let same = |other: &&&BitPattern| (other.mask, other.bits) == (pattern.mask, pattern.bits);
         if let Some(other) = patterns[..index].iter().find(same) {
             return Err(format!("{} and {} have the same encoding", other.name, pattern.name));
         }
@@ -58,7 +58,7 @@ fn chain(patterns: &mut [&Pattern], decided: u128, store: &mut Store) -> Result<
 
 /// Stores the index, and gives the place of its groups. A group is a pair: the place of its table of chains, and
 /// `mask << 16 | shift`.
-pub fn index(patterns: &[Pattern], store: &mut Store) -> Result<u32> {
+pub fn index(patterns: &[BitPattern], store: &mut Store) -> Result<u32> {
     let mut members = vec![Vec::new(); 1 << (32 - GROUP_SHIFT)];
     for pattern in patterns {
         allowed(pattern, GROUP_SHIFT, 32 - GROUP_SHIFT).into_iter().for_each(|top| members[top].push(pattern));

@@ -2,14 +2,14 @@
 
 use std::fmt::Debug;
 
-use gfxasm_isa_schema::{NAME_LIMIT, Run};
+use gfxasm_isa_schema::{NAME_LIMIT, TableRun};
 
 use crate::facts::camel_case;
-use crate::read::{Description, Line};
+use crate::read::{IsaDescription, IsaLine};
 use crate::tables::Tables;
 
 /// The files to write, by name. `tables.rs` includes the binary ones from `OUT_DIR`.
-pub struct Output {
+pub struct Generated {
     pub files: Vec<(&'static str, Vec<u8>)>,
 }
 
@@ -42,12 +42,12 @@ fn enumeration<'a>(name: &str, items: impl Iterator<Item = (&'a str, &'a str)> +
     )
 }
 
-fn documented(lines: &[Line]) -> impl Iterator<Item = (&str, &str)> + Clone {
+fn documented(lines: &[IsaLine]) -> impl Iterator<Item = (&str, &str)> + Clone {
     lines.iter().map(|line| (line.word(0), line.word(1)))
 }
 
 /// The type `Facts`, its table, and a method for each attribute.
-fn facts(description: &Description, rows: &[String]) -> String {
+fn facts(description: &IsaDescription, rows: &[String]) -> String {
     let [mut fields, mut defaults, mut of_form, mut of_instruction] = [const { String::new() }; 4];
     for (name, attribute) in &description.attributes {
         let kind = &attribute.kind;
@@ -75,7 +75,7 @@ fn facts(description: &Description, rows: &[String]) -> String {
 }
 
 /// The items that the description declares, which the crate makes public.
-fn declarations(description: &Description, tables: &Tables) -> String {
+fn declarations(description: &IsaDescription, tables: &Tables) -> String {
     let enumerations = description.enumerations.iter().map(|(name, lines)| enumeration(name, documented(lines)));
     let constants = description.blocks("const").iter().map(|block| &block.head);
     let constants =
@@ -95,7 +95,7 @@ const LEGACY: &str = "salu valu smem buffer image flat global scratch lds lds_di
     invalidates writes_back mfma wmma low_half high_half jump branch call end get_pc add add_carry subtract \
     subtract_borrow move sign_extend16 set_vgpr_msb nop code_end prefetch_instructions set_register set_pc swap_pc";
 
-pub fn emit(description: &Description, tables: &Tables) -> Output {
+pub fn emit(description: &IsaDescription, tables: &Tables) -> Generated {
     let store = &tables.store;
     let mut pool = store.pool.items.clone();
     pool.resize(pool.len() + NAME_LIMIT, 0);
@@ -117,7 +117,7 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
             bytes.len()
         )
     };
-    let Run(first_mnemonic, mnemonics_end) = tables.mnemonics;
+    let TableRun(first_mnemonic, mnemonics_end) = tables.mnemonics;
     let mut special_names: Vec<_> = store.specials.items.iter().map(|special| special.name).collect();
     special_names.sort_by_key(|name| name.0);
     special_names.dedup();
@@ -130,9 +130,9 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
             table("SLOTS", "Slot", &store.slots.items),
             &[("kind", "Kind"), ("constant", "Constant"), ("role", "OperandRole")],
         ),
-        qualified(table("RULES", "Rule", &store.rules.items), &[("test", "Test")]),
+        qualified(table("RULES", "FormRule", &store.rules.items), &[("test", "RuleTest")]),
         table("LOOKUPS", "Lookup", &store.lookups.items),
-        table("LAYOUTS", "Layout", &store.layouts.items),
+        table("LAYOUTS", "FormatLayout", &store.layouts.items),
         table("FIELDS", "NamedField", &store.fields.items),
         table("NAMED", "Named", &store.named.items),
         table("SPECIALS", "Special", &store.specials.items),
@@ -147,5 +147,5 @@ pub fn emit(description: &Description, tables: &Tables) -> Output {
         declarations(description, tables),
     ];
     files.push(("tables.rs", source.concat().into_bytes()));
-    Output { files }
+    Generated { files }
 }

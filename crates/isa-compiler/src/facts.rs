@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use gfxasm_isa_schema::Element;
 
 use crate::Result;
-use crate::expr::Expr;
-use crate::read::{Description, Line};
+use crate::formula::Formula;
+use crate::read::{IsaDescription, IsaLine};
 use crate::rows::Scope;
 use crate::store::Store;
 
@@ -28,7 +28,7 @@ pub fn camel_case(word: &str) -> String {
     word.split('_').map(|part| part[..1].to_uppercase() + &part[1..]).collect()
 }
 
-impl Description {
+impl IsaDescription {
     /// The place of `value` in an attribute's enumeration. The first is the default.
     pub fn value_number(&self, attribute: &str, value: &str) -> Result<usize> {
         let values = self.attributes.get(attribute).and_then(|declared| self.enumerations.get(&declared.kind));
@@ -38,7 +38,7 @@ impl Description {
 
     /// The words `op=` and `of=` that a mnemonic gives by itself.
     pub fn read_mnemonic(&self, name: &str) -> [String; 2] {
-        let pairs = self.blocks("wording").iter().flat_map(|block| &block.body).flat_map(Line::texts);
+        let pairs = self.blocks("wording").iter().flat_map(|block| &block.body).flat_map(IsaLine::texts);
         let name = pairs
             .filter_map(|pair| pair.split_once('='))
             .fold(format!("_{name}_"), |name, (old, new)| name.replace(&format!("_{old}_"), &format!("_{new}_")));
@@ -83,7 +83,7 @@ pub fn facts(stated: &[&str], scope: Scope<'_>, store: &mut Store) -> Result<u16
     for (name, value) in values {
         let attribute = description.attributes.get(name).ok_or(format!("`{name}` is no attribute"))?;
         source += &if attribute.is_computed() {
-            format!("{name}: {}, ", store.lookup(&scope.fold(&Expr::parse(value)?)?)?)
+            format!("{name}: {}, ", store.lookup(&scope.fold(&Formula::parse(value)?)?)?)
         } else {
             description.value_number(name, value)?;
             format!("{name}: {}::{}, ", attribute.kind, camel_case(value))

@@ -1,24 +1,24 @@
 //! The forms that a family gives to a row.
 
-use gfxasm_isa_schema::{Bit, Field, Kind, Layout, NamedField, Rule, Shape, Slot, Test, class, flag};
+use gfxasm_isa_schema::{Bit, Field, FormRule, FormatLayout, Kind, NamedField, RuleTest, Shape, Slot, class, flag};
 
 use crate::Result;
-use crate::expr::Expr;
 use crate::facts::facts;
-use crate::layout::Fields;
-use crate::read::{Block, Line};
+use crate::formula::Formula;
+use crate::layout::FormatFields;
+use crate::read::{IsaLine, IsaStatement};
 use crate::rows::Scope;
 use crate::slots::{SlotBuilder, fields_of, listed};
 use crate::store::Store;
 
 /// A form without its name and opcode, which all rows with one signature share.
-pub struct Template {
+pub struct FormTemplate {
     /// Chooses this form when it follows the mnemonic.
     pub suffix: String,
     pub suffix_is_printed: bool,
     /// Only read from text: another form decodes these bits.
     pub unlisted: bool,
-    pub fields: Fields,
+    pub fields: FormatFields,
     /// What is added to the row's opcode.
     pub opcode_offset: u32,
     pub shape: u16,
@@ -26,10 +26,10 @@ pub struct Template {
     pub bits: u128,
 }
 
-struct Draft<'a> {
+struct FormDraft<'a> {
     builder: SlotBuilder<'a>,
     slots: Vec<Slot>,
-    rules: Vec<Rule>,
+    rules: Vec<FormRule>,
     shape: Shape,
     /// The words of its `is` lines.
     stated: Vec<&'a str>,
@@ -41,21 +41,21 @@ struct Draft<'a> {
 
 /// The lines of a family before its first `form` belong to every form.
 pub fn templates(
-    family: &Block,
+    family: &IsaStatement,
     scope: Scope<'_>,
     partner: &str,
     store: &mut Store,
     table_names: &[String],
-) -> Result<Vec<Template>> {
+) -> Result<Vec<FormTemplate>> {
     let mut sections = family.body.chunk_by(|_, next| next.word(0) != "form").peekable();
     let common = sections.next_if(|lines| lines[0].word(0) != "form").unwrap_or_default();
     let mut templates = Vec::new();
     for lines in sections {
         let head = &lines[0];
         let [_, formats, options @ ..] = &scope.words(head)?[..] else { continue };
-        let fields = head.blame(Fields::of(formats, scope))?;
+        let fields = head.blame(FormatFields::of(formats, scope))?;
         let scope = Scope { fields: Some(&fields), ..scope };
-        let mut draft = Draft {
+        let mut draft = FormDraft {
             builder: SlotBuilder { scope, fields: &fields, store, table_names },
             slots: Vec::new(),
             rules: Vec::new(),
@@ -82,7 +82,7 @@ pub fn templates(
         let shape = draft.finish(head)?;
         let facts = head.blame(facts(&draft.stated, scope, draft.builder.store))?;
         let bits = draft.bits;
-        templates.push(Template {
+        templates.push(FormTemplate {
             suffix: suffix.into(),
             suffix_is_printed: !options.contains(&"quiet"),
             unlisted: options.contains(&"unlisted"),
@@ -96,9 +96,9 @@ pub fn templates(
     Ok(templates)
 }
 
-impl<'a> Draft<'a> {
+impl<'a> FormDraft<'a> {
     fn number(&self, text: &str) -> Result<u32> {
-        Ok(self.builder.scope.number(&Expr::parse(text)?)? as u32)
+        Ok(self.builder.scope.number(&Formula::parse(text)?)? as u32)
     }
 
     /// `field=value`, as identifying bits or as the default of filler.
@@ -126,7 +126,7 @@ impl<'a> Draft<'a> {
             ["require", name, message, ref test @ ..] => {
                 if let Some(test) = self.test(test)? {
                     let store = &mut self.builder.store;
-                    self.rules.push(Rule { name: store.name(name), message: store.name(message), test });
+                    self.rules.push(FormRule { name: store.name(name), message: store.name(message), test });
                 }
             }
             ["partner"] => {
@@ -156,27 +156,27 @@ impl<'a> Draft<'a> {
     }
 
     /// None if the rule always holds, as when it speaks of an operand that the row lacks.
-    fn test(&mut self, words: &[&str]) -> Result<Option<Test>> {
+    fn test(&mut self, words: &[&str]) -> Result<Option<RuleTest>> {
         let mut operand = |field: &str| {
             let name = self.builder.store.name(field);
             self.slots.iter().position(|slot| slot.kind == Kind::Register && slot.name == name).map(|at| at as u8)
         };
         Ok(match *words {
-            ["same_or_apart", a, b] => operand(a).zip(operand(b)).map(|(a, b)| Test::SameOrApart(a, b)),
-            ["apart", a, b] => operand(a).zip(operand(b)).map(|(a, b)| Test::Apart(a, b)),
+            ["same_or_apart", a, b] => operand(a).zip(operand(b)).map(|(a, b)| RuleTest::SameOrApart(a, b)),
+            ["apart", a, b] => operand(a).zip(operand(b)).map(|(a, b)| RuleTest::Apart(a, b)),
             ["banks", a, b, mask, ref options @ ..] => {
                 let pair = operand(a).zip(operand(b));
                 let (mask, same_allowed) = (self.number(mask)? as u8, options == ["or_same"]);
-                pair.map(|(first, second)| Test::Banks { first, second, mask, same_allowed })
+                pair.map(|(first, second)| RuleTest::Banks { first, second, mask, same_allowed })
             }
-            _ => match self.builder.scope.fold(&Expr::parse(&words.join(" "))?)? {
-                Expr::Number(1) => None,
-                condition => Some(Test::Holds(self.builder.store.lookup(&condition)?)),
+            _ => match self.builder.scope.fold(&Formula::parse(&words.join(" "))?)? {
+                Formula::Number(1) => None,
+                condition => Some(RuleTest::Holds(self.builder.store.lookup(&condition)?)),
             },
         })
     }
 
-    fn finish(&mut self, head: &Line) -> Result<u16> {
+    fn finish(&mut self, head: &IsaLine) -> Result<u16> {
         let fields = self.builder.fields;
         head.blame(self.check_overlaps())?;
         let store = &mut *self.builder.store;
@@ -213,7 +213,7 @@ impl<'a> Draft<'a> {
         shape.rules = store.rules.run(&self.rules);
         let encoded = fields.pieces.iter().filter(|piece| piece.field.at < fields.bit_count);
         let named: Vec<_> = encoded.map(|piece| NamedField(store.name(&piece.name), piece.field)).collect();
-        let layout = Layout { name: store.name(&fields.name), fields: store.fields.run(&named) };
+        let layout = FormatLayout { name: store.name(&fields.name), fields: store.fields.run(&named) };
         shape.layout = store.layouts.one(layout)?;
         store.shapes.one(*shape)
     }

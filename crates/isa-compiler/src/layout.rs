@@ -3,11 +3,11 @@
 use gfxasm_isa_schema::{Field, HINTS};
 
 use crate::Result;
-use crate::expr::number;
+use crate::formula::number;
 use crate::rows::Scope;
 
 #[derive(Clone, Debug)]
-pub struct Piece {
+pub struct FormatField {
     pub name: String,
     pub field: Field,
     /// LLVM's disassembler ignores it when it is unused.
@@ -18,18 +18,18 @@ pub struct Piece {
 
 /// The fields of one format, or of several in a row.
 #[derive(Clone, Debug, Default)]
-pub struct Fields {
+pub struct FormatFields {
     pub name: String,
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<FormatField>,
     pub bit_count: u8,
     pub fixed_mask: u128,
     pub fixed_bits: u128,
 }
 
-impl Fields {
+impl FormatFields {
     /// Lays out formats joined by `+`. Fields follow each other from bit 0, so there can be no gap or overlap.
-    pub fn of(formats: &str, scope: Scope<'_>) -> Result<Fields> {
-        let mut fields = Fields { name: formats.into(), ..Fields::default() };
+    pub fn of(formats: &str, scope: Scope<'_>) -> Result<FormatFields> {
+        let mut fields = FormatFields { name: formats.into(), ..FormatFields::default() };
         let mut next_hint = 32 * HINTS as u8;
         for format in formats.split('+') {
             for word in scope.definition("format", format)? {
@@ -61,7 +61,12 @@ impl Fields {
         }
         let reserved = name == "_";
         let name = if reserved { format!("bit{}", field.at) } else { name.trim_start_matches('~').into() };
-        self.pieces.push(Piece { name, field, ignored: reserved || word.contains('?'), source: word.contains('*') });
+        self.pieces.push(FormatField {
+            name,
+            field,
+            ignored: reserved || word.contains('?'),
+            source: word.contains('*'),
+        });
         Ok(())
     }
 

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::Result;
-use crate::expr::{Expr, number};
 use crate::facts::DeclaredAttribute;
+use crate::formula::{Formula, number};
 
 /// A word, and the condition in brackets before it.
 #[derive(Clone, Debug)]
-pub struct Word {
-    pub condition: Option<Expr>,
+pub struct IsaWord {
+    pub condition: Option<Formula>,
     pub text: String,
     /// As written, for handing on to a part.
     source: String,
@@ -17,28 +17,28 @@ pub struct Word {
 
 /// A line. A condition that stands alone at its start applies to all of it.
 #[derive(Clone, Debug)]
-pub struct Line {
+pub struct IsaLine {
     pub place: String,
-    pub condition: Option<Expr>,
-    pub words: Vec<Word>,
+    pub condition: Option<Formula>,
+    pub words: Vec<IsaWord>,
 }
 
 /// A line that starts in the first column, and the indented lines under it.
 #[derive(Clone, Debug)]
-pub struct Block {
-    pub head: Line,
-    pub body: Vec<Line>,
+pub struct IsaStatement {
+    pub head: IsaLine,
+    pub body: Vec<IsaLine>,
 }
 
 /// The part of a row that applies where its condition holds.
 #[derive(Debug)]
 pub struct Clause {
-    pub condition: Expr,
+    pub condition: Formula,
     pub changes: Vec<String>,
 }
 
 #[derive(Debug)]
-pub struct Row {
+pub struct IsaRow {
     pub place: String,
     pub family: String,
     pub name: String,
@@ -48,29 +48,29 @@ pub struct Row {
 }
 
 #[derive(Debug, Default)]
-pub struct Description {
+pub struct IsaDescription {
     /// By keyword, in the order of the files.
-    blocks: HashMap<String, Vec<Block>>,
-    pub rows: Vec<Row>,
+    blocks: HashMap<String, Vec<IsaStatement>>,
+    pub rows: Vec<IsaRow>,
     /// Named expressions. A row's flag of the same name takes their place.
-    pub definitions: HashMap<String, Expr>,
+    pub definitions: HashMap<String, Formula>,
     /// Each line has a name and what it means.
-    pub traits: Vec<Line>,
+    pub traits: Vec<IsaLine>,
     pub attributes: BTreeMap<String, DeclaredAttribute>,
     /// The values that attributes can have, by the name of their type. Each line has a name and what it means.
-    pub enumerations: BTreeMap<String, Vec<Line>>,
+    pub enumerations: BTreeMap<String, Vec<IsaLine>>,
 }
 
 /// The statements whose lines are kept as they are.
 const KEYWORDS: &str = "set traits flags attribute wording type class registers names format extension family aliases";
 
-impl Description {
-    pub fn blocks(&self, keyword: &str) -> &[Block] {
+impl IsaDescription {
+    pub fn blocks(&self, keyword: &str) -> &[IsaStatement] {
         self.blocks.get(keyword).map_or(&[], Vec::as_slice)
     }
 }
 
-impl Line {
+impl IsaLine {
     pub fn word(&self, index: usize) -> &str {
         self.words.get(index).map_or("", |word| &word.text)
     }
@@ -107,34 +107,40 @@ fn split(text: &str) -> Vec<&str> {
     words
 }
 
-fn line(place: &str, text: &str) -> Result<Line> {
-    let mut line = Line { place: place.into(), condition: None, words: Vec::new() };
+fn line(place: &str, text: &str) -> Result<IsaLine> {
+    let mut line = IsaLine { place: place.into(), condition: None, words: Vec::new() };
     for word in split(text) {
         let (condition, text) = match word.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            Some((condition, text)) => (Some(line.blame(Expr::parse(condition))?), text),
+            Some((condition, text)) => (Some(line.blame(Formula::parse(condition))?), text),
             None => (None, word),
         };
         if text.is_empty() {
             line.condition = both(line.condition, condition);
         } else {
-            line.words.push(Word { condition, text: text.trim_matches('"').into(), source: word.into() });
+            line.words.push(IsaWord { condition, text: text.trim_matches('"').into(), source: word.into() });
         }
     }
     Ok(line)
 }
 
-fn both(first: Option<Expr>, second: Option<Expr>) -> Option<Expr> {
+fn both(first: Option<Formula>, second: Option<Formula>) -> Option<Formula> {
     match (first, second) {
-        (Some(first), Some(second)) => Some(Expr::Apply("?", vec![first, second, Expr::Number(0)])),
+        (Some(first), Some(second)) => Some(Formula::Apply("?", vec![first, second, Formula::Number(0)])),
         (first, second) => first.or(second),
     }
 }
 
 /// A block as text: each line with its place.
-type Raw<'a> = Vec<(String, &'a str)>;
+type RawStatement<'a> = Vec<(String, &'a str)>;
 
 /// Adds a line to `body`, or, for `use PART ARGUMENTS`, the part's lines with `$1` and so on filled in or dropped.
-fn expand(parts: &HashMap<&str, &Raw<'_>>, place: &str, text: &str, depth: u32, body: &mut Vec<Line>) -> Result<()> {
+fn expand(
+    parts: &HashMap<&str, &RawStatement<'_>>,
+    place: &str,
+    text: &str,
+    depth: u32,
+    body: &mut Vec<IsaLine>,
+) -> Result<()> {
     let line = line(place, text)?;
     if line.word(0) != "use" {
         body.push(line);
@@ -158,21 +164,21 @@ fn is_name(change: &str) -> bool {
     !change.starts_with(['+', '-']) && !change.contains('=') && number(change).is_none()
 }
 
-fn row(family: &str, place: &str, text: &str) -> Result<Row> {
+fn row(family: &str, place: &str, text: &str) -> Result<IsaRow> {
     let words = split(text);
     let mut parts = words.split(|word| *word == "|");
     let owned = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
     let Some([name, words @ ..]) = parts.next() else { return Err(format!("{place}: a row starts with a name")) };
     let clause = |part: &[&str]| {
         let [condition, changes @ ..] = part else { return Err("a clause starts with a condition".to_string()) };
-        Ok(Clause { condition: Expr::parse(condition)?, changes: owned(changes) })
+        Ok(Clause { condition: Formula::parse(condition)?, changes: owned(changes) })
     };
     let clauses = parts.map(clause).collect::<Result<_>>().map_err(|error| format!("{place}: {error}"))?;
-    Ok(Row { place: place.into(), family: family.into(), name: name.to_string(), words: owned(words), clauses })
+    Ok(IsaRow { place: place.into(), family: family.into(), name: name.to_string(), words: owned(words), clauses })
 }
 
-pub fn read(files: &[(String, String)]) -> Result<Description> {
-    let mut raw: Vec<Raw<'_>> = Vec::new();
+pub fn read(files: &[(String, String)]) -> Result<IsaDescription> {
+    let mut raw: Vec<RawStatement<'_>> = Vec::new();
     for (file, text) in files {
         for (text, number) in text.lines().zip(1..).filter(|(text, _)| !split(text).is_empty()) {
             let entry = (format!("{file}:{number}"), text);
@@ -187,7 +193,7 @@ pub fn read(files: &[(String, String)]) -> Result<Description> {
         _ => None,
     });
     let parts: HashMap<_, _> = parts.collect();
-    let mut description = Description::default();
+    let mut description = IsaDescription::default();
     for block in &raw {
         let (head, lines) = (line(&block[0].0, block[0].1)?, &block[1..]);
         let mut body = Vec::new();
@@ -199,7 +205,7 @@ pub fn read(files: &[(String, String)]) -> Result<Description> {
                 }
             }
             "let" | "const" => {
-                let value = head.blame(Expr::parse(&head.texts().skip(3).collect::<Vec<_>>().join(" ")))?;
+                let value = head.blame(Formula::parse(&head.texts().skip(3).collect::<Vec<_>>().join(" ")))?;
                 if description.definitions.insert(head.word(1).into(), value).is_some() {
                     return head.blame(Err(format!("`{}` is defined twice", head.word(1))));
                 }
@@ -211,7 +217,7 @@ pub fn read(files: &[(String, String)]) -> Result<Description> {
         }
         if let "traits" | "flags" = head.word(0) {
             for line in &body {
-                description.definitions.entry(line.word(0).into()).or_insert(Expr::Number(0));
+                description.definitions.entry(line.word(0).into()).or_insert(Formula::Number(0));
                 if head.word(0) == "traits" {
                     description.traits.push(line.clone());
                 }
@@ -223,7 +229,7 @@ pub fn read(files: &[(String, String)]) -> Result<Description> {
             }
             description.attributes.insert(head.word(1).into(), DeclaredAttribute { kind, doc });
         }
-        description.blocks.entry(head.word(0).into()).or_default().push(Block { head, body });
+        description.blocks.entry(head.word(0).into()).or_default().push(IsaStatement { head, body });
     }
     let mut rows = std::mem::take(&mut description.rows);
     for row in &mut rows {
@@ -231,5 +237,5 @@ pub fn read(files: &[(String, String)]) -> Result<Description> {
         let newest = changes.rev().find(|change| is_name(change)).unwrap_or(&row.name);
         row.words.splice(..0, description.read_mnemonic(newest));
     }
-    Ok(Description { rows, ..description })
+    Ok(IsaDescription { rows, ..description })
 }

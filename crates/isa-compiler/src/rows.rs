@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, HashMap};
 use gfxasm_isa_schema::Constant;
 
 use crate::Result;
-use crate::expr::{Expr, number};
-use crate::layout::Fields;
-use crate::read::{Description, Line, Row};
+use crate::formula::{Formula, number};
+use crate::layout::FormatFields;
+use crate::read::{IsaDescription, IsaLine, IsaRow};
 
 /// What an operand holds.
 #[derive(Clone, Debug)]
 pub struct Type {
-    pub count: Expr,
+    pub count: Formula,
     pub constant: Constant,
     pub float: bool,
     pub half: bool,
@@ -21,8 +21,8 @@ pub struct Type {
 }
 
 /// One instruction set in one mode.
-pub struct Context<'a> {
-    pub description: &'a Description,
+pub struct SetAndMode<'a> {
+    pub description: &'a IsaDescription,
     /// Every feature that any set has, and whether this one has it.
     pub features: HashMap<String, bool>,
 }
@@ -37,7 +37,7 @@ pub struct Signature {
 }
 
 #[derive(Clone, Debug)]
-pub struct Instruction {
+pub struct ResolvedRow {
     pub name: String,
     /// Earlier names, which are still taken.
     pub old_names: Vec<String>,
@@ -51,21 +51,21 @@ pub struct Instruction {
 /// Where an expression stands.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
-    pub context: &'a Context<'a>,
+    pub context: &'a SetAndMode<'a>,
     pub signature: &'a Signature,
-    pub fields: Option<&'a Fields>,
+    pub fields: Option<&'a FormatFields>,
 }
 
 static NO_ROW: Signature =
     Signature { parameters: BTreeMap::new(), flags: BTreeMap::new(), attributes: BTreeMap::new() };
 
-impl Context<'_> {
+impl SetAndMode<'_> {
     pub fn scope(&self) -> Scope<'_> {
         Scope { context: self, signature: &NO_ROW, fields: None }
     }
 
     /// The instruction that a row gives here, if any. Later clauses win.
-    pub fn instruction(&self, row: &Row, parameters: &[&str]) -> Result<Option<Instruction>> {
+    pub fn instruction(&self, row: &IsaRow, parameters: &[&str]) -> Result<Option<ResolvedRow>> {
         let mut signature = Signature::default();
         let is_flag = |word: &&String| word.len() > 1 && word.starts_with(['+', '-']);
         let is_change = |word: &&String| is_flag(word) || word.contains('=');
@@ -106,7 +106,7 @@ impl Context<'_> {
             }
         }
         let (operation, elements) = (operation.into(), elements.into());
-        Ok(opcode.map(|opcode| Instruction { name, old_names, opcode, operation, elements, signature }))
+        Ok(opcode.map(|opcode| ResolvedRow { name, old_names, opcode, operation, elements, signature }))
     }
 }
 
@@ -120,13 +120,13 @@ impl<'a> Scope<'a> {
         let (word, class) = word.split_once(':').map_or((word, None), |(word, class)| (word, Some(class.into())));
         let (name, count) = word.split_once('*').map_or((word, None), |(name, count)| (name, Some(count)));
         if let Some(count) = number(name) {
-            let count = Expr::Number(count);
+            let count = Formula::Number(count);
             return Ok(Some(Type { count, constant: Constant::Bits32, float: false, half: false, class }));
         }
         let mut types = self.context.description.blocks("type").iter().map(|block| &block.head);
         let line = types.find(|line| line.word(1) == name).ok_or(format!("`{name}` is no type"))?;
         Ok(Some(Type {
-            count: Expr::parse(count.unwrap_or(line.word(2)))?,
+            count: Formula::parse(count.unwrap_or(line.word(2)))?,
             constant: line.blame(Constant::named(line.word(3)).ok_or("no such kind of constant".into()))?,
             float: line.texts().any(|word| word == "float"),
             half: count.is_none() && line.texts().any(|word| word == "half"),
@@ -134,8 +134,8 @@ impl<'a> Scope<'a> {
         }))
     }
 
-    fn meaning(&self, name: &str) -> Result<Expr> {
-        let truth = |value: bool| Ok(Expr::Number(value.into()));
+    fn meaning(&self, name: &str) -> Result<Formula> {
+        let truth = |value: bool| Ok(Formula::Number(value.into()));
         if let Some(&value) = self.signature.flags.get(name).or_else(|| self.context.features.get(name)) {
             return truth(value);
         }
@@ -166,30 +166,30 @@ impl<'a> Scope<'a> {
             return truth(false);
         }
         match self.fields {
-            Some(fields) => fields.field(name).map(|field| Expr::Name(format!("{}:{}", field.at, field.width))),
+            Some(fields) => fields.field(name).map(|field| Formula::Name(format!("{}:{}", field.at, field.width))),
             None => Err(format!("`{name}` is not defined here")),
         }
     }
 
     /// Works out all but the fields, whose names become `at:width`.
-    pub fn fold(&self, expr: &Expr) -> Result<Expr> {
-        expr.fold(&|name| self.meaning(name))
+    pub fn fold(&self, formula: &Formula) -> Result<Formula> {
+        formula.fold(&|name| self.meaning(name))
     }
 
-    pub fn number(&self, expr: &Expr) -> Result<i64> {
-        self.fold(expr)?.known().ok_or("a field cannot be used here".into())
+    pub fn number(&self, formula: &Formula) -> Result<i64> {
+        self.fold(formula)?.known().ok_or("a field cannot be used here".into())
     }
 
-    pub fn holds(&self, condition: &Option<Expr>) -> Result<bool> {
+    pub fn holds(&self, condition: &Option<Formula>) -> Result<bool> {
         condition.as_ref().map_or(Ok(true), |condition| Ok(self.number(condition)? != 0))
     }
 
-    pub fn applies(&self, line: &Line) -> Result<bool> {
+    pub fn applies(&self, line: &IsaLine) -> Result<bool> {
         line.blame(self.holds(&line.condition))
     }
 
     /// The words of a line that apply here; none if the line does not.
-    pub fn words<'line>(&self, line: &'line Line) -> Result<Vec<&'line str>> {
+    pub fn words<'line>(&self, line: &'line IsaLine) -> Result<Vec<&'line str>> {
         let mut words = Vec::new();
         if self.applies(line)? {
             for word in &line.words {

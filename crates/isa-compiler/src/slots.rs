@@ -3,14 +3,14 @@
 use gfxasm_isa_schema::{Bit, CodePlace, Field, Kind, Listed, OFF, OperandRole, Slot, class, flag, names_row};
 
 use crate::Result;
-use crate::expr::Expr;
-use crate::layout::Fields;
+use crate::formula::Formula;
+use crate::layout::FormatFields;
 use crate::rows::Scope;
 use crate::store::Store;
 
 pub struct SlotBuilder<'a> {
     pub scope: Scope<'a>,
-    pub fields: &'a Fields,
+    pub fields: &'a FormatFields,
     pub store: &'a mut Store,
     pub table_names: &'a [String],
 }
@@ -126,9 +126,9 @@ impl SlotBuilder<'_> {
         Ok(true)
     }
 
-    fn count(&mut self, slot: &mut Slot, count: &Expr) -> Result<()> {
+    fn count(&mut self, slot: &mut Slot, count: &Formula) -> Result<()> {
         (slot.count, slot.count_lookup) = match self.scope.fold(count)? {
-            Expr::Number(count) => (count as u8, 0),
+            Formula::Number(count) => (count as u8, 0),
             varying => (0, self.store.lookup(&varying)?),
         };
         Ok(())
@@ -153,7 +153,7 @@ impl SlotBuilder<'_> {
     }
 
     fn number(&self, text: &str) -> Result<i64> {
-        self.scope.number(&Expr::parse(text)?)
+        self.scope.number(&Formula::parse(text)?)
     }
 
     fn option(&mut self, slot: &mut Slot, option: &str) -> Result<()> {
@@ -180,8 +180,8 @@ impl SlotBuilder<'_> {
             "align" => slot.align = self.number(value)? as u8,
             "bank" => slot.bank = self.number(value)? as u8 + 1,
             "default" => slot.default = self.number(value)? as u8,
-            "count" => self.count(slot, &Expr::parse(value)?)?,
-            "or" => slot.other_counts = self.store.lookup(&self.scope.fold(&Expr::parse(value)?)?)?,
+            "count" => self.count(slot, &Formula::parse(value)?)?,
+            "or" => slot.other_counts = self.store.lookup(&self.scope.fold(&Formula::parse(value)?)?)?,
             "and" => slot.accepts |= classes(self.scope, value)?,
             "not" => slot.accepts &= !classes(self.scope, value)?,
             "from" => {

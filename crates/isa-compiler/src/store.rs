@@ -4,31 +4,31 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use gfxasm_isa_schema::{
-    Element, Field, Layout, Listed, Lookup, Name, Named, NamedField, Rule, Run, Shape, Slot, Special,
+    Element, Field, FormRule, FormatLayout, Listed, Lookup, Name, Named, NamedField, Shape, Slot, Special, TableRun,
 };
 
 use crate::Result;
-use crate::expr::Expr;
+use crate::formula::Formula;
 
-pub struct Table<T> {
+pub struct Interned<T> {
     pub items: Vec<T>,
     known: HashMap<Vec<T>, u32>,
 }
 
-impl<T> Default for Table<T> {
-    fn default() -> Table<T> {
-        Table { items: Vec::new(), known: HashMap::new() }
+impl<T> Default for Interned<T> {
+    fn default() -> Interned<T> {
+        Interned { items: Vec::new(), known: HashMap::new() }
     }
 }
 
-impl<T: Clone + Eq + Hash> Table<T> {
-    pub fn run(&mut self, items: &[T]) -> Run {
+impl<T: Clone + Eq + Hash> Interned<T> {
+    pub fn run(&mut self, items: &[T]) -> TableRun {
         let start = self.known.get(items).copied().unwrap_or_else(|| {
             self.known.insert(items.to_vec(), self.items.len() as u32);
             self.items.extend_from_slice(items);
             (self.items.len() - items.len()) as u32
         });
-        Run(start, start + items.len() as u32)
+        TableRun(start, start + items.len() as u32)
     }
 
     pub fn one(&mut self, item: T) -> Result<u16> {
@@ -37,7 +37,7 @@ impl<T: Clone + Eq + Hash> Table<T> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Form {
+pub struct FormRecord {
     pub name: Name,
     pub shape: u16,
     pub facts: u16,
@@ -49,30 +49,30 @@ pub struct Form {
 
 #[derive(Default)]
 pub struct Store {
-    pub pool: Table<u8>,
+    pub pool: Interned<u8>,
     /// Lists of indexes and values of all kinds.
-    pub words: Table<u32>,
-    pub halfwords: Table<u16>,
-    pub pairs: Table<[u32; 2]>,
-    pub forms: Table<Form>,
-    pub shapes: Table<Shape>,
-    pub lists: Table<Listed>,
-    pub slots: Table<Slot>,
-    pub rules: Table<Rule>,
-    pub lookups: Table<Lookup>,
-    pub layouts: Table<Layout>,
-    pub fields: Table<NamedField>,
-    pub named: Table<Named>,
-    pub specials: Table<Special>,
+    pub words: Interned<u32>,
+    pub halfwords: Interned<u16>,
+    pub pairs: Interned<[u32; 2]>,
+    pub forms: Interned<FormRecord>,
+    pub shapes: Interned<Shape>,
+    pub lists: Interned<Listed>,
+    pub slots: Interned<Slot>,
+    pub rules: Interned<FormRule>,
+    pub lookups: Interned<Lookup>,
+    pub layouts: Interned<FormatLayout>,
+    pub fields: Interned<NamedField>,
+    pub named: Interned<Named>,
+    pub specials: Interned<Special>,
     /// As Rust source.
-    pub facts: Table<String>,
-    pub operations: Table<String>,
-    pub elements: Table<[Option<Element>; 4]>,
+    pub facts: Interned<String>,
+    pub operations: Interned<String>,
+    pub elements: Interned<[Option<Element>; 4]>,
     /// The places of an operation and of its elements.
-    pub meanings: Table<(u16, u16)>,
+    pub meanings: Interned<(u16, u16)>,
     /// A mask of the first two words, and the bits wanted under it.
-    pub guards: Table<(u64, u64)>,
-    tabulated: HashMap<Expr, u16>,
+    pub guards: Interned<(u64, u64)>,
+    tabulated: HashMap<Formula, u16>,
 }
 
 /// The most bits that one lookup can depend on.
@@ -82,7 +82,7 @@ impl Store {
     /// Index zero of forms and lookups stands for none.
     pub fn new() -> Store {
         let mut store = Store::default();
-        store.forms.run(&[Form::default()]);
+        store.forms.run(&[FormRecord::default()]);
         store.lookups.items.push(Lookup::default());
         store
     }
@@ -92,12 +92,12 @@ impl Store {
     }
 
     /// Tabulates a folded expression over all values of its fields.
-    pub fn lookup(&mut self, expr: &Expr) -> Result<u16> {
-        if let Some(&known) = self.tabulated.get(expr) {
+    pub fn lookup(&mut self, formula: &Formula) -> Result<u16> {
+        if let Some(&known) = self.tabulated.get(formula) {
             return Ok(known);
         }
         let mut names = Vec::new();
-        expr.names(&mut names);
+        formula.names(&mut names);
         let field = |name: &&str| {
             let (at, width) = name.split_once(':')?;
             Some(Field { at: at.parse().ok()?, width: width.parse().ok()? })
@@ -112,15 +112,15 @@ impl Store {
             let meaning = |name: &str| {
                 let before = names.iter().take_while(|other| **other != name).count();
                 let shift: u8 = fields[..before].iter().map(|field| field.width).sum();
-                Ok(Expr::Number((index >> shift & fields[before].max()).into()))
+                Ok(Formula::Number((index >> shift & fields[before].max()).into()))
             };
-            Ok(expr.fold(&meaning)?.known().unwrap_or_default() as u32)
+            Ok(formula.fold(&meaning)?.known().unwrap_or_default() as u32)
         };
         let values = (0..1 << width).map(value).collect::<Result<Vec<_>>>()?;
         lookup.fields[..fields.len()].copy_from_slice(&fields);
         lookup.first_value = self.words.run(&values).0;
         let index = self.lookups.one(lookup)?;
-        self.tabulated.insert(expr.clone(), index);
+        self.tabulated.insert(formula.clone(), index);
         Ok(index)
     }
 }

@@ -5,11 +5,11 @@ mod registers;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use gfxasm_isa_schema::{MNEMONIC_SLOTS, Named, Run, Variant, mnemonic_slot};
+use gfxasm_isa_schema::{MNEMONIC_SLOTS, Named, TableRun, Variant, mnemonic_slot};
 
-use crate::expr::number;
-use crate::read::Description;
-use crate::rows::{Context, Scope};
+use crate::formula::number;
+use crate::read::IsaDescription;
+use crate::rows::{Scope, SetAndMode};
 use crate::store::Store;
 use crate::{Result, decoding};
 
@@ -18,13 +18,13 @@ pub struct Tables {
     pub variants: Vec<Variant>,
     pub table_names: Vec<String>,
     /// The names of all mnemonics, by number. Zero stands for none.
-    pub mnemonics: Run,
+    pub mnemonics: TableRun,
     /// The hash table of those numbers.
     pub mnemonic_slots: u32,
 }
 
 /// `set NAME PARENT +feature -feature`. A set has its own name as a feature, and all its parent's.
-fn features(description: &Description) -> Result<Vec<(&str, BTreeSet<&str>)>> {
+fn features(description: &IsaDescription) -> Result<Vec<(&str, BTreeSet<&str>)>> {
     let mut sets: Vec<(&str, BTreeSet<&str>)> = Vec::new();
     for line in description.blocks("set").iter().map(|block| &block.head) {
         let mut own = BTreeSet::from([line.word(1)]);
@@ -44,7 +44,7 @@ fn features(description: &Description) -> Result<Vec<(&str, BTreeSet<&str>)>> {
 }
 
 /// `NAME=VALUE`, or `NAME=VALUE:LOW:HIGH`. Without a value, one more than the last. `counter.load` is that value's number.
-fn names(scope: Scope<'_>, table: &str, store: &mut Store) -> Result<Run> {
+fn names(scope: Scope<'_>, table: &str, store: &mut Store) -> Result<TableRun> {
     let mut entries: Vec<Named> = Vec::new();
     for block in scope.context.description.blocks("names").iter().filter(|block| block.head.word(1) == table) {
         for line in &block.body {
@@ -82,7 +82,7 @@ fn extensions(scope: Scope<'_>, store: &mut Store) -> Result<u32> {
     Ok(store.halfwords.run(&words).0)
 }
 
-pub fn build(description: &Description) -> Result<Tables> {
+pub fn build(description: &IsaDescription) -> Result<Tables> {
     let sets = features(description)?;
     let mut store = Store::new();
     let table_names: BTreeSet<_> = description.blocks("names").iter().map(|block| block.head.word(1)).collect();
@@ -97,12 +97,12 @@ pub fn build(description: &Description) -> Result<Tables> {
             let every = sets.iter().flat_map(|(_, features)| features);
             let mut features: HashMap<_, _> = every.map(|name| (name.to_string(), own.contains(name))).collect();
             features.extend([("wave64".into(), wave64), ("halves".into(), halves)]);
-            let context = Context { description, features };
+            let context = SetAndMode { description, features };
             let found = instructions::collect(&context, &mut store, &table_names);
             let found = found.map_err(|error| format!("{error} (in {set})"))?;
             let mut runs = Vec::new();
             for table in &table_names {
-                let Run(start, end) = names(context.scope(), table, &mut store)?;
+                let TableRun(start, end) = names(context.scope(), table, &mut store)?;
                 runs.extend([start, end]);
             }
             let file = registers::scalar_file(context.scope(), &vectors, &mut store)?;
@@ -136,7 +136,7 @@ fn index_mnemonics(
     spellings: &[BTreeMap<String, Vec<u16>>],
     variants: &mut [Variant],
     store: &mut Store,
-) -> Result<(Run, u32)> {
+) -> Result<(TableRun, u32)> {
     let mut all: BTreeSet<&str> = spellings.iter().flat_map(BTreeMap::keys).map(String::as_str).collect();
     all.insert("");
     if all.len() > MNEMONIC_SLOTS / 2 {
@@ -152,7 +152,7 @@ fn index_mnemonics(
     }
     for (variant, spellings) in variants.iter_mut().zip(spellings) {
         let list = |name: &&str| {
-            let Run(start, end) = spellings.get(*name).map_or(Run(0, 0), |forms| store.halfwords.run(forms));
+            let TableRun(start, end) = spellings.get(*name).map_or(TableRun(0, 0), |forms| store.halfwords.run(forms));
             start << 8 | (end - start)
         };
         let lists: Vec<u32> = all.iter().map(list).collect();

@@ -30,19 +30,19 @@ impl Field {
     }
 }
 
-/// Some fields in the first two words, kept so that all are compared at once.
+/// The source fields that can call for a literal, as masks with which all are compared with one code at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Sources {
+pub struct LiteralSources {
     /// The lowest and the highest bit of each.
     pub lowest: u64,
     pub highest: u64,
 }
 
-impl Sources {
+impl LiteralSources {
     /// None if the field lies beyond the first two words.
-    pub fn with(self, field: Field) -> Option<Sources> {
+    pub fn with(self, field: Field) -> Option<LiteralSources> {
         let highest = 1u64.checked_shl((field.at + field.width - 1).into())?;
-        Some(Sources { lowest: self.lowest | 1 << field.at, highest: self.highest | highest })
+        Some(LiteralSources { lowest: self.lowest | 1 << field.at, highest: self.highest | highest })
     }
 
     /// Whether any of the fields holds `code`, which must fit in each.

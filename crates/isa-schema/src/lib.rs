@@ -28,7 +28,7 @@ mod bits;
 mod element;
 mod slot;
 
-pub use bits::{Bit, Bits, Field, HINTS, NO_HINTS, Sources, gather, scatter};
+pub use bits::{Bit, Bits, Field, HINTS, LiteralSources, NO_HINTS, gather, scatter};
 pub use element::{Element, NumberFormat};
 pub use slot::{CodePlace, Constant, Kind, Listed, OperandRole, Slot, class, flag};
 
@@ -53,22 +53,22 @@ pub const NAME_LIMIT: usize = 48;
 
 /// A run of entries in some table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Run(pub u32, pub u32);
+pub struct TableRun(pub u32, pub u32);
 
-impl Run {
+impl TableRun {
     #[inline(always)]
     pub fn of<T>(self, table: &[T]) -> &[T] {
         &table[self.0 as usize..self.1 as usize]
     }
 }
 
-/// One way to encode one instruction is a form; this is what forms with like operands share.
+/// The operands and bit masks of a form (one encoding of one instruction). Forms that differ only in opcode share one.
 // In this order, what every instruction needs comes first and lies close together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Shape {
     /// Operands first, then modifiers.
-    pub slots: Run,
+    pub slots: TableRun,
     pub operand_count: u8,
     /// The length without a literal.
     pub word_count: u8,
@@ -81,10 +81,10 @@ pub struct Shape {
     pub always_modified: bool,
     pub layout: u16,
     /// The sources that may call for a literal.
-    pub literal_sources: Sources,
+    pub literal_sources: LiteralSources,
     /// The bits that tell the form from all others.
     pub identifying: u128,
-    /// The filler that LLVM's disassembler refuses unless it has its default.
+    /// The unused bits that must have their default, or LLVM's disassembler refuses the instruction.
     pub insisted: u128,
     /// The bits that modifiers hold.
     pub modifier_bits: u128,
@@ -92,16 +92,16 @@ pub struct Shape {
     pub sign_bits: u128,
     /// The bits that identify the form or belong to a slot. The rest is filler.
     pub used: u128,
-    pub rules: Run,
+    pub rules: TableRun,
     /// The mnemonic after `::`.
     pub partner: Name,
 }
 
 /// A format's fields, by which filler is named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Layout {
+pub struct FormatLayout {
     pub name: Name,
-    pub fields: Run,
+    pub fields: TableRun,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,14 +116,14 @@ pub struct Lookup {
 
 /// What must hold for an instruction to be legal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Rule {
+pub struct FormRule {
     pub name: Name,
     pub message: Name,
-    pub test: Test,
+    pub test: RuleTest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Test {
+pub enum RuleTest {
     /// The lookup gives something other than zero.
     Holds(u16),
     /// Two operands, by position, are the same registers or share none.
@@ -206,7 +206,7 @@ pub struct Variant {
     pub candidates: u32,
     /// A run of names for each table.
     pub tables: u32,
-    pub specials: Run,
+    pub specials: TableRun,
     /// A bit for the first letter of each special register, by the letter's low five bits.
     pub special_initials: u32,
     /// The class of each scalar code.

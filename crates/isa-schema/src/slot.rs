@@ -297,7 +297,7 @@ impl Slot {
         self.flags & flags != 0
     }
 
-    /// LLVM passes a constant in such a slot on as it is, without a remark.
+    /// Whether it takes only several accumulators. LLVM's disassembler prints a constant there without its usual remark.
     pub fn is_accumulator_matrix(&self) -> bool {
         self.accepts == class::ACCUMULATOR && self.count > 1
     }

@@ -10,7 +10,7 @@ use crate::tables::look_up;
 
 /// Why a value cannot be stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Conflict {
+pub enum PutError {
     DoesNotFit,
     /// Another operand has given the same bits another value.
     Disagrees,
@@ -40,19 +40,19 @@ impl Builder {
     }
 
     #[inline(always)]
-    pub fn put(&mut self, field: Field, value: u32) -> Result<(), Conflict> {
+    pub fn put(&mut self, field: Field, value: u32) -> Result<(), PutError> {
         if value > field.max() {
-            return Err(Conflict::DoesNotFit);
+            return Err(PutError::DoesNotFit);
         }
         self.put_bits(field.word(), field.max() << field.shift(), value << field.shift())
     }
 
     #[inline(always)]
-    fn put_bits(&mut self, word: usize, mask: u32, bits: u32) -> Result<(), Conflict> {
+    fn put_bits(&mut self, word: usize, mask: u32, bits: u32) -> Result<(), PutError> {
         let (word, taken) = (&mut self.instruction.bits.0[word], &mut self.taken.0[word]);
         let changes = (*word ^ bits) & mask;
         if changes & *taken != 0 {
-            return Err(Conflict::Disagrees);
+            return Err(PutError::Disagrees);
         }
         *word ^= changes;
         *taken |= mask;
@@ -61,21 +61,21 @@ impl Builder {
 
     /// A bit that does not exist can only be clear.
     #[inline(always)]
-    pub fn put_bit(&mut self, bit: Bit, value: bool) -> Result<(), Conflict> {
+    pub fn put_bit(&mut self, bit: Bit, value: bool) -> Result<(), PutError> {
         match bit {
-            Bit::SET if !value => Err(Conflict::DoesNotFit),
+            Bit::SET if !value => Err(PutError::DoesNotFit),
             _ => self.put(bit.field(), value.into()),
         }
     }
 
     /// Stores the value of a slot that is no register, in its field or in its scattered bits.
     #[inline]
-    pub fn put_value(&mut self, slot: &Slot, value: u32) -> Result<(), Conflict> {
+    pub fn put_value(&mut self, slot: &Slot, value: u32) -> Result<(), PutError> {
         if slot.field.width > 0 {
             return self.put(slot.field, value);
         }
         if value >> slot.count != 0 {
-            return Err(Conflict::DoesNotFit);
+            return Err(PutError::DoesNotFit);
         }
         let mut bits = slot.bits[..usize::from(slot.count)].iter().enumerate();
         bits.try_for_each(|(index, bit)| self.put_bit(*bit, value >> index & 1 != 0))
@@ -83,13 +83,13 @@ impl Builder {
 
     /// Stores the code of a register or constant. `high` chooses a VGPR's high half.
     #[inline(always)]
-    pub fn put_code(&mut self, slot: &Slot, mut code: u16, high: bool) -> Result<(), Conflict> {
+    pub fn put_code(&mut self, slot: &Slot, mut code: u16, high: bool) -> Result<(), PutError> {
         if !slot.has(flag::PLAIN) {
             code = self.put_side_bits(slot, code, high)?;
         }
         let (value, mask) = (u32::from(code.wrapping_sub(slot.base)), u32::from(slot.place.mask));
         if value & mask != value {
-            return Err(Conflict::DoesNotFit);
+            return Err(PutError::DoesNotFit);
         }
         let turn = slot.place.turn.into();
         self.put_bits(slot.place.word(), mask.rotate_left(turn), value.rotate_left(turn))
@@ -97,7 +97,7 @@ impl Builder {
 
     /// Sets the bits beside the field that are part of a code, and gives the code that the field must then hold.
     #[inline]
-    fn put_side_bits(&mut self, slot: &Slot, mut code: u16, high: bool) -> Result<u16, Conflict> {
+    fn put_side_bits(&mut self, slot: &Slot, mut code: u16, high: bool) -> Result<u16, PutError> {
         if slot.enable.exists() {
             self.put_bit(slot.enable, true)?;
         }
@@ -109,7 +109,7 @@ impl Builder {
             code = code::VECTOR | code & 0xff;
         }
         if slot.has(flag::LOW) && slot.half.exists() {
-            return if code & 0x80 == 0 { Ok(code | u16::from(high) << 7) } else { Err(Conflict::DoesNotFit) };
+            return if code & 0x80 == 0 { Ok(code | u16::from(high) << 7) } else { Err(PutError::DoesNotFit) };
         }
         if slot.half.exists() {
             self.put_bit(slot.half, high)?;
@@ -123,13 +123,13 @@ impl Builder {
 
     /// Appends the literal, or sees that it is the one already there. Only its low `width` bits are in use.
     #[inline]
-    pub fn put_literal(&mut self, value: u64, width: u8) -> Result<(), Conflict> {
+    pub fn put_literal(&mut self, value: u64, width: u8) -> Result<(), PutError> {
         let fixed = usize::from(self.instruction.form.shape().word_count);
         let word_count = fixed + usize::from(width.div_ceil(32));
         if self.instruction.word_count != fixed && self.instruction.literal().map(|old| old.value) != Some(value)
             || self.instruction.word_count > word_count
         {
-            return Err(Conflict::Disagrees);
+            return Err(PutError::Disagrees);
         }
         self.instruction.word_count = word_count;
         let at = fixed & 3;

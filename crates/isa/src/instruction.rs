@@ -214,7 +214,7 @@ impl Instruction {
         self
     }
 
-    /// The bits that no operand uses and that differ from LLVM 22's.
+    /// The filler (bits that neither identify the form nor belong to an operand) that differs from what LLVM 22 writes.
     #[inline]
     pub fn odd_filler(&self) -> u128 {
         let shape = self.form.shape();

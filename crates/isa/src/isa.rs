@@ -1,6 +1,8 @@
 //! The instructions and registers of one processor in one mode.
 
-use gfxasm_isa_schema::{Bits, CODE_LIMIT, Listed, NAME_COUNT, Name, Named, Run, Special, Variant, class, names_row};
+use gfxasm_isa_schema::{
+    Bits, CODE_LIMIT, Listed, NAME_COUNT, Name, Named, Special, TableRun, Variant, class, names_row,
+};
 use gfxasm_target::{Processor, Wave};
 
 use crate::form::{Form, Mnemonic};
@@ -13,7 +15,7 @@ use crate::tables::{
 #[derive(Clone, Copy, Debug)]
 pub struct Isa {
     pub(crate) variant: &'static Variant,
-    /// Repeated to fill a word: a byte with padding after it makes every copy of an instruction slow.
+    /// One processor, repeated to fill eight bytes: copying a lone byte and its padding slows every copy of an instruction.
     processor: [Processor; 8],
 }
 
@@ -75,7 +77,7 @@ impl Isa {
     #[inline]
     pub fn numbered_names(&self, table: u8) -> &'static [Named] {
         let at = self.variant.tables + 2 * u32::from(table);
-        Run(word(at), word(at + 1)).of(&NAMED)
+        TableRun(word(at), word(at + 1)).of(&NAMED)
     }
 
     /// The scalar registers that have names of their own.

@@ -2,7 +2,7 @@
 //!
 //! Each rule has a name, by which a source can waive it: shipped code breaks some of them.
 
-use gfxasm_isa_schema::{Constant, Kind, Slot, Test, class, flag, scalar_alignment};
+use gfxasm_isa_schema::{Constant, Kind, RuleTest, Slot, class, flag, scalar_alignment};
 
 use crate::instruction::Instruction;
 use crate::isa::Isa;
@@ -138,12 +138,12 @@ impl Instruction {
     pub fn rule_violations(&self) -> impl Iterator<Item = Violation> + '_ {
         self.form.shape().rules.of(&RULES).iter().filter_map(|rule| {
             let (holds, operand) = match rule.test {
-                Test::Holds(lookup) => (look_up(lookup, &self.bits) != 0, None),
-                Test::Apart(first, second) => (self.pair_is(first, second, apart), Some(second)),
-                Test::SameOrApart(first, second) => {
+                RuleTest::Holds(lookup) => (look_up(lookup, &self.bits) != 0, None),
+                RuleTest::Apart(first, second) => (self.pair_is(first, second, apart), Some(second)),
+                RuleTest::SameOrApart(first, second) => {
                     (self.pair_is(first, second, |one, other| one == other || apart(one, other)), Some(second))
                 }
-                Test::Banks { first, second, mask, same_allowed } => {
+                RuleTest::Banks { first, second, mask, same_allowed } => {
                     let banks =
                         |code: u16, count: u8| (code..code + u16::from(count)).map(move |code| code & u16::from(mask));
                     let allowed = |one: (u16, u8), other: (u16, u8)| {

@@ -1,6 +1,13 @@
-//! The amdgcn instruction description, with its decoder and encoder.
+//! All that is true of an instruction: how it is encoded, what it does and touches, and whether it is legal.
 //!
-//! The description is the text in `description/`. Nothing here knows an instruction by name.
+//! The facts are in the text under `description/` (see docs/description.md), which the build compiles into static
+//! tables and into the enumerations [`Operation`], [`Trait`], [`Unit`] and their like. An [`Isa`] is one processor in one
+//! mode. It decodes bytes to an [`Instruction`], which is a [`Form`] with its bits, and a [`Builder`] goes the other way.
+//!
+//! - Nothing here knows a mnemonic. Code that cares about one instruction asks for its operation.
+//! - An instruction keeps every bit that it was decoded from, so encoding it again gives the same bytes.
+//! - Decoding does not judge: an instruction that breaks a rule decodes, and [`Instruction::violations`] names the rule.
+//! - Decoding allocates nothing, and start-up does no work.
 
 mod access;
 mod decode;
@@ -15,7 +22,7 @@ mod tables;
 
 pub use access::{Access, REGISTER_COUNT, SCC};
 pub use decode::Unknown;
-pub use encode::{Builder, Conflict};
+pub use encode::{Builder, PutError};
 pub use form::{Form, Mnemonic, slot};
 pub use gfxasm_isa_schema as schema;
 pub use hardware::HardwareField;

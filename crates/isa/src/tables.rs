@@ -1,6 +1,6 @@
 //! The compiled description, and ways to read it.
 
-use gfxasm_isa_schema::{Bits, Layout, NAME_LIMIT, Name, NamedField};
+use gfxasm_isa_schema::{Bits, FormatLayout, NAME_LIMIT, Name, NamedField};
 
 mod compiled {
     use gfxasm_isa_schema::*;
@@ -96,6 +96,6 @@ pub fn layouts() -> impl ExactSizeIterator<Item = (&'static str, &'static [Named
     LAYOUTS.iter().map(layout)
 }
 
-pub(crate) fn layout(layout: &Layout) -> (&'static str, &'static [NamedField]) {
+pub(crate) fn layout(layout: &FormatLayout) -> (&'static str, &'static [NamedField]) {
     (layout.name.text(), layout.fields.of(&FIELDS))
 }

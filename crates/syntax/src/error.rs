@@ -4,10 +4,10 @@ use std::ops::Range;
 
 /// What is wrong with a statement, and where. One pointer wide, so that results stay small on the hot path.
 #[derive(Clone, Debug)]
-pub struct Error(Box<Details>);
+pub struct Error(Box<ErrorDetails>);
 
 #[derive(Clone, Debug)]
-struct Details {
+struct ErrorDetails {
     span: Range<usize>,
     message: String,
     help: Option<String>,
@@ -19,7 +19,7 @@ impl Error {
     /// `span` is in bytes of the cursor's text.
     #[cold]
     pub fn new(span: Range<usize>, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { span, message: message.into(), help: None }))
+        Error(Box::new(ErrorDetails { span, message: message.into(), help: None }))
     }
 
     /// Adds what would be right.

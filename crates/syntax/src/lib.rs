@@ -1,4 +1,11 @@
-//! Tokens, expressions, and one amdgcn instruction to text and back.
+//! The text of amdgcn assembly below the level of a file: tokens, expressions, and one instruction to text and back.
+//!
+//! A [`Cursor`] walks the bytes of a statement, [`expr`] reads LLVM's expressions, a [`Parser`] reads an instruction and a
+//! [`Printer`] writes one into a [`Text`]. Directives, macros and labels belong to the assembler.
+//!
+//! - The parser and the printer follow the slots that the description gives a form. Neither knows a mnemonic.
+//! - [`Printer::exact`] reads each line back, so what it prints assembles to the same bits.
+//! - An instruction whose operands are known is read and printed without allocation and without `core::fmt`.
 
 pub mod cursor;
 mod error;

@@ -1,4 +1,7 @@
-//! AMD GPU processors, target IDs and ELF flags.
+//! What code is built for: processors, target IDs, triples, and how an ELF header records them.
+//!
+//! It also has the arithmetic of a processor's registers and occupancy, in [`resources`]. A [`Processor`] is an index into
+//! one table, and names the instruction set by which `gfxasm-isa` knows it; nothing here knows an instruction.
 
 mod error;
 mod features;

@@ -21,7 +21,7 @@ pub struct Version {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Processor(u8);
 
-struct Row {
+struct ProcessorRow {
     name: &'static str,
     elf_machine: u8,
     version: Version,
@@ -46,12 +46,20 @@ const fn row(
     lds_kib: u16,
     traits: u8,
     old_names: &'static [&'static str],
-) -> Row {
-    Row { name, elf_machine, version: Version { major, minor, stepping }, instruction_set, lds_kib, traits, old_names }
+) -> ProcessorRow {
+    ProcessorRow {
+        name,
+        elf_machine,
+        version: Version { major, minor, stepping },
+        instruction_set,
+        lds_kib,
+        traits,
+        old_names,
+    }
 }
 
 /// Name, `EF_AMDGPU_MACH`, version, instruction set, KiB of LDS, traits, old names.
-const ROWS: &[Row] = &[
+const ROWS: &[ProcessorRow] = &[
     row("gfx600", 0x20, (6, 0, 0), "gfx600", 32, 0, &["tahiti"]),
     row("gfx601", 0x21, (6, 0, 1), "gfx600", 32, 0, &["pitcairn", "verde"]),
     row("gfx602", 0x3a, (6, 0, 2), "gfx600", 32, 0, &["hainan", "oland"]),
@@ -153,7 +161,7 @@ impl Processor {
         Self::all().find(|processor| processor.elf_machine() == machine)
     }
 
-    fn row(self) -> &'static Row {
+    fn row(self) -> &'static ProcessorRow {
         &ROWS[usize::from(self.0)]
     }
 

@@ -9,7 +9,7 @@ pub struct Settings {
     pub code_object_version: u8,
     /// False where nothing named a processor, and `id` holds [`Processor::PLACEHOLDER`].
     pub has_processor: bool,
-    /// The last word of `-mattr` on each feature. sramecc and xnack wait here only until there is a processor.
+    /// What `-mattr` last said of each feature. sramecc and xnack are kept here only until a processor is known.
     attributes: Vec<(&'static str, bool)>,
 }
 

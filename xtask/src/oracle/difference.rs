@@ -15,10 +15,10 @@ pub struct Difference {
     pub is_printed_by_llvm: bool,
 }
 
-type Test = fn(&Difference) -> bool;
+type Recogniser = fn(&Difference) -> bool;
 
 /// The differences of docs/llvm-differences.md that generated cases can meet.
-const PURPOSES: &[(&str, Test)] = &[
+const PURPOSES: &[(&str, Recogniser)] = &[
     ("LLVM crashes", |it| it.theirs == Answer::Crashed),
     ("words that are no valid instruction", |it| it.is_malformed),
     ("text that LLVM prints but refuses", |it| it.is_printed_by_llvm && it.is_only_ours()),

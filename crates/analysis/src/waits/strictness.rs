@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gfxasm_flow::{Exit, RegisterSet};
-use gfxasm_isa::Trait;
+use gfxasm_isa::{Form, MemoryEffect, Trait};
 
 use super::counters::{Counter, Wait};
 use super::flight::{Operation, Queue, Role};
@@ -11,11 +11,11 @@ use super::{Model, STRICT_WAIT};
 use crate::Finding;
 use crate::findings::Findings;
 
-/// A wait before one of these may be there to order memory.
-const ORDERED: [Trait; 7] = {
-    use Trait::*;
-    [Barrier, Store, Atomic, ToLds, Invalidates, WritesBack, Messages]
-};
+/// Whether a wait before this instruction may be there to order memory.
+fn needs_order(form: Form) -> bool {
+    !matches!(form.memory(), MemoryEffect::None | MemoryEffect::Load)
+        || form.has_any(&[Trait::Barrier, Trait::ToLds, Trait::Messages])
+}
 
 impl Model<'_> {
     /// `retired` holds each wait's node with what it retires.
@@ -35,7 +35,7 @@ impl Model<'_> {
             let span = index..next.map_or(block.nodes.end, |(later, _)| later);
             let mut used = RegisterSet::default();
             span.clone().flat_map(|it| self.function.accesses(it)).for_each(|access| used.insert(access.numbers()));
-            let orders = span.clone().any(|it| self.function.nodes[it].form().has_any(&ORDERED));
+            let orders = span.clone().any(|it| needs_order(self.function.nodes[it].form()));
             let is_needed = |load: &Operation| {
                 let is_left = next.map_or(block.exit != Exit::End, |(_, later_count)| later_count > load.ticket.age);
                 orders || is_left || used.meets(load.registers())

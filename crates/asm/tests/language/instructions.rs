@@ -1,4 +1,4 @@
-use gfxasm_isa::{Flow, Isa, Trait, Value};
+use gfxasm_isa::{Flow, Isa, Operation, Value};
 use gfxasm_target::{Os, Processor, Triple};
 
 use super::*;
@@ -45,10 +45,10 @@ fn run(code: &[u8], isa: Isa, base: u64, mut pc: u64, mut scc: bool, takes: bool
             Flow::Branch | Flow::ConditionalBranch => target,
             Flow::IndirectBranch => (read(0) | u64::from(registers[number(0) + 1]) << 32) - base,
             _ => {
-                if instruction.has(Trait::GetPc) {
+                if instruction.operation() == Operation::SGetPc {
                     registers[number(0)..][..2].copy_from_slice(&[(base + next) as u32, ((base + next) >> 32) as u32]);
-                } else if instruction.has(Trait::Add) || instruction.has(Trait::AddCarry) {
-                    let sum = read(1) + read(2) + u64::from(scc && instruction.has(Trait::AddCarry));
+                } else if matches!(instruction.operation(), Operation::SAddCo | Operation::SAdd | Operation::SAddCoCi) {
+                    let sum = read(1) + read(2) + u64::from(scc && instruction.operation() == Operation::SAddCoCi);
                     (registers[number(0)], scc) = (sum as u32, sum >> 32 != 0);
                 }
                 next

@@ -5,34 +5,34 @@ use std::collections::{BTreeMap, HashMap};
 use gfxasm_isa_schema::NAME_LIMIT;
 
 use crate::Result;
-use crate::decoding::{Outline, Pattern};
+use crate::decoding::{BitPattern, Outline};
 use crate::facts::meaning;
-use crate::forms::{Template, templates};
-use crate::read::Block;
-use crate::rows::{Context, Instruction, Scope, Signature};
-use crate::store::{Form, Store};
+use crate::forms::{FormTemplate, templates};
+use crate::read::IsaStatement;
+use crate::rows::{ResolvedRow, Scope, SetAndMode, Signature};
+use crate::store::{FormRecord, Store};
 
 #[derive(Default)]
 pub struct Found {
-    pub patterns: Vec<Pattern>,
+    pub patterns: Vec<BitPattern>,
     pub outlines: Vec<Outline>,
     /// For each mnemonic, with a suffix or without, the forms to try in order.
     pub spellings: BTreeMap<String, Vec<u16>>,
 }
 
 struct Collector<'a> {
-    context: &'a Context<'a>,
+    context: &'a SetAndMode<'a>,
     store: &'a mut Store,
     table_names: &'a [String],
     /// Each name, and the other names that are taken for it.
     aliases: HashMap<&'a str, Vec<&'a str>>,
-    templates: HashMap<(&'a str, Signature, String), Vec<Template>>,
+    templates: HashMap<(&'a str, Signature, String), Vec<FormTemplate>>,
     /// Spellings by an alias or an old name, which come after those of an instruction that has the name now.
     secondary: Vec<(String, u16)>,
     found: Found,
 }
 
-pub fn collect(context: &Context<'_>, store: &mut Store, table_names: &[String]) -> Result<Found> {
+pub fn collect(context: &SetAndMode<'_>, store: &mut Store, table_names: &[String]) -> Result<Found> {
     let description = context.description;
     let mut aliases: HashMap<_, Vec<_>> = HashMap::new();
     for line in description.blocks("aliases").iter().flat_map(|block| &block.body) {
@@ -88,7 +88,7 @@ fn paired(first: &Signature, second: &Signature) -> Signature {
 }
 
 impl<'a> Collector<'a> {
-    fn add(&mut self, family: &'a Block, first: &Instruction, second: Option<&Instruction>) -> Result<()> {
+    fn add(&mut self, family: &'a IsaStatement, first: &ResolvedRow, second: Option<&ResolvedRow>) -> Result<()> {
         let (signature, partner, opcodes) = match second {
             Some(second) => {
                 let opcodes = vec![("xop", first.opcode), ("yop", second.opcode)];
@@ -109,7 +109,7 @@ impl<'a> Collector<'a> {
         }
         let aliases = self.aliases.get(first.name.as_str()).into_iter().flatten().copied();
         let other_names: Vec<&str> = aliases.chain(first.old_names.iter().map(String::as_str)).collect();
-        let mut meaning = |row: &Instruction| meaning(&row.operation, &row.elements, self.store);
+        let mut meaning = |row: &ResolvedRow| meaning(&row.operation, &row.elements, self.store);
         let meanings = [meaning(first)?, meaning(second.unwrap_or(first))?];
         for template in &self.templates[&key] {
             let (mask, mut bits) = (self.store.shapes.items[usize::from(template.shape)].identifying, template.bits);
@@ -120,11 +120,11 @@ impl<'a> Collector<'a> {
             if name.len() > NAME_LIMIT {
                 return Err(format!("a mnemonic has at most {NAME_LIMIT} letters"));
             }
-            let Template { shape, facts, .. } = *template;
-            let form = Form { name: self.store.name(&name), shape, facts, meanings, bits };
+            let FormTemplate { shape, facts, .. } = *template;
+            let form = FormRecord { name: self.store.name(&name), shape, facts, meanings, bits };
             let form = self.store.forms.one(form)?;
             if !template.unlisted {
-                self.found.patterns.push(Pattern { form, name, mask, bits: bits & mask });
+                self.found.patterns.push(BitPattern { form, name, mask, bits: bits & mask });
             }
             let suffixed = (!template.suffix.is_empty()).then(|| format!("{}{}", first.name, template.suffix));
             let own_aliases = suffixed.and_then(|name| self.aliases.get(name.as_str())).into_iter().flatten();
@@ -138,7 +138,7 @@ impl<'a> Collector<'a> {
     }
 }
 
-fn outline(template: &Template) -> Outline {
+fn outline(template: &FormTemplate) -> Outline {
     let fields = &template.fields;
     let sources = fields.pieces.iter().filter(|piece| piece.source).map(|piece| (piece.field.at, piece.field.width));
     Outline {

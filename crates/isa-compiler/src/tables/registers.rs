@@ -1,9 +1,9 @@
 //! The names and classes of registers.
 
-use gfxasm_isa_schema::{CODE_LIMIT, COUNTS, OFF, Run, Special, class, scalar_alignment};
+use gfxasm_isa_schema::{CODE_LIMIT, COUNTS, OFF, Special, TableRun, class, scalar_alignment};
 
 use crate::Result;
-use crate::expr::{Expr, number};
+use crate::formula::{Formula, number};
 use crate::rows::Scope;
 use crate::slots::classes;
 use crate::store::Store;
@@ -18,7 +18,7 @@ struct Numbered {
 }
 
 pub struct ScalarFile {
-    pub specials: Run,
+    pub specials: TableRun,
     pub special_initials: u32,
     pub classes: u32,
     pub names: u32,
@@ -32,21 +32,21 @@ fn range_name(prefix: &str, first: usize, count: usize) -> String {
 }
 
 /// For each of [`COUNTS`], the names of 256 codes. An operand that cannot be has the empty name.
-pub type Names = [Vec<u32>; COUNTS.len()];
+pub type NamesByCount = [Vec<u32>; COUNTS.len()];
 
 /// The pool has a separator after it, which the printer copies along.
 fn operand_name(name: &str, store: &mut Store) -> u32 {
     store.name(&format!("{name}, ")).0 - 2
 }
 
-fn names_of(store: &mut Store, name: impl Fn(usize, usize) -> Option<String>) -> Names {
+fn names_of(store: &mut Store, name: impl Fn(usize, usize) -> Option<String>) -> NamesByCount {
     COUNTS.map(|count| {
         (0..256).map(|code| name(code, count.into()).map_or(0, |name| operand_name(&name, store))).collect()
     })
 }
 
 /// The names of VGPRs and of accumulator registers.
-pub fn vector_names(store: &mut Store) -> [Names; 2] {
+pub fn vector_names(store: &mut Store) -> [NamesByCount; 2] {
     ["v", "a"]
         .map(|file| names_of(store, |first, count| (first + count <= 256).then(|| range_name(file, first, count))))
 }
@@ -57,11 +57,13 @@ fn special(name: &str, code: u8, counts: u64, shows: (u8, u8), store: &mut Store
 }
 
 /// Lines are `s FIRST COUNT`, `ttmp FIRST COUNT`, or `NAME[,ALIAS] CODE COUNTS CLASS [shows=FIRST:COUNT]`.
-pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) -> Result<ScalarFile> {
+pub fn scalar_file(scope: Scope<'_>, vectors: &[NamesByCount; 2], store: &mut Store) -> Result<ScalarFile> {
     let (mut sgprs, mut ttmps) = (Numbered::default(), Numbered::default());
     let (mut specials, mut class_of) = (Vec::new(), [0; 256]);
     for line in scope.context.description.blocks("registers").iter().flat_map(|block| &block.body) {
-        let value = |text: &str| line.blame(Expr::parse(text).and_then(|expr| scope.number(&expr))).map(|n| n as usize);
+        let value = |text: &str| {
+            line.blame(Formula::parse(text).and_then(|formula| scope.number(&formula))).map(|n| n as usize)
+        };
         match scope.words(line)?[..] {
             [] => {}
             [file @ ("s" | "ttmp"), first, count] => {
@@ -81,11 +83,11 @@ pub fn scalar_file(scope: Scope<'_>, vectors: &[Names; 2], store: &mut Store) ->
             _ => return line.blame(Err("expected a name, a code, counts and a class".into())),
         }
     }
-    let inline_floats = scope.number(&Expr::Name("inline_floats".into()))? as usize;
+    let inline_floats = scope.number(&Formula::Name("inline_floats".into()))? as usize;
     class_of[128..=208].fill(class::INLINE_INTEGER);
     class_of[240..240 + inline_floats].fill(class::INLINE_FLOAT);
     class_of[255] = class::LITERAL;
-    if class_of[254] == 0 && scope.number(&Expr::Name("has_literal64".into()))? != 0 {
+    if class_of[254] == 0 && scope.number(&Formula::Name("has_literal64".into()))? != 0 {
         class_of[254] = class::LITERAL64;
     }
     let scalars = names_of(store, |code, count| {

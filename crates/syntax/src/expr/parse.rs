@@ -19,19 +19,19 @@ pub const TERM_LIMIT: usize = 1 << 22;
 pub fn parse_expression(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<Value> {
     match lone_integer(cursor) {
         Some(value) => Ok(Value::Constant(value)),
-        None => Parser::value(cursor, symbols, Parser::expression),
+        None => ExprParser::value(cursor, symbols, ExprParser::expression),
     }
 }
 
 /// Takes a number, a symbol, a call or a parenthesis, with any signs before it, and stops at a binary operator.
 pub fn parse_primary(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<Value> {
-    Parser::value(cursor, symbols, Parser::primary)
+    ExprParser::value(cursor, symbols, ExprParser::primary)
 }
 
 /// Takes an expression whose value must be known here.
 #[inline]
 pub fn parse_constant(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<i64> {
-    lone_integer(cursor).map_or_else(|| Parser::known_value(cursor, symbols), Ok)
+    lone_integer(cursor).map_or_else(|| ExprParser::known_value(cursor, symbols), Ok)
 }
 
 /// Takes an integer that no operator follows, as most expressions are.
@@ -59,9 +59,9 @@ fn after_spaces(text: &[u8], at: &mut usize) -> u8 {
 
 /// What follows an operand.
 #[derive(Clone, Copy)]
-struct Follower {
+struct AfterOperand {
     operator: Binary,
-    /// The operator's, or else [`END`] or [`UNCLEAR`].
+    /// The precedence of the operator that follows, or else [`END`] or [`UNCLEAR`].
     precedence: u8,
 }
 
@@ -69,34 +69,34 @@ const END: u8 = 0;
 /// The byte starts a longer operator, a specifier or a blank.
 const UNCLEAR: u8 = u8::MAX;
 
-impl Follower {
-    const NONE: Follower = Follower { operator: Binary::LogicalOr, precedence: END };
+impl AfterOperand {
+    const NONE: AfterOperand = AfterOperand { operator: Binary::LogicalOr, precedence: END };
 
-    const fn of(operator: Binary) -> Follower {
-        Follower { operator, precedence: operator.precedence() }
+    const fn of(operator: Binary) -> AfterOperand {
+        AfterOperand { operator, precedence: operator.precedence() }
     }
 }
 
-static FOLLOWERS: [Follower; 256] = {
-    let (mut followers, mut byte) = ([Follower::NONE; 256], 0u8);
+static FOLLOWERS: [AfterOperand; 256] = {
+    let (mut followers, mut byte) = ([AfterOperand::NONE; 256], 0u8);
     while byte.is_ascii() {
         followers[byte as usize] = match (Binary::starting(byte, byte), Binary::starting(byte, b'=')) {
-            (Some((operator, 1)), Some((_, 1))) => Follower::of(operator),
-            (None, None) if byte != b'\t' && byte != b'@' => Follower::NONE,
-            _ => Follower { precedence: UNCLEAR, ..Follower::NONE },
+            (Some((operator, 1)), Some((_, 1))) => AfterOperand::of(operator),
+            (None, None) if byte != b'\t' && byte != b'@' => AfterOperand::NONE,
+            _ => AfterOperand { precedence: UNCLEAR, ..AfterOperand::NONE },
         };
         byte += 1;
     }
     followers
 };
 
-/// The reading ends: with the parser's error, or else to start again.
+/// Stops the parser. If it holds no error, it met a symbol without a value and starts again, keeping the terms.
 struct Halt;
 
-/// The value of what was taken. Where that has none yet, the number means nothing.
-type Step<T = i64> = std::result::Result<T, Halt>;
+/// The value of what was read. If that holds a symbol without a value, the number is a placeholder.
+type Halting<T = i64> = std::result::Result<T, Halt>;
 
-struct Parser<'p, 'a> {
+struct ExprParser<'p, 'a> {
     cursor: Cursor<'a>,
     start: usize,
     symbols: &'p mut dyn Symbols,
@@ -105,15 +105,15 @@ struct Parser<'p, 'a> {
     error: Option<Error>,
 }
 
-impl<'p, 'a> Parser<'p, 'a> {
+impl<'p, 'a> ExprParser<'p, 'a> {
     #[inline(always)]
     fn new(cursor: Cursor<'a>, symbols: &'p mut dyn Symbols) -> Self {
-        Parser { cursor, start: cursor.at, symbols, depth: 0, kept: None, error: None }
+        ExprParser { cursor, start: cursor.at, symbols, depth: 0, kept: None, error: None }
     }
 
     #[inline(never)]
-    fn value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols, rule: fn(&mut Self) -> Step) -> Result<Value> {
-        let mut parser = Parser::new(*cursor, symbols);
+    fn value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols, rule: fn(&mut Self) -> Halting) -> Result<Value> {
+        let mut parser = ExprParser::new(*cursor, symbols);
         let value = match rule(&mut parser) {
             Ok(value) if parser.kept.is_none() => Value::Constant(value),
             first => parser.finish(first, rule)?,
@@ -124,13 +124,13 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     #[inline(never)]
     fn known_value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols) -> Result<i64> {
-        let mut parser = Parser::new(*cursor, symbols);
+        let mut parser = ExprParser::new(*cursor, symbols);
         let first = parser.expression();
         if let (Ok(value), None, None) = (&first, &parser.kept, &parser.error) {
             cursor.at = parser.cursor.at;
             return Ok(*value);
         }
-        let value = parser.finish(first, Parser::expression)?;
+        let value = parser.finish(first, ExprParser::expression)?;
         cursor.at = parser.cursor.at;
         match value {
             Value::Constant(value) => Ok(value),
@@ -141,7 +141,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(never)]
-    fn finish(&mut self, mut step: Step, rule: fn(&mut Self) -> Step) -> Result<Value> {
+    fn finish(&mut self, mut step: Halting, rule: fn(&mut Self) -> Halting) -> Result<Value> {
         loop {
             match (step, self.error.take()) {
                 (_, Some(error)) => return Err(error),
@@ -153,7 +153,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     /// The terms, for a token at `at` that needs them. If those before it are missing, the reading starts again.
-    fn terms(&mut self, at: usize) -> Step<&mut Postfix> {
+    fn terms(&mut self, at: usize) -> Halting<&mut Postfix> {
         let is_whole = self.kept.is_some() || at == self.start;
         let kept = self.kept.get_or_insert_with(|| Box::new(Postfix::new(self.symbols.keeps_spelling())));
         if is_whole { Ok(kept) } else { Err(Halt) }
@@ -166,12 +166,12 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(never)]
-    fn expression(&mut self) -> Step {
+    fn expression(&mut self) -> Halting {
         let mark = self.kept.as_ref().map_or(0, |kept| kept.len());
         let Cursor { text, mut at } = self.cursor;
         // Operators that wait for their right sides, each tighter than the one before. The first is no operator.
         const ROOM: usize = 8;
-        let (mut lefts, mut waiting, mut top) = ([0; ROOM], [Follower::NONE; ROOM], 0);
+        let (mut lefts, mut waiting, mut top) = ([0; ROOM], [AfterOperand::NONE; ROOM], 0);
         loop {
             let mut value = self.operand(text, &mut at)?;
             let mut next = FOLLOWERS[usize::from(after_spaces(text, &mut at))];
@@ -200,25 +200,25 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     /// Leaves the cursor on the last byte of the operator, or else on the next token.
     #[inline(never)]
-    fn long_operator(&mut self, at: usize) -> Follower {
+    fn long_operator(&mut self, at: usize) -> AfterOperand {
         self.cursor.at = at;
         self.cursor.skip_blanks();
         let Some((operator, length)) = Binary::starting(self.cursor.peek(), self.cursor.peek_at(1)) else {
-            return Follower::NONE;
+            return AfterOperand::NONE;
         };
         self.cursor.at += length - 1;
-        Follower::of(operator)
+        AfterOperand::of(operator)
     }
 
     /// `at` is where the reading has come to.
     #[cold]
     #[inline(never)]
-    fn keep_operation(&mut self, term: Term, count: usize, result: Option<i64>, at: usize) -> Step {
+    fn keep_operation(&mut self, term: Term, count: usize, result: Option<i64>, at: usize) -> Halting {
         self.terms(at)?.operation(term, count, result);
         self.check_length(at).map(|()| result.unwrap_or(0))
     }
 
-    fn check_length(&mut self, at: usize) -> Step<()> {
+    fn check_length(&mut self, at: usize) -> Halting<()> {
         if self.kept.as_ref().is_some_and(|kept| kept.len() > TERM_LIMIT) {
             let why = format!("this expression has more than the limit of {TERM_LIMIT} terms");
             return Err(self.fail(Error::new(at..at, why)));
@@ -227,7 +227,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(never)]
-    fn close(&mut self, mark: usize, value: i64) -> Step {
+    fn close(&mut self, mark: usize, value: i64) -> Halting {
         if self.cursor.peek() == b'@' {
             self.apply_specifier(mark).map_err(|error| self.fail(error))?;
         }
@@ -238,7 +238,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(always)]
-    fn constant(&mut self, value: i64) -> Step {
+    fn constant(&mut self, value: i64) -> Halting {
         if let Some(kept) = &mut self.kept {
             kept.constant(value);
         }
@@ -247,7 +247,7 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     /// Takes what stands between operators, with the blanks before it. Those after it may be left.
     #[inline(always)]
-    fn operand(&mut self, text: &[u8], at: &mut usize) -> Step {
+    fn operand(&mut self, text: &[u8], at: &mut usize) -> Halting {
         let first = after_spaces(text, at);
         if let Some((value, end)) = token::short_integer_at(text, *at) {
             *at = end;
@@ -264,7 +264,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(never)]
-    fn primary(&mut self) -> Step {
+    fn primary(&mut self) -> Halting {
         let Cursor { text, mut at } = self.cursor;
         let value = self.operand(text, &mut at)?;
         self.cursor.at = at;
@@ -273,7 +273,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(always)]
-    fn nested(&mut self, rule: impl FnOnce(&mut Self) -> Step) -> Step {
+    fn nested(&mut self, rule: impl FnOnce(&mut Self) -> Halting) -> Halting {
         if self.depth == NESTING_LIMIT {
             return Err(self.too_deep());
         }
@@ -296,7 +296,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(always)]
-    fn enclosed(&mut self, closing: u8) -> Step {
+    fn enclosed(&mut self, closing: u8) -> Halting {
         let value = self.nested(|parser| {
             parser.cursor.at += 1;
             parser.expression()
@@ -309,7 +309,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(never)]
-    fn rare_operand(&mut self) -> Step {
+    fn rare_operand(&mut self) -> Halting {
         let start = self.cursor.at;
         self.cursor.skip_blanks();
         let operator = match self.cursor.peek() {
@@ -342,7 +342,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(never)]
-    fn number(&mut self) -> Step {
+    fn number(&mut self) -> Halting {
         let start = self.cursor.at;
         let value = match token::number(&mut self.cursor).map_err(|error| self.fail(error))? {
             Number::Real(real) => real.to_bits(),
@@ -369,7 +369,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     #[inline(never)]
-    fn name(&mut self) -> Step {
+    fn name(&mut self) -> Halting {
         let start = self.cursor.at;
         let name = self.take_name();
         if (name[0] != b'.' || name.get(1).is_some_and(|second| !second.is_ascii_digit()))
@@ -383,7 +383,7 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     /// What looked like a name may also be a number, a function or the current position.
     #[inline(never)]
-    fn other_name(&mut self, name: &[u8], start: usize) -> Step {
+    fn other_name(&mut self, name: &[u8], start: usize) -> Halting {
         if token::starts_number(&Cursor { at: start, ..self.cursor }) {
             self.cursor.at = start;
             return self.number();
@@ -401,7 +401,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.specified(name, start)
     }
 
-    fn quoted_name(&mut self) -> Step {
+    fn quoted_name(&mut self) -> Halting {
         let start = self.cursor.at;
         let name = token::symbol_name(&mut self.cursor).map_err(|error| self.fail(error))?;
         if name.is_empty() {
@@ -410,13 +410,13 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.specified(&name, start)
     }
 
-    fn specified(&mut self, name: &[u8], start: usize) -> Step {
+    fn specified(&mut self, name: &[u8], start: usize) -> Halting {
         let specifier = self.specifier().map_err(|error| self.fail(error))?;
         let reference = if specifier.is_some() { Reference::Relocated(name) } else { Reference::Name(name) };
         self.reference(reference, specifier, start)
     }
 
-    fn reference(&mut self, reference: Reference<'_>, specifier: Option<Specifier>, start: usize) -> Step {
+    fn reference(&mut self, reference: Reference<'_>, specifier: Option<Specifier>, start: usize) -> Halting {
         match self.symbols.resolve(reference) {
             Ok(Meaning::Constant(value)) => self.constant(value),
             Ok(Meaning::Symbol(symbol)) => self.terms(start).map(|kept| kept.symbol(symbol, specifier)).map(|()| 0),
@@ -452,7 +452,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         if applied { Ok(()) } else { Err(Error::new(self.cursor.span_from(start), "a specifier needs a symbol")) }
     }
 
-    fn call(&mut self, function: Function, start: usize) -> Step {
+    fn call(&mut self, function: Function, start: usize) -> Halting {
         self.cursor.advance(1);
         let mut arguments = vec![self.expression()?];
         while self.cursor.eat(b',') {

@@ -3,12 +3,12 @@ use crate::{Cursor, Text};
 
 /// `five` is 5; any other name is a late symbol.
 #[derive(Default)]
-struct Names {
+struct SampleSymbols {
     names: Vec<String>,
     spelled: bool,
 }
 
-impl Symbols for Names {
+impl Symbols for SampleSymbols {
     fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String> {
         self.names.push(match reference {
             Reference::Name(b"five") => return Ok(Meaning::Constant(5)),
@@ -28,7 +28,7 @@ impl Symbols for Names {
 }
 
 fn reprint(source: &str, spelled: bool) -> String {
-    let mut names = Names { spelled, ..Names::default() };
+    let mut names = SampleSymbols { spelled, ..SampleSymbols::default() };
     let mut cursor = Cursor::new(source.as_bytes());
     let value = match parse_expression(&mut cursor, &mut names) {
         Ok(value) => value,

@@ -9,25 +9,25 @@ use gfxasm_isa::{Builder, Form, Instruction, Isa, Spelled, layouts};
 use super::note::field_value;
 use crate::{Cursor, Error, Result};
 
-/// A format, without what is appended to it, and one of its fields.
-type Place = (&'static str, &'static str);
+/// The name of a format (`VOP3` for `VOP3+SOURCES+DPP`) and of one of its fields.
+type FieldName = (&'static str, &'static str);
 
 /// What a file's producer leaves in unused fields, where that differs from LLVM 22. Its text (`Display`) is the
 /// operand list of the directive that states it: `VOP3.src2=0x80, VOP3.vdst=0x0`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Conventions {
-    values: BTreeMap<Place, u32>,
-    /// The same, by the number of a layout.
+    values: BTreeMap<FieldName, u32>,
+    /// The same values as bit fields, indexed by `Shape::layout`.
     by_layout: Vec<Vec<(Field, u32)>>,
 }
 
-fn places((format, fields): (&'static str, &'static [NamedField])) -> impl Iterator<Item = (Place, Field)> {
+fn places((format, fields): (&'static str, &'static [NamedField])) -> impl Iterator<Item = (FieldName, Field)> {
     let format = format.split('+').next().unwrap_or_default();
     fields.iter().map(move |NamedField(name, field)| ((format, name.text()), *field))
 }
 
 impl Conventions {
-    fn new(values: BTreeMap<Place, u32>) -> Conventions {
+    fn new(values: BTreeMap<FieldName, u32>) -> Conventions {
         if values.is_empty() {
             return Conventions::default();
         }
@@ -47,7 +47,7 @@ impl Conventions {
         while !cursor.at_end() {
             let (at, name) = (cursor.at, cursor.name());
             let span = at..at + name.len();
-            let is_it = |((format, field), _): &(Place, Field)| {
+            let is_it = |((format, field), _): &(FieldName, Field)| {
                 name.strip_prefix(format.as_bytes()).and_then(|rest| rest.strip_prefix(b".")) == Some(field.as_bytes())
             };
             let Some((place, field)) = layouts().flat_map(places).filter(is_it).max_by_key(|(_, field)| field.width)
@@ -93,7 +93,7 @@ pub struct Survey {
 }
 
 /// The fields that no instruction of this form uses.
-fn spare_fields(form: Form) -> impl Iterator<Item = (Place, Field)> {
+fn spare_fields(form: Form) -> impl Iterator<Item = (FieldName, Field)> {
     let taken = form.operands().fold(form.shape().used, |mask, slot| mask | slot.field.mask());
     places(form.layout()).filter(move |(_, field)| field.mask() != 0 && field.mask() & taken == 0)
 }
@@ -129,9 +129,9 @@ impl Survey {
         }
     }
 
-    /// A value is a convention if it spares more notes than it causes.
+    /// A value becomes the convention if most instructions have it in that field: only the others then need a note.
     pub fn conventions(&self) -> Conventions {
-        let (mut totals, mut votes) = (BTreeMap::<Place, u64>::new(), BTreeMap::<(Place, u32), u64>::new());
+        let (mut totals, mut votes) = (BTreeMap::<FieldName, u64>::new(), BTreeMap::<(FieldName, u32), u64>::new());
         for (form, times) in self.seen.iter().filter_map(|&(form, times)| Some((form?, times))) {
             for (place, field) in spare_fields(form) {
                 *totals.entry(place).or_default() += times;

@@ -5,15 +5,15 @@ use std::fmt::Write;
 use gfxasm_isa::schema::{Bits, Constant};
 use gfxasm_isa::{Builder, Instruction, Mnemonic, Spelled};
 
-use super::note::{Note, fields};
+use super::note::{LineNote, fields};
 use super::operands::widens;
-use super::parse::{Modes, Statement};
+use super::parse::{InstructionText, Modes};
 use super::print::{Style, replace};
 use super::{Dialect, Printer};
 use crate::expr::NoSymbols;
 use crate::{Cursor, Text};
 
-/// A note first chooses the encoding, then fills it; the last try sees that it has.
+/// How often a line is read back: a note may first have to choose the encoding, then fill it, and is then checked.
 const NOTE_TRIES: usize = 4;
 
 impl Printer {
@@ -59,20 +59,21 @@ impl Printer {
         &self,
         original: &Instruction,
         text: &[u8],
-        note: Option<&Note>,
+        note: Option<&LineNote>,
         take: impl FnOnce(&Builder) -> T,
     ) -> Option<T> {
         let name = original.form().name().bytes();
         let mut cursor = Cursor::new(text);
         cursor.advance(name.len());
-        let statement = Statement { mnemonic: Mnemonic::find(name)?, cursor, conventions: &self.conventions, note };
+        let statement =
+            InstructionText { mnemonic: Mnemonic::find(name)?, cursor, conventions: &self.conventions, note };
         let modes = Modes::only(*original.isa(), Dialect::Gfxasm);
         modes.read(&statement, &mut NoSymbols, None, |reader| Some(take(&reader.builder)))
     }
 
     #[inline(never)]
-    fn note_for(&self, instruction: &Instruction, text: &[u8]) -> Option<Note> {
-        let mut note = Note::default();
+    fn note_for(&self, instruction: &Instruction, text: &[u8]) -> Option<LineNote> {
+        let mut note = LineNote::default();
         for broken in instruction.violations() {
             if !note.waives(broken.rule) {
                 note.waived.push(broken.rule.into());
@@ -93,7 +94,7 @@ impl Printer {
             for (name, field) in fields(instruction) {
                 let (wanted, fixed) = (instruction.bits().get(field), used.get(field));
                 let differs = wanted != again.bits().get(field) && note.fields.iter().all(|(known, _)| known != name);
-                // Of another form, only what identifies this one is worth saying.
+                // The text was read as another form, so the note names only the fields that tell the two apart.
                 if differs && (same_form || field.width == 1 && fixed == 1) {
                     note.fields.push((name.into(), if fixed == field.max() { wanted } else { wanted & !fixed }));
                 }

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use gfxasm_isa::schema::{Kind, Slot, class, flag};
-use gfxasm_isa::{Form, Instruction, Isa, Mnemonic, Objection, Spelled, Trait, Violation};
+use gfxasm_isa::{Form, Instruction, Isa, Mnemonic, Objection, OperandRole, Spelled, Trait, Unit, Violation};
 use gfxasm_target::{Processor, Wave};
 
 use super::Dialect;
 use crate::Error;
 
 #[derive(Debug, Default)]
-pub(super) enum Why {
+pub(super) enum Mismatch {
     /// No form was tried.
     #[default]
     NoForm,
@@ -41,30 +41,30 @@ pub(super) enum Why {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Fault {
-    /// How far the form got, and then how much it would have taken there.
+pub(super) struct BestMismatch {
+    /// Ranks the mismatches of several forms: by how far into the text each got, and then by how near it came there.
     rank: (usize, u32),
     at: usize,
-    why: Why,
+    why: Mismatch,
 }
 
-impl Fault {
-    pub fn record(&mut self, reached: usize, at: usize, why: Why) {
+impl BestMismatch {
+    pub fn record(&mut self, reached: usize, at: usize, why: Mismatch) {
         let breadth = match &why {
-            Why::Operand(slot) | Why::Objection(slot, Objection::Class) => 1 + slot.accepts.count_ones(),
-            Why::NoSuchModifier(form) => 1 + u32::from(form.has(Trait::E64)),
-            Why::TooFew(_) | Why::Missing(_) => 1,
-            // A list of the wrong length says less than a range of the wrong size.
-            Why::Count { slot, .. } if slot.has(flag::NEXT) => 99,
+            Mismatch::Operand(slot) | Mismatch::Objection(slot, Objection::Class) => 1 + slot.accepts.count_ones(),
+            Mismatch::NoSuchModifier(form) => 1 + u32::from(form.has(Trait::E64)),
+            Mismatch::TooFew(_) | Mismatch::Missing(_) => 1,
+            // Of two forms that fail on the address, the complaint about a range explains more than that about a list.
+            Mismatch::Count { slot, .. } if slot.has(flag::NEXT) => 99,
             _ => 100,
         };
         if (reached, breadth) > self.rank {
-            *self = Fault { rank: (reached, breadth), at, why };
+            *self = BestMismatch { rank: (reached, breadth), at, why };
         }
     }
 
     pub fn lacks_partner(&mut self, at: usize) {
-        *self = Fault { rank: (0, 0), at, why: Why::NoPartner };
+        *self = BestMismatch { rank: (0, 0), at, why: Mismatch::NoPartner };
     }
 
     pub fn into_error(self, isa: Isa, mnemonic: Mnemonic, span: Range<usize>, dialect: Dialect) -> Error {
@@ -77,31 +77,31 @@ impl Fault {
             Dialect::Llvm => error,
         };
         match self.why {
-            Why::NoForm => absent_mnemonic(isa, mnemonic, span),
-            Why::NoPartner => {
+            Mismatch::NoForm => absent_mnemonic(isa, mnemonic, span),
+            Mismatch::NoPartner => {
                 let partners = unique(isa.forms(mnemonic).map(|form| form.shape().partner.text().into()));
                 Error::new(span, format!("`{name}` needs `::` and a second instruction that it can be issued with"))
                     .with_help(format!("those are {}", partners.join(", ")))
             }
-            Why::Text(message) => here(message.into()),
-            Why::Error(error) => error,
-            Why::Expected(byte) => here(format!("expected `{}`", char::from(byte))),
-            Why::TooFew(slot) => here(format!("too few operands for `{name}`: expected {}", wanted(slot))),
-            Why::Operand(slot) | Why::Objection(slot, Objection::Class) => {
+            Mismatch::Text(message) => here(message.into()),
+            Mismatch::Error(error) => error,
+            Mismatch::Expected(byte) => here(format!("expected `{}`", char::from(byte))),
+            Mismatch::TooFew(slot) => here(format!("too few operands for `{name}`: expected {}", wanted(slot))),
+            Mismatch::Operand(slot) | Mismatch::Objection(slot, Objection::Class) => {
                 here(format!("invalid operand for `{name}`: expected {}", wanted(slot)))
             }
-            Why::Objection(_, objection @ Objection::Alignment(step)) => {
+            Mismatch::Objection(_, objection @ Objection::Alignment(step)) => {
                 let message = format!("on {} these registers must start at a multiple of {step}", isa.processor());
                 waivable(here(message), objection.rule())
             }
-            Why::Objection(_, Objection::High) => {
+            Mismatch::Objection(_, Objection::High) => {
                 here("a 16-bit operand in this encoding must be one of v0 to v127".into())
                     .with_help("the _e64 encoding takes any VGPR")
             }
-            Why::Objection(_, objection) => waivable(here(objection.message().into()), objection.rule()),
-            Why::Count { slot, instruction, given } => here(wrong_count(slot, &instruction, given)),
-            Why::Range { value, low, high } => here(format!("{value} is out of range: expected {low} to {high}")),
-            Why::NoSuchModifier(_) => {
+            Mismatch::Objection(_, objection) => waivable(here(objection.message().into()), objection.rule()),
+            Mismatch::Count { slot, instruction, given } => here(wrong_count(slot, &instruction, given)),
+            Mismatch::Range { value, low, high } => here(format!("{value} is out of range: expected {low} to {high}")),
+            Mismatch::NoSuchModifier(_) => {
                 let error = here(format!("`{name}` takes no such operand or modifier on {}", isa.processor()));
                 let known = unique(isa.forms(mnemonic).flat_map(Form::modifiers).map(modifier_name));
                 if known.is_empty() {
@@ -110,15 +110,15 @@ impl Fault {
                     error.with_help(format!("its modifiers are {}", known.join(", ")))
                 }
             }
-            Why::NoSuchName(table) => {
+            Mismatch::NoSuchName(table) => {
                 let known = unique(table.iter().map(|entry| entry.name.text().into()));
                 here(format!("{} has no such name for this operand", isa.processor()))
                     .with_help(format!("the names are {}", known.join(", ")))
             }
-            Why::Order(form) => here("this modifier is out of order".into())
+            Mismatch::Order(form) => here("this modifier is out of order".into())
                 .with_help(format!("the order is {}", unique(form.modifiers().map(modifier_name)).join(" "))),
-            Why::Missing(slot) => here(format!("this form of `{name}` needs {}", modifier_name(slot))),
-            Why::Violation(broken) => waivable(here(broken.message.into()), broken.rule),
+            Mismatch::Missing(slot) => here(format!("this form of `{name}` needs {}", modifier_name(slot))),
+            Mismatch::Violation(broken) => waivable(here(broken.message.into()), broken.rule),
         }
     }
 }
@@ -151,12 +151,11 @@ fn registers(count: u8) -> String {
 }
 
 fn wrong_count(slot: &Slot, instruction: &Instruction, given: u8) -> String {
-    let is_data = slot.name.bytes() == b"vdata";
-    let (what, cause) = match (instruction.has(Trait::Image), instruction.has(Trait::Buffer), is_data) {
-        (true, _, true) => ("the image data", "dmask, d16 and tfe"),
-        (true, _, false) => ("the image address", "dim and a16"),
-        (_, true, true) => ("the data", "the opcode and tfe"),
-        (_, true, false) => ("the address", "idxen, offen and addr64"),
+    let (what, cause) = match (instruction.unit(), slot.role) {
+        (Unit::Image, OperandRole::Address) => ("the image address", "dim and a16"),
+        (Unit::Image, _) => ("the image data", "dmask, d16 and tfe"),
+        (Unit::Buffer, OperandRole::Address) => ("the address", "idxen, offen and addr64"),
+        (Unit::Buffer, _) => ("the data", "the opcode and tfe"),
         _ => ("this matrix", "the formats"),
     };
     if slot.has(flag::NEXT) {
@@ -234,18 +233,6 @@ fn absent_mnemonic(isa: Isa, mnemonic: Mnemonic, span: Range<usize>) -> Error {
     error.with_help(format!("it exists on {}", owners.join(", ")))
 }
 
-/// How many single-letter edits apart two words are, or none if more than `most`.
-fn distance(one: &[u8], other: &[u8], most: usize) -> Option<usize> {
-    let same = one.iter().zip(other).take_while(|(a, b)| a == b).count();
-    let (one, other) = (&one[same..], &other[same..]);
-    if one.is_empty() || other.is_empty() || one.len().abs_diff(other.len()) > most {
-        return Some(one.len().max(other.len())).filter(|&edits| edits <= most);
-    }
-    let rest = most.checked_sub(1)?;
-    let edits = [(&one[1..], &other[1..]), (&one[1..], other), (one, &other[1..])];
-    edits.into_iter().filter_map(|(one, other)| distance(one, other, rest)).min().map(|edits| edits + 1)
-}
-
 /// Suggests the nearest mnemonic of `isa`, if that is given.
 #[cold]
 pub(super) fn unknown_mnemonic(isa: Option<Isa>, mnemonic: &[u8], span: Range<usize>) -> Error {
@@ -254,10 +241,10 @@ pub(super) fn unknown_mnemonic(isa: Option<Isa>, mnemonic: &[u8], span: Range<us
     if Mnemonic::all().flat_map(|known| isa.forms(known)).any(|form| form.shape().partner.is(mnemonic)) {
         return error.with_help("it can only come after `::`");
     }
-    let lower = mnemonic.to_ascii_lowercase();
+    let lower = String::from_utf8_lossy(mnemonic).to_ascii_lowercase();
     let scored = Mnemonic::all().filter(|&known| known.name().len().abs_diff(lower.len()) <= 2 && has(isa, known));
-    let scored = scored.filter_map(|known| Some((distance(&lower, known.name().bytes(), 2)?, known.name().text())));
-    match scored.min() {
+    let scored = scored.map(|known| (strsim::levenshtein(&lower, known.name().text()), known.name().text()));
+    match scored.min().filter(|&(edits, _)| edits <= 2) {
         Some((_, nearest)) => error.with_help(format!("did you mean `{nearest}`?")),
         None => error,
     }

@@ -15,7 +15,7 @@ use crate::{Cursor, Error, Result};
 const LITERAL_HIGH: &str = "literal_high";
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Note {
+pub(super) struct LineNote {
     span: Range<usize>,
     pub format: Option<String>,
     pub fields: Vec<(String, u32)>,
@@ -46,9 +46,9 @@ pub(super) fn field_value(cursor: &mut Cursor<'_>) -> Result<u32> {
     value.ok_or_else(|| Error::new(at..cursor.at, "expected the value of a field"))
 }
 
-impl Note {
+impl LineNote {
     /// The note of the statement that `cursor` is in, if it has one.
-    pub fn after(mut cursor: Cursor<'_>) -> Result<Option<Note>> {
+    pub fn after(mut cursor: Cursor<'_>) -> Result<Option<LineNote>> {
         let mut quoted = false;
         while cursor.peek() != b'\n' && (quoted || !cursor.at_end()) {
             quoted ^= cursor.peek() == b'"';
@@ -60,7 +60,7 @@ impl Note {
         }
         let start = cursor.at;
         cursor.advance(2);
-        let mut note = Note::default();
+        let mut note = LineNote::default();
         while !cursor.at_end() {
             let key = joined_name(&mut cursor);
             if !cursor.eat(b'=') {
@@ -113,7 +113,7 @@ impl Note {
     }
 }
 
-impl fmt::Display for Note {
+impl fmt::Display for LineNote {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(";!")?;
         self.format.iter().try_for_each(|format| write!(out, " encoding={format}"))?;

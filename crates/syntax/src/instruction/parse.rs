@@ -8,9 +8,9 @@ use gfxasm_isa::{Builder, Form, Instruction, Isa, Mnemonic, Spelled, Trait};
 use gfxasm_target::Wave;
 
 use super::Conventions;
-use super::fault::{self, Fault};
-use super::note::Note;
-use super::read::Reader;
+use super::fault::{self, BestMismatch};
+use super::note::LineNote;
+use super::read::SlotReader;
 use crate::expr::{Expr, Symbols};
 use crate::{Cursor, Error, Result};
 
@@ -59,7 +59,7 @@ pub struct Parser {
     suggestions_left: Cell<u32>,
 }
 
-/// How many unknown mnemonics get a suggestion, for which every known one is read.
+/// How many unknown mnemonics of a source get a "did you mean": each costs a pass over all known ones.
 pub(crate) const SUGGESTIONS: u32 = 1000;
 
 /// The modes whose forms are tried, in order.
@@ -71,12 +71,12 @@ pub(super) struct Modes {
 }
 
 /// One statement, and what bears on reading it.
-pub(super) struct Statement<'a, 'text> {
+pub(super) struct InstructionText<'a, 'text> {
     pub mnemonic: Mnemonic,
     /// On the first operand.
     pub cursor: Cursor<'text>,
     pub conventions: &'a Conventions,
-    pub note: Option<&'a Note>,
+    pub note: Option<&'a LineNote>,
 }
 
 impl Parser {
@@ -109,8 +109,9 @@ impl Parser {
             let suggests = self.suggestions_left.replace(self.suggestions_left.get().saturating_sub(1)) > 0;
             return Err(fault::unknown_mnemonic(suggests.then_some(self.modes.isas[0]), mnemonic, span));
         };
-        let statement = Statement { mnemonic: found, cursor: *cursor, conventions: &self.conventions, note: None };
-        let take = |reader: &mut Reader<'_, '_>| {
+        let statement =
+            InstructionText { mnemonic: found, cursor: *cursor, conventions: &self.conventions, note: None };
+        let take = |reader: &mut SlotReader<'_, '_>| {
             let end = reader.cursor;
             (end.peek() != b';' || end.peek_at(1) != b'!').then(|| {
                 cursor.at = end.at;
@@ -127,14 +128,14 @@ impl Parser {
     #[cold]
     fn parse_again<'text>(
         &self,
-        statement: Statement<'_, 'text>,
+        statement: InstructionText<'_, 'text>,
         span: Range<usize>,
         cursor: &mut Cursor<'text>,
         symbols: &mut dyn Symbols,
     ) -> Result<Parsed> {
-        let note = if self.modes.dialect == Dialect::Gfxasm { Note::after(statement.cursor)? } else { None };
-        let statement = Statement { note: note.as_ref(), ..statement };
-        let mut fault = Fault::default();
+        let note = if self.modes.dialect == Dialect::Gfxasm { LineNote::after(statement.cursor)? } else { None };
+        let statement = InstructionText { note: note.as_ref(), ..statement };
+        let mut fault = BestMismatch::default();
         if let Some((end, parsed)) =
             self.modes.read(&statement, symbols, Some(&mut fault), |reader| Some((reader.cursor, reader.parsed())))
         {
@@ -206,10 +207,10 @@ impl Modes {
     #[inline(always)]
     pub fn read<'text, T>(
         &self,
-        statement: &Statement<'_, 'text>,
+        statement: &InstructionText<'_, 'text>,
         symbols: &mut dyn Symbols,
-        mut fault: Option<&mut Fault>,
-        take: impl FnOnce(&mut Reader<'_, 'text>) -> Option<T>,
+        mut fault: Option<&mut BestMismatch>,
+        take: impl FnOnce(&mut SlotReader<'_, 'text>) -> Option<T>,
     ) -> Option<T> {
         let mut second = None;
         for isa in &self.isas[..self.count] {
@@ -220,7 +221,7 @@ impl Modes {
                     continue;
                 }
                 let mut reader =
-                    Reader::new(Builder::new(*isa, form), statement, self.dialect, symbols, fault.as_deref_mut());
+                    SlotReader::new(Builder::new(*isa, form), statement, self.dialect, symbols, fault.as_deref_mut());
                 if reader.statement(statement.conventions).is_ok() {
                     return take(&mut reader);
                 }
@@ -232,9 +233,9 @@ impl Modes {
     fn worth_trying<'text>(
         &self,
         form: Form,
-        statement: &Statement<'_, 'text>,
+        statement: &InstructionText<'_, 'text>,
         second: &mut Option<&'text [u8]>,
-        fault: Option<&mut Fault>,
+        fault: Option<&mut BestMismatch>,
     ) -> bool {
         if form.has(Trait::OldSyntax) {
             return self.dialect == Dialect::Gfxasm;

@@ -38,7 +38,7 @@ pub(super) type Printed<T = ()> = Result<T, Unprintable>;
 /// Enough for the name of any common register and its separator.
 const NAME_ROOM: usize = 16;
 
-pub(super) struct Writer<'a, 'line> {
+pub(super) struct SlotWriter<'a, 'line> {
     pub line: Line<'line>,
     pub instruction: &'a Instruction,
     pub style: Style,
@@ -131,10 +131,10 @@ impl Printer {
         style: Style,
         line: &mut Line<'_>,
         replaceable: &mut Range<usize>,
-        write: impl FnOnce(&mut Writer<'_, '_>) -> T,
+        write: impl FnOnce(&mut SlotWriter<'_, '_>) -> T,
     ) -> T {
         line.lend(|line| {
-            let mut writer = Writer { line, instruction, style, vgpr_msb: self.vgpr_msb, replaceable };
+            let mut writer = SlotWriter { line, instruction, style, vgpr_msb: self.vgpr_msb, replaceable };
             let result = write(&mut writer);
             (writer.line.len(), result)
         })
@@ -148,7 +148,7 @@ pub(super) fn replace(out: &mut Text, place: Range<usize>, symbol: Option<&[u8]>
     }
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     /// Prints an operand and its separator. `end` is where the text before it ends; the new end is returned.
     #[inline(never)]
     fn in_turn(&mut self, slot: &Slot, end: usize) -> Printed<usize> {

@@ -1,11 +1,11 @@
 //! Reads a statement's operands and modifiers as one form.
 
 use gfxasm_isa::schema::{Field, Kind, Named, Slot, flag};
-use gfxasm_isa::{Builder, Conflict, Isa, Violation};
+use gfxasm_isa::{Builder, Isa, PutError, Violation};
 
-use super::fault::{Fault, Why};
-use super::note::Note;
-use super::parse::Statement;
+use super::fault::{BestMismatch, Mismatch};
+use super::note::LineNote;
+use super::parse::InstructionText;
 use super::{Conventions, Dialect, Fixup, Parsed};
 use crate::expr::{Symbols, parse_constant};
 use crate::{Cursor, Error};
@@ -14,10 +14,10 @@ use crate::{Cursor, Error};
 pub(super) struct Failed;
 pub(super) type Read<T = ()> = Result<T, Failed>;
 
-/// More than any form has.
+/// A bound on the number of operands of any form.
 const OPERAND_LIMIT: usize = 16;
 
-pub(super) struct Reader<'a, 'text> {
+pub(super) struct SlotReader<'a, 'text> {
     pub cursor: Cursor<'text>,
     pub symbols: &'a mut dyn Symbols,
     pub builder: Builder,
@@ -40,21 +40,21 @@ pub(super) struct Reader<'a, 'text> {
     pub unconfirmed: u16,
     starts: [u32; OPERAND_LIMIT],
     first: usize,
-    note: Option<&'a Note>,
+    note: Option<&'a LineNote>,
     /// None on the first try, which only asks whether a form fits.
-    fault: Option<&'a mut Fault>,
+    fault: Option<&'a mut BestMismatch>,
 }
 
-impl<'a, 'text> Reader<'a, 'text> {
+impl<'a, 'text> SlotReader<'a, 'text> {
     #[inline(always)]
     pub fn new(
         builder: Builder,
-        statement: &Statement<'a, 'text>,
+        statement: &InstructionText<'a, 'text>,
         dialect: Dialect,
         symbols: &'a mut dyn Symbols,
-        fault: Option<&'a mut Fault>,
+        fault: Option<&'a mut BestMismatch>,
     ) -> Self {
-        Reader {
+        SlotReader {
             cursor: statement.cursor,
             symbols,
             builder,
@@ -116,7 +116,7 @@ impl<'a, 'text> Reader<'a, 'text> {
             conventions.apply(&mut self.builder);
         }
         match self.note.map(|note| note.apply(&mut self.builder)) {
-            Some(Err(error)) => self.fail_late(error.span().start, Why::Error(error)),
+            Some(Err(error)) => self.fail_late(error.span().start, Mismatch::Error(error)),
             _ => Ok(()),
         }
     }
@@ -137,14 +137,14 @@ impl<'a, 'text> Reader<'a, 'text> {
         while !self.cursor.at_end() {
             let (at, name) = (self.cursor.at, self.cursor.peek_name());
             let Some((index, slot)) = slots.clone().enumerate().find(|(_, slot)| self.is_named(slot, name)) else {
-                return self.fail(at, Why::NoSuchModifier(self.builder.instruction().form()));
+                return self.fail(at, Mismatch::NoSuchModifier(self.builder.instruction().form()));
             };
             if seen >> index & 1 != 0 {
                 return self.refuse(at, "this modifier is given twice");
             }
             let in_group = |slot: &Slot| slot.has(flag::UNORDERED);
             if index < next && self.dialect == Dialect::Llvm && !slots.clone().take(next).skip(index).all(in_group) {
-                return self.fail(at, Why::Order(self.builder.instruction().form()));
+                return self.fail(at, Mismatch::Order(self.builder.instruction().form()));
             }
             (seen, next) = (seen | 1 << index, next.max(index + 1));
             self.cursor.advance(name.len());
@@ -160,7 +160,7 @@ impl<'a, 'text> Reader<'a, 'text> {
             if seen >> index & 1 != 0 && slot.kind == Kind::TemporalHint {
                 self.check_hint_scope(slot)?;
             } else if seen >> index & 1 == 0 && slot.has(flag::REQUIRED) {
-                return self.fail(self.cursor.at, Why::Missing(slot));
+                return self.fail(self.cursor.at, Mismatch::Missing(slot));
             }
         }
         Ok(())
@@ -174,7 +174,7 @@ impl<'a, 'text> Reader<'a, 'text> {
         for (index, slot) in self.builder.instruction().form().operands().enumerate().take(OPERAND_LIMIT) {
             let given = self.counts[index];
             if self.unconfirmed >> index & 1 != 0 && !self.builder.confirm_count(slot, given) {
-                let why = Why::Count { slot, instruction: Box::new(*self.builder.instruction()), given };
+                let why = Mismatch::Count { slot, instruction: Box::new(*self.builder.instruction()), given };
                 return self.fail_late(self.start_of(index), why);
             }
         }
@@ -188,8 +188,10 @@ impl<'a, 'text> Reader<'a, 'text> {
         let bus = if crowded { instruction.bus_violation() } else { None };
         let broken = bus.into_iter().chain(instruction.rule_violations()).find(|broken| !self.waives(broken.rule));
         match broken {
-            Some(broken @ Violation { operand, .. }) => self
-                .fail_late(operand.map_or(self.first, |operand| self.start_of(operand.into())), Why::Violation(broken)),
+            Some(broken @ Violation { operand, .. }) => self.fail_late(
+                operand.map_or(self.first, |operand| self.start_of(operand.into())),
+                Mismatch::Violation(broken),
+            ),
             None => Ok(()),
         }
     }
@@ -201,7 +203,7 @@ impl<'a, 'text> Reader<'a, 'text> {
     /// Records why this form does not fit, unless another got further.
     #[cold]
     #[inline(never)]
-    pub fn record(&mut self, at: usize, why: Why) -> Failed {
+    pub fn record(&mut self, at: usize, why: Mismatch) -> Failed {
         if let Some(fault) = &mut self.fault {
             fault.record(at, at, why);
         }
@@ -209,13 +211,13 @@ impl<'a, 'text> Reader<'a, 'text> {
     }
 
     #[inline(always)]
-    pub fn fail<T>(&mut self, at: usize, why: Why) -> Read<T> {
+    pub fn fail<T>(&mut self, at: usize, why: Mismatch) -> Read<T> {
         Err(self.record(at, why))
     }
 
     /// The same, for what is found only when the whole statement has been read.
     #[cold]
-    pub fn fail_late<T>(&mut self, at: usize, why: Why) -> Read<T> {
+    pub fn fail_late<T>(&mut self, at: usize, why: Mismatch) -> Read<T> {
         if let Some(fault) = &mut self.fault {
             fault.record(usize::MAX, at, why);
         }
@@ -224,17 +226,17 @@ impl<'a, 'text> Reader<'a, 'text> {
 
     #[inline(always)]
     pub fn refuse<T>(&mut self, at: usize, message: &'static str) -> Read<T> {
-        self.fail(at, Why::Text(message))
+        self.fail(at, Mismatch::Text(message))
     }
 
     #[inline(always)]
     pub fn checked<T>(&mut self, result: crate::Result<T>) -> Read<T> {
-        result.or_else(|error| self.fail(error.span().start.max(self.cursor.at), Why::Error(error)))
+        result.or_else(|error| self.fail(error.span().start.max(self.cursor.at), Mismatch::Error(error)))
     }
 
     #[inline]
     pub fn expect(&mut self, byte: u8) -> Read {
-        if self.cursor.eat(byte) { Ok(()) } else { self.fail(self.cursor.at, Why::Expected(byte)) }
+        if self.cursor.eat(byte) { Ok(()) } else { self.fail(self.cursor.at, Mismatch::Expected(byte)) }
     }
 
     /// Takes `name(` if it comes next.
@@ -263,7 +265,11 @@ impl<'a, 'text> Reader<'a, 'text> {
     pub fn within(&mut self, low: i64, high: i64) -> Read<u32> {
         let at = self.cursor.at;
         let value = self.integer()?;
-        if (low..=high).contains(&value) { Ok(value as u32) } else { self.fail(at, Why::Range { value, low, high }) }
+        if (low..=high).contains(&value) {
+            Ok(value as u32)
+        } else {
+            self.fail(at, Mismatch::Range { value, low, high })
+        }
     }
 
     /// Stores what fits of a value that has been checked.
@@ -274,16 +280,16 @@ impl<'a, 'text> Reader<'a, 'text> {
     }
 
     #[inline]
-    pub fn stored(&mut self, at: usize, result: Result<(), Conflict>) -> Read {
-        result.or_else(|conflict| self.fail(at, Why::of_conflict(conflict)))
+    pub fn stored(&mut self, at: usize, result: Result<(), PutError>) -> Read {
+        result.or_else(|conflict| self.fail(at, Mismatch::of_conflict(conflict)))
     }
 }
 
-impl Why {
-    pub fn of_conflict(conflict: Conflict) -> Why {
-        Why::Text(match conflict {
-            Conflict::DoesNotFit => "this value cannot be encoded here",
-            Conflict::Disagrees => "this disagrees with an earlier operand that is kept in the same bits",
+impl Mismatch {
+    pub fn of_conflict(conflict: PutError) -> Mismatch {
+        Mismatch::Text(match conflict {
+            PutError::DoesNotFit => "this value cannot be encoded here",
+            PutError::Disagrees => "this disagrees with an earlier operand that is kept in the same bits",
         })
     }
 }

@@ -5,9 +5,9 @@ use gfxasm_isa::{Instruction, Isa, Value as Operand, code, inline_float_bits};
 
 use crate::expr::token::{Number, number, short_integer, starts_number};
 use crate::expr::{Expr, Value, parse_expression, parse_primary};
-use crate::instruction::fault::Why;
-use crate::instruction::print::{Printed, Style, Unprintable, Writer};
-use crate::instruction::read::{Read, Reader};
+use crate::instruction::fault::Mismatch;
+use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
+use crate::instruction::read::{Read, SlotReader};
 use crate::instruction::{Fixup, FixupKind};
 use crate::{Cursor, Error};
 
@@ -57,7 +57,7 @@ fn width(constant: Constant) -> u8 {
     }
 }
 
-/// Whether a value that needs a 64-bit literal gets one unasked, as it does after a single word.
+/// Whether a value that needs a 64-bit literal gets one without `lit64()`, as it does in the one-word encodings.
 pub(in crate::instruction) fn widens(instruction: &Instruction, slot: &Slot) -> bool {
     slot.accepts & class::LITERAL64 != 0 && instruction.form().shape().word_count == 1
 }
@@ -132,7 +132,7 @@ fn real(cursor: &mut Cursor<'_>) -> Option<f64> {
     Some(if negative { -value } else { value })
 }
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     pub(super) fn forced(&mut self) -> Forced {
         match () {
             () if self.eat_call(b"lit") => Forced::Literal32,
@@ -169,11 +169,11 @@ impl Reader<'_, '_> {
             return self.refuse(at, "write neg(-1), not --1");
         }
         if !name.is_empty() && (self.cursor.peek_at(name.len()) == b':' || self.at_modifiers()) {
-            return self.fail(at, Why::TooFew(slot));
+            return self.fail(at, Mismatch::TooFew(slot));
         }
         if Isa::is_special_somewhere(name) {
             let message = format!("`{}` cannot be used here on {}", name.escape_ascii(), self.isa().processor());
-            return self.fail(at, Why::Error(Error::new(at..at + name.len(), message)));
+            return self.fail(at, Mismatch::Error(Error::new(at..at + name.len(), message)));
         }
         let parse = if between_bars { parse_primary } else { parse_expression };
         let value = parse(&mut self.cursor, self.symbols);
@@ -193,7 +193,7 @@ impl Reader<'_, '_> {
     pub(super) fn constant(&mut self, slot: &'static Slot, signs: Signs, forced: Forced, between_bars: bool) -> Read {
         let at = self.cursor.at;
         if slot.accepts & (class::INLINE_INTEGER | class::LITERAL) == 0 && !self.waives("operand") {
-            return self.fail(at, Why::Operand(slot));
+            return self.fail(at, Mismatch::Operand(slot));
         }
         let token = self.token(slot, between_bars)?;
         let has_wide_literal = self.builder.instruction().form().shape().literal_words == 2;
@@ -217,7 +217,7 @@ impl Reader<'_, '_> {
     pub(super) fn fixed_literal(&mut self, slot: &'static Slot) -> Read {
         let at = self.cursor.at;
         if self.register_name()?.is_some() {
-            return self.fail(at, Why::Operand(slot));
+            return self.fail(at, Mismatch::Operand(slot));
         }
         let forced = self.forced();
         let token = self.token(slot, false)?;
@@ -227,17 +227,17 @@ impl Reader<'_, '_> {
         let size = if forced == Forced::No { Forced::Literal32 } else { forced };
         match self.encode(slot, token, Signs::default(), size, slot.count == 2, at)? {
             Encoded::Literal(bits, width) => self.put_literal(bits, width, at),
-            Encoded::Inline(_) => self.fail(at, Why::Operand(slot)),
+            Encoded::Inline(_) => self.fail(at, Mismatch::Operand(slot)),
         }
     }
 
-    /// Where floats cannot be inline but can be literals, they are.
+    /// In an operand that takes literals but no inline floats, such a float becomes a literal.
     fn is_inline(&self, slot: &Slot, code: u16) -> bool {
         slot.accepts & self.isa().class_of(code) != 0 || slot.accepts & class::LITERAL == 0 || self.waives("operand")
     }
 
     fn put_literal(&mut self, bits: u64, width: u8, at: usize) -> Read {
-        // The zeros that stand for a late value must not pass for another operand's zero.
+        // A symbol's literal is zero until it is fixed up, and must not be shared with another operand's literal 0.
         let after_late = self.fixup.as_ref().is_some_and(|fixup| fixup.span.start < at);
         if after_late || self.builder.put_literal(bits, width).is_err() {
             return self
@@ -278,7 +278,7 @@ impl Reader<'_, '_> {
                 signs.apply(value as u64, if is_pair { 16 } else { width })
             }
             Token::Integer(value) => {
-                return self.fail(at, Why::Range { value, low: -1 << (width - 1), high: (1 << width) - 1 });
+                return self.fail(at, Mismatch::Range { value, low: -1 << (width - 1), high: (1 << width) - 1 });
             }
             Token::Real(value) if width == 64 => signs.apply(value.to_bits(), 64),
             Token::Real(value) => match real_bits(constant, f64::from_bits(signs.apply(value.to_bits(), 64))) {
@@ -344,7 +344,7 @@ impl Reader<'_, '_> {
     }
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     pub(super) fn constant(&mut self, slot: &Slot, code: u16) -> Printed {
         match self.instruction.isa().class_of(code) {
             class::INLINE_INTEGER => self.name(self.instruction.isa().register_name(code, 1)),

@@ -4,9 +4,9 @@ use gfxasm_isa::schema::{Named, Slot, flag, gather, scatter};
 use gfxasm_isa::{HardwareField, Isa, Spelled, Table};
 
 use super::{by_name, by_value};
-use crate::instruction::fault::Why;
-use crate::instruction::print::{Style, Writer};
-use crate::instruction::read::{Read, Reader};
+use crate::instruction::fault::Mismatch;
+use crate::instruction::print::{SlotWriter, Style};
+use crate::instruction::read::{Read, SlotReader};
 
 /// The name, lowest bit and mask of each part of `s_delay_alu`, with its table.
 const DELAY_PARTS: [(&str, u32, u32, Table); 3] =
@@ -28,7 +28,7 @@ fn takes_stream(operation: &Named) -> bool {
     (1..=3).contains(&operation.value)
 }
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     /// `hwreg(NAME, offset, size)`, `{id: 1, offset: 2, size: 3}` or a number.
     pub(super) fn hardware_register(&mut self) -> Read<u32> {
         const LAST_ID: i64 = HardwareField::LAST_ID as i64;
@@ -69,7 +69,7 @@ impl Reader<'_, '_> {
         match self.eat_entry(table) {
             Some(entry) => Ok(entry.value),
             None => self.within(0, most).or_else(|failed| {
-                if name.starts_with(prefix) { self.fail_late(at, Why::NoSuchName(table)) } else { Err(failed) }
+                if name.starts_with(prefix) { self.fail_late(at, Mismatch::NoSuchName(table)) } else { Err(failed) }
             }),
         }
     }
@@ -136,7 +136,7 @@ impl Reader<'_, '_> {
             let (at, name) = (self.cursor.at, self.cursor.name());
             let saturating = name.strip_suffix(b"_sat").filter(|_| !slot.has(flag::HEX));
             let Some(&Named { value: mask, .. }) = by_name(table, saturating.unwrap_or(name)) else {
-                return self.fail(at, Why::NoSuchName(table));
+                return self.fail(at, Mismatch::NoSuchName(table));
             };
             if seen & mask != 0 && slot.has(flag::HEX) {
                 return self.refuse(at, "this counter is given twice");
@@ -176,7 +176,7 @@ impl Reader<'_, '_> {
     }
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     fn arguments(&mut self, values: &[u32]) {
         for &value in values {
             self.line.text(", ");

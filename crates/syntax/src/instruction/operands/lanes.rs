@@ -5,8 +5,8 @@ use gfxasm_isa::schema::{Slot, flag};
 
 use super::by_range;
 use crate::expr::token::raw_string;
-use crate::instruction::print::{Printed, Style, Unprintable, Writer};
-use crate::instruction::read::{Read, Reader};
+use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
+use crate::instruction::read::{Read, SlotReader};
 
 const QUAD_PERM: u32 = 0x8000;
 const ROTATE: u32 = 0xc000;
@@ -17,7 +17,7 @@ fn bitmask(and: u32, or: u32, xor: u32) -> u32 {
     and | or << 5 | xor << 10
 }
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     /// `[0,1,2,3]`, lowest lane first.
     pub(super) fn lanes(&mut self, count: u32, width: u32) -> Read<u32> {
         let mut value = 0;
@@ -55,7 +55,7 @@ impl Reader<'_, '_> {
         if size.is_power_of_two() { Ok(size) } else { self.refuse(at, "the size of a group must be a power of two") }
     }
 
-    /// `swizzle(MODE, ...)` or a number. The slot's base says whether FFT and ROTATE exist.
+    /// `swizzle(MODE, ...)` or a number.
     pub(super) fn swizzle(&mut self, slot: &Slot) -> Read<u32> {
         if !self.eat_call(b"swizzle") {
             return self.within(0, 0xffff);
@@ -98,7 +98,7 @@ impl Reader<'_, '_> {
     }
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     pub(super) fn dpp_control(&mut self, slot: &Slot, value: u32) -> Printed {
         if value < 0x100 {
             self.line.text("quad_perm:");

@@ -7,9 +7,9 @@ use gfxasm_target::Processor;
 use super::{by_name, by_value};
 use crate::cursor::continues_name;
 use crate::instruction::Dialect;
-use crate::instruction::fault::Why;
-use crate::instruction::print::{Printed, Style, Unprintable, Writer};
-use crate::instruction::read::{Read, Reader};
+use crate::instruction::fault::Mismatch;
+use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
+use crate::instruction::read::{Read, SlotReader};
 
 const DATA_PREFIX: &str = "BUF_DATA_FORMAT_";
 const NUMBER_PREFIX: &str = "BUF_NUM_FORMAT_";
@@ -51,7 +51,7 @@ fn unified_formats(isa: &Isa) -> impl Iterator<Item = (&'static Named, &'static 
     isa.names(Table::UnifiedFormats).iter().flat_map(pairs)
 }
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     /// `[BUF_FMT_32_FLOAT]`, `[BUF_DATA_FORMAT_32, BUF_NUM_FORMAT_FLOAT]` or a number.
     pub(super) fn buffer_format(&mut self, slot: &Slot) -> Read<u32> {
         if self.has_old_format {
@@ -135,13 +135,13 @@ impl Reader<'_, '_> {
         let len = (0..).take_while(|&ahead| continues_name(self.cursor.peek_at(ahead))).count();
         let name = &self.cursor.text[at..at + len];
         let Some(dim) = by_name(table, name.strip_prefix(DIM_PREFIX.as_bytes()).unwrap_or(name)) else {
-            return self.fail(at, Why::NoSuchName(table));
+            return self.fail(at, Mismatch::NoSuchName(table));
         };
         self.cursor.advance(len);
         self.put(at, slot.enable.field(), 1).map(|()| dim.value)
     }
 
-    /// The slot's base has the bits that choose the form, which the hint must leave as they are.
+    /// Where the form fixes whether an atomic returns, the hint must agree.
     pub(super) fn temporal_hint(&mut self, slot: &Slot) -> Read<u32> {
         let at = self.cursor.at;
         let value = if self.dialect == Dialect::Gfxasm && self.cursor.peek().is_ascii_digit() {
@@ -160,7 +160,7 @@ impl Reader<'_, '_> {
     pub fn check_hint_scope(&mut self, slot: &Slot) -> Read {
         match self.hint {
             Some((hint, at)) if !applies(hint, scope(self.builder.instruction(), slot)) => {
-                self.fail_late(at, Why::Text("this hint is called BYPASS at SCOPE_SYS, and only there"))
+                self.fail_late(at, Mismatch::Text("this hint is called BYPASS at SCOPE_SYS, and only there"))
             }
             _ => Ok(()),
         }
@@ -175,7 +175,7 @@ fn applies(hint: &Named, scope: u8) -> bool {
     hint.low > hint.high || (hint.low..=hint.high).contains(&scope)
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     pub(super) fn buffer_format(&mut self, slot: &Slot, value: u32) {
         let isa = self.instruction.isa();
         if slot.has(flag::UNIFIED) {

@@ -15,9 +15,9 @@ use gfxasm_isa::schema::{Kind, Named, Slot, flag};
 pub use memory::ImageDim;
 
 use super::Dialect;
-use super::fault::Why;
-use super::print::{Printed, Unprintable, Writer};
-use super::read::{Read, Reader};
+use super::fault::Mismatch;
+use super::print::{Printed, SlotWriter, Unprintable};
+use super::read::{Read, SlotReader};
 
 fn by_name(table: &'static [Named], name: &[u8]) -> Option<&'static Named> {
     table.iter().find(|entry| entry.name.is(name))
@@ -35,7 +35,7 @@ fn by_range(table: &'static [Named], value: u32) -> Option<(&'static Named, Opti
     })
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     /// Prints nothing for an operand that is left out.
     #[inline(always)]
     pub fn operand(&mut self, slot: &Slot) -> Printed {
@@ -93,14 +93,14 @@ impl Writer<'_, '_> {
     }
 }
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     /// Any operand but a register.
     pub fn other_operand(&mut self, slot: &'static Slot) -> Read {
         let at = self.cursor.at;
         let value = match slot.kind {
             Kind::OldFormat => return self.old_buffer_format(slot),
             Kind::Number if slot.has(flag::OPTIONAL) && self.at_modifiers() => return Ok(()),
-            _ if self.cursor.at_end() => return self.fail(at, Why::TooFew(slot)),
+            _ if self.cursor.at_end() => return self.fail(at, Mismatch::TooFew(slot)),
             Kind::Literal => return self.fixed_literal(slot),
             Kind::Word if slot.name.is(self.cursor.name()) => return Ok(()),
             Kind::Partner if (self.cursor.peek(), self.cursor.peek_at(1)) == (b':', b':') => {
@@ -120,7 +120,7 @@ impl Reader<'_, '_> {
             Kind::Delay => self.delay()?,
             Kind::IndexMode => self.index_mode(slot)?,
             Kind::Version => self.version()?,
-            _ => return self.fail(at, Why::Operand(slot)),
+            _ => return self.fail(at, Mismatch::Operand(slot)),
         };
         self.put(at, slot.field, value)
     }
@@ -175,7 +175,7 @@ impl Reader<'_, '_> {
     /// Takes a name that must be in a table.
     fn entry(&mut self, table: &'static [Named]) -> Read<&'static Named> {
         let at = self.cursor.at;
-        by_name(table, self.cursor.name()).map_or_else(|| self.fail(at, Why::NoSuchName(table)), Ok)
+        by_name(table, self.cursor.name()).map_or_else(|| self.fail(at, Mismatch::NoSuchName(table)), Ok)
     }
 
     /// Takes a name if it is in a table.

@@ -4,13 +4,13 @@ use gfxasm_isa::schema::{Slot, flag};
 
 use super::by_value;
 use super::numbers::bounds;
-use crate::instruction::print::{Printed, Style, Unprintable, Writer};
-use crate::instruction::read::{Read, Reader};
+use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
+use crate::instruction::read::{Read, SlotReader};
 
 /// The most items in a list of bits.
 const LIST_LIMIT: u8 = 4;
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     /// `name` is the flag's own, or that with `no` before it.
     pub(super) fn flag(&mut self, slot: &Slot, name: &[u8], at: usize) -> Read {
         let set = name.len() == slot.name.len();
@@ -52,12 +52,12 @@ impl Reader<'_, '_> {
         }
         self.expect(b']')?;
         let exists = slot.bits.iter().rev().fold(0, |mask, bit| mask << 1 | u32::from(bit.exists()));
-        // An item past the operands is harmless if it says what the filler there is.
+        // A list may be longer than the operands if the extra items have the values that those bits have anyway.
         if value & !exists != 0 && slot.default == 0 {
             return self.refuse(at, "the instruction has no bit for one of the items that are 1");
         }
         let form = self.builder.instruction().form();
-        // All zeros says nothing, and leaves halves to their suffixes.
+        // A list of zeros is taken as absent, so that it does not contradict a `.h` on an operand.
         if value == 0 && form.operands().any(|operand| operand.half.exists() && slot.bits.contains(&operand.half)) {
             return Ok(());
         }
@@ -79,7 +79,7 @@ impl Reader<'_, '_> {
     }
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     #[inline]
     pub(super) fn value(&mut self, slot: &Slot, value: u32) {
         let signed = || self.instruction.bits().get_signed(slot.field);

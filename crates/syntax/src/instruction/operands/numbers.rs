@@ -5,9 +5,9 @@ use gfxasm_isa::{Spelled, Table, code, inline_float_bits};
 
 use super::{by_name, by_range, by_value};
 use crate::expr::{Meaning, Reference, Symbols, Value, parse_constant, parse_expression};
-use crate::instruction::fault::Why;
-use crate::instruction::print::{Printed, Style, Unprintable, Writer};
-use crate::instruction::read::{Read, Reader};
+use crate::instruction::fault::Mismatch;
+use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
+use crate::instruction::read::{Read, SlotReader};
 use crate::instruction::{Dialect, Fixup, FixupKind};
 
 const CHANNELS: &[u8; 4] = b"xyzw";
@@ -29,12 +29,12 @@ pub(super) fn bounds(slot: &Slot) -> (i64, i64) {
     }
 }
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     pub(super) fn number(&mut self, slot: &'static Slot) -> Read<u32> {
         let at = self.cursor.at;
         let named = !self.cursor.peek().is_ascii_digit();
         if named && (self.register_name()?.is_some() || self.at_modifiers()) {
-            return self.fail(at, Why::Operand(slot));
+            return self.fail(at, Mismatch::Operand(slot));
         }
         if let Some(bits) = self.single() {
             return if slot.field.width == 32 || bits == 0 && slot.has(flag::SMALL_DECIMAL) {
@@ -56,7 +56,7 @@ impl Reader<'_, '_> {
         let target = parse_expression(&mut self.cursor, self.symbols);
         match self.checked(target)? {
             Value::Constant(value @ -0x8000..=0xffff) => Ok(value as u32),
-            Value::Constant(value) => self.fail(at, Why::Range { value, low: -0x8000, high: 0xffff }),
+            Value::Constant(value) => self.fail(at, Mismatch::Range { value, low: -0x8000, high: 0xffff }),
             Value::Late(expr) if self.dialect == Dialect::Llvm && expr.terms().len() > 1 => {
                 self.refuse(at, "expected a label, or a distance in words")
             }
@@ -80,7 +80,7 @@ impl Reader<'_, '_> {
                 .contains(&argument)
                 .then(|| entry.value + argument - u32::from(entry.low))
         });
-        value.map_or_else(|| self.fail(at, Why::NoSuchName(table)), Ok)
+        value.map_or_else(|| self.fail(at, Mismatch::NoSuchName(table)), Ok)
     }
 
     /// `attr3.x`
@@ -125,7 +125,7 @@ impl Reader<'_, '_> {
         let value = parse_constant(&mut self.cursor, &mut symbols);
         match self.checked(value)? {
             value @ -0x8000..=0xffff => Ok(value as u32),
-            value => self.fail(at, Why::Range { value, low: -0x8000, high: 0xffff }),
+            value => self.fail(at, Mismatch::Range { value, low: -0x8000, high: 0xffff }),
         }
     }
 }
@@ -142,7 +142,7 @@ impl Symbols for WithNames<'_> {
     }
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     pub(super) fn number(&mut self, slot: &Slot) {
         let bits = self.instruction.bits();
         let value = if slot.has(flag::SIGNED) { bits.get_signed(slot.field) } else { bits.get(slot.field).into() };

@@ -5,9 +5,9 @@ use gfxasm_isa::{Objection, Spelled, Unit, code};
 
 use crate::Cursor;
 use crate::cursor::continues_name;
-use crate::instruction::fault::Why;
-use crate::instruction::print::{Printed, Style, Unprintable, Writer};
-use crate::instruction::read::{Failed, Read, Reader};
+use crate::instruction::fault::Mismatch;
+use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
+use crate::instruction::read::{Failed, Read, SlotReader};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Half {
@@ -27,7 +27,7 @@ pub(super) struct Register {
 
 /// A file of numbered registers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum File {
+pub(super) enum NumberedFile {
     Scalar,
     Vector,
     Accumulator,
@@ -36,13 +36,13 @@ pub(super) enum File {
 
 /// The file whose prefix comes next, and the prefix's length.
 #[inline(always)]
-fn prefix(cursor: &Cursor<'_>) -> Option<(File, usize)> {
+fn prefix(cursor: &Cursor<'_>) -> Option<(NumberedFile, usize)> {
     let rest = || cursor.text.get(cursor.at..).unwrap_or_default();
     match cursor.peek() {
-        b'v' => Some((File::Vector, 1)),
-        b's' => Some((File::Scalar, 1)),
-        b'a' => Some((File::Accumulator, if rest().starts_with(b"acc") { 3 } else { 1 })),
-        b't' if rest().starts_with(b"ttmp") => Some((File::Trap, 4)),
+        b'v' => Some((NumberedFile::Vector, 1)),
+        b's' => Some((NumberedFile::Scalar, 1)),
+        b'a' => Some((NumberedFile::Accumulator, if rest().starts_with(b"acc") { 3 } else { 1 })),
+        b't' if rest().starts_with(b"ttmp") => Some((NumberedFile::Trap, 4)),
         _ => None,
     }
 }
@@ -57,7 +57,7 @@ fn byte(text: &[u8], at: usize) -> u8 {
 /// `first` is the value of the first.
 #[inline(always)]
 fn digits(text: &[u8], at: usize, first: u8) -> (u32, usize, u8) {
-    // One digit is as likely as two, so that choice is made without a branch.
+    // A branch on whether there is a second digit would be mispredicted half the time.
     let second = u32::from(byte(text, at + 1).wrapping_sub(b'0'));
     let mut value = std::hint::select_unpredictable(second < 10, 10 * u32::from(first) + second, first.into());
     let mut end = at + 1 + usize::from(second < 10);
@@ -90,7 +90,7 @@ fn half(cursor: &mut Cursor<'_>) -> Half {
     half
 }
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     /// Takes a register if one comes next.
     #[inline(never)]
     pub(super) fn register_name(&mut self) -> Read<Option<Register>> {
@@ -107,7 +107,7 @@ impl Reader<'_, '_> {
     #[inline(always)]
     pub(super) fn in_file<T>(
         &mut self,
-        file: File,
+        file: NumberedFile,
         len: usize,
         take: impl Fn(&mut Self, Register) -> Read<T>,
     ) -> Option<Read<T>> {
@@ -137,14 +137,14 @@ impl Reader<'_, '_> {
 
     /// `bracket` is the place of the `[`.
     #[inline(always)]
-    fn range(&mut self, at: usize, bracket: usize, file: File) -> Read<Register> {
+    fn range(&mut self, at: usize, bracket: usize, file: NumberedFile) -> Read<Register> {
         let (first, mut end, mut next) = self.index(bracket + 1)?;
         let mut last = first;
         if next == b':' {
             (last, end, next) = self.index(end + 1)?;
         }
         if next != b']' {
-            return self.fail(end, Why::Expected(b']'));
+            return self.fail(end, Mismatch::Expected(b']'));
         }
         let mut ahead = Cursor { at: end + 1, ..self.cursor };
         let mut suffix = Half::Whole;
@@ -179,12 +179,12 @@ impl Reader<'_, '_> {
     }
 
     #[inline(always)]
-    fn numbered(&mut self, at: usize, file: File, first: u32, last: u32, half: Half) -> Read<Register> {
+    fn numbered(&mut self, at: usize, file: NumberedFile, first: u32, last: u32, half: Half) -> Read<Register> {
         let codes = match file {
-            File::Vector => code::VECTOR..code::VECTOR + 256,
-            File::Scalar => self.isa().sgprs(),
-            File::Accumulator => code::ACCUMULATOR..code::ACCUMULATOR + 256,
-            File::Trap => self.isa().ttmps(),
+            NumberedFile::Vector => code::VECTOR..code::VECTOR + 256,
+            NumberedFile::Scalar => self.isa().sgprs(),
+            NumberedFile::Accumulator => code::ACCUMULATOR..code::ACCUMULATOR + 256,
+            NumberedFile::Trap => self.isa().ttmps(),
         };
         let count = last.wrapping_sub(first).wrapping_add(1);
         // Whether a vector range may run past the end is a matter of legality.
@@ -207,7 +207,7 @@ impl Reader<'_, '_> {
             }
             () => "an operand has at most 32 registers".into(),
         };
-        self.record(at, Why::Error(crate::Error::new(at..self.cursor.at, message)))
+        self.record(at, Mismatch::Error(crate::Error::new(at..self.cursor.at, message)))
     }
 
     /// Takes a register with a name of its own, if one comes next.
@@ -257,7 +257,7 @@ impl Reader<'_, '_> {
     }
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     #[inline]
     pub(super) fn register(&mut self, slot: &Slot, code: u16, count: u8) -> Printed {
         let isa = self.instruction.isa();

@@ -1,17 +1,17 @@
 //! A register slot as a whole: a register or a constant, with `neg`, `abs` and `sext`, or `off`, or in a list.
 
 use gfxasm_isa::schema::{Slot, class, flag};
-use gfxasm_isa::{Conflict, Objection, code};
+use gfxasm_isa::{Objection, PutError, code};
 
 use super::constants::{Forced, Signs};
-use super::registers::{File, Half, Register};
-use crate::instruction::fault::Why;
-use crate::instruction::print::{Printed, Style, Writer};
-use crate::instruction::read::{Failed, Read, Reader};
+use super::registers::{Half, NumberedFile, Register};
+use crate::instruction::fault::Mismatch;
+use crate::instruction::print::{Printed, SlotWriter, Style};
+use crate::instruction::read::{Failed, Read, SlotReader};
 
 const CONSTANTS: u16 = class::INLINE_INTEGER | class::INLINE_FLOAT | class::LITERAL | class::LITERAL64;
 
-impl Reader<'_, '_> {
+impl SlotReader<'_, '_> {
     #[inline(always)]
     pub fn register(&mut self, slot: &'static Slot) -> Read {
         let is_unusual = slot.has(flag::OPTIONAL | flag::FIRST | flag::NEXT | flag::UNLISTED) | self.in_list;
@@ -20,8 +20,8 @@ impl Reader<'_, '_> {
         }
         let at = self.cursor.at;
         let found = match self.cursor.peek() {
-            b'v' => self.put_numbered(slot, File::Vector, at),
-            b's' => self.put_numbered(slot, File::Scalar, at),
+            b'v' => self.put_numbered(slot, NumberedFile::Vector, at),
+            b's' => self.put_numbered(slot, NumberedFile::Scalar, at),
             b'0'..=b'9' => return self.bare_constant(slot),
             _ => None,
         };
@@ -29,7 +29,7 @@ impl Reader<'_, '_> {
     }
 
     #[inline(always)]
-    fn put_numbered(&mut self, slot: &'static Slot, file: File, at: usize) -> Option<Read> {
+    fn put_numbered(&mut self, slot: &'static Slot, file: NumberedFile, at: usize) -> Option<Read> {
         self.in_file(
             file,
             1,
@@ -73,7 +73,7 @@ impl Reader<'_, '_> {
                 ahead.at += 1;
             }
             if ahead.peek() == b',' {
-                return self.fail(self.cursor.at, Why::Operand(slot));
+                return self.fail(self.cursor.at, Mismatch::Operand(slot));
             }
         }
         Ok(true)
@@ -111,7 +111,7 @@ impl Reader<'_, '_> {
     fn put_register(&mut self, slot: &'static Slot, register: Register, at: usize) -> Read {
         let Register { code, count, half, .. } = register;
         if (half != Half::Whole) != (slot.half.exists() && code >= code::VECTOR) {
-            return self.fail(at, Why::Operand(slot));
+            return self.fail(at, Mismatch::Operand(slot));
         }
         if count != slot.count {
             return self.put_other_count(slot, register, at);
@@ -123,7 +123,7 @@ impl Reader<'_, '_> {
     fn put_other_count(&mut self, slot: &'static Slot, register: Register, at: usize) -> Read {
         let count = match slot.count_lookup {
             0 if u64::from(register.other_counts) >> slot.count & 1 != 0 => slot.count,
-            0 => return self.fail(at, Why::Operand(slot)),
+            0 => return self.fail(at, Mismatch::Operand(slot)),
             _ => self.defer_count(register.count),
         };
         self.put_code(slot, register.code, count, register.half == Half::High, at)
@@ -150,21 +150,23 @@ impl Reader<'_, '_> {
 
     #[cold]
     fn object(&mut self, slot: &'static Slot, objection: Objection, at: usize) -> Read {
-        if self.waives(objection.rule()) { Ok(()) } else { self.fail(at, Why::Objection(slot, objection)) }
+        if self.waives(objection.rule()) { Ok(()) } else { self.fail(at, Mismatch::Objection(slot, objection)) }
     }
 
     #[cold]
-    fn misfit(&mut self, slot: &'static Slot, code: u16, conflict: Conflict, at: usize) -> Failed {
+    fn misfit(&mut self, slot: &'static Slot, code: u16, conflict: PutError, at: usize) -> Failed {
         let why = match conflict {
-            Conflict::DoesNotFit if slot.half.exists() && code >= code::VECTOR => Why::Objection(slot, Objection::High),
-            Conflict::DoesNotFit => Why::Operand(slot),
-            Conflict::Disagrees if slot.opposite.exists() => {
-                Why::Text("one destination must be even and the other odd")
+            PutError::DoesNotFit if slot.half.exists() && code >= code::VECTOR => {
+                Mismatch::Objection(slot, Objection::High)
             }
-            Conflict::Disagrees if slot.acc.exists() => {
-                Why::Text("these operands must be all VGPRs or all accumulator registers")
+            PutError::DoesNotFit => Mismatch::Operand(slot),
+            PutError::Disagrees if slot.opposite.exists() => {
+                Mismatch::Text("one destination must be even and the other odd")
             }
-            Conflict::Disagrees => Why::of_conflict(conflict),
+            PutError::Disagrees if slot.acc.exists() => {
+                Mismatch::Text("these operands must be all VGPRs or all accumulator registers")
+            }
+            PutError::Disagrees => Mismatch::of_conflict(conflict),
         };
         self.record(at, why)
     }
@@ -174,7 +176,7 @@ impl Reader<'_, '_> {
     fn decorated(&mut self, slot: &'static Slot) -> Read {
         let at = self.cursor.at;
         if self.cursor.at_end() {
-            return self.fail(at, Why::TooFew(slot));
+            return self.fail(at, Mismatch::TooFew(slot));
         }
         let dash = self.at_negation() && self.cursor.eat(b'-');
         let neg = !dash && self.eat_call(b"neg");
@@ -248,12 +250,12 @@ impl Reader<'_, '_> {
             self.defer_count(0);
             Ok(())
         } else {
-            self.fail(at, Why::Operand(slot))
+            self.fail(at, Mismatch::Operand(slot))
         }
     }
 }
 
-impl Writer<'_, '_> {
+impl SlotWriter<'_, '_> {
     #[inline]
     pub(super) fn source(&mut self, slot: &Slot) -> Printed {
         let instruction = self.instruction;
