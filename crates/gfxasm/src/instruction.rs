@@ -3,11 +3,12 @@
 use std::fmt;
 
 use gfxasm_disasm::Raw;
-use gfxasm_isa::{Flow, Isa, Trait, Value};
+use gfxasm_flow::{Banks, Decoded, Node};
+use gfxasm_isa::{Access, Isa, Value};
 use gfxasm_syntax::{Printer, Text};
 use gfxasm_target::{Processor, Settings, TargetId};
 
-use crate::{Error, Operand, OperandValue, Registers, Result, Target, Wave};
+use crate::{Error, Graph, Operand, Registers, Result, Target, Wave};
 
 /// Reads the instructions of one processor.
 ///
@@ -32,7 +33,7 @@ pub struct Instructions<B> {
     code: B,
     address: u64,
     offset: usize,
-    vgpr_msb: u8,
+    banks: Banks,
 }
 
 /// One instruction, or bytes that are none. It displays as source that assembles to the same bytes.
@@ -62,12 +63,27 @@ impl Decoder {
 
     /// The instruction at the start of `code`, which lies at `address`. None only for no bytes.
     pub fn decode(&self, code: &[u8], address: u64) -> Option<Instruction> {
-        self.instructions(code, address).next()
+        Instructions { decoder: *self, code, address, offset: 0, banks: Banks::default() }.next()
     }
 
-    /// All the instructions in `code`, which starts at `address`.
+    /// All the instructions in `code`, which starts at `address`. On gfx1250 each has the VGPR banks of the path that
+    /// leads to it.
+    ///
+    /// ```
+    /// let source = "s_branch 2f\n1: v_mov_b32 v0, v1\ns_endpgm\n2: s_set_vgpr_msb 1\ns_branch 1b";
+    /// let target = "gfx1250".parse()?;
+    /// let code = gfxasm::Assembler::new().target(target).output(gfxasm::Output::Raw).assemble(source)?.bytes;
+    /// let copy = gfxasm::Decoder::new(target).instructions(code, 0).nth(1).unwrap();
+    /// assert_eq!((copy.operands()[1].to_string(), copy.reads()[0].first), ("v257".into(), 257));
+    /// # Ok::<(), gfxasm::Error>(())
+    /// ```
     pub fn instructions<B: AsRef<[u8]>>(&self, code: B, address: u64) -> Instructions<B> {
-        Instructions { decoder: *self, code, address, offset: 0, vgpr_msb: 0 }
+        Instructions { decoder: *self, banks: Banks::of_code(self.0, address, code.as_ref()), code, address, offset: 0 }
+    }
+
+    /// The graph of `code`, as one function that starts at `address`. It is an error if that is too large to analyse.
+    pub fn graph(&self, code: &[u8], address: u64) -> Result<Graph> {
+        Ok(Graph::of(b"", Decoded::of_code(self.0, address, code, false).map_err(Error::input)?))
     }
 
     /// Source for bare instruction bytes, with labels for branch targets, as `gfxasm dis --raw` writes it.
@@ -90,19 +106,21 @@ impl<B: AsRef<[u8]>> Iterator for Instructions<B> {
         let isa = self.decoder.0;
         let decoded = isa.decode(rest).map_err(|unknown| rest[..unknown.len].to_vec());
         let address = self.address.wrapping_add(self.offset as u64);
-        let instruction = Instruction { isa, address, vgpr_msb: self.vgpr_msb, decoded };
+        let instruction = Instruction { isa, address, vgpr_msb: self.banks.at(address), decoded };
         self.offset += instruction.size();
-        match &instruction.decoded {
-            Ok(known) if known.has(Trait::SetVgprMsb) => self.vgpr_msb = known.immediate().unwrap_or(0) as u8,
-            Ok(known) if self.vgpr_msb == 0 || known.flow() == Flow::Next => {}
-            // Compilers leave every block with the first banks chosen.
-            _ => self.vgpr_msb = 0,
-        }
         Some(instruction)
     }
 }
 
 impl Instruction {
+    pub(crate) fn at(isa: Isa, node: &Node) -> Instruction {
+        Instruction { isa, address: node.address, vgpr_msb: node.bank, decoded: Ok(node.instruction) }
+    }
+
+    fn accesses(&self) -> impl Iterator<Item = Access> {
+        self.known().into_iter().flat_map(|known| known.accesses(self.vgpr_msb))
+    }
+
     fn known(&self) -> Option<&gfxasm_isa::Instruction> {
         self.decoded.as_ref().ok()
     }
@@ -139,12 +157,13 @@ impl Instruction {
     pub fn operands(&self) -> Vec<Operand> {
         let operands = self.known().into_iter().flat_map(|known| known.operands());
         let operand = |operand: gfxasm_isa::Operand| {
-            let mut value = operand.value;
-            if let (Value::Registers(registers), Some(place)) = (&mut value, operand.slot.bank.checked_sub(1))
-                && registers.file == gfxasm_isa::RegisterFile::Vector
-            {
-                registers.first += u16::from(self.vgpr_msb >> (2 * place) & 3) << 8;
-            }
+            // Only the accesses know the bank of a VGPR.
+            let is_own = |access: &Access| access.slot.is_some_and(|slot| std::ptr::eq(slot, operand.slot));
+            let banked = if self.vgpr_msb == 0 { None } else { self.accesses().find(is_own) };
+            let value = match (operand.value, banked) {
+                (Value::Registers(_), Some(access)) => Value::Registers(access.registers),
+                (value, _) => value,
+            };
             Operand::of(value, operand.read, operand.written, self.isa.processor())
         };
         operands.map(operand).collect()
@@ -152,22 +171,29 @@ impl Instruction {
 
     /// The registers that it reads, with those that its text does not name, such as EXEC.
     pub fn reads(&self) -> Vec<Registers> {
-        self.registers(|operand| operand.is_read)
+        self.registers(|access| access.read)
     }
 
     /// The registers that it writes, with those that its text does not name.
+    ///
+    /// ```
+    /// let mut assembler = gfxasm::Assembler::new();
+    /// assembler.target("gfx900".parse()?).output(gfxasm::Output::Raw);
+    /// let code = assembler.assemble("buffer_atomic_add v1, off, s[0:3], 0\nbuffer_atomic_add v1, off, s[0:3], 0 glc")?;
+    /// let atomics = gfxasm::Decoder::new("gfx900".parse()?).instructions(code.bytes, 0);
+    /// // Only the second returns the old value.
+    /// assert!(atomics.map(|atomic| atomic.writes().len()).eq([0, 1]));
+    /// # Ok::<(), gfxasm::Error>(())
+    /// ```
     pub fn writes(&self) -> Vec<Registers> {
-        self.registers(|operand| operand.is_written)
+        self.registers(|access| access.written)
     }
 
-    fn registers(&self, is_wanted: fn(&Operand) -> bool) -> Vec<Registers> {
-        let implicit = self.known().into_iter().flat_map(|known| known.implicit());
-        let implicit = implicit.map(|used| Operand::of(used.value, used.read, used.written, self.isa.processor()));
+    fn registers(&self, is_wanted: fn(&Access) -> bool) -> Vec<Registers> {
         let mut found = Vec::new();
-        for operand in self.operands().into_iter().chain(implicit).filter(is_wanted) {
-            if let OperandValue::Registers(registers) = operand.value
-                && !found.contains(&registers)
-            {
+        for access in self.accesses().filter(is_wanted) {
+            let registers = Registers::of(access.registers, self.isa.processor());
+            if !found.contains(&registers) {
                 found.push(registers);
             }
         }

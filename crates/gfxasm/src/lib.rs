@@ -34,6 +34,7 @@
 //! | open a library, a bundle or an archive | [`File`] |
 //! | read kernels, metadata, source or a listing | [`CodeObject`] |
 //! | find missing waits and hazards | [`Assembler::check`], [`CodeObject::check`] |
+//! | follow blocks, loops and live registers | [`Graph`] |
 //! | decode bare instruction bytes | [`Decoder`] |
 //! | ask whether code runs on a device | [`Target`] |
 //!
@@ -46,6 +47,7 @@ mod assembler;
 mod error;
 mod file;
 mod finding;
+mod graph;
 mod input;
 mod instruction;
 mod jobs;
@@ -61,6 +63,7 @@ pub use assembler::{Assembler, Assembly, Output};
 pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Severity};
 pub use file::{Entry, File, Objects};
 pub use finding::{Finding, Site};
+pub use graph::{Block, Graph, Liveness, Loop};
 pub use input::{Event, Input, Loader, RawForm};
 pub use instruction::{Decoder, Instruction, Instructions};
 pub use jobs::check::{CheckOptions, Findings, Fixed};
@@ -124,6 +127,6 @@ mod tests {
     fn values_can_be_shared_between_threads() {
         fn is_shared<T: Send + Sync>() {}
         is_shared::<(Assembler, File, Objects, CodeObject, Kernel, Decoder, Instructions<Vec<u8>>, Error)>();
-        is_shared::<(Loader, Input, Findings, Fixed, Event)>();
+        is_shared::<(Loader, Input, Findings, Fixed, Event, Graph, Liveness)>();
     }
 }

@@ -9,7 +9,7 @@ use gfxasm_demangle::KernelPattern;
 use gfxasm_target::Header;
 
 use crate::input::bytes::FileBytes;
-use crate::{Error, Finding, Kernel, Metadata, Result, Target};
+use crate::{Error, Finding, Graph, Kernel, Metadata, Result, Target};
 
 /// An ELF file for an AMD GPU, loadable or relocatable. Clones share its bytes.
 #[derive(Clone, Debug)]
@@ -83,6 +83,17 @@ impl CodeObject {
         gfxasm_analysis::check(self.bytes(), &Default::default())
             .map(|report| Finding::all_in(&report))
             .map_err(Error::input)
+    }
+
+    /// The graphs of the kernels and other functions whose names, mangled or demangled, match a glob: `*` for all.
+    pub fn graphs(&self, glob: &str) -> Result<Vec<Graph>> {
+        let (pattern, options) = (KernelPattern::new([glob]), gfxasm_analysis::Options::default());
+        let checker = gfxasm_analysis::Checker::new(self.bytes(), &options).map_err(Error::input)?;
+        let functions = checker.program.functions.iter().enumerate();
+        let chosen = functions.filter(|(_, function)| pattern.iter().all(|pattern| pattern.matches(function.name)));
+        chosen
+            .map(|(index, function)| Ok(Graph::of(function.name, checker.decoded(index).map_err(Error::input)?)))
+            .collect()
     }
 
     /// The listing that graphics drivers hand to applications: the embedded one, or else the same made from the code.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gfxasm_isa::{Isa, Value, code};
+use gfxasm_isa::{Isa, SCC, Value, code};
 use gfxasm_target::Processor;
 
 /// A register or a constant that an instruction's text names. It displays as the register's name or a number.
@@ -64,15 +64,20 @@ const FILES: [(RegisterFile, gfxasm_isa::RegisterFile); 3] = [
     (RegisterFile::Accumulator, gfxasm_isa::RegisterFile::Accumulator),
 ];
 
+impl Registers {
+    pub(crate) fn of(run: gfxasm_isa::Registers, processor: Processor) -> Registers {
+        match FILES.iter().find(|(_, file)| *file == run.file).filter(|_| run != SCC) {
+            Some(&(file, _)) => Registers { file, first: run.first, count: run.count, processor },
+            None => Registers { file: RegisterFile::Condition, first: 0, count: 1, processor },
+        }
+    }
+}
+
 impl Operand {
     pub(crate) fn of(source: Value, is_read: bool, is_written: bool, processor: Processor) -> Operand {
-        let registers = |file, first, count| OperandValue::Registers(Registers { file, first, count, processor });
         let value = match source {
-            Value::Registers(run) => {
-                let file = FILES.iter().find(|(_, file)| *file == run.file);
-                file.map_or(OperandValue::Special, |(file, _)| registers(*file, run.first, run.count))
-            }
-            Value::Special(code::SCC) => registers(RegisterFile::Condition, 0, 1),
+            Value::Registers(run) => OperandValue::Registers(Registers::of(run, processor)),
+            Value::Special(code::SCC) => OperandValue::Registers(Registers::of(SCC, processor)),
             Value::Special(_) => OperandValue::Special,
             Value::Constant(bits) => OperandValue::Constant(bits),
         };

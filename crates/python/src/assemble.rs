@@ -44,6 +44,13 @@ pub fn assembler(target: Option<AnyTarget>, options: Option<&Bound<PyDict>>) -> 
             "code_object_version" => assembler.code_object_version(value.extract()?),
             "name" => assembler.name(value.extract::<String>()?),
             "debug_info" => assembler.debug_info(value.extract()?),
+            "llvm15_macros" => assembler.llvm15_macros(value.extract()?),
+            "relax_branches" => assembler.relax_branches(value.extract()?).map_err(raise)?,
+            "limits" => {
+                let limits: BTreeMap<String, u64> = value.extract()?;
+                let mut settings = limits.iter().map(|(name, value)| format!("{name}={value}"));
+                settings.try_fold(&mut assembler, |assembler, setting| assembler.limit(&setting)).map_err(raise)?
+            }
             "embed_listing" => assembler.embed_listing(value.extract()?),
             "output" => assembler.output(match &*value.extract::<PyBackedStr>()? {
                 "loadable" => Output::Loadable,
@@ -84,6 +91,16 @@ pub fn assemble(
 }
 
 #[pyfunction]
-pub fn link(py: Python, objects: Vec<Bytes>) -> PyResult<Vec<u8>> {
-    py.detach(|| gfxasm::link(&objects)).map_err(raise)
+#[pyo3(signature = (objects, *, no_undefined=false, gc_sections=false, build_id=false, strip_all=false))]
+pub fn link(
+    py: Python,
+    objects: Vec<Bytes>,
+    no_undefined: bool,
+    gc_sections: bool,
+    build_id: bool,
+    strip_all: bool,
+) -> PyResult<Vec<u8>> {
+    let read = |(index, bytes): (usize, &Bytes)| gfxasm::Loader::new().read(format!("object {index}"), bytes.as_ref());
+    let options = options!(LinkOptions { no_undefined, gc_sections, build_id, strip_all });
+    py.detach(|| gfxasm::Input::link(&Vec::from_iter(objects.iter().enumerate().map(read)), &options)).map_err(raise)
 }

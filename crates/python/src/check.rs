@@ -1,12 +1,6 @@
-//! The checker.
+//! What the checker finds.
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
-
-use crate::assemble::{Source, assembler};
-use crate::errors::raise;
-use crate::object::CodeObject;
-use crate::target::AnyTarget;
 
 #[pyclass(module = "gfxasm", frozen)]
 pub struct Finding(pub gfxasm::Finding);
@@ -18,27 +12,6 @@ pub struct Site {
     file: Option<String>,
     line: Option<u32>,
     column: Option<u32>,
-}
-
-#[pyfunction]
-#[pyo3(signature = (code, target=None, **options))]
-pub fn check(
-    py: Python,
-    code: &Bound<PyAny>,
-    target: Option<AnyTarget>,
-    options: Option<&Bound<PyDict>>,
-) -> PyResult<Vec<Finding>> {
-    let findings = if let Ok(object) = code.cast::<CodeObject>() {
-        let object = &object.get().0;
-        py.detach(|| object.check())
-    } else {
-        let (code, assembler) = (code.extract::<Source>()?, assembler(target, options)?);
-        py.detach(|| match code.as_ref() {
-            object @ [0x7f, b'E', b'L', b'F', ..] => gfxasm::CodeObject::new(object)?.check(),
-            source => assembler.check(source),
-        })
-    };
-    Ok(findings.map_err(raise)?.into_iter().map(Finding).collect())
 }
 
 impl From<&gfxasm::Site> for Site {
@@ -54,26 +27,12 @@ impl From<&gfxasm::Site> for Site {
     }
 }
 
-#[pymethods]
-impl Finding {
-    #[getter]
-    fn rule(&self) -> &str {
-        self.0.rule
-    }
+methods_and_fields! {
+    Finding { rule: str, message: str, function: str, fix: Vec<String> }
 
     #[getter]
     fn severity(&self) -> String {
         self.0.severity.to_string()
-    }
-
-    #[getter]
-    fn message(&self) -> &str {
-        &self.0.message
-    }
-
-    #[getter]
-    fn function(&self) -> &str {
-        &self.0.function
     }
 
     #[getter]
@@ -84,11 +43,6 @@ impl Finding {
     #[getter]
     fn cause(&self) -> Option<Site> {
         self.0.cause.as_ref().map(Site::from)
-    }
-
-    #[getter]
-    fn fix(&self) -> Vec<String> {
-        self.0.fix.clone()
     }
 
     fn __str__(&self) -> String {

@@ -10,14 +10,14 @@ use crate::target::{AnyTarget, Lanes, decoder};
 pub struct Instructions(pub Box<dyn Iterator<Item = gfxasm::Instruction> + Send + Sync>);
 
 #[pyclass(module = "gfxasm", frozen)]
-pub struct Instruction(gfxasm::Instruction);
+pub struct Instruction(pub gfxasm::Instruction);
 
 #[pyclass(module = "gfxasm", frozen)]
 pub struct Operand(gfxasm::Operand);
 
 #[pyclass(module = "gfxasm", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
-pub struct Registers(gfxasm::Registers);
+pub struct Registers(pub gfxasm::Registers);
 
 #[pyfunction]
 #[pyo3(signature = (code, target, *, wave=None, address=0))]

@@ -2,10 +2,39 @@
 
 #![cfg(feature = "extension")]
 
+/// Methods, and a read-only attribute for each of some fields of the wrapped value.
+macro_rules! methods_and_fields {
+    ($class:ident { $($field:ident: $type:ty),* } $($methods:tt)*) => {
+        #[pymethods]
+        impl $class {
+            $(
+                #[getter]
+                fn $field(&self) -> &$type {
+                    &self.0.$field
+                }
+            )*
+            $($methods)*
+        }
+    };
+}
+
+/// The default of one of the library's option types, with some fields set.
+macro_rules! options {
+    (@value $field:ident $value:expr) => { $value };
+    (@value $field:ident) => { $field };
+    ($type:ident { $($field:ident $(: $value:expr)?),* }) => {{
+        let mut options = gfxasm::$type::default();
+        $(options.$field = options!(@value $field $($value)?);)*
+        options
+    }};
+}
+
 mod assemble;
 mod check;
 mod errors;
+mod graph;
 mod instruction;
+mod jobs;
 mod object;
 mod target;
 
@@ -23,9 +52,11 @@ mod _native {
     #[pymodule_export]
     use super::{
         assemble::{assemble, link},
-        check::{Finding, Site, check},
+        check::{Finding, Site},
         errors::Diagnostic,
+        graph::{Block, Graph, Loop},
         instruction::{Instruction, Operand, Registers, decode},
+        jobs::Input,
         object::{Argument, CodeObject, Entry, File, Kernel, disassemble, open},
         run_command,
         target::Target,

@@ -11,11 +11,12 @@ use pyo3::types::{IntoPyDict, PyDict, PyList};
 
 use crate::Bytes;
 use crate::errors::raise;
+use crate::graph::Graph;
 use crate::instruction::Instructions;
 use crate::target::{AnyTarget, Lanes, Target, decoder};
 
 #[pyclass(module = "gfxasm", frozen)]
-pub struct File(gfxasm::File);
+pub struct File(pub gfxasm::File);
 
 #[pyclass(module = "gfxasm", frozen)]
 pub struct Entry(gfxasm::Entry);
@@ -31,22 +32,6 @@ pub struct Kernel(gfxasm::Kernel);
 
 #[pyclass(module = "gfxasm", frozen)]
 pub struct Argument(gfxasm::Argument);
-
-/// Methods, and a read-only attribute for each of some fields of the wrapped value.
-macro_rules! methods_and_fields {
-    ($class:ident { $($field:ident: $type:ty),* } $($methods:tt)*) => {
-        #[pymethods]
-        impl $class {
-            $(
-                #[getter]
-                fn $field(&self) -> &$type {
-                    &self.0.$field
-                }
-            )*
-            $($methods)*
-        }
-    };
-}
 
 #[pyfunction]
 pub fn open(py: Python, path: PathBuf) -> PyResult<File> {
@@ -155,6 +140,12 @@ impl CodeObject {
     #[pyo3(signature = (kernel=None))]
     fn disassemble(&self, py: Python, kernel: Option<&str>) -> PyResult<String> {
         py.detach(|| kernel.map_or_else(|| self.0.disassemble(), |glob| self.0.disassemble_kernel(glob))).map_err(raise)
+    }
+
+    #[pyo3(signature = (kernel="*"))]
+    fn graphs(&self, py: Python, kernel: &str) -> PyResult<Vec<Graph>> {
+        let graphs = py.detach(|| self.0.graphs(kernel)).map_err(raise)?;
+        Ok(graphs.into_iter().map(|graph| Graph(graph, Default::default())).collect())
     }
 
     fn listing(&self, py: Python) -> PyResult<String> {

@@ -33,7 +33,8 @@ impl Input {
     /// ```
     /// let mut loader = gfxasm::Loader::new();
     /// loader.target("gfx942".parse()?);
-    /// let inputs = [loader.read("a.s", ".hidden f\n.long f@rel32"), loader.read("b.s", ".globl f\nf: s_endpgm")];
+    /// let user = loader.read("a.s", ".hidden f\ns_add_u32 s0, s0, f@rel32@lo+4");
+    /// let inputs = [user, loader.read("b.s", ".globl f\nf: s_endpgm")];
     /// assert!(gfxasm::Input::link(&inputs, &Default::default()).is_ok());
     /// assert!(gfxasm::Input::link(&inputs[..1], &Default::default()).is_err());
     /// # Ok::<(), gfxasm::Error>(())

@@ -7,19 +7,22 @@ from typing_extensions import Buffer, Self, Unpack
 __all__ = [
     "VERSION",
     "Argument",
+    "Block",
     "CodeObject",
     "Diagnostic",
     "Entry",
     "File",
     "Finding",
+    "Graph",
+    "Input",
     "Instruction",
     "Kernel",
+    "Loop",
     "Operand",
     "Registers",
     "Site",
     "Target",
     "assemble",
-    "check",
     "decode",
     "disassemble",
     "link",
@@ -43,16 +46,27 @@ class _Options(TypedDict, total=False):
     file_access: bool
     debug_info: bool
     embed_listing: bool
+    relax_branches: int | None
+    llvm15_macros: bool
+    limits: dict[str, int]
+
+class _Reading(_Options, total=False):
+    kernel: str | None
+    object: int | None
+    raw: bool
+    threads: int
 
 def assemble(text: str | Buffer, target: str | Target | None = None, **options: Unpack[_Options]) -> bytes:
     """A loadable code object, or what `output` asks for. Files are read only with `include_dirs` or `file_access`."""
 
-def check(
-    code: str | Buffer | CodeObject, target: str | Target | None = None, **options: Unpack[_Options]
-) -> list[Finding]:
-    """What `gfxasm check` finds in a source or a code object. The target and the options are for a source."""
-
-def link(objects: Sequence[Buffer]) -> bytes:
+def link(
+    objects: Sequence[Buffer],
+    *,
+    no_undefined: bool = False,
+    gc_sections: bool = False,
+    build_id: bool = False,
+    strip_all: bool = False,
+) -> bytes:
     """A loadable code object from relocatable ones."""
 
 def disassemble(
@@ -72,6 +86,33 @@ def open(path: _Path) -> File:
     """Maps a code object, a bundle, an archive or a host library. Also takes a file:// URI with offset and size."""
 
 def run_command(words: Sequence[str]) -> int: ...
+
+@final
+class Input:
+    """Private: the functions of `_jobs` are its interface."""
+
+    def __new__(
+        cls,
+        code: str | Buffer | PathLike[str] | CodeObject | File,
+        target: str | Target | None = None,
+        *,
+        name: str | None = None,
+        kernel: str | None = None,
+        object: int | None = None,
+        raw: bool = False,
+        threads: int = 1,
+        **options: Any,
+    ) -> Self: ...
+    def take_warnings(self) -> list[tuple[str, bool]]: ...
+    def check(self, allow: Sequence[str], advice: bool) -> list[Finding]: ...
+    def fix(self, allow: Sequence[str]) -> tuple[bytes, int, list[Finding]]: ...
+    def verify(self) -> tuple[int, int, int]: ...
+    def extract(self) -> list[tuple[str, bytes]]: ...
+    def info(self, all: bool) -> bytes: ...
+    def objdump(self, all_headers: bool, demangle: bool, line_numbers: bool) -> bytes: ...
+    def diff(self, new: Input, ignore_registers: bool, context: int | None) -> bytes: ...
+    def replace(self, new: Input, may_move: bool) -> bytes: ...
+    def report(self, dot: bool, source_directories: Sequence[_Path]) -> bytes: ...
 
 @final
 class Target:
@@ -152,6 +193,9 @@ class CodeObject:
         """The HSA or PAL documents as dicts and lists. There is usually one."""
 
     def disassemble(self, kernel: str | None = None) -> str: ...
+    def graphs(self, kernel: str = "*") -> list[Graph]:
+        """Of the kernels and other functions that match a glob."""
+
     def listing(self) -> str:
         """The listing that graphics drivers hand to applications."""
 
@@ -262,13 +306,49 @@ class Registers:
     def count(self) -> int: ...
 
 @final
+class Graph:
+    """A function's basic blocks, edges and loops. Instructions, blocks and loops are named by their indexes."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def blocks(self) -> list[Block]: ...
+    @property
+    def loops(self) -> list[Loop]:
+        """Inner loops come before those around them."""
+
+    def instructions(self) -> list[Instruction]: ...
+    def live_before(self, instruction: int) -> list[Registers]:
+        """Those that hold a value that is still to be read."""
+
+@final
+class Block:
+    @property
+    def instructions(self) -> range: ...
+    @property
+    def successors(self) -> list[int]: ...
+    @property
+    def is_reached(self) -> bool: ...
+
+@final
+class Loop:
+    @property
+    def header(self) -> int: ...
+    @property
+    def blocks(self) -> list[int]:
+        """Those that are in no inner loop."""
+
+    @property
+    def parent(self) -> int | None: ...
+
+@final
 class Finding:
     """A missing wait, a hazard, or a disagreement of code, descriptor and metadata. `str()` gives one line."""
 
     @property
     def rule(self) -> str: ...
     @property
-    def severity(self) -> Literal["error", "warning"]: ...
+    def severity(self) -> Literal["error", "warning", "advice"]: ...
     @property
     def message(self) -> str: ...
     @property

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import pytest
+from test_inspect import bundle
+
+import gfxasm
+
+WAIT = "  s_waitcnt lgkmcnt(0)\n"
+
+
+@pytest.fixture
+def library(tmp_path: Path, code: bytes) -> Path:
+    prefix, other = "hipv4-amdgcn-amd-amdhsa--", gfxasm.assemble("s_endpgm", target="gfx1100")
+    (tmp_path / "lib.hipfb").write_bytes(bundle({prefix + "gfx90a:xnack-": code, prefix + "gfx1100": other}))
+    return tmp_path / "lib.hipfb"
+
+
+def test_every_form_of_input_is_read(source: str, code: bytes, library: Path) -> None:
+    for each in (source, source.encode("utf-16"), code, gfxasm.CodeObject(code), gfxasm.open(library)):
+        [described] = gfxasm.info(each, kernel="clear")
+        assert described["kernels"][0]["name"] == "_Z5clearPi"
+    assert "s_endpgm" in gfxasm.objdump(b"\0\0\x81\xbf", "gfx900", raw=True)
+    assert "<clear(int*)>:" in gfxasm.objdump(library, "gfx90a", demangle=True)
+    with pytest.raises(gfxasm.AssemblyError):
+        gfxasm.info(str(library))
+
+
+def test_verify_extract_and_replace(source: str, code: bytes, library: Path) -> None:
+    assert gfxasm.verify(library, threads=2).objects == 2
+    assert gfxasm.extract(library, "gfx90a") == {"lib-0-gfx90a_xnack-.co": code}
+    edited = source.replace("v1, 0", "v1, 7")
+    assert list(gfxasm.extract(gfxasm.replace(library, edited), object=0).values()) == [gfxasm.assemble(edited)]
+    with pytest.warns(UserWarning, match="lacks 1 of the kernels"):
+        gfxasm.replace(library, source.replace("clear", "other"))
+
+
+def test_diff(source: str, code: bytes) -> None:
+    assert gfxasm.diff(code, source) == []
+    [change] = gfxasm.diff(code, source.replace(WAIT, ""))
+    assert (change["demangled"], change["mix"]) == ("clear(int*)", {"s_waitcnt": -1})
+
+
+def test_fix_and_allow(source: str) -> None:
+    broken = source.replace(WAIT, "")
+    fixed = gfxasm.fix(broken)
+    assert (gfxasm.assemble(fixed.source), fixed.added, fixed.remaining) == (gfxasm.assemble(source), 1, [])
+    assert gfxasm.check(broken, allow=["missing-wait"]) == []
+    with pytest.raises(ValueError, match="no rule"):
+        gfxasm.check(broken, allow=["absent"])
+
+
+def test_report(source: str) -> None:
+    assert "clear(int*)" in gfxasm.report(source)
+    assert gfxasm.report(source, dot=True).startswith("digraph")
+
+
+def test_graph() -> None:
+    code = gfxasm.assemble("s_mov_b32 s0, 4\n1: s_sub_u32 s0, s0, s1\ns_cbranch_scc0 1b\ns_endpgm", "gfx942")
+    [graph] = gfxasm.CodeObject(code).graphs()
+    body = graph.blocks[graph.loops[0].header]
+    assert (body.instructions, body.successors) == (range(1, 3), [2, 1])
+    assert graph.instructions()[1].mnemonic == "s_sub_u32"
+    assert [[str(each) for each in graph.live_before(index)] for index in (0, 1)] == [["s1"], ["s[0:1]"]]
+    with pytest.raises(IndexError):
+        graph.live_before(4)
+
+
+def test_limits_and_link_options(source: str) -> None:
+    with pytest.raises(gfxasm.AssemblyError, match="--limit"):
+        gfxasm.assemble(".rept 100\ns_nop 0\n.endr", "gfx900", limits={"expansions": 10})
+    linked = gfxasm.link([gfxasm.assemble(source, output="relocatable")], build_id=True)
+    assert b".note.gnu.build-id" in linked
