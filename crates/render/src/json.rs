@@ -41,7 +41,7 @@ impl<V: Serialize> Serialize for Members<V> {
 
 pub fn to_string(value: &impl Serialize) -> String {
     let mut text = Vec::new();
-    let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut text, Layout));
+    let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut text, SpacedLine));
     written.expect("every key is a string, and memory takes any bytes");
     String::from_utf8(text).expect("serde_json writes UTF-8")
 }
@@ -68,9 +68,9 @@ pub fn separator(index: usize) -> &'static str {
     if index == 0 { "\n" } else { ",\n" }
 }
 
-struct Layout;
+struct SpacedLine;
 
-impl Formatter for Layout {
+impl Formatter for SpacedLine {
     fn begin_array_value<W: ?Sized + Write>(&mut self, out: &mut W, is_first: bool) -> io::Result<()> {
         if is_first { Ok(()) } else { out.write_all(b", ") }
     }
