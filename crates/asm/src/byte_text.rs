@@ -1,69 +1,58 @@
 //! `llvm-mc -disassemble`: instructions from bytes written as numbers.
 
-use std::ops::Range;
-
 use gfxasm_syntax::expr::token::digit_value;
-use gfxasm_syntax::{Cursor, Error, Printer};
+use gfxasm_syntax::{Cursor, Error, Printer, Text};
 
-use crate::assembler::Assembler;
-use crate::instruction::push_encoding;
-use crate::sources::{Reason, Spot};
-use crate::{Assembly, Options, Product, Severity, scan};
+use crate::diagnostic::Severity;
+use crate::environment::{Env, Environment, LineSpan, Reason};
+use crate::options::{Options, Product};
+use crate::sinks::{Assembly, push_encoding};
+use crate::{scan, statement};
 
 /// Prints the instructions that `source` lists the bytes of. With `packed`, the bytes are pairs of hexadecimal digits.
 pub fn disassemble(source: &[u8], options: &Options, packed: bool) -> Assembly {
     let arena = bumpalo::Bump::new();
-    let mut assembler = Assembler::new(options, &arena);
-    assembler.open_first_section();
-    let mut reader = Reader {
-        printer: assembler.instructions.printer.clone(),
-        encodings: options.product == Product::Text { encodings: true },
-        out: Default::default(),
-        bytes: Vec::new(),
-        places: Vec::new(),
-        in_block: false,
-    };
-    match assembler.add_file(options.name.clone(), source) {
+    let env = Environment::new(options, &arena);
+    let mut reader = ByteReader::default();
+    match env.add_file(options.name.clone(), source) {
         Ok((origin, text)) => {
-            assembler.sources.push(origin, Reason::File, Spot::default());
-            reader.read(&mut assembler, text, packed);
+            env.sources_mut().push(origin, Reason::File, LineSpan::default());
+            reader.read(&env, text, packed);
         }
-        Err(why) => assembler.error(None, why),
+        Err(why) => env.error(None, why),
     }
-    let failed = assembler.failed;
-    Assembly { output: reader.out.into_bytes(), diagnostics: assembler.messages.all, failed, ..Assembly::default() }
+    let failed = env.failed() || reader.has_bad_block;
+    Assembly { output: reader.out.into_bytes(), diagnostics: env.take_diagnostics(), failed, ..Assembly::default() }
 }
 
-struct Reader {
-    printer: Printer,
-    encodings: bool,
-    out: gfxasm_syntax::Text,
+#[derive(Default)]
+struct ByteReader {
+    out: Text,
     bytes: Vec<u8>,
     /// Where each byte stands in the source.
     places: Vec<u32>,
     /// Between `[` and `]`, where bytes that are no instruction make the run fail.
     in_block: bool,
+    has_bad_block: bool,
 }
 
 fn ends_number(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b',' | b'#' | b'[' | b']')
 }
 
-impl Reader {
-    fn read(&mut self, assembler: &mut Assembler<'_>, text: &[u8], packed: bool) {
-        let error = |assembler: &mut Assembler<'_>, span: Range<usize>, message: &str| {
-            assembler.report(Severity::Error, &Cursor::new(text), &Error::new(span, message));
-        };
+impl ByteReader {
+    fn read(&mut self, env: Env<'_>, text: &[u8], packed: bool) {
+        let error = |span, message: &str| env.report(Severity::Error, text, &Error::new(span, message));
         let mut at = 0;
-        while let Some(&first) = text.get(at).filter(|_| !assembler.messages.has_enough) {
+        while let Some(&first) = text.get(at).filter(|_| !env.has_enough()) {
             let start = at;
             at += 1;
             match first {
                 b'#' => at += memchr::memchr(b'\n', &text[at..]).unwrap_or(text.len() - at),
                 b'[' | b']' => {
-                    self.print_all(assembler, text);
+                    self.print_all(env, text);
                     if std::mem::replace(&mut self.in_block, first == b'[') == self.in_block {
-                        error(assembler, start..at, "`[` and `]` must take turns");
+                        error(start..at, "`[` and `]` must take turns");
                     }
                 }
                 _ if ends_number(first) => {}
@@ -76,7 +65,7 @@ impl Reader {
                             self.places.push(start as u32);
                         }
                         None => {
-                            error(assembler, start..at, "expected a byte");
+                            error(start..at, "expected a byte");
                             at += memchr::memchr(b'\n', &text[at..]).unwrap_or(text.len() - at);
                             self.bytes.clear();
                             self.places.clear();
@@ -85,29 +74,29 @@ impl Reader {
                 }
             }
         }
-        self.print_all(assembler, text);
+        self.print_all(env, text);
         if self.in_block {
-            error(assembler, text.len()..text.len(), "a `[` has no `]`");
+            error(text.len()..text.len(), "a `[` has no `]`");
         }
     }
 
-    fn print_all(&mut self, assembler: &mut Assembler<'_>, text: &[u8]) {
+    fn print_all(&mut self, env: Env<'_>, text: &[u8]) {
+        let printer = Printer::new(statement::isa_of(&env.options.settings));
         let mut at = 0;
         while at < self.bytes.len() {
             let line = self.out.len();
             self.out.push("\t");
-            let decoded = self.printer.isa.decode(&self.bytes[at..]).ok();
-            let Some(instruction) = decoded.filter(|instruction| self.printer.llvm(instruction, None, &mut self.out))
-            else {
+            let decoded = printer.isa.decode(&self.bytes[at..]).ok();
+            let Some(instruction) = decoded.filter(|instruction| printer.llvm(instruction, None, &mut self.out)) else {
                 self.out.truncate(line);
                 let place = self.places[at] as usize;
-                assembler.warn(&Cursor::new(text), place..place, "invalid instruction encoding");
-                assembler.failed |= self.in_block;
+                env.report(Severity::Warning, text, &Error::new(place..place, "invalid instruction encoding"));
+                self.has_bad_block |= self.in_block;
                 at = if self.in_block { self.bytes.len() } else { at + 4 };
                 continue;
             };
-            if self.encodings {
-                let encoded = self.printer.llvm_encoding(&instruction);
+            if env.options.product == (Product::Text { encodings: true }) {
+                let encoded = printer.llvm_encoding(&instruction);
                 push_encoding(&mut self.out, line, encoded.words().iter().flat_map(|word| word.to_le_bytes()), 0..0);
             }
             self.out.push("\n");

@@ -1,6 +1,8 @@
 //! Errors and warnings as data, and their text.
 
-use std::fmt::{self, Write};
+use std::fmt;
+
+use gfxasm_render::{Ink, Page};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
@@ -40,55 +42,35 @@ pub struct Diagnostic {
     pub notes: Vec<Note>,
 }
 
-const BOLD: &str = "1";
-const RED: &str = "1;31";
-const GREEN: &str = "1;32";
-const MAGENTA: &str = "1;35";
-const CYAN: &str = "1;36";
-
-struct Page {
-    text: String,
-    coloured: bool,
-}
-
-impl Page {
-    fn paint(&mut self, colour: &str, text: fmt::Arguments<'_>) {
-        let _ = match self.coloured {
-            true => write!(self.text, "\x1b[{colour}m{text}\x1b[0m"),
-            false => self.text.write_fmt(text),
-        };
+/// Writes a labelled message, and under it the source line with a caret.
+fn write_message(page: &mut Page, place: Option<&Place>, label: &str, ink: Ink, message: &str) {
+    if let Some(Place { file, line, column, .. }) = place {
+        page.write(Ink::Strong, format_args!("{}:{line}:{column}: ", harmless(file.as_bytes())));
     }
-
-    fn entry(&mut self, place: Option<&Place>, label: &str, colour: &str, message: &str) {
-        if let Some(Place { file, line, column, .. }) = place {
-            self.paint(BOLD, format_args!("{}:{line}:{column}: ", harmless(file.as_bytes())));
-        }
-        self.paint(colour, format_args!("{label}: "));
-        self.text += &harmless(message.as_bytes());
-        self.text.push('\n');
-        if let Some(Place { text, marked, .. }) = place {
-            self.text += text;
-            self.text.push('\n');
-            let before = text.get(..marked.start).unwrap_or(text);
-            self.text.extend(before.chars().map(|it| if it == '\t' { it } else { ' ' }));
-            let width = text.get(marked.clone()).map_or(0, |marked| marked.chars().count());
-            self.paint(GREEN, format_args!("{:~<width$}", "^"));
-            self.text.push('\n');
-        }
+    page.write_bold(ink, format_args!("{label}: "));
+    page.line(Ink::Plain, harmless(message.as_bytes()));
+    if let Some(Place { text, marked, .. }) = place {
+        page.line(Ink::Plain, text);
+        let before = text.get(..marked.start).unwrap_or(text);
+        page.text.extend(before.chars().map(|it| if it == '\t' { it } else { ' ' }));
+        let width = text.get(marked.clone()).map_or(0, |marked| marked.chars().count());
+        page.write_bold(Ink::Green, format_args!("{:~<width$}", "^"));
+        page.text.push('\n');
     }
 }
 
 impl Diagnostic {
     /// `file:line:column: error: message`, the line, a caret, the notes and the help, each on a line of its own.
     pub fn render(&self, coloured: bool) -> String {
-        let mut page = Page { text: String::new(), coloured };
-        let (label, colour) = if self.severity == Severity::Error { ("error", RED) } else { ("warning", MAGENTA) };
-        page.entry(self.place.as_ref(), label, colour, &self.message);
+        let mut page = Page::new(coloured);
+        let (label, ink) =
+            if self.severity == Severity::Error { ("error", Ink::Red) } else { ("warning", Ink::Magenta) };
+        write_message(&mut page, self.place.as_ref(), label, ink, &self.message);
         for note in &self.notes {
-            page.entry(note.place.as_ref(), "note", CYAN, &note.message);
+            write_message(&mut page, note.place.as_ref(), "note", Ink::Cyan, &note.message);
         }
         if let Some(help) = &self.help {
-            page.entry(None, "help", CYAN, help);
+            write_message(&mut page, None, "help", Ink::Cyan, help);
         }
         page.text
     }

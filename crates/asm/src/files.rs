@@ -43,3 +43,15 @@ pub fn decode_text(bytes: &[u8]) -> Cow<'_, [u8]> {
         mark => bytes[mark.map_or(0, |(_, length)| length)..].into(),
     }
 }
+
+/// Lines are counted by their line feeds, so a text that has only carriage returns gets line feeds in their place.
+pub fn with_line_feeds(mut text: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    if memchr::memchr(b'\n', text.trim_ascii_end()).is_none() && memchr::memchr(b'\r', &text).is_some() {
+        let (mut in_string, mut before) = (false, 0);
+        for byte in text.to_mut() {
+            in_string ^= std::mem::replace(&mut before, *byte) != b'\\' && *byte == b'"';
+            *byte = if *byte == b'\r' && !in_string { b'\n' } else { *byte };
+        }
+    }
+    text
+}

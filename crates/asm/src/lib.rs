@@ -1,83 +1,43 @@
-//! The assembler for AMD GPU code.
+//! The assembler for AMD GPU code, as a pipeline. Each stage knows only the interface of the next.
 //!
-//! [`assemble`] reads statements from a stack of inputs (files and macro expansions), and appends their bytes to
-//! sections. What cannot be known yet waits as a gap (for sizes) or a fixup (for values). At the end the gaps are laid
-//! out to a fixed point, the fixups become bytes or relocations, and the object is written or linked.
+//! | stage | takes | gives | owns |
+//! | --- | --- | --- | --- |
+//! | `expand` | text | the lines that are to be assembled | macros, conditions, includes |
+//! | `parse` | one line | `statement::Statement`s | the target, the instruction parser |
+//! | `emit` | statements | a laid-out module | sections, symbols, late values |
+//! | `sinks` | statements, the module | object, text, listing, source map, symbol index | their output |
+//!
+//! The stages run in step, line by line, because `.if` may ask for a value that the line before it has set. Such
+//! questions are all that flows backwards. All stages report to one `environment::Environment`.
 
-mod amdgpu;
-mod assembler;
-mod budget;
 mod byte_text;
-mod conditionals;
 mod diagnostic;
-mod directives;
-mod dwarf;
-mod echo;
-mod encoding;
-mod evaluate;
-mod exact;
+mod dialect;
+mod emit;
+mod environment;
+mod expand;
 mod files;
-mod finish;
-mod fixups;
-mod instruction;
-mod layout;
 pub mod limits;
-mod listing;
-mod long_branch;
-mod macros;
-mod messages;
-mod name_index;
-mod object;
 mod options;
+mod parse;
 mod scan;
-mod sections;
-mod source_map;
-mod sources;
-mod symbols;
-mod waves;
+mod sinks;
+mod statement;
 
 pub use byte_text::disassemble;
 pub use diagnostic::{Diagnostic, Note, Place, Severity};
 pub use files::{Disk, FileProvider, decode_text};
 pub use gfxasm_syntax::Dialect;
 pub use limits::{Limit, Limits};
-pub use listing::{LISTING_SECTION, write_listing};
 pub use options::{DebugOptions, Options, Product};
-pub use source_map::SourceMap;
-
-/// All that one run gives.
-#[derive(Debug, Default)]
-pub struct Assembly {
-    /// The [`Product`]. After an error it is empty, unless it is text.
-    pub output: Vec<u8>,
-    pub failed: bool,
-    /// Errors and warnings, in the order in which they were found.
-    pub diagnostics: Vec<Diagnostic>,
-    /// What `.print` wrote.
-    pub printed: Vec<u8>,
-    /// If [`Options::listing`] asked for it.
-    pub listing: Vec<u8>,
-    /// If [`Options::source_map`] asked for it.
-    pub source_map: Option<SourceMap>,
-}
+pub use sinks::{Assembly, LISTING_SECTION, Occurrences, SourceMap, SymbolIndex, write_listing};
 
 pub fn assemble(source: &[u8], options: &Options) -> Assembly {
-    let run = |needs_backslashes: bool| {
-        let arena = bumpalo::Bump::new();
-        let mut assembler = assembler::Assembler::new(options, &arena);
-        assembler.macros.needs_backslashes = needs_backslashes;
-        assembler.read_main_file(source);
-        if needs_backslashes && !options.llvm15_macros {
-            let message = "this source assembles only as LLVM 15 reads macros, where parameters need their backslash \
-                           even after `.altmacro`; say so with `--llvm15-macros`";
-            assembler.diagnose(Severity::Warning, None, message.into());
-        }
-        (assembler.macros.may_want_backslashes, assembler.finish())
-    };
-    let (is_for_llvm15, mut assembly) = run(options.llvm15_macros);
-    if is_for_llvm15 && assembly.failed {
-        // Such sources assembled before there was a flag for them, so they still do.
-        let again = (options.dialect == Dialect::Gfxasm).then(|| run(true).1);
+    let (mut assembly, looks_like_llvm15) = run(source, options, options.llvm15_macros);
+    if assembly.failed && looks_like_llvm15 {
+        // Compatibility: such a source assembles without the flag too. The older rule must hold for all of it, since
+        // a mixture can give other code without an error.
+        let again = (options.dialect == Dialect::Gfxasm).then(|| run(source, options, true).0);
         if let Some(again) = again.filter(|again| !again.failed) {
             return again;
         }
@@ -87,4 +47,20 @@ pub fn assemble(source: &[u8], options: &Options) -> Assembly {
         }
     }
     assembly
+}
+
+/// One pass through the pipeline. Also tells whether some macro looks written for LLVM 15.
+fn run(source: &[u8], options: &Options, llvm15_macros: bool) -> (Assembly, bool) {
+    let (arena, sinks) = (bumpalo::Bump::new(), sinks::Sinks::new(options));
+    let env = environment::Environment::new(options, &arena);
+    let mut emitter = emit::Emitter::new(&env, sinks.listening());
+    let mut parser = parse::LineParser::new(&env, &mut emitter);
+    let expanded = expand::expand(&env, source, llvm15_macros, &mut parser);
+    if llvm15_macros && !options.llvm15_macros {
+        let message = "this source assembles only as LLVM 15 reads macros, where parameters need their backslash \
+                       even after `.altmacro`; say so with `--llvm15-macros`";
+        env.say(Severity::Warning, None, message);
+    }
+    parser.finish();
+    (Assembly { printed: expanded.printed, ..sinks.finish(emitter.finish()) }, expanded.looks_like_llvm15)
 }

@@ -50,6 +50,8 @@ pub struct Options {
     pub listing: bool,
     pub embed_listing: bool,
     pub source_map: bool,
+    /// Whether to record where each symbol is defined and used, as an editor needs it.
+    pub symbol_index: bool,
     pub warnings_are_errors: bool,
     /// Whether to add an empty `.note.GNU-stack`.
     pub no_executable_stack: bool,
@@ -66,6 +68,14 @@ pub struct DebugOptions {
     /// Replacements for the starts of paths. The last that matches wins.
     pub prefix_map: Vec<(String, String)>,
     pub producer: &'static str,
+}
+
+impl DebugOptions {
+    pub(crate) fn remap(&self, path: &[u8]) -> Vec<u8> {
+        let mut maps = self.prefix_map.iter().rev();
+        let mapped = maps.find_map(|(from, to)| Some([to.as_bytes(), path.strip_prefix(from.as_bytes())?].concat()));
+        mapped.unwrap_or_else(|| path.to_vec())
+    }
 }
 
 impl Options {
@@ -96,6 +106,7 @@ impl Options {
             listing: false,
             embed_listing: false,
             source_map: false,
+            symbol_index: false,
             warnings_are_errors: false,
             no_executable_stack: false,
         }

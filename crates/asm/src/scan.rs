@@ -1,10 +1,47 @@
 //! Finding the ends of statements and blocks without parsing them.
 
+use std::ops::Range;
+
 use gfxasm_syntax::cursor::run_end;
 use gfxasm_syntax::expr::token;
 use gfxasm_syntax::{Cursor, Error, Result};
 
-/// An empty comment. After an expansion, it lets the last line be scanned as fast as the others.
+/// A stretch of the text that is being read, for a message or a location.
+#[derive(Clone, Copy)]
+pub struct Excerpt<'t> {
+    pub text: &'t [u8],
+    pub start: usize,
+    end: usize,
+}
+
+/// What the cursor has taken since `start`.
+#[inline]
+pub fn since<'t>(cursor: &Cursor<'t>, start: usize) -> Excerpt<'t> {
+    Excerpt::new(cursor, start..cursor.at)
+}
+
+impl<'t> Excerpt<'t> {
+    /// The place of a statement that is in no source, because the assembler made it.
+    pub const NOWHERE: Excerpt<'static> = Excerpt { text: &[], start: 0, end: 0 };
+
+    #[inline]
+    pub fn new(cursor: &Cursor<'t>, span: Range<usize>) -> Excerpt<'t> {
+        Excerpt { text: cursor.text, start: span.start, end: span.end }
+    }
+
+    /// Without the blanks at its end.
+    #[inline]
+    pub fn span(self) -> Range<usize> {
+        Cursor { text: self.text, at: self.end }.span_from(self.start)
+    }
+
+    #[cold]
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error::new(self.span(), message)
+    }
+}
+
+/// An empty comment that follows each expansion, so that its last line too can be scanned 16 bytes at a time.
 pub const TRAILER: [u8; 16] = [b';'; 16];
 
 /// Moves to the end of the line.
@@ -40,7 +77,7 @@ pub fn to_end(cursor: &mut Cursor<'_>) {
 
 /// A string that is not closed ends with its line.
 fn skip_string(cursor: &mut Cursor<'_>) {
-    // A stray `\"` is no string: if it were, each of them might search all the rest of the text for its end.
+    // A stray `\"` starts no string. If it did, each one would search the rest of the text, in quadratic time.
     if cursor.text[..cursor.at].ends_with(b"\\") {
         cursor.at += 1;
     } else if token::raw_string(cursor).is_err() {
@@ -122,20 +159,6 @@ fn unexpected(cursor: &Cursor<'_>) -> Error {
     if cursor.peek() == b'#' { error.with_help("after a statement, a comment starts with `;` or `//`") } else { error }
 }
 
-/// Takes operands with commas between them, up to the end of the statement. There may be none.
-#[inline]
-pub fn each_operand<'a>(cursor: &mut Cursor<'a>, mut take: impl FnMut(&mut Cursor<'a>) -> Result<()>) -> Result<()> {
-    if cursor.at_end() {
-        return Ok(());
-    }
-    loop {
-        take(cursor)?;
-        if !cursor.eat(b',') {
-            return Ok(());
-        }
-    }
-}
-
 /// Takes an integer as written, where an expression would swallow the operand after it.
 pub fn integer<T: TryFrom<u128>>(cursor: &mut Cursor<'_>) -> Result<T> {
     let start = cursor.at;
@@ -147,5 +170,34 @@ pub fn integer<T: TryFrom<u128>>(cursor: &mut Cursor<'_>) -> Result<T> {
         },
     };
     cursor.skip_blanks();
-    T::try_from(value).map_err(|_| Error::new(cursor.span_from(start), "this number is too large"))
+    T::try_from(value).map_err(|_| since(cursor, start).error("this number is too large"))
+}
+
+/// Most names are so short that calling `memcmp` costs more than comparing them.
+#[inline(always)]
+pub fn same_name(one: &[u8], other: &[u8]) -> bool {
+    fn same_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
+        one.first_chunk::<N>() == other.first_chunk() && one.last_chunk::<N>() == other.last_chunk()
+    }
+    let length = one.len();
+    if length != other.len() || length > 16 {
+        one == other
+    } else if length >= 8 {
+        same_ends::<8>(one, other)
+    } else if length >= 4 {
+        same_ends::<4>(one, other)
+    } else {
+        length == 0 || [0, length / 2, length - 1].into_iter().all(|at| one[at] == other[at])
+    }
+}
+
+/// Takes `name=`, if that comes next.
+#[inline]
+pub fn keyword<'a>(cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
+    let mut ahead = *cursor;
+    let name = ahead.name();
+    (!name.is_empty() && ahead.peek_at(1) != b'=' && ahead.eat(b'=')).then(|| {
+        *cursor = ahead;
+        name
+    })
 }

@@ -8,6 +8,14 @@ fn refuses(source: &str, reason: &str) {
     assert!(errors.len() == 1 && errors[0].contains(reason), "{errors:?}");
 }
 
+#[track_caller]
+fn refuses_within(limit: &str, source: &str, reason: &str) {
+    let mut options = options();
+    options.limits.apply(limit).unwrap();
+    let messages = rendered(&assemble(source.as_bytes(), &options));
+    assert!(messages.contains(reason) && messages.matches("error:").count() == 1, "{messages}");
+}
+
 #[test]
 fn endless_recursion_stops_with_a_short_chain() {
     let source = ".macro m\nm\nm\n.endm\nm";
@@ -63,25 +71,41 @@ fn sections_have_a_limit() {
 
 #[test]
 fn open_expansions_share_one_limit() {
-    refuses(&format!(".macro m a\nm \\a\n.endm\nm \"{}\"", "x".repeat(1 << 20)), "64 MiB at once");
+    refuses_within(
+        "open-bytes=1M",
+        &format!(".macro m a\nm \\a\n.endm\nm \"{}\"", "x".repeat(1 << 14)),
+        "1 MiB at once",
+    );
     refuses(&format!(".irpc c, {}\n.endr", "x".repeat(3 << 20)), "64 MiB at once");
 }
 
 #[test]
 fn statements_have_a_limit() {
-    refuses(&format!(".rept 100000\n{}.endr", "/**/\n".repeat(200)), "limit of 16777216 statements");
+    refuses_within(
+        "statements=64K",
+        &format!(".rept 1000\n{}.endr", "/**/\n".repeat(200)),
+        "limit of 65536 statements",
+    );
 }
 
 #[test]
 fn late_values_have_a_limit() {
-    refuses(&format!(".rept 100000\n.long {}u\n.endr", "~".repeat(200)), "symbols and late values");
+    refuses_within(
+        "kept-bytes=1M",
+        &format!(".rept 100000\n.long {}u\n.endr", "~".repeat(200)),
+        "symbols and late values",
+    );
 }
 
 #[test]
 fn all_that_is_kept_shares_one_limit() {
     let name = "x".repeat(1 << 16);
-    refuses(&format!(".zero 255 << 20\n.rept 1000\n{name}\\+:\n.endr"), "limit of 288 MiB");
-    refuses(&format!(".zero 255 << 20\n.rept 1000\n.print \"{name}\"\n.endr"), "limit of 288 MiB");
+    refuses_within("kept-bytes=16M", &format!(".zero 15 << 20\n.rept 200\n{name}\\+:\n.endr"), "limit of 16 MiB");
+    refuses_within(
+        "kept-bytes=16M",
+        &format!(".zero 15 << 20\n.rept 200\n.print \"{name}\"\n.endr"),
+        "limit of 16 MiB",
+    );
 }
 
 #[test]

@@ -136,3 +136,14 @@ fn a_bad_opening_line_is_one_error() {
     assert_eq!(errors(".rept -1\nnonsense\n.endr"), ["1: the count is negative"]);
     assert_eq!(errors(".macro m a, a\nnonsense\n.endm").len(), 1);
 }
+
+#[test]
+fn reading_as_llvm_15_is_a_flag_that_the_warning_and_the_error_name() {
+    let source = ".altmacro\n.macro wait vmcnt\ns_waitcnt vmcnt(\\vmcnt)\n.endm\nwait 3\n";
+    let with_flag = succeed(source, &Options { llvm15_macros: true, ..options() });
+    assert_eq!((with_flag.diagnostics.len(), words(source)), (0, words("s_waitcnt vmcnt(3)")));
+    let without = succeed(source, &options());
+    assert!(without.output == with_flag.output && rendered(&without).contains("say so with `--llvm15-macros`"));
+    let wrong = assemble(format!("{source}.err").as_bytes(), &options());
+    assert!(wrong.failed && rendered(&wrong).contains("`gfxasm as --llvm15-macros`"));
+}

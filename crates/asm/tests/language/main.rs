@@ -3,6 +3,7 @@
 mod data;
 mod debug;
 mod diagnostics;
+mod editor;
 mod files;
 mod instructions;
 mod limits;

@@ -1,0 +1,100 @@
+//! Debug information: line tables, call frames, and the description of the source itself.
+//!
+//! Directives are only recorded, with their positions. The sections are written once the code is laid out.
+
+mod files;
+mod frames;
+mod lines;
+mod source;
+
+use gfxasm_syntax::Result;
+use gfxasm_syntax::expr::SymbolId;
+
+use super::module::Module;
+use crate::environment::Env;
+use crate::options::DebugOptions;
+use crate::scan::Excerpt;
+use crate::statement::{DebugFile, FrameStep, LineRow, Statement};
+
+/// Every instruction's size is a multiple of this, and DWARF counts in it.
+const CODE_UNIT: u64 = 4;
+const ADDRESS_SIZE: u8 = 8;
+
+pub struct Dwarf<'s> {
+    files: files::FileTable,
+    lines: lines::LineTable,
+    frames: frames::CallFrames,
+    /// Present while the assembler describes its source, which a numbered `.file` ends.
+    source: Option<source::SourceDescription<'s>>,
+}
+
+impl<'s> Dwarf<'s> {
+    pub fn new(options: &DebugOptions) -> Self {
+        let (files, (lines, frames)) = (files::FileTable::new(options.dwarf_version), Default::default());
+        Dwarf { files, lines, frames, source: options.generate.then(Default::default) }
+    }
+
+    /// `.file`.
+    pub fn file(&mut self, module: &Module<'_>, number: u64, file: DebugFile, at: Excerpt<'_>) -> Result<()> {
+        if self.source.take().is_some() {
+            self.files = files::FileTable::new(self.files.version);
+        }
+        if number != 0 && self.files.has(number) {
+            return Err(at.error(format!("there already is a file {number}")));
+        }
+        self.files.add(module, number, file);
+        Ok(())
+    }
+
+    /// `.loc`.
+    pub fn row(&mut self, module: &Module<'_>, row: LineRow, at: Excerpt<'_>) -> Result<()> {
+        let is_known = self.files.has(row.file.into()).then(|| self.lines.begin_row(module, row));
+        is_known.ok_or_else(|| at.error(format!("no `.file` has the number {}", row.file)))
+    }
+
+    /// Gives a waiting `.loc` the current position.
+    #[inline]
+    pub fn attach_row(&mut self, module: &Module<'_>) {
+        self.lines.attach(module);
+    }
+
+    pub fn row_label(&mut self, module: &Module<'_>, id: SymbolId) {
+        self.lines.add_label(module, id);
+    }
+
+    pub fn frame_step(&mut self, module: &mut Module<'_>, step: FrameStep<'_>, name: &[u8], at: Excerpt) -> Result<()> {
+        self.frames.add(module, step, name, at)
+    }
+
+    /// For `-g`. An instruction from a macro gets the line of the outermost call.
+    pub fn describe_instruction(&mut self, module: &mut Module<'s>, at: Excerpt<'_>) {
+        if let Some(row) = self.source.as_mut().and_then(|source| source.add_instruction(module, &mut self.files, at)) {
+            self.lines.begin_row(module, row);
+            module.tell_of(&Statement::Line(row));
+        }
+    }
+
+    pub fn describe_label(&mut self, module: &mut Module<'s>, id: SymbolId, at: Excerpt<'_>) {
+        self.source.iter_mut().for_each(|source| source.add_label(module, &mut self.files, id, at));
+    }
+
+    /// Reports what the directives have left open.
+    pub fn check_complete(&self, env: Env<'_>) {
+        self.files.check_numbers(env);
+        self.frames.check_closed(env);
+    }
+
+    /// Appends the sections of `-g`, if there are any, and gives the label that the line table is to start with.
+    pub fn emit_description(&mut self, module: &mut Module<'s>) -> Option<SymbolId> {
+        self.source.take()?.emit(module, &self.files)
+    }
+
+    /// Appends the debug sections, once the code is laid out. Tells whether there are any.
+    pub fn emit(&mut self, module: &mut Module<'s>) -> bool {
+        let (has_frames, start) = (self.frames.emit(module, self.files.version), self.emit_description(module));
+        if !self.files.is_empty() {
+            self.lines.emit(module, &self.files, start);
+        }
+        has_frames || !self.files.is_empty()
+    }
+}

@@ -1,0 +1,365 @@
+//! The third stage: from [`Statement`]s to a laid-out [`Module`].
+//!
+//! It sees no source text. Bytes go straight into their section; what cannot be known yet waits as a gap (a size) or a
+//! fixup (a value). At the end the gaps are laid out to a fixed point, and the fixups become bytes or relocations.
+//! The [`Emitter`] only routes each statement to the part that owns the matter, and no part knows the emitter.
+
+mod definitions;
+mod dwarf;
+mod fixups;
+mod kernels;
+mod layout;
+mod linker_hints;
+mod long_branch;
+mod module;
+mod predefined;
+mod registers;
+mod waves;
+
+use std::cell::RefCell;
+
+use gfxasm_codeobj::consts::*;
+use gfxasm_isa::Isa;
+use gfxasm_link::Layout;
+use gfxasm_syntax::expr::{SymbolId, Symbols, Value};
+use gfxasm_syntax::{self as syntax, Parsed, Result};
+use gfxasm_target::Os;
+
+pub use self::fixups::{SectionRelocations, is_pc_relative};
+pub use self::layout::take_contents;
+pub use self::module::{Definition, GapKind, Module, Observation, SectionPoint, Sink};
+use self::module::{LateUse, StatedRelocation};
+use crate::diagnostic::Severity;
+use crate::environment::Env;
+use crate::options::Product;
+use crate::scan::Excerpt;
+use crate::statement::{Alignment, Filler, Receiver, Statement};
+
+pub struct Emitter<'s> {
+    module: Module<'s>,
+    counters: predefined::RegisterCounters,
+    guesses: waves::WaveGuesses,
+    branches: long_branch::Branches,
+    kernels: kernels::Kernels,
+    hints: linker_hints::LinkerHints,
+    dwarf: dwarf::Dwarf<'s>,
+    file_layout: Layout,
+    is_from_dis: bool,
+    has_identification: bool,
+    /// Whether anything but the bytes is wanted of each instruction.
+    is_observed: bool,
+}
+
+/// What the emitter leaves to the sinks.
+pub struct Emitted<'s> {
+    pub module: Module<'s>,
+    /// `None` if the product is text, or the module could not be laid out.
+    pub resolved: Option<ObjectParts>,
+}
+
+/// What an object has beyond the module's sections and symbols.
+pub struct ObjectParts {
+    pub relocations: SectionRelocations,
+    /// Whether relocations are `SHT_REL`.
+    pub implicit_addends: bool,
+    /// The symbols of `.llvm_addrsig`, if there is to be one.
+    pub address_significant: Option<Vec<SymbolId>>,
+    pub file_layout: Layout,
+    pub is_from_dis: bool,
+}
+
+impl Receiver for Emitter<'_> {
+    /// Inlined, so that the two kinds of statement that make up most sources skip the general match.
+    #[inline(always)]
+    fn accept(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()> {
+        match statement {
+            Statement::Instruction(parsed, isa) => self.instruction(parsed, isa, at),
+            Statement::Value(Value::Constant(value), size, _) if !self.is_observed => {
+                self.appending().emit_integer(value as u64, size)
+            }
+            _ => return self.accept_any(statement, at),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn end_line(&mut self, at: Excerpt<'_>) {
+        self.module.tell(|| Observation::LineEnd(at));
+    }
+
+    #[inline]
+    fn symbols(&mut self) -> &mut dyn Symbols {
+        &mut self.module
+    }
+
+    #[inline]
+    fn symbol(&mut self, name: &[u8], defines: bool) -> SymbolId {
+        self.module.tell(|| Observation::Mention { name, defines });
+        self.module.symbols.named(name)
+    }
+
+    fn is_defined(&mut self, name: &[u8]) -> bool {
+        self.module.tell(|| Observation::Mention { name, defines: false });
+        self.module.symbols.find(name).is_some_and(|id| self.module.is_defined(id))
+    }
+
+    fn check_room(&self, more: u64, at: Excerpt<'_>) -> Result<()> {
+        self.module.has_room(more).map_err(|why| self.module.env.fatal(at, why))
+    }
+}
+
+impl<'s> Emitter<'s> {
+    pub fn new(env: Env<'s>, sinks: Vec<&'s RefCell<dyn Sink>>) -> Emitter<'s> {
+        let is_observed = !sinks.is_empty() || env.options.debug.generate;
+        let (mut module, dwarf) = (Module::new(env, sinks), dwarf::Dwarf::new(&env.options.debug));
+        let counters = predefined::begin(&mut module);
+        let (guesses, branches, kernels, hints, file_layout, [is_from_dis, has_identification]) = Default::default();
+        Emitter {
+            module,
+            counters,
+            guesses,
+            branches,
+            kernels,
+            hints,
+            dwarf,
+            file_layout,
+            is_from_dis,
+            has_identification,
+            is_observed,
+        }
+    }
+
+    /// The module, for appending bytes that a waiting `.loc` is to describe.
+    #[inline]
+    fn appending(&mut self) -> &mut Module<'s> {
+        self.dwarf.attach_row(&self.module);
+        &mut self.module
+    }
+
+    #[inline]
+    fn instruction(&mut self, parsed: &mut Parsed, isa: Isa, at: Excerpt<'_>) {
+        self.counters.count(&mut self.module, parsed.next_free, at);
+        if self.is_observed {
+            self.dwarf.describe_instruction(&mut self.module, at);
+            self.module.tell_of(&Statement::Instruction(parsed, isa));
+        }
+        parsed.instruction.write_to(&mut self.appending().sections.piece().data);
+        if parsed.fixup.is_some() || parsed.warning.is_some() {
+            self.after_unusual_instruction(parsed, at.text);
+        }
+    }
+
+    #[inline(never)]
+    fn after_unusual_instruction(&mut self, parsed: &mut Parsed, text: &[u8]) {
+        let (env, end) = (self.module.env, self.module.sections.position());
+        parsed.warning.iter().for_each(|warning| env.report(Severity::Warning, text, warning));
+        let Some(syntax::Fixup { kind, offset, expr, span }) = parsed.fixup.take() else { return };
+        let location = env.sources_mut().location(text, span);
+        let kind = match kind {
+            syntax::FixupKind::Branch => self.branches.add(&mut self.module, parsed.instruction.flow(), location),
+            syntax::FixupKind::Literal32 => LateUse::Literal { size: 4 },
+            syntax::FixupKind::Literal64 => LateUse::Literal { size: 8 },
+        };
+        let offset = end.offset - parsed.instruction.size() as u32 + u32::from(offset);
+        self.module.add_fixup(SectionPoint { offset, ..end }, kind, expr, Some(location));
+    }
+
+    #[inline(never)]
+    fn accept_any(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()> {
+        let is_small = matches!(statement, Statement::Label(_) | Statement::Assignment { location: None, .. });
+        match statement {
+            // These become the few plain forms that debug information is also written in, and the sinks hear of those.
+            Statement::Value(value, size, location) => self.appending().put_value(value, size, location),
+            Statement::Bytes(bytes) => self.appending().put_bytes(bytes),
+            Statement::Leb128 { value, signed, location } => {
+                let is_known = self.module.early_value(value).is_some();
+                if is_known { self.appending() } else { &mut self.module }.put_leb128(value, signed, location)
+            }
+            Statement::Align(alignment) => {
+                // Only a large alignment can make a section too large.
+                let location = (alignment.bytes > 1 << 12).then(|| self.module.env.location(at));
+                self.module.put_alignment(alignment, location)
+            }
+            Statement::File(number, file) => self.dwarf.file(&self.module, number, file.clone(), at)?,
+            _ => self.apply(&statement, at).map(|()| self.module.tell_of(&statement))?,
+        }
+        if is_small { Ok(()) } else { self.check_room(0, at) }
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, statement: &Statement<'_>, at: Excerpt<'_>) -> Result<()> {
+        let (env, module) = (self.module.env, &mut self.module);
+        match *statement {
+            Statement::Label(id) => {
+                let id = definitions::label(module, id, at)?;
+                if !module.symbols[id].temporary {
+                    self.counters.start_anew_at_label(env);
+                    self.dwarf.describe_label(module, id, at);
+                }
+            }
+            Statement::NumericLabel(number) => module.numeric_label(number),
+            Statement::Assignment { symbol, value, location, form } => {
+                let id = definitions::assign(module, (symbol, at), value, location, form)?;
+                if module.symbols[id].counts_registers {
+                    self.counters.start_anew();
+                }
+            }
+            Statement::Attribute(id, attribute, _) => definitions::set_attribute(module, id, attribute, at)?,
+            Statement::Type(id, name, kind) => definitions::set_type(module, id, name, kind),
+            Statement::Size(id, size) => {
+                env.keep_value(size);
+                module.symbols.set_size(id, size.clone(), Some(env.location(at)));
+            }
+            Statement::Common { symbol, size, exponent, is_local } => {
+                definitions::common(module, (symbol, at), size, 1 << exponent, is_local)?
+            }
+            Statement::Lds { symbol, size, alignment } => {
+                definitions::lds(module, (symbol, at), size, alignment as u64)?
+            }
+            Statement::Hint(hint) => self.hints.add(module, hint, at)?,
+
+            Statement::Space(count, byte) => module.repeat(count, Filler::new(byte, 1), at)?,
+            Statement::Fill(count, pattern) => match module.constant(count) {
+                _ if pattern.size == 0 => {}
+                Ok(..=-1) => env.warn(at, Filler::NEGATIVE_COUNT),
+                Ok(1..) => self.appending().repeat(count, pattern, at)?,
+                _ => module.repeat(count, pattern, at)?,
+            },
+            Statement::Origin(offset, byte) => {
+                let pattern = Filler::new(byte.into(), 1);
+                module.add_gap(GapKind::Origin { offset: offset.clone(), pattern }, Some(env.location(at)));
+            }
+            Statement::Relocation { offset, kind, target, .. } => {
+                let (section, offset) = (module.sections.current_index(), offset.clone());
+                let (target, location) = (target.cloned().unwrap_or(0.into()), env.location(at));
+                module.add_relocation(StatedRelocation { section, offset, kind, target, location });
+            }
+            Statement::Identification(_) | Statement::Note(..) | Statement::Kernel(_) | Statement::KernelCode(_)
+                if module.is_printed => {}
+            Statement::Identification(text) => {
+                let first = &[0][usize::from(std::mem::replace(&mut self.has_identification, true))..];
+                let section = module.section(b".comment", SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1);
+                self.append_to(section, |module| module.emit_bytes(&[first, text, &[0]].concat()));
+            }
+            Statement::VersionNote(name) => {
+                const NT_VERSION: i64 = 1;
+                let section = module.section(b".note", SHT_NOTE, 0, 0);
+                self.append_to(section, |module| {
+                    [name.len() as i64 + 1, 0, NT_VERSION].into_iter().for_each(|word| module.put_value(word, 4, None));
+                    module.put_string(name);
+                    module.put_alignment(Alignment::zeros(4), None);
+                });
+            }
+            Statement::Note(owner, kind, data) => {
+                let flags = if module.settings.os() == Os::Hsa { SHF_ALLOC } else { 0 };
+                let section = module.section(b".note", SHT_NOTE, flags, 0);
+                // The padding after the owner's name is also its final zero.
+                let numbers = [owner.len() as u32 + 1, data.len() as u32, kind].map(u32::to_le_bytes);
+                self.append_to(section, |module| {
+                    for part in [&[numbers.as_flattened(), owner.as_bytes()].concat(), data] {
+                        module.emit_bytes(part);
+                        module.emit_alignment(Alignment::zeros(4), None);
+                    }
+                });
+            }
+
+            Statement::Section(choice) => definitions::choose_section(module, choice, at)?,
+            Statement::Subsection(number) => module.switch_section(module.sections.current_index(), number),
+            Statement::PopSection => module.pop_section().ok_or_else(|| at.error("no section was pushed"))?,
+            Statement::PreviousSection => {
+                module.previous_section().ok_or_else(|| at.error("no section came before this one"))?
+            }
+
+            Statement::Line(row) => self.dwarf.row(module, row, at)?,
+            Statement::LineLabel(id) => self.dwarf.row_label(module, id),
+            Statement::Frame(step, directive) => self.dwarf.frame_step(module, step, directive, at)?,
+
+            Statement::WaveGuess(error) => self.guesses.add(module, error, at.text),
+            Statement::Target(settings) => {
+                module.settings = settings.clone();
+                self.counters.retarget(module);
+            }
+            Statement::Kernel(block) => {
+                self.dwarf.attach_row(module);
+                self.kernels.add_descriptor(module, block, at)?
+            }
+            Statement::KernelSymbol(id) => {
+                self.kernels.mark(module, id);
+                self.counters.start_kernel(module);
+            }
+            Statement::KernelCode(header) => {
+                self.dwarf.attach_row(module);
+                self.kernels.add_header(module, header, at)
+            }
+            Statement::FileLayout(statement) => {
+                self.is_from_dis |= statement.name == "version";
+                self.file_layout.apply(statement).map_err(|why| at.error(why))?;
+            }
+            Statement::UnpaddedBranches => self.branches.are_unpadded = true,
+            Statement::Spelling(_) => {}
+            Statement::Instruction(..)
+            | Statement::Value(..)
+            | Statement::Bytes(_)
+            | Statement::Leb128 { .. }
+            | Statement::Align(_)
+            | Statement::File(..) => unreachable!("the callers take these"),
+        }
+        Ok(())
+    }
+
+    /// Appends bytes to another section, and comes back.
+    fn append_to(&mut self, section: u32, emit: impl FnOnce(&mut Module<'s>)) {
+        self.module.in_section(section, |module| {
+            self.dwarf.attach_row(module);
+            emit(module)
+        });
+    }
+
+    /// Runs after the last statement.
+    pub fn finish(mut self) -> Emitted<'s> {
+        let (env, gave_up, module) = (self.module.env, self.module.env.gave_up(), &mut self.module);
+        if !gave_up {
+            self.dwarf.check_complete(env);
+        }
+        if module.is_printed {
+            for number in module.symbols.unmet_forward_labels() {
+                env.error(None, format!("no label `{number}:` follows `{number}f`"));
+            }
+            self.guesses.check(module);
+            self.dwarf.emit_description(module);
+        }
+        if module.is_printed || gave_up || !self.lay_out() {
+            return Emitted { module: self.module, resolved: None };
+        }
+        let Emitter { mut module, counters, guesses, kernels, hints, file_layout, is_from_dis, .. } = self;
+        let kernels = kernels.resolve(&mut module);
+        if !env.failed() && env.rules.checks_kernels {
+            registers::check(&mut module, &kernels, counters.into_peaks());
+        }
+        guesses.check(&module);
+        // Outside HSA, relocations are `SHT_REL`. A source that states its kind of file says so for each section.
+        let implicit_addends = module.settings.os() != Os::Hsa && file_layout.kind.is_none();
+        let relocations = fixups::resolve(&mut module, implicit_addends);
+        let address_significant = hints.address_significant(&mut module);
+        let resolved = ObjectParts { relocations, implicit_addends, address_significant, file_layout, is_from_dis };
+        Emitted { module, resolved: Some(resolved) }
+    }
+
+    /// Appends the sections that follow from the others, and gives everything its address. Tells whether that worked.
+    fn lay_out(&mut self) -> bool {
+        let (env, module) = (self.module.env, &mut self.module);
+        let needs_processor = env.options.product != Product::Raw && self.file_layout.identity.is_none();
+        if needs_processor && env.rules.source_states_target && !module.settings.has_processor && !env.failed() {
+            env.error(None, "the source names no processor: give `--mcpu`, or start it with `.amdgcn_target`");
+        }
+        self.hints.apply(module);
+        if !layout::lay_out(module, &mut self.branches) {
+            return false;
+        }
+        if env.options.no_executable_stack {
+            module.section(b".note.GNU-stack", SHT_PROGBITS, 0, 0);
+        }
+        // Line tables and call frames hold distances in the code, so they come between two layouts.
+        env.failed() || !self.dwarf.emit(module) || layout::lay_out(module, &mut self.branches)
+    }
+}

@@ -1,0 +1,105 @@
+//! Instructions. Reading one is a function of its line, the [`Parser`] and the values of the names in it, so any
+//! thread with a copy of the parser can read the lines that hold no names.
+//!
+//! A kernel's descriptor, which states its wave size, comes after its code. So where nothing else states one, an
+//! instruction that is wrong for 32 lanes and right for 64 makes the code wave64 up to the next named label. The emitter
+//! checks in the end that the descriptors agree.
+
+use gfxasm_isa::Isa;
+use gfxasm_syntax::{Conventions, Cursor, Error, Parser, Result};
+use gfxasm_target::{Settings, Wave};
+
+use crate::environment::Env;
+use crate::scan::Excerpt;
+use crate::statement::{Receiver, Statement, isa_of};
+
+pub struct InstructionReader {
+    parser: Parser,
+    isa: Isa,
+    lacks_processor: bool,
+    may_guess_wave64: bool,
+    /// The parser for wave32, while a guess holds.
+    set_aside: Option<Box<Parser>>,
+}
+
+impl InstructionReader {
+    pub fn new(env: Env<'_>) -> InstructionReader {
+        InstructionReader::for_target(env, &env.options.settings)
+    }
+
+    fn for_target(env: Env<'_>, settings: &Settings) -> InstructionReader {
+        let (isa, is_open) = (isa_of(settings), env.rules.source_states_target);
+        let has_both_waves = isa.wave() == Wave::Wave32 && settings.processor().has_wave(Wave::Wave64);
+        InstructionReader {
+            parser: Parser::new(isa, env.options.dialect).with_either_wave(settings.accepts_both_waves()),
+            isa,
+            lacks_processor: is_open && !settings.has_processor,
+            may_guess_wave64: is_open && settings.stated_wave().is_none() && has_both_waves,
+            set_aside: None,
+        }
+    }
+
+    pub fn retarget(&mut self, env: Env<'_>, settings: &Settings) {
+        let old = std::mem::replace(self, InstructionReader::for_target(env, settings));
+        self.parser.conventions = old.parser.conventions;
+    }
+
+    /// `.gfxasm_filler`.
+    pub fn read_conventions(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        let conventions = Conventions::parse(cursor, &self.isa)?;
+        self.end_wave_guess();
+        self.parser.conventions = conventions;
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn read(
+        &mut self,
+        env: Env,
+        mnemonic: &[u8],
+        at: Excerpt,
+        cursor: &mut Cursor,
+        out: &mut impl Receiver,
+    ) -> Result<()> {
+        if self.lacks_processor {
+            let help = "give `--mcpu`, such as `--mcpu gfx942`, or start the source with `.amdgcn_target`";
+            return Err(env.fatal(at, "the processor is not known").with_help(help));
+        }
+        let operands = cursor.at;
+        // The instruction is large, so it stays where the parser put it.
+        match self.parser.parse(mnemonic, at.start, cursor, out.symbols()) {
+            Ok(ref mut parsed) => out.accept(Statement::Instruction(parsed, self.isa), at),
+            Err(error) if self.may_guess_wave64 && self.set_aside.is_none() => {
+                cursor.at = operands;
+                self.read_as_wave64(env, error, at, cursor, out)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    #[cold]
+    fn read_as_wave64(
+        &mut self,
+        env: Env,
+        error: Error,
+        at: Excerpt,
+        cursor: &mut Cursor,
+        out: &mut impl Receiver,
+    ) -> Result<()> {
+        let isa = self.isa.with_wave(Wave::Wave64);
+        let mut parser = Parser::new(isa, env.options.dialect);
+        parser.conventions = self.parser.conventions.clone();
+        let Ok(mut parsed) = parser.parse(&at.text[at.span()], at.start, cursor, out.symbols()) else {
+            return Err(error);
+        };
+        (self.set_aside, self.isa) = (Some(Box::new(std::mem::replace(&mut self.parser, parser))), isa);
+        out.accept(Statement::WaveGuess(&error), at)?;
+        out.accept(Statement::Instruction(&mut parsed, isa), at)
+    }
+
+    pub fn end_wave_guess(&mut self) {
+        if let Some(usual) = self.set_aside.take() {
+            (self.parser, self.isa) = (*usual, self.isa.with_wave(Wave::Wave32));
+        }
+    }
+}

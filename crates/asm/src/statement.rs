@@ -1,0 +1,342 @@
+//! What `parse` hands to `emit`, and what the sinks hear of: one statement, with its operands read and checked as far
+//! as that is possible without the program. Directives that mean the same give the same statement.
+
+use gfxasm_codeobj::RelocationKind;
+use gfxasm_descriptor::kernel_code::{KernelCode, Member};
+use gfxasm_descriptor::{DescriptorNote, Directives, Field, FieldRole};
+use gfxasm_isa::Isa;
+use gfxasm_link::layout::statements::LayoutStatement;
+use gfxasm_syntax::expr::{SymbolId, Symbols, Value};
+use gfxasm_syntax::{Error, Parsed, Result};
+use gfxasm_target::Settings;
+
+use crate::environment::SourceSpan;
+use crate::scan::Excerpt;
+
+/// The stage after the parser.
+pub trait Receiver {
+    /// `at` is what an error is to point at.
+    fn accept(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()>;
+    /// Tells that the line whose first word is `at` has given all its statements.
+    fn end_line(&mut self, at: Excerpt<'_>);
+    /// What the names in expressions stand for.
+    fn symbols(&mut self) -> &mut dyn Symbols;
+    /// The symbol of this name, which the line uses or `defines`.
+    fn symbol(&mut self, name: &[u8], defines: bool) -> SymbolId;
+    fn is_defined(&mut self, name: &[u8]) -> bool;
+    /// A fatal error unless so many more bytes keep to the limits.
+    fn check_room(&self, more: u64, at: Excerpt<'_>) -> Result<()>;
+}
+
+/// A [`SourceSpan`] is that of a value which may turn out wrong later.
+pub enum Statement<'a> {
+    Instruction(&'a mut Parsed, Isa),
+    /// The next instruction was read as wave64. This is its error if no descriptor bears that out.
+    WaveGuess(&'a Error),
+
+    Label(SymbolId),
+    NumericLabel(u64),
+    Assignment {
+        symbol: SymbolId,
+        value: &'a Value,
+        location: Option<SourceSpan>,
+        form: AssignmentForm,
+    },
+    /// With the directive's usual name.
+    Attribute(SymbolId, SymbolAttribute, &'a [u8]),
+    /// GNU's name of the type, and its `STT_*`.
+    Type(SymbolId, &'a str, u8),
+    Size(SymbolId, &'a Value),
+    Common {
+        symbol: SymbolId,
+        size: i64,
+        exponent: i64,
+        is_local: bool,
+    },
+    Lds {
+        symbol: SymbolId,
+        size: i64,
+        alignment: i64,
+    },
+    Hint(LinkerHint<'a>),
+
+    /// With its size in bytes.
+    Value(Value, u8, Option<SourceSpan>),
+    Bytes(&'a [u8]),
+    Leb128 {
+        value: &'a Value,
+        signed: bool,
+        location: Option<SourceSpan>,
+    },
+    /// So many copies of a byte.
+    Space(&'a Value, i64),
+    Fill(&'a Value, Filler),
+    /// `.org`: an offset to pad up to, and the byte to pad with.
+    Origin(&'a Value, u8),
+    Align(Alignment),
+    Relocation {
+        offset: &'a Value,
+        name: &'a [u8],
+        kind: RelocationKind,
+        target: Option<&'a Value>,
+    },
+    Identification(&'a [u8]),
+    VersionNote(&'a [u8]),
+
+    Section(&'a SectionChoice<'a>),
+    Subsection(u32),
+    PopSection,
+    PreviousSection,
+
+    File(u64, &'a DebugFile),
+    Line(LineRow),
+    LineLabel(SymbolId),
+    /// With the directive's name.
+    Frame(FrameStep<'a>, &'a [u8]),
+
+    /// The target from here on.
+    Target(&'a Settings),
+    Kernel(&'a KernelBlock<'a>),
+    /// `.amdgpu_hsa_kernel`.
+    KernelSymbol(SymbolId),
+    KernelCode(&'a KernelCodeBlock<'a>),
+    /// A record of `.note`: its owner, type and contents.
+    Note(&'a str, u32, &'a [u8]),
+    /// A directive of the target or its metadata as llvm-mc prints it. Only text has any use for it.
+    Spelling(&'a [u8]),
+    /// One of gfxasm's own directives about the file's layout.
+    FileLayout(&'a LayoutStatement<'a>),
+    UnpaddedBranches,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AssignmentForm {
+    Equals,
+    Set,
+    /// `.equiv`, after which the symbol cannot be set again.
+    Once,
+}
+
+#[derive(Clone, Copy)]
+pub enum SymbolAttribute {
+    /// `STB_*`.
+    Binding(u8),
+    /// `STV_*`.
+    Visibility(u8),
+    Listed,
+}
+
+#[derive(Clone, Copy)]
+pub enum LinkerHint<'a> {
+    WeakReference {
+        alias: SymbolId,
+        target: SymbolId,
+    },
+    Version {
+        original: SymbolId,
+        name: &'a [u8],
+        removes: bool,
+    },
+    /// `.addrsig_sym`, or without a symbol `.addrsig`.
+    Significant(Option<SymbolId>),
+    /// Caller and callee, and how often.
+    Calls([SymbolId; 2], u64),
+}
+
+/// What to repeat over a stretch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Filler {
+    pub value: u64,
+    /// In bytes, up to 8.
+    pub size: u8,
+}
+
+impl Filler {
+    pub const ZERO: Filler = Filler { value: 0, size: 1 };
+    /// The instruction that does nothing, which is the same on every processor.
+    pub const NOP: Filler = Filler { value: 0xbf80_0000, size: 4 };
+
+    pub const NEGATIVE_COUNT: &str = "with a negative count or size, this has no effect";
+
+    pub fn new(value: i64, size: u8) -> Filler {
+        Filler { value: value as u64 & u64::MAX >> (64 - 8 * size), size }
+    }
+
+    /// Appends `length` bytes: zeros for what is left over, and then whole copies.
+    pub fn write(self, length: usize, out: &mut Vec<u8>) {
+        let start = out.len() + length % usize::from(self.size);
+        out.resize(out.len() + length, 0);
+        if self.value != 0 {
+            let bytes = &self.value.to_le_bytes()[..self.size.into()];
+            out[start..].iter_mut().zip(bytes.iter().cycle()).for_each(|(place, byte)| *place = *byte);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Alignment {
+    /// A power of two.
+    pub bytes: u64,
+    pub pattern: Filler,
+    /// Whether the pattern gives way to [`Filler::NOP`] in code.
+    pub with_nops: bool,
+    /// If more padding than this is needed, there is none.
+    pub most: u64,
+}
+
+impl Alignment {
+    pub fn zeros(bytes: u64) -> Alignment {
+        Alignment { bytes, pattern: Filler::ZERO, with_nops: false, most: bytes }
+    }
+
+    pub fn padding(self, offset: u64) -> u64 {
+        Some(offset.wrapping_neg() & (self.bytes - 1)).filter(|&padding| padding <= self.most).unwrap_or(0)
+    }
+}
+
+/// The operands of `.section` or `.pushsection`.
+#[derive(Default)]
+pub struct SectionChoice<'a> {
+    pub name: &'a [u8],
+    pub subsection: u32,
+    pub pushes: bool,
+    /// `SHF_*` and `SHT_*`.
+    pub flags: u64,
+    pub kind: Option<u32>,
+    pub entry_size: u64,
+    pub linked_to: Option<(SymbolId, Excerpt<'a>)>,
+    pub group: Option<SymbolId>,
+    pub comdat: bool,
+    pub joins_last_group: bool,
+    pub unique: Option<u32>,
+}
+
+#[derive(Clone, Default)]
+pub struct DebugFile {
+    pub directory: Vec<u8>,
+    pub name: Vec<u8>,
+    pub checksum: Option<u128>,
+    pub source: Option<Vec<u8>>,
+}
+
+/// A row of the line table.
+#[derive(Clone, Copy, Default)]
+pub struct LineRow {
+    pub file: u32,
+    pub line: u32,
+    pub column: u16,
+    /// `is_stmt 0`.
+    pub is_inside_statement: bool,
+    /// Which of [`LineRow::MARKS`] it has.
+    pub marks: [bool; 3],
+    pub isa: u8,
+    pub discriminator: u32,
+}
+
+impl LineRow {
+    /// The flags that hold for one row alone, with their opcodes.
+    pub const MARKS: [(&str, u8); 3] = [("basic_block", 7), ("prologue_end", 10), ("epilogue_begin", 11)];
+}
+
+/// A `.cfi_*` directive.
+#[derive(Clone, Copy)]
+pub enum FrameStep<'a> {
+    /// Which of [`FrameStep::SECTIONS`] are wanted.
+    Sections([bool; 2]),
+    Start {
+        is_simple: bool,
+    },
+    End,
+    SignalFrame,
+    ReturnColumn(i64),
+    Escape(&'a [u8]),
+    Label(SymbolId),
+    /// With the encoding of the pointer.
+    Personality(SymbolId, u8),
+    LanguageData(SymbolId, u8),
+    /// An instruction of the frame's program: its opcode in the general form, and its operands.
+    Rule(u8, &'a [i64]),
+}
+
+impl FrameStep<'_> {
+    pub const SECTIONS: [&'static str; 2] = [".eh_frame", ".debug_frame"];
+    /// DWARF's number of the program counter.
+    pub const PROGRAM_COUNTER: i64 = 16;
+    pub const PC_RELATIVE: u8 = 0x10;
+
+    /// The size of a pointer in this encoding, if that is supported.
+    pub fn pointer_size(encoding: u8) -> Option<u8> {
+        let size = match encoding & 0x0f {
+            0 | 4 | 8 | 12 => 8,
+            2 | 10 => 2,
+            3 | 11 => 4,
+            _ => return None,
+        };
+        matches!(encoding & 0x70, 0 | Self::PC_RELATIVE).then_some(size)
+    }
+}
+
+/// An `.amdhsa_kernel` block.
+pub struct KernelBlock<'a> {
+    pub symbol: SymbolId,
+    /// In the order of the source.
+    pub lines: Vec<FieldLine<'a>>,
+    pub directives: Directives,
+    /// What `; gfxasm:` comments say, and their text.
+    pub notes: Vec<DescriptorNote>,
+    pub note_lines: Vec<&'a [u8]>,
+    /// What a note gives for the code: a label or an offset.
+    pub entry: Option<Value>,
+}
+
+pub struct FieldLine<'a> {
+    pub field: Field,
+    pub value: Value,
+    pub at: Excerpt<'a>,
+}
+
+impl<'a> KernelBlock<'a> {
+    pub const END: &'static str = ".end_amdhsa_kernel";
+
+    pub fn line(&self, field: Field) -> Option<&FieldLine<'a>> {
+        self.lines.iter().find(|line| line.field == field)
+    }
+
+    /// Whether llvm-mc stores the field at the end of the block rather than at its line.
+    pub fn is_derived(field: Field) -> bool {
+        matches!(field.role(), FieldRole::Granules | FieldRole::Reserve)
+            || matches!(field, Field::UserSgprCount | Field::WideUserSgprCount | Field::NamedBarrierCount)
+    }
+}
+
+/// An `.amd_kernel_code_t` block.
+pub struct KernelCodeBlock<'a> {
+    /// The header before the block, and with the values that are known.
+    pub defaults: KernelCode,
+    pub code: KernelCode,
+    pub lines: Vec<MemberLine>,
+    pub notes: Vec<DescriptorNote>,
+    pub note_lines: Vec<&'a [u8]>,
+}
+
+#[derive(Clone)]
+pub struct MemberLine {
+    pub member: &'static Member,
+    pub value: Value,
+    pub location: SourceSpan,
+}
+
+impl KernelCodeBlock<'_> {
+    pub const END: &'static str = ".end_amd_kernel_code_t";
+}
+
+pub fn isa_of(settings: &Settings) -> Isa {
+    Isa::new(settings.processor()).with_wave(settings.wave()).with_halves(settings.real_true16())
+}
+
+/// Whether `size` bytes hold the value, with or without a sign. An error is the message.
+#[inline]
+pub fn check_fit(value: i64, size: u8) -> std::result::Result<(), String> {
+    let fits = size >= 8 || (-1 << (8 * size - 1)..1 << (8 * size)).contains(&value);
+    if fits { Ok(()) } else { Err(format!("the value {value} does not fit in {} bits", 8 * size)) }
+}
