@@ -9,7 +9,7 @@ use gfxasm_target::resources::SpecialSgprs;
 use gfxasm_target::{Processor, Setting, TargetId};
 
 use crate::rules::rules;
-use crate::usage::{Peak, Usage};
+use crate::usage::{Peak, RegisterUsage};
 use crate::{Finding, Rule};
 
 rules! {
@@ -112,8 +112,8 @@ fn beyond(rule: &'static Rule, peak: Peak, prefix: char, why: String) -> Finding
     Finding::new(rule, peak.address, format!("{prefix}{} is used{user}, but {why}", peak.count - 1))
 }
 
-pub(crate) fn check_registers(kernel: &Kernel, target: TargetId, usage: &Usage, findings: &mut Vec<Finding>) {
-    let (processor, Usage { sgprs, vgprs, agprs, .. }) = (target.processor, *usage);
+pub(crate) fn check_registers(kernel: &Kernel, target: TargetId, usage: &RegisterUsage, findings: &mut Vec<Finding>) {
+    let (processor, RegisterUsage { sgprs, vgprs, agprs, .. }) = (target.processor, *usage);
     let (field, before) = (|field| field_of(kernel, processor, field), findings.len());
     let allocated = kernel.allocated.vgprs + SHARED_VGPR_GRANULE * field(Field::SharedVgprCount);
     let accum_offset = descriptor_of(kernel).and_then(|descriptor| descriptor.accum_offset(processor));

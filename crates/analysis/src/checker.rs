@@ -11,9 +11,9 @@ use gfxasm_target::{Processor, TargetId, Wave};
 
 use crate::findings::{Findings, Quota};
 use crate::limits::NAME_BYTES_PER_FINDING;
-use crate::report::Home;
+use crate::report::EnclosingCode;
 use crate::structure::{self, Surroundings};
-use crate::usage::Usage;
+use crate::usage::RegisterUsage;
 use crate::waits::{self, Conditions};
 use crate::{Finding, Report, Rule, agreement, hazards};
 
@@ -50,7 +50,7 @@ impl Options<'_> {
 }
 
 fn check_code<'a>(
-    function: &crate::Function,
+    function: &Decoded,
     conditions: Conditions,
     surroundings: &Surroundings,
     options: &'a Options,
@@ -70,14 +70,14 @@ pub fn check(bytes: &[u8], options: &Options) -> Result<Report, String> {
 /// Checks bare instruction bytes, which start at their first.
 pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Report, TooLarge> {
     let isa = Isa::new(target.processor).with_wave(options.wave.unwrap_or(target.processor.default_wave()));
-    let mut function = crate::Function::of_code(isa, 0, code, false)?;
+    let mut function = Decoded::of_code(isa, 0, code, false)?;
     function.xnack = target.xnack;
     let conditions = Conditions { wants_advice: options.advice, ..Conditions::usual(&function) };
     let surroundings = Surroundings { must_end: false, is_code: &|_| true };
     let Findings { kept: mut findings, quota, .. } = check_code(&function, conditions, &surroundings, options);
     findings.extend(quota.notice());
     options.sift(&mut findings);
-    let home = Home { name: &[], section: 0, address: 0, code, isa: function.isa };
+    let home = EnclosingCode { name: &[], section: 0, address: 0, code, isa: function.isa };
     let findings = findings.into_iter().map(|finding| home.locate(finding)).collect();
     Ok(Report { findings, functions: 1, instructions: function.reached_nodes().count() })
 }
@@ -95,7 +95,7 @@ pub struct Checker<'a> {
 struct Checked {
     findings: Vec<Finding>,
     has_more_findings: bool,
-    usage: Usage,
+    usage: RegisterUsage,
     /// The address of each call, and the function that it goes to.
     calls: Vec<(u64, usize)>,
     instructions: usize,
@@ -127,7 +127,7 @@ impl<'a> Checker<'a> {
         self.summary.kernels.get(self.program.functions[index].entry?)
     }
 
-    fn check_function(&self, index: usize, function: &crate::Function) -> Checked {
+    fn check_function(&self, index: usize, function: &Decoded) -> Checked {
         let (piece, kernel) = (&self.program.functions[index], self.kernel(index));
         let elf = &self.summary.elf;
         let home_of =
@@ -156,10 +156,16 @@ impl<'a> Checker<'a> {
         });
         let calls = linked.chain(unlinked).filter(|&(_, callee)| self.kernel(callee).is_none()).collect();
         let instructions = function.reached_nodes().count();
-        Checked { findings, has_more_findings: quota.is_exceeded, usage: Usage::of(function), calls, instructions }
+        Checked {
+            findings,
+            has_more_findings: quota.is_exceeded,
+            usage: RegisterUsage::of(function),
+            calls,
+            instructions,
+        }
     }
 
-    fn finish(&self, index: usize, usage: &Usage, findings: &mut Vec<Finding>) {
+    fn finish(&self, index: usize, usage: &RegisterUsage, findings: &mut Vec<Finding>) {
         if let Some(kernel) = self.kernel(index) {
             agreement::check_header(kernel, self.target.processor, !self.summary.identity.is_relocatable, findings);
             agreement::check_registers(kernel, self.target, usage, findings);
@@ -185,7 +191,7 @@ impl<'a> Checker<'a> {
             });
             let heap = |batch: &[usize]| batch.iter().map(|&index| HEAP_PER_BYTE * functions[index].code.len()).sum();
             let work = |batch: &[usize]| -> Result<Vec<_>, String> {
-                batch.iter().map(|&index| Ok((index, self.check_function(index, &self.graph(index)?)))).collect()
+                batch.iter().map(|&index| Ok((index, self.check_function(index, &self.decoded(index)?)))).collect()
             };
             let jobs = batches.map(|batch| (batch, heap(batch)));
             parallel::in_order_by_weight(jobs, self.options.threads, work, |results| {
@@ -216,7 +222,7 @@ impl<'a> Checker<'a> {
             let Some(Checked { mut findings, usage, instructions, .. }) = checked else { continue };
             self.finish(index, &usage, &mut findings);
             let gfxasm_flow::Function { name, section, address, code, isa, .. } = *function;
-            let home = Home { name, section, address, code, isa };
+            let home = EnclosingCode { name, section, address, code, isa };
             report.findings.extend(findings.into_iter().map(|finding| home.locate(finding)));
             report.functions += 1;
             report.instructions += instructions;
@@ -233,14 +239,15 @@ impl<'a> Checker<'a> {
             );
             self.options.sift(&mut findings);
             let section = entry.section.unwrap_or(0);
-            let home = Home { name: entry.name, section, address: entry.address, code: entry.code, isa: self.isa };
+            let home =
+                EnclosingCode { name: entry.name, section, address: entry.address, code: entry.code, isa: self.isa };
             report.findings.extend(findings.into_iter().map(|finding| home.locate(finding)));
         }
         let mut unread: Vec<Finding> =
             self.summary.warnings.iter().map(|why| Finding::new(&structure::NOT_CHECKED, 0, why.clone())).collect();
         unread.extend(quota.notice());
         self.options.sift(&mut unread);
-        let nowhere = Home { name: &[], section: 0, address: 0, code: &[], isa: self.isa };
+        let nowhere = EnclosingCode { name: &[], section: 0, address: 0, code: &[], isa: self.isa };
         report.findings.extend(unread.into_iter().map(|finding| nowhere.locate(finding)));
         Ok(report)
     }

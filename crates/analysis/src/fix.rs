@@ -7,7 +7,7 @@ use gfxasm_asm::Note;
 use gfxasm_isa::Trait;
 
 use crate::limits::FIX_ROUNDS;
-use crate::source::{Lines, report_with_lines, with_object};
+use crate::source::{LineFinder, report_with_lines, with_object};
 use crate::{Checker, Located, Options, Report, SourceError};
 
 #[derive(Debug)]
@@ -20,33 +20,33 @@ pub struct Fixed {
 }
 
 /// A section and an address in it.
-type Point = (u32, u64);
+type CodePlace = (u32, u64);
 
 const IN_MACRO: &str = "--fix adds nothing inside a macro body, a repetition or an included file";
 const IN_STATEMENT: &str = "--fix cannot add a line in the middle of a statement";
 const ACROSS_OFFSET: &str = "--fix adds nothing here: a branch or an address with a numeric offset reaches across";
 
 /// A distance in the code, by the addresses at which a new instruction would lengthen it.
-struct Span {
+struct OffsetSpan {
     section: u32,
     addresses: Range<u64>,
 }
 
-fn spans(checker: &Checker) -> Vec<Span> {
+fn spans(checker: &Checker) -> Vec<OffsetSpan> {
     let mut spans = Vec::new();
     for function in &checker.program.functions {
         let references = function.facts.references.iter().filter(|it| !function.is_unlinked(it.low.address, 8));
         let branches = function.facts.branches.iter().copied().filter(|&(from, _)| !function.is_unlinked(from, 4));
         for (from, to) in branches.chain(references.map(|it| (it.anchor.wrapping_sub(1), it.target))) {
             let after = from.wrapping_add(1);
-            spans.push(Span { section: function.section, addresses: after.min(to)..after.max(to) });
+            spans.push(OffsetSpan { section: function.section, addresses: after.min(to)..after.max(to) });
         }
     }
     spans
 }
 
 /// Whether the point is between the reading of the program counter and the relocations that count from there.
-fn splits_relocated_address(checker: &Checker, (section, address): Point) -> bool {
+fn splits_relocated_address(checker: &Checker, (section, address): CodePlace) -> bool {
     const LONGEST: u64 = 24;
     let Some(function) = checker.program.function_at(section, address).map(|it| &checker.program.functions[it]) else {
         return false;
@@ -56,7 +56,12 @@ fn splits_relocated_address(checker: &Checker, (section, address): Point) -> boo
 }
 
 /// Where in the source the lines for a finding go.
-fn offset_for(located: &Located, lines: &Lines, source: &[u8], line_starts: &[usize]) -> Result<usize, &'static str> {
+fn offset_for(
+    located: &Located,
+    lines: &LineFinder,
+    source: &[u8],
+    line_starts: &[usize],
+) -> Result<usize, &'static str> {
     let place = located.at.place.as_ref().filter(|_| located.at.chain.is_empty()).ok_or(IN_MACRO)?;
     let before = located.at.address.checked_sub(1).and_then(|address| lines.locate(located.section, address));
     if before.is_some_and(|(before, _)| before == *place) {
@@ -68,7 +73,7 @@ fn offset_for(located: &Located, lines: &Lines, source: &[u8], line_starts: &[us
     source.get(offset..).filter(|rest| rest.starts_with(statement.as_bytes())).map(|_| offset).ok_or(IN_MACRO)
 }
 
-fn insert(source: &[u8], additions: &BTreeMap<Point, (usize, Vec<String>)>) -> Vec<u8> {
+fn insert(source: &[u8], additions: &BTreeMap<CodePlace, (usize, Vec<String>)>) -> Vec<u8> {
     let mut by_offset: Vec<_> = additions.values().collect();
     by_offset.sort();
     let is_dos = source.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
@@ -87,15 +92,15 @@ fn insert(source: &[u8], additions: &BTreeMap<Point, (usize, Vec<String>)>) -> V
 }
 
 /// What one look at a source gives.
-struct Plan {
+struct FixPlan {
     report: Report,
-    spans: Vec<Span>,
+    spans: Vec<OffsetSpan>,
     /// The offset in the source and the lines to put there.
-    additions: BTreeMap<Point, (usize, Vec<String>)>,
-    declined: BTreeMap<Point, &'static str>,
+    additions: BTreeMap<CodePlace, (usize, Vec<String>)>,
+    declined: BTreeMap<CodePlace, &'static str>,
 }
 
-fn plan(checker: &Checker, lines: &Lines, source: &[u8]) -> Result<Plan, String> {
+fn plan(checker: &Checker, lines: &LineFinder, source: &[u8]) -> Result<FixPlan, String> {
     let ends = source.iter().enumerate().filter(|(_, byte)| **byte == b'\n');
     let line_starts: Vec<usize> = [0].into_iter().chain(ends.map(|(offset, _)| offset + 1)).collect();
     let report = report_with_lines(checker, lines)?;
@@ -112,15 +117,15 @@ fn plan(checker: &Checker, lines: &Lines, source: &[u8]) -> Result<Plan, String>
             Err(why) => drop(declined.insert(point, why)),
         }
     }
-    Ok(Plan { report, spans: spans(checker), additions, declined })
+    Ok(FixPlan { report, spans: spans(checker), additions, declined })
 }
 
-impl Plan {
+impl FixPlan {
     /// A span that holds additions and is no longer with them does not follow labels. False if there is none.
-    fn decline_across_numbers(&mut self, new_spans: &[Span]) -> bool {
+    fn decline_across_numbers(&mut self, new_spans: &[OffsetSpan]) -> bool {
         let count = self.additions.len();
-        let length = |span: &Span| span.addresses.end - span.addresses.start;
-        for (index, Span { section, addresses }) in self.spans.iter().enumerate() {
+        let length = |span: &OffsetSpan| span.addresses.end - span.addresses.start;
+        for (index, OffsetSpan { section, addresses }) in self.spans.iter().enumerate() {
             if new_spans.len() != self.spans.len() || length(&new_spans[index]) == length(&self.spans[index]) {
                 let inside = self.additions.range((*section, addresses.start)..(*section, addresses.end));
                 for point in inside.map(|(point, _)| *point).collect::<Vec<_>>() {

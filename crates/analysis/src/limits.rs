@@ -19,8 +19,3 @@ pub const FORWARDING_STEPS: usize = 1024;
 
 /// How many times `--fix` adds lines and checks again.
 pub const FIX_ROUNDS: usize = 16;
-
-#[cfg(test)]
-pub(crate) use gfxasm_flow::limits::KEPT_RECORDS;
-#[cfg(test)]
-pub(crate) static HAZARD_SWEEPS: usize = 32;

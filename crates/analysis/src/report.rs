@@ -47,7 +47,7 @@ impl Report {
 }
 
 /// Code to which findings belong.
-pub(crate) struct Home<'a> {
+pub(crate) struct EnclosingCode<'a> {
     pub name: &'a [u8],
     pub section: u32,
     pub address: u64,
@@ -55,7 +55,7 @@ pub(crate) struct Home<'a> {
     pub isa: Isa,
 }
 
-impl Home<'_> {
+impl EnclosingCode<'_> {
     fn spot(&self, address: u64) -> Spot {
         let (offset, mut text) = (address.wrapping_sub(self.address), Text::new());
         if let Some(Ok(instruction)) = self.code.get(offset as usize..).map(|code| self.isa.decode(code)) {

@@ -18,14 +18,14 @@ pub enum SourceError {
 }
 
 /// Leads from the sections of an object back to its source.
-pub(crate) struct Lines<'a> {
+pub(crate) struct LineFinder<'a> {
     map: &'a SourceMap,
     /// For each code section of the file, its number in the map.
     sections: HashMap<u32, u32>,
 }
 
-impl<'a> Lines<'a> {
-    fn new(map: &'a SourceMap, checker: &Checker) -> Lines<'a> {
+impl<'a> LineFinder<'a> {
+    fn new(map: &'a SourceMap, checker: &Checker) -> LineFinder<'a> {
         // Sections of one name are in the same order in both.
         let mut by_name = HashMap::<&[u8], Vec<u32>>::new();
         for (number, name) in map.sections().iter().enumerate().rev() {
@@ -33,7 +33,7 @@ impl<'a> Lines<'a> {
         }
         let sections = checker.summary.elf.sections.iter();
         let sections = sections.filter_map(|section| Some((section.index, by_name.get_mut(section.name)?.pop()?)));
-        Lines { map, sections: sections.collect() }
+        LineFinder { map, sections: sections.collect() }
     }
 
     pub fn locate(&self, section: u32, address: u64) -> Option<(Place, Vec<Note>)> {
@@ -53,7 +53,7 @@ pub(crate) fn with_object<T>(
     source: &[u8],
     assembler: &gfxasm_asm::Options,
     options: &Options,
-    look: impl FnOnce(&Checker, &Lines) -> Result<T, String>,
+    look: impl FnOnce(&Checker, &LineFinder) -> Result<T, String>,
 ) -> Result<(T, Assembly), SourceError> {
     let assembler = gfxasm_asm::Options { product: Product::Relocatable, source_map: true, ..assembler.clone() };
     let assembly = gfxasm_asm::assemble(source, &assembler);
@@ -62,11 +62,11 @@ pub(crate) fn with_object<T>(
     };
     let options = Options { wave: assembler.settings.stated_wave().or(options.wave), ..options.clone() };
     let checker = Checker::new(&assembly.output, &options).map_err(SourceError::Object)?;
-    let seen = look(&checker, &Lines::new(map, &checker)).map_err(SourceError::Object)?;
+    let seen = look(&checker, &LineFinder::new(map, &checker)).map_err(SourceError::Object)?;
     Ok((seen, assembly))
 }
 
-pub(crate) fn report_with_lines(checker: &Checker, lines: &Lines) -> Result<Report, String> {
+pub(crate) fn report_with_lines(checker: &Checker, lines: &LineFinder) -> Result<Report, String> {
     let mut report = checker.report()?;
     for Located { section, at, related, .. } in &mut report.findings {
         for spot in [at].into_iter().chain(related) {

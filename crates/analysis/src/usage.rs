@@ -13,7 +13,7 @@ pub(crate) struct Peak {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Usage {
+pub(crate) struct RegisterUsage {
     pub sgprs: Peak,
     pub vgprs: Peak,
     pub agprs: Peak,
@@ -21,8 +21,8 @@ pub(crate) struct Usage {
     pub flat_scratch: bool,
 }
 
-impl Usage {
-    pub fn of(function: &Decoded) -> Usage {
+impl RegisterUsage {
+    pub fn of(function: &Decoded) -> RegisterUsage {
         let (mut peaks, mut scalars) = ([Peak::default(); 3], [false; 256]);
         let sgpr_end = function.isa.sgprs().end;
         // By register file. The special scalar registers count for nothing.
@@ -39,11 +39,17 @@ impl Usage {
             }
         }
         let ([sgprs, vgprs, agprs], names) = (peaks, |pair: u16| scalars[usize::from(pair)..][..2].contains(&true));
-        Usage { sgprs, vgprs, agprs, vcc: names(code::VCC), flat_scratch: sgpr_end < code::VCC && names(sgpr_end) }
+        RegisterUsage {
+            sgprs,
+            vgprs,
+            agprs,
+            vcc: names(code::VCC),
+            flat_scratch: sgpr_end < code::VCC && names(sgpr_end),
+        }
     }
 
     /// Takes in the function that is called at `address`, and says whether that changed anything.
-    pub fn add_callee(&mut self, callee: &Usage, address: u64) -> bool {
+    pub fn add_callee(&mut self, callee: &RegisterUsage, address: u64) -> bool {
         let before = *self;
         let pairs = [(&mut self.sgprs, callee.sgprs), (&mut self.vgprs, callee.vgprs), (&mut self.agprs, callee.agprs)];
         for (own, other) in pairs.into_iter().filter(|(own, other)| other.count > own.count) {

@@ -1,195 +1,130 @@
-//! Follows the program counter from the instruction that reads it to the additions that make an address of it.
+//! The addresses that a function makes from the program counter, and the jumps that go to them.
 
-use gfxasm_isa::{Flow, Instruction, Operand, RegisterFile, Registers, Trait, Value};
+use foldhash::{HashMap, HashSet};
+use gfxasm_isa::Flow;
 
-/// How many instructions a value is followed for.
-const REACH: u32 = 64;
+use crate::limits::JUMP_ROUNDS;
+use crate::scalars::{ScalarState, Scc};
+use crate::{Function, Graph, Scalars};
 
-/// An address that is the program counter plus a constant.
+/// An address that the code makes by adding a constant to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reference {
-    /// The value of the program counter: the address after the instruction that reads it.
+    /// What is added to. A value of the program counter is the address after the instruction that reads it.
     pub anchor: u64,
     pub target: u64,
-    /// The low half of the constant, or all of it.
-    pub low: Constant,
-    pub high: Option<Constant>,
+    /// Where the low half of the constant comes from, or all of it.
+    pub low: Addend,
+    pub high: Option<Addend>,
     /// The constant is subtracted.
     pub is_negated: bool,
-    /// The instruction that jumps to the address or calls it, if that is the first use made of it.
-    pub jump: Option<u64>,
+    /// Whether memory is accessed from the target, or something unknown is added to it. That is looked for only if the
+    /// target lies in the function's section.
+    pub is_indexed: bool,
 }
 
-/// An operand of the instruction at `address`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Constant {
+/// The instruction that supplies a constant. Further constants may be added to it on its way to the sum.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Addend {
     pub address: u64,
-    /// False for an inline constant, which has no room for another value.
+    /// Whether it is a literal that serves only this sum, and so can be given another value.
     pub is_literal: bool,
+    /// The sum falls as it grows.
+    pub is_negated: bool,
+    /// Linking has yet to fill it in, so the target means nothing.
+    pub is_unlinked: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Stage {
-    /// The registers hold the program counter.
-    Read,
-    /// The low half has been added to, into the register `sum`.
-    HalfAdded { low: Constant, value: u32, is_negated: bool, sum: u16 },
-    /// The registers hold the address of this reference.
-    Added(usize),
-}
-
-#[derive(Clone, Copy)]
-struct Held {
-    /// The first of two scalar registers.
-    register: u16,
-    anchor: u64,
-    stage: Stage,
-    age: u32,
-}
-
+/// What instructions were seen to do with addresses.
 #[derive(Default)]
-pub(crate) struct Tracker {
-    held: Vec<Held>,
-    pub references: Vec<Reference>,
-    /// Whether the program counter goes somewhere that is not followed.
-    pub has_lost_track: bool,
+pub(crate) struct Trace {
+    pub pc_values: Vec<u64>,
+    pub sums: Vec<Reference>,
+    pub jumps: Vec<(u64, Option<u64>)>,
+    /// The addresses for which [`Reference::is_indexed`] holds.
+    pub indexed: Vec<u64>,
+    /// The instructions whose literals also serve something other than an address.
+    pub shared_constants: Vec<u64>,
+    /// Addresses in the function that registers hold when control goes to code that is not followed.
+    pub handed_on: Vec<u64>,
+    /// Shaders read the program counter just for its high half.
+    pub copies_high_half: bool,
+    /// An address was used that depends on the layout of the code in a way that is not known.
+    pub is_unproven: bool,
 }
 
-fn scalars(operand: &Operand) -> Option<Registers> {
-    match operand.value {
-        Value::Registers(registers) if registers.file == RegisterFile::Scalar => Some(registers),
-        _ => None,
-    }
-}
-
-fn covers(operand: &Operand, register: u16) -> bool {
-    scalars(operand).is_some_and(|Registers { first, count, .. }| (first..first + count).contains(&register))
-}
-
-/// For `destination = source op constant`: the destination and the constant. Only an addition may have them swapped.
-fn with_constant(instruction: &Instruction, source: u16, commutes: bool) -> Option<(Registers, i64)> {
-    let mut operands = instruction.operands();
-    let (destination, mut first, mut second) = (operands.next()?, operands.next()?, operands.next()?);
-    if commutes && scalars(&first).is_none() {
-        (first, second) = (second, first);
-    }
-    let Value::Constant(constant) = second.value else { return None };
-    Some((scalars(&destination)?, constant)).filter(|_| scalars(&first).is_some_and(|found| found.first == source))
-}
-
-impl Tracker {
-    #[inline]
-    pub fn is_idle(&self) -> bool {
-        self.held.is_empty()
+impl Function<'_> {
+    /// Whether an address lies in the code, and is not just the address of a function that calls itself.
+    pub(crate) fn is_inner(&self, address: u64) -> bool {
+        self.addresses().contains(&address) && (address != self.address || self.entry.is_some() || self.name.is_empty())
     }
 
-    /// Starts to follow the result of an instruction that reads the program counter.
-    pub fn start(&mut self, instruction: &Instruction, address: u64) {
-        let anchor = address.wrapping_add(instruction.size() as u64);
-        let destination = instruction.operands().next().as_ref().and_then(scalars);
-        self.held.extend(destination.map(|found| Held { register: found.first, anchor, stage: Stage::Read, age: 0 }));
-    }
-
-    /// Takes in an instruction that adds its operand to the program counter.
-    pub fn jump_by(&mut self, instruction: &Instruction, address: u64) {
-        let Some(Value::Constant(distance)) = instruction.operands().next().map(|operand| operand.value) else {
-            self.has_lost_track = true;
-            return;
+    /// Follows each reading of the program counter straight on, without a graph. That is enough for nearly all that
+    /// compilers write. Also returns whether it was.
+    fn trace_straight(&self, pc_reads: &[u64], register_jumps: &[u64]) -> (Trace, bool) {
+        let (mut trace, mut runs, mut is_enough) = (Trace::default(), Vec::<std::ops::Range<u64>>::new(), true);
+        for &start in pc_reads {
+            if runs.last().is_some_and(|run| run.contains(&start)) {
+                continue;
+            }
+            let (mut state, mut end, mut open) = (ScalarState::default(), start, 0);
+            let jumps_before = trace.jumps.len();
+            for (address, instruction) in self.instructions_in(start..self.addresses().end) {
+                state.step(self, address, &instruction, &mut trace);
+                end = address + instruction.size() as u64;
+                open = state.pointers().filter(|it| self.section_addresses.contains(&it.origin) || it.is_inner).count();
+                if instruction.flow() != Flow::Next || (open == 0 && !matches!(state.condition, Scc::Carry { .. })) {
+                    break;
+                }
+            }
+            // Only the address that has just been jumped to may be left.
+            is_enough &= open <= trace.jumps.len() - jumps_before && state.pointers().all(|it| !it.is_inner);
+            runs.push(start..end);
+        }
+        let enters_run = |target: u64| {
+            let run = runs.get(runs.partition_point(|run| run.end <= target));
+            run.is_some_and(|run| run.start < target)
         };
-        let distance = if instruction.literal().is_some_and(|literal| literal.size == 4) {
-            (distance as i32).into()
-        } else {
-            distance
-        };
-        let anchor = address.wrapping_add(instruction.size() as u64);
-        let (target, low) =
-            (anchor.wrapping_add_signed(distance), Constant { address, is_literal: instruction.literal().is_some() });
-        self.references.push(Reference { anchor, target, low, high: None, is_negated: false, jump: Some(address) });
+        let mut targets = self.facts.branches.iter().map(|it| it.1).chain(trace.jumps.iter().filter_map(|it| it.1));
+        let is_resolved = |address: &u64| trace.jumps.binary_search_by_key(address, |jump| jump.0).is_ok();
+        is_enough &= !trace.is_unproven && register_jumps.iter().all(is_resolved) && !targets.any(enters_run);
+        (trace, is_enough)
     }
 
-    /// Ends the following of every value.
-    pub fn stop(&mut self) {
-        self.has_lost_track |= self.held.drain(..).any(|held| !matches!(held.stage, Stage::Added(_)));
-    }
-
-    pub fn step(&mut self, instruction: &Instruction, address: u64) {
-        for held in std::mem::take(&mut self.held) {
-            let next = self.advance(Held { age: held.age + 1, ..held }, instruction, address);
-            match next {
-                Some(held) if held.age > REACH => self.has_lost_track |= !matches!(held.stage, Stage::Added(_)),
-                _ => self.held.extend(next),
+    /// Follows the values along all paths. A jump that is resolved adds a path, so this takes rounds.
+    fn trace_along_paths(&mut self, mut trace: Trace) -> Trace {
+        for _ in 0..JUMP_ROUNDS {
+            self.facts.jumps = trace.jumps.clone();
+            let Ok(graph) = Graph::of(self) else { break };
+            trace = Scalars::of(self, &graph).trace();
+            let is_edge = |jump: &&(u64, Option<u64>)| jump.1.is_some_and(|it| graph.addresses.contains(&it));
+            if trace.jumps.iter().filter(is_edge).eq(self.facts.jumps.iter().filter(is_edge)) {
+                return trace;
             }
         }
-        if instruction.flow() != Flow::Next {
-            self.stop();
-        }
+        Trace { is_unproven: true, ..trace }
     }
 
-    fn found(
-        &mut self,
-        held: Held,
-        sum: u16,
-        constants: (Constant, Option<Constant>),
-        value: u64,
-        is_negated: bool,
-    ) -> Option<Held> {
-        let target = if is_negated { held.anchor.wrapping_sub(value) } else { held.anchor.wrapping_add(value) };
-        let (low, high) = constants;
-        self.references.push(Reference { anchor: held.anchor, target, low, high, is_negated, jump: None });
-        // A sum in other registers leaves the program counter itself for later uses.
-        self.has_lost_track |= sum != held.register;
-        Some(Held { register: sum, stage: Stage::Added(self.references.len() - 1), ..held })
-    }
+    /// Finds the facts about addresses. `pc_reads` are the instructions that read the program counter, and
+    /// `register_jumps` the jumps and calls through registers, returns aside.
+    pub(crate) fn follow_addresses(&mut self, pc_reads: &[u64], register_jumps: &[u64]) {
+        let (trace, is_enough) = self.trace_straight(pc_reads, register_jumps);
+        let mut trace = if is_enough { trace } else { self.trace_along_paths(trace) };
 
-    /// What is held after the instruction, if it is still worth following.
-    fn advance(&mut self, held: Held, instruction: &Instruction, address: u64) -> Option<Held> {
-        let reads = |register| instruction.operands().any(|operand| operand.read && covers(&operand, register));
-        let writes = |register| instruction.operands().any(|operand| operand.written && covers(&operand, register));
-        let constant = Constant { address, is_literal: instruction.literal().is_some() };
-        match held.stage {
-            Stage::Read if reads(held.register) => {
-                let (adds, is_negated) = (instruction.has(Trait::Add), instruction.has(Trait::Subtract));
-                match with_constant(instruction, held.register, adds).filter(|_| adds || is_negated) {
-                    Some((sum, value)) if sum.count == 2 => {
-                        self.found(held, sum.first, (constant, None), value as u64, is_negated)
-                    }
-                    Some((sum, value)) => Some(Held {
-                        stage: Stage::HalfAdded { low: constant, value: value as u32, is_negated, sum: sum.first },
-                        ..held
-                    }),
-                    // Fetching the wrong code ahead of time costs only time.
-                    None if instruction.has(Trait::PrefetchInstructions) => None,
-                    None => {
-                        self.has_lost_track = true;
-                        None
-                    }
-                }
-            }
-            // The high half alone is the same wherever the code lies.
-            Stage::Read => (!writes(held.register)).then_some(held),
-            Stage::HalfAdded { low, value, is_negated, sum } => {
-                let carries = instruction.has(if is_negated { Trait::SubtractBorrow } else { Trait::AddCarry });
-                if let Some((_, high)) = with_constant(instruction, held.register + 1, !is_negated).filter(|_| carries)
-                {
-                    return self.found(
-                        held,
-                        sum,
-                        (low, Some(constant)),
-                        (high as u64) << 32 | u64::from(value),
-                        is_negated,
-                    );
-                }
-                let is_disturbed = reads(sum) || (writes(held.register + 1) && !instruction.has(Trait::SignExtend16));
-                self.has_lost_track |= is_disturbed;
-                (!is_disturbed).then_some(held)
-            }
-            Stage::Added(reference) if reads(held.register) => {
-                if matches!(instruction.flow(), Flow::IndirectBranch | Flow::IndirectCall) {
-                    self.references[reference].jump = Some(address);
-                }
-                None
-            }
-            Stage::Added(_) => (!writes(held.register)).then_some(held),
+        let mut uses = HashMap::<u64, usize>::default();
+        let addends = trace.sums.iter().flat_map(|sum| [Some(sum.low), sum.high]).flatten().map(|it| it.address);
+        addends.chain(trace.shared_constants).for_each(|address| *uses.entry(address).or_default() += 1);
+        let indexed: HashSet<u64> = trace.indexed.into_iter().collect();
+        for sum in &mut trace.sums {
+            sum.is_indexed = indexed.contains(&sum.target);
+            [&mut sum.low].into_iter().chain(&mut sum.high).for_each(|it| it.is_literal &= uses[&it.address] == 1);
         }
+        // A program counter that is handed on unused is meant for a sum elsewhere.
+        let anchors: HashSet<u64> = trace.sums.iter().map(|sum| sum.anchor).collect();
+        let is_pc = |address: &u64| trace.pc_values.binary_search(address).is_ok();
+        let escapes = trace.handed_on.iter().any(|address| is_pc(address) && !anchors.contains(address));
+        self.facts.computes_addresses = trace.is_unproven || (escapes && !trace.copies_high_half);
+        (self.facts.references, self.facts.offsets) = trace.sums.into_iter().partition(|sum| is_pc(&sum.anchor));
+        self.facts.jumps = trace.jumps;
     }
 }

@@ -1,8 +1,11 @@
 //! The VGPR banks of gfx1250. `s_set_vgpr_msb` chooses them for all that runs after it, so they follow the paths.
 
+use std::collections::BTreeMap;
+
+use gfxasm_codeobj::Elf;
 use gfxasm_isa::Isa;
 
-use crate::{Analysis, Function, Graph, Lattice, Point};
+use crate::{Analysis, Function, Graph, Lattice, Point, Program};
 
 /// The operand of the `s_set_vgpr_msb` in force at each address. Where paths disagree, the first to get there counts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,14 +50,27 @@ impl Analysis for BankFlow<'_> {
     }
 }
 
+fn has_banks(isa: Isa) -> bool {
+    isa.processor().is_at_least(12, 5)
+}
+
 impl Banks {
+    /// For each section of code in a file, by its number. These count offsets in the section, and not addresses.
+    pub fn of_sections(elf: &Elf, isa: Isa) -> BTreeMap<u32, Banks> {
+        let mut sections = BTreeMap::<u32, Banks>::new();
+        let program = has_banks(isa).then(|| Program::of(elf, &elf.symbols().unwrap_or_default(), isa, 1));
+        for function in program.iter().flat_map(|program| &program.functions) {
+            let (banks, end) = (sections.entry(function.section).or_default(), function.addresses().end);
+            for &(address, bank) in function.facts.banks.changes.iter().chain([&(end, 0)]) {
+                banks.change(address - function.section_addresses.start, bank);
+            }
+        }
+        sections
+    }
+
     /// For bare code that lies at `address`. On a processor without banks the code is not read.
     pub fn of_code(isa: Isa, address: u64, code: &[u8]) -> Banks {
-        if isa.processor().is_at_least(12, 5) {
-            Function::of_code(isa, address, code).facts.banks
-        } else {
-            Banks::default()
-        }
+        if has_banks(isa) { Function::of_code(isa, address, code).facts.banks } else { Banks::default() }
     }
 
     pub(crate) fn along(graph: &Graph, settings: &[(u64, u8)]) -> Banks {
@@ -69,7 +85,7 @@ impl Banks {
     }
 
     /// Addresses come in order. Of two changes at one address the later counts.
-    pub fn change(&mut self, address: u64, bank: u8) {
+    fn change(&mut self, address: u64, bank: u8) {
         self.changes.pop_if(|last| last.0 == address);
         if self.changes.last().map_or(0, |last| last.1) != bank {
             self.changes.push((address, bank));

@@ -72,7 +72,6 @@ impl Program<'_> {
                     let (isa, function) = (self.functions[caller].isa, &mut self.functions[callee]);
                     // Some instructions exist in only one wave size, so the facts are found again.
                     if std::mem::replace(&mut function.isa, isa) != isa {
-                        function.wave = isa.wave();
                         function.read(false, |_| {});
                     }
                     waiting.push(callee);

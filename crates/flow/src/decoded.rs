@@ -17,7 +17,6 @@ pub struct Node {
     pub block: u32,
     /// The operand of the `s_set_vgpr_msb` in force.
     pub bank: u8,
-    pub has_special: bool,
     accesses: Range<u32>,
 }
 
@@ -66,9 +65,8 @@ impl Decoded {
             for (address, instruction) in function.instructions_in(block.addresses.clone()) {
                 let (bank, first) = (function.facts.banks.at(address), accesses.len() as u32);
                 instruction.accesses(bank).for_each(|access| accesses.push(access));
-                let has_special = instruction.operands().any(|it| matches!(it.value, gfxasm_isa::Value::Special(_)));
                 let accesses = first..accesses.len() as u32;
-                nodes.push(Node { address, instruction, block: index as u32, bank, accesses, has_special });
+                nodes.push(Node { address, instruction, block: index as u32, bank, accesses });
             }
         }
         Ok(Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, accesses })

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::{Flow, Instruction, Isa, Trait};
-use gfxasm_target::Wave;
+use gfxasm_isa::{Flow, Instruction, Isa, Operation, RegisterFile, Registers, Value};
 
-use crate::addresses::{Reference, Tracker};
-use crate::{Banks, Graph, Starts, Unlinked};
+use crate::{Banks, Graph, RETURN_ADDRESS, Reference, Starts, Unlinked};
 
 /// A function, or code that no symbol covers. One without a size runs to the next, less its padding.
 #[derive(Clone, Debug)]
@@ -14,6 +12,8 @@ pub struct Function<'a> {
     /// Empty if no symbol starts it.
     pub name: &'a [u8],
     pub section: u32,
+    /// All of the section that it lies in.
+    pub section_addresses: Range<u64>,
     pub address: u64,
     pub code: &'a [u8],
     /// Its index among the file's kernels and shaders, if it is one.
@@ -22,7 +22,6 @@ pub struct Function<'a> {
     pub preload_entry: Option<u64>,
     /// In the wave size of its descriptor or metadata, or else that of its callers.
     pub isa: Isa,
-    pub wave: Wave,
     /// In order. What the bytes there say means nothing.
     pub unlinked: Vec<Unlinked>,
     pub facts: Facts,
@@ -33,9 +32,13 @@ pub struct Function<'a> {
 pub struct Facts {
     /// The address of each branch or call that names a label, and that of the label.
     pub branches: Vec<(u64, u64)>,
-    /// In the order of their last instructions.
+    /// The address of each jump or call through registers whose target is known. It has none if it never runs.
+    pub jumps: Vec<(u64, Option<u64>)>,
+    /// The sums of the program counter and a constant.
     pub references: Vec<Reference>,
-    /// Whether the program counter is used in some way that is not among the references.
+    /// The sums of a constant and the target of another sum. They are looked for only where they may lead to code.
+    pub offsets: Vec<Reference>,
+    /// Whether the code relies on the layout in some way that these do not show.
     pub computes_addresses: bool,
     pub banks: Banks,
     pub starts: Starts,
@@ -58,13 +61,25 @@ pub fn instructions<'a>(isa: &'a Isa, code: &'a [u8]) -> impl Iterator<Item = (u
     })
 }
 
+/// The first register that a jump or call names: where a call puts the return address, and a return finds it.
+pub(crate) fn link_of(instruction: &Instruction) -> Option<u16> {
+    match instruction.operands().next()?.value {
+        Value::Registers(Registers { file: RegisterFile::Scalar, first, .. }) => Some(first),
+        _ => None,
+    }
+}
+
+fn is_padding(instruction: &Instruction) -> bool {
+    let operation = instruction.operation();
+    operation == Operation::SCodeEnd || (operation == Operation::SNop && instruction.immediate() == Some(0))
+}
+
 /// The bytes at the end of `code` that look like what compilers and linkers fill gaps with.
 fn padding_size(isa: &Isa, code: &[u8]) -> usize {
-    let fills =
-        |found: Instruction| found.has(Trait::CodeEnd) || (found.has(Trait::Nop) && found.immediate() == Some(0));
     let mut last = None;
-    let is_filler =
-        |&&word: &&[u8; 4]| last.replace(word) == Some(word) || word == [0; 4] || isa.decode(&word).is_ok_and(fills);
+    let is_filler = |&&word: &&[u8; 4]| {
+        last.replace(word) == Some(word) || word == [0; 4] || isa.decode(&word).is_ok_and(|it| is_padding(&it))
+    };
     let (words, rest) = code.as_chunks();
     if rest.is_empty() { 4 * words.iter().rev().take_while(is_filler).count() } else { 0 }
 }
@@ -79,15 +94,16 @@ impl<'a> Function<'a> {
 
     /// One without a name, and as yet without facts.
     pub(crate) fn unread(isa: Isa, address: u64, code: &'a [u8]) -> Function<'a> {
+        let end = address.saturating_add(code.len() as u64);
         Function {
             name: &[],
             section: 0,
+            section_addresses: address..end,
             address,
-            code: &code[..(address.saturating_add(code.len() as u64) - address) as usize],
+            code: &code[..(end - address) as usize],
             entry: None,
             preload_entry: None,
             isa,
-            wave: isa.wave(),
             unlinked: Vec::new(),
             facts: Facts::default(),
         }
@@ -123,7 +139,7 @@ impl<'a> Function<'a> {
         let (isa, code) = (self.isa, self.code);
         let padding_start = code.len() - if may_be_padded { padding_size(&isa, code) } else { 0 };
         let mut facts = Facts { starts: Starts::for_code(code.len()), ..Facts::default() };
-        let (mut size, mut tracker, mut bank_settings) = (0, Tracker::default(), Vec::new());
+        let (mut size, mut bank_settings, mut pc_reads, mut register_jumps) = (0, Vec::new(), Vec::new(), Vec::new());
         while size < padding_start {
             let at = self.address + size as u64;
             facts.starts.add(size);
@@ -133,37 +149,34 @@ impl<'a> Function<'a> {
                     (size, facts.falls_through) = (code.len().min(size + unknown.len.max(4)), true);
                     let start = facts.undecoded.pop_if(|run| run.end == at).map_or(at, |run| run.start);
                     facts.undecoded.push(start..self.address + size as u64);
-                    tracker.stop();
                     continue;
                 }
             };
             visit(&instruction);
             size += instruction.size();
-            if !tracker.is_idle() {
-                tracker.step(&instruction, at);
-            }
             let (flow, next) = (instruction.flow(), self.address + size as u64);
             facts.falls_through =
                 matches!(flow, Flow::Next | Flow::ConditionalBranch | Flow::Call | Flow::IndirectCall);
-            match flow {
-                Flow::Next if instruction.has(Trait::GetPc) => tracker.start(&instruction, at),
-                Flow::Next if instruction.has(Trait::SetVgprMsb) => {
-                    bank_settings.push((next, instruction.immediate().unwrap_or(0) as u8));
-                }
-                Flow::Next => {}
-                _ => match instruction.branch_distance() {
-                    Some(distance) => facts.branches.push((at, at.wrapping_add_signed(distance))),
-                    None => facts.block_ends.push(next),
-                },
+            match instruction.operation() {
+                Operation::SGetPc | Operation::SAddPc | Operation::SCall => pc_reads.push(at),
+                Operation::SSetVgprMsb => bank_settings.push((next, instruction.immediate().unwrap_or(0) as u8)),
+                _ => {}
             }
-            if flow == Flow::RelativeBranch {
-                tracker.jump_by(&instruction, at);
+            if flow == Flow::Next {
+                continue;
+            } else if let Some(distance) = instruction.branch_distance() {
+                facts.branches.push((at, at.wrapping_add_signed(distance)));
+            } else {
+                facts.block_ends.push(next);
+                let is_return = flow == Flow::IndirectBranch && link_of(&instruction) == Some(RETURN_ADDRESS);
+                register_jumps.extend((flow != Flow::End && (!is_return || self.entry.is_some())).then_some(at));
             }
         }
-        tracker.stop();
         facts.starts.add(size.next_multiple_of(4));
-        self.code = &code[..size];
-        self.facts = Facts { references: tracker.references, computes_addresses: tracker.has_lost_track, ..facts };
+        (self.code, self.facts) = (&code[..size], facts);
+        if !pc_reads.is_empty() {
+            self.follow_addresses(&pc_reads, &register_jumps);
+        }
         if !bank_settings.is_empty() {
             // A function too large for a graph is taken to run straight through.
             self.facts.banks = match Graph::of(self) {

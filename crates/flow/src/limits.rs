@@ -15,3 +15,6 @@ pub const STEPS: usize = 1 << 20;
 
 /// The records, such as loads in flight or open hazards, that the solver keeps for the blocks of one function.
 pub const KEPT_RECORDS: usize = 1 << 23;
+
+/// How often the graph is made again because values have shown where another jump through a register goes.
+pub const JUMP_ROUNDS: usize = 16;

@@ -1,6 +1,6 @@
 //! Which registers hold a value that is still to be read.
 
-use gfxasm_isa::{Access, REGISTER_COUNT, RegisterFile, Trait};
+use gfxasm_isa::{Access, Half, REGISTER_COUNT, RegisterFile};
 
 use crate::{Analysis, Decoded, Lattice, RegisterSet};
 
@@ -63,11 +63,10 @@ impl Decoded {
     /// Turns what is live after a node into what is live before it.
     fn step_back(&self, node: usize, live: &mut RegisterSet) {
         let instruction = &self.nodes[node];
-        let loads_half = instruction.form().has_any(&[Trait::LowHalf, Trait::HighHalf]);
         // A write to a high half leaves the low one, which is by convention the first to be written.
         let keeps = |access: &Access| match access.slot {
             Some(slot) if slot.half.exists() => instruction.bits().bit(slot.half),
-            _ => loads_half && instruction.has(Trait::HighHalf),
+            _ => instruction.form().half() == Half::High,
         };
         self.writes(node).filter(|access| !keeps(access)).for_each(|access| live.remove(access.numbers()));
         self.reads(node).for_each(|access| live.insert(access.numbers()));

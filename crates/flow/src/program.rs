@@ -162,8 +162,9 @@ fn cut<'a>(sections: &[Code<'a>], file: Option<(&Elf<'a>, &[ElfSymbol<'a>])>, is
             let unlinked = unlinked[before(address)..before(function.addresses().end)].iter().map(|it| it.1).collect();
             let has_prologue = kernel.is_some_and(|kernel| has_preload_prologue(kernel, isa.processor()));
             let preload_entry = address.checked_add(PRELOAD_PROLOGUE).filter(|_| has_prologue);
+            let section_addresses = code.address..code.address.saturating_add(code.bytes.len() as u64);
             functions.push((
-                Function { name, section: code.section, entry, preload_entry, unlinked, ..function },
+                Function { name, section: code.section, section_addresses, entry, preload_entry, unlinked, ..function },
                 may_be_padded,
             ));
         };

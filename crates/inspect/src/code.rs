@@ -27,7 +27,6 @@ pub struct NamedCode<'s, 'a> {
     pub symbols: Vec<(u32, &'s ElfSymbol<'a>)>,
     /// What the relocation at a section and offset refers to. In a linked file the section is 0.
     relocations: BTreeMap<(u32, u64), String>,
-    isa: Isa,
 }
 
 /// A name that is safe to print. Most need no escape, and are only copied.
@@ -40,11 +39,11 @@ fn shown(name: &[u8]) -> String {
 
 impl<'s, 'a> NamedCode<'s, 'a> {
     pub fn of(summary: &'s Summary<'a>, isa: Isa) -> Result<NamedCode<'s, 'a>> {
-        NamedCode::with_program(summary, Program::of(&summary.elf, &summary.symbols, isa, 1), isa)
+        NamedCode::with_program(summary, Program::of(&summary.elf, &summary.symbols, isa, 1))
     }
 
     /// For code that has been cut into functions already.
-    pub fn with_program(summary: &'s Summary<'a>, program: Program<'a>, isa: Isa) -> Result<NamedCode<'s, 'a>> {
+    pub fn with_program(summary: &'s Summary<'a>, program: Program<'a>) -> Result<NamedCode<'s, 'a>> {
         let Summary { elf, symbols, .. } = summary;
         let placed = |symbol: &'s ElfSymbol<'a>| match symbol.place {
             Place::Section(section) if !symbol.name.is_empty() && symbol.kind != STT_SECTION => Some((section, symbol)),
@@ -59,7 +58,7 @@ impl<'s, 'a> NamedCode<'s, 'a> {
                 || format!("the names in the instructions come to more than {} MiB", OPERAND_NAME_BYTES >> 20);
             if name_bytes <= OPERAND_NAME_BYTES { Ok(()) } else { Err(Error::new(refusal())) }
         };
-        let mut code = NamedCode { summary, program, symbols: named, relocations: BTreeMap::new(), isa };
+        let mut code = NamedCode { summary, program, symbols: named, relocations: BTreeMap::new() };
         let dynamic = elf.section_of_kind(SHT_DYNSYM).and_then(|table| elf.symbols_in(table).ok()).unwrap_or_default();
         for table in elf.sections.iter().filter(|section| matches!(section.kind, SHT_RELA | SHT_REL)) {
             let (section, symbols) = if elf.is_relocatable() { (table.info, symbols) } else { (0, &dynamic) };
@@ -160,9 +159,8 @@ impl<'s, 'a> NamedCode<'s, 'a> {
 
     /// Shows `visit` each instruction's address and bytes, and the instruction if it is one.
     pub fn walk(&self, function: &Function<'a>, mut visit: impl FnMut(&Printer, u64, &'a [u8], Option<&Instruction>)) {
-        let isa = self.isa.with_wave(function.wave);
-        let mut printer = Printer::new(isa);
-        for (offset, decoded) in instructions(&isa, function.code) {
+        let mut printer = Printer::new(function.isa);
+        for (offset, decoded) in instructions(&function.isa, function.code) {
             let address = function.address.wrapping_add(offset as u64);
             let size = decoded.as_ref().map_or_else(|bytes| bytes.len(), Instruction::size);
             printer.vgpr_msb = function.facts.banks.at(address);

@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use gfxasm_codeobj::ElfSection;
-use gfxasm_isa::schema::Bits;
-use gfxasm_isa::{Flow, Instruction, Isa, Trait};
-use gfxasm_parallel::Spares;
+use gfxasm_disasm::cache::{BATCH, LineCache, LineMode, Wanted};
+use gfxasm_flow::Banks;
+use gfxasm_isa::{Flow, Instruction, Isa};
 use gfxasm_syntax::text::hex_digits;
 use gfxasm_syntax::{Line, Printer, Text};
 
-use crate::labels::{Label, Labels, PlainLabels, spelled};
-use crate::recent::Recent;
-use crate::relocations::{Relocation, Relocations};
+use crate::labels::{ListedSymbol, PlainLabels, SymbolIndex, spelled};
+use crate::relocations::{ListedRelocation, RelocationTables};
 use crate::source::Source;
 use crate::stream::Stream;
 use crate::{Options, Result};
@@ -20,62 +19,52 @@ use crate::{Options, Result};
 const COMMENT_COLUMN: usize = 60;
 /// Fewer zeros than this are listed.
 const ELIDED_ZEROS: usize = 8;
-/// The most code that is listed before the text is passed on.
-const RUN_BYTES: usize = 512;
+/// Decoding from a wrong offset falls into step within this many bytes, nearly always.
+const SYNC_BYTES: usize = 512;
 
 /// One section to list.
-pub struct Code<'l, 'a> {
+pub struct SectionPrinter<'l, 'a> {
     pub options: &'l Options,
     pub isa: Isa,
     pub section: &'l ElfSection<'a>,
-    pub labels: &'l Labels<'a>,
+    pub labels: &'l SymbolIndex<'a>,
     pub plain_labels: PlainLabels<'l, 'a>,
-    pub relocations: Option<(&'l Relocations<'a>, Vec<Relocation>)>,
-    /// Those that no thread is using.
-    pub recents: Spares<Recent>,
-}
-
-/// All that a line depends on of the lines before it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Position {
-    /// In the section.
-    pub offset: usize,
-    vgpr_msb: u8,
-}
-
-impl Position {
-    pub fn at(offset: usize) -> Position {
-        Position { offset, vgpr_msb: 0 }
-    }
+    pub relocations: Option<(&'l RelocationTables<'a>, Vec<ListedRelocation>)>,
+    /// By offset in the section.
+    pub banks: Banks,
+    pub cache: &'l LineCache,
 }
 
 /// What a thread carries from line to line.
-struct Walk<'l, 'a> {
+struct ThreadState<'l, 'a> {
     printer: Printer,
-    recent: Recent,
+    cache: LineCache,
+    batch: [Wanted; BATCH],
     /// The symbol that the last target was named after, and the targets that it serves.
-    label: Option<(&'l Label<'a>, Range<u64>)>,
+    label: Option<(&'l ListedSymbol<'a>, Range<u64>)>,
 }
 
-impl<'l, 'a> Code<'l, 'a> {
-    /// Lists the instructions from `start` on that start before `stop`, in a region that ends at `end`.
+impl<'l, 'a> SectionPrinter<'l, 'a> {
+    /// Lists the instructions from `start` on that start before `stop`, in a region that ends at `end`. All are offsets
+    /// in the section. Gives the offset after the last instruction.
     pub fn write(
         &self,
-        start: Position,
+        start: usize,
         stop: usize,
         end: usize,
         mut source: Option<&mut Source>,
         out: &mut Stream,
-    ) -> Result<Position> {
+    ) -> Result<usize> {
         let (bytes, base) = (self.section.data, self.section.address);
         let all = self.relocations.as_ref().map_or(&[][..], |(_, all)| all);
-        let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start.offset as u64)..];
-        let mut walk = Walk {
-            printer: Printer { vgpr_msb: start.vgpr_msb, ..Printer::new(self.isa) },
-            recent: self.recents.take().unwrap_or_else(|| Recent::for_code(bytes.len())),
+        let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start as u64)..];
+        let mut walk = ThreadState {
+            printer: Printer::new(self.isa),
+            cache: self.cache.for_another_thread(),
+            batch: std::array::from_fn(|_| Wanted::default()),
             label: None,
         };
-        let mut at = start.offset;
+        let mut at = start;
         while at < stop {
             let (rest, address) = (&bytes[at..], base + at as u64);
             if rest.starts_with(&[0; ELIDED_ZEROS]) && !self.options.zeros {
@@ -93,8 +82,8 @@ impl<'l, 'a> Code<'l, 'a> {
                 source.write(self.section, address, out)?;
             }
             let next_relocation = relocations.first().map_or(u64::MAX, |next| next.entry.offset.wrapping_sub(address));
-            let most = if source.is_some() { 0 } else { (stop - at).min(RUN_BYTES) };
-            at += self.run(rest, next_relocation.min(most as u64) as usize, address, &mut walk, &mut out.text);
+            let most = if source.is_some() { 0 } else { stop - at };
+            at = self.run(at, at + next_relocation.min(most as u64) as usize, &mut walk, &mut out.text);
             while let [next, later @ ..] = relocations
                 && next.entry.offset - address < (at as u64).wrapping_add(base).wrapping_sub(address)
                 && let Some((table, _)) = &self.relocations
@@ -104,87 +93,107 @@ impl<'l, 'a> Code<'l, 'a> {
             }
             out.drain()?;
         }
-        self.recents.give_back(walk.recent);
-        Ok(Position { offset: at, vgpr_msb: walk.printer.vgpr_msb })
+        Ok(at)
     }
 
-    /// An offset from `near` on at which an instruction very likely starts: decoding falls into step by itself.
+    /// An offset from `near` on at which an instruction very likely starts.
     pub fn boundary(&self, near: usize) -> usize {
-        let mut at = near - RUN_BYTES;
+        let mut at = near - SYNC_BYTES;
         while at < near {
             at += self.isa.decode(&self.section.data[at..]).map_or(4, |instruction| instruction.size());
         }
         at
     }
 
-    /// Lists one instruction, and more while they start before `end` and are not zeros. Gives their size.
+    /// Lists the instruction at `start`, and some more if they start before `end` and are not zeros. Gives the offset
+    /// after them.
     #[inline(never)]
-    fn run(&self, code: &[u8], end: usize, start: u64, walk: &mut Walk<'l, 'a>, text: &mut Text) -> usize {
-        let mut at = 0;
-        loop {
-            let (rest, address) = (&code[at..], start.wrapping_add(at as u64));
-            at += self.instruction(rest, address, walk, text).unwrap_or_else(|| {
-                walk.printer.vgpr_msb = 0;
-                unknown(rest, address, text)
-            });
-            if at >= end || code[at..].starts_with(&[0; ELIDED_ZEROS]) {
-                return at;
+    fn run(&self, start: usize, end: usize, walk: &mut ThreadState<'l, 'a>, text: &mut Text) -> usize {
+        let (code, address_of) = (self.section.data, |at: usize| self.section.address.wrapping_add(at as u64));
+        // The sizes come first, so that the cache can fetch all the lines at once.
+        let (mut at, mut count, mut branches) = (start, 0, 0u64);
+        while let Ok(instruction) = self.isa.decode(&code[at..]) {
+            walk.batch[count] = Wanted::new(code, at..at + instruction.size());
+            branches |= u64::from(instruction.flow() != Flow::Next) << count;
+            (at, count) = (at + instruction.size(), count + 1);
+            if count == BATCH || at >= end || code[at..].starts_with(&[0; ELIDED_ZEROS]) {
+                break;
             }
         }
+        walk.cache.fetch(&mut walk.batch[..count]);
+        let (wave, has_banks) = (self.isa.wave(), !self.banks.changes.is_empty());
+        for index in 0..count {
+            let (wanted, line_start) = (&walk.batch[index], text.len());
+            let Range { start, end } = wanted.range;
+            walk.printer.vgpr_msb = if has_banks { self.banks.at(start as u64) } else { 0 };
+            let mode = LineMode::new(wave, walk.printer.vgpr_msb, false);
+            let is_copied = walk.cache.append_fetched(std::slice::from_ref(wanted), end, mode, text) == 1;
+            if !is_copied && !self.print(wanted, mode, &walk.printer, &mut walk.cache, text) {
+                return start + unknown(&code[start..], address_of(start), text);
+            }
+            let width = text.len() - line_start;
+            text.line(|line| comment(line, width, address_of(start), &code[start..end]));
+            if branches >> index & 1 != 0
+                && let Ok(instruction) = self.isa.decode(&code[start..])
+            {
+                self.name_target(&instruction, address_of(start), &code[start..end], line_start, walk, text);
+            }
+        }
+        if count == 0 { start + unknown(&code[start..], address_of(start), text) } else { at }
     }
 
-    /// Gives the size. Writes nothing where LLVM sees no instruction.
-    #[inline(always)]
-    fn instruction(&self, code: &[u8], address: u64, walk: &mut Walk<'l, 'a>, text: &mut Text) -> Option<usize> {
+    /// Writes a line up to its comment. Where LLVM sees no instruction it writes nothing, and returns false.
+    #[inline(never)]
+    fn print(
+        &self,
+        wanted: &Wanted,
+        mode: LineMode,
+        printer: &Printer,
+        cache: &mut LineCache,
+        text: &mut Text,
+    ) -> bool {
+        if cache.append(wanted, mode, text) {
+            return true;
+        }
         let (start, mut line) = (text.len(), text.open_line());
-        // Only eight digits of an address are written into a recent line.
-        let is_usual = address >> 32 == 0 && walk.printer.vgpr_msb == 0;
-        if is_usual && let Some(size) = walk.recent.repeat(code, address as u32, &mut line) {
-            let len = line.len();
-            text.commit(len);
-            return Some(size);
-        }
         line.byte(b'\t');
-        let decoded = self.isa.decode(code);
-        let instruction = decoded.as_ref().ok()?;
-        let is_remarkable = instruction.form().has_any(&[Trait::Branch, Trait::Jump, Trait::Call, Trait::SetVgprMsb]);
-        walk.printer.llvm_in(instruction, &mut line).then_some(())?;
-        let width = line.len();
-        let address_at = comment(&mut line, width, address, instruction.bits(), instruction.size() / 4);
-        if is_usual && !is_remarkable {
-            walk.recent.keep(instruction, line.first_chunk(), line.len(), address_at);
+        let decoded = self.isa.decode(&self.section.data[wanted.range.start..]);
+        let is_known = decoded.as_ref().is_ok_and(|instruction| printer.llvm_in(instruction, &mut line));
+        if is_known {
+            let len = line.close();
+            text.commit(len);
+            cache.remember(wanted, mode, text, start);
         }
-        let len = line.close();
-        text.commit(len);
-        if is_remarkable || walk.printer.vgpr_msb != 0 {
-            self.follow(instruction, address, start, walk, text);
-        }
-        Some(instruction.size())
+        is_known
     }
 
-    /// Names the target in the line at `start`, and keeps track of the VGPR banks.
+    /// Names the target of a branch in its line, which is the last and starts at `start`.
     #[inline(never)]
-    fn follow(&self, instruction: &Instruction, address: u64, start: usize, walk: &mut Walk<'l, 'a>, text: &mut Text) {
-        if let Some(target) = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance)) {
-            if let Some(label) = self.plain_labels.at(target) {
-                text.truncate(start + 1);
-                walk.printer.llvm(instruction, Some(&spelled(&label.name)), text);
-                let width = text.len() - start;
-                text.line(|line| comment(line, width, address, instruction.bits(), instruction.size() / 4));
-            } else if instruction.operands().next().is_none() {
-                // LLVM does not look for a target that comes after a register.
-                self.note_target(target, walk, text);
-            }
-        } else if instruction.has(Trait::SetVgprMsb) {
-            walk.printer.vgpr_msb = instruction.immediate().unwrap_or(0) as u8;
-        }
-        if !matches!(instruction.flow(), Flow::Next | Flow::Call | Flow::IndirectCall) {
-            walk.printer.vgpr_msb = 0;
+    fn name_target(
+        &self,
+        instruction: &Instruction,
+        address: u64,
+        bytes: &[u8],
+        start: usize,
+        walk: &mut ThreadState<'l, 'a>,
+        text: &mut Text,
+    ) {
+        let Some(target) = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance)) else {
+            return;
+        };
+        if let Some(label) = self.plain_labels.at(target) {
+            text.truncate(start + 1);
+            walk.printer.llvm(instruction, Some(&spelled(&label.name)), text);
+            let width = text.len() - start;
+            text.line(|line| comment(line, width, address, bytes));
+        } else if instruction.operands().next().is_none() {
+            // LLVM does not look for a target that comes after a register.
+            self.note_target(target, walk, text);
         }
     }
 
     /// Adds to the line that has just ended.
-    fn note_target(&self, target: u64, walk: &mut Walk<'l, 'a>, text: &mut Text) {
+    fn note_target(&self, target: u64, walk: &mut ThreadState<'l, 'a>, text: &mut Text) {
         if walk.label.as_ref().is_none_or(|(_, targets)| !targets.contains(&target)) {
             walk.label = self.labels.before(self.section, target);
         }
@@ -202,19 +211,19 @@ impl<'l, 'a> Code<'l, 'a> {
     }
 }
 
-/// Ends a line that is `width` wide with the address and the first `count` words. Gives the place of the address's
-/// last eight digits.
+/// Ends a line that is `width` wide with the address and the words of an instruction.
 #[inline(always)]
-fn comment(line: &mut Line, width: usize, address: u64, Bits(words): &Bits, count: usize) -> usize {
+fn comment(line: &mut Line, width: usize, address: u64, bytes: &[u8]) {
+    let words = bytes.as_chunks().0;
+    let (count, word) = (words.len(), |index: usize| u32::from_le_bytes(words[index]));
     const WORD: usize = " 12345678".len();
     line.spaces(COMMENT_COLUMN.saturating_sub(width));
     match address >> 32 {
         0 => line.padded(b"// 0000 ", 7),
         high => line.text(format!("// {high:04X}")),
     }
-    let address_at = line.len();
     // Whether there is a second word cannot be predicted, so one is always written, if need be beyond the end.
-    let [second, first, _, low] = hex_digits([words[1], words[0], 0, address as u32], b'A');
+    let [second, first, _, low] = hex_digits([word(count.min(2) - 1), word(0), 0, address as u32], b'A');
     line.piece(WORD * (1 + count.min(2)), |piece: &mut [u8; 3 * WORD]| {
         piece[..8].copy_from_slice(&low);
         piece[8..10].copy_from_slice(b": ");
@@ -222,14 +231,11 @@ fn comment(line: &mut Line, width: usize, address: u64, Bits(words): &Bits, coun
         piece[18] = b' ';
         piece[19..].copy_from_slice(&second);
     });
-    if count > 2 {
-        for &word in &words[2..count] {
-            line.byte(b' ');
-            line.upper_word(word);
-        }
+    for index in 2..count {
+        line.byte(b' ');
+        line.upper_word(word(index));
     }
     line.byte(b'\n');
-    address_at
 }
 
 /// Lists one word as data, or the bytes that are left, and gives their count.
@@ -239,7 +245,7 @@ fn unknown(rest: &[u8], address: u64, text: &mut Text) -> usize {
         text.line(|line| {
             line.text("\t.long 0x");
             line.lower_word(word);
-            comment(line, line.len(), address, &Bits::from_head(word.into()), 1);
+            comment(line, line.len(), address, &rest[..4]);
         });
         return 4;
     }

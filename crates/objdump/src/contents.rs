@@ -5,9 +5,9 @@ use gfxasm_codeobj::consts::SHT_NOBITS;
 use gfxasm_syntax::Line;
 
 use crate::stream::Stream;
-use crate::{File, Result};
+use crate::{ListedFile, Result};
 
-pub fn sections(file: File, out: &mut Stream) -> Result {
+pub fn sections(file: ListedFile, out: &mut Stream) -> Result {
     for section in file.sections().filter(|section| section.size != 0) {
         writeln!(out, "Contents of section {}:", Printable(section.name))?;
         if section.kind == SHT_NOBITS {

@@ -6,14 +6,14 @@ use gfxasm_descriptor::{BlockStyle, Descriptor, EntryPoint};
 use gfxasm_target::Settings;
 
 use crate::Result;
-use crate::labels::{Label, spelled};
+use crate::labels::{ListedSymbol, spelled};
 use crate::stream::Stream;
 
 const SIZE: usize = 64;
 const V2_SIZE: usize = 256;
 
 /// Lists the descriptor that starts `bytes`, if one of the labels says that there is one, and gives its size.
-pub fn write(labels: &[Label], bytes: &[u8], settings: &Settings, out: &mut Stream) -> Result<usize> {
+pub fn write(labels: &[ListedSymbol], bytes: &[u8], settings: &Settings, out: &mut Stream) -> Result<usize> {
     for label in labels {
         let mut text = Vec::new();
         let (size, result) = match (label.kind, label.name.strip_suffix(b".kd")) {

@@ -5,7 +5,7 @@ use gfxasm_codeobj::records::DynamicRecord;
 use gfxasm_codeobj::{ElfSection, Printable, Segment};
 
 use crate::stream::Stream;
-use crate::{File, Result};
+use crate::{ListedFile, Result};
 
 /// Longer names stick out of their column, or one of them would pad every line.
 const WIDEST_NAME: usize = 4096;
@@ -28,11 +28,11 @@ const DYNAMIC_TAGS: &str = "NULL NEEDED PLTRELSZ PLTGOT HASH STRTAB SYMTAB RELA 
     SONAME RPATH SYMBOLIC REL RELSZ RELENT PLTREL DEBUG TEXTREL JMPREL BIND_NOW INIT_ARRAY FINI_ARRAY INIT_ARRAYSZ \
     FINI_ARRAYSZ RUNPATH FLAGS ENCODING PREINIT_ARRAY PREINIT_ARRAYSZ SYMTAB_SHNDX RELRSZ RELR RELRENT";
 
-pub fn file_header(file: File, out: &mut Stream) -> Result {
+pub fn file_header(file: ListedFile, out: &mut Stream) -> Result {
     Ok(writeln!(out, "architecture: amdgcn\nstart address: {:#018x}", file.elf.header.entry)?)
 }
 
-pub fn program_headers(file: File, out: &mut Stream) -> Result {
+pub fn program_headers(file: ListedFile, out: &mut Stream) -> Result {
     writeln!(out, "\nProgram Header:")?;
     for segment in &file.elf.segments {
         let Segment { offset, address, physical_address, file_size, memory_size, alignment, .. } = segment;
@@ -70,7 +70,7 @@ fn tag_name(tag: u64) -> String {
     name.map_or_else(|| format!("<unknown:>{tag:#x}"), str::to_owned)
 }
 
-pub fn section_headers(file: File, out: &mut Stream) -> Result {
+pub fn section_headers(file: ListedFile, out: &mut Stream) -> Result {
     let name = |section: &ElfSection| Printable(section.name).to_string();
     let width = file.sections().map(|section| name(section).len().min(WIDEST_NAME)).fold(13, usize::max);
     writeln!(out, "\nSections:\nIdx {:width$} Size     VMA              Type", "Name")?;

@@ -8,9 +8,9 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfSection, ElfSymbol};
 
 use crate::options::shown;
-use crate::{File, Result, symbols};
+use crate::{ListedFile, Result, symbols};
 
-pub struct Label<'a> {
+pub struct ListedSymbol<'a> {
     pub address: u64,
     pub name: Cow<'a, [u8]>,
     /// The name as it is printed.
@@ -18,9 +18,9 @@ pub struct Label<'a> {
     pub kind: u8,
 }
 
-impl<'a> Label<'a> {
-    fn of(file: File<'a>, symbol: &ElfSymbol<'a>) -> Option<Label<'a>> {
-        (!symbol.name.is_empty() && !matches!(symbol.kind, STT_SECTION | STT_FILE)).then(|| Label {
+impl<'a> ListedSymbol<'a> {
+    fn of(file: ListedFile<'a>, symbol: &ElfSymbol<'a>) -> Option<ListedSymbol<'a>> {
+        (!symbol.name.is_empty() && !matches!(symbol.kind, STT_SECTION | STT_FILE)).then(|| ListedSymbol {
             address: symbols::address_of(file.elf, symbol),
             name: symbol.name.into(),
             shown: file.options.symbol_name(symbol.name),
@@ -30,26 +30,26 @@ impl<'a> Label<'a> {
 }
 
 /// Each list is ordered by address and name.
-pub struct Labels<'a> {
-    file: File<'a>,
-    by_section: Vec<Vec<Label<'a>>>,
+pub struct SymbolIndex<'a> {
+    file: ListedFile<'a>,
+    by_section: Vec<Vec<ListedSymbol<'a>>>,
     /// Absolute and undefined symbols. They are many, and only the last resort for naming a target.
-    homeless: OnceLock<Vec<Label<'a>>>,
+    homeless: OnceLock<Vec<ListedSymbol<'a>>>,
     /// The sections of a linked file, by address and size.
     section_order: Vec<&'a ElfSection<'a>>,
 }
 
-impl<'a> Labels<'a> {
-    pub fn of(file: File<'a>) -> Result<Labels<'a>> {
+impl<'a> SymbolIndex<'a> {
+    pub fn of(file: ListedFile<'a>) -> Result<SymbolIndex<'a>> {
         let elf = file.elf;
         let by_section = elf.sections.iter().map(|_| Vec::new()).collect();
         let mut section_order: Vec<_> = elf.sections.iter().filter(|_| !elf.is_relocatable()).collect();
         section_order.sort_by_key(|section| (section.address, section.size));
-        let mut labels = Labels { file, by_section, homeless: OnceLock::new(), section_order };
+        let mut labels = SymbolIndex { file, by_section, homeless: OnceLock::new(), section_order };
         for table in [SHT_SYMTAB, SHT_DYNSYM] {
             for symbol in symbols::of_kind(elf, table)? {
                 if let Some(section) = symbols::section_of(elf, &symbol) {
-                    labels.by_section[section.index as usize].extend(Label::of(file, &symbol));
+                    labels.by_section[section.index as usize].extend(ListedSymbol::of(file, &symbol));
                 }
             }
             if labels.by_section.iter().any(|list| !list.is_empty()) {
@@ -60,17 +60,17 @@ impl<'a> Labels<'a> {
         Ok(labels)
     }
 
-    fn homeless(&self) -> &[Label<'a>] {
+    fn homeless(&self) -> &[ListedSymbol<'a>] {
         self.homeless.get_or_init(|| {
             let all = symbols::of_kind(self.file.elf, SHT_SYMTAB).into_iter().flatten();
             let homeless = all.filter(|symbol| symbols::section_of(self.file.elf, symbol).is_none());
-            let mut list: Vec<_> = homeless.filter_map(|symbol| Label::of(self.file, &symbol)).collect();
+            let mut list: Vec<_> = homeless.filter_map(|symbol| ListedSymbol::of(self.file, &symbol)).collect();
             sort(&mut list);
             list
         })
     }
 
-    pub fn in_section(&self, section: &ElfSection) -> &[Label<'a>] {
+    pub fn in_section(&self, section: &ElfSection) -> &[ListedSymbol<'a>] {
         &self.by_section[section.index as usize]
     }
 
@@ -83,7 +83,7 @@ impl<'a> Labels<'a> {
         targets.retain(|&target| plain.at(target).is_none());
         for (number, address) in targets.into_iter().enumerate() {
             let name = Cow::<[u8]>::Owned(format!("L{number}").into_bytes());
-            list.push(Label { address, shown: name.clone(), name, kind: STT_NOTYPE });
+            list.push(ListedSymbol { address, shown: name.clone(), name, kind: STT_NOTYPE });
         }
         sort(list);
     }
@@ -93,13 +93,18 @@ impl<'a> Labels<'a> {
         let list = &mut self.by_section[section.index as usize];
         if list.first().is_none_or(|first| first.address != section.address) {
             let kind = if section.flags & SHF_EXECINSTR != 0 { STT_FUNC } else { STT_OBJECT };
-            list.push(Label { address: section.address, name: section.name.into(), shown: shown(section.name), kind });
+            list.push(ListedSymbol {
+                address: section.address,
+                name: section.name.into(),
+                shown: shown(section.name),
+                kind,
+            });
             sort(list);
         }
     }
 
     /// The nearest symbol at or before `target`, for a branch in `section`, and the targets for which it is the same.
-    pub fn before(&self, section: &ElfSection, target: u64) -> Option<(&Label<'a>, Range<u64>)> {
+    pub fn before(&self, section: &ElfSection, target: u64) -> Option<(&ListedSymbol<'a>, Range<u64>)> {
         let (earlier, later) =
             self.section_order.split_at(self.section_order.partition_point(|other| other.address <= target));
         let home = earlier.last().map_or(section.index, |home| home.index);
@@ -112,23 +117,23 @@ impl<'a> Labels<'a> {
     }
 }
 
-fn sort(list: &mut [Label]) {
+fn sort(list: &mut [ListedSymbol]) {
     list.sort_by(|one, other| (one.address, &one.name, one.kind).cmp(&(other.address, &other.name, other.kind)));
 }
 
-fn last_before<'l, 'a>(list: &'l [Label<'a>], target: u64) -> Option<&'l Label<'a>> {
+fn last_before<'l, 'a>(list: &'l [ListedSymbol<'a>], target: u64) -> Option<&'l ListedSymbol<'a>> {
     list[..list.partition_point(|label| label.address <= target)].last()
 }
 
 /// The symbols without a type in one section, which a branch to there has for its operand.
-pub struct PlainLabels<'l, 'a>(Vec<&'l Label<'a>>);
+pub struct PlainLabels<'l, 'a>(Vec<&'l ListedSymbol<'a>>);
 
 impl<'l, 'a> PlainLabels<'l, 'a> {
-    pub fn among(list: &'l [Label<'a>]) -> Self {
+    pub fn among(list: &'l [ListedSymbol<'a>]) -> Self {
         PlainLabels(list.iter().filter(|label| label.kind == STT_NOTYPE).collect())
     }
 
-    pub fn at(&self, target: u64) -> Option<&'l Label<'a>> {
+    pub fn at(&self, target: u64) -> Option<&'l ListedSymbol<'a>> {
         let first = self.0.get(self.0.partition_point(|label| label.address < target));
         first.copied().filter(|label| label.address == target)
     }

@@ -9,7 +9,6 @@ pub mod limits;
 mod lines;
 mod listing;
 mod options;
-mod recent;
 mod relocations;
 mod source;
 mod stream;
@@ -64,7 +63,7 @@ pub struct Remarks {
 /// Writes what `options` ask for, under the heading `title`.
 pub fn dump(bytes: &[u8], title: &str, options: &Options, out: &mut dyn Write) -> Result<Remarks> {
     let elf = &Elf::parse(bytes)?;
-    let file = File { elf, options };
+    let file = ListedFile { elf, options };
     let mut remarks = Remarks::default();
     remarks.found_sections.extend(options.sections.iter().filter(|name| elf.section_named(name).is_some()).cloned());
     remarks.warnings.extend(file.complaint_about_addresses());
@@ -76,16 +75,16 @@ pub fn dump(bytes: &[u8], title: &str, options: &Options, out: &mut dyn Write) -
 }
 
 #[derive(Clone, Copy)]
-struct File<'a> {
+struct ListedFile<'a> {
     elf: &'a Elf<'a>,
     options: &'a Options,
 }
 
-impl<'a> File<'a> {
+impl<'a> ListedFile<'a> {
     fn write_parts(self, stream: &mut Stream, remarks: &mut Remarks) -> Result {
         let options = self.options;
-        type Writer = fn(File, &mut Stream) -> Result;
-        let parts: [(bool, Writer); 8] = [
+        type WritePart = fn(ListedFile, &mut Stream) -> Result;
+        let parts: [(bool, WritePart); 8] = [
             (options.file_header, headers::file_header),
             (options.program_headers, headers::program_headers),
             (options.section_headers, headers::section_headers),

@@ -11,7 +11,7 @@ use gimli::{DwarfSections, EndianSlice, LittleEndian, Reader as _, SectionId};
 
 use crate::{limits, symbols};
 
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
+type DwarfReader<'a> = EndianSlice<'a, LittleEndian>;
 
 /// Every section of a relocatable file starts at 0, so here each gets its number this far up in the address.
 const SECTION_SHIFT: u32 = 40;
@@ -19,14 +19,14 @@ const SECTION_SHIFT: u32 = 40;
 #[derive(Default)]
 pub struct SourceLines {
     /// By address. Each applies up to the next.
-    rows: Vec<Row>,
+    rows: Vec<LineRow>,
     paths: Vec<Vec<u8>>,
     is_relocatable: bool,
     /// Why some tables or all were not read.
     pub problem: Option<String>,
 }
 
-struct Row {
+struct LineRow {
     address: u64,
     /// None at the end of a sequence.
     path: Option<u32>,
@@ -51,7 +51,7 @@ impl SourceLines {
 
     fn read(&mut self, elf: &Elf) -> Result<(), String> {
         let sections = DwarfSections::load(|id| contents(elf, id))?;
-        let dwarf = sections.borrow(|bytes| Reader::new(bytes, LittleEndian));
+        let dwarf = sections.borrow(|bytes| DwarfReader::new(bytes, LittleEndian));
         let mut budget = limits::LINE_WORK_FACTOR.saturating_mul(elf.bytes.len());
         let (mut seen, mut tables) = (HashSet::new(), HashMap::new());
         let mut headers = dwarf.units();
@@ -79,8 +79,8 @@ impl SourceLines {
 
     fn read_unit(
         &mut self,
-        dwarf: &gimli::Dwarf<Reader>,
-        mut unit: gimli::Unit<Reader>,
+        dwarf: &gimli::Dwarf<DwarfReader>,
+        mut unit: gimli::Unit<DwarfReader>,
         budget: &mut usize,
     ) -> gimli::Result<()> {
         let Some(program) = unit.line_program.take() else { return Ok(()) };
@@ -105,13 +105,17 @@ impl SourceLines {
             let path = paths.get(&row.file_index()).copied().filter(|_| !row.end_sequence());
             // A row that covers no bytes would outlive the end of its sequence.
             while self.rows.pop_if(|last| last.address == row.address() && last.path.is_some()).is_some() {}
-            self.rows.push(Row { address: row.address(), path, line: row.line().map_or(0, |line| line.get() as u32) });
+            self.rows.push(LineRow {
+                address: row.address(),
+                path,
+                line: row.line().map_or(0, |line| line.get() as u32),
+            });
         }
         Ok(())
     }
 }
 
-fn join(mut path: Vec<u8>, part: Reader) -> Vec<u8> {
+fn join(mut path: Vec<u8>, part: DwarfReader) -> Vec<u8> {
     if matches!(part.slice(), [b'/', ..] | [_, b':', b'/' | b'\\', ..]) {
         path.clear();
     } else if path.last().is_some_and(|&last| last != b'/') {

@@ -4,16 +4,18 @@ use std::ops::Range;
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfSection, Printable};
+use gfxasm_disasm::cache::LineCache;
+use gfxasm_flow::Banks;
 use gfxasm_isa::Isa;
 use gfxasm_parallel::{self as parallel, Spares};
 use gfxasm_target::{Header, Settings};
 
-use crate::code::{Code, Position, branch_targets};
-use crate::labels::{Label, Labels, PlainLabels};
-use crate::relocations::Relocations;
+use crate::code::{SectionPrinter, branch_targets};
+use crate::labels::{ListedSymbol, PlainLabels, SymbolIndex};
+use crate::relocations::RelocationTables;
 use crate::source::Source;
 use crate::stream::Stream;
-use crate::{Error, File, Remarks, Result, contents, descriptor};
+use crate::{Error, ListedFile, Remarks, Result, contents, descriptor};
 
 /// About the code that one thread lists at a time. Its text waits in memory.
 const BATCH: usize = 16 << 10;
@@ -22,21 +24,23 @@ const SHARED_WORK: usize = 128 << 10;
 
 /// From the symbols at one address to the next.
 struct Region<'l, 'a> {
-    labels: &'l [Label<'a>],
+    labels: &'l [ListedSymbol<'a>],
     /// Offsets in the section.
     range: Range<usize>,
 }
 
-pub fn write(file: File, out: &mut Stream, remarks: &mut Remarks) -> Result {
+pub fn write(file: ListedFile, out: &mut Stream, remarks: &mut Remarks) -> Result {
     let options = file.options;
     let settings = settings(file, remarks)?;
     let isa = Isa::new(settings.processor()).with_wave(settings.wave()).with_halves(settings.real_true16());
-    let mut labels = Labels::of(file)?;
-    let relocations = options.relocations.then(|| Relocations::of(file)).transpose()?;
+    let mut labels = SymbolIndex::of(file)?;
+    let relocations = options.relocations.then(|| RelocationTables::of(file)).transpose()?;
     let mut source = (options.line_numbers || options.source).then(|| Source::of(file)).transpose()?;
-    let is_asked_descriptor = |label: &Label| {
+    let is_asked_descriptor = |label: &ListedSymbol| {
         label.name.ends_with(b".kd") && options.symbols.iter().any(|name| *label.shown == *name.as_bytes())
     };
+    let cache = LineCache::for_code(file.sections().filter(|it| it.is_code()).map(|it| it.data.len()).sum());
+    let mut banks = Banks::of_sections(file.elf, isa);
     for section in file.sections().filter(|section| section.size != 0) {
         let takes_data = options.all_sections || !options.sections.is_empty();
         if !(section.is_code() || takes_data || labels.in_section(section).iter().any(is_asked_descriptor)) {
@@ -53,8 +57,9 @@ pub fn write(file: File, out: &mut Stream, remarks: &mut Remarks) -> Result {
         writeln!(out, "\nDisassembly of section {}:", Printable(section.name))?;
         let relocations = relocations.as_ref().map(|all| (all, all.within(section)));
         let plain_labels = PlainLabels::among(labels.in_section(section));
+        let banks = banks.remove(&section.index).unwrap_or_default();
         let code =
-            Code { options, isa, section, labels: &labels, plain_labels, relocations, recents: Spares::default() };
+            SectionPrinter { options, isa, section, labels: &labels, plain_labels, relocations, banks, cache: &cache };
         let lister = Lister { code, settings: &settings };
         let is_large = regions.iter().map(|region| region.range.len()).sum::<usize>() >= SHARED_WORK;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
@@ -68,7 +73,7 @@ pub fn write(file: File, out: &mut Stream, remarks: &mut Remarks) -> Result {
     Ok(())
 }
 
-fn settings(file: File, remarks: &mut Remarks) -> Result<Settings> {
+fn settings(file: ListedFile, remarks: &mut Remarks) -> Result<Settings> {
     let header = &file.elf.header;
     let header = Header { os_abi: header.os_abi, abi_version: header.abi_version, flags: header.flags };
     let mut settings = Settings::from_header(header, file.options.processor).map_err(Error::input)?;
@@ -77,9 +82,9 @@ fn settings(file: File, remarks: &mut Remarks) -> Result<Settings> {
 }
 
 fn regions<'l, 'a>(
-    file: File,
+    file: ListedFile,
     section: &ElfSection,
-    labels: &'l [Label<'a>],
+    labels: &'l [ListedSymbol<'a>],
     found: &mut Remarks,
 ) -> Vec<Region<'l, 'a>> {
     let options = file.options;
@@ -106,7 +111,7 @@ fn regions<'l, 'a>(
 }
 
 struct Lister<'l, 'a> {
-    code: Code<'l, 'a>,
+    code: SectionPrinter<'l, 'a>,
     settings: &'l Settings,
 }
 
@@ -126,11 +131,11 @@ impl Lister<'_, '_> {
             let reached = self.batch(&batch, &mut kept);
             (batch, reached, kept.text)
         };
-        let mut position = Position::at(0);
+        let mut position = 0;
         parallel::in_order(self.batches(regions), threads, list, |(batch, reached, mut text)| {
             position = match batch {
                 // The guess was wrong, so these lines are made again.
-                Batch::Rest { range, end } if position != Position::at(range.start) => {
+                Batch::Rest { range, end } if position != range.start => {
                     self.code.write(position, range.end, end, None, out)?
                 }
                 _ => out.append(&text).map_err(Error::from).and(reached)?,
@@ -162,12 +167,12 @@ impl Lister<'_, '_> {
         batches
     }
 
-    fn batch(&self, batch: &Batch, out: &mut Stream) -> Result<Position> {
+    fn batch(&self, batch: &Batch, out: &mut Stream) -> Result<usize> {
         match *batch {
-            Batch::Regions(regions, stop) => regions.iter().try_fold(Position::at(0), |_, region| {
-                self.region_up_to(region, stop.min(region.range.end), None, out)
-            }),
-            Batch::Rest { ref range, end } => self.code.write(Position::at(range.start), range.end, end, None, out),
+            Batch::Regions(regions, stop) => {
+                regions.iter().try_fold(0, |_, region| self.region_up_to(region, stop.min(region.range.end), None, out))
+            }
+            Batch::Rest { ref range, end } => self.code.write(range.start, range.end, end, None, out),
         }
     }
 
@@ -181,21 +186,21 @@ impl Lister<'_, '_> {
         stop: usize,
         source: Option<&mut Source>,
         out: &mut Stream,
-    ) -> Result<Position> {
+    ) -> Result<usize> {
         let (section, code_label) = (self.code.section, self.code_label(region));
         let Range { start, end } = region.range;
         self.heading(region.labels, code_label.unwrap_or(region.labels.len() - 1), out)?;
         if section.kind == SHT_NOBITS {
             out.end_with(b"...")?;
-            return Ok(Position::at(end));
+            return Ok(end);
         }
         let start = start + descriptor::write(region.labels, &section.data[start..end], self.settings, out)?;
         let start = start.max(self.first_offset()).min(end);
         if code_label.is_some() {
-            return self.code.write(Position::at(start), stop, end, source, out);
+            return self.code.write(start, stop, end, source, out);
         }
         contents::data(section.address + start as u64, &section.data[start..end], out)?;
-        Ok(Position::at(end))
+        Ok(end)
     }
 
     /// The place of `--start-address` in the section.
@@ -205,14 +210,14 @@ impl Lister<'_, '_> {
 
     /// The label that a region is listed under as code. None if it is data.
     fn code_label(&self, region: &Region) -> Option<usize> {
-        let holds_data = |label: &Label| matches!(label.kind, STT_OBJECT | STT_COMMON);
+        let holds_data = |label: &ListedSymbol| matches!(label.kind, STT_OBJECT | STT_COMMON);
         match self.code.section.flags & SHF_EXECINSTR != 0 && !self.code.options.all_sections {
             true => region.labels.iter().rposition(|label| !holds_data(label)),
             false => Some(region.labels.len() - 1),
         }
     }
 
-    fn heading(&self, labels: &[Label], usual: usize, out: &mut Stream) -> Result {
+    fn heading(&self, labels: &[ListedSymbol], usual: usize, out: &mut Stream) -> Result {
         let options = self.code.options;
         out.text.push("\n");
         for (index, label) in labels.iter().enumerate() {

@@ -7,41 +7,41 @@ use gfxasm_codeobj::{ElfRelocation, ElfSection, ElfSymbol, Printable};
 
 use crate::options::shown;
 use crate::stream::Stream;
-use crate::{Error, File, Result, symbols};
+use crate::{Error, ListedFile, Result, symbols};
 
 const COLUMNS: &str = "OFFSET           TYPE                     VALUE";
 
 /// The relocations of the sections that they apply to, and the symbols that they name.
-pub struct Relocations<'a> {
-    file: File<'a>,
+pub struct RelocationTables<'a> {
+    file: ListedFile<'a>,
     /// `.symtab` and `.dynsym`, without their null symbols.
     symbols: [Vec<ElfSymbol<'a>>; 2],
     tables: BTreeMap<u32, Vec<&'a ElfSection<'a>>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Relocation {
+pub struct ListedRelocation {
     pub entry: ElfRelocation,
     is_dynamic: bool,
 }
 
-impl<'a> Relocations<'a> {
-    pub fn of(file: File<'a>) -> Result<Relocations<'a>> {
+impl<'a> RelocationTables<'a> {
+    pub fn of(file: ListedFile<'a>) -> Result<RelocationTables<'a>> {
         let of_kind = |kind| symbols::of_kind(file.elf, kind).map(Iterator::collect);
         let mut tables: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for table in file.elf.sections.iter().filter(|table| is_table(table)) {
             tables.entry(table.info).or_default().push(table);
         }
-        Ok(Relocations { file, symbols: [of_kind(SHT_SYMTAB)?, of_kind(SHT_DYNSYM)?], tables })
+        Ok(RelocationTables { file, symbols: [of_kind(SHT_SYMTAB)?, of_kind(SHT_DYNSYM)?], tables })
     }
 
-    fn entries(&self, table: &ElfSection<'a>) -> impl Iterator<Item = Relocation> + use<'a> {
+    fn entries(&self, table: &ElfSection<'a>) -> impl Iterator<Item = ListedRelocation> + use<'a> {
         let is_dynamic = self.file.elf.section(table.link).is_some_and(|symbols| symbols.kind == SHT_DYNSYM);
-        table.relocations().map(move |entry| Relocation { entry, is_dynamic })
+        table.relocations().map(move |entry| ListedRelocation { entry, is_dynamic })
     }
 
     /// Those that apply to a section, in order, with addresses for offsets.
-    pub fn within(&self, section: &ElfSection) -> Vec<Relocation> {
+    pub fn within(&self, section: &ElfSection) -> Vec<ListedRelocation> {
         let tables = self.tables.get(&section.index).into_iter().flatten();
         let mut found: Vec<_> = tables.flat_map(|table| self.entries(table)).collect();
         if self.file.elf.is_relocatable() {
@@ -52,7 +52,7 @@ impl<'a> Relocations<'a> {
     }
 
     /// The line that follows an instruction.
-    pub fn write_inline(&self, relocation: Relocation, out: &mut Stream) -> Result {
+    pub fn write_inline(&self, relocation: ListedRelocation, out: &mut Stream) -> Result {
         out.text.push("\t\t");
         if !self.file.options.hide_addresses {
             write!(out, "{:016x}:  ", relocation.entry.offset)?;
@@ -61,12 +61,12 @@ impl<'a> Relocations<'a> {
         self.write_value(relocation, out)
     }
 
-    fn write_row(&self, relocation: Relocation, out: &mut Stream) -> Result {
+    fn write_row(&self, relocation: ListedRelocation, out: &mut Stream) -> Result {
         write!(out, "{:016x} {:24} ", relocation.entry.offset, relocation.kind())?;
         self.write_value(relocation, out)
     }
 
-    fn write_value(&self, Relocation { entry, is_dynamic }: Relocation, out: &mut Stream) -> Result {
+    fn write_value(&self, ListedRelocation { entry, is_dynamic }: ListedRelocation, out: &mut Stream) -> Result {
         let symbol = (entry.symbol as usize).checked_sub(1).map(|at| self.symbols[usize::from(is_dynamic)].get(at));
         out.text.push(match symbol {
             None => b"*ABS*".into(),
@@ -83,7 +83,7 @@ impl<'a> Relocations<'a> {
     }
 }
 
-impl Relocation {
+impl ListedRelocation {
     fn kind(self) -> &'static str {
         self.entry.kind.name().unwrap_or("Unknown")
     }
@@ -93,8 +93,8 @@ fn is_table(section: &ElfSection) -> bool {
     matches!(section.kind, SHT_RELA | SHT_REL) && !section.data.is_empty()
 }
 
-pub fn tables(file: File, out: &mut Stream) -> Result {
-    let relocations = Relocations::of(file)?;
+pub fn tables(file: ListedFile, out: &mut Stream) -> Result {
+    let relocations = RelocationTables::of(file)?;
     let mut heading = None;
     for table in file.sections().filter(|table| is_table(table) && !table.is_allocated()) {
         if heading.replace(table.info) != Some(table.info) {
@@ -108,9 +108,9 @@ pub fn tables(file: File, out: &mut Stream) -> Result {
     Ok(())
 }
 
-pub fn dynamic_table(file: File, out: &mut Stream) -> Result {
+pub fn dynamic_table(file: ListedFile, out: &mut Stream) -> Result {
     file.elf.section_of_kind(SHT_DYNAMIC).ok_or_else(|| Error::input("not a dynamic object"))?;
-    let relocations = Relocations::of(file)?;
+    let relocations = RelocationTables::of(file)?;
     let mut tables = file.elf.sections.iter().filter(|table| is_table(table) && table.is_allocated()).peekable();
     if tables.peek().is_some() {
         writeln!(out, "\nDYNAMIC RELOCATION RECORDS\n{COLUMNS}")?;

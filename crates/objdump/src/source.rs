@@ -8,13 +8,13 @@ use gfxasm_codeobj::consts::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, STT_OBJECT};
 use gfxasm_codeobj::{ElfSection, Printable};
 
 use crate::stream::Stream;
-use crate::{File, Result, SourceLines, symbols};
+use crate::{ListedFile, Result, SourceLines, symbols};
 
 pub struct Source<'a> {
-    file: File<'a>,
+    file: ListedFile<'a>,
     lines: SourceLines,
     /// By section, address and size.
-    functions: Vec<Function<'a>>,
+    functions: Vec<FunctionName<'a>>,
     /// What the previous instruction belonged to.
     function: Option<usize>,
     place: (Vec<u8>, u32),
@@ -22,21 +22,21 @@ pub struct Source<'a> {
     pub warnings: Vec<String>,
 }
 
-struct Function<'a> {
+struct FunctionName<'a> {
     start: (u32, u64),
     size: u64,
     name: Cow<'a, [u8]>,
 }
 
 impl<'a> Source<'a> {
-    pub fn of(file: File<'a>) -> Result<Source<'a>> {
+    pub fn of(file: ListedFile<'a>) -> Result<Source<'a>> {
         let mut functions = Vec::new();
         for symbol in file.elf.symbols()? {
             if let Some(section) = symbols::section_of(file.elf, &symbol).filter(|section| section.is_allocated())
                 && matches!(symbol.kind, STT_NOTYPE | STT_FUNC | STT_OBJECT | STT_GNU_IFUNC)
             {
                 let start = (section.index, symbols::address_of(file.elf, &symbol));
-                functions.push(Function { start, size: symbol.size, name: file.options.symbol_name(symbol.name) });
+                functions.push(FunctionName { start, size: symbol.size, name: file.options.symbol_name(symbol.name) });
             }
         }
         functions.sort_by_key(|function| (function.start, function.size));
@@ -83,7 +83,7 @@ impl<'a> Source<'a> {
     fn function_at(&self, section: &ElfSection, address: u64) -> Option<usize> {
         let index =
             self.functions.partition_point(|function| function.start <= (section.index, address)).checked_sub(1)?;
-        let Function { start: (home, start), size, .. } = self.functions[index];
+        let FunctionName { start: (home, start), size, .. } = self.functions[index];
         (home == section.index && (size == 0 || address - start < size)).then_some(index)
     }
 }

@@ -5,14 +5,14 @@ use gfxasm_codeobj::{Elf, ElfSection, ElfSymbol, Place};
 
 use crate::options::shown;
 use crate::stream::Stream;
-use crate::{File, Result};
+use crate::{ListedFile, Result};
 
-pub fn table(file: File, out: &mut Stream) -> Result {
+pub fn table(file: ListedFile, out: &mut Stream) -> Result {
     writeln!(out, "\nSYMBOL TABLE:")?;
     write(file, SHT_SYMTAB, out)
 }
 
-pub fn dynamic_table(file: File, out: &mut Stream) -> Result {
+pub fn dynamic_table(file: ListedFile, out: &mut Stream) -> Result {
     writeln!(out, "\nDYNAMIC SYMBOL TABLE:")?;
     write(file, SHT_DYNSYM, out)
 }
@@ -33,7 +33,7 @@ pub fn address_of(elf: &Elf, symbol: &ElfSymbol) -> u64 {
     base.wrapping_add(symbol.value)
 }
 
-fn write(file: File, kind: u32, out: &mut Stream) -> Result {
+fn write(file: ListedFile, kind: u32, out: &mut Stream) -> Result {
     for symbol in of_kind(file.elf, kind)? {
         let section = section_of(file.elf, &symbol);
         let is_common = symbol.place == Place::Common || symbol.kind == STT_COMMON;

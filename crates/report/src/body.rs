@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use gfxasm_analysis::{Finding, Function, Pressure};
+use gfxasm_analysis::{Finding, retirements};
+use gfxasm_flow::{Decoded, Pressure};
 use gfxasm_inspect::code::Referent;
 use gfxasm_render::json::List;
 use gfxasm_render::object;
@@ -38,7 +39,7 @@ pub(crate) fn code(listing: &ShownFunction, callee: impl Fn(&ShownLine) -> Optio
 /// The live registers, the waits and the findings. `pressure` has a value for each node.
 pub(crate) fn analysis(
     listing: &ShownFunction,
-    function: &Function,
+    function: &Decoded,
     pressure: &[Pressure],
     findings: &[Finding],
 ) -> impl Serialize {
@@ -49,7 +50,7 @@ pub(crate) fn analysis(
         object! {name: name, counts: counts}
     };
     let mut waits: BTreeMap<(usize, &'static str), Vec<usize>> = BTreeMap::new();
-    for retirement in function.retirements() {
+    for retirement in retirements(function) {
         waits.entry((line_of[retirement.wait], retirement.counter)).or_default().push(line_of[retirement.operation]);
     }
     let wait = |((at, counter), mut awaited): ((usize, &'static str), Vec<usize>)| {

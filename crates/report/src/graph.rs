@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxasm_analysis::Function;
+use gfxasm_flow::Graph;
 
 pub(crate) struct ShownBlock {
     pub addresses: Range<u64>,
@@ -24,12 +24,8 @@ pub(crate) struct ShownGraph {
 }
 
 impl ShownGraph {
-    pub fn of(function: &Function) -> ShownGraph {
-        let extent = |nodes: &Range<usize>| {
-            let last = &function.nodes[nodes.end - 1];
-            function.nodes[nodes.start].address..last.address.wrapping_add(last.size() as u64)
-        };
-        let decoded = function.blocks.iter().enumerate().map(|(index, block)| (extent(&block.nodes), Some(index)));
+    pub fn of(function: &Graph) -> ShownGraph {
+        let decoded = function.blocks.iter().enumerate().map(|(index, block)| (block.addresses.clone(), Some(index)));
         let mut runs: Vec<_> = decoded.chain(function.undecoded.iter().map(|run| (run.clone(), None))).collect();
         runs.sort_by_key(|(run, _)| run.start.wrapping_sub(function.addresses.start));
         let numbers: Vec<usize> = (0..runs.len()).filter(|&number| runs[number].1.is_some()).collect();

@@ -8,7 +8,6 @@ use gfxasm_demangle::{KernelPattern, demangle};
 use gfxasm_flow::Function;
 use gfxasm_inspect::code::{NamedCode, Referent};
 use gfxasm_inspect::{Column, Summary};
-use gfxasm_isa::Isa;
 use gfxasm_objdump::SourceLines;
 use gfxasm_parallel as parallel;
 use gfxasm_render::json::Members;
@@ -59,8 +58,7 @@ fn shown_name(function: &Function<'_>) -> String {
 
 /// The code divided into the same functions as for `check`, so that findings and lines agree.
 fn code_of<'s, 'a>(checker: &'s Checker<'a>) -> Result<NamedCode<'s, 'a>, String> {
-    let isa = Isa::new(checker.summary.processor()).with_halves(true);
-    NamedCode::with_program(&checker.summary, checker.program.clone(), isa).map_err(|error| error.to_string())
+    NamedCode::with_program(&checker.summary, checker.program.clone()).map_err(|error| error.to_string())
 }
 
 impl Subject<'_> {
@@ -70,7 +68,7 @@ impl Subject<'_> {
             let (warnings, code) = (checker.summary.warnings.clone(), code_of(checker)?);
             self.gather(checker, &self.chosen(checker), warnings, |index, part| {
                 let function = &code.program.functions[index];
-                let listing = ShownFunction::of(&code, function, ShownGraph::of(&checker.graph(index)?));
+                let listing = ShownFunction::of(&code, function, ShownGraph::of(&checker.decoded(index)?.graph));
                 dot::write(&mut part.text, format!("{}  {}", shown_name(function), self.name).trim_end(), &listing);
                 Ok(())
             })
@@ -155,7 +153,7 @@ impl Subject<'_> {
 
         self.gather(checker, &chosen, warnings, |index, part| {
             let function = &functions[index];
-            let analysed = checker.graph(index)?;
+            let analysed = checker.decoded(index)?;
             let (liveness, findings) = (analysed.liveness(), &findings[index]);
             if !liveness.is_complete {
                 let name = Printable(function.name);
@@ -174,7 +172,7 @@ impl Subject<'_> {
             let kernel = by_place.get(&(Some(function.section), function.address));
             let declared = Column::ALL.map(|column| match column {
                 Column::Size => (column.name(), Some(function.code.len() as u64)),
-                Column::Wave => (column.name(), Some(function.wave.lanes().into())),
+                Column::Wave => (column.name(), Some(function.isa.wave().lanes().into())),
                 _ => (column.name(), kernel.and_then(|kernel| column.of(kernel, processor))),
             });
             let measured = [

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use gfxasm_flow::Decoded;
 use gfxasm_isa::{HazardClass, Instruction, Operation, Table, Value};
 use gfxasm_target::{Setting, Wave};
 
@@ -9,11 +10,11 @@ use super::class::{Properties, SETREG};
 use super::part::{Touch, WRITES_HARDWARE, push_touches};
 use super::row::{Mode, Primer, Row, generation};
 use super::table::TABLES;
+use crate::Rule;
 use crate::described::value_of;
-use crate::{Function, Rule};
 
-pub(super) struct Code<'a> {
-    pub function: &'a Function,
+pub(super) struct Classified<'a> {
+    pub function: &'a Decoded,
     /// The most wait states that one `s_nop` gives.
     pub longest_nop: u8,
     /// The rows that can apply here: those of the processor whose instructions all occur.
@@ -28,8 +29,8 @@ pub(super) struct Code<'a> {
     pub given_up_at: Cell<Option<usize>>,
 }
 
-impl<'a> Code<'a> {
-    pub fn new(function: &'a Function) -> Code<'a> {
+impl<'a> Classified<'a> {
+    pub fn new(function: &'a Decoded) -> Classified<'a> {
         let count = function.nodes.len();
         let mut touches = Vec::with_capacity(5 * count);
         let (mut properties, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
@@ -62,7 +63,7 @@ impl<'a> Code<'a> {
         let rows: Vec<_> = rows.filter(|(row, _)| applies(row)).collect();
         let primer = rows.iter().find_map(|(row, _)| row.primer);
         let longest_nop = value_of(&function.isa, Table::WaitStates, "longest_nop").unwrap_or(1) as u8;
-        Code { function, longest_nop, rows, primer, properties, touches, starts, given_up_at: Cell::new(None) }
+        Classified { function, longest_nop, rows, primer, properties, touches, starts, given_up_at: Cell::new(None) }
     }
 
     pub fn give_up(&self, node: usize) {

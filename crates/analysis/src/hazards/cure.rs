@@ -3,7 +3,7 @@
 use gfxasm_isa::{Operation, RegisterFile, Registers, Spelled, Value};
 use gfxasm_target::Setting;
 
-use super::code::Code;
+use super::code::Classified;
 use super::counter::Counter;
 use super::part::{AGPRS, HARDWARE, READS_VGPR, Span, VGPRS};
 use super::row::{Cure, Gap, Mode, Row};
@@ -11,7 +11,7 @@ use super::state::Clash;
 use crate::Finding;
 use crate::described::{plain_form, wait_line};
 
-pub(super) fn finding(code: &Code, clash: &Clash) -> Finding {
+pub(super) fn finding(code: &Classified, clash: &Clash) -> Finding {
     let (row, rule) = code.rows[usize::from(clash.open.row)];
     let nodes = &code.function.nodes;
     let (producer, consumer) = (&nodes[clash.open.producer as usize], &nodes[clash.consumer]);
@@ -60,7 +60,7 @@ fn registers(span: Span) -> Option<Registers> {
     Some(Registers { file, first: span.start - base, count: span.len() })
 }
 
-fn lines(code: &Code, row: &Row, clash: &Clash) -> Option<Vec<String>> {
+fn lines(code: &Classified, row: &Row, clash: &Clash) -> Option<Vec<String>> {
     let name =
         |wanted| plain_form(&code.function.isa, wanted, gfxasm_isa::Counter::None).map(|form| form.name().text());
     let left = clash.open.left[0];

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::class::{MEMORY, SALU_WRITING_EXEC, VALU};
-use super::code::Code;
+use super::code::Classified;
 use super::counter::Counter;
 use super::part::{READS_VGPR, WRITES_VGPR};
 use crate::limits::FORWARDING_STEPS;
@@ -12,7 +12,7 @@ use crate::limits::FORWARDING_STEPS;
 /// The most VALU instructions that can lie between the two writes.
 const VALUS_BETWEEN: u8 = 2;
 
-pub(super) fn follows_change_of_exec(code: &Code, second_write: usize, reader: usize) -> bool {
+pub(super) fn follows_change_of_exec(code: &Classified, second_write: usize, reader: usize) -> bool {
     let writes = |node: usize, source| WRITES_VGPR.spans(code.touches(node)).any(|result| result.meets(source));
     let others = || READS_VGPR.spans(code.touches(reader)).filter(|&source| !writes(second_write, source));
     if others().next().is_none() {

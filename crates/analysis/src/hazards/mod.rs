@@ -18,10 +18,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use gfxasm_flow::{Analysis, Exit};
+use gfxasm_flow::{Analysis, Decoded, Exit};
 
-use self::code::Code;
-use self::state::{Clash, State};
+use self::code::Classified;
+use self::state::{Clash, HazardState};
 use crate::findings::Findings;
 use crate::structure::NOT_CHECKED;
 use crate::{Finding, Rule};
@@ -30,8 +30,8 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
     table::TABLES.iter().flat_map(|(_, hazards)| *hazards).map(|hazard| &hazard.rule).collect()
 }
 
-pub(crate) fn check(function: &crate::Function, findings: &mut Findings) {
-    let code = Code::new(function);
+pub(crate) fn check(function: &Decoded, findings: &mut Findings) {
+    let code = Classified::new(function);
     find_clashes(&code, |clash| findings.push(cure::finding(&code, &clash)));
     if let Some(node) = code.given_up_at.get() {
         let message = "hazards were not followed on every path to here: the code is too intricate".into();
@@ -41,15 +41,15 @@ pub(crate) fn check(function: &crate::Function, findings: &mut Findings) {
 
 /// The analysis of which hazards are open.
 struct OpenHazards<'a> {
-    code: &'a Code<'a>,
+    code: &'a Classified<'a>,
     /// For each block, whether a clash was seen in it. Only those need the last pass.
     has_clash: Vec<bool>,
 }
 
 impl Analysis for OpenHazards<'_> {
-    type State = State;
+    type State = HazardState;
 
-    fn cross(&mut self, index: usize, state: &mut State) {
+    fn cross(&mut self, index: usize, state: &mut HazardState) {
         let block = &self.code.function.blocks[index];
         block.nodes.clone().for_each(|node| self.has_clash[index] |= state.step(self.code, node, None));
         if block.exit == Exit::Call {
@@ -58,17 +58,17 @@ impl Analysis for OpenHazards<'_> {
     }
 }
 
-fn find_clashes(code: &Code, mut take: impl FnMut(Clash)) {
+fn find_clashes(code: &Classified, mut take: impl FnMut(Clash)) {
     if code.rows.is_empty() {
         return;
     }
     let function = code.function;
     let mut analysis = OpenHazards { code, has_clash: vec![false; function.blocks.len()] };
-    let solution = function.solve(&mut analysis, function.roots.iter().map(|&block| (block, State::default())));
+    let solution = function.solve(&mut analysis, function.roots.iter().map(|&block| (block, HazardState::default())));
     solution.given_up_at.inspect(|&block| code.give_up(function.blocks[block].nodes.start));
     for ((block, arrival), has_clash) in function.blocks.iter().zip(solution.arrivals).zip(analysis.has_clash) {
         let (is_pending, mut state) =
-            arrival.map_or((block.is_reached, State::default()), |it| (it.is_pending, it.state));
+            arrival.map_or((block.is_reached, HazardState::default()), |it| (it.is_pending, it.state));
         if is_pending || state.is_full() {
             code.give_up(block.nodes.start);
         }

@@ -1,9 +1,8 @@
 //! The parts that registers play in an instruction.
 
+use gfxasm_flow::Decoded;
 use gfxasm_isa::schema::{Kind, Slot, class};
-use gfxasm_isa::{HazardClass, Instruction, OperandRole, Trait, code};
-
-use crate::{Access, Function, REGISTER_COUNT};
+use gfxasm_isa::{Access, HazardClass, Instruction, OperandRole, REGISTER_COUNT, Trait, code};
 
 /// A run of registers in the numbering of [`Access::numbers`], whose unused scalar numbers hold hardware registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -281,7 +280,7 @@ fn aliased(instruction: &Instruction, slot: &Slot) -> Option<Span> {
     (count > 0).then(|| Span::new(first.into(), count.into()))
 }
 
-pub(super) fn push_touches(function: &Function, node: usize, touches: &mut Vec<Touch>) {
+pub(super) fn push_touches(function: &Decoded, node: usize, touches: &mut Vec<Touch>) {
     let (instruction, accesses) = (&function.nodes[node].instruction, function.accesses(node));
     touches.extend(accesses.iter().map(|access| {
         let numbers = access.numbers();

@@ -4,7 +4,7 @@ use gfxasm_flow::Lattice;
 use gfxasm_isa::{Instruction, Spelled};
 
 use super::class::{LDS_DIRECT, NOTHING, Properties, SETREG, WAIT};
-use super::code::{Code, sets_expert_mode};
+use super::code::{Classified, sets_expert_mode};
 use super::forwarding;
 use super::part::{Span, WRITES_ANY, WRITES_SGPR_OR_VCC};
 use super::row::{Cure, Gap, Mode, Primer, Relation, Row};
@@ -13,7 +13,7 @@ use crate::limits::OPEN_HAZARDS;
 /// A hazard that a producer has opened and nothing has closed.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Open {
-    /// An index of [`Code::rows`].
+    /// An index of [`Classified::rows`].
     pub row: u8,
     pub producer: u32,
     pub registers: Span,
@@ -38,19 +38,19 @@ pub(super) struct Clash {
 }
 
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct HazardState {
     open: Vec<Open>,
     /// The scalar registers that the primer has read.
     primed: u128,
     is_expert: bool,
 }
 
-impl Clone for State {
-    fn clone(&self) -> State {
-        State { open: self.open.clone(), ..*self }
+impl Clone for HazardState {
+    fn clone(&self) -> HazardState {
+        HazardState { open: self.open.clone(), ..*self }
     }
 
-    fn clone_from(&mut self, other: &State) {
+    fn clone_from(&mut self, other: &HazardState) {
         self.open.clone_from(&other.open);
         (self.primed, self.is_expert) = (other.primed, other.is_expert);
     }
@@ -74,7 +74,7 @@ impl Open {
 
     /// Lets an instruction pass. Returns whether the hazard is still open.
     #[inline]
-    fn outlives(&mut self, code: &Code, node: usize, properties: Properties, wait_states: u8) -> bool {
+    fn outlives(&mut self, code: &Classified, node: usize, properties: Properties, wait_states: u8) -> bool {
         let row = code.rows[usize::from(self.row)].0;
         for (left, gap) in self.left.iter_mut().zip(&row.gaps) {
             *left = left.saturating_sub(match gap {
@@ -97,7 +97,7 @@ impl Open {
 
     /// The consumer's operand that this hazard is on, if any.
     #[inline(always)]
-    fn meets(&self, code: &Code, node: usize) -> Option<Span> {
+    fn meets(&self, code: &Classified, node: usize) -> Option<Span> {
         let row = code.rows[usize::from(self.row)].0;
         if self.is_dormant || !code.properties[node].fits(&row.consumer) {
             return None;
@@ -106,7 +106,7 @@ impl Open {
     }
 
     #[inline(never)]
-    fn operand_of(&self, code: &Code, row: &Row, node: usize) -> Option<Span> {
+    fn operand_of(&self, code: &Classified, row: &Row, node: usize) -> Option<Span> {
         let nodes = &code.function.nodes;
         let is_same_opcode = || opcode(&nodes[self.producer as usize]) == opcode(&nodes[node]);
         let operands = row.consumer.1.spans(code.touches(node));
@@ -129,7 +129,7 @@ fn opcode(instruction: &Instruction) -> &'static str {
     ["_dpp", "_e32", "_e64"].iter().fold(instruction.name(), |name, suffix| name.trim_end_matches(suffix))
 }
 
-fn is_factor(code: &Code, node: usize, span: Span) -> bool {
+fn is_factor(code: &Classified, node: usize, span: Span) -> bool {
     code.function.reads(node).any(|access| {
         access.numbers().start == usize::from(span.start)
             && !access.written
@@ -142,12 +142,12 @@ fn bits(span: Span) -> u128 {
     ((1 << span.len().min(64)) - 1) << (span.start % 128)
 }
 
-impl Lattice for State {
+impl Lattice for HazardState {
     fn records(&self) -> usize {
         self.open.len()
     }
 
-    fn join(&mut self, other: &State) -> bool {
+    fn join(&mut self, other: &HazardState) -> bool {
         let mut has_changed = other.primed & !self.primed != 0 || other.is_expert && !self.is_expert;
         self.primed |= other.primed;
         self.is_expert |= other.is_expert;
@@ -164,7 +164,7 @@ impl Lattice for State {
     }
 }
 
-impl State {
+impl HazardState {
     /// Whether a hazard may have been forgotten.
     pub fn is_full(&self) -> bool {
         self.open.len() == OPEN_HAZARDS
@@ -193,7 +193,7 @@ impl State {
     }
 
     /// Runs one instruction, and gives `take` what it runs into. Without `take`, says whether there is any such.
-    pub fn step(&mut self, code: &Code, node: usize, take: Option<&mut dyn FnMut(Clash)>) -> bool {
+    pub fn step(&mut self, code: &Classified, node: usize, take: Option<&mut dyn FnMut(Clash)>) -> bool {
         let mut has_clash = false;
         let (instruction, properties) = (&code.function.nodes[node], code.properties[node]);
         if !self.open.is_empty() {
@@ -225,7 +225,7 @@ impl State {
         has_clash
     }
 
-    fn wait(&mut self, code: &Code, instruction: &Instruction) {
+    fn wait(&mut self, code: &Classified, instruction: &Instruction) {
         // Reading a wait is slow, and many hazards share a row.
         let mut counts = [None; 256];
         self.open.retain(|open| {
@@ -236,7 +236,7 @@ impl State {
         });
     }
 
-    fn prime(&mut self, code: &Code, node: usize, primer: &Primer) {
+    fn prime(&mut self, code: &Classified, node: usize, primer: &Primer) {
         if code.properties[node].is(primer.closer) {
             self.primed = 0;
         }
@@ -247,7 +247,7 @@ impl State {
         }
     }
 
-    fn open_hazards(&mut self, code: &Code, node: usize) {
+    fn open_hazards(&mut self, code: &Classified, node: usize) {
         let properties = code.properties[node];
         for (index, (row, _)) in code.rows.iter().enumerate() {
             if !properties.fits(&row.producer) || row.mode == Mode::Expert && !self.is_expert {
@@ -279,7 +279,7 @@ impl State {
     }
 
     /// Takes the worst clash, goes on as if it were cured, and repeats. So each missing line is reported once.
-    fn find_clashes(&mut self, code: &Code, consumer: usize, take: &mut dyn FnMut(Clash)) {
+    fn find_clashes(&mut self, code: &Classified, consumer: usize, take: &mut dyn FnMut(Clash)) {
         loop {
             let met = self.open.iter().filter_map(|open| Some((*open, open.meets(code, consumer)?)));
             let Some((open, registers)) = met.max_by_key(|(open, _)| urgency(code, open)) else { return };
@@ -288,7 +288,7 @@ impl State {
         }
     }
 
-    fn cure(&mut self, code: &Code, cured: &Open) {
+    fn cure(&mut self, code: &Classified, cured: &Open) {
         let cure = code.rows[usize::from(cured.row)].0;
         self.open.retain_mut(|open| {
             let row = code.rows[usize::from(open.row)].0;
@@ -312,7 +312,7 @@ impl State {
 }
 
 /// Longer padding and stricter waits come first, since they cure the lesser ones too.
-fn urgency(code: &Code, open: &Open) -> (u8, u8) {
+fn urgency(code: &Classified, open: &Open) -> (u8, u8) {
     let row = code.rows[usize::from(open.row)].0;
     match row.cure {
         Cure::Padding => (1, open.left[0]),

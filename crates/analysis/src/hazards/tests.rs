@@ -1,19 +1,21 @@
 //! Runs cases.txt, and tests what a line of it cannot say.
 
 use gfxasm_asm::{Options, Product, assemble};
+use gfxasm_flow::Decoded;
+use gfxasm_flow::limits::KEPT_RECORDS;
 use gfxasm_isa::Isa;
 use gfxasm_target::{Processor, Settings, TargetId, Wave};
 
-use super::code::Code;
+use super::code::Classified;
 use super::row::{Row, generation};
 use super::table::TABLES;
 use super::{check, find_clashes, rules};
 use crate::findings::Findings;
-use crate::limits::{FORWARDING_STEPS, HAZARD_SWEEPS, KEPT_RECORDS, OPEN_HAZARDS};
-use crate::{Finding, Function, Severity};
+use crate::limits::{FORWARDING_STEPS, OPEN_HAZARDS};
+use crate::{Finding, Severity};
 
 /// `target` is a target ID, with `/64` after it for wave64.
-fn function(target: &str, lines: &[&str]) -> Function {
+fn function(target: &str, lines: &[&str]) -> Decoded {
     let id: TargetId = target.trim_end_matches("/64").parse().unwrap();
     let wave = if target.ends_with("/64") { Wave::Wave64 } else { id.processor.default_wave() };
     let mut options = Options::new("case.s");
@@ -21,7 +23,7 @@ fn function(target: &str, lines: &[&str]) -> Function {
     options.settings.set_wave(wave);
     let assembly = assemble((lines.join("\n") + "\ns_endpgm\n").as_bytes(), &options);
     assert!(!assembly.failed, "{target} {lines:?}: {}", assembly.diagnostics[0].render(false));
-    let mut function = Function::of_code(Isa::new(id.processor).with_wave(wave), 0, &assembly.output, true).unwrap();
+    let mut function = Decoded::of_code(Isa::new(id.processor).with_wave(wave), 0, &assembly.output, true).unwrap();
     function.xnack = id.xnack;
     function
 }
@@ -82,7 +84,7 @@ fn every_row_has_a_case() {
     let mut tripped: Vec<*const Row> = Vec::new();
     for case in cases() {
         let function = function(case.target, &case.lines);
-        let code = Code::new(&function);
+        let code = Classified::new(&function);
         find_clashes(&code, |clash| tripped.push(code.rows[usize::from(clash.open.row)].0));
     }
     let mut missing = Vec::new();
@@ -161,7 +163,7 @@ fn more_open_hazards_than_are_kept_still_give_the_newest() {
 }
 
 #[test]
-fn hazard_is_followed_over_as_many_backward_branches_as_there_are_sweeps() {
+fn hazard_is_followed_over_a_long_chain_of_backward_branches() {
     let found_after = |loops: usize| {
         let mut lines = vec!["head0: v_cmpx_eq_u32 v0, v1".to_string()];
         lines.extend((1..=loops).map(|at| format!("head{at}: s_cbranch_scc0 head{}", at - 1)));
@@ -169,8 +171,7 @@ fn hazard_is_followed_over_as_many_backward_branches_as_there_are_sweeps() {
         let found = findings("gfx1010", &lines.iter().map(String::as_str).collect::<Vec<_>>());
         found.iter().map(|finding| finding.rule.name).collect::<Vec<_>>()
     };
-    assert_eq!(found_after(HAZARD_SWEEPS - 4), ["exec-overwritten"]);
-    assert_eq!(found_after(100 * HAZARD_SWEEPS), ["not-checked"]);
+    assert_eq!(found_after(3000), ["exec-overwritten"]);
 }
 
 #[test]

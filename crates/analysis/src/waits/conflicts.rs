@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::{Flow, MemoryEffect, OperandRole, Trait, Unit};
+use gfxasm_flow::{Node, RegisterSet};
+use gfxasm_isa::{Access, Flow, MemoryEffect, OperandRole, Trait, Unit};
 
 use super::counters::{Counter, Wait};
 use super::flight::{Flight, Operation, Queue, Role};
@@ -10,8 +11,8 @@ use super::issue::{BOTH_HALVES, halves};
 use super::{
     CALLER_WAIT, EXPORT_WAIT, IMAGE_ADDRESS_WAIT, LDS_LOAD_WAIT, MISSING_WAIT, Model, REPLAY_WAIT, RETURN_WAIT, RULES,
 };
-use crate::registers::{RegisterSet, name_of};
-use crate::{Access, Finding, Node, Rule, Severity};
+use crate::described::name_of;
+use crate::{Finding, Rule, Severity};
 
 /// The kinds of image, which before gfx10 are not encoded.
 const IMAGE_DIMS: Range<u8> = 0..8;

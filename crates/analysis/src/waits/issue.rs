@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::{Flow, Half, MemoryEffect, OperandRole, Trait, Unit, code};
+use gfxasm_flow::{Node, RegisterSet};
+use gfxasm_isa::{Access, Flow, Half, MemoryEffect, OperandRole, Trait, Unit, code};
 
 use super::Model;
 use super::counters::Counter;
 use super::flight::{Flight, Operation, Queue, Role, Ticket};
-use crate::registers::RegisterSet;
-use crate::{Access, Node};
 
 pub(super) const BOTH_HALVES: u8 = 3;
 

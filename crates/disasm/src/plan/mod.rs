@@ -37,7 +37,7 @@ pub enum Mark {
 }
 
 /// An expression in place of an instruction's literal or of some bytes of data.
-pub struct Operand {
+pub struct Replacement {
     /// That of the instruction or the data.
     pub offset: u64,
     pub size: usize,
@@ -48,7 +48,7 @@ pub struct Operand {
 #[derive(Default)]
 pub struct Additions {
     pub marks: Vec<(u64, Mark)>,
-    pub operands: Vec<Operand>,
+    pub operands: Vec<Replacement>,
 }
 
 pub enum Contents {
@@ -56,12 +56,12 @@ pub enum Contents {
     Function(usize),
     Data,
     Notes,
-    Descriptor(Descriptor),
+    Descriptor(DescriptorUnit),
     /// The header of a kernel of code object v2.
     KernelCode,
 }
 
-pub struct Descriptor {
+pub struct DescriptorUnit {
     pub symbol: u32,
     pub kernel: u32,
     /// The section and the offset of the code, if it is in the file.
@@ -69,7 +69,7 @@ pub struct Descriptor {
 }
 
 /// A stretch of a section that is written in one go, and kept or left out as a whole.
-pub struct Unit {
+pub struct SourceUnit {
     pub section: usize,
     pub range: Range<u64>,
     pub contents: Contents,
@@ -83,7 +83,7 @@ pub struct Unit {
 }
 
 /// A unit in the order of the source, with the changes of state that come before it.
-pub struct Step {
+pub struct UnitStep {
     pub unit: usize,
     /// Whether the section is entered here, and if so whether for the first time.
     pub enters: Option<bool>,
@@ -111,12 +111,12 @@ pub struct Plan<'a> {
     /// Each with the index of its section.
     pub functions: Vec<(usize, Function<'a>)>,
     /// By section and offset.
-    pub units: Vec<Unit>,
+    pub units: Vec<SourceUnit>,
     pub additions: Vec<Additions>,
     /// The operands of the `.reloc` lines, after the offset.
     pub statements: Vec<Vec<u8>>,
     pub declarations: Vec<symbols::Declaration>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<UnitStep>,
     /// What the source records the place of.
     pub origins: Vec<Extent>,
     /// The wave size at the start of the source.
@@ -300,7 +300,7 @@ impl<'a> Plan<'a> {
         self.units.partition_point(|unit| (unit.section, unit.range.start) <= (section, offset)) - 1
     }
 
-    pub fn operands_from(&self, section: usize, offset: u64) -> &[Operand] {
+    pub fn operands_from(&self, section: usize, offset: u64) -> &[Replacement] {
         let operands = &self.additions[section].operands;
         &operands[operands.partition_point(|operand| operand.offset < offset)..]
     }

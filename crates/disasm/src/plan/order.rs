@@ -1,6 +1,6 @@
 //! Puts the units in the order of the source: section by section, but a descriptor right after its kernel if it can be.
 
-use super::{Contents, Plan, Step};
+use super::{Contents, Plan, UnitStep};
 
 impl Plan<'_> {
     fn unit_order(&self) -> Vec<usize> {
@@ -46,7 +46,7 @@ impl Plan<'_> {
     pub(super) fn order_steps(&mut self) {
         let order = self.unit_order();
         let wave_of = |&unit: &usize| match self.units[unit].contents {
-            Contents::Function(function) => Some(self.functions[function].1.wave),
+            Contents::Function(function) => Some(self.functions[function].1.isa.wave()),
             _ => None,
         };
         let has_both = |settings: &&gfxasm_target::Settings| {
@@ -70,7 +70,7 @@ impl Plan<'_> {
             is_written[unit] = true;
             let follows_kernel = matches!(&self.units[unit].contents, Contents::Descriptor(descriptor)
                 if self.unit_of(descriptor.kernel).is_none_or(|code| code != unit && is_written[code]));
-            Step { unit, enters, wave: change, follows_kernel }
+            UnitStep { unit, enters, wave: change, follows_kernel }
         };
         (self.steps, self.wave) = (order.iter().map(|&unit| step(unit)).collect(), first_wave);
         let (object, labels) = (&self.file.object, &self.file.labels);

@@ -15,7 +15,8 @@ impl Plan<'_> {
         let mut pinned: Vec<(usize, Reach)> =
             unfollowed.into_iter().map(|(function, reach)| (unit_of(function), reach)).collect();
         if self.settings.is_none() {
-            let is_unread_code = |unit: &super::Unit| self.section(unit.section).is_code() && !unit.range.is_empty();
+            let is_unread_code =
+                |unit: &super::SourceUnit| self.section(unit.section).is_code() && !unit.range.is_empty();
             pinned.extend(self.units.iter().position(is_unread_code).map(|unit| (unit, Reach::File)));
         }
         pinned.retain(|&(unit, _)| self.units[unit].is_kept);

@@ -3,13 +3,13 @@
 use foldhash::{HashMap, HashSet};
 use gfxasm_codeobj::RelocationKind;
 use gfxasm_codeobj::consts::*;
-use gfxasm_flow::{Constant, Reference};
+use gfxasm_flow::{Addend, Reference};
 use gfxasm_isa::Instruction;
 use gfxasm_syntax::Text;
 
-use super::relocations::specifier;
-use super::symbols::Form;
-use super::{Contents, Mark, Need, Operand, Plan};
+use super::relocations::{push_addend, specifier};
+use super::symbols::SymbolForm;
+use super::{Contents, Mark, Need, Plan, Replacement};
 use crate::names::push_operand;
 
 /// gfx10.1 mishandles a branch over this many bytes, so assemblers lengthen it.
@@ -23,7 +23,7 @@ pub(super) enum Reach {
 }
 
 /// What a whole file's references share.
-struct Context {
+struct LinkedPlaces {
     loaded: Vec<usize>,
     /// The symbol of each GOT entry, by the entry's address.
     got: HashMap<u64, u32>,
@@ -31,7 +31,14 @@ struct Context {
 }
 
 /// An instruction with a literal, at an offset of its section.
-type Site = (u64, Instruction);
+type LiteralSite = (u64, Instruction);
+
+/// By how much the literal of a reference's low half exceeds the distance, because other constants are added to it.
+fn excess(reference: &Reference, instruction: &Instruction) -> i64 {
+    let distance = reference.target.wrapping_sub(reference.anchor);
+    let distance = if reference.low.is_negated { distance.wrapping_neg() } else { distance };
+    instruction.literal().map_or(0, |literal| (literal.value.wrapping_sub(distance) as i32).into())
+}
 
 impl Plan<'_> {
     /// The local symbols that an assembler resolves itself.
@@ -39,7 +46,7 @@ impl Plan<'_> {
         let is_label = |&&(_, _, index): &&(u32, u64, u32)| {
             let declared = &self.declarations[index as usize];
             declared.binding == STB_LOCAL
-                && declared.form == Form::Label
+                && declared.form == SymbolForm::Label
                 && matches!(declared.kind, STT_NOTYPE | STT_FUNC)
         };
         let places = self.placed.chunk_by(|first, second| (first.0, first.1) == (second.0, second.1));
@@ -85,29 +92,39 @@ impl Plan<'_> {
         next.is_some_and(|relocation| relocation.offset < offset + size as u64)
     }
 
-    fn site(&self, function: usize, constant: Constant) -> Option<Site> {
+    fn site(&self, function: usize, constant: Addend) -> Option<LiteralSite> {
         let (section, function) = &self.functions[function];
         let instruction = function.instruction_at(constant.address)?;
         Some((constant.address.wrapping_sub(self.file.addresses[*section]), instruction))
     }
 
     /// As a difference of two labels in one section.
-    fn spell_difference(&mut self, section: usize, reference: &Reference, anchor: u64, target: u64, sites: &[Site]) {
+    fn spell_difference(
+        &mut self,
+        section: usize,
+        reference: &Reference,
+        anchor: u64,
+        target: u64,
+        sites: &[LiteralSite],
+    ) {
         if !self.add_target((section, sites[0].0), target) {
             return;
         }
         self.mark(section, anchor, Mark::Anchor);
-        let (mut ends, mut difference) = ([Text::new(), Text::new()], Text::new());
-        self.push_target(&mut ends[usize::from(reference.is_negated)], section, target);
-        self.push_anchor(&mut ends[usize::from(!reference.is_negated)], section, anchor);
-        difference.push([ends[0].as_bytes(), b"-", ends[1].as_bytes()].concat());
-        for (&(offset, instruction), half) in sites.iter().zip([&b")&0xffffffff"[..], b")>>32"]) {
-            let text = if reference.high.is_some() {
-                [b"(", difference.as_bytes(), half].concat()
-            } else {
-                difference.as_bytes().to_vec()
+        for (&(offset, instruction), is_high) in sites.iter().zip([false, true]) {
+            let is_negated = if is_high { reference.is_negated } else { reference.low.is_negated };
+            let (mut ends, mut difference) = ([Text::new(), Text::new()], Text::new());
+            self.push_target(&mut ends[usize::from(is_negated)], section, target);
+            self.push_anchor(&mut ends[usize::from(!is_negated)], section, anchor);
+            difference.push([ends[0].as_bytes(), b"-", ends[1].as_bytes()].concat());
+            push_addend(&mut difference, if is_high { 0 } else { excess(reference, &instruction) });
+            let text = match reference.high {
+                Some(_) => {
+                    [&b"("[..], difference.as_bytes(), if is_high { b")>>32" } else { b")&0xffffffff" }].concat()
+                }
+                None => difference.as_bytes().to_vec(),
             };
-            self.additions[section].operands.push(Operand { offset, size: instruction.size(), text });
+            self.additions[section].operands.push(Replacement { offset, size: instruction.size(), text });
         }
     }
 
@@ -117,15 +134,17 @@ impl Plan<'_> {
         section: usize,
         reference: &Reference,
         anchor: u64,
-        sites: &[Site],
-        context: &mut Context,
+        sites: &[LiteralSite],
+        context: &mut LinkedPlaces,
     ) -> Option<()> {
         use RelocationKind as Kind;
         let entry = context.got.get(&reference.target).copied();
         let place = self.locate(&context.loaded, reference.target);
         let is_near = reference.target.wrapping_sub(reference.anchor) >> 32 == 0;
         let kinds = match (entry, reference.high, sites[0].1.literal()?.size) {
-            _ if reference.is_negated => return None,
+            _ if reference.is_negated || reference.low.is_negated || excess(reference, &sites[0].1) != 0 => {
+                return None;
+            }
             (Some(_), Some(_), _) => [Kind::GOTPCREL32_LO, Kind::GOTPCREL32_HI],
             (Some(_), None, _) if is_near => [Kind::GOTPCREL; 2],
             (None, Some(_), _) => [Kind::REL32_LO, Kind::REL32_HI],
@@ -139,21 +158,20 @@ impl Plan<'_> {
                 None => self.place_term((section, offset), place?.0, place?.1 as i64),
             };
             let text = self.anchored(term, specifier(kind)?, (section, anchor), instruction.literal()?.offset);
-            self.additions[section].operands.push(Operand { offset, size: instruction.size(), text });
+            self.additions[section].operands.push(Replacement { offset, size: instruction.size(), text });
         }
         context.used_entries.extend(entry);
         Some(())
     }
 
     /// Returns how far the reference reaches if it, or what the code may add to it, does not follow an edit.
-    fn spell_reference(&mut self, index: usize, reference: &Reference, context: &mut Context) -> Option<Reach> {
+    fn spell_reference(&mut self, index: usize, reference: &Reference, context: &mut LinkedPlaces) -> Option<Reach> {
         let (section, function) = (self.functions[index].0, &self.functions[index].1);
         let is_inside = reference.target.wrapping_sub(function.address) < function.code.len() as u64;
-        let is_recursion = reference.target == function.address && function.entry.is_none() && !self.is_raw;
         let reach = if is_inside { Reach::Function } else { Reach::File };
         let constants =
             [Some(reference.low), reference.high].into_iter().flatten().filter(|constant| constant.is_literal);
-        let sites: Vec<Site> = constants.filter_map(|constant| self.site(index, constant)).collect();
+        let sites: Vec<LiteralSite> = constants.filter_map(|constant| self.site(index, constant)).collect();
         if sites.iter().any(|(offset, instruction)| self.is_relocated_in(section, *offset, instruction.size())) {
             return None;
         }
@@ -168,28 +186,33 @@ impl Plan<'_> {
         let enters_code = unit
             .zip(target)
             .is_some_and(|(unit, target)| matches!(unit.contents, Contents::Function(_)) && unit.range.start != target);
+        let is_plain = !reference.is_negated && !reference.low.is_negated && excess(reference, &sites[0].1) == 0;
         let has_symbol = target.is_some_and(|target| self.symbol_for(section, target).is_some());
         match target {
-            Some(target) if !is_linked || enters_code || reference.is_negated || !has_symbol => {
+            Some(target) if !is_linked || enters_code || !is_plain || !has_symbol => {
                 self.spell_difference(section, reference, anchor, target, &sites);
             }
             _ if is_linked && self.spell_linked(section, reference, anchor, &sites, context).is_some() => {}
             _ => return Some(reach),
         }
-        // An address in the midst of code that is not at once jumped to is the base of further sums.
-        ((enters_code || (is_inside && !is_recursion)) && reference.jump.is_none()).then_some(reach)
+        (enters_code && reference.is_indexed).then_some(reach)
     }
 
     /// Returns the functions whose addresses do not all follow an edit.
     pub(super) fn spell_references(&mut self) -> Vec<(usize, Reach)> {
         let got = self.file.got.iter().map(|entry| (entry.address, entry.symbol)).collect();
-        let mut context = Context { loaded: self.loaded_sections(), got, used_entries: HashSet::default() };
+        let mut context = LinkedPlaces { loaded: self.loaded_sections(), got, used_entries: HashSet::default() };
         let mut unfollowed = Vec::new();
         for index in 0..self.functions.len() {
             let section = self.functions[index].0;
             let facts = &mut self.functions[index].1.facts;
             let (branches, references) = (std::mem::take(&mut facts.branches), std::mem::take(&mut facts.references));
             let mut reach = facts.computes_addresses.then_some(Reach::Function);
+            let function = &self.functions[index].1;
+            let is_in_code = |address| function.section_addresses.contains(&address);
+            if function.facts.offsets.iter().any(|offset| is_in_code(offset.anchor) || is_in_code(offset.target)) {
+                reach = Some(Reach::File);
+            }
             for &(address, target) in &branches {
                 let offset = address.wrapping_sub(self.file.addresses[section]);
                 self.has_unpadded_branch |= target.wrapping_sub(address) == PADDED_DISTANCE;

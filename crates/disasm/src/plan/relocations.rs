@@ -6,11 +6,11 @@ use gfxasm_isa::Instruction;
 use gfxasm_link::layout::{ANCHOR_LABEL, PLACE_LABEL};
 use gfxasm_syntax::Text;
 
-use super::{Contents, Mark, Need, Operand, Plan};
+use super::{Contents, Mark, Need, Plan, Replacement};
 use crate::names::push_operand;
 
 /// A symbol or a label in an expression, and what is added to it.
-pub(super) struct Term {
+pub(super) struct NameAndAddend {
     pub name: Text,
     pub addend: i64,
 }
@@ -39,7 +39,7 @@ pub fn push_addend(out: &mut Text, addend: i64) {
     }
 }
 
-impl Term {
+impl NameAndAddend {
     fn finish(mut self) -> Vec<u8> {
         push_addend(&mut self.name, self.addend);
         // The buffer has room for a whole line, which is too much to keep for each relocation.
@@ -69,21 +69,21 @@ impl Plan<'_> {
         self.push_numbered(out, ANCHOR_LABEL, section, offset);
     }
 
-    pub(super) fn symbol_term(&mut self, from: (usize, u64), symbol: u32, addend: i64) -> Term {
+    pub(super) fn symbol_term(&mut self, from: (usize, u64), symbol: u32, addend: i64) -> NameAndAddend {
         self.need(from, Need::Symbol(symbol));
         let mut name = Text::new();
         if self.repeats(self.file.labels.symbols[symbol as usize].len()) {
             push_operand(&mut name, &self.file.labels.symbols[symbol as usize]);
         }
-        Term { name, addend }
+        NameAndAddend { name, addend }
     }
 
-    pub(super) fn label_term(&mut self, from: (usize, u64), section: usize, offset: u64, addend: i64) -> Term {
+    pub(super) fn label_term(&mut self, from: (usize, u64), section: usize, offset: u64, addend: i64) -> NameAndAddend {
         self.need(from, Need::Place(section, offset));
         self.mark(section, offset, Mark::Place);
         let mut name = Text::new();
         self.push_place(&mut name, section, offset);
-        Term { name, addend }
+        NameAndAddend { name, addend }
     }
 
     /// A symbol that may stand for a place: one that starts there, or a variable that holds it.
@@ -106,7 +106,7 @@ impl Plan<'_> {
     }
 
     /// The best name for an offset from the start of a section, which may lie outside it.
-    pub(super) fn place_term(&mut self, from: (usize, u64), section: usize, offset: i64) -> Term {
+    pub(super) fn place_term(&mut self, from: (usize, u64), section: usize, offset: i64) -> NameAndAddend {
         let inside = offset.clamp(0, self.section(section).size().min(i64::MAX as u64) as i64);
         match self.symbol_for(section, inside as u64) {
             Some(symbol) => self.symbol_term(
@@ -119,7 +119,7 @@ impl Plan<'_> {
     }
 
     /// The target of a relocation, whose addend exceeds the distance from its symbol by `bias`.
-    fn target_term(&mut self, section: usize, relocation: &Relocation, bias: i64) -> Option<Term> {
+    fn target_term(&mut self, section: usize, relocation: &Relocation, bias: i64) -> Option<NameAndAddend> {
         let (index, from) = (relocation.symbol?, (section, relocation.offset));
         let addend = self.section(section).addend(relocation).wrapping_sub(bias);
         let symbol = &self.file.object.symbols[index as usize];
@@ -132,19 +132,19 @@ impl Plan<'_> {
     /// `term@specifier`, counted from the anchor for a literal that lies `literal` bytes into its instruction.
     pub(super) fn anchored(
         &mut self,
-        term: Term,
+        term: NameAndAddend,
         specifier: &str,
         (section, anchor): (usize, u64),
         literal: usize,
     ) -> Vec<u8> {
-        let Term { name: mut text, addend } = term;
+        let NameAndAddend { name: mut text, addend } = term;
         self.mark(section, anchor, Mark::Anchor);
         text.push(specifier);
         text.push("+(.-");
         self.push_anchor(&mut text, section, anchor);
         push_addend(&mut text, literal as i64);
         text.push(")");
-        Term { name: text, addend }.finish()
+        NameAndAddend { name: text, addend }.finish()
     }
 
     /// Whether the instruction keeps its bits with an expression for its literal.
@@ -171,7 +171,7 @@ impl Plan<'_> {
             None => {
                 let mut name = Text::new();
                 name.push("0");
-                Term { name, addend: relocation.addend }
+                NameAndAddend { name, addend: relocation.addend }
             }
         };
         text.extend(term.finish());
@@ -182,7 +182,7 @@ impl Plan<'_> {
     fn as_data(&mut self, section: usize, relocation: &Relocation) -> Option<()> {
         let is_plain = matches!(relocation.kind, RelocationKind::ABS64 | RelocationKind::ABS32);
         let text = is_plain.then(|| self.target_term(section, relocation, 0))??.finish();
-        self.additions[section].operands.push(Operand {
+        self.additions[section].operands.push(Replacement {
             offset: relocation.offset,
             size: relocation.kind.width(),
             text,
@@ -216,30 +216,26 @@ impl Plan<'_> {
                 term.finish()
             }
         };
-        self.additions[section].operands.push(Operand { offset, size: instruction.size(), text });
+        self.additions[section].operands.push(Replacement { offset, size: instruction.size(), text });
         Some(())
     }
 
     /// The function's instructions that have a literal, by offset, each with its anchor.
     fn literals_of(&self, index: usize, start: u64) -> Vec<(u64, Instruction, Option<u64>)> {
-        let (function, Some(printer)) = (&self.functions[index].1, &self.printer) else { return Vec::new() };
+        let function = &self.functions[index].1;
         let offset_of = |address: u64| address.wrapping_sub(function.address).wrapping_add(start);
         let mut anchors = foldhash::HashMap::default();
         for reference in &function.facts.references {
             let constants = [Some(reference.low), reference.high].into_iter().flatten();
             anchors.extend(constants.map(|constant| (offset_of(constant.address), offset_of(reference.anchor))));
         }
-        let isa = printer.isa.with_wave(function.wave);
-        let decoded =
-            function.facts.starts.ranges(0..function.code.len()).filter(|range| range.len() > 4).filter_map(|range| {
-                let found =
-                    isa.decode(&function.code[range.start..]).ok().filter(|found| found.size() == range.len())?;
-                Some((start + range.start as u64, found))
-            });
-        decoded
-            .filter(|(_, found)| found.literal().is_some())
-            .map(|(at, found)| (at, found, anchors.get(&at).copied()))
-            .collect()
+        let long = function.facts.starts.ranges(0..function.code.len()).filter(|range| range.len() > 4);
+        let with_literal = |range: std::ops::Range<usize>| {
+            let (found, at) =
+                (function.instruction_at(function.address + range.start as u64)?, start + range.start as u64);
+            found.literal().map(|_| (at, found, anchors.get(&at).copied()))
+        };
+        long.filter_map(with_literal).collect()
     }
 
     pub(super) fn spell_relocations(&mut self) {

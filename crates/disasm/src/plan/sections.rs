@@ -16,7 +16,7 @@ pub const ALIGNMENT_LIMIT: u64 = 1 << 30;
 
 /// The type, flags and entry size in a `.section` line.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Stated {
+pub struct StatedSection {
     pub kind: u32,
     pub flags: u64,
     pub entry_size: u64,
@@ -33,7 +33,7 @@ fn implied_flags(name: &[u8]) -> u64 {
 }
 
 /// What LLVM insists on for the sections that it knows before it reads a line.
-fn fixed(name: &[u8]) -> Option<Stated> {
+fn fixed(name: &[u8]) -> Option<StatedSection> {
     let (kind, flags, entry_size) = match name {
         b".text" | b".rodata" | b".data" | b".data.rel.ro" | b".tdata" => (SHT_PROGBITS, 0, 0),
         b".bss" | b".tbss" => (SHT_NOBITS, 0, 0),
@@ -42,7 +42,7 @@ fn fixed(name: &[u8]) -> Option<Stated> {
         _ if name.starts_with(b".debug_") && !name.ends_with(b".dwo") => (SHT_PROGBITS, 0, 0),
         _ => return None,
     };
-    Some(Stated { kind, flags: flags | implied_flags(name), entry_size })
+    Some(StatedSection { kind, flags: flags | implied_flags(name), entry_size })
 }
 
 /// Whether a source can use the section's own name for it.
@@ -67,16 +67,16 @@ pub fn can_spell(section: &Section) -> bool {
 }
 
 impl Plan<'_> {
-    pub fn stated(&self, index: usize) -> Stated {
+    pub fn stated(&self, index: usize) -> StatedSection {
         let (section, label) = (self.section(index), &*self.file.labels.sections[index]);
         if label == b".note" {
             let is_loaded = self.settings.as_ref().is_none_or(|settings| settings.os() == Os::Hsa);
-            return Stated { kind: SHT_NOTE, flags: u64::from(is_loaded) * SHF_ALLOC, entry_size: 0 };
+            return StatedSection { kind: SHT_NOTE, flags: u64::from(is_loaded) * SHF_ALLOC, entry_size: 0 };
         }
         fixed(label).unwrap_or_else(|| {
             let merges = section.flags & SHF_MERGE != 0 && (1..1 << 31).contains(&section.entry_size);
             let letters = LETTERED & !SHF_GROUP & !(u64::from(!merges) * SHF_MERGE);
-            Stated {
+            StatedSection {
                 kind: if type_name(section.kind).is_some() { section.kind } else { SHT_PROGBITS },
                 flags: section.flags & letters
                     | implied_flags(label)

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use gfxasm_codeobj::Place;
 use gfxasm_link::Layout;
 
-use super::symbols::Form;
+use super::symbols::SymbolForm;
 use super::{Contents, Mark, Need, Plan};
 use crate::KernelFilter;
 
@@ -75,7 +75,7 @@ impl Plan<'_> {
         if waiting.is_empty() {
             return Err("no kernel matches; `gfxasm info` lists the kernels".into());
         }
-        let is_for_driver = |unit: &super::Unit| {
+        let is_for_driver = |unit: &super::SourceUnit| {
             matches!(unit.contents, Contents::Notes) || *self.section(unit.section).name == *b".AMDGPU.config"
         };
         waiting.extend((0..self.units.len()).filter(|&unit| is_for_driver(&self.units[unit])));
@@ -108,7 +108,7 @@ impl Plan<'_> {
         for (index, is_named) in is_named.into_iter().enumerate() {
             match self.unit_of(index as u32) {
                 Some(unit) if !self.units[unit].is_kept => {}
-                None if !is_named => self.declarations[index].form = Form::Implied,
+                None if !is_named => self.declarations[index].form = SymbolForm::Implied,
                 _ => drop(labels.insert(&*self.file.labels.symbols[index])),
             }
         }

@@ -13,7 +13,7 @@ const LDS_SIZE: u64 = 1 << 15;
 
 /// What makes the symbol exist.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum SymbolForm {
     /// Something else does: a section, a group or an `.amdhsa_kernel` block. Or it is left out.
     Implied,
     Label,
@@ -28,7 +28,7 @@ pub enum Form {
 /// A symbol as the source states it.
 #[derive(Clone, Copy, Debug)]
 pub struct Declaration {
-    pub form: Form,
+    pub form: SymbolForm,
     pub binding: u8,
     pub visibility: u8,
     pub kind: u8,
@@ -65,25 +65,25 @@ impl Plan<'_> {
         let has_alignment = symbol.value.is_power_of_two() && symbol.value <= super::sections::ALIGNMENT_LIMIT;
         let is_usual_common = has_alignment && symbol.binding == STB_GLOBAL && symbol.kind == STT_OBJECT;
         let form = match symbol.place {
-            Place::Section(_) if symbol.kind == STT_SECTION => Form::Implied,
-            Place::Group(_) => Form::Implied,
-            Place::Section(_) => Form::Label,
-            Place::Absolute if is_in_use => Form::External,
+            Place::Section(_) if symbol.kind == STT_SECTION => SymbolForm::Implied,
+            Place::Group(_) => SymbolForm::Implied,
+            Place::Section(_) => SymbolForm::Label,
+            Place::Absolute if is_in_use => SymbolForm::External,
 
-            Place::Absolute => Form::Constant,
-            Place::Common if is_usual_common && symbol.size < 1 << 32 => Form::Common,
-            Place::Lds if is_usual_common && symbol.size <= LDS_SIZE && self.settings.is_some() => Form::Lds,
-            _ => Form::External,
+            Place::Absolute => SymbolForm::Constant,
+            Place::Common if is_usual_common && symbol.size < 1 << 32 => SymbolForm::Common,
+            Place::Lds if is_usual_common && symbol.size <= LDS_SIZE && self.settings.is_some() => SymbolForm::Lds,
+            _ => SymbolForm::External,
         };
         let takes_old_kernels =
             self.settings.as_ref().is_some_and(|settings| settings.abi().is_v2() || settings.os() != Os::Hsa);
-        let is_silent = form == Form::Implied;
+        let is_silent = form == SymbolForm::Implied;
         Declaration {
             form,
             binding: match symbol.binding {
                 _ if is_silent => STB_LOCAL,
                 // An assembler would turn a relocation against a local symbol into one against its section.
-                STB_LOCAL if form != Form::External && !self.is_relocated[index] => STB_LOCAL,
+                STB_LOCAL if form != SymbolForm::External && !self.is_relocated[index] => STB_LOCAL,
                 STB_WEAK => STB_WEAK,
                 _ => STB_GLOBAL,
             },
@@ -91,10 +91,12 @@ impl Plan<'_> {
             kind: match symbol.kind {
                 _ if symbol.kind == STT_SECTION => STT_SECTION,
                 STT_FUNC | STT_OBJECT if !is_silent => symbol.kind,
-                STT_AMDGPU_HSA_KERNEL if takes_old_kernels && form == Form::Label => symbol.kind,
+                STT_AMDGPU_HSA_KERNEL if takes_old_kernels && form == SymbolForm::Label => symbol.kind,
                 _ => STT_NOTYPE,
             },
-            states_size: symbol.size != 0 && symbol.size < 1 << 63 && matches!(form, Form::Label | Form::Constant),
+            states_size: symbol.size != 0
+                && symbol.size < 1 << 63
+                && matches!(form, SymbolForm::Label | SymbolForm::Constant),
         }
     }
 
@@ -102,8 +104,8 @@ impl Plan<'_> {
     fn outcome(&self, index: usize) -> Symbol<'static> {
         let (symbol, declared) = (&self.file.object.symbols[index], self.declarations[index]);
         let (place, value, size) = match declared.form {
-            Form::External => (Place::Undefined, 0, 0),
-            Form::Implied => (symbol.place, symbol.value, 0),
+            SymbolForm::External => (Place::Undefined, 0, 0),
+            SymbolForm::Implied => (symbol.place, symbol.value, 0),
             _ => (symbol.place, symbol.value, if symbol.size < 1 << 63 { symbol.size } else { 0 }),
         };
         Symbol {
@@ -126,7 +128,7 @@ impl Plan<'_> {
         for unit in &self.units {
             let Contents::Descriptor(descriptor) = &unit.contents else { continue };
             let own = descriptor.symbol as usize;
-            self.declarations[own].form = Form::Implied;
+            self.declarations[own].form = SymbolForm::Implied;
             outcomes[own].kind = STT_OBJECT;
             let kernel = descriptor.kernel as usize;
             let declared = &mut self.declarations[kernel];
@@ -166,7 +168,7 @@ impl Plan<'_> {
                 with.label = label.clone();
                 self.file.layout.symbols.push(with);
             }
-            if let (Form::Label, Place::Section(section)) = (self.declarations[index].form, symbol.place) {
+            if let (SymbolForm::Label, Place::Section(section)) = (self.declarations[index].form, symbol.place) {
                 self.place_label(index as u32, section as usize);
             }
         }

@@ -8,7 +8,7 @@ use gfxasm_codeobj::{Place, Printable, RelocationKind};
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_target::Os;
 
-use super::{Contents, Descriptor, Mark, Plan, Unit};
+use super::{Contents, DescriptorUnit, Mark, Plan, SourceUnit};
 
 const KERNEL_ALIGNMENT: u64 = 256;
 const DESCRIPTOR_SIZE: u64 = gfxasm_descriptor::Descriptor::SIZE as u64;
@@ -46,7 +46,7 @@ impl Plan<'_> {
         section: usize,
         kernel: Option<u32>,
         loaded: &[usize],
-    ) -> Result<Descriptor, String> {
+    ) -> Result<DescriptorUnit, String> {
         let (symbols, home) = (&self.file.object.symbols, self.section(section));
         let (start, size) = (symbols[index as usize].value, symbols[index as usize].size);
         let bytes = home
@@ -90,7 +90,7 @@ impl Plan<'_> {
             }
             _ => return Err("it has relocations other than that of its entry".into()),
         };
-        Ok(Descriptor { symbol: index, kernel, entry })
+        Ok(DescriptorUnit { symbol: index, kernel, entry })
     }
 
     /// Whether an assembler writes a relocation against this symbol as one against its section.
@@ -183,7 +183,7 @@ impl Plan<'_> {
             let mut push = |range: Range<u64>, contents, wanted: u64| {
                 let natural = 1 << (range.start | most).trailing_zeros();
                 let (alignment, padding) = (wanted.min(natural), None);
-                self.units.push(Unit {
+                self.units.push(SourceUnit {
                     section,
                     range,
                     contents,
@@ -210,7 +210,8 @@ impl Plan<'_> {
             push(size..size, Contents::Data, 1);
         }
         for index in 0..self.units.len() {
-            if let Contents::Descriptor(Descriptor { entry: Some((section, offset)), .. }) = self.units[index].contents
+            if let Contents::Descriptor(DescriptorUnit { entry: Some((section, offset)), .. }) =
+                self.units[index].contents
             {
                 let from = (self.units[index].section, self.units[index].range.start);
                 self.need(from, super::Need::Place(section, offset));
@@ -223,7 +224,8 @@ impl Plan<'_> {
 
     /// Whether the descriptor in this unit points at the symbol of its kernel.
     pub fn starts_at_kernel(&self, unit: usize) -> bool {
-        let Contents::Descriptor(Descriptor { kernel, entry: Some((section, offset)), .. }) = self.units[unit].contents
+        let Contents::Descriptor(DescriptorUnit { kernel, entry: Some((section, offset)), .. }) =
+            self.units[unit].contents
         else {
             return false;
         };

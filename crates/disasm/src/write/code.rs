@@ -5,11 +5,9 @@ use std::ops::Range;
 use gfxasm_flow::Function;
 use gfxasm_syntax::Printer;
 
-use super::Writer;
-use super::lines::{Mode, Wanted};
+use super::SourceWriter;
+use crate::cache::{BATCH, LineMode, Wanted};
 
-/// The lines of this many instructions are fetched together.
-const BLOCK: usize = 64;
 /// What a line that is remembered has in place of a label or an expression.
 const GAP: u8 = 0;
 
@@ -37,12 +35,12 @@ struct Walk<'f> {
 }
 
 impl Walk<'_> {
-    fn mode(&self, has_symbol: bool) -> Mode {
-        Mode::new(self.function.wave, self.printer.vgpr_msb, has_symbol)
+    fn mode(&self, has_symbol: bool) -> LineMode {
+        LineMode::new(self.function.isa.wave(), self.printer.vgpr_msb, has_symbol)
     }
 }
 
-impl Writer<'_, '_> {
+impl SourceWriter<'_, '_> {
     /// Prints the instructions in `part` of a section, in which the function lies at `start`.
     #[inline(never)]
     pub(super) fn function(&mut self, function: &Function, start: u64, part: Range<u64>) {
@@ -55,7 +53,7 @@ impl Writer<'_, '_> {
         self.code_bytes += part.len() as u64;
 
         let (mut ranges, mut room) = (facts.starts.ranges(part), std::mem::take(&mut self.block));
-        room.resize(BLOCK, Wanted::default());
+        room.resize(BATCH, Wanted::default());
         loop {
             let count = room
                 .iter_mut()
@@ -65,7 +63,7 @@ impl Writer<'_, '_> {
             self.lines.fetch(&mut room[..count]);
             self.block(&mut walk, &room[..count]);
             self.flush_if_full();
-            if count < BLOCK {
+            if count < BATCH {
                 break;
             }
         }

@@ -6,9 +6,9 @@ use gfxasm_codeobj::Section;
 use gfxasm_codeobj::consts::*;
 use gfxasm_render::base64::{BASE64, Engine};
 
-use super::Writer;
+use super::SourceWriter;
 use crate::names::push_string;
-use crate::plan::{Plan, Unit};
+use crate::plan::{Plan, SourceUnit};
 
 const WORDS_PER_LINE: usize = 4;
 /// This many equal words become one line.
@@ -32,7 +32,7 @@ fn is_opaque(section: &Section) -> bool {
 }
 
 /// Whether a large unit of data is one run of base64 lines.
-pub(super) fn is_all_base64(plan: &Plan, unit: &Unit) -> bool {
+pub(super) fn is_all_base64(plan: &Plan, unit: &SourceUnit) -> bool {
     let (section, additions, range) = (plan.section(unit.section), &plan.additions[unit.section], &unit.range);
     let is_inside = |offset: u64| range.start < offset && offset < range.end;
     is_opaque(section)
@@ -41,9 +41,9 @@ pub(super) fn is_all_base64(plan: &Plan, unit: &Unit) -> bool {
         && !is_text(&section.data[range.start as usize..range.end as usize])
 }
 
-impl Writer<'_, '_> {
+impl SourceWriter<'_, '_> {
     /// `part` is the whole unit, unless that [`is_all_base64`].
-    pub(super) fn data(&mut self, unit: &Unit, part: Range<u64>) {
+    pub(super) fn data(&mut self, unit: &SourceUnit, part: Range<u64>) {
         let (section, mut at) = (self.plan.section(unit.section), part.start);
         if self.plan.settings.is_none() && section.is_code() {
             self.code_bytes += part.end - at;

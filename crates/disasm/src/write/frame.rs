@@ -6,21 +6,21 @@ use std::ops::Range;
 use gfxasm_codeobj::Place;
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::section_syntax::FLAG_LETTERS;
-use gfxasm_isa::Trait;
+use gfxasm_isa::Operation;
 use gfxasm_link::layout::statements::{PREFIX, Statement, VERSION, Value};
 use gfxasm_target::Os;
 
-use super::Writer;
+use super::SourceWriter;
 use crate::names::{is_identifier, push_label, push_string};
 use crate::plan::sections::{LETTERED, type_name};
-use crate::plan::symbols::Form;
-use crate::plan::{Contents, Step, Unit};
+use crate::plan::symbols::SymbolForm;
+use crate::plan::{Contents, SourceUnit, UnitStep};
 
 /// Only `gfxasm as` defines this symbol, so llvm-mc skips what stands between these lines.
 const OWN_START: &str = ".ifdef .gfxasm\n";
 const OWN_END: &str = ".endif\n";
 
-impl Writer<'_, '_> {
+impl SourceWriter<'_, '_> {
     fn statement(&mut self, statement: &Statement) {
         self.out.push(["\t", PREFIX, statement.name].concat());
         for (index, argument) in statement.arguments.iter().enumerate() {
@@ -38,7 +38,7 @@ impl Writer<'_, '_> {
         self.flush_if_full();
     }
 
-    fn declare_all(&mut self, is_wanted: impl Fn(Form) -> bool) {
+    fn declare_all(&mut self, is_wanted: impl Fn(SymbolForm) -> bool) {
         let symbols = (0..).zip(&self.plan.declarations).filter(|(_, declared)| is_wanted(declared.form));
         for (position, (symbol, _)) in symbols.enumerate() {
             self.out.push(if position == 0 { "\n" } else { "" });
@@ -76,12 +76,12 @@ impl Writer<'_, '_> {
             let _ = writeln!(self.out, "\t{PREFIX}unpadded_branches");
         }
         self.out.push(OWN_END);
-        self.declare_all(|form| matches!(form, Form::External | Form::Common | Form::Lds));
+        self.declare_all(|form| matches!(form, SymbolForm::External | SymbolForm::Common | SymbolForm::Lds));
     }
 
     pub(super) fn closing(&mut self) {
         let plan = self.plan;
-        self.declare_all(|form| form == Form::Constant);
+        self.declare_all(|form| form == SymbolForm::Constant);
         if let Some(significant) = &plan.file.object.address_significant {
             self.out.push("\n\t.addrsig\n");
             for &index in significant {
@@ -145,10 +145,10 @@ impl Writer<'_, '_> {
     /// Whether `.p2align` fills a section of code with this word by itself.
     fn is_usual_fill(&self, word: u32) -> bool {
         let decoded = self.plan.printer.as_ref().and_then(|printer| printer.isa.decode(&word.to_le_bytes()).ok());
-        decoded.is_some_and(|found| found.has(Trait::Nop) && found.immediate() == Some(0))
+        decoded.is_some_and(|found| found.operation() == Operation::SNop && found.immediate() == Some(0))
     }
 
-    pub(super) fn unit_heading(&mut self, step: &Step, unit: &Unit) {
+    pub(super) fn unit_heading(&mut self, step: &UnitStep, unit: &SourceUnit) {
         let plan = self.plan;
         let starts_something =
             matches!(unit.contents, Contents::Function(_) | Contents::KernelCode) || unit.alignment > 1;

@@ -2,13 +2,13 @@
 
 use gfxasm_codeobj::consts::*;
 
-use super::Writer;
+use super::SourceWriter;
 use crate::names::{push_label, push_operand};
 use crate::plan::Mark;
 use crate::plan::relocations::push_addend;
-use crate::plan::symbols::Form;
+use crate::plan::symbols::SymbolForm;
 
-impl Writer<'_, '_> {
+impl SourceWriter<'_, '_> {
     /// A directive whose first operand is a symbol. The line is left open.
     fn about(&mut self, directive: &str, symbol: u32) {
         self.out.push(directive);
@@ -65,13 +65,13 @@ impl Writer<'_, '_> {
             (&self.plan.file.object.symbols[index as usize], self.plan.declarations[index as usize].form);
         self.attributes(index, true);
         match form {
-            Form::Common | Form::Lds => {
-                self.about(if form == Form::Lds { "\t.amdgpu_lds " } else { "\t.comm " }, index);
+            SymbolForm::Common | SymbolForm::Lds => {
+                self.about(if form == SymbolForm::Lds { "\t.amdgpu_lds " } else { "\t.comm " }, index);
                 self.out.push(format!(", {}", symbol.size));
                 // On this target `.comm` takes the exponent of its alignment.
-                self.number_and_end(if form == Form::Lds { symbol.value } else { symbol.value.ilog2().into() });
+                self.number_and_end(if form == SymbolForm::Lds { symbol.value } else { symbol.value.ilog2().into() });
             }
-            Form::Constant => {
+            SymbolForm::Constant => {
                 self.about("\t.set ", index);
                 self.number_and_end(symbol.value);
             }

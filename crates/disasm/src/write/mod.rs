@@ -3,7 +3,6 @@
 mod code;
 mod data;
 mod frame;
-mod lines;
 mod marks;
 mod pieces;
 
@@ -15,12 +14,12 @@ use gfxasm_descriptor::{BlockStyle, EntryPoint};
 use gfxasm_parallel::{self as parallel, Spares};
 use gfxasm_syntax::{Printer, Text};
 
-use lines::{Lines, Wanted};
-use pieces::Piece;
+use pieces::SourcePiece;
 
+use crate::cache::{LineCache, Wanted};
 use crate::names::push_label;
 use crate::notes::{Keeps, Notes};
-use crate::plan::{Contents, Descriptor, Mark, Operand, Plan, Step, Unit};
+use crate::plan::{Contents, DescriptorUnit, Mark, Plan, Replacement, SourceUnit, UnitStep};
 use crate::{Error, Report};
 
 /// The thread that writes passes its text on at this size, while it is still in the cache.
@@ -31,7 +30,7 @@ const THREADED_PIECES: usize = 6;
 const LARGE_CODE: usize = 1 << 19;
 
 /// Prints pieces. That of the calling thread writes through to the output, and the others gather their text.
-struct Writer<'p, 'a> {
+struct SourceWriter<'p, 'a> {
     plan: &'p Plan<'a>,
     /// Notes that are printed already.
     notes: Option<&'p Notes<'a>>,
@@ -40,13 +39,13 @@ struct Writer<'p, 'a> {
     failure: Option<io::Error>,
     scratch: Text,
     printer: Option<Printer>,
-    lines: Lines,
+    lines: LineCache,
     /// The instructions in hand.
     block: Vec<Wanted>,
     /// The section of the unit in hand, and what is still to be written of its marks and operands.
     section: usize,
     marks: &'p [(u64, Mark)],
-    operands: &'p [Operand],
+    operands: &'p [Replacement],
     code_bytes: u64,
     unspelled_bytes: u64,
 }
@@ -56,23 +55,23 @@ impl<'a> Plan<'a> {
     pub fn write(mut self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<Report, Error> {
         let size = self.functions.iter().map(|(_, function)| function.code.len()).sum();
         let threads = if size < LARGE_CODE { 1 } else { self.threads };
-        let (completed, lines) = parallel::both(threads, || self.complete(), || Lines::for_code(size));
+        let (completed, lines) = parallel::both(threads, || self.complete(), || LineCache::for_code(size));
         completed.map_err(Error::Input)?;
         self.print(notes, &lines, out).map_err(Error::Output)
     }
 
-    fn print(&self, notes: Option<&Notes<'a>>, lines: &Lines, out: &mut dyn io::Write) -> io::Result<Report> {
-        let mut main = Writer { sink: Some(out), ..Writer::new(self, notes, lines.for_another_thread()) };
+    fn print(&self, notes: Option<&Notes<'a>>, lines: &LineCache, out: &mut dyn io::Write) -> io::Result<Report> {
+        let mut main = SourceWriter { sink: Some(out), ..SourceWriter::new(self, notes, lines.for_another_thread()) };
         main.opening();
         let pieces = self.pieces();
         let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
         let texts = Spares::default();
-        let gather = |piece: Piece| {
-            if threads == 1 || matches!(piece, Piece::Streamed(_)) {
+        let gather = |piece: SourcePiece| {
+            if threads == 1 || matches!(piece, SourcePiece::Streamed(_)) {
                 return Err(piece);
             }
             let out = texts.take().unwrap_or_default();
-            let mut writer = Writer { out, ..Writer::new(self, notes, lines.for_another_thread()) };
+            let mut writer = SourceWriter { out, ..SourceWriter::new(self, notes, lines.for_another_thread()) };
             writer.piece(piece);
             Ok((writer.out, writer.code_bytes, writer.unspelled_bytes))
         };
@@ -90,15 +89,15 @@ impl<'a> Plan<'a> {
             main.failure.take().map_or(Ok(()), Err)
         })?;
         main.flush();
-        let Writer { failure, code_bytes, unspelled_bytes, .. } = main;
+        let SourceWriter { failure, code_bytes, unspelled_bytes, .. } = main;
         let spelled_bytes = code_bytes - unspelled_bytes;
         failure.map_or(Ok(Report { warnings: self.warnings.clone(), code_bytes, spelled_bytes }), Err)
     }
 }
 
-impl<'p, 'a> Writer<'p, 'a> {
-    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: Lines) -> Self {
-        Writer {
+impl<'p, 'a> SourceWriter<'p, 'a> {
+    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: LineCache) -> Self {
+        SourceWriter {
             plan,
             notes,
             out: Text::new(),
@@ -142,13 +141,13 @@ impl<'p, 'a> Writer<'p, 'a> {
         }
     }
 
-    fn piece(&mut self, piece: Piece) {
+    fn piece(&mut self, piece: SourcePiece) {
         match piece {
-            Piece::Steps(steps) => steps.for_each(|step| self.step(step, None)),
-            Piece::Part(step, part) => self.step(step, Some(part)),
-            Piece::Streamed(step) => self.step(step, None),
-            Piece::Closing => self.closing(),
-            Piece::Origins(indexes) => self.origins(indexes),
+            SourcePiece::Steps(steps) => steps.for_each(|step| self.step(step, None)),
+            SourcePiece::Part(step, part) => self.step(step, Some(part)),
+            SourcePiece::Streamed(step) => self.step(step, None),
+            SourcePiece::Closing => self.closing(),
+            SourcePiece::Origins(indexes) => self.origins(indexes),
         }
     }
 
@@ -179,7 +178,7 @@ impl<'p, 'a> Writer<'p, 'a> {
     }
 
     /// Takes the next operand if it is for this offset.
-    fn operand_at(&mut self, offset: u64) -> Option<&'p Operand> {
+    fn operand_at(&mut self, offset: u64) -> Option<&'p Replacement> {
         let (operand, rest) = self.operands.split_first().filter(|(operand, _)| operand.offset == offset)?;
         self.operands = rest;
         Some(operand)
@@ -189,7 +188,7 @@ impl<'p, 'a> Writer<'p, 'a> {
         &self.plan.section(self.section).data[range.start as usize..range.end as usize]
     }
 
-    fn descriptor(&mut self, step: &Step, descriptor: &Descriptor) {
+    fn descriptor(&mut self, step: &UnitStep, descriptor: &DescriptorUnit) {
         let (plan, range) = (self.plan, &self.plan.units[step.unit].range);
         self.marks_before(range.start, range.end);
         // The block takes the kernel's binding and visibility as they are at this point.
@@ -212,7 +211,7 @@ impl<'p, 'a> Writer<'p, 'a> {
         self.out.push(block);
     }
 
-    fn kernel_code(&mut self, unit: &Unit) {
+    fn kernel_code(&mut self, unit: &SourceUnit) {
         self.marks_before(unit.range.start, unit.range.end);
         let header = KernelCode::read(self.bytes_of(&unit.range)).expect("the plan has read it");
         let mut block = Vec::new();
@@ -220,7 +219,7 @@ impl<'p, 'a> Writer<'p, 'a> {
         self.out.push(block);
     }
 
-    fn notes(&mut self, unit: &Unit) {
+    fn notes(&mut self, unit: &SourceUnit) {
         let (plan, bytes) = (self.plan, self.bytes_of(&unit.range));
         let fresh;
         let notes = match self.notes.filter(|notes| std::ptr::eq(notes.bytes, bytes)) {

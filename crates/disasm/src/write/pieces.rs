@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::data::{BASE64_LINE, is_all_base64};
-use crate::plan::{Contents, Plan, Unit};
+use crate::plan::{Contents, Plan, SourceUnit};
 
 /// About this many bytes of the file make a piece.
 const SIZE: u64 = 256 * BASE64_LINE as u64;
 /// What a unit counts for besides its bytes.
 const OVERHEAD: u64 = 64;
 
-pub(super) enum Piece {
+pub(super) enum SourcePiece {
     Steps(Range<usize>),
     /// Some offsets of one step's large unit.
     Part(usize, Range<u64>),
@@ -34,7 +34,7 @@ fn runs(items: Range<usize>, size_of: impl Fn(usize) -> u64) -> impl Iterator<It
 
 impl Plan<'_> {
     /// The offsets at which a large unit can be cut, with both its ends.
-    fn cuts(&self, unit: &Unit) -> Option<Vec<u64>> {
+    fn cuts(&self, unit: &SourceUnit) -> Option<Vec<u64>> {
         let Range { start, end } = unit.range;
         let even = || (start..end).step_by(SIZE as usize);
         let mut cuts: Vec<u64> = match unit.contents {
@@ -50,22 +50,22 @@ impl Plan<'_> {
         Some(cuts)
     }
 
-    pub(super) fn pieces(&self) -> Vec<Piece> {
+    pub(super) fn pieces(&self) -> Vec<SourcePiece> {
         let unit = |step: usize| &self.units[self.steps[step].unit];
         let size = |step: usize| unit(step).range.end - unit(step).range.start;
         let (mut pieces, mut next) = (Vec::new(), 0);
         for large in (0..self.steps.len()).filter(|&step| size(step) > 2 * SIZE) {
-            pieces.extend(runs(next..large, size).map(Piece::Steps));
+            pieces.extend(runs(next..large, size).map(SourcePiece::Steps));
             match self.cuts(unit(large)) {
-                Some(cuts) => pieces.extend(cuts.windows(2).map(|ends| Piece::Part(large, ends[0]..ends[1]))),
-                None => pieces.push(Piece::Streamed(large)),
+                Some(cuts) => pieces.extend(cuts.windows(2).map(|ends| SourcePiece::Part(large, ends[0]..ends[1]))),
+                None => pieces.push(SourcePiece::Streamed(large)),
             }
             next = large + 1;
         }
-        pieces.extend(runs(next..self.steps.len(), size).map(Piece::Steps));
-        pieces.push(Piece::Closing);
+        pieces.extend(runs(next..self.steps.len(), size).map(SourcePiece::Steps));
+        pieces.push(SourcePiece::Closing);
         // An origin's text is a twelfth of that of its code.
-        pieces.extend(runs(0..self.origins.len(), |origin| self.origins[origin].size / 8).map(Piece::Origins));
+        pieces.extend(runs(0..self.origins.len(), |origin| self.origins[origin].size / 8).map(SourcePiece::Origins));
         pieces
     }
 }

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use gfxasm_isa::{Flow, Value};
+use gfxasm_isa::Flow;
 
 use super::{Block, Exit, Graph, TooLarge};
+use crate::function::link_of;
 use crate::limits::{BLOCKS, SUBROUTINE_STEPS_PER_BLOCK};
 use crate::{Function, Starts};
 
 impl Graph {
     pub fn of(function: &Function) -> Result<Graph, TooLarge> {
         let facts = &function.facts;
-        let long = facts.references.iter().filter(|it| !function.is_unlinked(it.low.address, 8) || !it.low.is_literal);
-        let mut targets = facts.branches.clone();
-        targets.extend(long.filter_map(|reference| Some((reference.jump?, reference.target))));
+        let mut targets: Vec<_> = facts.branches.iter().map(|&(address, target)| (address, Some(target))).collect();
+        targets.extend(&facts.jumps);
         targets.sort_unstable();
         let mut graph = Graph {
             addresses: function.addresses(),
@@ -33,7 +33,7 @@ impl Graph {
     }
 
     /// The offsets at which a block may end. `targets` holds the address of each jump and where it goes, in order.
-    fn cuts(&self, function: &Function, targets: &[(u64, u64)]) -> Starts {
+    fn cuts(&self, function: &Function, targets: &[(u64, Option<u64>)]) -> Starts {
         let (facts, mut cuts) = (&function.facts, Starts::for_code(function.code.len()));
         let mut cut = |address: u64| {
             if self.addresses.contains(&address) && (address - function.address).is_multiple_of(4) {
@@ -43,16 +43,14 @@ impl Graph {
         for &(address, target) in targets {
             let next = facts.starts.from((address - function.address) as usize + 4).next();
             next.inspect(|&next| cut(function.address.saturating_add(next as u64)));
-            if !function.is_unlinked(address, 4) {
-                cut(target);
-            }
+            target.filter(|_| !function.is_unlinked(address, 4)).inspect(|&target| cut(target));
         }
         let gaps = facts.undecoded.iter().flat_map(|run| [run.start, run.end]);
         facts.block_ends.iter().copied().chain(gaps).chain(function.preload_entry).for_each(cut);
         cuts
     }
 
-    fn cut(&mut self, function: &Function, targets: &[(u64, u64)]) -> Result<(), TooLarge> {
+    fn cut(&mut self, function: &Function, targets: &[(u64, Option<u64>)]) -> Result<(), TooLarge> {
         let (cuts, size) = (self.cuts(function, targets), function.code.len());
         let (mut start, mut count) = (function.address, 0);
         for range in function.facts.starts.ranges(0..size) {
@@ -70,10 +68,11 @@ impl Graph {
                 return Err(TooLarge);
             }
             let found = targets.binary_search_by_key(&last_address, |&(at, _)| at).ok();
-            let target = found.map(|found| targets[found].1).filter(|_| !function.is_unlinked(last_address, 4));
+            let target = found.and_then(|found| targets[found].1).filter(|_| !function.is_unlinked(last_address, 4));
             let is_inside = target.is_some_and(|target| self.addresses.contains(&target));
             let exit = match last.flow() {
                 Flow::End => Exit::End,
+                _ if found.is_some_and(|found| targets[found].1.is_none()) => Exit::End,
                 Flow::Branch | Flow::IndirectBranch | Flow::RelativeBranch => match target {
                     _ if is_inside => Exit::Onward,
                     Some(_) => Exit::TailCall,
@@ -85,17 +84,13 @@ impl Graph {
                 _ if is_undecoded(end) => Exit::Undecoded,
                 _ => Exit::Onward,
             };
-            let is_linking = matches!(exit, Exit::Subroutine | Exit::Indirect);
-            let link = match is_linking.then(|| last.operands().next()).flatten().map(|operand| operand.value) {
-                Some(Value::Registers(registers)) => Some(registers.first),
-                _ => None,
-            };
             let falls_through = exit == Exit::Call
                 || (exit == Exit::Onward && matches!(last.flow(), Flow::Next | Flow::ConditionalBranch));
             let has_next = falls_through && end != self.addresses.end && !is_undecoded(end);
             let (index, first) = (self.blocks.len(), self.node_count());
             self.blocks.push(Block {
                 addresses,
+                last_address,
                 nodes: first..first + count,
                 successors: Vec::from_iter(has_next.then_some(index + 1)),
                 predecessors: Vec::new(),
@@ -103,7 +98,7 @@ impl Graph {
                 target,
                 is_reached: false,
                 rank: BLOCKS + index,
-                link,
+                link: matches!(exit, Exit::Subroutine | Exit::Indirect).then(|| link_of(&last)).flatten(),
             });
         }
         Ok(())

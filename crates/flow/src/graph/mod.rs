@@ -30,7 +30,7 @@ pub enum Exit {
     Indirect,
     /// It jumps to a known address outside the function.
     TailCall,
-    /// It ends the wave.
+    /// It ends the wave, or in a jump through registers that constants show never to run.
     End,
     /// It runs into bytes that are no instruction. The code after them has no edge from it.
     Undecoded,
@@ -41,6 +41,8 @@ pub enum Exit {
 #[derive(Clone, Debug)]
 pub struct Block {
     pub addresses: Range<u64>,
+    /// That of its last instruction.
+    pub last_address: u64,
     /// Its instructions, numbered through the function; never empty. They index [`crate::Decoded::nodes`].
     pub nodes: Range<usize>,
     /// The block that it falls through to comes first.
@@ -54,7 +56,7 @@ pub struct Block {
     pub is_reached: bool,
     /// Its place in [`Graph::order`]. Blocks that are not reached come after all those, by address.
     pub rank: usize,
-    /// The first register that its last instruction names: where a call puts the return address, and a return finds it.
+    /// For a call of a subroutine or an unknown jump: the register of the return address.
     pub(crate) link: Option<u16>,
 }
 

@@ -1,7 +1,8 @@
-//! The lines of instructions that have been printed, shared by all threads.
+//! The text of instructions that have been printed, for `dis` and `objdump`, shared by all threads.
 //!
-//! An exact line is costly, since the printer reads it back, and most instructions in a library occur many times.
-//! Entries are only ever added, so a table needs no lock. A full one is replaced by an empty one.
+//! Five of six instructions in a library have occurred before, and copying a line is far cheaper than printing it.
+//! Only a printer ever makes a line, so the cache cannot change the output. Entries are only ever added, so a table
+//! needs no lock. A full one is replaced by an empty one.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -11,6 +12,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use gfxasm_syntax::Text;
 use gfxasm_target::Wave;
 
+/// The lines of this many instructions are best fetched together.
+pub const BATCH: usize = 64;
 /// One slot for this many bytes of code, within [`SLOTS`].
 const CODE_PER_SLOT: usize = 16;
 const SLOTS: Range<usize> = 1 << 8..1 << 18;
@@ -27,7 +30,7 @@ const COPY: usize = 8;
 
 /// An instruction of up to three words.
 #[derive(Clone, Copy, Default)]
-struct Key {
+struct LineKey {
     first_words: u64,
     /// From the top: the third word, 12 bits left for the mode, the size, and 16 bits left for the line's length.
     rest: u64,
@@ -38,20 +41,20 @@ const TOO_LONG: usize = 15;
 
 /// What a line depends on besides the instruction.
 #[derive(Clone, Copy)]
-pub(super) struct Mode(u64);
+pub struct LineMode(u64);
 
-impl Mode {
-    pub fn new(wave: Wave, bank: u8, has_symbol: bool) -> Mode {
-        Mode(u64::from(bank) << 24 | u64::from(wave == Wave::Wave64) << 21 | u64::from(has_symbol) << 20)
+impl LineMode {
+    pub fn new(wave: Wave, bank: u8, has_symbol: bool) -> LineMode {
+        LineMode(u64::from(bank) << 24 | u64::from(wave == Wave::Wave64) << 21 | u64::from(has_symbol) << 20)
     }
 }
 
 /// An instruction whose line is wanted soon.
 #[derive(Clone, Default)]
-pub(super) struct Wanted {
+pub struct Wanted {
     /// Its offsets in the code.
     pub range: Range<usize>,
-    key: Key,
+    key: LineKey,
     /// Where its entry most likely is.
     place: usize,
 }
@@ -63,7 +66,7 @@ impl Wanted {
         let (rest, size) = (&code[range.start..], range.end - range.start);
         let size = if size & !12 == 0 { size } else { TOO_LONG };
         let bits = u128::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(|| padded(rest))) & KEPT[size / 4];
-        let key = Key { first_words: bits as u64, rest: ((bits >> 64) as u64) << 32 | (size as u64) << 16 };
+        let key = LineKey { first_words: bits as u64, rest: ((bits >> 64) as u64) << 32 | (size as u64) << 16 };
         Wanted { range, key, place: 0 }
     }
 }
@@ -73,10 +76,10 @@ fn padded(bytes: &[u8]) -> [u8; 16] {
     std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
 }
 
-impl Key {
+impl LineKey {
     /// The length of the line, if the entry with these first cells is for this key.
     #[inline(always)]
-    fn matches(self, mode: Mode, first_words: &AtomicU64, rest: &AtomicU64) -> Option<usize> {
+    fn matches(self, mode: LineMode, first_words: &AtomicU64, rest: &AtomicU64) -> Option<usize> {
         let length = rest.load(Relaxed) ^ (self.rest | mode.0);
         (length <= 0xffff && first_words.load(Relaxed) == self.first_words).then_some(length as usize)
     }
@@ -88,7 +91,7 @@ impl Key {
     }
 }
 
-struct Table {
+struct LineTable {
     /// 0 where empty.
     slots: Vec<AtomicU32>,
     /// The entries: two cells for the key and the line's length, and then the line.
@@ -98,11 +101,11 @@ struct Table {
     is_ending: AtomicBool,
 }
 
-impl Table {
-    fn new(slots: usize) -> Arc<Table> {
+impl LineTable {
+    fn new(slots: usize) -> Arc<LineTable> {
         // Made in this way, the zeros are the allocator's.
         let cells = vec![0; slots * CELLS_PER_SLOT + COPY].into_iter().map(AtomicU64::new).collect();
-        Arc::new(Table {
+        Arc::new(LineTable {
             slots: vec![0; slots].into_iter().map(AtomicU32::new).collect(),
             cells,
             used: 1.into(),
@@ -127,23 +130,23 @@ fn copy(from: &[AtomicU64; COPY], to: &mut [u8]) {
 }
 
 /// One thread's access to the lines.
-pub(super) struct Lines {
-    newest: Arc<Mutex<Arc<Table>>>,
-    table: Arc<Table>,
+pub struct LineCache {
+    newest: Arc<Mutex<Arc<LineTable>>>,
+    table: Arc<LineTable>,
     /// Cells of `table` that no other thread writes.
     share: Range<usize>,
     is_full: bool,
 }
 
-impl Lines {
-    pub fn for_code(size: usize) -> Lines {
-        let table = Table::new((size / CODE_PER_SLOT).clamp(SLOTS.start, SLOTS.end).next_power_of_two());
-        Lines { newest: Arc::new(Mutex::new(table.clone())), table, share: 0..0, is_full: false }
+impl LineCache {
+    pub fn for_code(size: usize) -> LineCache {
+        let table = LineTable::new((size / CODE_PER_SLOT).clamp(SLOTS.start, SLOTS.end).next_power_of_two());
+        LineCache { newest: Arc::new(Mutex::new(table.clone())), table, share: 0..0, is_full: false }
     }
 
-    pub fn for_another_thread(&self) -> Lines {
+    pub fn for_another_thread(&self) -> LineCache {
         let table = self.newest.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        Lines { newest: self.newest.clone(), table, share: 0..0, is_full: false }
+        LineCache { newest: self.newest.clone(), table, share: 0..0, is_full: false }
     }
 
     /// Finds where the entries are likely to be, and brings them into the processor's cache. Since no branch depends on
@@ -160,10 +163,10 @@ impl Lines {
         std::hint::black_box(block.iter().map(touch).fold(0, |all, cell| all ^ cell));
     }
 
-    /// Appends lines for as long as they are short, lie where [`Lines::fetch`] has looked, and are for code that ends by
+    /// Appends lines for as long as they are short, lie where [`LineCache::fetch`] has looked, and are for code that ends by
     /// `limit`. Returns how many.
-    #[inline]
-    pub fn append_fetched(&self, block: &[Wanted], limit: usize, mode: Mode, out: &mut Text) -> usize {
+    #[inline(always)]
+    pub fn append_fetched(&self, block: &[Wanted], limit: usize, mode: LineMode, out: &mut Text) -> usize {
         let (cells, room, mut filled) = (&self.table.cells[..], out.spare(8 * COPY * block.len()), 0);
         let mut append = |wanted: &Wanted| {
             let [first_words, rest, text @ ..] = cells.get(wanted.place..)?.first_chunk::<{ 2 + COPY }>()?;
@@ -179,7 +182,7 @@ impl Lines {
 
     /// Appends a line if it is known.
     #[inline]
-    pub fn append(&self, wanted: &Wanted, mode: Mode, out: &mut Text) -> bool {
+    pub fn append(&self, wanted: &Wanted, mode: LineMode, out: &mut Text) -> bool {
         let (table, hash) = (&*self.table, wanted.key.hash());
         for probe in 0..PROBES {
             let found @ 1.. = slot(&table.slots, hash, probe).load(Acquire) else { break };
@@ -197,7 +200,7 @@ impl Lines {
     }
 
     /// Keeps what `out` has from `start` on as the line that was wanted.
-    pub fn remember(&mut self, wanted: &Wanted, mode: Mode, out: &mut Text, start: usize) {
+    pub fn remember(&mut self, wanted: &Wanted, mode: LineMode, out: &mut Text, start: usize) {
         let (table, key, hash, length) = (&*self.table, wanted.key, wanted.key.hash(), out.len() - start);
         let count = 2 + length.div_ceil(8);
         if self.share.len() < count && !self.is_full {
@@ -224,7 +227,7 @@ impl Lines {
     #[cold]
     fn renew(&mut self) {
         // The others go on with the full table meanwhile.
-        let fresh = (!self.table.is_ending.swap(true, Relaxed)).then(|| Table::new(self.table.slots.len()));
+        let fresh = (!self.table.is_ending.swap(true, Relaxed)).then(|| LineTable::new(self.table.slots.len()));
         let mut newest = self.newest.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(fresh) = fresh {
             *newest = fresh;
@@ -240,12 +243,14 @@ mod tests {
 
     #[test]
     fn threads_only_ever_find_the_line_of_their_key() {
-        let run = |mut lines: Lines| {
+        let run = |mut lines: LineCache| {
             let mut found = 0;
             for turn in 0..100_000u32 {
                 let (word, size, bank) = (turn / 1000 + turn % 7, 4 + 4 * (turn as usize % 3), turn as u8 % 2);
-                let (mut block, mode) =
-                    ([Wanted::new(&[word.to_le_bytes(); 3].concat(), 0..size)], Mode::new(Wave::Wave64, bank, false));
+                let (mut block, mode) = (
+                    [Wanted::new(&[word.to_le_bytes(); 3].concat(), 0..size)],
+                    LineMode::new(Wave::Wave64, bank, false),
+                );
                 lines.fetch(&mut block);
                 let (line, mut out) = (format!("{word} {size} {bank};").repeat(1 + word as usize % 20), Text::new());
                 if lines.append_fetched(&block, size, mode, &mut out) == 1 || lines.append(&block[0], mode, &mut out) {
@@ -258,7 +263,7 @@ mod tests {
             }
             assert!((50_000..100_000).contains(&found), "{found}");
         };
-        let lines = Lines::for_code(1 << 14);
+        let lines = LineCache::for_code(1 << 14);
         std::thread::scope(|scope| {
             for _ in 0..3 {
                 scope.spawn(|| run(lines.for_another_thread()));
