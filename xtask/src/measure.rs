@@ -5,8 +5,6 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::process::Stdio;
-use std::time::Instant;
 
 use crate::Result;
 use crate::call::Call;
@@ -63,59 +61,34 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-pub fn run(arguments: &Arguments) -> Result {
-    system::confine(arguments.cores)?;
-    let mut command = Call(arguments.command.clone()).command();
-    command.stdout(Stdio::null()).stderr(Stdio::null());
-    let start = Instant::now();
-    let status = command.status()?;
-    let seconds = start.elapsed().as_secs_f64();
-    let (cpu_seconds, bytes) = system::child_usage()?;
-    println!("{seconds} {cpu_seconds} {} {}", bytes / 1e6, status.code().unwrap_or(-1));
-    Ok(())
-}
-
+/// Runs the command on its cores, and prints the figures of its [`Cost`].
 #[cfg(target_os = "linux")]
-mod system {
+pub fn run(Arguments { cores, command }: &Arguments) -> Result {
     use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
     use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
     use nix::sys::time::TimeValLike;
-    use nix::unistd::Pid;
+    use std::process::Stdio;
 
-    use super::{Result, SECONDS_LIMIT};
-
-    pub fn confine(cores: usize) -> Result {
-        let (own, mut set) = (Pid::from_raw(0), CpuSet::new());
-        let allowed = sched_getaffinity(own)?;
-        let allowed: Vec<_> = (0..CpuSet::count()).filter(|&core| allowed.is_set(core) == Ok(true)).collect();
-        if allowed.len() < cores {
-            return Err(format!("this needs {cores} cores").into());
-        }
-        // From the far end, since the first core takes most interrupts.
-        allowed.iter().rev().take(cores).try_for_each(|&core| set.set(core))?;
-        sched_setaffinity(own, &set)?;
-        Ok(setrlimit(Resource::RLIMIT_CPU, SECONDS_LIMIT, SECONDS_LIMIT)?)
+    let (own, mut set) = (nix::unistd::Pid::from_raw(0), CpuSet::new());
+    let allowed = sched_getaffinity(own)?;
+    let allowed: Vec<_> = (0..CpuSet::count()).filter(|&core| allowed.is_set(core) == Ok(true)).collect();
+    if allowed.len() < *cores {
+        return Err(format!("this needs {cores} cores").into());
     }
+    // From the far end, since the first core takes most interrupts.
+    allowed.iter().rev().take(*cores).try_for_each(|&core| set.set(core))?;
+    sched_setaffinity(own, &set)?;
+    setrlimit(Resource::RLIMIT_CPU, SECONDS_LIMIT, SECONDS_LIMIT)?;
 
-    /// Seconds of processor time, and bytes at the peak.
-    pub fn child_usage() -> Result<(f64, f64)> {
-        let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-        let microseconds = (usage.user_time() + usage.system_time()).num_microseconds();
-        Ok((microseconds as f64 / 1e6, usage.max_rss() as f64 * 1024.0))
-    }
+    let (mut command, start) = (Call(command.clone()).command(), std::time::Instant::now());
+    let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?.code().unwrap_or(-1);
+    let (seconds, usage) = (start.elapsed().as_secs_f64(), getrusage(UsageWho::RUSAGE_CHILDREN)?);
+    let cpu_seconds = (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6;
+    println!("{seconds} {cpu_seconds} {} {status}", usage.max_rss() as f64 * 1024.0 / 1e6);
+    Ok(())
 }
 
 #[cfg(not(target_os = "linux"))]
-mod system {
-    use super::Result;
-
-    const REFUSAL: &str = "measuring a process needs Linux";
-
-    pub fn confine(_cores: usize) -> Result {
-        Err(REFUSAL.into())
-    }
-
-    pub fn child_usage() -> Result<(f64, f64)> {
-        Err(REFUSAL.into())
-    }
+pub fn run(_: &Arguments) -> Result {
+    Err("measuring a process needs Linux".into())
 }

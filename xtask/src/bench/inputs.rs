@@ -43,15 +43,15 @@ impl Inputs {
     }
 
     pub fn object(&mut self, chip: Chip) -> Result<PathBuf> {
-        self.object_of(chip, KERNELS, &format!("The {} code object", chip.name()))
+        self.object_of(chip, KERNELS, &format!("The {} code object", chip.name))
     }
 
     pub fn large_object(&mut self) -> Result<PathBuf> {
-        self.object_of(Chip::Gfx908, LARGE_KERNELS, "The large object")
+        self.object_of(Chip::GFX908, LARGE_KERNELS, "The large object")
     }
 
     fn object_of(&mut self, chip: Chip, kernels: usize, title: &str) -> Result<PathBuf> {
-        let name = format!("{}-{kernels}", chip.name());
+        let name = format!("{}-{kernels}", chip.name);
         let path = self.given.clone().unwrap_or_else(|| self.scratch.path(&format!("{name}.co")));
         if self.made.iter().any(|input| input.path == path) {
             return Ok(path);
@@ -66,17 +66,17 @@ impl Inputs {
 
     /// Instructions alone, with numbers for branch targets, as a listing has them.
     pub fn instructions(&mut self) -> Result<PathBuf> {
-        let chip = Chip::Gfx908;
+        let chip = Chip::GFX908;
         let (source, object) =
             (self.scratch.write("whole.s", generated(chip, KERNELS))?, self.scratch.path("whole.co"));
         self.gfxasm.word("as").word(source).word("-o").word(&object).output()?;
         let listing = self.gfxasm.words("objdump -d").word(object).output()?;
         let text: String = listed(&listing).flat_map(|line| ["\t", line, "\n"]).collect();
-        self.source("Plain instructions", "instructions.s", chip.name(), &text)
+        self.source("Plain instructions", "instructions.s", chip.name, &text)
     }
 
-    pub fn compiler_output(&mut self) -> Result<PathBuf> {
-        self.source("Compiler output", "compiler-output.s", "gfx1100", &generated(Chip::Gfx1100, KERNELS))
+    pub fn compiled(&mut self) -> Result<PathBuf> {
+        self.source("Compiler output", "compiler-output.s", "gfx1100", &generated(Chip::GFX1100, KERNELS))
     }
 
     pub fn macros(&mut self) -> Result<PathBuf> {

@@ -8,10 +8,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use inputs::Inputs;
-use works::{Prepare, Work};
+use works::{Prepare, Work, assembly};
 
 use crate::call::Call;
 use crate::measure::Cost;
+use crate::program::Chip;
 use crate::{Result, llvm, workspace};
 
 /// Each comparison is repeated for so many seconds, and at least so many times.
@@ -43,13 +44,13 @@ enum Part {
 }
 
 const PARTS: &[(&str, Part)] = &[
-    ("list-gfx908", Part::Row(works::list_gfx908)),
-    ("list-gfx1030", Part::Row(works::list_gfx1030)),
+    ("list-gfx908", Part::Row(|it| works::listing(it, Chip::GFX908))),
+    ("list-gfx1030", Part::Row(|it| works::listing(it, Chip::GFX1030))),
     ("source", Part::Row(works::source)),
     ("check", Part::Row(works::check)),
-    ("instructions", Part::Row(works::instructions)),
-    ("compiler-output", Part::Row(works::compiler_output)),
-    ("macros", Part::Row(works::macros)),
+    ("instructions", Part::Row(|it| assembly(it, Inputs::instructions, "gfx908", "Assemble plain instructions"))),
+    ("compiler-output", Part::Row(|it| assembly(it, Inputs::compiled, "gfx1100", "Assemble compiler output"))),
+    ("macros", Part::Row(|it| assembly(it, Inputs::macros, "gfx90a", "Assemble a source made of macros"))),
     ("small-kernel", Part::Row(works::small_kernel)),
     ("library", Part::Library),
     ("threads", Part::Threads),
@@ -113,7 +114,7 @@ fn row(work: &Work) -> Result {
 
 fn library(inputs: &mut Inputs, profile: &str) -> Result {
     let program = workspace::build(profile, "--package xtask --example library", "examples/library")?;
-    let figures = program.word(inputs.object(crate::program::Chip::Gfx908)?).word(inputs.small_kernel()?).output()?;
+    let figures = program.word(inputs.object(Chip::GFX908)?).word(inputs.small_kernel()?).output()?;
     let (rate, seconds) = figures.trim().split_once(' ').ok_or("expected two figures")?;
     println!("\n| The library, in process | |\n| --- | ---: |");
     println!("| Decode (`Decoder::instructions`) | {:.0} million instructions a second |", rate.parse::<f64>()? / 1e6);

@@ -32,26 +32,18 @@ fn reading(inputs: &mut Inputs, chip: Chip, command: &str, title: &str) -> Resul
     Ok(Work { title: title.into(), theirs, ours, output })
 }
 
-fn listing(inputs: &mut Inputs, chip: Chip) -> Result<Work> {
-    let which = if inputs.given.is_some() { "the".into() } else { format!("a {}", chip.name()) };
+pub fn listing(inputs: &mut Inputs, chip: Chip) -> Result<Work> {
+    let which = if inputs.given.is_some() { "the".into() } else { format!("a {}", chip.name) };
     let work = reading(inputs, chip, "objdump -d", &format!("List {which} code object (`objdump -d`)"))?;
     let (theirs, ours) = (work.theirs[0].output()?, work.ours.output()?);
     require(listed(&ours).next().is_some() && listed(&theirs).eq(listed(&ours)), "the listings differ")?;
     Ok(work)
 }
 
-pub fn list_gfx908(inputs: &mut Inputs) -> Result<Work> {
-    listing(inputs, Chip::Gfx908)
-}
-
-pub fn list_gfx1030(inputs: &mut Inputs) -> Result<Work> {
-    listing(inputs, Chip::Gfx1030)
-}
-
 pub fn source(inputs: &mut Inputs) -> Result<Work> {
     let title = "Write source that assembles again (`dis`), against LLVM's listing";
-    let (work, again) = (reading(inputs, Chip::Gfx908, "dis", title)?, inputs.scratch.path("again.co"));
-    let original = fs::read(inputs.object(Chip::Gfx908)?)?;
+    let (work, again) = (reading(inputs, Chip::GFX908, "dis", title)?, inputs.scratch.path("again.co"));
+    let original = fs::read(inputs.object(Chip::GFX908)?)?;
     let is_relocatable = original.get(16) == Some(&1);
     let assemble = inputs.gfxasm.words(if is_relocatable { "as -c" } else { "as" });
     assemble.word(&work.output).word("-o").word(&again).output()?;
@@ -60,14 +52,20 @@ pub fn source(inputs: &mut Inputs) -> Result<Work> {
 }
 
 pub fn check(inputs: &mut Inputs) -> Result<Work> {
-    let work = reading(inputs, Chip::Gfx908, "check", "Check waits and hazards (`check`), against LLVM's listing")?;
+    let work = reading(inputs, Chip::GFX908, "check", "Check waits and hazards (`check`), against LLVM's listing")?;
     let report = String::from_utf8(work.ours.word("--json").attempt()?.stdout)?.replace(' ', "");
     require(report.contains("\"complete\":true"), "the object could not be checked")?;
     require(inputs.given.is_some() || report.contains("\"errors\":0,"), "sound code has findings")?;
     Ok(work)
 }
 
-fn assembly(inputs: &Inputs, source: &Path, processor: &str, title: &str) -> Result<Work> {
+pub fn assembly(
+    inputs: &mut Inputs,
+    make: fn(&mut Inputs) -> Result<PathBuf>,
+    processor: &str,
+    title: &str,
+) -> Result<Work> {
+    let source = &make(inputs)?;
     let (wanted, output) = (inputs.scratch.path("theirs.o"), inputs.scratch.path("ours.o"));
     let [theirs, ours] = [(inputs.llvm.mc(), &wanted), (inputs.gfxasm.word("mc"), &output)].map(|(tool, object)| {
         let flags = format!("-triple=amdgcn-amd-amdhsa -mcpu={processor} -filetype=obj -o");
@@ -79,24 +77,9 @@ fn assembly(inputs: &Inputs, source: &Path, processor: &str, title: &str) -> Res
     Ok(Work { title: title.into(), theirs: vec![theirs], ours, output })
 }
 
-pub fn instructions(inputs: &mut Inputs) -> Result<Work> {
-    let source = inputs.instructions()?;
-    assembly(inputs, &source, "gfx908", "Assemble plain instructions")
-}
-
-pub fn compiler_output(inputs: &mut Inputs) -> Result<Work> {
-    let source = inputs.compiler_output()?;
-    assembly(inputs, &source, "gfx1100", "Assemble compiler output")
-}
-
-pub fn macros(inputs: &mut Inputs) -> Result<Work> {
-    let source = inputs.macros()?;
-    assembly(inputs, &source, "gfx90a", "Assemble a source made of macros")
-}
-
 pub fn small_kernel(inputs: &mut Inputs) -> Result<Work> {
     let source = inputs.small_kernel()?;
-    let mut work = assembly(inputs, &source, "gfx90a", "Assemble and link one small kernel")?;
+    let mut work = assembly(inputs, Inputs::small_kernel, "gfx90a", "Assemble and link one small kernel")?;
     let wanted = inputs.scratch.path("theirs.co");
     let link =
         inputs.llvm.tool("ld.lld")?.word("-shared").word(inputs.scratch.path("theirs.o")).word("-o").word(&wanted);

@@ -145,16 +145,9 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
         unremarked.flat_map(|(text, words)| [(text.into(), words), (without_suffix(text), words)]).collect();
     for ((line, theirs), ours) in lines.iter().zip(&their_codes).zip(our_codes) {
         if !theirs.agrees_with(&ours) {
-            let (case, theirs) = (line.clone(), theirs.clone());
+            let (case, theirs, is_malformed, is_misprinted) = (line.clone(), theirs.clone(), false, false);
             let is_printed_by_llvm = matches!(&ours, Answer::Code(code) if printed_for.contains(&(case.clone(), code)));
-            differences.push(Difference {
-                case,
-                theirs,
-                ours,
-                is_malformed: false,
-                is_misprinted: false,
-                is_printed_by_llvm,
-            });
+            differences.push(Difference { case, theirs, ours, is_malformed, is_misprinted, is_printed_by_llvm });
         }
     }
     let taken = |answers: &[Answer]| {

@@ -150,19 +150,21 @@ impl Generator {
         for isa in others.into_iter().map(|other| Isa::new(other).with_wave(self.isa.wave())) {
             let mut other = Generator { isa, random: self.random.fork() };
             for form in forms(isa).into_iter().filter(|form| seen.insert(form.name())) {
-                let printed = (0..16).find_map(|_| {
-                    let (instruction, mut text) = (isa.decode(&bytes(&other.instance(form))).ok()?, Text::new());
-                    let is_legal = instruction.violations().next().is_none();
-                    (is_legal && Printer::new(isa).llvm(&instruction, None, &mut text)).then_some(text)
-                });
-                lines.extend(printed.map(|text| String::from_utf8_lossy(text.as_bytes()).into_owned()));
+                lines.extend((0..16).find_map(|_| legal_line(isa, &other.instance(form))));
             }
         }
         lines
     }
 }
 
-pub fn bytes(bits: &Bits) -> Vec<u8> {
+/// The text of these bits, if they are an instruction that breaks no rule.
+pub fn legal_line(isa: Isa, bits: &Bits) -> Option<String> {
+    let (instruction, mut text) = (isa.decode(&bytes(bits)).ok()?, Text::new());
+    let is_printed = instruction.violations().next().is_none() && Printer::new(isa).llvm(&instruction, None, &mut text);
+    is_printed.then(|| String::from_utf8_lossy(text.as_bytes()).into_owned())
+}
+
+fn bytes(bits: &Bits) -> Vec<u8> {
     bits.0[..HINTS].iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 

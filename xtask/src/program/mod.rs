@@ -9,24 +9,15 @@ const INSTANCES: usize = 4;
 
 /// A processor that code can be generated for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Chip {
-    Gfx908,
-    Gfx1030,
-    Gfx1100,
+pub struct Chip {
+    pub name: &'static str,
+    lanes: u32,
 }
 
 impl Chip {
-    pub fn name(self) -> &'static str {
-        match self {
-            Chip::Gfx908 => "gfx908",
-            Chip::Gfx1030 => "gfx1030",
-            Chip::Gfx1100 => "gfx1100",
-        }
-    }
-
-    fn lanes(self) -> u32 {
-        if self == Chip::Gfx908 { 64 } else { 32 }
-    }
+    pub const GFX908: Chip = Chip { name: "gfx908", lanes: 64 };
+    pub const GFX1030: Chip = Chip { name: "gfx1030", lanes: 32 };
+    pub const GFX1100: Chip = Chip { name: "gfx1100", lanes: 32 };
 }
 
 pub struct Kernel {
@@ -38,7 +29,6 @@ pub struct Kernel {
 }
 
 const SGPRS: u32 = 48;
-const LDS_BYTES: u32 = 4096;
 
 /// Kernels of about `instructions` each, on average. Another seed gives the same names with other code.
 pub fn kernels(chip: Chip, count: usize, instructions: usize, seed: u64) -> Vec<Kernel> {
@@ -56,7 +46,7 @@ pub fn kernels(chip: Chip, count: usize, instructions: usize, seed: u64) -> Vec<
 
 /// A whole source: each kernel with its descriptor and the compiler's remarks, and then the metadata.
 pub fn source(chip: Chip, kernels: &[Kernel]) -> String {
-    let target = format!("amdgcn-amd-amdhsa--{}", chip.name());
+    let target = format!("amdgcn-amd-amdhsa--{}", chip.name);
     let mut text = format!("\t.amdgcn_target \"{target}\"\n");
     text.extend(kernels.iter().enumerate().map(|(number, kernel)| kernel.definition(chip, number)));
     text += "\t.amdgpu_metadata\n---\namdhsa.kernels:\n";
@@ -67,71 +57,21 @@ pub fn source(chip: Chip, kernels: &[Kernel]) -> String {
 impl Kernel {
     fn definition(&self, chip: Chip, number: usize) -> String {
         let Kernel { name, body, vgprs, arguments } = self;
-        let argument_bytes = 8 * arguments;
         let inputs = match chip {
-            Chip::Gfx1100 => "dispatch_ptr 1\n\t\t.amdhsa_user_sgpr_queue_ptr 1",
+            Chip::GFX1100 => "dispatch_ptr 1\n\t\t.amdhsa_user_sgpr_queue_ptr 1",
             _ => "private_segment_buffer 1",
         };
-        let wave = if chip.lanes() == 32 { "\t\t.amdhsa_wavefront_size32 1\n" } else { "" };
+        let wave = if chip.lanes == 32 { "\t\t.amdhsa_wavefront_size32 1\n" } else { "" };
         format!(
-            "\t.text
-\t.protected\t{name} ; -- Begin function {name}
-\t.globl\t{name}
-\t.p2align\t8
-\t.type\t{name},@function
-{name}: ; @{name}
-; %bb.0:
-{body}\ts_endpgm
-\t.section\t.rodata,\"a\",@progbits
-\t.p2align\t6, 0x0
-\t.amdhsa_kernel {name}
-\t\t.amdhsa_group_segment_fixed_size {LDS_BYTES}
-\t\t.amdhsa_private_segment_fixed_size 0
-\t\t.amdhsa_kernarg_size {argument_bytes}
-\t\t.amdhsa_user_sgpr_{inputs}
-\t\t.amdhsa_user_sgpr_kernarg_segment_ptr 1
-\t\t.amdhsa_user_sgpr_dispatch_id 0
-\t\t.amdhsa_user_sgpr_private_segment_size 0
-{wave}\t\t.amdhsa_system_sgpr_workgroup_id_x 1
-\t\t.amdhsa_system_sgpr_workgroup_id_y 0
-\t\t.amdhsa_system_sgpr_workgroup_id_z 0
-\t\t.amdhsa_system_sgpr_workgroup_info 0
-\t\t.amdhsa_system_vgpr_workitem_id 0
-\t\t.amdhsa_next_free_vgpr {vgprs}
-\t\t.amdhsa_next_free_sgpr {SGPRS}
-\t\t.amdhsa_reserve_vcc 1
-\t\t.amdhsa_float_round_mode_32 0
-\t\t.amdhsa_float_round_mode_16_64 0
-\t\t.amdhsa_float_denorm_mode_32 3
-\t\t.amdhsa_float_denorm_mode_16_64 3
-\t\t.amdhsa_dx10_clamp 1
-\t\t.amdhsa_ieee_mode 1
-\t\t.amdhsa_fp16_overflow 0
-\t\t.amdhsa_exception_fp_ieee_invalid_op 0
-\t\t.amdhsa_exception_fp_denorm_src 0
-\t\t.amdhsa_exception_fp_ieee_div_zero 0
-\t\t.amdhsa_exception_fp_ieee_overflow 0
-\t\t.amdhsa_exception_fp_ieee_underflow 0
-\t\t.amdhsa_exception_fp_ieee_inexact 0
-\t\t.amdhsa_exception_int_div_zero 0
-\t.end_amdhsa_kernel
-\t.text
-.Lfunc_end{number}:
-\t.size\t{name}, .Lfunc_end{number}-{name}
-                                        ; -- End function
-\t.set {name}.num_vgpr, {vgprs}
-\t.set {name}.num_agpr, 0
-\t.set {name}.numbered_sgpr, {SGPRS}
-\t.set {name}.private_seg_size, 0
-\t.set {name}.uses_vcc, 1
-\t.set {name}.has_recursion, 0
-\t.section\t.AMDGPU.csdata,\"\",@progbits
-; Kernel info:
-; NumSgprs: {SGPRS}
-; NumVgprs: {vgprs}
-; ScratchSize: 0
-; LDSByteSize: {LDS_BYTES} bytes/workgroup (compile time only)
-"
+            include_str!("kernel.s.in"),
+            name = name,
+            number = number,
+            body = body,
+            argument_bytes = 8 * arguments,
+            inputs = inputs,
+            wave = wave,
+            vgprs = vgprs,
+            sgprs = SGPRS
         )
     }
 
@@ -148,23 +88,14 @@ impl Kernel {
             )
         };
         let list: String = (0..*arguments).map(argument).collect();
-        let (argument_bytes, sgprs, lanes) = (8 * arguments, SGPRS + 6, chip.lanes());
         format!(
-            "  - .args:
-{list}    .group_segment_fixed_size: {LDS_BYTES}
-    .kernarg_segment_align: 8
-    .kernarg_segment_size: {argument_bytes}
-    .language:       OpenCL C
-    .max_flat_workgroup_size: 256
-    .name:           {name}
-    .private_segment_fixed_size: 0
-    .sgpr_count:     {sgprs}
-    .sgpr_spill_count: 0
-    .symbol:         {name}.kd
-    .vgpr_count:     {vgprs}
-    .vgpr_spill_count: 0
-    .wavefront_size: {lanes}
-"
+            include_str!("kernel.yaml.in"),
+            name = name,
+            list = list,
+            argument_bytes = 8 * arguments,
+            vgprs = vgprs,
+            all_sgprs = SGPRS + 6,
+            lanes = chip.lanes
         )
     }
 }
@@ -175,9 +106,9 @@ mod tests {
 
     #[test]
     fn generated_kernels_assemble_and_pass_the_checks() {
-        for chip in [Chip::Gfx908, Chip::Gfx1030, Chip::Gfx1100] {
+        for chip in [Chip::GFX908, Chip::GFX1030, Chip::GFX1100] {
             let findings = gfxasm::Assembler::new().check(source(chip, &kernels(chip, 8, 600, 0))).unwrap();
-            assert!(findings.is_empty(), "{}: {:#?}", chip.name(), findings[0]);
+            assert!(findings.is_empty(), "{}: {:#?}", chip.name, findings[0]);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::program::{self, Chip, Kernel};
 
-const CHIP: Chip = Chip::Gfx908;
+const CHIP: Chip = Chip::GFX908;
 
 pub struct Axis {
     pub name: &'static str,

@@ -10,10 +10,9 @@ use std::fs;
 
 use gfxasm_isa::schema::{Bits, Kind};
 use gfxasm_isa::{Builder, Form, Isa, code};
-use gfxasm_syntax::{Printer, Text};
 
 use crate::oracle::mc::{Answer, Mc};
-use crate::oracle::words::{Generator, bytes};
+use crate::oracle::words::{Generator, legal_line};
 use crate::workspace::Scratch;
 use crate::{Result, llvm};
 
@@ -91,13 +90,7 @@ fn proposals(isa: Isa, forms: &[Form]) -> Vec<String> {
     let mut generator = Generator { isa, random: fastrand::Rng::with_seed(1) };
     let plain = forms.iter().take(2).map(|&form| plain_instance(isa, form));
     let random = forms.iter().cycle().take(RANDOM_INSTANCES).map(|&form| generator.instance(form));
-    let line = |bits: Bits| {
-        let (instruction, mut text) = (isa.decode(&bytes(&bits)).ok()?, Text::new());
-        let is_legal = instruction.violations().next().is_none();
-        let is_printed = is_legal && Printer::new(isa).llvm(&instruction, None, &mut text);
-        is_printed.then(|| String::from_utf8_lossy(text.as_bytes()).into_owned())
-    };
-    plain.chain(random).filter_map(line).take(PROPOSALS).collect()
+    plain.chain(random).filter_map(|bits| legal_line(isa, &bits)).take(PROPOSALS).collect()
 }
 
 /// Each operand is another register, so that fields that change places are seen too, and the rest has its default.

@@ -3,12 +3,30 @@
 use gfxasm_target::Processor;
 use gfxasm_target::resources::{SpecialSgprs, occupancy_function};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unary {
-    Plus,
-    Minus,
-    Not,
-    LogicalNot,
+/// Declares an enum with the text of each variant, a method that gives it, and `ALL`.
+macro_rules! spelled {
+    ($(#[$about:meta])* $name:ident, $method:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            pub const ALL: [$name; [$($text),*].len()] = [$($name::$variant),*];
+
+            pub fn $method(self) -> &'static str {
+                [$($text),*][self as usize]
+            }
+        }
+    };
+}
+
+spelled! {
+    Unary, spelling {
+        Plus = "+",
+        Minus = "-",
+        Not = "~",
+        LogicalNot = "!",
+    }
 }
 
 impl Unary {
@@ -20,38 +38,30 @@ impl Unary {
             Unary::LogicalNot => i64::from(value == 0),
         }
     }
-
-    pub fn spelling(self) -> &'static str {
-        match self {
-            Unary::Plus => "+",
-            Unary::Minus => "-",
-            Unary::Not => "~",
-            Unary::LogicalNot => "!",
-        }
-    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Binary {
-    LogicalOr,
-    LogicalAnd,
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Add,
-    Subtract,
-    Or,
-    OrNot,
-    Xor,
-    And,
-    Multiply,
-    Divide,
-    Remainder,
-    ShiftLeft,
-    ShiftRight,
+spelled! {
+    Binary, spelling {
+        LogicalOr = "||",
+        LogicalAnd = "&&",
+        Equal = "==",
+        NotEqual = "!=",
+        Less = "<",
+        LessOrEqual = "<=",
+        Greater = ">",
+        GreaterOrEqual = ">=",
+        Add = "+",
+        Subtract = "-",
+        Or = "|",
+        OrNot = "!",
+        Xor = "^",
+        And = "&",
+        Multiply = "*",
+        Divide = "/",
+        Remainder = "%",
+        ShiftLeft = "<<",
+        ShiftRight = ">>",
+    }
 }
 
 impl Binary {
@@ -129,63 +139,27 @@ impl Binary {
             ShiftRight => (left as u64).wrapping_shr(right as u32) as i64,
         })
     }
-
-    pub fn spelling(self) -> &'static str {
-        use Binary::*;
-        match self {
-            LogicalOr => "||",
-            LogicalAnd => "&&",
-            Equal => "==",
-            NotEqual => "!=",
-            Less => "<",
-            LessOrEqual => "<=",
-            Greater => ">",
-            GreaterOrEqual => ">=",
-            Add => "+",
-            Subtract => "-",
-            Or => "|",
-            OrNot => "!",
-            Xor => "^",
-            And => "&",
-            Multiply => "*",
-            Divide => "/",
-            Remainder => "%",
-            ShiftLeft => "<<",
-            ShiftRight => ">>",
-        }
-    }
 }
 
-/// The functions with which compilers leave register counts to the assembler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Function {
-    Max,
-    Or,
-    /// `alignto(value, alignment)`
-    AlignTo,
-    /// `totalnumvgprs(agprs, vgprs)`
-    TotalVgprs,
-    /// `extrasgprs(vcc, flat_scratch, xnack)`
-    ExtraSgprs,
-    /// `occupancy(most_waves, granule, all_vgprs, generation, start, sgprs, vgprs)`
-    Occupancy,
+spelled! {
+    /// The functions with which compilers leave register counts to the assembler.
+    Function, name {
+        Max = "max",
+        Or = "or",
+        /// `alignto(value, alignment)`
+        AlignTo = "alignto",
+        /// `totalnumvgprs(agprs, vgprs)`
+        TotalVgprs = "totalnumvgprs",
+        /// `extrasgprs(vcc, flat_scratch, xnack)`
+        ExtraSgprs = "extrasgprs",
+        /// `occupancy(most_waves, granule, all_vgprs, generation, start, sgprs, vgprs)`
+        Occupancy = "occupancy",
+    }
 }
 
 impl Function {
     pub(super) fn named(name: &[u8]) -> Option<Function> {
-        use Function::*;
-        [Max, Or, AlignTo, TotalVgprs, ExtraSgprs, Occupancy].into_iter().find(|it| it.name().as_bytes() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Function::Max => "max",
-            Function::Or => "or",
-            Function::AlignTo => "alignto",
-            Function::TotalVgprs => "totalnumvgprs",
-            Function::ExtraSgprs => "extrasgprs",
-            Function::Occupancy => "occupancy",
-        }
+        Self::ALL.into_iter().find(|it| it.name().as_bytes() == name)
     }
 
     /// The number of arguments, if it is fixed.
@@ -221,43 +195,24 @@ fn align(value: i64, alignment: i64) -> Option<i64> {
     (alignment != 0).then(|| (value as u64).div_ceil(alignment as u64).wrapping_mul(alignment as u64) as i64)
 }
 
-/// What follows `@` after a symbol: it chooses the relocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Specifier {
-    GotPcRel,
-    GotPcRel32Lo,
-    GotPcRel32Hi,
-    Rel32Lo,
-    Rel32Hi,
-    Rel64,
-    Abs32Lo,
-    Abs32Hi,
-    Abs64,
+spelled! {
+    /// What follows `@` after a symbol: it chooses the relocation. Its name is without the first `@`.
+    Specifier, name {
+        Rel32Lo = "rel32@lo",
+        Rel32Hi = "rel32@hi",
+        GotPcRel32Lo = "gotpcrel32@lo",
+        GotPcRel32Hi = "gotpcrel32@hi",
+        Abs32Lo = "abs32@lo",
+        Abs32Hi = "abs32@hi",
+        Rel64 = "rel64",
+        Abs64 = "abs64",
+        GotPcRel = "gotpcrel",
+    }
 }
 
 impl Specifier {
-    pub const ALL: [Specifier; 9] = {
-        use Specifier::*;
-        [Rel32Lo, Rel32Hi, GotPcRel32Lo, GotPcRel32Hi, Abs32Lo, Abs32Hi, Rel64, Abs64, GotPcRel]
-    };
-
     pub fn named(name: &[u8]) -> Option<Specifier> {
         Self::ALL.into_iter().find(|it| it.name().as_bytes().eq_ignore_ascii_case(name))
-    }
-
-    /// Without the first `@`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Specifier::GotPcRel => "gotpcrel",
-            Specifier::GotPcRel32Lo => "gotpcrel32@lo",
-            Specifier::GotPcRel32Hi => "gotpcrel32@hi",
-            Specifier::Rel32Lo => "rel32@lo",
-            Specifier::Rel32Hi => "rel32@hi",
-            Specifier::Rel64 => "rel64",
-            Specifier::Abs32Lo => "abs32@lo",
-            Specifier::Abs32Hi => "abs32@hi",
-            Specifier::Abs64 => "abs64",
-        }
     }
 
     pub fn is_absolute(self) -> bool {
