@@ -43,18 +43,18 @@ pub struct SourceFlags {
 }
 
 // Which code of a container to work on.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Choosing code")]
 pub struct ChoiceFlags {
     /// Only kernels whose name matches, mangled or demangled (may be repeated)
     #[arg(long, value_name = "GLOB")]
-    kernel: Vec<String>,
+    pub kernel: Vec<String>,
     /// Only the code object that `gfxasm info` lists with this number
     #[arg(long, value_name = "N")]
-    object: Option<usize>,
+    pub object: Option<usize>,
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(limits::THREADS)))]
-    jobs: Option<u16>,
+    pub jobs: Option<u16>,
 }
 
 // All that a command which reads code takes.
@@ -83,6 +83,11 @@ fn parse_wave(text: &str) -> Result<Wave, &'static str> {
     }
 }
 
+pub fn parse_number(text: &str) -> Result<u64, String> {
+    let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+    number.map_err(|_| "expected a number, in decimal or after 0x".into())
+}
+
 pub fn set_mcpu(assembler: &mut Assembler, text: &str) -> Outcome {
     assembler.parse_target(text).map(drop).map_err(|error| Failure::usage(format!("--mcpu: {error}")))
 }
@@ -106,18 +111,18 @@ impl SourceFlags {
 }
 
 impl ChoiceFlags {
-    pub fn loader(&self, source: &SourceFlags) -> Outcome<Loader> {
-        let mut loader = input::loader(source.assembler()?);
+    pub fn loader(&self, assembler: Assembler) -> Loader {
+        let mut loader = input::loader(assembler);
         loader.threads(self.jobs.map_or(0, usize::from));
         self.kernel.iter().fold(&mut loader, Loader::kernel);
         self.object.into_iter().fold(&mut loader, Loader::object);
-        Ok(loader)
+        loader
     }
 }
 
 impl ReadingFlags {
     pub fn loader(&self) -> Outcome<Loader> {
-        let mut loader = self.choice.loader(&self.source)?;
+        let mut loader = self.choice.loader(self.source.assembler()?);
         match (self.raw, self.hex, self.binary) {
             (false, ..) => &mut loader,
             (_, true, _) => loader.raw(RawForm::Hex),

@@ -201,8 +201,8 @@ impl Assembler {
         Ok(self)
     }
 
-    /// Raises or lowers one of the limits on a source, as `--limit` takes it: `expansions=100M`. The error for exceeding
-    /// a limit names it.
+    /// Raises or lowers one of the limits on a source, as `--limit` takes it: `expansions=100M`. The error for
+    /// exceeding a limit names it.
     pub fn limit(&mut self, setting: &str) -> Result<&mut Assembler> {
         self.options.limits.apply(setting).map_err(Error::argument)?;
         Ok(self)

@@ -179,7 +179,8 @@ impl Instruction {
     /// ```
     /// let mut assembler = gfxasm::Assembler::new();
     /// assembler.target("gfx900".parse()?).output(gfxasm::Output::Raw);
-    /// let code = assembler.assemble("buffer_atomic_add v1, off, s[0:3], 0\nbuffer_atomic_add v1, off, s[0:3], 0 glc")?;
+    /// let add = "buffer_atomic_add v1, off, s[0:3], 0";
+    /// let code = assembler.assemble(format!("{add}\n{add} glc"))?;
     /// let atomics = gfxasm::Decoder::new("gfx900".parse()?).instructions(code.bytes, 0);
     /// // Only the second returns the old value.
     /// assert!(atomics.map(|atomic| atomic.writes().len()).eq([0, 1]));

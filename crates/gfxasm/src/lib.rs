@@ -38,8 +38,8 @@
 //! | decode bare instruction bytes | [`Decoder`] |
 //! | ask whether code runs on a device | [`Target`] |
 //!
-//! Every type is `Send` and `Sync`, nothing is global, and no call starts a thread unless [`Loader::threads`] allows it.
-//! Bad input gives an [`Error`].
+//! Every type is `Send` and `Sync`, nothing is global, and no call starts a thread unless [`Loader::threads`] allows
+//! it. Bad input gives an [`Error`].
 
 #![warn(missing_docs)]
 

@@ -1,6 +1,5 @@
 //! One code object.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -104,7 +103,7 @@ impl CodeObject {
 }
 
 /// A part of a file that keeps the file alive.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct SharedBytes {
     file: Arc<FileBytes>,
     range: Range<usize>,
@@ -129,11 +128,5 @@ impl SharedBytes {
 impl AsRef<[u8]> for SharedBytes {
     fn as_ref(&self) -> &[u8] {
         &self.file[self.range.clone()]
-    }
-}
-
-impl fmt::Debug for SharedBytes {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} bytes", self.range.len())
     }
 }

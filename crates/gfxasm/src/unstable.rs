@@ -1,4 +1,5 @@
-//! What only the command needs: the palette, and the stand-ins for LLVM's tools. **Any release may change or remove it.**
+//! What only the command needs: the palette, and the stand-ins for LLVM's tools. **Any release may change or remove
+//! it.**
 //!
 //! Those tools have options that are LLVM's to define, so they are passed on in the terms of the crates beneath.
 

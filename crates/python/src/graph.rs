@@ -17,17 +17,11 @@ pub struct Block(gfxasm::Block);
 #[pyclass(module = "gfxasm", frozen)]
 pub struct Loop(gfxasm::Loop);
 
-methods_and_fields! {
-    Graph { name: str }
-
-    #[getter]
-    fn blocks(&self) -> Vec<Block> {
-        self.0.blocks.iter().cloned().map(Block).collect()
-    }
-
-    #[getter]
-    fn loops(&self) -> Vec<Loop> {
-        self.0.loops.iter().cloned().map(Loop).collect()
+class! {
+    Graph |it| {
+        name: &str,
+        blocks: Vec<Block> = it.blocks.iter().cloned().map(Block).collect(),
+        loops: Vec<Loop> = it.loops.iter().cloned().map(Loop).collect(),
     }
 
     fn instructions(&self) -> Vec<Instruction> {
@@ -40,8 +34,11 @@ methods_and_fields! {
     }
 }
 
-methods_and_fields! {
-    Block { successors: Vec<usize>, is_reached: bool }
+class! {
+    Block |it| {
+        successors: &Vec<usize>,
+        is_reached: &bool,
+    }
 
     #[getter]
     fn instructions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyRange>> {
@@ -49,4 +46,10 @@ methods_and_fields! {
     }
 }
 
-methods_and_fields! { Loop { header: usize, blocks: Vec<usize>, parent: Option<usize> } }
+class! {
+    Loop |it| {
+        header: &usize,
+        blocks: &Vec<usize>,
+        parent: &Option<usize>,
+    }
+}

@@ -36,46 +36,16 @@ impl Instructions {
     }
 }
 
-#[pymethods]
-impl Instruction {
-    #[getter]
-    fn address(&self) -> u64 {
-        self.0.address()
-    }
-
-    #[getter]
-    fn size(&self) -> usize {
-        self.0.size()
-    }
-
-    #[getter]
-    fn encoding(&self) -> Vec<u8> {
-        self.0.bytes()
-    }
-
-    #[getter]
-    fn mnemonic(&self) -> Option<&str> {
-        self.0.mnemonic()
-    }
-
-    #[getter]
-    fn branch_target(&self) -> Option<u64> {
-        self.0.branch_target()
-    }
-
-    #[getter]
-    fn operands(&self) -> Vec<Operand> {
-        self.0.operands().into_iter().map(Operand).collect()
-    }
-
-    #[getter]
-    fn reads(&self) -> Vec<Registers> {
-        self.0.reads().into_iter().map(Registers).collect()
-    }
-
-    #[getter]
-    fn writes(&self) -> Vec<Registers> {
-        self.0.writes().into_iter().map(Registers).collect()
+class! {
+    Instruction |it| {
+        address: u64 = it.address(),
+        size: usize = it.size(),
+        encoding: Vec<u8> = it.bytes(),
+        mnemonic: Option<&str> = it.mnemonic(),
+        branch_target: Option<u64> = it.branch_target(),
+        operands: Vec<Operand> = it.operands().into_iter().map(Operand).collect(),
+        reads: Vec<Registers> = it.reads().into_iter().map(Registers).collect(),
+        writes: Vec<Registers> = it.writes().into_iter().map(Registers).collect(),
     }
 
     fn __str__(&self) -> String {
@@ -87,8 +57,12 @@ impl Instruction {
     }
 }
 
-#[pymethods]
-impl Operand {
+class! {
+    Operand |it| {
+        is_read: bool = it.is_read,
+        is_written: bool = it.is_written,
+    }
+
     #[getter]
     fn registers(&self) -> Option<Registers> {
         let OperandValue::Registers(registers) = self.0.value else { return None };
@@ -101,16 +75,6 @@ impl Operand {
         Some(bits)
     }
 
-    #[getter]
-    fn is_read(&self) -> bool {
-        self.0.is_read
-    }
-
-    #[getter]
-    fn is_written(&self) -> bool {
-        self.0.is_written
-    }
-
     fn __str__(&self) -> String {
         self.0.to_string()
     }
@@ -120,8 +84,12 @@ impl Operand {
     }
 }
 
-#[pymethods]
-impl Registers {
+class! {
+    Registers |it| {
+        first: u16 = it.first,
+        count: u16 = it.count,
+    }
+
     #[getter]
     fn file(&self) -> &str {
         match self.0.file {
@@ -131,16 +99,6 @@ impl Registers {
             RegisterFile::Condition => "condition",
             _ => "other",
         }
-    }
-
-    #[getter]
-    fn first(&self) -> u16 {
-        self.0.first
-    }
-
-    #[getter]
-    fn count(&self) -> u16 {
-        self.0.count
     }
 
     fn __str__(&self) -> String {

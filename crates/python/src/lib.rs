@@ -2,15 +2,19 @@
 
 #![cfg(feature = "extension")]
 
-/// Methods, and a read-only attribute for each of some fields of the wrapped value.
-macro_rules! methods_and_fields {
-    ($class:ident { $($field:ident: $type:ty),* } $($methods:tt)*) => {
+/// A class that wraps a value of the library: its read-only attributes, then its methods. An attribute is the field of
+/// its name, or the expression after `=`, in which the name between the bars is the wrapped value.
+macro_rules! class {
+    (@value $it:ident $name:ident) => { &$it.$name };
+    (@value $it:ident $name:ident $value:expr) => { $value };
+    ($class:ident |$it:ident| { $($name:ident: $type:ty $(= $value:expr)?,)* } $($methods:tt)*) => {
         #[pymethods]
         impl $class {
             $(
                 #[getter]
-                fn $field(&self) -> &$type {
-                    &self.0.$field
+                fn $name(&self) -> $type {
+                    let $it = &self.0;
+                    class!(@value $it $name $($value)?)
                 }
             )*
             $($methods)*
@@ -53,7 +57,6 @@ mod _native {
     use super::{
         assemble::{assemble, link},
         check::{Finding, Site},
-        errors::Diagnostic,
         graph::{Block, Graph, Loop},
         instruction::{Instruction, Operand, Registers, decode},
         jobs::Input,

@@ -61,16 +61,14 @@ pub fn disassemble(
     }
 }
 
-#[pymethods]
-impl File {
+class! {
+    File |it| {
+        entries: Vec<Entry> = it.entries().map(Entry).collect(),
+    }
+
     #[new]
     fn new(py: Python, data: Bytes) -> PyResult<File> {
         py.detach(|| gfxasm::File::from_bytes(data.as_ref())).map(File).map_err(raise)
-    }
-
-    #[getter]
-    fn entries(&self) -> Vec<Entry> {
-        self.0.entries().map(Entry).collect()
     }
 
     #[pyo3(signature = (*, device=None, kernel=None))]
@@ -92,12 +90,12 @@ impl File {
     }
 }
 
-methods_and_fields! {
-    Entry { number: usize, id: str, size: u64 }
-
-    #[getter]
-    fn target(&self) -> Option<Target> {
-        self.0.target.map(Target)
+class! {
+    Entry |it| {
+        number: &usize,
+        id: &str,
+        size: &u64,
+        target: Option<Target> = it.target.map(Target),
     }
 
     fn __repr__(&self) -> String {
@@ -117,16 +115,14 @@ impl Objects {
     }
 }
 
-#[pymethods]
-impl CodeObject {
+class! {
+    CodeObject |it| {
+        target: PyResult<Target> = it.target().map(Target).map_err(raise),
+    }
+
     #[new]
     fn new(py: Python, data: Bytes) -> PyResult<CodeObject> {
         py.detach(|| gfxasm::CodeObject::new(data.as_ref())).map(CodeObject).map_err(raise)
-    }
-
-    #[getter]
-    fn target(&self) -> PyResult<Target> {
-        self.0.target().map(Target).map_err(raise)
     }
 
     fn kernels(&self, py: Python) -> PyResult<Vec<Kernel>> {
@@ -181,30 +177,24 @@ fn tree<'py>(py: Python<'py>, value: &Metadata) -> PyResult<Bound<'py, PyAny>> {
     }
 }
 
-methods_and_fields! {
-    Kernel {
-        name: str, address: u64, vgprs: u64, agprs: u64, sgprs: Option<u64>, vgpr_spills: u64, sgpr_spills: u64,
-        lds_bytes: u64, scratch_bytes: u64, kernarg_bytes: u64, occupancy: u64, occupancy_limit: str
-    }
-
-    #[getter]
-    fn demangled_name(&self) -> String {
-        self.0.demangled_name()
-    }
-
-    #[getter]
-    fn wave(&self) -> u32 {
-        self.0.wave.lanes()
-    }
-
-    #[getter]
-    fn code(&self) -> &[u8] {
-        self.0.code()
-    }
-
-    #[getter]
-    fn arguments(&self) -> Vec<Argument> {
-        self.0.arguments.iter().cloned().map(Argument).collect()
+class! {
+    Kernel |it| {
+        name: &str,
+        address: &u64,
+        vgprs: &u64,
+        agprs: &u64,
+        sgprs: &Option<u64>,
+        vgpr_spills: &u64,
+        sgpr_spills: &u64,
+        lds_bytes: &u64,
+        scratch_bytes: &u64,
+        kernarg_bytes: &u64,
+        occupancy: &u64,
+        occupancy_limit: &str,
+        demangled_name: String = it.demangled_name(),
+        wave: u32 = it.wave.lanes(),
+        code: &[u8] = it.code(),
+        arguments: Vec<Argument> = it.arguments.iter().cloned().map(Argument).collect(),
     }
 
     #[getter]
@@ -221,10 +211,14 @@ methods_and_fields! {
     }
 }
 
-methods_and_fields! {
-    Argument {
-        name: Option<String>, type_name: Option<String>, offset: u64, size: u64, kind: str,
-        address_space: Option<String>
+class! {
+    Argument |it| {
+        name: &Option<String>,
+        type_name: &Option<String>,
+        offset: &u64,
+        size: &u64,
+        kind: &str,
+        address_space: &Option<String>,
     }
 
     fn __repr__(&self) -> String {

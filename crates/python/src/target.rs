@@ -47,8 +47,13 @@ pub fn decoder(target: AnyTarget, wave: Option<Lanes>) -> PyResult<Decoder> {
     wave.map_or(Ok(decoder), |wave| decoder.with_wave(wave.0)).map_err(raise)
 }
 
-#[pymethods]
-impl Target {
+class! {
+    Target |it| {
+        processor: &str = it.processor(),
+        sramecc: Option<bool> = it.sramecc(),
+        xnack: Option<bool> = it.xnack(),
+    }
+
     #[new]
     fn new(id: AnyTarget) -> Target {
         Target(id.0)
@@ -57,21 +62,6 @@ impl Target {
     #[staticmethod]
     fn all() -> Vec<Target> {
         gfxasm::Target::all().map(Target).collect()
-    }
-
-    #[getter]
-    fn processor(&self) -> &str {
-        self.0.processor()
-    }
-
-    #[getter]
-    fn sramecc(&self) -> Option<bool> {
-        self.0.sramecc()
-    }
-
-    #[getter]
-    fn xnack(&self) -> Option<bool> {
-        self.0.xnack()
     }
 
     fn runs_on(&self, device: AnyTarget) -> bool {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gfxasm::DisassembleOptions;
 
-use crate::flags::ReadingFlags;
+use crate::flags::{ReadingFlags, parse_number};
 use crate::{Outcome, Output};
 
 /// Write source that assembles back to the same bytes
@@ -28,11 +28,6 @@ pub struct DisCommand {
     image_dim: Option<String>,
     #[command(flatten)]
     reading: ReadingFlags,
-}
-
-fn parse_number(text: &str) -> Result<u64, String> {
-    let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
-    number.map_err(|_| "expected a number, in decimal or after 0x".into())
 }
 
 impl DisCommand {

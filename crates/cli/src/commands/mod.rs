@@ -42,8 +42,13 @@ macro_rules! own {
 }
 
 macro_rules! stand_in {
-    ($name:literal, $module:ident, $program:literal) => {
-        Subcommand { name: $name, program: Some($program), describe: || $module::TOOL.describe(), run: $module::run }
+    ($module:ident, $program:literal) => {
+        Subcommand {
+            name: $module::TOOL.command,
+            program: Some($program),
+            describe: || $module::TOOL.describe(),
+            run: $module::run,
+        }
     };
 }
 
@@ -58,10 +63,10 @@ const COMMANDS: &[Subcommand] = &[
     own!("check", check::CheckCommand),
     own!("diff", diff::DiffCommand),
     own!("report", report::ReportCommand),
-    stand_in!("mc", mc, "llvm-mc"),
-    stand_in!("objdump", objdump, "llvm-objdump"),
-    stand_in!("clang", clang, "clang"),
-    stand_in!("ld.lld", lld, "ld.lld"),
+    stand_in!(mc, "llvm-mc"),
+    stand_in!(objdump, "llvm-objdump"),
+    stand_in!(clang, "clang"),
+    stand_in!(lld, "ld.lld"),
     own!("completions", completions::CompletionsCommand),
     own!("man", man::Args),
 ];

@@ -8,74 +8,74 @@ use clap::{Arg, ArgAction};
 use super::response_file;
 use crate::{Failure, Outcome};
 
-/// The command line of a stand-in for an LLVM tool. `K` tells its flags apart.
-pub struct Tool<K: 'static> {
+/// The command line of a stand-in for an LLVM tool. `C` gathers what one call of it says.
+pub struct Tool<C: 'static> {
+    pub command: &'static str,
     pub about: &'static str,
     pub example: &'static str,
     /// Whether `-dr` means `-d -r`.
     pub groups_letters: bool,
-    pub flags: &'static [Flag<K>],
+    /// Takes a word that is no flag.
+    pub input: fn(&mut C, PathBuf) -> Outcome,
+    pub flags: &'static [Flag<C>],
 }
 
-pub struct Flag<K> {
-    key: K,
+pub struct Flag<C> {
+    pub takes: Takes,
     /// Without dashes.
-    names: &'static [&'static str],
-    takes: Takes,
-    value_name: &'static str,
-    help: &'static str,
+    pub names: &'static [&'static str],
+    pub value_name: &'static str,
+    pub help: &'static str,
+    /// Gets the value, which is empty where there is none.
+    pub effect: fn(&mut C, &str) -> Outcome,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Takes {
-    Nothing,
+pub enum Takes {
+    /// `-name`.
+    Switch,
+    /// `-name` or `-name=VALUE`.
     Optional,
+    /// `-name=VALUE` or `-name VALUE`.
     Value,
+    /// The same, and `-nameVALUE` for a name of one letter or one that ends in a comma: `-Idir`, `-Wl,-shared`.
     Joined,
 }
 
-type Str = &'static str;
+/// A table of flags. Each is `Takes [names] "VALUE"?: "help" => effect;`, where the effect may use `?` and the two
+/// variables that the table starts with.
+macro_rules! flags {
+    (|$call:ident, $value:ident|
+     $($takes:ident $names:tt $($value_name:literal)?: $help:literal => $effect:expr;)*) => {
+        &[$($crate::stand_ins::flags::Flag {
+            takes: $crate::stand_ins::flags::Takes::$takes,
+            names: &$names,
+            value_name: concat!($($value_name)?),
+            help: $help,
+            #[allow(unused_variables, reason = "not every effect needs both")]
+            effect: |$call, $value| {
+                $effect;
+                Ok(())
+            },
+        }),*]
+    };
+}
+pub(super) use flags;
 
-impl<K> Flag<K> {
-    /// `-name`.
-    pub const fn switch(key: K, names: &'static [Str], help: Str) -> Flag<K> {
-        Flag { key, names, takes: Takes::Nothing, value_name: "", help }
-    }
-
-    /// `-name` or `-name=VALUE`.
-    pub const fn optional(key: K, names: &'static [Str], value_name: Str, help: Str) -> Flag<K> {
-        Flag { key, names, takes: Takes::Optional, value_name, help }
-    }
-
-    /// `-name=VALUE` or `-name VALUE`.
-    pub const fn value(key: K, names: &'static [Str], value_name: Str, help: Str) -> Flag<K> {
-        Flag { key, names, takes: Takes::Value, value_name, help }
-    }
-
-    /// Like [`Flag::value`], and also `-nameVALUE` for a name of one letter or one that ends in a comma: `-Idir`,
-    /// `-Wl,-shared`.
-    pub const fn joined(key: K, names: &'static [Str], value_name: Str, help: Str) -> Flag<K> {
-        Flag { key, names, takes: Takes::Joined, value_name, help }
-    }
+/// The failure for a value that its flag does not take.
+pub fn refused(value: &str) -> Failure {
+    Failure::usage(format!("`{value}` is not a value that its flag takes; see --help"))
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Word<K> {
-    /// A flag and its value, which is empty where it has none.
-    Flag(K, String),
-    Input(PathBuf),
-}
-
-impl<K: Copy> Tool<K> {
-    /// The flags and inputs in their order. Answers `--help`, and refuses an unknown flag.
-    pub fn read(&self, command: &'static str, words: Vec<OsString>) -> Outcome<Vec<Word<K>>> {
-        let mut words = response_file::expand(words)?.into_iter();
-        let mut read = Vec::new();
+impl<C> Tool<C> {
+    /// Gives `call` the flags and inputs in their order. Answers `--help`, and refuses an unknown flag.
+    pub fn read(&self, words: Vec<OsString>, mut call: C) -> Outcome<C> {
+        let (mut words, command) = (response_file::expand(words)?.into_iter(), self.command);
         while let Some(word) = words.next() {
             if word == "--" {
-                read.extend(words.by_ref().map(|word| Word::Input(word.into())));
+                words.by_ref().try_for_each(|word| (self.input)(&mut call, word.into()))?;
             } else if word == "-" || !word.as_encoded_bytes().starts_with(b"-") {
-                read.push(Word::Input(word.into()));
+                (self.input)(&mut call, word.into())?;
             } else if word == "--help" || word == "-help" {
                 let help = self.describe().bin_name(format!("gfxasm {command}")).render_help();
                 return Err(Failure::done_after(help.to_string()));
@@ -83,28 +83,26 @@ impl<K: Copy> Tool<K> {
                 let word = text(&word)?;
                 let unknown = || Failure::usage(format!("`{command}` has no flag {word}; --help lists its flags"));
                 for (flag, value) in self.split(word).ok_or_else(unknown)? {
-                    let value = match (flag.takes, value) {
-                        (Takes::Nothing, Some(_)) => return Err(Failure::usage(format!("{word} takes no value"))),
-                        (_, Some(value)) => value.to_owned(),
-                        (Takes::Nothing | Takes::Optional, None) => String::new(),
+                    match (flag.takes, value) {
+                        (Takes::Switch, Some(_)) => return Err(Failure::usage(format!("{word} takes no value"))),
                         (Takes::Value | Takes::Joined, None) => {
                             let missing = || Failure::usage(format!("{word} needs a value: {}", flag.value_name));
-                            text(&words.next().ok_or_else(missing)?)?.to_owned()
+                            (flag.effect)(&mut call, text(&words.next().ok_or_else(missing)?)?)?;
                         }
-                    };
-                    read.push(Word::Flag(flag.key, value));
+                        (_, value) => (flag.effect)(&mut call, value.unwrap_or_default())?,
+                    }
                 }
             }
         }
-        Ok(read)
+        Ok(call)
     }
 
-    fn named(&self, name: &str) -> Option<&Flag<K>> {
+    fn named(&self, name: &str) -> Option<&Flag<C>> {
         self.flags.iter().find(|flag| flag.names.contains(&name))
     }
 
     /// The flags in a word that starts with a dash, each with the value that the word holds for it.
-    fn split<'a>(&self, word: &'a str) -> Option<Vec<(&Flag<K>, Option<&'a str>)>> {
+    fn split<'a>(&self, word: &'a str) -> Option<Vec<(&Flag<C>, Option<&'a str>)>> {
         let body = word.strip_prefix("--").unwrap_or(&word[1..]);
         let (name, value) = body.split_once('=').map_or((body, None), |(name, value)| (name, Some(value)));
         if let Some(flag) = self.named(name) {
@@ -123,7 +121,7 @@ impl<K: Copy> Tool<K> {
                 flags.push((flag, Some(after).filter(|after| !after.is_empty())));
                 return Some(flags);
             }
-            if !self.groups_letters || flag.takes != Takes::Nothing {
+            if !self.groups_letters || flag.takes != Takes::Switch {
                 return None;
             }
             flags.push((flag, None));
@@ -145,7 +143,7 @@ impl<K: Copy> Tool<K> {
                 };
             }
             match flag.takes {
-                Takes::Nothing => arg.action(ArgAction::SetTrue),
+                Takes::Switch => arg.action(ArgAction::SetTrue),
                 Takes::Optional => arg.value_name(flag.value_name).num_args(0..=1).require_equals(true),
                 Takes::Value | Takes::Joined => arg.value_name(flag.value_name),
             }
@@ -169,27 +167,27 @@ fn text(word: &OsStr) -> Outcome<&str> {
 mod tests {
     use super::*;
 
-    const TOOL: Tool<char> = Tool {
+    const TOOL: Tool<Vec<String>> = Tool {
+        command: "tool",
         about: "",
         example: "",
         groups_letters: true,
-        flags: &[
-            Flag::switch('d', &["d", "disassemble"], ""),
-            Flag::switch('r', &["r"], ""),
-            Flag::value('m', &["mcpu"], "CPU", ""),
-            Flag::joined('I', &["I"], "DIR", ""),
-            Flag::joined('W', &["Wl,"], "FLAGS", ""),
-            Flag::optional('b', &["build-id"], "KIND", ""),
-        ],
+        input: |seen, path| {
+            seen.push(path.display().to_string());
+            Ok(())
+        },
+        flags: flags! { |seen, value|
+            Switch ["d", "disassemble"]: "" => seen.push(format!("d:{value}"));
+            Switch ["r"]: "" => seen.push(format!("r:{value}"));
+            Value ["mcpu"] "CPU": "" => seen.push(format!("m:{value}"));
+            Joined ["I"] "DIR": "" => seen.push(format!("I:{value}"));
+            Joined ["Wl,"] "FLAGS": "" => seen.push(format!("W:{value}"));
+            Optional ["build-id"] "KIND": "" => seen.push(format!("b:{value}"));
+        },
     };
 
     fn read(line: &str) -> Option<String> {
-        let words = TOOL.read("tool", line.split(' ').map(OsString::from).collect()).ok()?;
-        let shown = words.iter().map(|word| match word {
-            Word::Flag(key, value) => format!("{key}:{value}"),
-            Word::Input(path) => path.display().to_string(),
-        });
-        Some(shown.collect::<Vec<_>>().join(" "))
+        Some(TOOL.read(line.split(' ').map(OsString::from).collect(), Vec::new()).ok()?.join(" "))
     }
 
     #[test]

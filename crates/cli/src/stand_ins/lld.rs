@@ -6,93 +6,80 @@ use std::path::PathBuf;
 use gfxasm::unstable::{BUILD_ID_SIZE, BuildId, LARGEST_PAGE, LldOptions, Relro, Symbolic, link_files};
 use gfxasm::{Input, Loader};
 
-use super::flags::{Flag, Tool, Word};
+use super::flags::{Tool, flags};
+use crate::flags::parse_number;
 use crate::{Failure, Outcome, Output, input};
 
-#[derive(Clone, Copy)]
-pub enum LldKey {
-    Output,
-    Shared,
-    Set(fn(&mut LldOptions)),
-    Keyword,
-    BuildId,
-    HashStyle,
-    Soname,
-    WholeArchive(bool),
-    Library,
-    LibraryPath,
-    /// A flag whose value must be one of these, which all mean what happens anyway.
-    Only(&'static str, &'static [&'static str]),
-    /// A flag that cannot change the result.
-    Idle,
-    Version,
+#[derive(Default)]
+pub struct LldCall {
+    options: LldOptions,
+    output: Option<PathBuf>,
+    /// Each with whether `--whole-archive` was in force.
+    inputs: Vec<(LinkerInput, bool)>,
+    directories: Vec<PathBuf>,
+    is_shared: bool,
+    is_whole: bool,
+    shows_version: bool,
 }
 
-const fn set(change: fn(&mut LldOptions), names: &'static [&'static str], help: &'static str) -> Flag<LldKey> {
-    Flag::switch(LldKey::Set(change), names, help)
-}
-
-pub const TOOL: Tool<LldKey> = Tool {
+pub const TOOL: Tool<LldCall> = Tool {
+    command: "ld.lld",
     about: "ld.lld for amdgcn",
     example: "gfxasm ld.lld -shared kernel.o -o kernel.co",
     groups_letters: false,
-    flags: &[
-        Flag::joined(LldKey::Output, &["o", "output"], "FILE", "Where to write [default: a.out]"),
-        Flag::switch(LldKey::Shared, &["shared", "Bshareable"], "Make a loadable code object (required)"),
-        set(|options| options.no_undefined = true, &["no-undefined"], "Refuse symbols that no input defines"),
-        set(
-            |options| options.multiple_definitions = true,
-            &["allow-multiple-definition"],
-            "Let the first definition win",
-        ),
-        set(|options| options.collect_garbage = true, &["gc-sections"], "Leave out what no exported symbol reaches"),
-        set(|options| options.collect_garbage = false, &["no-gc-sections"], "Keep every section"),
-        set(|options| options.symbolic = Symbolic::All, &["Bsymbolic"], "Bind references to this file's definitions"),
-        set(|options| options.symbolic = Symbolic::Functions, &["Bsymbolic-functions"], "The same for functions alone"),
-        set(|options| options.symbolic = Symbolic::None, &["Bno-symbolic"], "Let the loader bind exported symbols"),
-        set(
-            |options| (options.symbol_table, options.strip_debug) = (false, true),
-            &["s", "strip-all"],
-            "Leave out debug data and the symbol table",
-        ),
-        set(|options| options.strip_debug = true, &["S", "strip-debug"], "Leave out debug data"),
-        set(|options| options.discard_locals = true, &["x", "discard-all"], "Leave out local symbols"),
-        Flag::joined(
-            LldKey::Keyword,
-            &["z"],
-            "KEYWORD",
-            "defs, undefs, muldefs, now, lazy, [no]text, [no]relro, noexecstack, nognustack or max-page-size=N",
-        ),
-        Flag::optional(
-            LldKey::BuildId,
-            &["build-id"],
-            "STYLE",
-            "Add a build ID: fast, md5, sha1, tree, uuid, 0xHEX or none",
-        ),
-        Flag::value(LldKey::HashStyle, &["hash-style"], "STYLE", "sysv, gnu or both"),
-        Flag::joined(LldKey::Soname, &["h", "soname"], "NAME", "Set DT_SONAME"),
-        Flag::switch(LldKey::WholeArchive(true), &["whole-archive"], "Take every member of the archives that follow"),
-        Flag::switch(LldKey::WholeArchive(false), &["no-whole-archive"], "Take only the members that are needed"),
-        Flag::joined(LldKey::Library, &["l", "library"], "NAME", "Link the archive libNAME.a"),
-        Flag::joined(LldKey::LibraryPath, &["L", "library-path"], "DIR", "Look for archives here"),
-        Flag::joined(LldKey::Only("-m", &["elf64_amdgpu"]), &["m"], "EMULATION", "Only elf64_amdgpu"),
-        Flag::value(LldKey::Only("-flavor", &["gnu"]), &["flavor"], "FLAVOR", "Only gnu"),
-        Flag::joined(LldKey::Only("-O", &["1"]), &["O"], "LEVEL", "Only 1"),
-        Flag::value(LldKey::Idle, &["plugin-opt"], "OPTION", "For bitcode, which is refused as an input"),
-        Flag::value(LldKey::Idle, &["threads"], "N", "The result is the same for any number"),
-        Flag::switch(
-            LldKey::Idle,
-            &["start-group", "(", "end-group", ")"],
-            "Archives are always searched as one group",
-        ),
-        Flag::switch(LldKey::Idle, &["fatal-warnings", "no-fatal-warnings"], "The linker gives no warnings"),
-        Flag::switch(LldKey::Idle, &["E", "export-dynamic"], "Global symbols are always exported"),
-        Flag::switch(LldKey::Version, &["version", "v", "V"], "Print the version"),
-    ],
+    input: |call, path| {
+        call.inputs.push((LinkerInput::File(path), call.is_whole));
+        Ok(())
+    },
+    flags: flags! { |call, value|
+        Joined ["o", "output"] "FILE": "Where to write [default: a.out]" => call.output = Some(value.into());
+        Switch ["shared", "Bshareable"]: "Make a loadable code object (required)" => call.is_shared = true;
+        Switch ["no-undefined"]: "Refuse symbols that no input defines" => call.options.no_undefined = true;
+        Switch ["allow-multiple-definition"]: "Let the first definition win"
+            => call.options.multiple_definitions = true;
+        Switch ["gc-sections"]: "Leave out what no exported symbol reaches" => call.options.collect_garbage = true;
+        Switch ["no-gc-sections"]: "Keep every section" => call.options.collect_garbage = false;
+        Switch ["Bsymbolic"]: "Bind references to this file's definitions" => call.options.symbolic = Symbolic::All;
+        Switch ["Bsymbolic-functions"]: "The same for functions alone" => call.options.symbolic = Symbolic::Functions;
+        Switch ["Bno-symbolic"]: "Let the loader bind exported symbols" => call.options.symbolic = Symbolic::None;
+        Switch ["s", "strip-all"]: "Leave out debug data and the symbol table"
+            => (call.options.symbol_table, call.options.strip_debug) = (false, true);
+        Switch ["S", "strip-debug"]: "Leave out debug data" => call.options.strip_debug = true;
+        Switch ["x", "discard-all"]: "Leave out local symbols" => call.options.discard_locals = true;
+        Joined ["z"] "KEYWORD":
+            "defs, undefs, muldefs, now, lazy, [no]text, [no]relro, noexecstack, nognustack or max-page-size=N"
+            => apply_keyword(&mut call.options, value).ok_or_else(|| unsupported("-z", value))?;
+        Optional ["build-id"] "STYLE": "Add a build ID: fast, md5, sha1, tree, uuid, 0xHEX or none"
+            => call.options.build_id = build_id(value).ok_or_else(|| unsupported("--build-id", value))?;
+        Value ["hash-style"] "STYLE": "sysv, gnu or both" => {
+            only("--hash-style", value, &["sysv", "gnu", "both"])?;
+            (call.options.gnu_hash, call.options.sysv_hash) = (value != "sysv", value != "gnu")
+        };
+        Joined ["h", "soname"] "NAME": "Set DT_SONAME"
+            => call.options.soname = (!value.is_empty()).then(|| value.into());
+        Switch ["whole-archive"]: "Take every member of the archives that follow" => call.is_whole = true;
+        Switch ["no-whole-archive"]: "Take only the members that are needed" => call.is_whole = false;
+        Joined ["l", "library"] "NAME": "Link the archive libNAME.a"
+            => call.inputs.push((LinkerInput::Library(value.into()), call.is_whole));
+        Joined ["L", "library-path"] "DIR": "Look for archives here" => call.directories.push(value.into());
+        Joined ["m"] "EMULATION": "Only elf64_amdgpu" => only("-m", value, &["elf64_amdgpu"])?;
+        Value ["flavor"] "FLAVOR": "Only gnu" => only("-flavor", value, &["gnu"])?;
+        Joined ["O"] "LEVEL": "Only 1" => only("-O", value, &["1"])?;
+        Value ["plugin-opt"] "OPTION": "For bitcode, which is refused as an input" => {};
+        Value ["threads"] "N": "The result is the same for any number" => {};
+        Switch ["start-group", "(", "end-group", ")"]: "Archives are always searched as one group" => {};
+        Switch ["fatal-warnings", "no-fatal-warnings"]: "The linker gives no warnings" => {};
+        Switch ["E", "export-dynamic"]: "Global symbols are always exported" => {};
+        Switch ["version", "v", "V"]: "Print the version" => call.shows_version = true;
+    },
 };
 
 fn unsupported(flag: &str, value: &str) -> Failure {
     Failure::usage(format!("`ld.lld` does not implement {flag} {}; --help lists what it takes", value.escape_debug()))
+}
+
+fn only(flag: &str, value: &str, implemented: &[&str]) -> Outcome {
+    if implemented.contains(&value) { Ok(()) } else { Err(unsupported(flag, value)) }
 }
 
 fn apply_keyword(options: &mut LldOptions, keyword: &str) -> Option<()> {
@@ -105,8 +92,7 @@ fn apply_keyword(options: &mut LldOptions, keyword: &str) -> Option<()> {
         "norelro" => options.relro = Relro::None,
         "noexecstack" | "nognustack" => options.stack_segment = keyword == "noexecstack",
         _ => {
-            let size = keyword.strip_prefix("max-page-size=")?;
-            let size = size.strip_prefix("0x").map_or_else(|| size.parse(), |hex| u64::from_str_radix(hex, 16)).ok()?;
+            let size = parse_number(keyword.strip_prefix("max-page-size=")?).ok()?;
             options.page_size = Some(size).filter(|&size| size.is_power_of_two() && size <= LARGEST_PAGE)?;
         }
     }
@@ -151,46 +137,13 @@ pub fn run(words: Vec<OsString>) -> Outcome {
 
 /// An input that has one of the paths in `assembled` means the object beside it.
 pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Input)]) -> Outcome {
-    let (mut options, mut output) = (LldOptions::default(), PathBuf::from("a.out"));
-    let (mut named, mut directories) = (Vec::new(), Vec::new());
-    let (mut is_shared, mut is_whole, mut shows_version) = (false, false, false);
-    for word in TOOL.read("ld.lld", words)? {
-        match word {
-            Word::Input(path) => named.push((LinkerInput::File(path), is_whole)),
-            Word::Flag(LldKey::Library, name) => named.push((LinkerInput::Library(name), is_whole)),
-            Word::Flag(LldKey::LibraryPath, path) => directories.push(path.into()),
-            Word::Flag(LldKey::Output, path) => output = path.into(),
-            Word::Flag(LldKey::Shared, _) => is_shared = true,
-            Word::Flag(LldKey::Set(change), _) => change(&mut options),
-            Word::Flag(LldKey::Keyword, keyword) => {
-                apply_keyword(&mut options, &keyword).ok_or_else(|| unsupported("-z", &keyword))?
-            }
-            Word::Flag(LldKey::BuildId, style) => {
-                options.build_id = build_id(&style).ok_or_else(|| unsupported("--build-id", &style))?
-            }
-            Word::Flag(LldKey::HashStyle, style) if matches!(&*style, "sysv" | "gnu" | "both") => {
-                (options.gnu_hash, options.sysv_hash) = (style != "sysv", style != "gnu");
-            }
-            Word::Flag(LldKey::HashStyle, style) => return Err(unsupported("--hash-style", &style)),
-            Word::Flag(LldKey::Soname, name) => {
-                options.soname = Some(name.into_bytes()).filter(|name| !name.is_empty())
-            }
-            Word::Flag(LldKey::WholeArchive(whole), _) => is_whole = whole,
-            Word::Flag(LldKey::Only(flag, values), value) if !values.contains(&&*value) => {
-                return Err(unsupported(flag, &value));
-            }
-            Word::Flag(LldKey::Only(..) | LldKey::Idle, _) => {}
-            Word::Flag(LldKey::Version, _) => shows_version = true,
-        }
-    }
+    let LldCall { options, output, inputs, directories, is_shared, shows_version, .. } =
+        TOOL.read(words, LldCall::default())?;
     if shows_version {
-        Output::print_aside(concat!(
-            "gfxasm ",
-            env!("CARGO_PKG_VERSION"),
-            " as LLD 22 (compatible with GNU linkers)\n"
-        ))?;
+        let version = concat!("gfxasm ", env!("CARGO_PKG_VERSION"), " as LLD 22 (compatible with GNU linkers)\n");
+        Output::print_aside(version)?;
     }
-    match (named.is_empty(), is_shared) {
+    match (inputs.is_empty(), is_shared) {
         (true, _) if shows_version => return Ok(()),
         (true, _) => return Err(Failure::usage("no input files")),
         (_, false) => return Err(Failure::usage("a code object is a shared object: give -shared")),
@@ -198,11 +151,11 @@ pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Input)]) -> Outcome
     }
 
     let mut files: Vec<(Input, bool)> = Vec::new();
-    for (name, is_whole) in named {
+    for (name, is_whole) in inputs {
         let path = name.path(&directories)?;
         let held = assembled.iter().find(|(source, _)| *source == path).map(|(_, object)| Ok(object.clone()));
         files.push((held.unwrap_or_else(|| input::open(&Loader::new(), &path))?, is_whole));
     }
     let files = files.iter().map(|(input, is_whole)| (input.name(), input.bytes(), *is_whole));
-    Ok(Output::save(output, link_files(files, &options)?)?)
+    Ok(Output::save(output.unwrap_or("a.out".into()), link_files(files, &options)?)?)
 }

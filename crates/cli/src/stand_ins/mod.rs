@@ -1,7 +1,7 @@
 //! The commands that stand in for LLVM's tools, with their flags and their output.
 //!
-//! Each has a table of flags ([`flags::Tool`]) in place of clap, which cannot read LLVM's spellings. These modules alone
-//! may use `gfxasm::unstable`.
+//! Each has a table of flags ([`flags::Tool`]) in place of clap, which cannot read LLVM's spellings. These modules
+//! alone may use `gfxasm::unstable`.
 
 pub mod clang;
 mod flags;
@@ -19,10 +19,19 @@ fn version_text(tool: &str) -> String {
     format!("gfxasm {}, compatible with {tool} version 22.1.8\nTarget: amdgcn-amd-amdhsa\n", env!("CARGO_PKG_VERSION"))
 }
 
-fn set_code_object_version(assembler: &mut Assembler, text: &str) -> Outcome {
-    let version = text.parse().map_err(|_| Failure::usage(format!("`{text}` is not a code object version")))?;
-    assembler.code_object_version(version);
-    Ok(())
+/// Prints the answer to `--version` or the like, which ends the command.
+fn answer(text: String) -> Outcome {
+    Err(Failure::done_after(text))
+}
+
+fn decimal<T: std::str::FromStr>(text: &str) -> Outcome<T> {
+    text.parse().map_err(|_| flags::refused(text))
+}
+
+fn llvm_assembler() -> Assembler {
+    let mut assembler = gfxasm::unstable::llvm_assembler();
+    assembler.debug_directory(crate::commands::assemble::working_directory());
+    assembler
 }
 
 fn add_prefix_map(assembler: &mut Assembler, text: &str) -> Outcome {

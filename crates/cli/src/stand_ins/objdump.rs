@@ -4,128 +4,104 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use gfxasm::unstable::{self, LlvmObjdumpOptions};
-use gfxasm::{Assembler, Loader, RawForm};
+use gfxasm::{Assembler, RawForm};
 
-use super::flags::{Flag, Tool, Word};
-use crate::flags::set_mcpu;
+use super::flags::{Tool, flags, refused};
+use super::{answer, decimal};
+use crate::flags::{ChoiceFlags, set_mcpu};
 use crate::{Failure, Outcome, Output, failure, input, limits};
 
 #[derive(Default)]
 pub struct ObjdumpCall {
     options: LlvmObjdumpOptions,
     files: Vec<PathBuf>,
-    mcpu: Option<String>,
     assembler: Assembler,
-    kernels: Vec<String>,
-    object: Option<usize>,
-    jobs: Option<u16>,
+    choice: ChoiceFlags,
     raw: bool,
     offloading: bool,
     arch: String,
-    version: bool,
 }
 
-/// What a flag does with its value. None refuses the value.
-type Effect = fn(&mut ObjdumpCall, String) -> Option<()>;
-
-macro_rules! switch {
-    ($names:expr, $help:literal $(, $($field:ident).+)*) => {
-        Flag::switch(|_call, _| { $(_call.$($field).+ = true;)* Some(()) }, &$names, $help)
-    };
-}
-
-macro_rules! value {
-    ($kind:ident $names:expr, $value_name:literal, $help:literal, |$call:pat_param, $value:ident| $effect:expr) => {
-        Flag::$kind(
-            |$call, $value| {
-                $effect;
-                Some(())
-            },
-            &$names,
-            $value_name,
-            $help,
-        )
-    };
-}
-
-#[rustfmt::skip]
-pub const TOOL: Tool<Effect> = Tool {
+pub const TOOL: Tool<ObjdumpCall> = Tool {
+    command: "objdump",
     about: "llvm-objdump for amdgcn, with its flags and output",
     example: "gfxasm objdump -d kernel.co",
     groups_letters: true,
-    flags: &[
-        switch!(["d", "disassemble"], "Disassemble the code sections", options.disassemble),
-        switch!(["D", "disassemble-all"], "Disassemble all sections", options.disassemble, options.all_sections),
-        value!(value ["disassemble-symbols"], "NAMES", "Disassemble only these symbols, separated by commas", |call, names| {
-            call.options.symbols.extend(split_names(&names));
-            call.options.disassemble = true;
-        }),
-        switch!(["f", "file-headers"], "Show the file header", options.file_header),
-        switch!(["p", "private-headers"], "Show the segments and the dynamic section", options.program_headers),
-        switch!(["h", "section-headers", "headers"], "Show the sections", options.section_headers),
-        switch!(["t", "syms"], "Show the symbols", options.symbol_table),
-        switch!(["T", "dynamic-syms"], "Show the dynamic symbols", options.dynamic_symbols),
-        switch!(["r", "reloc"], "Show the relocations", options.relocations),
-        switch!(["R", "dynamic-reloc"], "Show the dynamic relocations", options.dynamic_relocations),
-        switch!(["x", "all-headers"], "The same as -f -p -h -t -r", options.file_header, options.program_headers,
-            options.section_headers, options.symbol_table, options.relocations),
-        switch!(["s", "full-contents"], "Show the bytes of the sections", options.contents),
-        switch!(["offloading"], "Describe offload binaries, and save the entries of bundles beside the file", offloading),
-        value!(joined ["j", "section"], "NAME", "Only this section (may be repeated)", |call, name| {
-            call.options.sections.push(name)
-        }),
-        value!(value ["start-address"], "ADDRESS", "Only from this address", |call, text| {
-            call.options.start_address = Some(number(&text)?)
-        }),
-        value!(value ["stop-address"], "ADDRESS", "Only up to this address", |call, text| {
-            call.options.stop_address = Some(number(&text)?)
-        }),
-        switch!(["C", "demangle"], "Demangle C++ names", options.demangle),
-        switch!(["l", "line-numbers"], "Disassemble, with file names and lines", options.disassemble, options.line_numbers),
-        switch!(["S", "source"], "Disassemble, with the source's lines", options.disassemble, options.source),
-        switch!(["z", "disassemble-zeroes"], "Do not skip runs of zeros", options.zeros),
-        switch!(["symbolize-operands"], "Give each branch target a label", options.symbolize),
-        switch!(["show-all-symbols"], "Show every symbol at an address", options.all_symbols),
-        switch!(["no-leading-addr", "no-addresses"], "Leave out the addresses of labels", options.hide_addresses),
-        switch!(["no-show-raw-insn", "print-imm-hex", "no-print-imm-hex", "wide", "w", "no-debuginfod"],
-            "No effect, as in LLVM for this target"),
-        value!(value ["mcpu"], "TARGET-ID", "The processor; in a container, the device to choose code for", |call, id| {
-            call.mcpu = Some(id)
-        }),
-        value!(value ["mattr"], "FEATURES", "Features, such as +wavefrontsize64", |call, list| {
-            call.assembler.features(&list)
-        }),
-        value!(value ["triple"], "TRIPLE", "Any triple for amdgcn", |_, triple| triple.strip_prefix("amdgcn")?),
-        value!(value ["arch-name"], "NAME", "amdgcn; with --offloading, text that an entry's ID has to contain", |call, name| {
-            call.arch = name
-        }),
-        value!(value ["kernel"], "GLOB", "Only the code objects that hold such a kernel", |call, glob| {
-            call.kernels.push(glob)
-        }),
-        value!(value ["object"], "N", "Only the code object that `gfxasm info` lists with this number", |call, text| {
-            call.object = Some(text.parse().ok()?)
-        }),
-        value!(value ["jobs"], "N", "How many threads to use [default: one for each core]", |call, text| {
-            call.jobs = Some(text.parse().ok().filter(|jobs| (1..=limits::THREADS).contains(jobs))?)
-        }),
-        switch!(["raw"], "Read bare instruction bytes, or hexadecimal text that spells them", raw),
-        value!(joined ["I", "include-dir"], "DIR", "For a source: look for included files here too", |call, directory| {
-            call.assembler.include_directory(directory)
-        }),
-        value!(value ["defsym"], "NAME=VALUE", "For a source: define a symbol", |call, text| {
-            call.assembler.parse_definition(&text).ok()?
-        }),
-        value!(value ["limit"], "NAME=N", "For a source: raise a limit", |call, text| call.assembler.limit(&text).ok()?),
-        switch!(["v", "version"], "Print the version", version),
-    ],
+    input: |call, path| {
+        call.files.push(path);
+        Ok(())
+    },
+    flags: flags! { |call, value|
+        Switch ["d", "disassemble"]: "Disassemble the code sections" => call.options.disassemble = true;
+        Switch ["D", "disassemble-all"]: "Disassemble all sections" => call.disassembling().all_sections = true;
+        Value ["disassemble-symbols"] "NAMES": "Disassemble only these symbols, separated by commas"
+            => call.disassembling().symbols.extend(split_names(value));
+        Switch ["f", "file-headers"]: "Show the file header" => call.options.file_header = true;
+        Switch ["p", "private-headers"]: "Show the segments and the dynamic section"
+            => call.options.program_headers = true;
+        Switch ["h", "section-headers", "headers"]: "Show the sections" => call.options.section_headers = true;
+        Switch ["t", "syms"]: "Show the symbols" => call.options.symbol_table = true;
+        Switch ["T", "dynamic-syms"]: "Show the dynamic symbols" => call.options.dynamic_symbols = true;
+        Switch ["r", "reloc"]: "Show the relocations" => call.options.relocations = true;
+        Switch ["R", "dynamic-reloc"]: "Show the dynamic relocations" => call.options.dynamic_relocations = true;
+        Switch ["x", "all-headers"]: "The same as -f -p -h -t -r" => {
+            let options = &mut call.options;
+            (options.file_header, options.program_headers, options.section_headers) = (true, true, true);
+            (options.symbol_table, options.relocations) = (true, true)
+        };
+        Switch ["s", "full-contents"]: "Show the bytes of the sections" => call.options.contents = true;
+        Switch ["offloading"]: "Describe offload binaries, and save the entries of bundles beside the file"
+            => call.offloading = true;
+        Joined ["j", "section"] "NAME": "Only this section (may be repeated)"
+            => call.options.sections.push(value.into());
+        Value ["start-address"] "ADDRESS": "Only from this address"
+            => call.options.start_address = Some(address(value)?);
+        Value ["stop-address"] "ADDRESS": "Only up to this address"
+            => call.options.stop_address = Some(address(value)?);
+        Switch ["C", "demangle"]: "Demangle C++ names" => call.options.demangle = true;
+        Switch ["l", "line-numbers"]: "Disassemble, with file names and lines"
+            => call.disassembling().line_numbers = true;
+        Switch ["S", "source"]: "Disassemble, with the source's lines" => call.disassembling().source = true;
+        Switch ["z", "disassemble-zeroes"]: "Do not skip runs of zeros" => call.options.zeros = true;
+        Switch ["symbolize-operands"]: "Give each branch target a label" => call.options.symbolize = true;
+        Switch ["show-all-symbols"]: "Show every symbol at an address" => call.options.all_symbols = true;
+        Switch ["no-leading-addr", "no-addresses"]: "Leave out the addresses of labels"
+            => call.options.hide_addresses = true;
+        Switch ["no-show-raw-insn", "print-imm-hex", "no-print-imm-hex", "wide", "w", "no-debuginfod"]:
+            "No effect, as in LLVM for this target" => {};
+        Value ["mcpu"] "TARGET-ID": "The processor; in a container, the device to choose code for"
+            => set_mcpu(&mut call.assembler, value)?;
+        Value ["mattr"] "FEATURES": "Features, such as +wavefrontsize64" => call.assembler.features(value);
+        Value ["triple"] "TRIPLE": "Any triple for amdgcn"
+            => value.strip_prefix("amdgcn").ok_or_else(|| refused(value))?;
+        Value ["arch-name"] "NAME": "amdgcn; with --offloading, text that an entry's ID has to contain"
+            => call.arch = value.into();
+        Value ["kernel"] "GLOB": "Only the code objects that hold such a kernel"
+            => call.choice.kernel.push(value.into());
+        Value ["object"] "N": "Only the code object that `gfxasm info` lists with this number"
+            => call.choice.object = Some(decimal(value)?);
+        Value ["jobs"] "N": "How many threads to use [default: one for each core]" => match value.parse() {
+            Ok(jobs @ 1..=limits::THREADS) => call.choice.jobs = Some(jobs),
+            _ => return Err(refused(value)),
+        };
+        Switch ["raw"]: "Read bare instruction bytes, or hexadecimal text that spells them" => call.raw = true;
+        Joined ["I", "include-dir"] "DIR": "For a source: look for included files here too"
+            => call.assembler.include_directory(value);
+        Value ["defsym"] "NAME=VALUE": "For a source: define a symbol" => call.assembler.parse_definition(value)?;
+        Value ["limit"] "NAME=N": "For a source: raise a limit" => call.assembler.limit(value)?;
+        Switch ["v", "version"]: "Print the version"
+            => answer(format!("gfxasm {} (llvm-objdump of LLVM version 22 for amdgcn)\n", env!("CARGO_PKG_VERSION")))?;
+    },
 };
 
-fn number(text: &str) -> Option<u64> {
-    match text.as_bytes() {
-        [b'0', b'x' | b'X', ..] => u64::from_str_radix(&text[2..], 16).ok(),
-        [b'0', ..] => u64::from_str_radix(text, 8).ok(),
-        _ => text.parse().ok(),
-    }
+/// A number as C writes it.
+fn address(text: &str) -> Outcome<u64> {
+    let number = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => u64::from_str_radix(&text[2..], 16),
+        [b'0', ..] => u64::from_str_radix(text, 8),
+        _ => text.parse(),
+    };
+    number.map_err(|_| refused(text))
 }
 
 /// Splits at commas, but not at those inside the brackets of a demangled name.
@@ -139,20 +115,11 @@ fn split_names(list: &str) -> impl Iterator<Item = String> {
 }
 
 pub fn run(words: Vec<OsString>) -> Outcome {
-    let mut call = ObjdumpCall::default();
-    for word in TOOL.read("objdump", words)? {
-        match word {
-            Word::Input(path) => call.files.push(path),
-            Word::Flag(effect, value) => effect(&mut call, value.clone())
-                .ok_or_else(|| Failure::usage(format!("`{value}` is not a value that its flag takes; see --help")))?,
-        }
-    }
-    if call.version {
-        let version = concat!("gfxasm ", env!("CARGO_PKG_VERSION"), " (llvm-objdump of LLVM version 22 for amdgcn)\n");
-        return Err(Failure::done_after(version));
-    }
+    let mut call = TOOL.read(words, ObjdumpCall::default())?;
     call.validate()?;
-    let (loader, mut out) = (call.loader()?, Output::stdout()?);
+    call.assembler.file_access(true);
+    let (mut loader, mut out) = (call.choice.loader(call.assembler), Output::stdout()?);
+    call.raw.then(|| loader.raw(RawForm::Either));
     let (mut missing_sections, shows_anything) = (call.options.sections.clone(), call.options.shows_anything());
     let failed = !failure::go_on_after_errors(&call.files, |path| {
         let input = input::open(&loader, path)?;
@@ -191,15 +158,9 @@ impl ObjdumpCall {
         }))
     }
 
-    fn loader(&self) -> Outcome<Loader> {
-        let mut assembler = self.assembler.clone();
-        self.mcpu.iter().try_for_each(|text| set_mcpu(&mut assembler, text))?;
-        assembler.file_access(true);
-        let mut loader = input::loader(assembler);
-        loader.threads(self.jobs.map_or(0, usize::from));
-        self.kernels.iter().fold(&mut loader, Loader::kernel);
-        self.object.into_iter().fold(&mut loader, Loader::object);
-        self.raw.then(|| loader.raw(RawForm::Either));
-        Ok(loader)
+    /// For a flag that implies `-d`.
+    fn disassembling(&mut self) -> &mut LlvmObjdumpOptions {
+        self.options.disassemble = true;
+        &mut self.options
     }
 }

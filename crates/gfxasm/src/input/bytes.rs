@@ -94,6 +94,12 @@ impl From<Vec<u8>> for FileBytes {
     }
 }
 
+impl std::fmt::Debug for FileBytes {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} bytes", self.len())
+    }
+}
+
 impl Deref for FileBytes {
     type Target = [u8];
 

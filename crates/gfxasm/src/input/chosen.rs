@@ -96,8 +96,8 @@ impl<'a> Chosen<'a> {
         Err(self.input.fault(message + "choose with --mcpu TARGET-ID, --kernel GLOB or --object N"))
     }
 
-    /// Runs `work` on each chosen code object, on all threads, and gives `take` the results in the file's order, on this
-    /// thread. `heap_per_byte` is as in [`Effort`].
+    /// Runs `work` on each chosen code object, on all threads, and gives `take` the results in the file's order, on
+    /// this thread. `heap_per_byte` is as in [`Effort`].
     ///
     /// An unreadable entry or an error from `work` does not stop the others: they make up a partial error at the end.
     /// An error from `take` ends the walk. It is an error if nothing is chosen.

@@ -74,7 +74,8 @@ pub enum Event<'a> {
     },
 }
 
-/// A source, a code object, a container or bare code, with every job of the command as a method. Clones share its bytes.
+/// A source, a code object, a container or bare code, with every job of the command as a method. Clones share its
+/// bytes.
 ///
 /// ```
 /// let source = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"\nf: s_endpgm";
@@ -87,7 +88,7 @@ pub enum Event<'a> {
 ///
 /// An entry of a container that cannot be read does not stop a job. The job does the others, and then ends in an error
 /// that [is partial](Error::is_partial).
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Input {
     name: String,
     bytes: Arc<FileBytes>,
@@ -186,12 +187,6 @@ impl From<Assembler> for Loader {
 impl fmt::Debug for Loader {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Loader").field("assembler", &self.assembler).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Input {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Input").field("name", &self.name).finish_non_exhaustive()
     }
 }
 

@@ -68,8 +68,8 @@ pub struct Fixed {
 }
 
 impl Input {
-    /// `gfxasm check`: gives `each` what is found in the source, or in each chosen code object in turn. That something is
-    /// found is no error.
+    /// `gfxasm check`: gives `each` what is found in the source, or in each chosen code object in turn. That something
+    /// is found is no error.
     ///
     /// ```
     /// let source = "global_load_dword v1, v0, s[0:1]\nv_mov_b32 v2, v1\ns_endpgm\n";

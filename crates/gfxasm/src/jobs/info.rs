@@ -19,7 +19,8 @@ const HEAP_PER_BYTE: usize = 4;
 pub struct InfoOptions {
     /// Show the kernels of every object, even where the table of a container's entries would be shown.
     pub all: bool,
-    /// One of the [`InfoOptions::sort_keys`]. The largest come first, but the lowest occupancy, and names by the alphabet.
+    /// One of the [`InfoOptions::sort_keys`]. The largest come first, but the lowest occupancy, and names by the
+    /// alphabet.
     pub sort: Option<String>,
     /// Reverse the order.
     pub reverse: bool,
@@ -30,7 +31,8 @@ pub struct InfoOptions {
 }
 
 impl InfoOptions {
-    /// The columns to sort by. `kernels` and `target` are for entries, `name` and `size` for both, the rest for kernels.
+    /// The columns to sort by. `kernels` and `target` are for entries, `name` and `size` for both, the rest for
+    /// kernels.
     pub fn sort_keys() -> impl Iterator<Item = &'static str> {
         Column::ALL.map(Column::name).into_iter().chain(["name", "kernels", "target"])
     }

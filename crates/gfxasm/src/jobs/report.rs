@@ -105,7 +105,8 @@ fn measure(chosen: &Chosen) -> Result<usize> {
             return Ok(());
         }
         Err(chosen.input.fault(format_args!(
-            "more than {} MiB of code is too much for one report; choose with --kernel GLOB, --mcpu TARGET-ID or --object N",
+            "more than {} MiB of code is too much for one report; choose with --kernel GLOB, --mcpu TARGET-ID or \
+             --object N",
             CODE_SIZE >> 20
         )))
     })?;

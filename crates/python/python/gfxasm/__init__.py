@@ -1,13 +1,12 @@
 """Assembler, disassembler, linker and checker for AMD GPU code."""
 
-from ._errors import AssemblyError, AssemblyWarning, Error
+from ._errors import AssemblyError, AssemblyWarning, Diagnostic, Error
 from ._jobs import Fixed, RoundTrips, check, diff, extract, fix, info, objdump, replace, report, verify
 from ._native import (
     VERSION,
     Argument,
     Block,
     CodeObject,
-    Diagnostic,
     Entry,
     File,
     Finding,

@@ -9,7 +9,6 @@ __all__ = [
     "Argument",
     "Block",
     "CodeObject",
-    "Diagnostic",
     "Entry",
     "File",
     "Finding",
@@ -133,26 +132,6 @@ class Target:
     def runs_on(self, device: str | Target) -> bool: ...
     def merge(self, other: str | Target) -> Target:
         """The target of code linked from both. Raises ValueError if they conflict."""
-
-@final
-class Diagnostic:
-    """One message about source. `text` has it with the line and a caret."""
-
-    def __new__(
-        cls, severity: str, message: str, file: str | None, line: int | None, column: int | None, text: str
-    ) -> Self: ...
-    @property
-    def severity(self) -> Literal["error", "warning"]: ...
-    @property
-    def message(self) -> str: ...
-    @property
-    def file(self) -> str | None: ...
-    @property
-    def line(self) -> int | None: ...
-    @property
-    def column(self) -> int | None: ...
-    @property
-    def text(self) -> str: ...
 
 @final
 class File:
