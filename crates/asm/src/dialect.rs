@@ -8,8 +8,8 @@ pub struct Rules {
     /// The source may say what the flags leave open of the target, and code needs a processor from one of the two.
     /// llvm-mc only compares the source with its flags, and has a default processor.
     pub source_states_target: bool,
-    /// The `.gfxasm_*` directives, the symbol `.gfxasm`, includes beside the file that asks, and late values in
-    /// `.amdhsa_kernarg_size` and in any member of `amd_kernel_code_t`.
+    /// The `.gfxasm_*` directives, the symbol `.gfxasm`, includes beside the file that asks, loose types in metadata,
+    /// and late values in `.amdhsa_kernarg_size` and in any member of `amd_kernel_code_t`.
     pub extensions: bool,
     /// Any name can be a global symbol: also that of a section, and one that starts with `.L`.
     pub any_symbol_name: bool,

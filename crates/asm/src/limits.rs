@@ -60,10 +60,8 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const ALL: [Limit; 6] = {
-        use Limit::*;
-        [Expansions, ExpandedBytes, OpenBytes, Statements, SectionBytes, KeptBytes]
-    };
+    pub const ALL: [Limit; 6] =
+        [Self::Expansions, Self::ExpandedBytes, Self::OpenBytes, Self::Statements, Self::SectionBytes, Self::KeptBytes];
 
     /// What `--limit NAME=N` calls it.
     pub fn name(self) -> &'static str {

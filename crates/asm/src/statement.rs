@@ -17,6 +17,8 @@ use crate::scan::Excerpt;
 pub trait Receiver {
     /// `at` is what an error is to point at.
     fn accept(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()>;
+    /// [`Statement::Instruction`], which has a way of its own for speed. It may take the instruction's fixup.
+    fn instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>);
     /// Tells that the line whose first word is `at` has given all its statements.
     fn end_line(&mut self, at: Excerpt<'_>);
     /// What the names in expressions stand for.
@@ -30,56 +32,37 @@ pub trait Receiver {
 
 /// A [`SourceSpan`] is that of a value which may turn out wrong later.
 pub enum Statement<'a> {
-    Instruction(&'a mut Parsed, Isa),
+    Instruction(&'a Parsed, Isa),
     /// The next instruction was read as wave64. This is its error if no descriptor bears that out.
     WaveGuess(&'a Error),
 
     Label(SymbolId),
     NumericLabel(u64),
-    Assignment {
-        symbol: SymbolId,
-        value: &'a Value,
-        location: Option<SourceSpan>,
-        form: AssignmentForm,
-    },
+    Assignment(SymbolId, &'a Value, Option<SourceSpan>, AssignmentForm),
     /// With the directive's usual name.
     Attribute(SymbolId, SymbolAttribute, &'a [u8]),
     /// GNU's name of the type, and its `STT_*`.
     Type(SymbolId, &'a str, u8),
     Size(SymbolId, &'a Value),
-    Common {
-        symbol: SymbolId,
-        size: i64,
-        exponent: i64,
-        is_local: bool,
-    },
-    Lds {
-        symbol: SymbolId,
-        size: i64,
-        alignment: i64,
-    },
+    /// Size, exponent of the alignment, and whether it is `.lcomm`.
+    Common(SymbolId, i64, i64, bool),
+    /// Size and alignment.
+    Lds(SymbolId, i64, i64),
     Hint(LinkerHint<'a>),
 
     /// With its size in bytes.
     Value(Value, u8, Option<SourceSpan>),
     Bytes(&'a [u8]),
-    Leb128 {
-        value: &'a Value,
-        signed: bool,
-        location: Option<SourceSpan>,
-    },
+    /// With whether it is signed.
+    Leb128(&'a Value, bool, Option<SourceSpan>),
     /// So many copies of a byte.
     Space(&'a Value, i64),
     Fill(&'a Value, Filler),
     /// `.org`: an offset to pad up to, and the byte to pad with.
     Origin(&'a Value, u8),
     Align(Alignment),
-    Relocation {
-        offset: &'a Value,
-        name: &'a [u8],
-        kind: RelocationKind,
-        target: Option<&'a Value>,
-    },
+    /// Offset, type as written and as a number, and target.
+    Relocation(&'a Value, &'a [u8], RelocationKind, Option<&'a Value>),
     Identification(&'a [u8]),
     VersionNote(&'a [u8]),
 
@@ -128,15 +111,10 @@ pub enum SymbolAttribute {
 
 #[derive(Clone, Copy)]
 pub enum LinkerHint<'a> {
-    WeakReference {
-        alias: SymbolId,
-        target: SymbolId,
-    },
-    Version {
-        original: SymbolId,
-        name: &'a [u8],
-        removes: bool,
-    },
+    /// Alias and target.
+    WeakReference(SymbolId, SymbolId),
+    /// A symbol, its versioned name, and whether that takes its place.
+    Version(SymbolId, &'a [u8], bool),
     /// `.addrsig_sym`, or without a symbol `.addrsig`.
     Significant(Option<SymbolId>),
     /// Caller and callee, and how often.
@@ -162,6 +140,12 @@ impl Filler {
         Filler { value: value as u64 & u64::MAX >> (64 - 8 * size), size }
     }
 
+    /// The bytes that so many copies take. An error is the message.
+    pub fn length(self, count: i64) -> std::result::Result<u64, String> {
+        let count = u64::try_from(count).map_err(|_| format!("the count is negative: {count}"))?;
+        Ok(count.saturating_mul(self.size.into()))
+    }
+
     /// Appends `length` bytes: zeros for what is left over, and then whole copies.
     pub fn write(self, length: usize, out: &mut Vec<u8>) {
         let start = out.len() + length % usize::from(self.size);
@@ -185,10 +169,6 @@ pub struct Alignment {
 }
 
 impl Alignment {
-    pub fn zeros(bytes: u64) -> Alignment {
-        Alignment { bytes, pattern: Filler::ZERO, with_nops: false, most: bytes }
-    }
-
     pub fn padding(self, offset: u64) -> u64 {
         Some(offset.wrapping_neg() & (self.bytes - 1)).filter(|&padding| padding <= self.most).unwrap_or(0)
     }

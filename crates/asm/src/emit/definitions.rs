@@ -9,7 +9,7 @@ use gfxasm_syntax::expr::{SymbolId, Value};
 use super::module::{Definition, Module, SectionKey, SymbolRecord};
 use crate::environment::SourceSpan;
 use crate::scan::Excerpt;
-use crate::statement::{Alignment, AssignmentForm, Filler, SectionChoice, SymbolAttribute};
+use crate::statement::{AssignmentForm, Filler, SectionChoice, SymbolAttribute};
 
 /// Where a file may have a symbol and a section of one name, the symbol that is not the section's.
 #[inline]
@@ -101,7 +101,7 @@ pub fn common(
     alignment: u64,
     is_local: bool,
 ) -> Result<()> {
-    let definition = Definition::Common { alignment };
+    let definition = Definition::Common(alignment);
     let id = if module.symbols[id].definition == definition && !is_local { id } else { definable(module, id, at)? };
     module.symbols[id].binding = is_local.then_some(STB_LOCAL).or(module.symbols[id].binding);
     reserve(module, id, definition, size);
@@ -110,17 +110,17 @@ pub fn common(
     }
     let section = module.usual_section(b".bss");
     module.in_section(section, |module| {
-        module.emit_alignment(Alignment::zeros(alignment), None);
+        module.put_zeros_to(alignment);
         module.place_label(id);
         module.repeat(&size.into(), Filler::ZERO, at)
     })
 }
 
 pub fn lds(module: &mut Module<'_>, (id, at): (SymbolId, Excerpt<'_>), size: i64, alignment: u64) -> Result<()> {
-    let definition = Definition::Lds { alignment };
+    let definition = Definition::Lds(alignment);
     let id = match module.symbols[id].definition {
         Definition::Undefined => id,
-        Definition::Lds { .. } if module.is_printed => id,
+        Definition::Lds(_) if module.is_printed => id,
         old if old == definition && module.symbols.size(id) == Some(&size.into()) => id,
         _ => definable(module, id, at)?,
     };

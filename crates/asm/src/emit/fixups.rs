@@ -6,7 +6,6 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Printable, Relocation, RelocationKind};
 use gfxasm_syntax::expr::{Binary, Expr, Specifier, SymbolId, Term, Value};
 
-use super::long_branch::long_branch_entry;
 use super::module::{Definition, LateUse, LateValue, Linear, Module, StatedRelocation};
 use crate::diagnostic::Severity;
 use crate::options::Product;
@@ -52,19 +51,13 @@ fn specified_kind(specifier: Specifier) -> RelocationKind {
     }
 }
 
+/// A message, and what would be right.
+type FixupFailure = (String, Option<String>);
+
 /// What a fixup comes to.
 enum Resolution {
     Bytes(i64),
     Relocation(RelocationKind, Option<SymbolId>, i64),
-}
-
-/// A message, and what would be right.
-struct FixupFailure(String, Option<String>);
-
-impl From<String> for FixupFailure {
-    fn from(message: String) -> FixupFailure {
-        FixupFailure(message, None)
-    }
 }
 
 pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionRelocations {
@@ -87,7 +80,7 @@ pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionReloca
                 }
                 let is_earlier = |stated: &mut Relocation| stated.offset < module.sections.offset_of(fixup.position);
                 relocations.extend(std::iter::from_fn(|| at_labels.pop_front_if(is_earlier)));
-                if let Err(FixupFailure(message, help)) = apply(module, fixup, relocations, implicit_addends) {
+                if let Err((message, help)) = apply(module, fixup, relocations, implicit_addends) {
                     module.env.say(Severity::Error, fixup.location, message).help(help);
                 }
             }
@@ -121,19 +114,19 @@ fn apply(
     relocations: &mut Vec<Relocation>,
     implicit_addends: bool,
 ) -> Result<(), FixupFailure> {
-    let target = module.evaluate(&fixup.expr).map_err(|fault| module.explain(fault))?;
+    let target = module.evaluate(&fixup.expr).map_err(|fault| (module.explain(fault), None))?;
     let (size, outcome) = match fixup.kind {
-        LateUse::Data { size } => (size, resolve_value(module, fixup, target, size, false)?),
-        LateUse::Literal { size } => (size, resolve_literal(module, fixup, target, size)?),
-        LateUse::Branch { .. } => (2, resolve_branch(module, fixup, target)?),
+        LateUse::Data(size) => (size, resolve_value(module, fixup, target, size, false)?),
+        LateUse::Literal(size) => (size, resolve_literal(module, fixup, target, size)?),
+        LateUse::Branch(_) => (2, resolve_branch(module, fixup, target)?),
     };
     let value = match outcome {
-        Resolution::Bytes(value) => check_fit(value, size).map(|()| value)?,
+        Resolution::Bytes(value) => check_fit(value, size).map(|()| value).map_err(|why| (why, None))?,
         Resolution::Relocation(kind, symbol, addend) => {
             let (symbol, addend) = symbol.map_or((None, addend), |id| relocation_target(module, id, addend));
             relocations.push(Relocation { offset: module.sections.offset_of(fixup.position), kind, symbol, addend });
             let stored = if implicit_addends { addend } else { 0 };
-            if matches!(fixup.kind, LateUse::Branch { .. }) { stored.wrapping_sub(4) / 4 } else { stored }
+            if matches!(fixup.kind, LateUse::Branch(_)) { stored.wrapping_sub(4) / 4 } else { stored }
         }
     };
     let size = usize::from(size);
@@ -157,14 +150,14 @@ fn relocation_target(module: &mut Module<'_>, mut id: SymbolId, mut addend: i64)
 fn undefined(module: &Module<'_>, id: SymbolId, message: String) -> FixupFailure {
     let defined = module.symbols.all.iter().filter(|it| it.definition != Definition::Undefined && !it.anonymous);
     let names = defined.map(|symbol| symbol.name).chain(REGISTER_NAMES.split(' ').map(str::as_bytes));
-    FixupFailure(message, module.env.suggestion("", module.symbols[id].name, names))
+    (message, module.env.suggestion("", module.symbols[id].name, names))
 }
 
 fn resolve_branch(module: &mut Module<'_>, fixup: &LateValue, target: Linear) -> Result<Resolution, FixupFailure> {
     let Some(id) = target.add.or(target.subtract) else { return Ok(Resolution::Bytes(target.constant)) };
     let name = module.symbols.shown(id);
     if target.subtract.is_some() {
-        return Err(format!("a branch cannot subtract the address of `{name}`").into());
+        return Err((format!("a branch cannot subtract the address of `{name}`"), None));
     }
     if let Some(specifier) = target.specifier {
         return Ok(Resolution::Relocation(specified_kind(specifier), Some(id), target.constant));
@@ -172,19 +165,20 @@ fn resolve_branch(module: &mut Module<'_>, fixup: &LateValue, target: Linear) ->
     if module.position_of(id).is_none() {
         return Err(undefined(module, id, format!("undefined label `{name}`")));
     }
-    if let Some(words) = long_branch_entry(module, fixup) {
-        return Ok(Resolution::Bytes(words));
+    // More than a word of room after a branch holds a long jump, which the branch enters one word in.
+    if module.sections.room_after_branch(fixup.position) > 4 {
+        return Ok(Resolution::Bytes(1));
     }
     if let Some(distance) = module.reach(fixup.position, target) {
         let words = distance.wrapping_sub(4) / 4;
         if distance % 4 != 0 {
-            return Err(format!("the branch target `{name}` is not a whole number of words away").into());
+            return Err((format!("the branch target `{name}` is not a whole number of words away"), None));
         }
         if i16::try_from(words).is_err() {
             let why =
                 format!("`{name}` is out of range: it is {words} words away, and a branch reaches -32768 to 32767");
             let help = "`gfxasm as --relax-branches='s[N:N+1]'` makes it a long branch through two free SGPRs";
-            return Err(FixupFailure(why, Some(help.into())));
+            return Err((why, Some(help.into())));
         }
         if module.binds_locally(id) || module.env.options.product == Product::Raw {
             return Ok(Resolution::Bytes(words));
@@ -200,25 +194,23 @@ fn resolve_literal(
     size: u8,
 ) -> Result<Resolution, FixupFailure> {
     let pc_relative = is_pc_relative(&fixup.expr);
-    let warning = match target.add.map(|id| (id, &module.symbols[id])) {
-        _ if !pc_relative || target.specifier.is_some() || target.subtract.is_some() => None,
+    let warn =
+        |(message, help): FixupFailure| drop(module.env.say(Severity::Warning, fixup.location, message).help(help));
+    match target.add.map(|id| (id, &module.symbols[id])) {
+        _ if !pc_relative || target.specifier.is_some() || target.subtract.is_some() => {}
         None if !module.env.rules.copies_llvm_faults => return Ok(Resolution::Bytes(target.constant)),
-        None => Some(FixupFailure(
+        None => warn((
             "this value is set further down, so LLVM makes it pc-relative, and a wrong number comes out".into(),
             Some("set the symbol before this line, or use `gfxasm as`, which gives it its value".into()),
         )),
-        Some((id, symbol)) => (symbol.definition == Definition::Undefined
-            && symbol.binding.is_none()
-            && !symbol.temporary
-            && !module.env.is_full()
-            && !SCRATCH_SYMBOLS.contains(&symbol.name))
-        .then(|| {
-            let why = "is not defined, so this literal is left to the linker, pc-relative";
-            undefined(module, id, format!("`{}` {why}", Printable(symbol.name)))
-        }),
-    };
-    if let Some(FixupFailure(message, help)) = warning {
-        module.env.say(Severity::Warning, fixup.location, message).help(help);
+        Some((id, symbol)) => {
+            let is_unknown =
+                symbol.definition == Definition::Undefined && symbol.binding.is_none() && !symbol.temporary;
+            if is_unknown && !module.env.is_full() && !SCRATCH_SYMBOLS.contains(&symbol.name) {
+                let why = "is not defined, so this literal is left to the linker, pc-relative";
+                warn(undefined(module, id, format!("`{}` {why}", Printable(symbol.name))));
+            }
+        }
     }
     resolve_value(module, fixup, target, size, pc_relative)
 }
@@ -241,7 +233,7 @@ fn resolve_value(
         let subtracted = Linear { add: Some(id), ..Linear::default() };
         let Some(distance) = module.reach(fixup.position, subtracted) else {
             let name = module.symbols.shown(id);
-            return Err(format!("no relocation can subtract the address of `{name}` here").into());
+            return Err((format!("no relocation can subtract the address of `{name}` here"), None));
         };
         addend = addend.wrapping_sub(distance);
     } else if target.add.is_none() && !pc_relative {
@@ -264,7 +256,7 @@ fn resolve_value(
     let kind = match (target.specifier, size, pc_relative || target.subtract.is_some()) {
         (_, ..4, _) => {
             let name = target.add.map_or(Printable(b""), |id| module.symbols.shown(id));
-            return Err(format!("the address of `{name}` does not fit in {} bits", 8 * size).into());
+            return Err((format!("the address of `{name}` does not fit in {} bits", 8 * size), None));
         }
         _ if target.add.is_some_and(|id| SCRATCH_SYMBOLS.contains(&module.symbols[id].name)) => {
             RelocationKind::ABS32_LO

@@ -70,14 +70,14 @@ impl Kernels {
 
         let position = module.sections.position();
         before.iter().for_each(|(_, value)| module.symbols.enlist_all(value));
-        module.emit_bytes(&bytes[..ENTRY.start]);
+        module.put_bytes(&bytes[..ENTRY.start]);
         let (code, offset) =
             entry_offset(module, block.entry.clone().unwrap_or(Value::symbol(block.symbol)), descriptor);
-        module.emit_value(offset, ENTRY.len() as u8, Some(name));
+        module.put_value(offset, ENTRY.len() as u8, Some(name));
         let counts_sgprs = directives.granules(Field::NextFreeSgpr, &module.settings).is_none();
         let used = after.iter().filter(|it| counts_sgprs || it.0.bits().offset != Field::NextFreeSgpr.bits().offset);
         used.for_each(|(_, value)| module.symbols.enlist_all(value));
-        module.emit_bytes(&bytes[ENTRY.end..]);
+        module.put_bytes(&bytes[ENTRY.end..]);
 
         env.keep_text(size_of_val(&notes[..]));
         values.iter().for_each(|(_, value)| env.keep_value(value));
@@ -105,7 +105,7 @@ impl Kernels {
         let mut waiting: Vec<&MemberLine> = lines.iter().filter(|line| line.value.constant().is_none()).collect();
         waiting.sort_by_key(|line| line.member.bits.offset / if line.member.is_in_register() { 32 } else { 1 });
         waiting.iter().for_each(|line| module.symbols.enlist_all(&line.value));
-        module.emit_bytes(&with_notes(code.0, notes));
+        module.put_bytes(&with_notes(code.0, notes));
         if !waiting.is_empty() {
             self.late_headers.push((position, KernelCode(code.0), lines.clone(), notes.clone()));
         }

@@ -8,7 +8,6 @@ use super::long_branch::{Branches, write_after_branch};
 use super::module::{GapKind, Linear, Module, SectionPoint, push_leb128};
 use crate::environment::SourceSpan;
 use crate::limits;
-use crate::statement::Filler;
 
 /// Keeps sums of sizes far from overflow. A section without contents may be this large.
 const LARGEST_SECTION: u64 = 1 << 48;
@@ -36,7 +35,7 @@ pub fn lay_out(module: &mut Module<'_>, branches: &mut Branches) -> bool {
 /// The more there is to do in a round, the fewer rounds are allowed.
 fn layout_rounds(module: &Module<'_>) -> u64 {
     let gaps = module.sections.pieces.iter().flat_map(|piece| &piece.gaps);
-    let late = gaps.filter(|gap| matches!(gap.kind, GapKind::Fill { .. } | GapKind::Origin { .. })).count() as u64;
+    let late = gaps.filter(|gap| matches!(gap.kind, GapKind::Fill(..) | GapKind::Origin(..))).count() as u64;
     let affordable = (limits::LATE_SIZES / late.max(1)).max(limits::FEWEST_LATE_ROUNDS);
     let rounds = limits::LAYOUT_STEPS / module.env.records().max(1);
     rounds.clamp(limits::FEWEST_LAYOUT_ROUNDS, limits::LAYOUT_ROUNDS).min(affordable)
@@ -55,29 +54,20 @@ fn contents_fit(module: &mut Module<'_>) -> bool {
 /// One pass over all sections. Returns whether an address that a size may depend on has moved.
 fn place_pieces(module: &mut Module<'_>, faults: &mut Vec<(Option<SourceSpan>, String)>) -> bool {
     let (mut moved, mut dependent) = (false, false);
-    let mut pieces = Vec::new();
     for section in 0..module.sections.all.len() {
         let mut start = 0;
-        pieces.clear();
-        pieces.extend(module.sections.all[section].pieces());
-        for &piece in &pieces {
-            let piece = piece as usize;
+        for piece in module.sections.all[section].pieces().map(|piece| piece as usize).collect::<Vec<_>>() {
             moved |= std::mem::replace(&mut module.sections.pieces[piece].start, start) != start;
             let mut total = 0;
             for index in 0..module.sections.pieces[piece].gaps.len() {
                 let gap = &module.sections.pieces[piece].gaps[index];
                 let (here, location) = (start + total + u64::from(gap.offset), gap.location);
-                let size = match &gap.kind {
+                dependent |= matches!(gap.kind, GapKind::Fill(..) | GapKind::Origin(..));
+                let size = match gap.kind.clone() {
                     GapKind::Align(alignment) => Ok(alignment.padding(here)),
-                    GapKind::Leb128 { .. } | GapKind::AfterBranch { .. } => Ok(gap.size),
-                    GapKind::Fill { count, pattern } => {
-                        dependent = true;
-                        fill_size(module, *pattern, &count.clone())
-                    }
-                    GapKind::Origin { offset, .. } => {
-                        dependent = true;
-                        distance_to(module, &offset.clone(), section as u32, here)
-                    }
+                    GapKind::Leb128(..) | GapKind::AfterBranch(_) => Ok(gap.size),
+                    GapKind::Fill(count, pattern) => module.constant(&count).and_then(|count| pattern.length(count)),
+                    GapKind::Origin(offset, _) => distance_to(module, &offset, section as u32, here),
                 };
                 let fits = |size: u64| here.saturating_add(size) <= LARGEST_SECTION;
                 let size = size.and_then(|size| if fits(size) { Ok(size) } else { Err("this is too large".into()) });
@@ -96,12 +86,6 @@ fn place_pieces(module: &mut Module<'_>, faults: &mut Vec<(Option<SourceSpan>, S
     }
     module.symbols.epoch += 1;
     moved && dependent
-}
-
-fn fill_size(module: &mut Module<'_>, pattern: Filler, count: &Value) -> Result<u64, String> {
-    let count = module.constant(count)?;
-    let count = u64::try_from(count).map_err(|_| format!("the count is negative: {count}"))?;
-    Ok(count.saturating_mul(pattern.size.into()))
 }
 
 fn distance_to(module: &mut Module<'_>, offset: &Value, section: u32, here: u64) -> Result<u64, String> {
@@ -129,8 +113,8 @@ fn grow_gaps(module: &mut Module<'_>, branches: &mut Branches, faults: &mut Vec<
             let gap = &module.sections.pieces[piece].gaps[index];
             let location = gap.location;
             let needed = match &gap.kind {
-                GapKind::AfterBranch { fixup } => branches.room_after(module, piece, *fixup as usize),
-                &GapKind::Leb128 { ref value, signed } => {
+                GapKind::AfterBranch(fixup) => branches.room_after(module, piece, *fixup as usize),
+                &GapKind::Leb128(ref value, signed) => {
                     bytes.clear();
                     match module.constant(&value.clone()) {
                         Ok(value) => push_leb128(&mut bytes, value, signed, 0),
@@ -179,12 +163,12 @@ pub fn take_contents(module: &mut Module<'_>, section: usize) -> Vec<u8> {
             copied = offset as usize;
             match &gap.kind {
                 GapKind::Align(alignment) => alignment.pattern.write(size, &mut contents),
-                GapKind::Fill { pattern, .. } | GapKind::Origin { pattern, .. } => pattern.write(size, &mut contents),
-                &GapKind::Leb128 { ref value, signed } => {
+                GapKind::Fill(_, pattern) | GapKind::Origin(_, pattern) => pattern.write(size, &mut contents),
+                &GapKind::Leb128(ref value, signed) => {
                     let value = module.constant(&value.clone()).unwrap_or_default();
                     push_leb128(&mut contents, value, signed, size);
                 }
-                &GapKind::AfterBranch { fixup } => {
+                &GapKind::AfterBranch(fixup) => {
                     let position = SectionPoint { piece, gaps: index as u32, offset };
                     write_after_branch(module, position, fixup as usize, size, &mut contents);
                 }
@@ -199,7 +183,7 @@ pub fn take_contents(module: &mut Module<'_>, section: usize) -> Vec<u8> {
 fn has_nonzero_contents(module: &Module<'_>, section: usize) -> bool {
     module.sections.all[section].pieces().map(|piece| &module.sections.pieces[piece as usize]).any(|piece| {
         let is_zero = |kind: &GapKind| match kind {
-            GapKind::Fill { pattern, .. } | GapKind::Origin { pattern, .. } => pattern.value == 0,
+            GapKind::Fill(_, pattern) | GapKind::Origin(_, pattern) => pattern.value == 0,
             other => matches!(other, GapKind::Align(_)),
         };
         !piece.fixups.is_empty()

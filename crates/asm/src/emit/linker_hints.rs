@@ -32,15 +32,15 @@ impl LinkerHints {
     pub fn add(&mut self, module: &mut Module<'_>, hint: LinkerHint<'_>, at: Excerpt<'_>) -> Result<()> {
         module.env.keep(if matches!(hint, LinkerHint::Significant(_)) { 0 } else { 2 });
         match hint {
-            LinkerHint::WeakReference { alias, .. } if module.symbols[alias].definition != Definition::Undefined => {
+            LinkerHint::WeakReference(alias, _) if module.symbols[alias].definition != Definition::Undefined => {
                 return Err(at.error(module.symbols.already_defined(alias)));
             }
-            LinkerHint::WeakReference { alias, target } => {
+            LinkerHint::WeakReference(alias, target) => {
                 (module.symbols[alias].temporary, module.symbols[target].held) = (true, true);
                 module.define(alias, &Value::symbol(target), None);
                 self.weak_references.push((alias, target));
             }
-            LinkerHint::Version { original, name, removes } => {
+            LinkerHint::Version(original, name, removes) => {
                 module.env.keep_text(name.len());
                 let removes_original = removes || memchr::memmem::find(name, b"@@@").is_some();
                 self.versions.push(SymbolVersion {

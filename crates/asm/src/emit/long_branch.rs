@@ -4,7 +4,7 @@ use gfxasm_isa::Flow;
 use gfxasm_syntax::expr::NoSymbols;
 use gfxasm_syntax::{Cursor, Dialect, Parser, Result};
 
-use super::module::{GapKind, LateUse, LateValue, Module, SectionPoint};
+use super::module::{GapKind, LateUse, Module, SectionPoint};
 use crate::environment::SourceSpan;
 use crate::scan;
 use crate::statement::{Filler, isa_of};
@@ -30,17 +30,16 @@ impl Branches {
 
     /// The kind of fixup for the branch that was just appended. Leaves a gap after it where that may be needed.
     pub fn add(&self, module: &mut Module<'_>, flow: Flow, location: SourceSpan) -> LateUse {
-        let has_gap = module.env.options.relax_branches.is_some() || self.pads(module, flow);
-        if has_gap {
+        if module.env.options.relax_branches.is_some() || self.pads(module, flow) {
             let fixup = module.sections.piece().fixups.len() as u32;
-            module.add_gap(GapKind::AfterBranch { fixup }, Some(location));
+            module.add_gap(GapKind::AfterBranch(fixup), Some(location));
         }
-        LateUse::Branch { has_gap, flow }
+        LateUse::Branch(flow)
     }
 
     pub fn room_after(&mut self, module: &mut Module<'_>, piece: usize, fixup: usize) -> u64 {
         let fixup = module.sections.pieces[piece].fixups[fixup].clone();
-        let LateUse::Branch { flow, .. } = fixup.kind else { return 0 };
+        let LateUse::Branch(flow) = fixup.kind else { return 0 };
         let Ok(target) = module.evaluate(&fixup.expr) else { return 0 };
         // What the linker fills in might come to the bad distance.
         let is_relocated = target.add.is_some_and(|id| !module.binds_locally(id));
@@ -58,13 +57,6 @@ impl Branches {
         }
         WORD * u64::from((words == BUGGY_DISTANCE || is_relocated) && self.pads(module, flow))
     }
-}
-
-/// If a long jump follows this branch: how many words the branch skips to enter it.
-pub fn long_branch_entry(module: &Module<'_>, fixup: &LateValue) -> Option<i64> {
-    let LateUse::Branch { has_gap: true, .. } = fixup.kind else { return None };
-    let gap = &module.sections.pieces[fixup.position.piece as usize].gaps[fixup.position.gaps as usize];
-    (gap.size > WORD).then_some(1)
 }
 
 /// Appends the bytes of the gap at `position`.

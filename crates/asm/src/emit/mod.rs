@@ -27,13 +27,13 @@ use gfxasm_target::Os;
 
 pub use self::fixups::{SectionRelocations, is_pc_relative};
 pub use self::layout::take_contents;
-pub use self::module::{Definition, GapKind, Module, Observation, SectionPoint, Sink};
-use self::module::{LateUse, StatedRelocation};
+pub use self::module::{Definition, Module, Observation, SectionPoint, Sink};
+use self::module::{GapKind, LateUse, LineEntry, StatedRelocation};
 use crate::diagnostic::Severity;
 use crate::environment::Env;
 use crate::options::Product;
 use crate::scan::Excerpt;
-use crate::statement::{Alignment, Filler, Receiver, Statement};
+use crate::statement::{Filler, Receiver, Statement};
 
 pub struct Emitter<'s> {
     module: Module<'s>,
@@ -43,21 +43,14 @@ pub struct Emitter<'s> {
     kernels: kernels::Kernels,
     hints: linker_hints::LinkerHints,
     dwarf: dwarf::Dwarf<'s>,
-    file_layout: Layout,
-    is_from_dis: bool,
+    parts: ObjectParts,
     has_identification: bool,
     /// Whether anything but the bytes is wanted of each instruction.
     is_observed: bool,
 }
 
-/// What the emitter leaves to the sinks.
-pub struct Emitted<'s> {
-    pub module: Module<'s>,
-    /// `None` if the product is text, or the module could not be laid out.
-    pub resolved: Option<ObjectParts>,
-}
-
 /// What an object has beyond the module's sections and symbols.
+#[derive(Default)]
 pub struct ObjectParts {
     pub relocations: SectionRelocations,
     /// Whether relocations are `SHT_REL`.
@@ -69,17 +62,28 @@ pub struct ObjectParts {
 }
 
 impl Receiver for Emitter<'_> {
-    /// Inlined, so that the two kinds of statement that make up most sources skip the general match.
+    /// Inlined, so that plain numbers, which are most of the data in a source, skip the general match.
     #[inline(always)]
     fn accept(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()> {
         match statement {
-            Statement::Instruction(parsed, isa) => self.instruction(parsed, isa, at),
             Statement::Value(Value::Constant(value), size, _) if !self.is_observed => {
-                self.appending().emit_integer(value as u64, size)
+                self.module.emit_integer(value as u64, size)
             }
             _ => return self.accept_any(statement, at),
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>) {
+        self.counters.count(&mut self.module, parsed.next_free, at);
+        if self.is_observed {
+            self.show_instruction(parsed, *isa, at);
+        }
+        parsed.instruction.write_to(self.module.contents());
+        if parsed.fixup.is_some() || parsed.warning.is_some() {
+            self.after_unusual_instruction(parsed, at.text);
+        }
     }
 
     #[inline]
@@ -113,40 +117,15 @@ impl<'s> Emitter<'s> {
         let is_observed = !sinks.is_empty() || env.options.debug.generate;
         let (mut module, dwarf) = (Module::new(env, sinks), dwarf::Dwarf::new(&env.options.debug));
         let counters = predefined::begin(&mut module);
-        let (guesses, branches, kernels, hints, file_layout, [is_from_dis, has_identification]) = Default::default();
-        Emitter {
-            module,
-            counters,
-            guesses,
-            branches,
-            kernels,
-            hints,
-            dwarf,
-            file_layout,
-            is_from_dis,
-            has_identification,
-            is_observed,
-        }
+        let (guesses, branches, kernels, hints, parts, has_identification) = Default::default();
+        Emitter { module, counters, guesses, branches, kernels, hints, dwarf, parts, has_identification, is_observed }
     }
 
-    /// The module, for appending bytes that a waiting `.loc` is to describe.
-    #[inline]
-    fn appending(&mut self) -> &mut Module<'s> {
-        self.dwarf.attach_row(&self.module);
-        &mut self.module
-    }
-
-    #[inline]
-    fn instruction(&mut self, parsed: &mut Parsed, isa: Isa, at: Excerpt<'_>) {
-        self.counters.count(&mut self.module, parsed.next_free, at);
-        if self.is_observed {
-            self.dwarf.describe_instruction(&mut self.module, at);
-            self.module.tell_of(&Statement::Instruction(parsed, isa));
-        }
-        parsed.instruction.write_to(&mut self.appending().sections.piece().data);
-        if parsed.fixup.is_some() || parsed.warning.is_some() {
-            self.after_unusual_instruction(parsed, at.text);
-        }
+    #[cold]
+    #[inline(never)]
+    fn show_instruction(&mut self, parsed: &Parsed, isa: Isa, at: Excerpt<'_>) {
+        self.dwarf.describe_instruction(&mut self.module, at);
+        self.module.tell_of(&Statement::Instruction(parsed, isa));
     }
 
     #[inline(never)]
@@ -157,8 +136,8 @@ impl<'s> Emitter<'s> {
         let location = env.sources_mut().location(text, span);
         let kind = match kind {
             syntax::FixupKind::Branch => self.branches.add(&mut self.module, parsed.instruction.flow(), location),
-            syntax::FixupKind::Literal32 => LateUse::Literal { size: 4 },
-            syntax::FixupKind::Literal64 => LateUse::Literal { size: 8 },
+            syntax::FixupKind::Literal32 => LateUse::Literal(4),
+            syntax::FixupKind::Literal64 => LateUse::Literal(8),
         };
         let offset = end.offset - parsed.instruction.size() as u32 + u32::from(offset);
         self.module.add_fixup(SectionPoint { offset, ..end }, kind, expr, Some(location));
@@ -166,21 +145,16 @@ impl<'s> Emitter<'s> {
 
     #[inline(never)]
     fn accept_any(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()> {
-        let is_small = matches!(statement, Statement::Label(_) | Statement::Assignment { location: None, .. });
+        let is_small = matches!(statement, Statement::Label(_) | Statement::Assignment(_, _, None, _));
+        let module = &mut self.module;
         match statement {
-            // These become the few plain forms that debug information is also written in, and the sinks hear of those.
-            Statement::Value(value, size, location) => self.appending().put_value(value, size, location),
-            Statement::Bytes(bytes) => self.appending().put_bytes(bytes),
-            Statement::Leb128 { value, signed, location } => {
-                let is_known = self.module.early_value(value).is_some();
-                if is_known { self.appending() } else { &mut self.module }.put_leb128(value, signed, location)
-            }
-            Statement::Align(alignment) => {
-                // Only a large alignment can make a section too large.
-                let location = (alignment.bytes > 1 << 12).then(|| self.module.env.location(at));
-                self.module.put_alignment(alignment, location)
-            }
-            Statement::File(number, file) => self.dwarf.file(&self.module, number, file.clone(), at)?,
+            // Debug information is written in these forms too, so the module itself tells the sinks of them.
+            Statement::Value(value, size, location) => module.put_value(value, size, location),
+            Statement::Bytes(bytes) => module.put_bytes(bytes),
+            Statement::Leb128(value, signed, location) => module.put_leb128(value, signed, location),
+            // Only a large alignment can make a section too large.
+            Statement::Align(it) => module.put_alignment(it, (it.bytes > 1 << 12).then(|| module.env.location(at))),
+            Statement::File(number, file) => self.dwarf.file(module, number, file.clone(), at)?,
             _ => self.apply(&statement, at).map(|()| self.module.tell_of(&statement))?,
         }
         if is_small { Ok(()) } else { self.check_room(0, at) }
@@ -193,12 +167,13 @@ impl<'s> Emitter<'s> {
             Statement::Label(id) => {
                 let id = definitions::label(module, id, at)?;
                 if !module.symbols[id].temporary {
-                    self.counters.start_anew_at_label(env);
+                    // It may start a kernel, whose highest registers are wanted.
+                    self.counters.start_anew();
                     self.dwarf.describe_label(module, id, at);
                 }
             }
             Statement::NumericLabel(number) => module.numeric_label(number),
-            Statement::Assignment { symbol, value, location, form } => {
+            Statement::Assignment(symbol, value, location, form) => {
                 let id = definitions::assign(module, (symbol, at), value, location, form)?;
                 if module.symbols[id].counts_registers {
                     self.counters.start_anew();
@@ -210,26 +185,27 @@ impl<'s> Emitter<'s> {
                 env.keep_value(size);
                 module.symbols.set_size(id, size.clone(), Some(env.location(at)));
             }
-            Statement::Common { symbol, size, exponent, is_local } => {
+            Statement::Common(symbol, size, exponent, is_local) => {
                 definitions::common(module, (symbol, at), size, 1 << exponent, is_local)?
             }
-            Statement::Lds { symbol, size, alignment } => {
-                definitions::lds(module, (symbol, at), size, alignment as u64)?
-            }
+            Statement::Lds(symbol, size, alignment) => definitions::lds(module, (symbol, at), size, alignment as u64)?,
             Statement::Hint(hint) => self.hints.add(module, hint, at)?,
 
             Statement::Space(count, byte) => module.repeat(count, Filler::new(byte, 1), at)?,
             Statement::Fill(count, pattern) => match module.constant(count) {
                 _ if pattern.size == 0 => {}
                 Ok(..=-1) => env.warn(at, Filler::NEGATIVE_COUNT),
-                Ok(1..) => self.appending().repeat(count, pattern, at)?,
+                Ok(1..) => {
+                    module.sections.place_row();
+                    module.repeat(count, pattern, at)?
+                }
                 _ => module.repeat(count, pattern, at)?,
             },
             Statement::Origin(offset, byte) => {
                 let pattern = Filler::new(byte.into(), 1);
-                module.add_gap(GapKind::Origin { offset: offset.clone(), pattern }, Some(env.location(at)));
+                module.add_gap(GapKind::Origin(offset.clone(), pattern), Some(env.location(at)));
             }
-            Statement::Relocation { offset, kind, target, .. } => {
+            Statement::Relocation(offset, _, kind, target) => {
                 let (section, offset) = (module.sections.current_index(), offset.clone());
                 let (target, location) = (target.cloned().unwrap_or(0.into()), env.location(at));
                 module.add_relocation(StatedRelocation { section, offset, kind, target, location });
@@ -239,15 +215,15 @@ impl<'s> Emitter<'s> {
             Statement::Identification(text) => {
                 let first = &[0][usize::from(std::mem::replace(&mut self.has_identification, true))..];
                 let section = module.section(b".comment", SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1);
-                self.append_to(section, |module| module.emit_bytes(&[first, text, &[0]].concat()));
+                module.in_section(section, |module| module.put_bytes(&[first, text, &[0]].concat()));
             }
             Statement::VersionNote(name) => {
                 const NT_VERSION: i64 = 1;
                 let section = module.section(b".note", SHT_NOTE, 0, 0);
-                self.append_to(section, |module| {
+                module.in_section(section, |module| {
                     [name.len() as i64 + 1, 0, NT_VERSION].into_iter().for_each(|word| module.put_value(word, 4, None));
                     module.put_string(name);
-                    module.put_alignment(Alignment::zeros(4), None);
+                    module.put_zeros_to(4);
                 });
             }
             Statement::Note(owner, kind, data) => {
@@ -255,10 +231,10 @@ impl<'s> Emitter<'s> {
                 let section = module.section(b".note", SHT_NOTE, flags, 0);
                 // The padding after the owner's name is also its final zero.
                 let numbers = [owner.len() as u32 + 1, data.len() as u32, kind].map(u32::to_le_bytes);
-                self.append_to(section, |module| {
+                module.in_section(section, |module| {
                     for part in [&[numbers.as_flattened(), owner.as_bytes()].concat(), data] {
-                        module.emit_bytes(part);
-                        module.emit_alignment(Alignment::zeros(4), None);
+                        module.put_bytes(part);
+                        module.put_zeros_to(4);
                     }
                 });
             }
@@ -271,53 +247,38 @@ impl<'s> Emitter<'s> {
             }
 
             Statement::Line(row) => self.dwarf.row(module, row, at)?,
-            Statement::LineLabel(id) => self.dwarf.row_label(module, id),
-            Statement::Frame(step, directive) => self.dwarf.frame_step(module, step, directive, at)?,
+            Statement::LineLabel(id) => {
+                env.keep(1);
+                module.sections.rows.push((module.sections.position(), LineEntry::Label(id)))
+            }
+            Statement::Frame(step, directive) => self.dwarf.frames.add(module, step, directive, at)?,
 
             Statement::WaveGuess(error) => self.guesses.add(module, error, at.text),
             Statement::Target(settings) => {
                 module.settings = settings.clone();
                 self.counters.retarget(module);
             }
-            Statement::Kernel(block) => {
-                self.dwarf.attach_row(module);
-                self.kernels.add_descriptor(module, block, at)?
-            }
+            Statement::Kernel(block) => self.kernels.add_descriptor(module, block, at)?,
             Statement::KernelSymbol(id) => {
                 self.kernels.mark(module, id);
                 self.counters.start_kernel(module);
             }
-            Statement::KernelCode(header) => {
-                self.dwarf.attach_row(module);
-                self.kernels.add_header(module, header, at)
-            }
+            Statement::KernelCode(header) => self.kernels.add_header(module, header, at),
             Statement::FileLayout(statement) => {
-                self.is_from_dis |= statement.name == "version";
-                self.file_layout.apply(statement).map_err(|why| at.error(why))?;
+                self.parts.is_from_dis |= statement.name == "version";
+                self.parts.file_layout.apply(statement).map_err(|why| at.error(why))?;
             }
             Statement::UnpaddedBranches => self.branches.are_unpadded = true,
-            Statement::Spelling(_) => {}
-            Statement::Instruction(..)
-            | Statement::Value(..)
-            | Statement::Bytes(_)
-            | Statement::Leb128 { .. }
-            | Statement::Align(_)
-            | Statement::File(..) => unreachable!("the callers take these"),
+            // Spellings are only for the sinks, and the callers have taken the rest.
+            _ => {}
         }
         Ok(())
     }
 
-    /// Appends bytes to another section, and comes back.
-    fn append_to(&mut self, section: u32, emit: impl FnOnce(&mut Module<'s>)) {
-        self.module.in_section(section, |module| {
-            self.dwarf.attach_row(module);
-            emit(module)
-        });
-    }
-
-    /// Runs after the last statement.
-    pub fn finish(mut self) -> Emitted<'s> {
+    /// Runs after the last statement. There are no parts if the product is text, or the layout has failed.
+    pub fn finish(mut self) -> (Module<'s>, Option<ObjectParts>) {
         let (env, gave_up, module) = (self.module.env, self.module.env.gave_up(), &mut self.module);
+        module.sections.waiting_row = None;
         if !gave_up {
             self.dwarf.check_complete(env);
         }
@@ -329,26 +290,25 @@ impl<'s> Emitter<'s> {
             self.dwarf.emit_description(module);
         }
         if module.is_printed || gave_up || !self.lay_out() {
-            return Emitted { module: self.module, resolved: None };
+            return (self.module, None);
         }
-        let Emitter { mut module, counters, guesses, kernels, hints, file_layout, is_from_dis, .. } = self;
+        let Emitter { mut module, counters, guesses, kernels, hints, mut parts, .. } = self;
         let kernels = kernels.resolve(&mut module);
         if !env.failed() && env.rules.checks_kernels {
-            registers::check(&mut module, &kernels, counters.into_peaks());
+            registers::check(&mut module, &kernels, counters.peaks);
         }
         guesses.check(&module);
         // Outside HSA, relocations are `SHT_REL`. A source that states its kind of file says so for each section.
-        let implicit_addends = module.settings.os() != Os::Hsa && file_layout.kind.is_none();
-        let relocations = fixups::resolve(&mut module, implicit_addends);
-        let address_significant = hints.address_significant(&mut module);
-        let resolved = ObjectParts { relocations, implicit_addends, address_significant, file_layout, is_from_dis };
-        Emitted { module, resolved: Some(resolved) }
+        parts.implicit_addends = module.settings.os() != Os::Hsa && parts.file_layout.kind.is_none();
+        parts.relocations = fixups::resolve(&mut module, parts.implicit_addends);
+        parts.address_significant = hints.address_significant(&mut module);
+        (module, Some(parts))
     }
 
     /// Appends the sections that follow from the others, and gives everything its address. Tells whether that worked.
     fn lay_out(&mut self) -> bool {
         let (env, module) = (self.module.env, &mut self.module);
-        let needs_processor = env.options.product != Product::Raw && self.file_layout.identity.is_none();
+        let needs_processor = env.options.product != Product::Raw && self.parts.file_layout.identity.is_none();
         if needs_processor && env.rules.source_states_target && !module.settings.has_processor && !env.failed() {
             env.error(None, "the source names no processor: give `--mcpu`, or start it with `.amdgcn_target`");
         }

@@ -5,7 +5,7 @@ use gfxasm_syntax::expr::SymbolId;
 use gfxasm_target::Os;
 
 use super::module::{Definition, Module, SectionPoint};
-use crate::environment::{Env, SourceSpan};
+use crate::environment::SourceSpan;
 use crate::scan::Excerpt;
 use crate::statement::{AssignmentForm, Statement, isa_of};
 
@@ -36,7 +36,7 @@ pub struct RegisterCounters {
     symbols: [Option<SymbolId>; 3],
     /// The VGPRs named in this kernel, where their symbol also counts accumulator registers.
     plain_vgprs: Option<u16>,
-    peaks: Vec<RegisterPeak>,
+    pub peaks: Vec<RegisterPeak>,
 }
 
 /// Defines a symbol that the file does not list, unless the source has defined it.
@@ -61,7 +61,7 @@ pub fn begin(module: &mut Module<'_>) -> RegisterCounters {
         let (symbol, form) = (module.symbols.named(name.as_bytes()), AssignmentForm::Equals);
         (module.symbols[symbol].definition, module.symbols[symbol].redefinable) = (Definition::Constant(value), true);
         module.symbols.enlist(symbol);
-        module.tell_of(&Statement::Assignment { symbol, value: &value.into(), location: None, form });
+        module.tell_of(&Statement::Assignment(symbol, &value.into(), None, form));
     }
     counters
 }
@@ -95,13 +95,6 @@ impl RegisterCounters {
         self.counted = [0; 3];
     }
 
-    /// A named label may start a kernel, which needs peaks of its own.
-    pub fn start_anew_at_label(&mut self, env: Env<'_>) {
-        if env.rules.checks_kernels {
-            self.start_anew();
-        }
-    }
-
     /// Starts the `.kernel.*_count` symbols at zero again, as `.amdgpu_hsa_kernel` does.
     pub fn start_kernel(&mut self, module: &mut Module<'_>) {
         self.plain_vgprs = self.plain_vgprs.map(|_| 0);
@@ -121,6 +114,7 @@ impl RegisterCounters {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn count_new(&mut self, module: &mut Module<'_>, next_free: [u16; 3], at: Excerpt<'_>) {
         self.counted = std::array::from_fn(|file| self.counted[file].max(next_free[file]));
@@ -149,9 +143,5 @@ impl RegisterCounters {
         let Definition::Constant(count) = &mut module.symbols[*id].definition else { return 0 };
         *count = (*count).max(least as i64);
         *count as u64
-    }
-
-    pub fn into_peaks(self) -> Vec<RegisterPeak> {
-        self.peaks
     }
 }

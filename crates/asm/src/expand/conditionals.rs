@@ -102,6 +102,7 @@ impl<'s> OpenConditions<'s> {
     }
 
     /// Takes a directive's operands, and any branches after it that are not to be read.
+    #[inline(always)]
     pub fn take(&mut self, kind: Conditional, at: Excerpt, cursor: &mut Cursor, query: &mut impl Query) -> Result<()> {
         let (mut condition, mut is_settled);
         if let Conditional::If(test) = kind {
@@ -158,6 +159,7 @@ impl<'s> OpenConditions<'s> {
     }
 
     /// A test that cannot be read is reported, and gives `None`.
+    #[inline(always)]
     fn test(&self, test: IfTest, cursor: &mut Cursor<'_>, query: &mut impl Query) -> Option<bool> {
         let answer = answer(test, cursor, query).and_then(|answer| scan::expect_end(cursor).map(|()| answer));
         answer.map_err(|error| self.env.report(Severity::Error, cursor.text, &error)).ok()

@@ -68,6 +68,12 @@ const COMMON: &str = ".addrsig .align .altmacro .amdgcn_target .amdgpu_lds .amdg
     .float .global .globl .hidden .ifdef .ifndef .incbin .include .irp .irpc .long .macro .p2align .popsection .print \
     .protected .purgem .pushsection .quad .rept .rodata .section .set .short .size .space .text .type .warning .weak .zero";
 
+/// Nearly every statement is an instruction, which cannot end the reading and so spares the test for that.
+enum Taken {
+    Instruction,
+    Other,
+}
+
 struct Expander<'c, 's, C> {
     env: Env<'s>,
     consumer: &'c mut C,
@@ -103,7 +109,7 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
     /// Reads all of the innermost input.
     fn statements(&mut self, text: &[u8]) {
         let (mut at, end) = (0, text.strip_suffix(&scan::TRAILER).unwrap_or(text).len());
-        while !self.is_exiting && !self.env.is_stopped() {
+        loop {
             let mut cursor = Cursor { text, at };
             // Compilers start nearly every line with one tab.
             if matches!(text.get(at..), Some([b'\n', b'\t', first, ..]) if starts_name(*first)) {
@@ -119,38 +125,42 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
                 }
             }
             let start = cursor.at;
-            if let Err(error) = self.statement(&mut cursor) {
-                self.recover(&mut cursor, start, error);
+            let result = self.statement(&mut cursor);
+            if !matches!(result, Ok(Taken::Instruction)) {
+                result.err().into_iter().for_each(|error| self.recover(&mut cursor, start, error));
+                if self.is_exiting || self.env.is_stopped() {
+                    return;
+                }
             }
             at = cursor.at;
         }
     }
 
     #[inline(always)]
-    fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+    fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<Taken> {
         let name = &cursor.text[cursor.at..cursor.at + token::symbol_length(cursor)];
         let at = Excerpt::new(cursor, cursor.at..cursor.at + name.len());
         if self.usage.count_statement().is_multiple_of(STATEMENTS_PER_CHECK) {
             self.check_totals(at)?;
         }
         if name.is_empty() {
-            return self.nameless_statement(cursor);
+            return self.nameless_statement(cursor).map(|()| Taken::Other);
         }
         cursor.advance(name.len());
         if matches!(cursor.peek(), b':' | b'=') && cursor.peek_at(1) != b'=' && conditionals::named(name).is_none() {
-            return self.definition(name, at, cursor);
+            return self.definition(name, at, cursor).map(|()| Taken::Other);
         }
         if let Some(called) = self.macros.find(name) {
-            return self.call_macro(&Rc::clone(called), at, cursor);
+            return self.call_macro(&Rc::clone(called), at, cursor).map(|()| Taken::Other);
         }
         if name[0] == b'.' {
-            self.directive(name, at, cursor)?;
-        } else {
-            self.consumer.instruction(name, at, cursor)?;
+            return self.directive(name, at, cursor).and_then(|()| scan::expect_end(cursor)).map(|()| Taken::Other);
         }
-        scan::expect_end(cursor)
+        self.consumer.instruction(name, at, cursor)?;
+        scan::expect_end(cursor).map(|()| Taken::Instruction)
     }
 
+    #[cold]
     #[inline(never)]
     fn check_totals(&self, at: Excerpt<'_>) -> Result<()> {
         self.usage.check_statements(at)?;
@@ -302,6 +312,7 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
     }
 
     /// `.rept`, `.irp` and `.irpc`.
+    #[inline(never)]
     fn repeat(&mut self, repetition: Repetition, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
         let (mut header, operands) = (*cursor, cursor.at);
         let body = macros::take_repeated_body(cursor).ok_or_else(|| at.error("this has no `.endr`"))?;

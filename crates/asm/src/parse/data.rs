@@ -80,7 +80,7 @@ pub fn reals(line: &mut Operands<impl Receiver>, size: u8) -> Result<()> {
 pub fn leb128(line: &mut Operands<impl Receiver>, signed: bool) -> Result<()> {
     line.each(|line, start| {
         let (value, location) = line.located_expression()?;
-        line.put(Statement::Leb128 { value: &value, signed, location }, start)
+        line.put(Statement::Leb128(&value, signed, location), start)
     })
 }
 
@@ -123,5 +123,5 @@ pub fn relocation(line: &mut Operands<impl Receiver>) -> Result<()> {
     };
     line.name();
     let target = line.eat(b',').then(|| line.expression()).transpose()?;
-    line.put(Statement::Relocation { offset: &offset, name, kind, target: target.as_ref() }, line.head.start)
+    line.put(Statement::Relocation(&offset, name, kind, target.as_ref()), line.head.start)
 }

@@ -68,24 +68,27 @@ impl InstructionReader {
         let operands = cursor.at;
         // The instruction is large, so it stays where the parser put it.
         match self.parser.parse(mnemonic, at.start, cursor, out.symbols()) {
-            Ok(ref mut parsed) => out.accept(Statement::Instruction(parsed, self.isa), at),
-            Err(error) if self.may_guess_wave64 && self.set_aside.is_none() => {
-                cursor.at = operands;
-                self.read_as_wave64(env, error, at, cursor, out)
-            }
-            Err(error) => Err(error),
+            Ok(ref mut parsed) => out.instruction(parsed, &self.isa, at),
+            Err(error) => self.read_as_wave64(env, error, (at, operands), cursor, out)?,
         }
+        Ok(())
     }
 
+    /// Gives `error` back unless the instruction, whose operands start at `operands`, is right for 64 lanes.
     #[cold]
+    #[inline(never)]
     fn read_as_wave64(
         &mut self,
         env: Env,
         error: Error,
-        at: Excerpt,
+        (at, operands): (Excerpt, usize),
         cursor: &mut Cursor,
         out: &mut impl Receiver,
     ) -> Result<()> {
+        if !self.may_guess_wave64 || self.set_aside.is_some() {
+            return Err(error);
+        }
+        cursor.at = operands;
         let isa = self.isa.with_wave(Wave::Wave64);
         let mut parser = Parser::new(isa, env.options.dialect);
         parser.conventions = self.parser.conventions.clone();
@@ -93,8 +96,7 @@ impl InstructionReader {
             return Err(error);
         };
         (self.set_aside, self.isa) = (Some(Box::new(std::mem::replace(&mut self.parser, parser))), isa);
-        out.accept(Statement::WaveGuess(&error), at)?;
-        out.accept(Statement::Instruction(&mut parsed, isa), at)
+        out.accept(Statement::WaveGuess(&error), at).map(|()| out.instruction(&mut parsed, &isa, at))
     }
 
     pub fn end_wave_guess(&mut self) {

@@ -67,8 +67,8 @@ impl<'a> Yaml<'a> {
 }
 
 pub fn hsa_block(line: &mut Operands<impl Receiver>, settings: &Settings) -> Result<()> {
-    let (yaml, is_strict) = (Yaml::read(line, hsa::END)?, line.env.rules.checks_kernels);
-    let encoded = hsa::read(yaml.text, yaml.manner, is_strict)
+    let (yaml, rules) = (Yaml::read(line, hsa::END)?, line.env.rules);
+    let encoded = hsa::read(yaml.text, yaml.manner, rules.extensions)
         .and_then(|document| Ok((yaml.manner.encode(&document).map_err(|error| vec![error])?, document)));
     let (bytes, document) = match encoded {
         Ok(encoded) => encoded,
@@ -77,7 +77,7 @@ pub fn hsa_block(line: &mut Operands<impl Receiver>, settings: &Settings) -> Res
     let is_compared = settings.has_processor && !yaml.manner.is_as_written;
     if let Some(conflict) = hsa::target_conflict(&document, settings.id).filter(|_| is_compared) {
         let (at, severity) =
-            (yaml.span.start + conflict.at, if is_strict { Severity::Error } else { Severity::Warning });
+            (yaml.span.start + conflict.at, if rules.checks_kernels { Severity::Error } else { Severity::Warning });
         line.env.report(severity, line.text, &Error::new(at..at, conflict.message));
     }
     line.spell(move |out| hsa::print(out, &document, yaml.manner))?;

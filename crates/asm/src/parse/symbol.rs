@@ -32,7 +32,7 @@ pub fn assignment(line: &mut Operands<impl Receiver>, name: &[u8], at: Excerpt, 
         return Err(line.since(start).error("a symbol cannot be set to a symbol with a specifier"));
     }
     let symbol = line.out.symbol(name, true);
-    line.out.accept(Statement::Assignment { symbol, value: &value, location, form }, at)
+    line.out.accept(Statement::Assignment(symbol, &value, location, form), at)
 }
 
 /// `.set`, `.equ` and `.equiv`.
@@ -76,7 +76,7 @@ pub fn common(line: &mut Operands<impl Receiver>, is_local: bool) -> Result<()> 
     if size < 0 || !(0..32).contains(&exponent) {
         return Err(line.since(start).error("expected a size, and an exponent from 0 to 31 for the alignment"));
     }
-    line.out.accept(Statement::Common { symbol, size, exponent, is_local }, name)
+    line.out.accept(Statement::Common(symbol, size, exponent, is_local), name)
 }
 
 /// `.amdgpu_lds`.
@@ -95,7 +95,7 @@ pub fn lds(line: &mut Operands<impl Receiver>, settings: &Settings) -> Result<()
         return Err(line.since(start).error("the alignment must be a power of two below 2^31"));
     }
     scan::expect_end(line)?;
-    line.out.accept(Statement::Lds { symbol, size, alignment }, name)
+    line.out.accept(Statement::Lds(symbol, size, alignment), name)
 }
 
 /// The directives that tell a linker about symbols.
@@ -107,7 +107,7 @@ pub fn hint(line: &mut Operands<impl Receiver>, directive: &[u8]) -> Result<()> 
         b".addrsig_sym" => (LinkerHint::Significant(Some(line.symbol()?)), line.head),
         b".weakref" => {
             let (alias, at) = line.before_comma(|line| line.symbol_at(true))?;
-            (LinkerHint::WeakReference { alias, target: line.symbol()? }, at)
+            (LinkerHint::WeakReference(alias, line.symbol()?), at)
         }
         b".cg_profile" => {
             let ends = [line.before_comma(Operands::symbol)?, line.before_comma(Operands::symbol)?];
@@ -122,7 +122,7 @@ pub fn hint(line: &mut Operands<impl Receiver>, directive: &[u8]) -> Result<()> 
             } else if removes && line.name() != b"remove" {
                 return Err(line.since(start).error("only `remove` can follow the name"));
             }
-            (LinkerHint::Version { original, name: &name, removes }, at)
+            (LinkerHint::Version(original, &name, removes), at)
         }
     };
     line.out.accept(Statement::Hint(hint), at)

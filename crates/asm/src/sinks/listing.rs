@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 
 use super::text::late_operand;
 use crate::diagnostic::harmless;
-use crate::emit::{GapKind, Module, Observation, SectionPoint, Sink};
+use crate::emit::{Module, Observation, SectionPoint, Sink};
 use crate::statement::{Statement, isa_of};
 
 pub const LISTING_SECTION: &[u8] = b".AMDGPU.disasm";
@@ -54,14 +54,6 @@ pub fn embed(object: &mut Object<'_>, listing: Vec<u8>) {
     }
 }
 
-/// The size of what the layout put after the branch at `position`.
-fn added_after(module: &Module<'_>, position: SectionPoint, size: usize) -> usize {
-    let gap = module.sections.pieces[position.piece as usize].gaps.get(position.gaps as usize);
-    let gap = gap
-        .filter(|gap| matches!(gap.kind, GapKind::AfterBranch { .. }) && gap.offset == position.offset + size as u32);
-    gap.map_or(0, |gap| gap.size as usize)
-}
-
 impl ListingSink {
     /// Puts the lines in the order of the laid-out object.
     pub fn arrange(self, module: &Module<'_>, object: &Object<'_>) -> ArrangedListing {
@@ -79,7 +71,7 @@ impl ListingSink {
                     lines.push((first..text.len(), index, 0..0));
                 }
                 ListedItem::Instruction { text: written, size } if section.data.len() >= start + size => {
-                    let added = added_after(module, position, size);
+                    let added = module.sections.room_after_branch(position) as usize;
                     // A branch into a long jump no longer names its label, so it is read back like the jump.
                     let (mut at, end) = (start, start + size + added);
                     if added <= size {

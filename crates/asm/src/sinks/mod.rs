@@ -17,7 +17,7 @@ pub use self::source_map::SourceMap;
 pub use self::symbol_index::{Occurrences, SymbolIndex};
 pub use self::text::push_encoding;
 use crate::diagnostic::Diagnostic;
-use crate::emit::{Emitted, Module, ObjectParts, Sink};
+use crate::emit::{Module, ObjectParts, Sink};
 use crate::options::{Options, Product};
 
 /// All that one run gives.
@@ -64,9 +64,9 @@ impl Sinks {
         all.into_iter().flatten().collect()
     }
 
-    pub fn finish(&self, Emitted { mut module, resolved }: Emitted<'_>) -> Assembly {
+    pub fn finish(&self, (mut module, parts): (Module<'_>, Option<ObjectParts>)) -> Assembly {
         let (env, text) = (module.env, self.text.as_ref().map(|sink| sink.take().into_bytes()));
-        let file = resolved.and_then(|resolved| self.write_file(&mut module, resolved)).filter(|_| !env.failed());
+        let file = parts.and_then(|parts| self.write_file(&mut module, parts)).filter(|_| !env.failed());
         let (output, listing) = file.unwrap_or((text.unwrap_or_default(), Vec::new()));
         let symbol_index = self.symbol_index.as_ref().map(|sink| sink.take().finish(&env.sources()));
         let source_map = self.source_map.as_ref().filter(|_| !env.failed()).map(|sink| sink.take().finish(&module));
@@ -75,15 +75,15 @@ impl Sinks {
     }
 
     /// Gives the file and the listing.
-    fn write_file(&self, module: &mut Module<'_>, mut resolved: ObjectParts) -> Option<(Vec<u8>, Vec<u8>)> {
+    fn write_file(&self, module: &mut Module<'_>, mut parts: ObjectParts) -> Option<(Vec<u8>, Vec<u8>)> {
         let env = module.env;
-        let mut object = Some(object::build_object(module, &mut resolved)).filter(|_| !env.failed())?;
+        let mut object = Some(object::build_object(module, &mut parts)).filter(|_| !env.failed())?;
         let lines = self.listing.as_ref().map(|sink| sink.take().arrange(module, &object));
         let listing = lines.as_ref().map(|lines| lines.with_words_of(&object)).unwrap_or_default();
         if env.options.embed_listing {
             listing::embed(&mut object, listing.clone());
         }
-        let file = product::write(module, object, resolved);
+        let file = product::write(module, object, parts);
         let mut file = file.map_err(|why| why.lines().for_each(|line| env.error(None, line))).ok()?;
         let linked =
             lines.filter(|_| env.options.product == Product::Loadable).and_then(|it| it.after_linking(&mut file));

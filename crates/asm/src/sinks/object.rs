@@ -11,7 +11,7 @@ use crate::emit::{Definition, Module, ObjectParts, take_contents};
 const ANONYMOUS_NAME: &[u8] = b".L0 ";
 
 /// The object's sections are in the module's order.
-pub fn build_object<'s>(module: &mut Module<'s>, resolved: &mut ObjectParts) -> Object<'s> {
+pub fn build_object<'s>(module: &mut Module<'s>, parts: &mut ObjectParts) -> Object<'s> {
     let header = module.settings.header();
     let is_gnu = header.os_abi == ELFOSABI_NONE && module.symbols.uses_gnu_extensions;
     let os_abi = if is_gnu { ELFOSABI_GNU } else { header.os_abi };
@@ -19,12 +19,12 @@ pub fn build_object<'s>(module: &mut Module<'s>, resolved: &mut ObjectParts) -> 
     let mut object = Object { identity, ..Object::default() };
 
     let mut groups: HashMap<SymbolId, u32> = HashMap::new();
-    for (index, relocations) in std::mem::take(&mut resolved.relocations).into_iter().enumerate() {
+    for (index, relocations) in std::mem::take(&mut parts.relocations).into_iter().enumerate() {
         let (data, source) = (take_contents(module, index).into(), &module.sections.all[index]);
         let mut section = codeobj::Section {
             alignment: source.alignment,
             entry_size: source.entry_size,
-            implicit_addends: resolved.implicit_addends || source.kind == SHT_LLVM_CALL_GRAPH_PROFILE,
+            implicit_addends: parts.implicit_addends || source.kind == SHT_LLVM_CALL_GRAPH_PROFILE,
             linked_to: source.key.linked_to.and_then(|id| module.address_of(id)).map(|address| address.0),
             reserved: if source.kind == SHT_NOBITS { source.size } else { 0 },
             data,
@@ -67,7 +67,7 @@ pub fn build_object<'s>(module: &mut Module<'s>, resolved: &mut ObjectParts) -> 
         *symbol = numbers[*symbol as usize];
     }
     object.address_significant =
-        resolved.address_significant.as_ref().map(|ids| ids.iter().map(|id| numbers[id.0 as usize]).collect());
+        parts.address_significant.as_ref().map(|ids| ids.iter().map(|id| numbers[id.0 as usize]).collect());
     object
 }
 
@@ -107,8 +107,8 @@ fn build_symbol<'s>(
         (_, Definition::Undefined) => {
             (group.filter(|_| !symbol.in_relocation).map_or(Place::Undefined, Place::Group), 0)
         }
-        (_, Definition::Common { alignment }) if base == id => (Place::Common, alignment),
-        (_, Definition::Lds { alignment }) if base == id => (Place::Lds, alignment),
+        (_, Definition::Common(alignment)) if base == id => (Place::Common, alignment),
+        (_, Definition::Lds(alignment)) if base == id => (Place::Lds, alignment),
         _ => return Err(format!("only the linker knows where `{}` is", module.symbols.shown(base))),
     };
     let is_external = matches!(place, Place::Undefined | Place::Common | Place::Lds);

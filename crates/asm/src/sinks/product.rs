@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Object, Place, Printable, RelocationKind, Section};
-use gfxasm_isa::{Flow, Trait};
+use gfxasm_isa::{Flow, Operation};
 use gfxasm_link::layout::ANCHOR_LABEL;
 use gfxasm_syntax::expr::SymbolId;
 
@@ -12,9 +12,9 @@ use crate::options::Product;
 use crate::statement::isa_of;
 
 /// An error is one or more lines, each a message about the whole file.
-pub fn write(module: &Module<'_>, object: Object<'_>, resolved: ObjectParts) -> Result<Vec<u8>, String> {
-    let (env, mut layout, link_options) = (module.env, resolved.file_layout, gfxasm_link::Options::default());
-    if resolved.is_from_dis {
+pub fn write(module: &Module<'_>, object: Object<'_>, parts: ObjectParts) -> Result<Vec<u8>, String> {
+    let (env, mut layout, link_options) = (module.env, parts.file_layout, gfxasm_link::Options::default());
+    if parts.is_from_dis {
         check_anchors(module, &object)?;
     }
     let product = match env.options.product {
@@ -42,7 +42,9 @@ fn check_anchors(module: &Module<'_>, object: &Object<'_>) -> Result<(), String>
             let before = object.sections[section as usize].data.get(..offset as usize).unwrap_or_default();
             let reads_pc = |size: usize| {
                 let found = before.len().checked_sub(size).and_then(|start| isa.decode(&before[start..]).ok());
-                found.is_some_and(|it| it.size() == size && (it.has(Trait::GetPc) || it.flow() == Flow::RelativeBranch))
+                found.is_some_and(|it| {
+                    it.size() == size && (it.operation() == Operation::SGetPc || it.flow() == Flow::RelativeBranch)
+                })
             };
             if ![4, 8, 12].into_iter().any(reads_pc) {
                 return Err(format!(

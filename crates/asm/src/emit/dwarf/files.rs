@@ -43,7 +43,7 @@ impl LineStrings {
         });
         let section = module.usual_section(b".debug_line_str");
         let start = Value::symbol(module.sections.all[section as usize].symbol);
-        module.emit_value(start.binary(Binary::Add, offset), 4, None);
+        module.put_value(start.binary(Binary::Add, offset), 4, None);
     }
 }
 
@@ -118,7 +118,7 @@ impl FileTable {
             bytes.extend([0, 0]);
         }
         bytes.push(0);
-        module.emit_bytes(&bytes);
+        module.put_bytes(&bytes);
     }
 
     /// The lists as DWARF 5 has them.
@@ -126,7 +126,7 @@ impl FileTable {
         let options = &module.env.options.debug;
         let stated = self.root.as_ref().map(|root| &root.directory[..]).filter(|name| !name.is_empty());
         let first = stated.unwrap_or(options.compilation_directory.as_bytes());
-        module.emit_bytes(&[1, PATH[0], PATH[1]]);
+        module.put_bytes(&[1, PATH[0], PATH[1]]);
         module.put_leb128(&(self.directories.len() as i64 + 1).into(), false, None);
         for directory in [first].into_iter().chain(self.directories.iter().map(Vec::as_slice)) {
             strings.emit_offset(module, &options.remap(directory));
@@ -137,14 +137,14 @@ impl FileTable {
         let has_checksums = entries.iter().all(|entry| entry.0.checksum.is_some());
         let has_sources = entries.iter().any(|entry| entry.0.source.is_some());
         let formats = [(&PATH[..], true), (&DIRECTORY_INDEX, true), (&MD5, has_checksums), (&SOURCE, has_sources)];
-        module.emit_bytes(&[formats.iter().filter(|format| format.1).count() as u8]);
-        formats.iter().filter(|format| format.1).for_each(|format| module.emit_bytes(format.0));
+        module.put_bytes(&[formats.iter().filter(|format| format.1).count() as u8]);
+        formats.iter().filter(|format| format.1).for_each(|format| module.put_bytes(format.0));
         module.put_leb128(&(entries.len() as i64).into(), false, None);
         for (file, directory) in entries {
             strings.emit_offset(module, &options.remap(&file.name));
             module.put_leb128(&(directory as i64).into(), false, None);
             if let Some(checksum) = file.checksum.filter(|_| has_checksums) {
-                module.emit_bytes(&checksum.to_be_bytes());
+                module.put_bytes(&checksum.to_be_bytes());
             }
             if has_sources {
                 strings.emit_offset(module, file.source.as_deref().unwrap_or_default());

@@ -7,7 +7,7 @@ use super::{ADDRESS_SIZE, CODE_UNIT};
 use crate::emit::module::{Module, SectionPoint, push_leb128, push_uleb128};
 use crate::environment::{Env, SourceSpan};
 use crate::scan::Excerpt;
-use crate::statement::{Alignment, FrameStep};
+use crate::statement::FrameStep;
 
 /// The stack grows upwards, in slots of this size.
 const DATA_UNIT: i64 = 4;
@@ -162,10 +162,7 @@ impl CallFrames {
                         let is_last = frames.last().is_some_and(|last| std::ptr::eq(last, frame));
                         module.with_length(|module| {
                             emit_frame(module, frame, common, unwinds);
-                            module.emit_alignment(
-                                Alignment::zeros(if unwinds && !is_last { 4 } else { ADDRESS_SIZE.into() }),
-                                None,
-                            );
+                            module.put_zeros_to(if unwinds && !is_last { 4 } else { ADDRESS_SIZE.into() });
                         });
                     }
                 }
@@ -180,7 +177,7 @@ fn emit_pointer(module: &mut Module<'_>, id: SymbolId, encoding: u8) {
     if encoding & FrameStep::PC_RELATIVE != 0 {
         value = value.binary(Binary::Subtract, Value::symbol(module.label_here()));
     }
-    module.emit_value(value, FrameStep::pointer_size(encoding).unwrap_or(ADDRESS_SIZE), None);
+    module.put_value(value, FrameStep::pointer_size(encoding).unwrap_or(ADDRESS_SIZE), None);
 }
 
 fn emit_common_entry(module: &mut Module<'_>, common: FrameKind, dwarf_version: u8, unwinds: bool) {
@@ -199,19 +196,19 @@ fn emit_common_entry(module: &mut Module<'_>, common: FrameKind, dwarf_version: 
         column if version == 1 => bytes.push(column as u8),
         column => push_uleb128(&mut bytes, column as u64),
     }
-    module.emit_bytes(&bytes);
+    module.put_bytes(&bytes);
     if unwinds {
         let personality_size =
             common.personality.and_then(|it| FrameStep::pointer_size(it.1)).map_or(0, |size| size + 1);
-        module.emit_bytes(&[personality_size + u8::from(common.data_encoding.is_some()) + 1]);
+        module.put_bytes(&[personality_size + u8::from(common.data_encoding.is_some()) + 1]);
         if let Some((id, encoding)) = common.personality {
-            module.emit_bytes(&[encoding]);
+            module.put_bytes(&[encoding]);
             emit_pointer(module, id, encoding);
         }
-        module.emit_bytes(common.data_encoding.as_slice());
-        module.emit_bytes(&[RELATIVE_32]);
+        module.put_bytes(common.data_encoding.as_slice());
+        module.put_bytes(&[RELATIVE_32]);
     }
-    module.emit_alignment(Alignment::zeros(if unwinds { 4 } else { ADDRESS_SIZE.into() }), None);
+    module.put_zeros_to(if unwinds { 4 } else { ADDRESS_SIZE.into() });
 }
 
 fn emit_frame(module: &mut Module<'_>, frame: &CallFrame, common: SymbolId, unwinds: bool) {
@@ -219,15 +216,15 @@ fn emit_frame(module: &mut Module<'_>, frame: &CallFrame, common: SymbolId, unwi
     let size = module.sections.offset_of(frame.end).saturating_sub(offset);
     if unwinds {
         let here = Value::symbol(module.label_here());
-        module.emit_value(here.binary(Binary::Subtract, Value::symbol(common)), 4, None);
+        module.put_value(here.binary(Binary::Subtract, Value::symbol(common)), 4, None);
         emit_pointer(module, start, RELATIVE_32);
         module.emit_integer(size, 4);
-        module.emit_bytes(&[frame.common.data_encoding.and_then(FrameStep::pointer_size).unwrap_or(0)]);
+        module.put_bytes(&[frame.common.data_encoding.and_then(FrameStep::pointer_size).unwrap_or(0)]);
         if let Some((id, encoding)) = frame.data.zip(frame.common.data_encoding) {
             emit_pointer(module, id, encoding);
         }
     } else {
-        module.emit_value(Value::symbol(common), 4, None);
+        module.put_value(Value::symbol(common), 4, None);
         emit_pointer(module, start, 0);
         module.emit_integer(size, ADDRESS_SIZE);
     }
@@ -241,7 +238,7 @@ fn emit_frame(module: &mut Module<'_>, frame: &CallFrame, common: SymbolId, unwi
             units => module.emit_integer(units << 8 | 4, 5),
         }
         match step {
-            FrameCode::Bytes(bytes) => module.emit_bytes(bytes),
+            FrameCode::Bytes(bytes) => module.put_bytes(bytes),
             FrameCode::Label(id) => module.place_named_label(*id),
         }
     }

@@ -14,7 +14,7 @@ use super::module::Module;
 use crate::environment::Env;
 use crate::options::DebugOptions;
 use crate::scan::Excerpt;
-use crate::statement::{DebugFile, FrameStep, LineRow, Statement};
+use crate::statement::{DebugFile, LineRow, Statement};
 
 /// Every instruction's size is a multiple of this, and DWARF counts in it.
 const CODE_UNIT: u64 = 4;
@@ -22,16 +22,15 @@ const ADDRESS_SIZE: u8 = 8;
 
 pub struct Dwarf<'s> {
     files: files::FileTable,
-    lines: lines::LineTable,
-    frames: frames::CallFrames,
+    pub frames: frames::CallFrames,
     /// Present while the assembler describes its source, which a numbered `.file` ends.
     source: Option<source::SourceDescription<'s>>,
 }
 
 impl<'s> Dwarf<'s> {
     pub fn new(options: &DebugOptions) -> Self {
-        let (files, (lines, frames)) = (files::FileTable::new(options.dwarf_version), Default::default());
-        Dwarf { files, lines, frames, source: options.generate.then(Default::default) }
+        let (files, frames) = (files::FileTable::new(options.dwarf_version), Default::default());
+        Dwarf { files, frames, source: options.generate.then(Default::default) }
     }
 
     /// `.file`.
@@ -47,29 +46,20 @@ impl<'s> Dwarf<'s> {
     }
 
     /// `.loc`.
-    pub fn row(&mut self, module: &Module<'_>, row: LineRow, at: Excerpt<'_>) -> Result<()> {
-        let is_known = self.files.has(row.file.into()).then(|| self.lines.begin_row(module, row));
-        is_known.ok_or_else(|| at.error(format!("no `.file` has the number {}", row.file)))
-    }
-
-    /// Gives a waiting `.loc` the current position.
-    #[inline]
-    pub fn attach_row(&mut self, module: &Module<'_>) {
-        self.lines.attach(module);
-    }
-
-    pub fn row_label(&mut self, module: &Module<'_>, id: SymbolId) {
-        self.lines.add_label(module, id);
-    }
-
-    pub fn frame_step(&mut self, module: &mut Module<'_>, step: FrameStep<'_>, name: &[u8], at: Excerpt) -> Result<()> {
-        self.frames.add(module, step, name, at)
+    pub fn row(&self, module: &mut Module<'_>, row: LineRow, at: Excerpt<'_>) -> Result<()> {
+        if !self.files.has(row.file.into()) {
+            return Err(at.error(format!("no `.file` has the number {}", row.file)));
+        }
+        module.sections.place_row();
+        module.sections.waiting_row = Some(row);
+        module.env.keep(1);
+        Ok(())
     }
 
     /// For `-g`. An instruction from a macro gets the line of the outermost call.
     pub fn describe_instruction(&mut self, module: &mut Module<'s>, at: Excerpt<'_>) {
         if let Some(row) = self.source.as_mut().and_then(|source| source.add_instruction(module, &mut self.files, at)) {
-            self.lines.begin_row(module, row);
+            self.row(module, row, at).expect("the description has listed the file");
             module.tell_of(&Statement::Line(row));
         }
     }
@@ -93,7 +83,7 @@ impl<'s> Dwarf<'s> {
     pub fn emit(&mut self, module: &mut Module<'s>) -> bool {
         let (has_frames, start) = (self.frames.emit(module, self.files.version), self.emit_description(module));
         if !self.files.is_empty() {
-            self.lines.emit(module, &self.files, start);
+            lines::emit(module, &self.files, start);
         }
         has_frames || !self.files.is_empty()
     }

@@ -1,6 +1,6 @@
 //! The program as far as it has been emitted: its sections and symbols, and the ways to add to them.
 //!
-//! `emit_*` methods only append. `put_*` methods also tell the sinks, so that what they append shows in printed text.
+//! The `put_*` methods tell the sinks what they append, so that it shows in printed text.
 
 mod evaluate;
 mod name_index;
@@ -15,7 +15,7 @@ use gfxasm_syntax::expr::{Binary, Expr, Meaning, Reference, SymbolId, Symbols, V
 use gfxasm_target::{Processor, Settings};
 
 pub use self::sections::{
-    GapKind, LateUse, LateValue, SectionKey, SectionPoint, StatedRelocation, push_leb128, push_uleb128,
+    GapKind, LateUse, LateValue, LineEntry, SectionKey, SectionPoint, StatedRelocation, push_leb128, push_uleb128,
 };
 use self::sections::{LayoutGap, Sections};
 pub use self::symbols::{Definition, Linear, SymbolRecord};
@@ -179,9 +179,9 @@ impl<'s> Module<'s> {
 
     pub fn add_gap(&mut self, kind: GapKind, location: Option<SourceSpan>) {
         match &kind {
-            GapKind::Fill { count: value, .. }
-            | GapKind::Origin { offset: value, .. }
-            | GapKind::Leb128 { value, .. } => self.env.keep_value(value),
+            GapKind::Fill(value, _) | GapKind::Origin(value, _) | GapKind::Leb128(value, _) => {
+                self.env.keep_value(value)
+            }
             _ => self.env.keep(1),
         }
         let piece = self.sections.piece();
@@ -201,46 +201,54 @@ impl<'s> Module<'s> {
         self.sections.stated_relocations.push(relocation);
     }
 
+    /// The bytes of the current piece, for appending what a waiting row of the line table is to describe.
     #[inline]
-    pub fn emit_bytes(&mut self, bytes: &[u8]) {
-        self.sections.piece().data.extend_from_slice(bytes);
+    pub fn contents(&mut self) -> &mut Vec<u8> {
+        if self.sections.waiting_row.is_some() {
+            self.sections.place_row();
+        }
+        &mut self.sections.piece().data
     }
 
-    /// Appends the low `size` bytes of `value`.
+    /// Appends the low `size` bytes of `value`, and tells no sink.
     #[inline]
     pub fn emit_integer(&mut self, value: u64, size: u8) {
-        let data = &mut self.sections.piece().data;
+        let data = self.contents();
         data.extend_from_slice(&value.to_le_bytes());
         data.truncate(data.len() - usize::from(8 - size));
     }
 
-    /// Appends a value of 1, 2, 4 or 8 bytes. A late one may become a relocation.
-    pub fn emit_value(&mut self, value: Value, size: u8, location: Option<SourceSpan>) {
-        let (position, bits) = (self.sections.position(), value.constant().unwrap_or(0));
-        self.emit_integer(bits as u64, size);
-        if let Value::Late(expr) = value {
-            self.add_fixup(position, LateUse::Data { size }, expr, location);
-        }
-    }
-
     /// Appends `count` copies, at once if the count is known. `at` is for messages.
     pub fn repeat(&mut self, count: &Value, pattern: Filler, at: Excerpt<'_>) -> gfxasm_syntax::Result<()> {
-        match self.constant(count).map(|count| (count, (count as u64).saturating_mul(pattern.size.into()))) {
+        match self.constant(count).map(|count| (count, pattern.length(count))) {
             Ok(_) if self.is_printed => {}
-            Ok((count @ ..0, _)) => return Err(at.error(format!("the count is negative: {count}"))),
-            Ok((count, 65..)) if self.sections.current().kind == SHT_NOBITS => {
-                self.add_gap(GapKind::Fill { count: count.into(), pattern }, None)
+            Ok((_, Err(why))) => return Err(at.error(why)),
+            Ok((count, Ok(65..))) if self.sections.current().kind == SHT_NOBITS => {
+                self.add_gap(GapKind::Fill(count.into(), pattern), None)
             }
-            Ok((_, length)) => {
+            Ok((_, Ok(length))) => {
                 self.has_room(length).map_err(|why| self.env.fatal(at, why))?;
                 pattern.write(length as usize, &mut self.sections.piece().data);
             }
-            Err(_) => self.add_gap(GapKind::Fill { count: count.clone(), pattern }, Some(self.env.location(at))),
+            Err(_) => self.add_gap(GapKind::Fill(count.clone(), pattern), Some(self.env.location(at))),
         }
         Ok(())
     }
 
-    pub fn emit_alignment(&mut self, alignment: Alignment, location: Option<SourceSpan>) {
+    /// Pads with zeros to a power of two.
+    pub fn put_zeros_to(&mut self, bytes: u64) {
+        self.put_alignment(Alignment { bytes, pattern: Filler::ZERO, with_nops: false, most: bytes }, None);
+    }
+
+    /// The current section has a say in what the padding is.
+    pub fn put_alignment(&mut self, mut alignment: Alignment, location: Option<SourceSpan>) {
+        alignment.with_nops &= self.sections.current().flags & SHF_EXECINSTR != 0;
+        if self.sections.current().kind == SHT_NOBITS {
+            alignment.pattern = Filler::ZERO;
+        } else if alignment.with_nops {
+            alignment.pattern = Filler::NOP;
+        }
+        self.tell_of(&Statement::Align(alignment));
         let index = self.sections.current_index();
         let section = &mut self.sections.all[index as usize];
         section.alignment = section.alignment.max(alignment.bytes);
@@ -253,21 +261,9 @@ impl<'s> Module<'s> {
         }
     }
 
-    /// The current section has a say in what the padding is.
-    pub fn put_alignment(&mut self, mut alignment: Alignment, location: Option<SourceSpan>) {
-        alignment.with_nops &= self.sections.current().flags & SHF_EXECINSTR != 0;
-        if self.sections.current().kind == SHT_NOBITS {
-            alignment.pattern = Filler::ZERO;
-        } else if alignment.with_nops {
-            alignment.pattern = Filler::NOP;
-        }
-        self.tell_of(&Statement::Align(alignment));
-        self.emit_alignment(alignment, location);
-    }
-
     pub fn put_bytes(&mut self, bytes: &[u8]) {
         self.tell_of(&Statement::Bytes(bytes));
-        self.emit_bytes(bytes);
+        self.contents().extend_from_slice(bytes);
     }
 
     pub fn put_string(&mut self, text: &[u8]) {
@@ -275,26 +271,24 @@ impl<'s> Module<'s> {
         self.put_bytes(&[0]);
     }
 
+    /// Appends a value of 1, 2, 4 or 8 bytes. A late one may become a relocation.
     pub fn put_value(&mut self, value: impl Into<Value>, size: u8, location: Option<SourceSpan>) {
         let value = value.into();
         if !self.sinks.is_empty() {
             self.tell_of(&Statement::Value(value.clone(), size, location));
         }
-        self.emit_value(value, size, location);
-    }
-
-    /// The value, if it is known by now. Printed text keeps an expression as it is.
-    pub fn early_value(&mut self, value: &Value) -> Option<i64> {
-        match value {
-            Value::Late(expr) if !self.is_printed => self.evaluate(expr).and_then(Linear::absolute).ok(),
-            _ => value.constant(),
+        let position = self.sections.position();
+        self.emit_integer(value.constant().unwrap_or(0) as u64, size);
+        if let Value::Late(expr) = value {
+            self.add_fixup(position, LateUse::Data(size), expr, location);
         }
     }
 
     pub fn put_leb128(&mut self, value: &Value, signed: bool, location: Option<SourceSpan>) {
-        let Some(known) = self.early_value(value) else {
-            self.tell_of(&Statement::Leb128 { value, signed, location });
-            return self.add_gap(GapKind::Leb128 { value: value.clone(), signed }, location);
+        // Printed text keeps an expression as it is.
+        let Some(known) = (if self.is_printed { value.constant() } else { self.constant(value).ok() }) else {
+            self.tell_of(&Statement::Leb128(value, signed, location));
+            return self.add_gap(GapKind::Leb128(value.clone(), signed), location);
         };
         let mut bytes = Vec::new();
         push_leb128(&mut bytes, known, signed, 0);

@@ -10,7 +10,7 @@ use gfxasm_syntax::expr::{Expr, SymbolId, Value};
 use hashbrown::HashTable;
 
 use crate::environment::SourceSpan;
-use crate::statement::{Alignment, Filler};
+use crate::statement::{Alignment, Filler, LineRow};
 
 /// A point in a section, which keeps its meaning while gaps grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,17 +24,11 @@ pub struct SectionPoint {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LateUse {
-    Data {
-        size: u8,
-    },
-    Literal {
-        size: u8,
-    },
-    /// The low half of a word. Where `has_gap`, the word has a gap of its own after it.
-    Branch {
-        has_gap: bool,
-        flow: gfxasm_isa::Flow,
-    },
+    /// Each of these two with its size in bytes.
+    Data(u8),
+    Literal(u8),
+    /// The low half of a word.
+    Branch(gfxasm_isa::Flow),
 }
 
 /// A value that was not known where it stands. Its bytes are zero until then.
@@ -59,23 +53,14 @@ pub struct StatedRelocation {
 #[derive(Clone, Debug)]
 pub enum GapKind {
     Align(Alignment),
-    Fill {
-        count: Value,
-        pattern: Filler,
-    },
+    /// So many copies.
+    Fill(Value, Filler),
     /// Pads up to an offset in the section.
-    Origin {
-        offset: Value,
-        pattern: Filler,
-    },
-    Leb128 {
-        value: Value,
-        signed: bool,
-    },
-    /// Room after a branch, for what its distance may call for.
-    AfterBranch {
-        fixup: u32,
-    },
+    Origin(Value, Filler),
+    /// With whether it is signed.
+    Leb128(Value, bool),
+    /// Room after a branch, for what its distance may call for. With the index of its late value in the piece.
+    AfterBranch(u32),
 }
 
 /// Bytes whose number is settled by the layout.
@@ -99,6 +84,14 @@ pub struct SectionPiece {
     pub fixups: Vec<LateValue>,
     /// The offset in the section.
     pub start: u64,
+}
+
+/// What the line table says of a point.
+#[derive(Clone, Copy)]
+pub enum LineEntry {
+    Row(LineRow),
+    /// `.loc_label`: ends the sequence, and names the start of the next.
+    Label(SymbolId),
 }
 
 /// What tells a section from others.
@@ -149,6 +142,9 @@ pub struct Sections<'s> {
     /// `active` and `previous` at each `.pushsection`.
     pub pushed: Vec<(u32, Option<u32>)>,
     pub stated_relocations: Vec<StatedRelocation>,
+    /// The `.loc` that waits for the bytes that it describes.
+    pub waiting_row: Option<LineRow>,
+    pub rows: Vec<(SectionPoint, LineEntry)>,
     pub laid_out: bool,
     /// The bytes in all pieces but the active one.
     bytes_elsewhere: u64,
@@ -174,6 +170,12 @@ impl<'s> Sections<'s> {
         SectionPoint { piece: self.active, gaps: piece.gaps.len() as u32, offset: piece.data.len() as u32 }
     }
 
+    #[inline(never)]
+    pub fn place_row(&mut self) {
+        let here = self.position();
+        self.rows.extend(self.waiting_row.take().map(|row| (here, LineEntry::Row(row))));
+    }
+
     pub fn section_of(&self, position: SectionPoint) -> u32 {
         self.pieces[position.piece as usize].section
     }
@@ -197,6 +199,13 @@ impl<'s> Sections<'s> {
         }
         (self.laid_out && self.section_of(from) == self.section_of(to))
             .then(|| self.offset_of(to) as i64 - self.offset_of(from) as i64)
+    }
+
+    /// The size of what the layout has put after the instruction at `position`, if that is a branch.
+    pub fn room_after_branch(&self, position: SectionPoint) -> u64 {
+        let gap = self.pieces[position.piece as usize].gaps.get(position.gaps as usize);
+        gap.filter(|gap| matches!(gap.kind, GapKind::AfterBranch(_)) && gap.offset == position.offset + 4)
+            .map_or(0, |gap| gap.size)
     }
 
     /// Bytes that were appended earlier, for a value that has become known.

@@ -20,12 +20,9 @@ pub enum Definition {
     Constant(i64),
     /// An index into [`SymbolTable::variables`].
     Variable(u32),
-    Common {
-        alignment: u64,
-    },
-    Lds {
-        alignment: u64,
-    },
+    /// Each of these two with its alignment.
+    Common(u64),
+    Lds(u64),
 }
 
 #[derive(Clone, Debug, Default)]

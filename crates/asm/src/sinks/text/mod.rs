@@ -66,7 +66,7 @@ pub fn late_operand(parsed: &Parsed, module: &Module<'_>) -> Option<Text> {
 
 fn directive(out: &mut TextLines<'_, '_>, statement: &Statement<'_>) {
     match statement {
-        Statement::Assignment { symbol, value, form, .. } => {
+        Statement::Assignment(symbol, value, _, form) => {
             out.line(&[&".set ", symbol, &", ", *value]);
             if *form != AssignmentForm::Equals {
                 out.line(&[&"\t.no_dead_strip\t", symbol]);
@@ -75,16 +75,14 @@ fn directive(out: &mut TextLines<'_, '_>, statement: &Statement<'_>) {
         Statement::Attribute(id, _, directive) => out.line(&[&"\t", directive, &"\t", id]),
         Statement::Type(id, name, _) => out.line(&[&"\t.type\t", id, &",@", name]),
         Statement::Size(id, size) => out.line(&[&"\t.size\t", id, &", ", *size]),
-        Statement::Common { symbol, size, is_local: true, .. } => out.line(&[&"\t.lcomm\t", symbol, &",", size]),
-        Statement::Common { symbol, size, exponent, .. } => {
-            out.line(&[&"\t.comm\t", symbol, &",", size, &",", exponent])
-        }
-        Statement::Lds { symbol, size, alignment } => {
+        Statement::Common(symbol, size, _, true) => out.line(&[&"\t.lcomm\t", symbol, &",", size]),
+        Statement::Common(symbol, size, exponent, _) => out.line(&[&"\t.comm\t", symbol, &",", size, &",", exponent]),
+        Statement::Lds(symbol, size, alignment) => {
             out.line(&[&"\t.amdgpu_lds ", symbol, &", ", size, &", ", alignment])
         }
         Statement::Hint(hint) => match hint {
-            LinkerHint::WeakReference { alias, target } => out.line(&[&".weakref ", alias, &", ", target]),
-            LinkerHint::Version { original, name, removes } => {
+            LinkerHint::WeakReference(alias, target) => out.line(&[&".weakref ", alias, &", ", target]),
+            LinkerHint::Version(original, name, removes) => {
                 out.line(&[&".symver ", original, &", ", name, &if *removes { ", remove" } else { "" }])
             }
             LinkerHint::Significant(None) => out.line(&[&"\t.addrsig"]),
@@ -100,7 +98,7 @@ fn directive(out: &mut TextLines<'_, '_>, statement: &Statement<'_>) {
         Statement::Bytes([byte]) => out.line(&[&"\t.byte\t", &i64::from(*byte)]),
         Statement::Bytes([text @ .., 0]) => out.line(&[&"\t.asciz\t", &Quoted(text)]),
         Statement::Bytes(text) => out.line(&[&"\t.ascii\t", &Quoted(text)]),
-        Statement::Leb128 { value, signed, .. } => {
+        Statement::Leb128(value, signed, _) => {
             out.line(&[&if *signed { "\t.sleb128 " } else { "\t.uleb128 " }, *value])
         }
         Statement::Space(count, 0) => out.line(&[&"\t.zero\t", *count]),
@@ -117,7 +115,7 @@ fn directive(out: &mut TextLines<'_, '_>, statement: &Statement<'_>) {
             let limit = (most < bytes).then(|| format!("{}, {most}", if with_nops { ", " } else { "" }));
             out.line(&[&name, &i64::from(bytes.ilog2()), &fill, &limit.unwrap_or_default()]);
         }
-        Statement::Relocation { offset, name, target, .. } => {
+        Statement::Relocation(offset, name, _, target) => {
             out.push(&[&"\t.reloc ", *offset, &", ", name]);
             target.iter().for_each(|target| out.push(&[&", ", *target]));
             out.line(&[]);

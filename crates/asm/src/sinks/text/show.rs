@@ -36,23 +36,16 @@ pub trait Show {
 /// A string with its quotes and escapes.
 pub struct Quoted<'a>(pub &'a [u8]);
 
-impl Show for String {
-    fn show(&self, _: &Module<'_>, out: &mut Text) {
-        out.push(self);
-    }
+macro_rules! show_as_is {
+    ($($text:ty),*) => {$(
+        impl Show for $text {
+            fn show(&self, _: &Module<'_>, out: &mut Text) {
+                out.push(self);
+            }
+        }
+    )*};
 }
-
-impl Show for &str {
-    fn show(&self, _: &Module<'_>, out: &mut Text) {
-        out.push(self);
-    }
-}
-
-impl Show for &[u8] {
-    fn show(&self, _: &Module<'_>, out: &mut Text) {
-        out.push(self);
-    }
-}
+show_as_is!(String, &str, &[u8]);
 
 impl Show for i64 {
     fn show(&self, _: &Module<'_>, out: &mut Text) {
