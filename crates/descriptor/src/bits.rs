@@ -54,11 +54,3 @@ pub(crate) fn runs(mask: &[u8]) -> Vec<BitRange> {
     }
     runs
 }
-
-/// Appends a decimal number without `core::fmt`: a library has descriptors by the thousand.
-pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
-    if value >= 10 {
-        push_decimal(out, value / 10);
-    }
-    out.push(b'0' + (value % 10) as u8);
-}

@@ -1,7 +1,5 @@
 //! The descriptor as bytes.
 
-use std::fmt;
-
 use gfxasm_target::{Processor, Wave};
 
 use crate::{BitRange, Field, FieldRole};
@@ -13,9 +11,11 @@ pub(crate) const ACCUM_GRANULE: u64 = 4;
 pub struct Descriptor(pub [u8; Descriptor::SIZE]);
 
 /// Why a symbol named `NAME.kd` cannot be a descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unusable {
+    #[error("it has {0} bytes, and a kernel descriptor has 64")]
     Size(usize),
+    #[error("it is at {0:#x}, and a kernel descriptor is 64-byte aligned")]
     Address(u64),
 }
 
@@ -105,15 +105,4 @@ pub(crate) fn implied_user_sgprs(processor: Processor, value: impl Fn(Field) -> 
     };
     // The switches for the kernel's inputs are listed first.
     Field::ALL[..=Field::PrivateSizeSgpr as usize].iter().copied().map(taken).sum()
-}
-
-impl fmt::Display for Unusable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Unusable::Size(size) => write!(f, "it has {size} bytes, and a kernel descriptor has 64"),
-            Unusable::Address(address) => {
-                write!(f, "it is at {address:#x}, and a kernel descriptor is 64-byte aligned")
-            }
-        }
-    }
 }

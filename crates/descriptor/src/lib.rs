@@ -16,7 +16,7 @@ pub use self::{
     BitRange as Bits, BlockStyle as Style, DescriptorNote as Note, DirectiveFault as Fault, EntryPoint as Entry,
     FieldRole as Role,
 };
-pub use bits::{BitRange, push_decimal};
+pub use bits::BitRange;
 pub use descriptor::{Descriptor, Unusable};
 pub use directives::{DirectiveFault, Directives};
 pub use fields::{Field, FieldRole};

@@ -4,7 +4,6 @@ use std::io::Write;
 
 use gfxasm_target::{Processor, Settings, Wave};
 
-use crate::bits::push_decimal;
 use crate::descriptor::{ACCUM_GRANULE, SGPR_GRANULE};
 use crate::directives::most_preloaded;
 use crate::note::{start_note, write_notes};
@@ -68,7 +67,7 @@ impl Descriptor {
                 out.extend_from_slice(b"\t.amdhsa_");
                 out.extend_from_slice(field.name().as_bytes());
                 out.push(b' ');
-                push_decimal(out, value);
+                out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
                 out.push(b'\n');
             }
         }

@@ -1,7 +1,6 @@
 //! A tree of metadata. Its nodes lie in one vector, each before its children, and its strings stay in the input.
 
 use std::cmp::Ordering;
-use std::fmt;
 
 use crate::limits;
 
@@ -49,7 +48,8 @@ impl DocumentNode {
 }
 
 /// What is wrong with metadata, and at which byte of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     pub at: usize,
     pub message: String,
@@ -61,14 +61,6 @@ impl Error {
         Error { at, message: message.into() }
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 #[derive(Clone, Debug)]
 pub struct Document<'a> {

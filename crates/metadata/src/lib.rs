@@ -15,7 +15,6 @@ pub mod limits;
 mod msgpack;
 mod notes;
 pub mod pal;
-mod registers;
 mod schema;
 mod shaders;
 pub mod v2;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::LazyLock;
 
 use crate::document::{Document, DocumentNode, DocumentValue, Error, NodeKind, shown};
 use crate::notes::Manner;
-use crate::registers;
 use crate::yaml::{self, YamlStyle};
 
 pub const START: &str = ".amdgpu_pal_metadata";
@@ -15,6 +15,18 @@ pub const PAIRS: &str = ".amd_amdgpu_pal_metadata";
 
 const PIPELINES: &str = "amdpal.pipelines";
 const REGISTERS: &str = ".registers";
+
+static REGISTER_NAMES: LazyLock<BTreeMap<u64, String>> = LazyLock::new(|| {
+    let mut names = BTreeMap::new();
+    for row in include_str!("pal-registers.txt").lines().filter(|row| !row.starts_with('#')) {
+        let [first, count, name] = row.split_whitespace().collect::<Vec<_>>()[..] else { panic!("bad row: {row}") };
+        let (first, count) = (u64::from_str_radix(first, 16).expect(row), count.parse().expect(row));
+        names.extend(
+            (0..count).map(|index| (first + index, if count == 1 { name.into() } else { format!("{name}{index}") })),
+        );
+    }
+    names
+});
 
 pub(crate) fn pipeline<'d>(document: &'d Document<'_>) -> Option<DocumentValue<'d>> {
     document.root().get(PIPELINES)?.elements().next()
@@ -89,7 +101,7 @@ pub(crate) fn write_block(out: &mut Vec<u8>, mut document: Document<'_>, manner:
     for index in register_keys(&document) {
         let node = document.nodes[index];
         is_exact &= node.kind != NodeKind::Text;
-        if let Some(name) = document.value(index).unsigned().and_then(registers::name) {
+        if let Some(name) = document.value(index).unsigned().and_then(|number| REGISTER_NAMES.get(&number)) {
             let named = document.new_text(node.at as usize, format!("{:#x} ({name})", node.bits).as_bytes());
             document.nodes[index] = DocumentNode { marker: node.marker, ..named };
         }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
-use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
+use serde_json::ser::Formatter;
 
 /// A value of an anonymous struct that derives `Serialize`, from `key: value` pairs with any `#[serde]` attributes.
 ///
@@ -88,19 +88,6 @@ impl Formatter for SpacedLine {
         out.write_all(b"\0")
     }
 
-    /// Every control character is escaped by its number.
-    fn write_char_escape<W: ?Sized + Write>(&mut self, out: &mut W, escape: CharEscape) -> io::Result<()> {
-        let escape = match escape {
-            CharEscape::Backspace => CharEscape::AsciiControl(8),
-            CharEscape::Tab => CharEscape::AsciiControl(b'\t'),
-            CharEscape::LineFeed => CharEscape::AsciiControl(b'\n'),
-            CharEscape::FormFeed => CharEscape::AsciiControl(12),
-            CharEscape::CarriageReturn => CharEscape::AsciiControl(b'\r'),
-            other => other,
-        };
-        CompactFormatter.write_char_escape(out, escape)
-    }
-
     /// JSON allows the control characters from U+007F on as they are, but a terminal would obey them.
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
         if text.bytes().all(|byte| byte < 0x7f) {
@@ -120,7 +107,7 @@ mod tests {
     #[test]
     fn names_stay_strings_and_hold_nothing_that_a_terminal_obeys() {
         let value = object! {name: "a\"\\\n\x1b\x7f\u{9b}é", r#type: [Some(1), None]};
-        assert_eq!(to_string(&value), r#"{"name": "a\"\\\u000a\u001b\u007f\u009bé", "type": [1, null]}"#);
+        assert_eq!(to_string(&value), r#"{"name": "a\"\\\n\u001b\u007f\u009bé", "type": [1, null]}"#);
     }
 
     #[test]

@@ -26,7 +26,8 @@ pub struct Options<'a> {
     pub threads: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum UnitKind {
     /// The object's own target and versions.
     Header,
@@ -35,7 +36,8 @@ pub enum UnitKind {
     Data,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     Unchanged,
     Changed,
@@ -67,16 +69,4 @@ pub struct Hunk {
     /// Of the first line, in bytes from the start of the function.
     pub offsets: Both<usize>,
     pub lines: Vec<(Status, String)>,
-}
-
-impl UnitKind {
-    pub fn name(self) -> &'static str {
-        ["header", "kernel", "function", "data"][self as usize]
-    }
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        ["unchanged", "changed", "added", "removed"][self as usize]
-    }
 }

@@ -33,7 +33,7 @@ impl ChangeGroup {
         let headings: Vec<&str> =
             ["change"].into_iter().chain(numeric.iter().map(String::as_str)).chain(["instructions", "name"]).collect();
         let row = |change: &UnitChange| {
-            let status = Cell(ink_of(change.status), change.status.name().into());
+            let status = Cell(ink_of(change.status), <&str>::from(change.status).into());
             let figures = columns.iter().map(|&column| change.cell(column));
             [status].into_iter().chain(figures).chain([change.mix_by_class().into(), change.title().into()]).collect()
         };
@@ -52,7 +52,8 @@ fn both<T: Serialize>([old, new]: Both<T>) -> impl Serialize {
 
 impl Hunk {
     fn to_json(&self) -> impl Serialize {
-        let lines = self.lines.iter().map(|(status, text)| object! {status: status.name(), text: text.trim_start()});
+        let lines =
+            self.lines.iter().map(|(status, text)| object! {status: <&str>::from(status), text: text.trim_start()});
         object! {offset: both(self.offsets), lines: List(lines)}
     }
 }
@@ -62,7 +63,7 @@ impl UnitChange {
         match self.kind {
             UnitKind::Header => "(header)".into(),
             UnitKind::Kernel => shown_name(&self.name),
-            kind => format!("{} ({})", shown_name(&self.name), kind.name()),
+            kind => format!("{} ({})", shown_name(&self.name), <&str>::from(kind)),
         }
     }
 
@@ -70,12 +71,10 @@ impl UnitChange {
         match self.figures.map(|figures| figures[column as usize]) {
             [Some(old), Some(new)] if old != new => {
                 let is_better = (new > old) == (column == Column::Occupancy);
-                let ink = if column == Column::Wave {
-                    Ink::Yellow
-                } else if is_better {
-                    Ink::Green
-                } else {
-                    Ink::Red
+                let ink = match column {
+                    Column::Wave => Ink::Yellow,
+                    _ if is_better => Ink::Green,
+                    _ => Ink::Red,
                 };
                 Cell(ink, format!("{old} -> {new}"))
             }
@@ -118,8 +117,8 @@ impl UnitChange {
             objects: both(objects),
             name: String::from_utf8_lossy(&self.name),
             demangled: demangle(&self.name),
-            kind: self.kind.name(),
-            status: self.status.name(),
+            kind: <&str>::from(self.kind),
+            status: <&str>::from(self.status),
             figures: Members(Column::ALL.map(figure).into()),
             properties: List(self.properties.iter().map(|(name, [old, new])| object! {name: name, old: old, new: new})),
             mix: Members(self.mix.clone()),

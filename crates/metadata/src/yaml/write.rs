@@ -2,8 +2,6 @@
 
 use std::io::Write;
 
-use gfxasm_descriptor::push_decimal;
-
 use super::quote::{ScalarPlace, write_bytes, write_text};
 use super::typing::typed;
 use crate::document::{Document, DocumentNode, DocumentValue, Error, NodeKind};
@@ -86,7 +84,7 @@ impl YamlWriter<'_> {
         }
         self.count(msgpack::marker_name(value.node().marker), "");
         for (index, element) in value.elements().enumerate() {
-            self.indent(if index == 0 { 0 } else { indent });
+            push_blanks(self.out, if index == 0 { 0 } else { indent });
             self.out.extend_from_slice(b"- ");
             self.value(element, indent + 2);
         }
@@ -98,7 +96,7 @@ impl YamlWriter<'_> {
 
     fn entries<'d>(&mut self, keys: impl Iterator<Item = DocumentValue<'d>>, indent: usize) {
         for (index, key) in keys.enumerate() {
-            self.indent(if index == 0 { 0 } else { indent });
+            push_blanks(self.out, if index == 0 { 0 } else { indent });
             self.is_exact &= key.node().is_scalar() && key.kind() != NodeKind::Nil;
             let start = self.out.len();
             self.inline(key, ScalarPlace::Key);
@@ -111,14 +109,10 @@ impl YamlWriter<'_> {
                 self.end_line();
             } else {
                 self.end_line();
-                self.indent(indent + 2);
+                push_blanks(self.out, indent + 2);
                 self.value(value, indent + 2);
             }
         }
-    }
-
-    fn indent(&mut self, count: usize) {
-        push_blanks(self.out, count);
     }
 
     #[inline(always)]
@@ -134,7 +128,7 @@ impl YamlWriter<'_> {
         self.count(msgpack::marker_name(node.marker), "");
         let _ = match node.kind {
             NodeKind::Unsigned if self.form.is_hexadecimal && node.bits != 0 => write!(self.out, "{:#x}", node.bits),
-            NodeKind::Unsigned => return push_decimal(self.out, node.bits),
+            NodeKind::Unsigned => self.out.write_all(itoa::Buffer::new().format(node.bits).as_bytes()),
             NodeKind::Negative => write!(self.out, "{}", node.bits as i64),
             NodeKind::Boolean => self.out.write_all(if node.bits == 0 { b"false" } else { b"true" }),
             NodeKind::Float => return self.float(f64::from_bits(node.bits)),

@@ -35,8 +35,7 @@ fn no_output_has_a_control_character_or_markup_from_a_name() {
     let sandbox = Sandbox::new();
     hostile_object(&sandbox, "old.co", "s_nop 0");
     hostile_object(&sandbox, "new.co", "v_mov_b32 v2, v1");
-    let (shown, json) =
-        (r#"\u{1b}[2J\n"\\u{9b}<b>[a](x){0}\r\u{7}"#, r#"\u001b[2J\u000a\"\\\u009b<b>[a](x){0}\u000d\u0007"#);
+    let (shown, json) = (r#"\u{1b}[2J\n"\\u{9b}<b>[a](x){0}\r\u{7}"#, r#"\u001b[2J\n\"\\\u009b<b>[a](x){0}\r\u0007"#);
     for (line, name) in [
         ("info new.co --kernel *", format!("A{shown}")),
         ("info new.co --listing", format!("C{shown}")),
