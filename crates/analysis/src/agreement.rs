@@ -4,7 +4,7 @@ use gfxasm_codeobj::Printable;
 use gfxasm_descriptor::{Descriptor, Field};
 use gfxasm_flow::Decoded;
 use gfxasm_isa::{RegisterFile, Registers, Trait};
-use gfxasm_metadata::{Header, Kernel};
+use gfxasm_metadata::{Kernel, KernelHeader};
 use gfxasm_target::resources::SpecialSgprs;
 use gfxasm_target::{Processor, Setting, TargetId};
 
@@ -30,7 +30,7 @@ const ENTRY_ALIGNMENT: u64 = 256;
 const SHARED_VGPR_GRANULE: u64 = 8;
 
 pub(crate) fn descriptor_of<'k>(kernel: &'k Kernel) -> Option<&'k Descriptor> {
-    if let Header::Descriptor(descriptor) = &kernel.entry.header { Some(descriptor) } else { None }
+    if let KernelHeader::Descriptor(descriptor) = &kernel.entry.header { Some(descriptor) } else { None }
 }
 
 /// A field, or zero where the kernel or the processor has none.
@@ -45,7 +45,7 @@ fn kernarg_bytes(kernel: &Kernel) -> u64 {
 /// What needs no code. `is_linked` is false where addresses are not final.
 pub(crate) fn check_header(kernel: &Kernel, processor: Processor, is_linked: bool, findings: &mut Vec<Finding>) {
     let (entry, allocated) = (&kernel.entry, &kernel.allocated);
-    if matches!(entry.header, Header::Registers(_)) {
+    if matches!(entry.header, KernelHeader::Registers(_)) {
         return;
     }
     let mut add = |rule, message| findings.push(Finding::new(rule, entry.address, message));
@@ -177,7 +177,7 @@ fn load_past_arguments(kernel: &Kernel, function: &Decoded) -> Option<Finding> {
 
 /// What the instructions suggest. None of it is proof.
 pub(crate) fn check_code(kernel: &Kernel, function: &Decoded, findings: &mut Vec<Finding>) {
-    if matches!(kernel.entry.header, Header::Registers(_)) {
+    if matches!(kernel.entry.header, KernelHeader::Registers(_)) {
         return;
     }
     let mut suspect = |rule, is_suspect: &dyn Fn(usize) -> bool, message: String| {

@@ -3,7 +3,8 @@
 use std::fmt;
 
 /// One line that says why a file cannot be read or written.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct Error(String);
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -14,14 +15,6 @@ impl Error {
         Error(message.into())
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// Shows a name from a file in a message, with control characters and stray bytes escaped.
 pub struct Printable<'a>(pub &'a [u8]);

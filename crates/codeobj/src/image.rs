@@ -78,31 +78,26 @@ impl<'a> Image<'a> {
     /// The file header, the segment table and the section table.
     fn tables(&self) -> [(u64, Bytes<'static>); 3] {
         let (mut header, count) = (self.header, self.sections.len());
-        let (mut start, mut segments, mut sections) = (
-            Vec::new(),
-            Vec::with_capacity(Segment::SIZE * self.segments.len()),
-            Vec::with_capacity(SectionHeader::SIZE * count),
-        );
         if !self.segments.is_empty() {
             header.segment_size = Segment::SIZE as u16;
         }
         header.segment_count = self.segments.len() as u16;
-        self.segments.iter().for_each(|segment| segment.write(&mut segments));
         let small = |number: usize| u16::try_from(number).ok().filter(|&number| number < SHN_LORESERVE);
         header.section_count = small(count).unwrap_or(0);
         header.names_index = small(self.names_index as usize).unwrap_or(SHN_XINDEX);
-        for (index, section) in self.sections.iter().enumerate() {
-            let mut entry = section.header;
-            if index == 0 && header.section_count == 0 {
-                entry.size = count as u64;
-            }
-            if index == 0 && header.names_index == SHN_XINDEX {
-                entry.link = self.names_index;
-            }
-            entry.write(&mut sections);
+        let mut sections: Vec<_> = self.sections.iter().map(|section| section.header).collect();
+        // Numbers too large for the file header are kept in the null section.
+        if header.section_count == 0 {
+            sections[0].size = count as u64;
         }
-        header.write(&mut start);
-        [(0, start.into()), (header.segments_offset, segments.into()), (header.sections_offset, sections.into())]
+        if header.names_index == SHN_XINDEX {
+            sections[0].link = self.names_index;
+        }
+        [
+            (0, FileHeader::bytes_of(&[header]).into()),
+            (header.segments_offset, Segment::bytes_of(&self.segments).into()),
+            (header.sections_offset, SectionHeader::bytes_of(&sections).into()),
+        ]
     }
 
     /// Every run of bytes in the file with its offset, in the order of the file. What lies between is zero.

@@ -25,6 +25,12 @@ macro_rules! record {
                 bytes.as_chunks().0.iter().map(Self::read)
             }
 
+            pub fn bytes_of(table: &[Self]) -> Vec<u8> {
+                let mut bytes = Vec::with_capacity(table.len() * Self::SIZE);
+                table.iter().for_each(|record| record.write(&mut bytes));
+                bytes
+            }
+
             #[inline]
             pub fn write(&self, out: &mut Vec<u8>) {
                 let (mut bytes, mut at) = ([0; Self::SIZE], 0);

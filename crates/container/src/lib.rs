@@ -20,7 +20,6 @@ mod offload_binary;
 mod replace;
 mod scan;
 
-pub use self::{Content as Kind, EntryLoader as Loader, LoadedEntry as Object, PackageForm as Form};
 pub use compressed::{Compression, Method, expand_section};
 pub use entry::{Container, Content, Entry, LoadedEntry, Package, PackageForm, function_names, target_of_code};
 pub use gfxasm_codeobj::{Error, Result};

@@ -1,9 +1,9 @@
 //! C++ names from symbols of the Itanium ABI, spelled as LLVM's tools spell them.
 //!
 //! `objdump -C` must print what llvm-objdump does, and `--kernel` must match what users copy from it. The crate
-//! cpp_demangle spells otherwise (`<(unsigned int)128>` for `<128u>`, `> >` for `>>`): it agreed with llvm-cxxfilt 22 on
-//! 74 of 1,244 symbols of GPU libraries. Here the text is made in one pass with no tree: a back reference copies the
-//! text of what it refers to.
+//! cpp_demangle spells otherwise, which could be mended, but it also gives wrong parameter types for rocPRIM's kernels that
+//! take a lambda: about 60 of 14,240 symbols of GPU libraries. Here the text is made in one pass with no tree: a back
+//! reference copies the text of what it refers to.
 
 mod expression;
 pub mod limits;

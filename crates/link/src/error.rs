@@ -5,7 +5,8 @@ use std::fmt;
 use crate::limits;
 
 /// Every fault that was found, one message each. A message may go on in indented lines.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, thiserror::Error)]
+#[error("{}", messages.join("\n"))]
 pub struct Errors {
     pub messages: Vec<String>,
     /// The total length of the messages.
@@ -43,11 +44,3 @@ impl From<gfxasm_codeobj::Error> for Errors {
         Errors::one(error.to_string())
     }
 }
-
-impl fmt::Display for Errors {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.messages.join("\n"))
-    }
-}
-
-impl std::error::Error for Errors {}

@@ -15,7 +15,6 @@ mod linker;
 mod options;
 mod recover;
 
-pub use self::{FileKind as Product, LinkInput as Input};
 pub use error::{Errors, Result};
 pub use follow::Extent;
 pub use layout::{FileKind, Layout};

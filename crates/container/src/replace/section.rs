@@ -72,8 +72,8 @@ pub fn set_size(host: &Host, number: u32, size: u64) -> Splices<'static> {
             put_section(&mut splices, elf, number, SectionHeader { size, ..section.header });
             for (index, segment) in (0..).zip(&elf.segments).filter(|(_, segment)| holds(segment, section)) {
                 let file_size = segment.file_size.max(section.offset + size - segment.offset);
-                let mut bytes = Vec::new();
-                Segment { file_size, memory_size: segment.memory_size.max(file_size), ..*segment }.write(&mut bytes);
+                let memory_size = segment.memory_size.max(file_size);
+                let bytes = Segment::bytes_of(&[Segment { file_size, memory_size, ..*segment }]);
                 splices.overwrite(elf.header.segments_offset + index * Segment::SIZE as u64, bytes);
             }
         }
@@ -101,9 +101,8 @@ pub fn resize(host: &Host, number: u32, end: u64, added: u64, unused: u64) -> Re
                 let header = SectionHeader { offset: moved(section.offset), size, ..section.header };
                 put_section(&mut splices, elf, section.index, header);
             }
-            let mut bytes = Vec::new();
-            FileHeader { sections_offset: moved(elf.header.sections_offset), ..elf.header }.write(&mut bytes);
-            splices.overwrite(0, bytes);
+            let header = FileHeader { sections_offset: moved(elf.header.sections_offset), ..elf.header };
+            splices.overwrite(0, FileHeader::bytes_of(&[header]));
         }
         Host::Coff(coff) => resize_coff(&mut splices, coff, number, end, change, shift).ok_or_else(damaged)?,
     }
@@ -127,7 +126,6 @@ fn resize_coff(splices: &mut Splices, coff: &Coff, number: u32, end: u64, change
 }
 
 fn put_section(splices: &mut Splices, elf: &Elf, number: u32, header: SectionHeader) {
-    let mut bytes = Vec::new();
-    header.write(&mut bytes);
+    let bytes = SectionHeader::bytes_of(&[header]);
     splices.overwrite(elf.header.sections_offset + u64::from(number) * SectionHeader::SIZE as u64, bytes);
 }

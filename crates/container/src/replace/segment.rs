@@ -93,21 +93,15 @@ pub fn append(elf: &Elf, number: u32, old: Range<u64>, is_alone: bool, bundle: V
         section_count: sections.len() as u16,
         ..elf.header
     };
-    splices.overwrite(0, written([header], FileHeader::write));
+    splices.overwrite(0, FileHeader::bytes_of(&[header]));
     let distance = moved.address.wrapping_sub(home.address.wrapping_add(old.start - home.offset));
     for (at, value) in references(elf, number, old.start) {
         splices.overwrite(at, value.wrapping_add(distance).to_le_bytes());
     }
     splices.swap(old.start, old.end - old.start, Vec::new(), old.end - old.start);
     splices.resize(file_end, 0, start - file_end);
-    splices.swap(file_end, 0, written(segments, Segment::write), offset - start - table_size);
+    splices.swap(file_end, 0, Segment::bytes_of(&segments), offset - start - table_size);
     splices.swap(file_end, 0, bundle, header.sections_offset - offset - size);
-    splices.swap(file_end, 0, written(sections, SectionHeader::write), 0);
+    splices.swap(file_end, 0, SectionHeader::bytes_of(&sections), 0);
     Ok(splices)
-}
-
-fn written<T>(records: impl IntoIterator<Item = T>, write: fn(&T, &mut Vec<u8>)) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    records.into_iter().for_each(|record| write(&record, &mut bytes));
-    bytes
 }

@@ -1,6 +1,6 @@
 //! A layout as directives, in both directions. Spelling and reading their tokens is left to the callers.
 
-pub use self::{LayoutStatement as Statement, StatementArgument as Argument, StatementValue as Value};
+pub use self::{LayoutStatement as Statement, StatementValue as Value};
 use std::borrow::Cow;
 
 use gfxasm_codeobj::strings::Packing;
@@ -234,15 +234,6 @@ fn statement<'a>(
     }
 }
 
-fn hex(bytes: &[u8]) -> Vec<u8> {
-    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| b"0123456789abcdef"[usize::from(digit)]).collect()
-}
-
-fn from_hex(text: &[u8]) -> Option<Vec<u8>> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    text.chunks(2).map(|pair| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8)).collect()
-}
-
 impl Pin {
     pub fn statement(&self) -> LayoutStatement<'_> {
         statement("pin", [word(&self.label)].into_iter().chain(self.whole_file.then(|| word("file"))), Vec::new())
@@ -291,7 +282,7 @@ impl Layout {
                 for (offset, line) in (*start..).step_by(PATCH_BYTES_PER_LINE).zip(bytes.chunks(PATCH_BYTES_PER_LINE)) {
                     all.push(statement(
                         "patch",
-                        [StatementValue::Number(offset), StatementValue::String(hex(line).into())],
+                        [StatementValue::Number(offset), StatementValue::String(hex::encode(line).into_bytes().into())],
                         Vec::new(),
                     ));
                 }
@@ -374,9 +365,8 @@ impl Layout {
                     }
                     ("place", ..) => return usage("SECTION_NUMBER, ADDRESS, OFFSET"),
                     (_, [offset, bytes], []) => {
-                        frozen
-                            .patches
-                            .push((offset.number()?, from_hex(bytes.text()?).ok_or("expected pairs of hex digits")?));
+                        let bytes = hex::decode(bytes.text()?).map_err(|_| "expected pairs of hex digits")?;
+                        frozen.patches.push((offset.number()?, bytes));
                     }
                     _ => return usage("OFFSET, \"HEX\""),
                 }

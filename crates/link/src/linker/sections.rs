@@ -13,9 +13,6 @@ use crate::{Relro, limits};
 
 const SIGNATURE: &str = concat!("Linker: gfxasm ", env!("CARGO_PKG_VERSION"), "\0");
 
-/// Few files have more sections than this, besides those that the linker makes.
-const USUAL_OUTPUTS: usize = 7;
-
 /// What makes a section's contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum SectionRole {
@@ -202,8 +199,7 @@ impl<'a> Linker<'a, '_> {
     }
 
     pub(super) fn form_outputs(&mut self) {
-        let mut by_name: HashMap<&[u8], usize> = HashMap::with_capacity(USUAL_OUTPUTS);
-        self.outputs.reserve(USUAL_OUTPUTS + MADE.len());
+        let mut by_name: HashMap<&[u8], usize> = HashMap::new();
         if self.symbols.iter().any(|symbol| symbol.home == SymbolHome::Common) {
             let bss = self.new_output(
                 ImageSection::new(&b".bss"[..], SHT_NOBITS, SHF_ALLOC | SHF_WRITE, 1, 0),

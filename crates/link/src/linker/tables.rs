@@ -11,8 +11,6 @@ use super::{Linker, SectionRole, build_id, hash};
 use crate::Symbolic;
 use crate::layout::reorder;
 
-const USUAL_DYNAMIC_ENTRIES: usize = 16;
-
 /// The entries of one symbol table.
 #[derive(Default)]
 pub(super) struct SymbolListing {
@@ -149,7 +147,7 @@ impl Linker<'_, '_> {
     fn dynamic_entries(&self, tables: &DynamicTables) -> Vec<DynamicRecord> {
         let options = self.options;
         let header = |role| self.output_for(role).map(|index| self.outputs[index].section.header).unwrap_or_default();
-        let mut entries = Vec::with_capacity(USUAL_DYNAMIC_ENTRIES);
+        let mut entries = Vec::new();
         let mut add = |wanted: bool, tag, value| entries.extend(wanted.then_some(DynamicRecord { tag, value }));
         add(options.soname.is_some(), DT_SONAME, tables.soname_offset);
         let flags = u64::from(options.symbolic == Symbolic::All) * DF_SYMBOLIC
@@ -217,17 +215,14 @@ impl Linker<'_, '_> {
         };
         let mut records: Vec<RelaRecord> = self.dynamic_relocations.iter().map(record).collect();
         records.sort_by_key(|record| (record.symbol, record.offset));
-        let mut bytes = Vec::with_capacity(records.len() * RelaRecord::SIZE);
-        records.iter().for_each(|record| record.write(&mut bytes));
-        bytes
+        RelaRecord::bytes_of(&records)
     }
 
     /// Makes the tables that hold addresses.
     pub(super) fn fill_tables(&mut self, tables: &DynamicTables) {
         let mut symtab = self.symbol_table(&tables.symtab);
         symtab.large_numbers.resize(4 * (tables.symtab.order.len() + 1), 0);
-        let mut dynamic = Vec::with_capacity(USUAL_DYNAMIC_ENTRIES * DynamicRecord::SIZE);
-        self.dynamic_entries(tables).iter().for_each(|entry| entry.write(&mut dynamic));
+        let dynamic = DynamicRecord::bytes_of(&self.dynamic_entries(tables));
         for (role, contents) in [
             (SectionRole::Symbols, symtab.records),
             (SectionRole::LargeNumbers, symtab.large_numbers),
