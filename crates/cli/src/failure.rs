@@ -35,7 +35,7 @@ impl Failure {
 
     /// Prints the answer to `--help` or the like, which ends the command.
     pub fn done_after(text: impl AsRef<[u8]>) -> Failure {
-        crate::Output::print(text).err().unwrap_or(Failure::Done)
+        crate::Destination::print(text).err().unwrap_or(Failure::Done)
     }
 
     /// Prints the message, if there is one, and gives the exit status.
@@ -56,7 +56,7 @@ impl Failure {
     }
 }
 
-/// For errors of [`crate::Output`], which already name their file.
+/// For errors of [`crate::Destination`], which already name their file.
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Failure {
         if error.kind() == io::ErrorKind::BrokenPipe { Failure::Done } else { Failure::input(error) }

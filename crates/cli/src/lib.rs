@@ -17,7 +17,7 @@ mod stand_ins;
 use std::ffi::OsString;
 
 use failure::{Failure, Outcome};
-use output::Output;
+use output::Destination;
 
 /// Runs a command line, the program's name first, and gives the exit status. It takes over the process's signals.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {

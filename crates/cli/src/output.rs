@@ -15,57 +15,57 @@ use crate::{Outcome, input, progress};
 /// Pieces of this size or more go to the system without a copy.
 const BUFFER: usize = 16 << 10;
 
-/// Where a command writes. A file is put in place by [`Output::finish`]; dropping the value leaves it as it was.
+/// Where a command writes. A file is put in place by [`Destination::finish`]; dropping the value leaves it as it was.
 ///
 /// Errors name the file, so `?` is all they need.
-pub struct Output {
+pub struct Destination {
     name: String,
     writer: BufWriter<File>,
     draft: Option<Draft>,
     painter: Option<Painter>,
 }
 
-impl Output {
-    pub fn stdout() -> io::Result<Output> {
+impl Destination {
+    pub fn stdout() -> io::Result<Destination> {
         // `Stdout` looks for line ends in all that passes through it.
         #[cfg(unix)]
         let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
         #[cfg(windows)]
         let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
-        Ok(Output::new("<stdout>".to_owned(), handle.map_err(|error| named("<stdout>", error))?.into(), None))
+        Ok(Destination::new("<stdout>".to_owned(), handle.map_err(|error| named("<stdout>", error))?.into(), None))
     }
 
     /// Starts a file, or standard output for `-`.
-    pub fn create(path: impl AsRef<Path>) -> io::Result<Output> {
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Destination> {
         let path = path.as_ref();
         if path == "-" {
-            return Output::stdout();
+            return Destination::stdout();
         }
         let name = path.display().to_string();
         let (file, draft) = open(path).map_err(|error| named(&name, error))?;
-        Ok(Output::new(name, file, draft))
+        Ok(Destination::new(name, file, draft))
     }
 
     /// Starts the file of an optional `-o`, or else standard output.
-    pub fn create_or_stdout(path: Option<&Path>) -> io::Result<Output> {
-        path.map_or_else(Output::stdout, Output::create)
+    pub fn create_or_stdout(path: Option<&Path>) -> io::Result<Destination> {
+        path.map_or_else(Destination::stdout, Destination::create)
     }
 
     /// Writes a whole file.
     pub fn save(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Result<()> {
-        let mut output = Output::create(path)?;
+        let mut output = Destination::create(path)?;
         output.write_all(bytes.as_ref())?;
         output.finish()
     }
 
     /// Writes to standard output. Unlike `print!`, it does not panic when the pipe is closed.
     pub fn print(text: impl AsRef<[u8]>) -> Outcome {
-        Ok(Output::save("-", text)?)
+        Ok(Destination::save("-", text)?)
     }
 
     /// The same for text beside the command's files, which are still to be written if the text's reader has gone.
     pub fn print_aside(text: impl AsRef<[u8]>) -> io::Result<()> {
-        Output::stdout()?.write_aside(text)
+        Destination::stdout()?.write_aside(text)
     }
 
     /// Writes such text at once.
@@ -78,8 +78,8 @@ impl Output {
         }
     }
 
-    fn new(name: String, file: File, draft: Option<Draft>) -> Output {
-        Output { name, writer: BufWriter::with_capacity(BUFFER, file), draft, painter: None }
+    fn new(name: String, file: File, draft: Option<Draft>) -> Destination {
+        Destination { name, writer: BufWriter::with_capacity(BUFFER, file), draft, painter: None }
     }
 
     /// Whether colour is welcome: on a terminal or under `CLICOLOR_FORCE`, and never under `NO_COLOR`.
@@ -87,7 +87,7 @@ impl Output {
         self.draft.is_none() && wants_colour(self.writer.get_ref())
     }
 
-    /// Says that assembly source follows, which is then coloured if [`Output::wants_colour`].
+    /// Says that assembly source follows, which is then coloured if [`Destination::wants_colour`].
     pub fn colour_source(&mut self) {
         self.painter = self.wants_colour().then(Painter::default);
     }
@@ -100,7 +100,7 @@ impl Output {
     }
 
     /// Runs a job that writes here, and finishes. The output of one that fails only for a part of its input is kept.
-    pub fn fill<T>(mut self, job: impl FnOnce(&mut Output) -> gfxasm::Result<T>) -> Outcome<T> {
+    pub fn fill<T>(mut self, job: impl FnOnce(&mut Destination) -> gfxasm::Result<T>) -> Outcome<T> {
         let result = job(&mut self);
         if result.as_ref().err().is_none_or(gfxasm::Error::is_partial) {
             self.finish()?;
@@ -120,7 +120,7 @@ impl Output {
     }
 }
 
-impl Write for Output {
+impl Write for Destination {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         progress::hide();
         let written = match &mut self.painter {

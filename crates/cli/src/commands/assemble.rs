@@ -7,7 +7,7 @@ use gfxasm::{Assembler, Event, Input, Loader, Severity};
 
 use crate::flags::SourceFlags;
 use crate::output::fit_for;
-use crate::{Failure, Outcome, Output, failure, input};
+use crate::{Destination, Failure, Outcome, failure, input};
 
 /// Assemble a source file into a code object
 #[derive(clap::Parser)]
@@ -72,7 +72,7 @@ impl SourceMessages {
             event => input::show(event),
         });
         let result = job(&input::open(&loader, path)?);
-        printed.try_iter().try_for_each(|text| Output::print_aside(fit_for(&std::io::stdout(), &text)))?;
+        printed.try_iter().try_for_each(|text| Destination::print_aside(fit_for(&std::io::stdout(), &text)))?;
         Ok(result)
     }
 
@@ -101,10 +101,10 @@ impl AsCommand {
         let messages = SourceMessages { warnings: true, is_stdout_free: self.output != Path::new("-") };
         let assembly = messages.run(&assembler, &self.file, Input::assemble)??;
         match &self.listing {
-            Some(path) if path == "-" => Output::print_aside(&assembly.listing)?,
-            Some(path) => Output::save(path, &assembly.listing)?,
+            Some(path) if path == "-" => Destination::print_aside(&assembly.listing)?,
+            Some(path) => Destination::save(path, &assembly.listing)?,
             None => {}
         }
-        Ok(Output::save(&self.output, &assembly.bytes)?)
+        Ok(Destination::save(&self.output, &assembly.bytes)?)
     }
 }

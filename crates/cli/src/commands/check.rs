@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use gfxasm::{CheckOptions, Findings, FindingsFormat, FindingsWriter, Fixed, Loader};
 
 use crate::flags::ReadingFlags;
-use crate::{Failure, Outcome, Output, failure, input};
+use crate::{Destination, Failure, Outcome, failure, input};
 
 /// Find missing waits, hazards and wrong descriptors
 #[derive(clap::Parser)]
@@ -45,7 +45,7 @@ pub struct CheckCommand {
 impl CheckCommand {
     pub fn run(self) -> Outcome {
         if self.list_rules {
-            return Output::print(CheckOptions::rule_tables());
+            return Destination::print(CheckOptions::rule_tables());
         }
         let prints_source = self.fix && self.files.iter().any(|path| self.destination(path) == "-");
         if self.output.is_some() && self.files.len() > 1 {
@@ -53,7 +53,8 @@ impl CheckCommand {
         } else if prints_source && (self.json || self.sarif) {
             return Err(Failure::usage("the fixed source and the findings cannot both go to standard output: give -o"));
         }
-        let (loader, mut options, mut stdout) = (self.reading.loader()?, CheckOptions::default(), Output::stdout()?);
+        let (loader, mut options, mut stdout) =
+            (self.reading.loader()?, CheckOptions::default(), Destination::stdout()?);
         options.advice = self.advice;
         self.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
         let format = match (self.json, self.sarif) {
@@ -88,7 +89,7 @@ impl CheckCommand {
         let input = input::open(loader, path)?;
         let Fixed { source, added, remaining, .. } = input.fix(options)?;
         if added > 0 || self.destination(path) != path || path == "-" {
-            Output::save(self.destination(path), source)?;
+            Destination::save(self.destination(path), source)?;
         }
         failure::note(format_args!("{}: added {added} line{}", input.name(), if added == 1 { "" } else { "s" }));
         Ok(remaining)

@@ -1,6 +1,6 @@
 //! `gfxasm completions`.
 
-use crate::{Outcome, Output};
+use crate::{Destination, Outcome};
 
 /// Print the script that completes gfxasm's commands and flags in a shell
 #[derive(clap::Parser)]
@@ -13,6 +13,6 @@ impl CompletionsCommand {
     pub fn run(self) -> Outcome {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut super::describe(), "gfxasm", &mut script);
-        Output::print(script)
+        Destination::print(script)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use gfxasm::DiffOptions;
 
 use crate::flags::ReadingFlags;
-use crate::{Failure, Outcome, Output};
+use crate::{Destination, Failure, Outcome};
 
 /// Compare the kernels of two builds; the exit status is 1 if they differ
 #[derive(clap::Parser)]
@@ -39,7 +39,7 @@ impl DiffCommand {
             return Err(Failure::usage("only one of the two files can be standard input"));
         }
         let (old, new) = (self.reading.open(&self.old)?, self.reading.open(&self.new)?);
-        let (mut options, output) = (DiffOptions::default(), Output::stdout()?);
+        let (mut options, output) = (DiffOptions::default(), Destination::stdout()?);
         (options.ignore_registers, options.context) = (self.ignore_registers, (!self.summary).then_some(self.context));
         (options.json, options.colour) = (self.json, output.wants_colour());
         let changes = output.fill(|out| old.diff(&new, &options, out))?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gfxasm::DisassembleOptions;
 
 use crate::flags::{ReadingFlags, parse_number};
-use crate::{Outcome, Output};
+use crate::{Destination, Outcome};
 
 /// Write source that assembles back to the same bytes
 #[derive(clap::Parser)]
@@ -37,7 +37,7 @@ impl DisCommand {
         options.base_address = self.base.unwrap_or(0);
         options.code_size = self.code_size.map(|size| size as usize);
         let input = self.reading.open(&self.file)?;
-        let mut output = Output::create_or_stdout(self.output.as_deref())?;
+        let mut output = Destination::create_or_stdout(self.output.as_deref())?;
         output.colour_source();
         output.fill(|out| input.disassemble(&options, out))
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::flags::ReadingFlags;
-use crate::{Outcome, Output};
+use crate::{Destination, Outcome};
 
 /// Write each code object in a file to a file of its own
 #[derive(clap::Parser)]
@@ -23,15 +23,15 @@ impl ExtractCommand {
     pub fn run(self) -> Outcome {
         let input = self.reading.open(&self.file)?;
         if self.output == Path::new("-") {
-            return Output::print(input.object_bytes()?);
+            return Destination::print(input.object_bytes()?);
         }
         let save = |name: &str, bytes: &[u8]| {
             let refusal = |error| io::Error::other(format!("cannot make {}: {error}", self.output.display()));
             fs::create_dir_all(&self.output).map_err(refusal)?;
             let path = self.output.join(name);
-            Output::save(&path, bytes).map(|()| path)
+            Destination::save(&path, bytes).map(|()| path)
         };
-        let mut names = Output::stdout()?;
+        let mut names = Destination::stdout()?;
         Ok(input.extract(save, |path| names.write_aside(format!("{}\n", path.display())))?)
     }
 }

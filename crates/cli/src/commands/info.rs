@@ -7,7 +7,7 @@ use gfxasm::InfoOptions;
 
 use crate::flags::ReadingFlags;
 use crate::output::without_controls;
-use crate::{Outcome, Output};
+use crate::{Destination, Outcome};
 
 /// Show the code objects and kernels in a file
 #[derive(clap::Parser)]
@@ -41,9 +41,9 @@ impl InfoCommand {
         let input = self.reading.open(&self.file)?;
         if self.listing {
             // An embedded listing can hold anything, and a terminal must not obey it.
-            return Output::print(without_controls(input.listing()?.as_bytes()));
+            return Destination::print(without_controls(input.listing()?.as_bytes()));
         }
-        let (mut options, output) = (InfoOptions::default(), Output::stdout()?);
+        let (mut options, output) = (InfoOptions::default(), Destination::stdout()?);
         (options.all, options.sort, options.reverse) = (self.all, self.sort, self.reverse);
         (options.json, options.colour) = (self.json, output.wants_colour());
         output.fill(|out| input.info(&options, out))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gfxasm::{Input, LinkOptions};
 
 use crate::flags::SourceFlags;
-use crate::{Outcome, Output, input};
+use crate::{Destination, Outcome, input};
 
 /// Link relocatable objects into a loadable code object
 #[derive(clap::Parser)]
@@ -40,6 +40,6 @@ impl LinkCommand {
         (options.build_id, options.strip_all) = (self.build_id, self.strip_all);
         let loader = input::loader(self.source.assembler()?);
         let inputs = self.files.iter().map(|path| input::open(&loader, path)).collect::<Result<Vec<_>, _>>()?;
-        Ok(Output::save(self.output, Input::link(&inputs, &options)?)?)
+        Ok(Destination::save(self.output, Input::link(&inputs, &options)?)?)
     }
 }

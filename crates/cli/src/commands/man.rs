@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use clap::{Arg, Command};
 use clap_mangen::Man;
 
-use crate::{Outcome, Output};
+use crate::{Destination, Outcome};
 
 const CLOSING: &str = r".SH EXIT STATUS
 .TP
@@ -47,7 +47,7 @@ pub fn run(_: Args) -> Outcome {
         write!(page, ".SH GFXASM {}\n{sections}", command.get_name().to_uppercase())?;
     }
     page.extend(CLOSING.as_bytes());
-    Output::print(page)
+    Destination::print(page)
 }
 
 /// clap_mangen leaves aliases out.

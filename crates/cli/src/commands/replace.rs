@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gfxasm::ReplaceOptions;
 
 use crate::flags::{ChoiceFlags, SourceFlags};
-use crate::{Failure, Outcome, Output, input};
+use crate::{Destination, Failure, Outcome, input};
 
 /// Swap one code object in a bundle or a host file
 ///
@@ -37,7 +37,7 @@ impl ReplaceCommand {
             return Err(Failure::usage("`replace` writes a whole file: give its path, and choose with --object N"));
         }
         let (old, new) = (input::open(&loader, &self.file)?, input::open(&loader, &self.with)?);
-        let (mut options, output) = (ReplaceOptions::default(), Output::create(&self.output)?);
+        let (mut options, output) = (ReplaceOptions::default(), Destination::create(&self.output)?);
         options.may_move = self.may_move;
         if let Some(metadata) = self.file.metadata().ok().filter(|metadata| metadata.is_file()) {
             output.set_permissions(metadata.permissions());

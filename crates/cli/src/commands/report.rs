@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use gfxasm::ReportOptions;
 
 use crate::flags::ReadingFlags;
-use crate::{Outcome, Output};
+use crate::{Destination, Outcome};
 
 /// Write a page to explore the kernels in a file
 #[derive(clap::Parser)]
@@ -42,6 +42,6 @@ impl ReportCommand {
                 .extend([Path::new(".")].into_iter().chain(self.file.parent()).map(PathBuf::from));
         }
         let input = self.reading.open(&self.file)?;
-        Output::create_or_stdout(self.output.as_deref())?.fill(|out| input.report(&options, out))
+        Destination::create_or_stdout(self.output.as_deref())?.fill(|out| input.report(&options, out))
     }
 }

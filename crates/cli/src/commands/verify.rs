@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gfxasm::VerifyOptions;
 
 use crate::flags::ReadingFlags;
-use crate::{Outcome, Output, input};
+use crate::{Destination, Outcome, input};
 
 /// Prove that each code object comes back byte for byte from its source
 #[derive(clap::Parser)]
@@ -26,6 +26,6 @@ impl VerifyCommand {
         let (mut options, loader) = (VerifyOptions::default(), self.reading.loader()?);
         options.verbose = self.verbose;
         let inputs = self.files.iter().map(|path| input::open(&loader, path));
-        Output::stdout()?.fill(|out| loader.verify(inputs, &options, out)).map(drop)
+        Destination::stdout()?.fill(|out| loader.verify(inputs, &options, out)).map(drop)
     }
 }

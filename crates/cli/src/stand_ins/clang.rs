@@ -10,7 +10,7 @@ use super::flags::{Tool, flags};
 use super::{add_prefix_map, answer, decimal, llvm_assembler, version_text};
 use crate::commands::assemble::SourceMessages;
 use crate::flags::set_mcpu;
-use crate::{Failure, Outcome, Output, failure};
+use crate::{Destination, Failure, Outcome, failure};
 
 pub const TOOL: Tool<ClangCall> = Tool {
     command: "clang",
@@ -163,7 +163,7 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     if call.no_linking {
         return objects.iter().try_for_each(|(source, object)| {
             let beside = || Path::new(source.file_name().unwrap_or_default()).with_extension("o");
-            Ok(Output::save(call.output.clone().unwrap_or_else(beside), object.bytes())?)
+            Ok(Destination::save(call.output.clone().unwrap_or_else(beside), object.bytes())?)
         });
     }
     let mut words: Vec<OsString> = vec!["--no-undefined".into(), "-shared".into()];

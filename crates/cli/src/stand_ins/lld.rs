@@ -8,7 +8,7 @@ use gfxasm::{Input, Loader};
 
 use super::flags::{Tool, flags};
 use crate::flags::parse_number;
-use crate::{Failure, Outcome, Output, input};
+use crate::{Destination, Failure, Outcome, input};
 
 #[derive(Default)]
 pub struct LldCall {
@@ -141,7 +141,7 @@ pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Input)]) -> Outcome
         TOOL.read(words, LldCall::default())?;
     if shows_version {
         let version = concat!("gfxasm ", env!("CARGO_PKG_VERSION"), " as LLD 22 (compatible with GNU linkers)\n");
-        Output::print_aside(version)?;
+        Destination::print_aside(version)?;
     }
     match (inputs.is_empty(), is_shared) {
         (true, _) if shows_version => return Ok(()),
@@ -157,5 +157,5 @@ pub fn run_with(words: Vec<OsString>, assembled: &[(PathBuf, Input)]) -> Outcome
         files.push((held.unwrap_or_else(|| input::open(&Loader::new(), &path))?, is_whole));
     }
     let files = files.iter().map(|(input, is_whole)| (input.name(), input.bytes(), *is_whole));
-    Ok(Output::save(output.unwrap_or("a.out".into()), link_files(files, &options)?)?)
+    Ok(Destination::save(output.unwrap_or("a.out".into()), link_files(files, &options)?)?)
 }

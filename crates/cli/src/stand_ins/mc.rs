@@ -10,7 +10,7 @@ use super::flags::{Tool, flags};
 use super::{add_prefix_map, answer, decimal, llvm_assembler, version_text};
 use crate::commands::assemble::SourceMessages;
 use crate::output::fit_for;
-use crate::{Failure, Outcome, Output, failure};
+use crate::{Destination, Failure, Outcome, failure};
 
 pub const TOOL: Tool<McCall> = Tool {
     command: "mc",
@@ -119,9 +119,9 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     // Text on standard output shows the lines that were right, too.
     if is_right || to_stdout {
         match file_type {
-            "null" => Output::save(output, b"")?,
-            "asm" if to_stdout => Output::print(fit_for(&std::io::stdout(), &bytes))?,
-            _ => Output::save(output, &bytes)?,
+            "null" => Destination::save(output, b"")?,
+            "asm" if to_stdout => Destination::print(fit_for(&std::io::stdout(), &bytes))?,
+            _ => Destination::save(output, &bytes)?,
         }
     }
     if is_right { Ok(()) } else { Err(Failure::Reported) }

@@ -9,7 +9,7 @@ use gfxasm::{Assembler, RawForm};
 use super::flags::{Tool, flags, refused};
 use super::{answer, decimal};
 use crate::flags::{ChoiceFlags, set_mcpu};
-use crate::{Failure, Outcome, Output, failure, input, limits};
+use crate::{Destination, Failure, Outcome, failure, input, limits};
 
 #[derive(Default)]
 pub struct ObjdumpCall {
@@ -118,13 +118,13 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     let mut call = TOOL.read(words, ObjdumpCall::default())?;
     call.validate()?;
     call.assembler.file_access(true);
-    let (mut loader, mut out) = (call.choice.loader(call.assembler), Output::stdout()?);
+    let (mut loader, mut out) = (call.choice.loader(call.assembler), Destination::stdout()?);
     call.raw.then(|| loader.raw(RawForm::Either));
     let (mut missing_sections, shows_anything) = (call.options.sections.clone(), call.options.shows_anything());
     let failed = !failure::go_on_after_errors(&call.files, |path| {
         let input = input::open(&loader, path)?;
         if call.offloading {
-            let save = |path: &str, bytes: &[u8]| Output::save(path, bytes);
+            let save = |path: &str, bytes: &[u8]| Destination::save(path, bytes);
             unstable::offloading(&input, &call.arch, shows_anything, |text| out.write_aside(text), save)?;
         }
         if shows_anything {
