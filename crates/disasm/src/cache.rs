@@ -29,7 +29,7 @@ const SHARE: usize = 256;
 const COPY: usize = 8;
 
 /// An instruction of up to three words.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct LineKey {
     first_words: u64,
     /// From the top: the third word, 12 bits left for the mode, the size, and 16 bits left for the line's length.
@@ -50,7 +50,6 @@ impl LineMode {
 }
 
 /// An instruction whose line is wanted soon.
-#[derive(Clone, Default)]
 pub struct Wanted {
     /// Its offsets in the code.
     pub range: Range<usize>,
@@ -60,6 +59,8 @@ pub struct Wanted {
 }
 
 impl Wanted {
+    pub const NONE: Wanted = Wanted { range: 0..0, key: LineKey { first_words: 0, rest: 0 }, place: 0 };
+
     #[inline(always)]
     pub fn new(code: &[u8], range: Range<usize>) -> Wanted {
         const KEPT: [u128; 4] = [0, (1 << 32) - 1, (1 << 64) - 1, (1 << 96) - 1];

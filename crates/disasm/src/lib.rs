@@ -9,10 +9,11 @@ pub mod limits;
 mod names;
 mod notes;
 mod plan;
+pub mod stream;
 mod target;
 mod write;
 
-use std::{fmt, io};
+use std::io;
 
 use gfxasm_codeobj::Elf;
 use gfxasm_parallel as parallel;
@@ -63,27 +64,24 @@ pub struct Report {
     pub spelled_bytes: u64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// What is wrong with the input, in one line.
+    #[error("{0}")]
     Input(String),
-    Output(io::Error),
+    #[error(transparent)]
+    Output(#[from] io::Error),
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Error::Input(message) => formatter.write_str(message),
-            Error::Output(error) => error.fmt(formatter),
-        }
+impl From<gfxasm_codeobj::Error> for Error {
+    fn from(error: gfxasm_codeobj::Error) -> Error {
+        Error::Input(error.to_string())
     }
 }
 
-impl std::error::Error for Error {}
-
 /// Writes source for a code object, linked or relocatable. Nothing is written if the input is refused.
 pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<Report, Error> {
-    let elf = Elf::parse(file).map_err(|error| Error::Input(error.to_string()))?;
+    let elf = Elf::parse(file)?;
     let (settings, identity) = target::of_file(elf.identity(), options);
     // Much of planning keeps only one thread busy, so another prints the metadata meanwhile.
     let has_spare_thread = options.threads > 1 && options.kernels.is_none();

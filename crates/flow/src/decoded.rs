@@ -96,11 +96,6 @@ impl Decoded {
         &self.blocks[self.nodes[node].block as usize]
     }
 
-    /// The index of the node that starts at an address.
-    pub fn node_at(&self, address: u64) -> Option<usize> {
-        self.nodes.binary_search_by_key(&address, |node| node.address).ok()
-    }
-
     /// Whether the node returns to a caller as the calling convention has it.
     pub fn returns_at(&self, node: usize) -> bool {
         !self.is_kernel && self.block_of(node).is_return() && node + 1 == self.block_of(node).nodes.end

@@ -50,17 +50,6 @@ pub struct Facts {
     pub(crate) block_ends: Vec<u64>,
 }
 
-/// Each instruction of `code` with its offset, or the bytes that are none.
-pub fn instructions<'a>(isa: &'a Isa, code: &'a [u8]) -> impl Iterator<Item = (usize, Result<Instruction, &'a [u8]>)> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let (offset, rest) = (at, code.get(at..).filter(|rest| !rest.is_empty())?);
-        let decoded = isa.decode(rest).map_err(|unknown| &rest[..unknown.len.clamp(1, rest.len())]);
-        at += decoded.as_ref().map_or_else(|bytes| bytes.len(), Instruction::size);
-        Some((offset, decoded))
-    })
-}
-
 /// The first register that a jump or call names: where a call puts the return address, and a return finds it.
 pub(crate) fn link_of(instruction: &Instruction) -> Option<u16> {
     match instruction.operands().next()?.value {

@@ -26,7 +26,7 @@ mod starts;
 pub use addresses::{Addend, Reference};
 pub use banks::Banks;
 pub use decoded::{Decoded, Node};
-pub use function::{Facts, Function, instructions};
+pub use function::{Facts, Function};
 pub use graph::{Block, Exit, Graph, Loop, Loops, RETURN_ADDRESS, TooLarge};
 pub use liveness::{Liveness, Pressure};
 pub use program::{Code, Program, Unlinked};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfRelocation, ElfSymbol, Error, Place, Printable, Result};
-use gfxasm_flow::{Function, Program, instructions};
+use gfxasm_flow::{Function, Program};
 use gfxasm_isa::{Instruction, Isa};
 use gfxasm_syntax::{Printer, Text};
 
@@ -160,11 +160,10 @@ impl<'s, 'a> NamedCode<'s, 'a> {
     /// Shows `visit` each instruction's address and bytes, and the instruction if it is one.
     pub fn walk(&self, function: &Function<'a>, mut visit: impl FnMut(&Printer, u64, &'a [u8], Option<&Instruction>)) {
         let mut printer = Printer::new(function.isa);
-        for (offset, decoded) in instructions(&function.isa, function.code) {
-            let address = function.address.wrapping_add(offset as u64);
-            let size = decoded.as_ref().map_or_else(|bytes| bytes.len(), Instruction::size);
+        for range in function.facts.starts.ranges(0..function.code.len()) {
+            let address = function.address + range.start as u64;
             printer.vgpr_msb = function.facts.banks.at(address);
-            visit(&printer, address, &function.code[offset..offset + size], decoded.as_ref().ok());
+            visit(&printer, address, &function.code[range], function.instruction_at(address).as_ref());
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gfxasm_codeobj::ElfSection;
 use gfxasm_disasm::cache::{BATCH, LineCache, LineMode, Wanted};
+use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
 use gfxasm_isa::{Flow, Instruction, Isa};
 use gfxasm_syntax::text::hex_digits;
@@ -12,15 +13,12 @@ use gfxasm_syntax::{Line, Printer, Text};
 use crate::labels::{ListedSymbol, PlainLabels, SymbolIndex, spelled};
 use crate::relocations::{ListedRelocation, RelocationTables};
 use crate::source::Source;
-use crate::stream::Stream;
 use crate::{Options, Result};
 
 /// Where the address starts, counting the tab as one.
 const COMMENT_COLUMN: usize = 60;
 /// Fewer zeros than this are listed.
 const ELIDED_ZEROS: usize = 8;
-/// Decoding from a wrong offset falls into step within this many bytes, nearly always.
-const SYNC_BYTES: usize = 512;
 
 /// One section to list.
 pub struct SectionPrinter<'l, 'a> {
@@ -45,27 +43,24 @@ struct ThreadState<'l, 'a> {
 }
 
 impl<'l, 'a> SectionPrinter<'l, 'a> {
-    /// Lists the instructions from `start` on that start before `stop`, in a region that ends at `end`. All are offsets
-    /// in the section. Gives the offset after the last instruction.
+    /// Lists the instructions that start at these offsets of the section.
     pub fn write(
         &self,
-        start: usize,
-        stop: usize,
-        end: usize,
+        Range { start, end }: Range<usize>,
         mut source: Option<&mut Source>,
         out: &mut Stream,
-    ) -> Result<usize> {
+    ) -> Result {
         let (bytes, base) = (self.section.data, self.section.address);
         let all = self.relocations.as_ref().map_or(&[][..], |(_, all)| all);
         let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start as u64)..];
         let mut walk = ThreadState {
             printer: Printer::new(self.isa),
             cache: self.cache.for_another_thread(),
-            batch: std::array::from_fn(|_| Wanted::default()),
+            batch: [Wanted::NONE; BATCH],
             label: None,
         };
         let mut at = start;
-        while at < stop {
+        while at < end {
             let (rest, address) = (&bytes[at..], base + at as u64);
             if rest.starts_with(&[0; ELIDED_ZEROS]) && !self.options.zeros {
                 // Zeros that a relocation fills are not padding.
@@ -82,7 +77,7 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
                 source.write(self.section, address, out)?;
             }
             let next_relocation = relocations.first().map_or(u64::MAX, |next| next.entry.offset.wrapping_sub(address));
-            let most = if source.is_some() { 0 } else { stop - at };
+            let most = if source.is_some() { 0 } else { end - at };
             at = self.run(at, at + next_relocation.min(most as u64) as usize, &mut walk, &mut out.text);
             while let [next, later @ ..] = relocations
                 && next.entry.offset - address < (at as u64).wrapping_add(base).wrapping_sub(address)
@@ -91,18 +86,10 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
                 table.write_inline(*next, out)?;
                 relocations = later;
             }
-            out.drain()?;
+            out.drain();
+            out.status()?;
         }
-        Ok(at)
-    }
-
-    /// An offset from `near` on at which an instruction very likely starts.
-    pub fn boundary(&self, near: usize) -> usize {
-        let mut at = near - SYNC_BYTES;
-        while at < near {
-            at += self.isa.decode(&self.section.data[at..]).map_or(4, |instruction| instruction.size());
-        }
-        at
+        Ok(())
     }
 
     /// Lists the instruction at `start`, and some more if they start before `end` and are not zeros. Gives the offset

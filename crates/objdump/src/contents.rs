@@ -2,9 +2,9 @@
 
 use gfxasm_codeobj::Printable;
 use gfxasm_codeobj::consts::SHT_NOBITS;
+use gfxasm_disasm::stream::Stream;
 use gfxasm_syntax::Line;
 
-use crate::stream::Stream;
 use crate::{ListedFile, Result};
 
 pub fn sections(file: ListedFile, out: &mut Stream) -> Result {

@@ -3,11 +3,11 @@
 use gfxasm_codeobj::consts::{STT_AMDGPU_HSA_KERNEL, STT_OBJECT};
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{BlockStyle, Descriptor, EntryPoint};
+use gfxasm_disasm::stream::Stream;
 use gfxasm_target::Settings;
 
 use crate::Result;
 use crate::labels::{ListedSymbol, spelled};
-use crate::stream::Stream;
 
 const SIZE: usize = 64;
 const V2_SIZE: usize = 256;

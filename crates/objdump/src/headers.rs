@@ -3,8 +3,8 @@
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::records::DynamicRecord;
 use gfxasm_codeobj::{ElfSection, Printable, Segment};
+use gfxasm_disasm::stream::Stream;
 
-use crate::stream::Stream;
 use crate::{ListedFile, Result};
 
 /// Longer names stick out of their column, or one of them would pad every line.

@@ -11,44 +11,18 @@ mod listing;
 mod options;
 mod relocations;
 mod source;
-mod stream;
 mod symbols;
 
-use std::fmt;
-use std::io::{self, Write};
+use std::io::Write;
 
 use gfxasm_codeobj::{Elf, ElfSection};
+use gfxasm_disasm::stream::Stream;
 
+pub use gfxasm_disasm::Error;
 pub use lines::SourceLines;
 pub use options::Options;
-use stream::Stream;
-
-#[derive(Debug)]
-pub enum Error {
-    /// What is wrong with the code object.
-    Input(String),
-    Output(io::Error),
-}
 
 type Result<T = ()> = std::result::Result<T, Error>;
-
-impl Error {
-    fn input(error: impl fmt::Display) -> Error {
-        Error::Input(error.to_string())
-    }
-}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Error {
-        Error::Output(error)
-    }
-}
-
-impl From<gfxasm_codeobj::Error> for Error {
-    fn from(error: gfxasm_codeobj::Error) -> Error {
-        Error::input(error)
-    }
-}
 
 /// What the caller still has to tell the user.
 #[derive(Debug, Default)]
@@ -67,10 +41,10 @@ pub fn dump(bytes: &[u8], title: &str, options: &Options, out: &mut dyn Write) -
     let mut remarks = Remarks::default();
     remarks.found_sections.extend(options.sections.iter().filter(|name| elf.section_named(name).is_some()).cloned());
     remarks.warnings.extend(file.complaint_about_addresses());
-    let stream = &mut Stream::to(out);
+    let mut stream = Stream::new(Default::default(), Some(out));
     stream.text.push(format!("\n{title}:\tfile format elf64-amdgpu\n"));
-    let result = file.write_parts(stream, &mut remarks);
-    stream.flush()?;
+    let result = file.write_parts(&mut stream, &mut remarks);
+    stream.finish()?;
     result.map(|()| remarks)
 }
 

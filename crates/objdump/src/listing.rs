@@ -5,6 +5,7 @@ use std::ops::Range;
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfSection, Printable};
 use gfxasm_disasm::cache::LineCache;
+use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
 use gfxasm_isa::Isa;
 use gfxasm_parallel::{self as parallel, Spares};
@@ -14,11 +15,12 @@ use crate::code::{SectionPrinter, branch_targets};
 use crate::labels::{ListedSymbol, PlainLabels, SymbolIndex};
 use crate::relocations::RelocationTables;
 use crate::source::Source;
-use crate::stream::Stream;
 use crate::{Error, ListedFile, Remarks, Result, contents, descriptor};
 
 /// About the code that one thread lists at a time. Its text waits in memory.
 const BATCH: usize = 16 << 10;
+/// A region of more code than this is listed by the thread that writes, so that its text is never held.
+const STREAMED: usize = 1 << 20;
 /// Less code than this is not worth starting threads for.
 const SHARED_WORK: usize = 128 << 10;
 
@@ -76,7 +78,8 @@ pub fn write(file: ListedFile, out: &mut Stream, remarks: &mut Remarks) -> Resul
 fn settings(file: ListedFile, remarks: &mut Remarks) -> Result<Settings> {
     let header = &file.elf.header;
     let header = Header { os_abi: header.os_abi, abi_version: header.abi_version, flags: header.flags };
-    let mut settings = Settings::from_header(header, file.options.processor).map_err(Error::input)?;
+    let mut settings =
+        Settings::from_header(header, file.options.processor).map_err(|why| Error::Input(why.to_string()))?;
     remarks.warnings.extend(settings.apply_attributes(&file.options.attributes).iter().map(ToString::to_string));
     Ok(settings)
 }
@@ -115,97 +118,38 @@ struct Lister<'l, 'a> {
     settings: &'l Settings,
 }
 
-/// What one thread lists at a time.
-enum Batch<'r, 'l, 'a> {
-    /// Whole regions, but for the last, which stops here.
-    Regions(&'r [Region<'l, 'a>], usize),
-    /// More of a large region, from a guess of where an instruction starts.
-    Rest { range: Range<usize>, end: usize },
-}
-
 impl Lister<'_, '_> {
     fn share(&self, regions: &[Region], threads: usize, out: &mut Stream) -> Result {
+        let list = |batch: &[Region], out: &mut Stream| batch.iter().try_for_each(|it| self.region(it, None, out));
+        let batches = regions.chunk_by(|one, next| one.range.start / BATCH == next.range.start / BATCH);
         let spare_texts = Spares::default();
-        let list = |batch| {
-            let mut kept = Stream::kept_in(spare_texts.take().unwrap_or_default());
-            let reached = self.batch(&batch, &mut kept);
-            (batch, reached, kept.text)
+        let gather = |batch| {
+            let mut kept = Stream::new(spare_texts.take().unwrap_or_default(), None);
+            let is_small = <[Region]>::iter(batch).all(|region| region.range.len() <= STREAMED);
+            (batch, is_small.then(|| list(batch, &mut kept).map(|()| kept.text)))
         };
-        let mut position = 0;
-        parallel::in_order(self.batches(regions), threads, list, |(batch, reached, mut text)| {
-            position = match batch {
-                // The guess was wrong, so these lines are made again.
-                Batch::Rest { range, end } if position != range.start => {
-                    self.code.write(position, range.end, end, None, out)?
-                }
-                _ => out.append(&text).map_err(Error::from).and(reached)?,
-            };
+        parallel::in_order(batches, threads, gather, |(batch, gathered)| {
+            let Some(mut text) = gathered.transpose()? else { return list(batch, out) };
+            out.append(text.as_bytes());
             text.clear();
             spare_texts.give_back(text);
-            Ok(())
+            Ok(out.status()?)
         })
     }
 
-    fn batches<'r, 'l, 'a>(&self, mut regions: &'r [Region<'l, 'a>]) -> Vec<Batch<'r, 'l, 'a>> {
-        let mut batches = Vec::new();
-        while let Some(first) = regions.first() {
-            let count = regions.partition_point(|region| region.range.start - first.range.start < BATCH);
-            let (taken, last) = (&regions[..count], &regions[count - 1]);
-            let (end, is_code) =
-                (last.range.end, self.code_label(last).is_some() && self.code.section.kind != SHT_NOBITS);
-            let cut =
-                |from: usize| if is_code && end - from > 2 * BATCH { self.code.boundary(from + BATCH) } else { end };
-            let mut stop = cut(last.range.start.max(self.first_offset()).min(end));
-            batches.push(Batch::Regions(taken, stop));
-            while stop < end {
-                let range = stop..cut(stop);
-                stop = range.end;
-                batches.push(Batch::Rest { range, end });
-            }
-            regions = &regions[count..];
-        }
-        batches
-    }
-
-    fn batch(&self, batch: &Batch, out: &mut Stream) -> Result<usize> {
-        match *batch {
-            Batch::Regions(regions, stop) => {
-                regions.iter().try_fold(0, |_, region| self.region_up_to(region, stop.min(region.range.end), None, out))
-            }
-            Batch::Rest { ref range, end } => self.code.write(range.start, range.end, end, None, out),
-        }
-    }
-
     fn region(&self, region: &Region, source: Option<&mut Source>, out: &mut Stream) -> Result {
-        self.region_up_to(region, region.range.end, source, out).map(drop)
-    }
-
-    fn region_up_to(
-        &self,
-        region: &Region,
-        stop: usize,
-        source: Option<&mut Source>,
-        out: &mut Stream,
-    ) -> Result<usize> {
         let (section, code_label) = (self.code.section, self.code_label(region));
         let Range { start, end } = region.range;
         self.heading(region.labels, code_label.unwrap_or(region.labels.len() - 1), out)?;
         if section.kind == SHT_NOBITS {
-            out.end_with(b"...")?;
-            return Ok(end);
+            return Ok(out.end_with(b"...")?);
         }
         let start = start + descriptor::write(region.labels, &section.data[start..end], self.settings, out)?;
-        let start = start.max(self.first_offset()).min(end);
-        if code_label.is_some() {
-            return self.code.write(start, stop, end, source, out);
+        let start = start.max(self.code.options.start().saturating_sub(section.address) as usize).min(end);
+        match code_label {
+            Some(_) => self.code.write(start..end, source, out),
+            None => contents::data(section.address + start as u64, &section.data[start..end], out),
         }
-        contents::data(section.address + start as u64, &section.data[start..end], out)?;
-        Ok(end)
-    }
-
-    /// The place of `--start-address` in the section.
-    fn first_offset(&self) -> usize {
-        self.code.options.start().saturating_sub(self.code.section.address) as usize
     }
 
     /// The label that a region is listed under as code. None if it is data.

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use gfxasm_codeobj::consts::{SHT_DYNAMIC, SHT_DYNSYM, SHT_REL, SHT_RELA, SHT_SYMTAB, STT_SECTION};
 use gfxasm_codeobj::{ElfRelocation, ElfSection, ElfSymbol, Printable};
+use gfxasm_disasm::stream::Stream;
 
 use crate::options::shown;
-use crate::stream::Stream;
 use crate::{Error, ListedFile, Result, symbols};
 
 const COLUMNS: &str = "OFFSET           TYPE                     VALUE";
@@ -109,7 +109,7 @@ pub fn tables(file: ListedFile, out: &mut Stream) -> Result {
 }
 
 pub fn dynamic_table(file: ListedFile, out: &mut Stream) -> Result {
-    file.elf.section_of_kind(SHT_DYNAMIC).ok_or_else(|| Error::input("not a dynamic object"))?;
+    file.elf.section_of_kind(SHT_DYNAMIC).ok_or_else(|| Error::Input("not a dynamic object".into()))?;
     let relocations = RelocationTables::of(file)?;
     let mut tables = file.elf.sections.iter().filter(|table| is_table(table) && table.is_allocated()).peekable();
     if tables.peek().is_some() {

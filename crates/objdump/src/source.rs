@@ -6,8 +6,8 @@ use std::path::Path;
 
 use gfxasm_codeobj::consts::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, STT_OBJECT};
 use gfxasm_codeobj::{ElfSection, Printable};
+use gfxasm_disasm::stream::Stream;
 
-use crate::stream::Stream;
 use crate::{ListedFile, Result, SourceLines, symbols};
 
 pub struct Source<'a> {

@@ -2,9 +2,9 @@
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Elf, ElfSection, ElfSymbol, Place};
+use gfxasm_disasm::stream::Stream;
 
 use crate::options::shown;
-use crate::stream::Stream;
 use crate::{ListedFile, Result};
 
 pub fn table(file: ListedFile, out: &mut Stream) -> Result {

@@ -16,7 +16,7 @@ use gfxasm_codeobj::{Elf, ElfSymbol, Identity, Object, Place, Section};
 use gfxasm_flow::{Code, Function, Program};
 use gfxasm_isa::Isa;
 use gfxasm_link::layout::{Labels, Pin};
-use gfxasm_link::{Extent, Layout, Recovered, Spelling};
+use gfxasm_link::{Extent, Recovered, Spelling};
 use gfxasm_syntax::{Printer, Survey};
 use gfxasm_target::{Settings, Wave};
 
@@ -99,6 +99,7 @@ pub enum Need {
     Symbol(u32),
 }
 
+#[derive(Default)]
 pub struct Plan<'a> {
     pub file: Recovered<'a>,
     pub is_relocatable: bool,
@@ -147,25 +148,12 @@ impl<'a> Plan<'a> {
             is_relocated: symbols::relocated(&file),
             additions: file.object.sections.iter().map(|_| Additions::default()).collect(),
             file,
-            is_relocatable: false,
-            is_raw: false,
             settings,
-            printer: None,
             kernels: options.kernels,
             threads: options.threads.max(1),
-            functions: Vec::new(),
-            units: Vec::new(),
-            statements: Vec::new(),
-            declarations: Vec::new(),
-            steps: Vec::new(),
-            wave: None,
-            has_unpadded_branch: false,
-            warnings: Vec::new(),
-            origins: Vec::new(),
             placed,
-            local_labels: Vec::new(),
             name_budget: limits::NAME_ALLOWANCE,
-            needs: Vec::new(),
+            ..Plan::default()
         }
     }
 
@@ -208,8 +196,7 @@ impl<'a> Plan<'a> {
             labels: Labels { sections: vec![b".text".to_vec()], ..Labels::default() },
             addresses: vec![raw.address],
             numbers: vec![1],
-            got: Vec::new(),
-            layout: Layout::default(),
+            ..Recovered::default()
         };
         let mut plan = Plan { is_raw: true, kernels: None, ..Plan::new(file, Some(settings.clone()), options) };
         let code = Code { section: 1, address: raw.address, bytes: &raw.bytes[..raw.code_size] };

@@ -44,7 +44,7 @@ impl SourceWriter<'_, '_> {
     /// Prints the instructions in `part` of a section, in which the function lies at `start`.
     #[inline(never)]
     pub(super) fn function(&mut self, function: &Function, start: u64, part: Range<u64>) {
-        let mut printer = self.printer.take().expect("code is read only for a known processor");
+        let mut printer = self.plan.printer.clone().expect("code is read only for a known processor");
         let (facts, part) = (&function.facts, (part.start - start) as usize..(part.end - start) as usize);
         let first = function.address + part.start as u64;
         (printer.isa, printer.vgpr_msb) = (function.isa, facts.banks.at(first));
@@ -52,8 +52,7 @@ impl SourceWriter<'_, '_> {
         let mut walk = Walk { function, start, printer, banks, branches };
         self.code_bytes += part.len() as u64;
 
-        let (mut ranges, mut room) = (facts.starts.ranges(part), std::mem::take(&mut self.block));
-        room.resize(BATCH, Wanted::default());
+        let (mut ranges, mut room) = (facts.starts.ranges(part), [Wanted::NONE; BATCH]);
         loop {
             let count = room
                 .iter_mut()
@@ -62,12 +61,11 @@ impl SourceWriter<'_, '_> {
                 .count();
             self.lines.fetch(&mut room[..count]);
             self.block(&mut walk, &room[..count]);
-            self.flush_if_full();
+            self.stream.drain();
             if count < BATCH {
                 break;
             }
         }
-        (self.printer, self.block) = (Some(walk.printer), room);
     }
 
     /// The offset in the function up to which there is nothing to do but to print instructions.
@@ -83,7 +81,7 @@ impl SourceWriter<'_, '_> {
     fn block(&mut self, walk: &mut Walk, mut block: &[Wanted]) {
         let mut event = self.next_event(walk);
         loop {
-            let done = self.lines.append_fetched(block, event, walk.mode(false), &mut self.out);
+            let done = self.lines.append_fetched(block, event, walk.mode(false), &mut self.stream.text);
             let Some((wanted, rest)) = block[done..].split_first() else { return };
             if wanted.range.end <= event {
                 self.line(walk, wanted, false);
@@ -102,34 +100,35 @@ impl SourceWriter<'_, '_> {
         walk.printer.vgpr_msb = take_at(&mut walk.banks, address).unwrap_or(walk.printer.vgpr_msb);
         let operand = self.operand_at(offset);
         let target = take_at(&mut walk.branches, address).and_then(|target| self.plan.offset_in(self.section, target));
-        let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.out.len());
+        let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.stream.text.len());
         self.line(walk, wanted, has_symbol);
-        if has_symbol && let Some(gap) = self.out.as_bytes()[line_start..].iter().rposition(|&byte| byte == GAP) {
+        if has_symbol && let Some(gap) = self.stream.text.as_bytes()[line_start..].iter().rposition(|&byte| byte == GAP)
+        {
             self.scratch.clear();
             match target {
                 Some(target) => self.plan.push_target(&mut self.scratch, self.section, target),
                 None => self.scratch.push(operand.map_or(&[][..], |operand| &operand.text)),
             }
-            self.out.replace(line_start + gap..line_start + gap + 1, self.scratch.as_bytes());
+            self.stream.text.replace(line_start + gap..line_start + gap + 1, self.scratch.as_bytes());
         }
     }
 
     #[inline(never)]
     fn line(&mut self, walk: &Walk, wanted: &Wanted, has_symbol: bool) {
         let (mode, range, code) = (walk.mode(has_symbol), wanted.range.clone(), walk.function.code);
-        if self.lines.append(wanted, mode, &mut self.out) {
+        if self.lines.append(wanted, mode, &mut self.stream.text) {
             return;
         }
         if let Ok(instruction) = &walk.printer.isa.decode(&code[range.start..])
             && instruction.size() == range.len()
         {
-            let line_start = self.out.len();
-            self.out.push(b"\t");
-            if walk.printer.exact(instruction, has_symbol.then_some(&[GAP]), &mut self.out) {
-                self.out.push(b"\n");
-                return self.lines.remember(wanted, mode, &mut self.out, line_start);
+            let line_start = self.stream.text.len();
+            self.stream.text.push(b"\t");
+            if walk.printer.exact(instruction, has_symbol.then_some(&[GAP]), &mut self.stream.text) {
+                self.stream.text.push(b"\n");
+                return self.lines.remember(wanted, mode, &mut self.stream.text, line_start);
             }
-            self.out.push(["; ", instruction.name(), ", with bits that no text gives:\n"].concat());
+            self.stream.text.push(["; ", instruction.name(), ", with bits that no text gives:\n"].concat());
         }
         self.unspelled_bytes += range.len() as u64;
         self.words(&code[range.clone()], walk.start + range.start as u64);

@@ -1,21 +1,19 @@
 //! Bytes that are not code: as strings, as words, or in base64 where nobody would read them.
 
-use std::ops::Range;
-
 use gfxasm_codeobj::Section;
 use gfxasm_codeobj::consts::*;
 use gfxasm_render::base64::{BASE64, Engine};
 
 use super::SourceWriter;
 use crate::names::push_string;
-use crate::plan::{Plan, SourceUnit};
+use crate::plan::SourceUnit;
 
 const WORDS_PER_LINE: usize = 4;
 /// This many equal words become one line.
 const FILL_RUN: usize = 8;
 /// Data that is not loaded is opaque from this size on.
 const OPAQUE_SIZE: usize = 256;
-pub(super) const BASE64_LINE: usize = 192;
+const BASE64_LINE: usize = 192;
 
 fn is_text(bytes: &[u8]) -> bool {
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == 0) | (byte == b'\n') | (byte == b'\t');
@@ -31,36 +29,21 @@ fn is_opaque(section: &Section) -> bool {
     section.flags & SHF_ALLOC == 0 && section.data.len() >= OPAQUE_SIZE && *section.name != *b".AMDGPU.config"
 }
 
-/// Whether a large unit of data is one run of base64 lines.
-pub(super) fn is_all_base64(plan: &Plan, unit: &SourceUnit) -> bool {
-    let (section, additions, range) = (plan.section(unit.section), &plan.additions[unit.section], &unit.range);
-    let is_inside = |offset: u64| range.start < offset && offset < range.end;
-    is_opaque(section)
-        && plan.operands_from(unit.section, range.start).first().is_none_or(|operand| operand.offset >= range.end)
-        && !additions.marks[unit.marks.clone()].iter().any(|mark| is_inside(mark.0))
-        && !is_text(&section.data[range.start as usize..range.end as usize])
-}
-
 impl SourceWriter<'_, '_> {
-    /// `part` is the whole unit, unless that [`is_all_base64`].
-    pub(super) fn data(&mut self, unit: &SourceUnit, part: Range<u64>) {
-        let (section, mut at) = (self.plan.section(unit.section), part.start);
+    pub(super) fn data(&mut self, unit: &SourceUnit) {
+        let (section, mut at) = (self.plan.section(unit.section), unit.range.start);
         if self.plan.settings.is_none() && section.is_code() {
-            self.code_bytes += part.end - at;
-            self.unspelled_bytes += part.end - at;
-        }
-        if part != unit.range {
-            self.marks_before(at, at + 1);
-            return self.base64(self.bytes_of(&part));
+            self.code_bytes += unit.range.end - at;
+            self.unspelled_bytes += unit.range.end - at;
         }
         while at < unit.range.end {
             if let Some(operand) = self.operand_at(at) {
                 self.marks_before(at, at + operand.size as u64);
-                self.out.push(
+                self.stream.text.push(
                     [if operand.size == 8 { b"\t.quad " } else { b"\t.long " }, &operand.text[..], b"\n"].concat(),
                 );
                 at += operand.size as u64;
-                self.flush_if_full();
+                self.stream.drain();
                 continue;
             }
             self.marks_before(at, at + 1);
@@ -79,7 +62,7 @@ impl SourceWriter<'_, '_> {
     }
 
     fn zeros(&mut self, count: u64) {
-        self.out.line(|line| {
+        self.stream.text.line(|line| {
             line.text("\t.zero ");
             line.unsigned(count);
             line.byte(b'\n');
@@ -91,27 +74,28 @@ impl SourceWriter<'_, '_> {
         while !rest.is_empty() {
             let (line, after) = rest.split_at(memchr::memchr2(0, b'\n', rest).map_or(rest.len(), |end| end + 1));
             let string = line.strip_suffix(&[0]);
-            self.out.push(if string.is_some() { "\t.asciz " } else { "\t.ascii " });
-            push_string(&mut self.out, string.unwrap_or(line));
-            self.out.push("\n");
-            self.flush_if_full();
+            self.stream.text.push(if string.is_some() { "\t.asciz " } else { "\t.ascii " });
+            push_string(&mut self.stream.text, string.unwrap_or(line));
+            self.stream.text.push("\n");
+            self.stream.drain();
             rest = after;
         }
     }
 
     fn base64(&mut self, bytes: &[u8]) {
         for piece in bytes.chunks(BASE64_LINE) {
-            self.out.push("\t.base64 \"");
-            let size = BASE64.encode_slice(piece, self.out.spare(piece.len().div_ceil(3) * 4)).expect("there is room");
-            self.out.commit(size);
-            self.out.push("\"\n");
-            self.flush_if_full();
+            self.stream.text.push("\t.base64 \"");
+            let size =
+                BASE64.encode_slice(piece, self.stream.text.spare(piece.len().div_ceil(3) * 4)).expect("there is room");
+            self.stream.text.commit(size);
+            self.stream.text.push("\"\n");
+            self.stream.drain();
         }
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
         if !bytes.is_empty() {
-            self.out.line(|line| {
+            self.stream.text.line(|line| {
                 for (index, &byte) in bytes.iter().enumerate() {
                     line.text(if index == 0 { "\t.byte " } else { ", " });
                     line.hex(byte.into());
@@ -132,7 +116,7 @@ impl SourceWriter<'_, '_> {
             if run >= FILL_RUN && *first == [0; 4] {
                 self.zeros(4 * run as u64);
             } else {
-                self.out.line(|line| {
+                self.stream.text.line(|line| {
                     if run >= FILL_RUN {
                         line.text("\t.fill ");
                         line.unsigned(run as u64);
@@ -148,7 +132,7 @@ impl SourceWriter<'_, '_> {
                 });
             }
             words = &words[count..];
-            self.flush_if_full();
+            self.stream.drain();
         }
         self.bytes(tail);
     }

@@ -22,26 +22,26 @@ const OWN_END: &str = ".endif\n";
 
 impl SourceWriter<'_, '_> {
     fn statement(&mut self, statement: &Statement) {
-        self.out.push(["\t", PREFIX, statement.name].concat());
+        self.stream.text.push(["\t", PREFIX, statement.name].concat());
         for (index, argument) in statement.arguments.iter().enumerate() {
-            self.out.push(if index == 0 { " " } else { ", " });
-            argument.key.inspect(|key| self.out.push([key, "="].concat()));
+            self.stream.text.push(if index == 0 { " " } else { ", " });
+            argument.key.inspect(|key| self.stream.text.push([key, "="].concat()));
             match &argument.value {
                 Value::Number(number) => {
-                    self.out.line(|line| if *number < 64 { line.unsigned(*number) } else { line.hex(*number) })
+                    self.stream.text.line(|line| if *number < 64 { line.unsigned(*number) } else { line.hex(*number) })
                 }
-                Value::Word(word) if is_identifier(word) => self.out.push(word),
-                Value::Word(text) | Value::String(text) => push_string(&mut self.out, text),
+                Value::Word(word) if is_identifier(word) => self.stream.text.push(word),
+                Value::Word(text) | Value::String(text) => push_string(&mut self.stream.text, text),
             }
         }
-        self.out.push("\n");
-        self.flush_if_full();
+        self.stream.text.push("\n");
+        self.stream.drain();
     }
 
     fn declare_all(&mut self, is_wanted: impl Fn(SymbolForm) -> bool) {
         let symbols = (0..).zip(&self.plan.declarations).filter(|(_, declared)| is_wanted(declared.form));
         for (position, (symbol, _)) in symbols.enumerate() {
-            self.out.push(if position == 0 { "\n" } else { "" });
+            self.stream.text.push(if position == 0 { "\n" } else { "" });
             self.declare(symbol);
         }
     }
@@ -53,7 +53,7 @@ impl SourceWriter<'_, '_> {
             (_, true) => " -c",
             _ => "",
         };
-        let _ = writeln!(self.out, "; Assemble with: gfxasm as{flag} FILE -o OUT");
+        let _ = writeln!(self.stream.text, "; Assemble with: gfxasm as{flag} FILE -o OUT");
         if let Some(settings) = &plan.settings {
             let version = format!("\t.amdhsa_code_object_version {}\n", settings.code_object_version);
             let target = format!("\t.amdgcn_target \"{}\"\n", settings.target_string());
@@ -63,19 +63,19 @@ impl SourceWriter<'_, '_> {
                 true => [target, version],
                 false => [target, String::new()],
             };
-            self.out.push(lines.concat());
+            self.stream.text.push(lines.concat());
         }
-        let _ = writeln!(self.out, "{OWN_START}\t{PREFIX}version {VERSION}");
+        let _ = writeln!(self.stream.text, "{OWN_START}\t{PREFIX}version {VERSION}");
         if let Some(wave) = plan.wave {
-            let _ = writeln!(self.out, "\t{PREFIX}wave {}", wave.lanes());
+            let _ = writeln!(self.stream.text, "\t{PREFIX}wave {}", wave.lanes());
         }
         if let Some(printer) = plan.printer.as_ref().filter(|printer| !printer.conventions.is_empty()) {
-            let _ = writeln!(self.out, "\t{PREFIX}filler {}", printer.conventions);
+            let _ = writeln!(self.stream.text, "\t{PREFIX}filler {}", printer.conventions);
         }
         if plan.has_unpadded_branch {
-            let _ = writeln!(self.out, "\t{PREFIX}unpadded_branches");
+            let _ = writeln!(self.stream.text, "\t{PREFIX}unpadded_branches");
         }
-        self.out.push(OWN_END);
+        self.stream.text.push(OWN_END);
         self.declare_all(|form| matches!(form, SymbolForm::External | SymbolForm::Common | SymbolForm::Lds));
     }
 
@@ -83,25 +83,27 @@ impl SourceWriter<'_, '_> {
         let plan = self.plan;
         self.declare_all(|form| form == SymbolForm::Constant);
         if let Some(significant) = &plan.file.object.address_significant {
-            self.out.push("\n\t.addrsig\n");
+            self.stream.text.push("\n\t.addrsig\n");
             for &index in significant {
                 let symbol = &plan.file.object.symbols[index as usize];
-                self.out.push("\t.addrsig_sym ");
+                self.stream.text.push("\t.addrsig_sym ");
                 match symbol.place {
                     Place::Section(section) if symbol.kind == STT_SECTION => {
-                        plan.push_place(&mut self.out, section as usize, 0)
+                        plan.push_place(&mut self.stream.text, section as usize, 0)
                     }
-                    _ => push_label(&mut self.out, &plan.file.labels.symbols[index as usize]),
+                    _ => push_label(&mut self.stream.text, &plan.file.labels.symbols[index as usize]),
                 }
-                self.out.push("\n");
-                self.flush_if_full();
+                self.stream.text.push("\n");
+                self.stream.drain();
             }
         }
         let statements = plan.file.layout.statements();
         if !statements.is_empty() || !plan.origins.is_empty() {
-            self.out.push(["\n; How the file was laid out. An edit needs no change here.\n", OWN_START].concat());
+            self.stream
+                .text
+                .push(["\n; How the file was laid out. An edit needs no change here.\n", OWN_START].concat());
             statements.iter().for_each(|statement| self.statement(statement));
-            self.out.push(if plan.origins.is_empty() { OWN_END } else { "" });
+            self.stream.text.push(if plan.origins.is_empty() { OWN_END } else { "" });
         }
     }
 
@@ -113,33 +115,33 @@ impl SourceWriter<'_, '_> {
             let address = if plan.is_raw { 0 } else { file.addresses[extent.section] };
             self.statement(&extent.origin(&file.object, &file.labels, address).statement());
         }
-        self.out.push(if indexes.end == plan.origins.len() { OWN_END } else { "" });
+        self.stream.text.push(if indexes.end == plan.origins.len() { OWN_END } else { "" });
     }
 
     fn enter(&mut self, index: usize) {
         let plan = self.plan;
         let (label, stated) = (&*plan.file.labels.sections[index], plan.stated(index));
         if matches!(label, b".text" | b".rodata" | b".data" | b".bss") {
-            return self.out.push([b"\t", label, b"\n"].concat());
+            return self.stream.text.push([b"\t", label, b"\n"].concat());
         }
-        self.out.push("\t.section ");
-        push_label(&mut self.out, label);
+        self.stream.text.push("\t.section ");
+        push_label(&mut self.stream.text, label);
         let letters: String = FLAG_LETTERS
             .iter()
             .filter(|row| stated.flags & LETTERED & row.1 != 0)
             .map(|row| char::from(row.0))
             .collect();
         let kind = type_name(stated.kind).unwrap_or("progbits");
-        let _ = write!(self.out, ",\"{letters}\",@{kind}");
+        let _ = write!(self.stream.text, ",\"{letters}\",@{kind}");
         if stated.flags & SHF_MERGE != 0 {
-            let _ = write!(self.out, ",{}", stated.entry_size);
+            let _ = write!(self.stream.text, ",{}", stated.entry_size);
         }
         if let Some(group) = plan.section(index).group.map(|group| plan.file.object.groups[group as usize]) {
-            self.out.push(",");
-            push_label(&mut self.out, &plan.file.labels.symbols[group.signature as usize]);
-            self.out.push(if group.comdat { ",comdat" } else { "" });
+            self.stream.text.push(",");
+            push_label(&mut self.stream.text, &plan.file.labels.symbols[group.signature as usize]);
+            self.stream.text.push(if group.comdat { ",comdat" } else { "" });
         }
-        self.out.push("\n");
+        self.stream.text.push("\n");
     }
 
     /// Whether `.p2align` fills a section of code with this word by itself.
@@ -155,30 +157,30 @@ impl SourceWriter<'_, '_> {
         if (starts_something || step.enters.is_some())
             && !matches!(unit.contents, Contents::Descriptor(_) if step.enters.is_some())
         {
-            self.out.push("\n");
+            self.stream.text.push("\n");
         }
         if step.enters.is_some() {
             self.enter(unit.section);
         }
         if step.wave.is_some() || unit.pin.is_some() {
             if unit.pin.is_some() {
-                self.out.push(
+                self.stream.text.push(
                     "; This code computes addresses that no label follows. `gfxasm as` refuses an edit that would\n",
                 );
-                self.out.push("; make them wrong, until the pin is taken out.\n");
+                self.stream.text.push("; make them wrong, until the pin is taken out.\n");
             }
-            self.out.push(OWN_START);
+            self.stream.text.push(OWN_START);
             if let Some(wave) = step.wave {
-                let _ = writeln!(self.out, "\t{PREFIX}wave {}", wave.lanes());
+                let _ = writeln!(self.stream.text, "\t{PREFIX}wave {}", wave.lanes());
             }
             unit.pin.iter().for_each(|pin| self.statement(&pin.statement()));
-            self.out.push(OWN_END);
+            self.stream.text.push(OWN_END);
         }
         let alignment = if step.enters == Some(true) { plan.alignment_of(unit.section) } else { unit.alignment };
         let fill = unit.padding.filter(|&word| plan.section(unit.section).is_code() && !self.is_usual_fill(word));
         let _ = match fill {
-            Some(word) => writeln!(self.out, "\t.p2alignl {}, {word:#x}", alignment.ilog2()),
-            None if alignment > 1 => writeln!(self.out, "\t.p2align {}", alignment.ilog2()),
+            Some(word) => writeln!(self.stream.text, "\t.p2alignl {}, {word:#x}", alignment.ilog2()),
+            None if alignment > 1 => writeln!(self.stream.text, "\t.p2align {}", alignment.ilog2()),
             None => Ok(()),
         };
     }

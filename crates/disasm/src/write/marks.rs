@@ -11,12 +11,12 @@ use crate::plan::symbols::SymbolForm;
 impl SourceWriter<'_, '_> {
     /// A directive whose first operand is a symbol. The line is left open.
     fn about(&mut self, directive: &str, symbol: u32) {
-        self.out.push(directive);
-        push_label(&mut self.out, &self.plan.file.labels.symbols[symbol as usize]);
+        self.stream.text.push(directive);
+        push_label(&mut self.stream.text, &self.plan.file.labels.symbols[symbol as usize]);
     }
 
     fn number_and_end(&mut self, number: u64) {
-        self.out.line(|line| {
+        self.stream.text.line(|line| {
             line.text(", ");
             if number < 1 << 32 {
                 line.unsigned(number)
@@ -47,7 +47,7 @@ impl SourceWriter<'_, '_> {
             [binding, visibility.map(|directive| (directive, "\n")), kind.filter(|_| is_whole)].into_iter().flatten()
         {
             self.about(directive, symbol);
-            self.out.push(end);
+            self.stream.text.push(end);
         }
         if is_whole && declared.states_size {
             self.stated_size(symbol);
@@ -67,7 +67,7 @@ impl SourceWriter<'_, '_> {
         match form {
             SymbolForm::Common | SymbolForm::Lds => {
                 self.about(if form == SymbolForm::Lds { "\t.amdgpu_lds " } else { "\t.comm " }, index);
-                self.out.push(format!(", {}", symbol.size));
+                self.stream.text.push(format!(", {}", symbol.size));
                 // On this target `.comm` takes the exponent of its alignment.
                 self.number_and_end(if form == SymbolForm::Lds { symbol.value } else { symbol.value.ilog2().into() });
             }
@@ -77,20 +77,20 @@ impl SourceWriter<'_, '_> {
             }
             _ => {}
         }
-        self.flush_if_full();
+        self.stream.drain();
     }
 
     /// Defines the label that `name` appends, `ahead` bytes from here.
     fn define(&mut self, ahead: u64, name: impl FnOnce(&mut gfxasm_syntax::Text)) {
         if ahead == 0 {
-            name(&mut self.out);
-            return self.out.push(":\n");
+            name(&mut self.stream.text);
+            return self.stream.text.push(":\n");
         }
-        self.out.push("\t.set ");
-        name(&mut self.out);
-        self.out.push(", .");
-        push_addend(&mut self.out, ahead as i64);
-        self.out.push("\n");
+        self.stream.text.push("\t.set ");
+        name(&mut self.stream.text);
+        self.stream.text.push(", .");
+        push_addend(&mut self.stream.text, ahead as i64);
+        self.stream.text.push("\n");
     }
 
     /// Writes the marks that lie before `limit`, when `here` is the offset of what is written next.
@@ -110,14 +110,14 @@ impl SourceWriter<'_, '_> {
                 Mark::End(symbol) if ahead != 0 => self.stated_size(symbol),
                 Mark::End(symbol) => {
                     self.about("\t.size ", symbol);
-                    self.out.push(", .-");
-                    push_operand(&mut self.out, &plan.file.labels.symbols[symbol as usize]);
-                    self.out.push("\n");
+                    self.stream.text.push(", .-");
+                    push_operand(&mut self.stream.text, &plan.file.labels.symbols[symbol as usize]);
+                    self.stream.text.push("\n");
                 }
                 Mark::Relocation(statement) => {
-                    self.out.push("\t.reloc .");
-                    push_addend(&mut self.out, ahead as i64);
-                    self.out.push([b", ", &plan.statements[statement as usize][..], b"\n"].concat());
+                    self.stream.text.push("\t.reloc .");
+                    push_addend(&mut self.stream.text, ahead as i64);
+                    self.stream.text.push([b", ", &plan.statements[statement as usize][..], b"\n"].concat());
                 }
             }
         }

@@ -12,36 +12,28 @@ use std::ops::Range;
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{BlockStyle, EntryPoint};
 use gfxasm_parallel::{self as parallel, Spares};
-use gfxasm_syntax::{Printer, Text};
+use gfxasm_syntax::Text;
 
 use pieces::SourcePiece;
 
-use crate::cache::{LineCache, Wanted};
+use crate::cache::LineCache;
 use crate::names::push_label;
 use crate::notes::{Keeps, Notes};
 use crate::plan::{Contents, DescriptorUnit, Mark, Plan, Replacement, SourceUnit, UnitStep};
+use crate::stream::Stream;
 use crate::{Error, Report};
 
-/// The thread that writes passes its text on at this size, while it is still in the cache.
-const FLUSH_SIZE: usize = 1 << 16;
 /// Fewer pieces than this are not worth a second thread.
 const THREADED_PIECES: usize = 6;
-/// The table of lines for this much code takes longer to clear than a thread takes to start.
-const LARGE_CODE: usize = 1 << 19;
 
 /// Prints pieces. That of the calling thread writes through to the output, and the others gather their text.
 struct SourceWriter<'p, 'a> {
     plan: &'p Plan<'a>,
     /// Notes that are printed already.
     notes: Option<&'p Notes<'a>>,
-    out: Text,
-    sink: Option<&'p mut dyn io::Write>,
-    failure: Option<io::Error>,
+    stream: Stream<'p>,
     scratch: Text,
-    printer: Option<Printer>,
     lines: LineCache,
-    /// The instructions in hand.
-    block: Vec<Wanted>,
     /// The section of the unit in hand, and what is still to be written of its marks and operands.
     section: usize,
     marks: &'p [(u64, Mark)],
@@ -53,15 +45,9 @@ struct SourceWriter<'p, 'a> {
 impl<'a> Plan<'a> {
     /// Completes the plan, and prints it unless it is refused.
     pub fn write(mut self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<Report, Error> {
-        let size = self.functions.iter().map(|(_, function)| function.code.len()).sum();
-        let threads = if size < LARGE_CODE { 1 } else { self.threads };
-        let (completed, lines) = parallel::both(threads, || self.complete(), || LineCache::for_code(size));
-        completed.map_err(Error::Input)?;
-        self.print(notes, &lines, out).map_err(Error::Output)
-    }
-
-    fn print(&self, notes: Option<&Notes<'a>>, lines: &LineCache, out: &mut dyn io::Write) -> io::Result<Report> {
-        let mut main = SourceWriter { sink: Some(out), ..SourceWriter::new(self, notes, lines.for_another_thread()) };
+        self.complete().map_err(Error::Input)?;
+        let lines = LineCache::for_code(self.functions.iter().map(|(_, function)| function.code.len()).sum());
+        let mut main = SourceWriter::new(&self, notes, &lines, Stream::new(Text::new(), Some(out)));
         main.opening();
         let pieces = self.pieces();
         let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
@@ -70,15 +56,15 @@ impl<'a> Plan<'a> {
             if threads == 1 || matches!(piece, SourcePiece::Streamed(_)) {
                 return Err(piece);
             }
-            let out = texts.take().unwrap_or_default();
-            let mut writer = SourceWriter { out, ..SourceWriter::new(self, notes, lines.for_another_thread()) };
+            let mut writer =
+                SourceWriter::new(&self, notes, &lines, Stream::new(texts.take().unwrap_or_default(), None));
             writer.piece(piece);
-            Ok((writer.out, writer.code_bytes, writer.unspelled_bytes))
+            Ok((writer.stream.text, writer.code_bytes, writer.unspelled_bytes))
         };
         parallel::in_order(pieces, threads, gather, |gathered| {
             match gathered {
                 Ok((mut text, code_bytes, unspelled_bytes)) => {
-                    main.send(text.as_bytes());
+                    main.stream.append(text.as_bytes());
                     main.code_bytes += code_bytes;
                     main.unspelled_bytes += unspelled_bytes;
                     text.clear();
@@ -86,58 +72,27 @@ impl<'a> Plan<'a> {
                 }
                 Err(piece) => main.piece(piece),
             }
-            main.failure.take().map_or(Ok(()), Err)
+            main.stream.status()
         })?;
-        main.flush();
-        let SourceWriter { failure, code_bytes, unspelled_bytes, .. } = main;
-        let spelled_bytes = code_bytes - unspelled_bytes;
-        failure.map_or(Ok(Report { warnings: self.warnings.clone(), code_bytes, spelled_bytes }), Err)
+        let SourceWriter { stream, code_bytes, unspelled_bytes, .. } = main;
+        stream.finish()?;
+        Ok(Report { warnings: self.warnings, code_bytes, spelled_bytes: code_bytes - unspelled_bytes })
     }
 }
 
 impl<'p, 'a> SourceWriter<'p, 'a> {
-    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: LineCache) -> Self {
+    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: &LineCache, stream: Stream<'p>) -> Self {
         SourceWriter {
             plan,
             notes,
-            out: Text::new(),
-            sink: None,
-            failure: None,
+            stream,
             scratch: Text::new(),
-            printer: plan.printer.clone(),
-            lines,
-            block: Vec::new(),
+            lines: lines.for_another_thread(),
             section: 0,
             marks: &[],
             operands: &[],
             code_bytes: 0,
             unspelled_bytes: 0,
-        }
-    }
-
-    /// Appends text that is large already.
-    fn send(&mut self, bytes: &[u8]) {
-        self.flush();
-        match &mut self.sink {
-            Some(sink) if self.failure.is_none() => self.failure = sink.write_all(bytes).err(),
-            Some(_) => {}
-            None => self.out.push(bytes),
-        }
-    }
-
-    fn flush(&mut self) {
-        if let Some(sink) = &mut self.sink {
-            if self.failure.is_none() {
-                self.failure = sink.write_all(self.out.as_bytes()).err();
-            }
-            self.out.clear();
-        }
-    }
-
-    #[inline]
-    fn flush_if_full(&mut self) {
-        if self.out.len() >= FLUSH_SIZE && self.sink.is_some() {
-            self.flush();
         }
     }
 
@@ -166,7 +121,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
         }
         match &unit.contents {
             Contents::Function(function) => self.function(&plan.functions[*function].1, unit.range.start, part.clone()),
-            Contents::Data => self.data(unit, part.clone()),
+            Contents::Data => self.data(unit),
             Contents::Notes => self.notes(unit),
             Contents::Descriptor(descriptor) => self.descriptor(step, descriptor),
             Contents::KernelCode => self.kernel_code(unit),
@@ -174,7 +129,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
         if part.end == unit.range.end {
             self.marks_before(unit.range.end, u64::MAX);
         }
-        self.flush_if_full();
+        self.stream.drain();
     }
 
     /// Takes the next operand if it is for this offset.
@@ -208,7 +163,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
         let fields = gfxasm_descriptor::Descriptor::at(0, self.bytes_of(range)).expect("the plan has read it");
         let settings = plan.settings.as_ref().expect("the plan has read it");
         fields.write(&mut block, name.as_bytes(), entry, settings, BlockStyle::Source);
-        self.out.push(block);
+        self.stream.text.push(block);
     }
 
     fn kernel_code(&mut self, unit: &SourceUnit) {
@@ -216,7 +171,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
         let header = KernelCode::read(self.bytes_of(&unit.range)).expect("the plan has read it");
         let mut block = Vec::new();
         header.write(&mut block, self.plan.settings.as_ref().expect("the plan has read it").processor());
-        self.out.push(block);
+        self.stream.text.push(block);
     }
 
     fn notes(&mut self, unit: &SourceUnit) {
@@ -234,7 +189,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
         let mut at = unit.range.start;
         for (note, directive) in &notes.all {
             match directive {
-                Some(text) => self.send(text),
+                Some(text) => self.stream.append(text),
                 None => self.words(note.record, at),
             }
             at += note.record.len() as u64;

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::data::{BASE64_LINE, is_all_base64};
 use crate::plan::{Contents, Plan, SourceUnit};
 
 /// About this many bytes of the file make a piece.
-const SIZE: u64 = 256 * BASE64_LINE as u64;
+const SIZE: u64 = 48 << 10;
 /// What a unit counts for besides its bytes.
 const OVERHEAD: u64 = 64;
 
@@ -33,18 +32,13 @@ fn runs(items: Range<usize>, size_of: impl Fn(usize) -> u64) -> impl Iterator<It
 }
 
 impl Plan<'_> {
-    /// The offsets at which a large unit can be cut, with both its ends.
+    /// The offsets at which a large function can be cut, with both its ends.
     fn cuts(&self, unit: &SourceUnit) -> Option<Vec<u64>> {
         let Range { start, end } = unit.range;
-        let even = || (start..end).step_by(SIZE as usize);
-        let mut cuts: Vec<u64> = match unit.contents {
-            Contents::Function(function) => {
-                let starts = &self.functions[function].1.facts.starts;
-                even().filter_map(|at| starts.from((at - start) as usize).next()).map(|at| start + at as u64).collect()
-            }
-            Contents::Data if is_all_base64(self, unit) => even().collect(),
-            _ => return None,
-        };
+        let Contents::Function(function) = unit.contents else { return None };
+        let starts = &self.functions[function].1.facts.starts;
+        let next_start = |at: u64| Some(start + starts.from(at as usize).next()? as u64);
+        let mut cuts: Vec<u64> = (0..end - start).step_by(SIZE as usize).filter_map(next_start).collect();
         cuts.retain(|&cut| cut < end);
         cuts.push(end);
         Some(cuts)

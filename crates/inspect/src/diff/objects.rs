@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use gfxasm_codeobj::consts::STT_OBJECT;
 use gfxasm_codeobj::{Error, Printable, Result};
 use gfxasm_descriptor::Descriptor;
-use gfxasm_flow::{Function, instructions};
+use gfxasm_flow::Function;
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Argument, Kernel, KernelHeader};
 use gfxasm_parallel as parallel;
@@ -126,8 +126,7 @@ impl ComparedUnit<'_, '_> {
 
     fn body(&self, options: &Options<'_>) -> Result<Body> {
         let Some(function) = self.function else { return Ok(Body::default()) };
-        let isa = Isa::new(self.code.summary.processor());
-        if function.code.len() > 4 * INSTRUCTIONS && instructions(&isa, function.code).nth(INSTRUCTIONS).is_some() {
+        if function.facts.starts.ranges(0..function.code.len()).nth(INSTRUCTIONS).is_some() {
             let why = format!("a function can have at most {INSTRUCTIONS} instructions");
             return Err(Error::new(format!("`{}` is too large to compare: {why}", Printable(&self.name))));
         }

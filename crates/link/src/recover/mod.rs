@@ -31,7 +31,7 @@ pub struct GotEntry {
 /// local absolute symbols set in this order, gives the file with `layout`.
 ///
 /// The contents of a linked file's sections are as the file has them, and their relocations are the loader's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Recovered<'a> {
     pub object: Object<'a>,
     pub labels: Labels,
