@@ -105,12 +105,16 @@ impl<'a> Function<'a> {
     /// The instructions from one that starts at `addresses.start`, up to the first bytes that are none.
     #[inline]
     pub fn instructions_in(&self, mut addresses: Range<u64>) -> impl Iterator<Item = (u64, Instruction)> {
-        std::iter::from_fn(move || {
-            let address = addresses.clone().next()?;
-            let instruction = self.isa.decode(self.code.get(address.checked_sub(self.address)? as usize..)?).ok()?;
-            addresses.start += instruction.size() as u64;
-            Some((address, instruction))
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let address = addresses.clone().next()?;
+                let instruction =
+                    self.isa.decode(self.code.get(address.checked_sub(self.address)? as usize..)?).ok()?;
+                addresses.start += instruction.size() as u64;
+                Some((address, instruction))
+            },
+        )
     }
 
     pub fn instruction_at(&self, address: u64) -> Option<Instruction> {

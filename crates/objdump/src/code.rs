@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use gfxasm_codeobj::ElfSection;
-use gfxasm_disasm::cache::{BATCH, LineCache, LineMode, Wanted};
+use gfxasm_disasm::cache::{Head, LineCache};
 use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
-use gfxasm_isa::{Flow, Instruction, Isa};
+use gfxasm_isa::schema::Bits;
+use gfxasm_isa::{Flow, Instruction, Isa, Trait};
+use gfxasm_parallel::Spares;
 use gfxasm_syntax::text::hex_digits;
 use gfxasm_syntax::{Line, Printer, Text};
 
@@ -19,6 +21,13 @@ use crate::{Options, Result};
 const COMMENT_COLUMN: usize = 60;
 /// Fewer zeros than this are listed.
 const ELIDED_ZEROS: usize = 8;
+/// The most code that is listed before the text is passed on.
+const RUN_BYTES: usize = 512;
+/// The cache has a line for this many bytes of code, up to a megabyte of lines: more gains nothing.
+const CODE_PER_LINE: usize = 64;
+const MOST_LINES: usize = 1 << 13;
+/// What each word of an instruction adds to its comment.
+const WORD: usize = " 12345678".len();
 
 /// One section to list.
 pub struct SectionPrinter<'l, 'a> {
@@ -30,14 +39,14 @@ pub struct SectionPrinter<'l, 'a> {
     pub relocations: Option<(&'l RelocationTables<'a>, Vec<ListedRelocation>)>,
     /// By offset in the section.
     pub banks: Banks,
-    pub cache: &'l LineCache,
+    /// Those that no thread is using.
+    pub caches: Spares<LineCache>,
 }
 
 /// What a thread carries from line to line.
 struct ThreadState<'l, 'a> {
     printer: Printer,
     cache: LineCache,
-    batch: [Wanted; BATCH],
     /// The symbol that the last target was named after, and the targets that it serves.
     label: Option<(&'l ListedSymbol<'a>, Range<u64>)>,
 }
@@ -55,8 +64,7 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
         let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start as u64)..];
         let mut walk = ThreadState {
             printer: Printer::new(self.isa),
-            cache: self.cache.for_another_thread(),
-            batch: [Wanted::NONE; BATCH],
+            cache: self.caches.take().unwrap_or_else(|| LineCache::new(MOST_LINES.min(bytes.len() / CODE_PER_LINE))),
             label: None,
         };
         let mut at = start;
@@ -77,7 +85,7 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
                 source.write(self.section, address, out)?;
             }
             let next_relocation = relocations.first().map_or(u64::MAX, |next| next.entry.offset.wrapping_sub(address));
-            let most = if source.is_some() { 0 } else { end - at };
+            let most = if source.is_some() { 0 } else { (end - at).min(RUN_BYTES) };
             at = self.run(at, at + next_relocation.min(most as u64) as usize, &mut walk, &mut out.text);
             while let [next, later @ ..] = relocations
                 && next.entry.offset - address < (at as u64).wrapping_add(base).wrapping_sub(address)
@@ -89,91 +97,79 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
             out.drain();
             out.status()?;
         }
+        self.caches.give_back(walk.cache);
         Ok(())
     }
 
-    /// Lists the instruction at `start`, and some more if they start before `end` and are not zeros. Gives the offset
+    /// Lists the instruction at offset `at`, and more while they start before `end` and are not zeros. Gives the offset
     /// after them.
     #[inline(never)]
-    fn run(&self, start: usize, end: usize, walk: &mut ThreadState<'l, 'a>, text: &mut Text) -> usize {
-        let (code, address_of) = (self.section.data, |at: usize| self.section.address.wrapping_add(at as u64));
-        // The sizes come first, so that the cache can fetch all the lines at once.
-        let (mut at, mut count, mut branches) = (start, 0, 0u64);
-        while let Ok(instruction) = self.isa.decode(&code[at..]) {
-            walk.batch[count] = Wanted::new(code, at..at + instruction.size());
-            branches |= u64::from(instruction.flow() != Flow::Next) << count;
-            (at, count) = (at + instruction.size(), count + 1);
-            if count == BATCH || at >= end || code[at..].starts_with(&[0; ELIDED_ZEROS]) {
-                break;
+    fn run(&self, mut at: usize, mut end: usize, walk: &mut ThreadState<'l, 'a>, text: &mut Text) -> usize {
+        let (code, base) = (self.section.data, self.section.address);
+        walk.printer.vgpr_msb = self.banks.at(at as u64);
+        let changes = &self.banks.changes[self.banks.changes.partition_point(|change| change.0 <= at as u64)..];
+        end = changes.first().map_or(end, |change| end.min(change.0 as usize));
+        loop {
+            let (rest, address) = (&code[at..], base.wrapping_add(at as u64));
+            at += self.instruction(rest, address, walk, text).unwrap_or_else(|| unknown(rest, address, text));
+            if at >= end || code[at..].starts_with(&[0; ELIDED_ZEROS]) {
+                return at;
             }
         }
-        walk.cache.fetch(&mut walk.batch[..count]);
-        let (wave, has_banks) = (self.isa.wave(), !self.banks.changes.is_empty());
-        for index in 0..count {
-            let (wanted, line_start) = (&walk.batch[index], text.len());
-            let Range { start, end } = wanted.range;
-            walk.printer.vgpr_msb = if has_banks { self.banks.at(start as u64) } else { 0 };
-            let mode = LineMode::new(wave, walk.printer.vgpr_msb, false);
-            let is_copied = walk.cache.append_fetched(std::slice::from_ref(wanted), end, mode, text) == 1;
-            if !is_copied && !self.print(wanted, mode, &walk.printer, &mut walk.cache, text) {
-                return start + unknown(&code[start..], address_of(start), text);
-            }
-            let width = text.len() - line_start;
-            text.line(|line| comment(line, width, address_of(start), &code[start..end]));
-            if branches >> index & 1 != 0
-                && let Ok(instruction) = self.isa.decode(&code[start..])
-            {
-                self.name_target(&instruction, address_of(start), &code[start..end], line_start, walk, text);
-            }
-        }
-        if count == 0 { start + unknown(&code[start..], address_of(start), text) } else { at }
     }
 
-    /// Writes a line up to its comment. Where LLVM sees no instruction it writes nothing, and returns false.
-    #[inline(never)]
-    fn print(
-        &self,
-        wanted: &Wanted,
-        mode: LineMode,
-        printer: &Printer,
-        cache: &mut LineCache,
-        text: &mut Text,
-    ) -> bool {
-        if cache.append(wanted, mode, text) {
-            return true;
-        }
+    /// Gives the size. Writes nothing where LLVM sees no instruction.
+    #[inline(always)]
+    fn instruction(&self, code: &[u8], address: u64, walk: &mut ThreadState<'l, 'a>, text: &mut Text) -> Option<usize> {
         let (start, mut line) = (text.len(), text.open_line());
-        line.byte(b'\t');
-        let decoded = self.isa.decode(&self.section.data[wanted.range.start..]);
-        let is_known = decoded.as_ref().is_ok_and(|instruction| printer.llvm_in(instruction, &mut line));
-        if is_known {
-            let len = line.close();
-            text.commit(len);
-            cache.remember(wanted, mode, text, start);
+        // Only eight digits of an address are written into a copied line.
+        let is_usual = address >> 32 == 0 && code.len() >= 12;
+        let (head, mode) = (Head::of(if is_usual { code } else { &[0; 12] }), walk.printer.vgpr_msb.into());
+        let place = walk.cache.place_undecoded(head);
+        if is_usual && let Some(known) = walk.cache.find(place, head, mode) {
+            line.copy(known.bytes, known.len);
+            let address_at = known.len.wrapping_sub("12345678:\n".len() + WORD * (known.size / 4));
+            line.overwrite(address_at, &hex_digits([address as u32; 4], b'A')[0]);
+            text.commit(known.len);
+            return Some(known.size);
         }
-        is_known
+        line.byte(b'\t');
+        let decoded = self.isa.decode(code);
+        let instruction = decoded.as_ref().ok()?;
+        walk.printer.llvm_in(instruction, &mut line).then_some(())?;
+        let (width, goes_on) = (line.len(), instruction.flow() == Flow::Next);
+        comment(&mut line, width, address, instruction.bits(), instruction.size() / 4);
+        // What a prefix is depends on the words after it.
+        if is_usual & goes_on & !instruction.has(Trait::Prefix) {
+            walk.cache.keep(place, instruction, mode, line.first_chunk(), line.len());
+        }
+        let len = line.close();
+        text.commit(len);
+        if !goes_on {
+            self.name_target(instruction, address, start, walk, text);
+        }
+        Some(instruction.size())
     }
 
     /// Names the target of a branch in its line, which is the last and starts at `start`.
     #[inline(never)]
     fn name_target(
         &self,
-        instruction: &Instruction,
+        branch: &Instruction,
         address: u64,
-        bytes: &[u8],
         start: usize,
         walk: &mut ThreadState<'l, 'a>,
         text: &mut Text,
     ) {
-        let Some(target) = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance)) else {
+        let Some(target) = branch.branch_distance().map(|distance| address.wrapping_add_signed(distance)) else {
             return;
         };
         if let Some(label) = self.plain_labels.at(target) {
             text.truncate(start + 1);
-            walk.printer.llvm(instruction, Some(&spelled(&label.name)), text);
+            walk.printer.llvm(branch, Some(&spelled(&label.name)), text);
             let width = text.len() - start;
-            text.line(|line| comment(line, width, address, bytes));
-        } else if instruction.operands().next().is_none() {
+            text.line(|line| comment(line, width, address, branch.bits(), branch.size() / 4));
+        } else if branch.operands().next().is_none() {
             // LLVM does not look for a target that comes after a register.
             self.note_target(target, walk, text);
         }
@@ -198,19 +194,16 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
     }
 }
 
-/// Ends a line that is `width` wide with the address and the words of an instruction.
+/// Ends a line that is `width` wide with the address and the first `count` words.
 #[inline(always)]
-fn comment(line: &mut Line, width: usize, address: u64, bytes: &[u8]) {
-    let words = bytes.as_chunks().0;
-    let (count, word) = (words.len(), |index: usize| u32::from_le_bytes(words[index]));
-    const WORD: usize = " 12345678".len();
+fn comment(line: &mut Line, width: usize, address: u64, Bits(words): &Bits, count: usize) {
     line.spaces(COMMENT_COLUMN.saturating_sub(width));
     match address >> 32 {
         0 => line.padded(b"// 0000 ", 7),
         high => line.text(format!("// {high:04X}")),
     }
     // Whether there is a second word cannot be predicted, so one is always written, if need be beyond the end.
-    let [second, first, _, low] = hex_digits([word(count.min(2) - 1), word(0), 0, address as u32], b'A');
+    let [second, first, _, low] = hex_digits([words[1], words[0], 0, address as u32], b'A');
     line.piece(WORD * (1 + count.min(2)), |piece: &mut [u8; 3 * WORD]| {
         piece[..8].copy_from_slice(&low);
         piece[8..10].copy_from_slice(b": ");
@@ -218,9 +211,11 @@ fn comment(line: &mut Line, width: usize, address: u64, bytes: &[u8]) {
         piece[18] = b' ';
         piece[19..].copy_from_slice(&second);
     });
-    for index in 2..count {
-        line.byte(b' ');
-        line.upper_word(word(index));
+    if count > 2 {
+        for &word in &words[2..count] {
+            line.byte(b' ');
+            line.upper_word(word);
+        }
     }
     line.byte(b'\n');
 }
@@ -232,7 +227,7 @@ fn unknown(rest: &[u8], address: u64, text: &mut Text) -> usize {
         text.line(|line| {
             line.text("\t.long 0x");
             line.lower_word(word);
-            comment(line, line.len(), address, &rest[..4]);
+            comment(line, line.len(), address, &Bits::from_head(word.into()), 1);
         });
         return 4;
     }

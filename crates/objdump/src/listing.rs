@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfSection, Printable};
-use gfxasm_disasm::cache::LineCache;
 use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
 use gfxasm_isa::Isa;
@@ -41,7 +40,6 @@ pub fn write(file: ListedFile, out: &mut Stream, remarks: &mut Remarks) -> Resul
     let is_asked_descriptor = |label: &ListedSymbol| {
         label.name.ends_with(b".kd") && options.symbols.iter().any(|name| *label.shown == *name.as_bytes())
     };
-    let cache = LineCache::for_code(file.sections().filter(|it| it.is_code()).map(|it| it.data.len()).sum());
     let mut banks = Banks::of_sections(file.elf, isa);
     for section in file.sections().filter(|section| section.size != 0) {
         let takes_data = options.all_sections || !options.sections.is_empty();
@@ -60,8 +58,16 @@ pub fn write(file: ListedFile, out: &mut Stream, remarks: &mut Remarks) -> Resul
         let relocations = relocations.as_ref().map(|all| (all, all.within(section)));
         let plain_labels = PlainLabels::among(labels.in_section(section));
         let banks = banks.remove(&section.index).unwrap_or_default();
-        let code =
-            SectionPrinter { options, isa, section, labels: &labels, plain_labels, relocations, banks, cache: &cache };
+        let code = SectionPrinter {
+            options,
+            isa,
+            section,
+            labels: &labels,
+            plain_labels,
+            relocations,
+            banks,
+            caches: Spares::default(),
+        };
         let lister = Lister { code, settings: &settings };
         let is_large = regions.iter().map(|region| region.range.len()).sum::<usize>() >= SHARED_WORK;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use gfxasm_flow::Function;
 use gfxasm_syntax::Printer;
+use gfxasm_target::Wave;
 
 use super::SourceWriter;
-use crate::cache::{BATCH, LineMode, Wanted};
+use crate::cache::{Head, LINE};
 
 /// What a line that is remembered has in place of a label or an expression.
 const GAP: u8 = 0;
@@ -35,8 +36,10 @@ struct Walk<'f> {
 }
 
 impl Walk<'_> {
-    fn mode(&self, has_symbol: bool) -> LineMode {
-        LineMode::new(self.function.isa.wave(), self.printer.vgpr_msb, has_symbol)
+    /// What a line depends on besides its instruction.
+    fn mode(&self, has_symbol: bool) -> u16 {
+        let is_wide = self.function.isa.wave() == Wave::Wave64;
+        u16::from(self.printer.vgpr_msb) << 2 | u16::from(is_wide) << 1 | u16::from(has_symbol)
     }
 }
 
@@ -52,19 +55,15 @@ impl SourceWriter<'_, '_> {
         let mut walk = Walk { function, start, printer, banks, branches };
         self.code_bytes += part.len() as u64;
 
-        let (mut ranges, mut room) = (facts.starts.ranges(part), [Wanted::NONE; BATCH]);
-        loop {
-            let count = room
-                .iter_mut()
-                .zip(&mut ranges)
-                .map(|(place, range)| *place = Wanted::new(function.code, range))
-                .count();
-            self.lines.fetch(&mut room[..count]);
-            self.block(&mut walk, &room[..count]);
-            self.stream.drain();
-            if count < BATCH {
-                break;
+        let (mut event, mut mode) = (self.next_event(&walk), walk.mode(false));
+        for range in facts.starts.ranges(part) {
+            if range.end > event {
+                self.line_with_additions(&mut walk, range);
+                (event, mode) = (self.next_event(&walk), walk.mode(false));
+            } else {
+                self.line(&walk, range, mode, false);
             }
+            self.stream.drain();
         }
     }
 
@@ -78,30 +77,15 @@ impl SourceWriter<'_, '_> {
         offset.try_into().unwrap_or(usize::MAX)
     }
 
-    fn block(&mut self, walk: &mut Walk, mut block: &[Wanted]) {
-        let mut event = self.next_event(walk);
-        loop {
-            let done = self.lines.append_fetched(block, event, walk.mode(false), &mut self.stream.text);
-            let Some((wanted, rest)) = block[done..].split_first() else { return };
-            if wanted.range.end <= event {
-                self.line(walk, wanted, false);
-            } else {
-                self.line_with_additions(walk, wanted);
-                event = self.next_event(walk);
-            }
-            block = rest;
-        }
-    }
-
-    fn line_with_additions(&mut self, walk: &mut Walk, wanted: &Wanted) {
-        let (offset, address) =
-            (walk.start + wanted.range.start as u64, walk.function.address + wanted.range.start as u64);
-        self.marks_before(offset, walk.start + wanted.range.end as u64);
+    #[inline(never)]
+    fn line_with_additions(&mut self, walk: &mut Walk, range: Range<usize>) {
+        let (offset, address) = (walk.start + range.start as u64, walk.function.address + range.start as u64);
+        self.marks_before(offset, walk.start + range.end as u64);
         walk.printer.vgpr_msb = take_at(&mut walk.banks, address).unwrap_or(walk.printer.vgpr_msb);
         let operand = self.operand_at(offset);
         let target = take_at(&mut walk.branches, address).and_then(|target| self.plan.offset_in(self.section, target));
         let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.stream.text.len());
-        self.line(walk, wanted, has_symbol);
+        self.line(walk, range, walk.mode(has_symbol), has_symbol);
         if has_symbol && let Some(gap) = self.stream.text.as_bytes()[line_start..].iter().rposition(|&byte| byte == GAP)
         {
             self.scratch.clear();
@@ -113,12 +97,24 @@ impl SourceWriter<'_, '_> {
         }
     }
 
-    #[inline(never)]
-    fn line(&mut self, walk: &Walk, wanted: &Wanted, has_symbol: bool) {
-        let (mode, range, code) = (walk.mode(has_symbol), wanted.range.clone(), walk.function.code);
-        if self.lines.append(wanted, mode, &mut self.stream.text) {
-            return;
+    #[inline(always)]
+    fn line(&mut self, walk: &Walk, range: Range<usize>, mode: u16, has_symbol: bool) {
+        let (head, text) = (Head::of(&walk.function.code[range.start..]), &mut self.stream.text);
+        let place = self.lines.place(head, range.len());
+        let known = self.lines.find(place, head, mode).or_else(|| self.lines.find(place ^ 1, head, mode));
+        match known.filter(|known| known.size == range.len()) {
+            Some(known) => {
+                text.spare(LINE).copy_from_slice(known.bytes);
+                text.commit(known.len);
+            }
+            None => self.new_line(walk, range, place, has_symbol),
         }
+    }
+
+    /// Prints a line, and keeps it at `place` in the cache.
+    #[inline(never)]
+    fn new_line(&mut self, walk: &Walk, range: Range<usize>, place: usize, has_symbol: bool) {
+        let code = walk.function.code;
         if let Ok(instruction) = &walk.printer.isa.decode(&code[range.start..])
             && instruction.size() == range.len()
         {
@@ -126,7 +122,12 @@ impl SourceWriter<'_, '_> {
             self.stream.text.push(b"\t");
             if walk.printer.exact(instruction, has_symbol.then_some(&[GAP]), &mut self.stream.text) {
                 self.stream.text.push(b"\n");
-                return self.lines.remember(wanted, mode, &mut self.stream.text, line_start);
+                let len = self.stream.text.len() - line_start;
+                self.stream.text.truncate(line_start);
+                let line = self.stream.text.spare(LINE).first_chunk().expect("the room has this size");
+                self.lines.set_aside(place);
+                self.lines.keep(place, instruction, walk.mode(has_symbol), line, len);
+                return self.stream.text.commit(len);
             }
             self.stream.text.push(["; ", instruction.name(), ", with bits that no text gives:\n"].concat());
         }

@@ -23,6 +23,8 @@ use crate::plan::{Contents, DescriptorUnit, Mark, Plan, Replacement, SourceUnit,
 use crate::stream::Stream;
 use crate::{Error, Report};
 
+/// The cache of lines has one for this many bytes of code.
+const CODE_PER_LINE: usize = 24;
 /// Fewer pieces than this are not worth a second thread.
 const THREADED_PIECES: usize = 6;
 
@@ -46,19 +48,27 @@ impl<'a> Plan<'a> {
     /// Completes the plan, and prints it unless it is refused.
     pub fn write(mut self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<Report, Error> {
         self.complete().map_err(Error::Input)?;
-        let lines = LineCache::for_code(self.functions.iter().map(|(_, function)| function.code.len()).sum());
-        let mut main = SourceWriter::new(&self, notes, &lines, Stream::new(Text::new(), Some(out)));
-        main.opening();
         let pieces = self.pieces();
         let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
-        let texts = Spares::default();
+        let code_size: usize = self.functions.iter().map(|(_, function)| function.code.len()).sum();
+        let new_cache = || LineCache::new(code_size / CODE_PER_LINE / threads);
+        // With other threads at work, this one prints next to no code.
+        let own_cache = if threads == 1 { new_cache() } else { LineCache::new(0) };
+        let mut main = SourceWriter::new(&self, notes, own_cache, Stream::new(Text::new(), Some(out)));
+        main.opening();
+        let (texts, caches) = (Spares::default(), Spares::default());
         let gather = |piece: SourcePiece| {
             if threads == 1 || matches!(piece, SourcePiece::Streamed(_)) {
                 return Err(piece);
             }
-            let mut writer =
-                SourceWriter::new(&self, notes, &lines, Stream::new(texts.take().unwrap_or_default(), None));
+            let mut writer = SourceWriter::new(
+                &self,
+                notes,
+                caches.take().unwrap_or_else(new_cache),
+                Stream::new(texts.take().unwrap_or_default(), None),
+            );
             writer.piece(piece);
+            caches.give_back(writer.lines);
             Ok((writer.stream.text, writer.code_bytes, writer.unspelled_bytes))
         };
         parallel::in_order(pieces, threads, gather, |gathered| {
@@ -81,13 +91,13 @@ impl<'a> Plan<'a> {
 }
 
 impl<'p, 'a> SourceWriter<'p, 'a> {
-    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: &LineCache, stream: Stream<'p>) -> Self {
+    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: LineCache, stream: Stream<'p>) -> Self {
         SourceWriter {
             plan,
             notes,
             stream,
             scratch: Text::new(),
-            lines: lines.for_another_thread(),
+            lines,
             section: 0,
             marks: &[],
             operands: &[],
