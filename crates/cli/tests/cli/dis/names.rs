@@ -21,8 +21,8 @@ const NAMES: [&[u8]; 12] = [
     b"f@rel32",
 ];
 
-/// `s_getpc_b64 s[0:1]`, `s_add_u32 s0, s0, s2` and `s_mov_b32 s0, lit(0)`: code that `dis` pins, and warns of.
-const CODE: [u32; 4] = [0xbe80_1c00, 0x8000_0200, 0xbe80_00ff, 0];
+/// `s_getpc_b64 s[0:1]`, `v_mov_b32 v0, s0` and `s_mov_b32 s0, lit(0)`: code that `dis` pins, and warns of.
+const CODE: [u32; 4] = [0xbe80_1c00, 0x7e00_0200, 0xbe80_00ff, 0];
 
 /// A group, a section, a function, a relocation's target and a descriptor that is none all have this name.
 fn object(name: &[u8]) -> Object<'_> {
