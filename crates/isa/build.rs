@@ -16,7 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     files.sort();
     let folder = PathBuf::from(env::var("OUT_DIR")?);
     match gfxasm_isa_compiler::compile(&files) {
-        Ok(output) => output.files.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?,
+        Ok(output) => output.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?,
         Err(message) => message.lines().for_each(|line| println!("cargo::error={line}")),
     }
     Ok(())

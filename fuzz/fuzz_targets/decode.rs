@@ -57,6 +57,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         for operand in instruction.operands() {
             assert!(!isa.name_of(operand.value).is_empty());
         }
-        std::hint::black_box((instruction.violations().count(), instruction.implicit().count(), instruction.flow()));
+        std::hint::black_box((instruction.violations().count(), instruction.accesses(0).count(), instruction.flow()));
     }
 });

@@ -3,7 +3,7 @@
 use gfxasm_codeobj::Printable;
 use gfxasm_descriptor::{Descriptor, Field};
 use gfxasm_flow::Decoded;
-use gfxasm_isa::{RegisterFile, Registers, Trait};
+use gfxasm_isa::{MemoryEffect, RegisterFile, Registers, Trait, Unit};
 use gfxasm_metadata::{Kernel, KernelHeader};
 use gfxasm_target::resources::SpecialSgprs;
 use gfxasm_target::{Processor, Setting, TargetId};
@@ -160,7 +160,8 @@ fn load_past_arguments(kernel: &Kernel, function: &Decoded) -> Option<Finding> {
     let pointer = Registers { file: RegisterFile::Scalar, first: first as u16, count: 2 };
     for index in function.blocks.first().filter(|_| size != 0 && field(Field::KernargSegmentPtr) == 1)?.nodes.clone() {
         let node = &function.nodes[index];
-        if node.has(Trait::Smem) && node.has(Trait::Load) && function.reads(index).map(|it| it.registers).eq([pointer])
+        if (node.unit(), node.memory()) == (Unit::Smem, MemoryEffect::Load)
+            && function.reads(index).map(|it| it.registers).eq([pointer])
         {
             let offset = u64::from(node.immediate().unwrap_or(0)) * if processor.is_at_least(8, 0) { 1 } else { 4 };
             if offset >= size {
@@ -187,11 +188,11 @@ pub(crate) fn check_code(kernel: &Kernel, function: &Decoded, findings: &mut Vec
     let figures = kernel.figures();
     if figures.scratch_bytes == 0 && !figures.has_dynamic_stack {
         let message = "this accesses scratch, and the kernel is allocated none".into();
-        suspect(&SCRATCH_SIZE, &|index| function.nodes[index].has(Trait::Scratch), message);
+        suspect(&SCRATCH_SIZE, &|index| function.nodes[index].unit() == Unit::Scratch, message);
     }
     let lanes = kernel.entry.wave.lanes();
     let saves_other_mask = |index: usize| {
-        let saves = function.nodes[index].has(Trait::Salu) && function.nodes[index].has(Trait::WritesExec);
+        let saves = function.nodes[index].unit() == Unit::Salu && function.nodes[index].has(Trait::WritesExec);
         saves && function.writes(index).any(|it| it.slot.is_some() && 32 * u32::from(it.registers.count) != lanes)
     };
     let message = format!("this treats EXEC as having {} lanes, and the descriptor says wave{lanes}", 96 - lanes);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gfxasm_asm::Note;
-use gfxasm_isa::Trait;
+use gfxasm_isa::Operation;
 
 use crate::limits::FIX_ROUNDS;
 use crate::source::{LineFinder, report_with_lines, with_object};
@@ -51,7 +51,8 @@ fn splits_relocated_address(checker: &Checker, (section, address): CodePlace) ->
     let Some(function) = checker.program.function_at(section, address).map(|it| &checker.program.functions[it]) else {
         return false;
     };
-    let reads_counter = |at: u64| function.instruction_at(at).is_some_and(|found| found.has(Trait::GetPc));
+    let reads_counter =
+        |at: u64| function.instruction_at(at).is_some_and(|found| found.operation() == Operation::SGetPc);
     function.is_unlinked(address, 12) && (address.saturating_sub(LONGEST)..address).step_by(4).any(reads_counter)
 }
 

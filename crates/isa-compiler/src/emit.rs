@@ -9,20 +9,22 @@ use crate::read::{IsaDescription, IsaLine};
 use crate::tables::Tables;
 
 /// The files to write, by name. `tables.rs` includes the binary ones from `OUT_DIR`.
-pub struct Generated {
-    pub files: Vec<(&'static str, Vec<u8>)>,
-}
+pub type Generated = Vec<(&'static str, Vec<u8>)>;
 
+/// The source of a static, by way of `Debug`. That leaves out the names of enumerations, which are put back.
 fn table<T: Debug>(name: &str, kind: &str, items: &[T]) -> String {
     let rows: String = items.iter().map(|item| format!("{item:?},\n")).collect();
-    format!("pub static {name}: [{kind}; {}] = [\n{rows}];\n", items.len())
-}
-
-/// Names the enumerations that `Debug` leaves out.
-fn qualified(source: String, fields: &[(&str, &str)]) -> String {
-    fields
+    let enumerations = [
+        ("kind", "Kind"),
+        ("constant", "Constant"),
+        ("role", "OperandRole"),
+        ("test", "RuleTest"),
+        ("format", "NumberFormat"),
+    ];
+    let rows = enumerations
         .iter()
-        .fold(source, |source, (field, kind)| source.replace(&format!(" {field}: "), &format!(" {field}: {kind}::")))
+        .fold(rows, |rows, (field, kind)| rows.replace(&format!(" {field}: "), &format!(" {field}: {kind}::")));
+    format!("pub static {name}: [{kind}; {}] = [\n{rows}];\n", items.len())
 }
 
 /// An enumeration of items that have a name and a meaning. `ALL` lists them, and `name` gives the description's word.
@@ -84,16 +86,12 @@ fn declarations(description: &IsaDescription, tables: &Tables) -> String {
     format!(
         "pub mod declared {{ {}{}{}{} }} pub mod codes {{ {} }}\n",
         enumerations.collect::<String>(),
-        enumeration("Trait", documented(&description.traits).chain(LEGACY.split(' ').map(|old| (old, old)))),
+        enumeration("Trait", documented(&description.traits).chain([("get_pc", "")])),
         undocumented("Operation", &tables.store.operations.items),
         undocumented("Table", &tables.table_names),
         constants.collect::<String>(),
     )
 }
-
-const LEGACY: &str = "salu valu smem buffer image flat global scratch lds lds_direct tensor interpolation load store atomic \
-    invalidates writes_back mfma wmma low_half high_half jump branch call end get_pc add add_carry subtract \
-    subtract_borrow move sign_extend16 set_vgpr_msb nop code_end prefetch_instructions set_register set_pc swap_pc";
 
 pub fn emit(description: &IsaDescription, tables: &Tables) -> Generated {
     let store = &tables.store;
@@ -126,11 +124,8 @@ pub fn emit(description: &IsaDescription, tables: &Tables) -> Generated {
         files.iter().map(include).collect(),
         table("VARIANTS", "Variant", &tables.variants),
         table("SHAPES", "Shape", &store.shapes.items),
-        qualified(
-            table("SLOTS", "Slot", &store.slots.items),
-            &[("kind", "Kind"), ("constant", "Constant"), ("role", "OperandRole")],
-        ),
-        qualified(table("RULES", "FormRule", &store.rules.items), &[("test", "RuleTest")]),
+        table("SLOTS", "Slot", &store.slots.items),
+        table("RULES", "FormRule", &store.rules.items),
         table("LOOKUPS", "Lookup", &store.lookups.items),
         table("LAYOUTS", "FormatLayout", &store.layouts.items),
         table("FIELDS", "NamedField", &store.fields.items),
@@ -140,12 +135,12 @@ pub fn emit(description: &IsaDescription, tables: &Tables) -> Generated {
         format!("pub const ALL_SPECIAL_INITIALS: u32 = {initials};\n"),
         facts(description, &store.facts.items),
         table("MEANINGS", "(u16, u16)", &store.meanings.items),
-        qualified(table("ELEMENTS", "[Option<Element>; 4]", &store.elements.items), &[("format", "NumberFormat")]),
+        table("ELEMENTS", "[Option<Element>; 4]", &store.elements.items),
         table("GUARDS", "(u64, u64)", &store.guards.items),
         format!("pub const MNEMONICS: std::ops::Range<u32> = {first_mnemonic}..{mnemonics_end};\n"),
         format!("pub const MNEMONIC_HASHES: u32 = {};\n", tables.mnemonic_slots),
         declarations(description, tables),
     ];
     files.push(("tables.rs", source.concat().into_bytes()));
-    Generated { files }
+    files
 }

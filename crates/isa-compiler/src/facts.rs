@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gfxasm_isa_schema::Element;
 
 use crate::Result;
-use crate::formula::Formula;
+use crate::expr::IsaExpr;
 use crate::read::{IsaDescription, IsaLine};
 use crate::rows::Scope;
 use crate::store::Store;
@@ -83,7 +83,7 @@ pub fn facts(stated: &[&str], scope: Scope<'_>, store: &mut Store) -> Result<u16
     for (name, value) in values {
         let attribute = description.attributes.get(name).ok_or(format!("`{name}` is no attribute"))?;
         source += &if attribute.is_computed() {
-            format!("{name}: {}, ", store.lookup(&scope.fold(&Formula::parse(value)?)?)?)
+            format!("{name}: {}, ", store.lookup(&scope.fold(&IsaExpr::parse(value)?)?)?)
         } else {
             description.value_number(name, value)?;
             format!("{name}: {}::{}, ", attribute.kind, camel_case(value))

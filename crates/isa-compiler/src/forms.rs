@@ -3,8 +3,8 @@
 use gfxasm_isa_schema::{Bit, Field, FormRule, FormatLayout, Kind, NamedField, RuleTest, Shape, Slot, class, flag};
 
 use crate::Result;
+use crate::expr::IsaExpr;
 use crate::facts::facts;
-use crate::formula::Formula;
 use crate::layout::FormatFields;
 use crate::read::{IsaLine, IsaStatement};
 use crate::rows::Scope;
@@ -98,7 +98,7 @@ pub fn templates(
 
 impl<'a> FormDraft<'a> {
     fn number(&self, text: &str) -> Result<u32> {
-        Ok(self.builder.scope.number(&Formula::parse(text)?)? as u32)
+        Ok(self.builder.scope.evaluate(text)? as u32)
     }
 
     /// `field=value`, as identifying bits or as the default of filler.
@@ -169,8 +169,8 @@ impl<'a> FormDraft<'a> {
                 let (mask, same_allowed) = (self.number(mask)? as u8, options == ["or_same"]);
                 pair.map(|(first, second)| RuleTest::Banks { first, second, mask, same_allowed })
             }
-            _ => match self.builder.scope.fold(&Formula::parse(&words.join(" "))?)? {
-                Formula::Number(1) => None,
+            _ => match self.builder.scope.fold(&IsaExpr::parse(&words.join(" "))?)? {
+                IsaExpr::Number(1) => None,
                 condition => Some(RuleTest::Holds(self.builder.store.lookup(&condition)?)),
             },
         })

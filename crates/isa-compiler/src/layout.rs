@@ -3,7 +3,7 @@
 use gfxasm_isa_schema::{Field, HINTS};
 
 use crate::Result;
-use crate::formula::number;
+use crate::expr::number;
 use crate::rows::Scope;
 
 #[derive(Clone, Debug)]

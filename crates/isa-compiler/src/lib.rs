@@ -9,9 +9,9 @@
 
 mod decoding;
 mod emit;
+mod expr;
 mod facts;
 mod forms;
-mod formula;
 mod layout;
 mod read;
 mod rows;

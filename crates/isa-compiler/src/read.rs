@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::Result;
+use crate::expr::{IsaExpr, number};
 use crate::facts::DeclaredAttribute;
-use crate::formula::{Formula, number};
 
 /// A word, and the condition in brackets before it.
 #[derive(Clone, Debug)]
 pub struct IsaWord {
-    pub condition: Option<Formula>,
+    pub condition: Option<IsaExpr>,
     pub text: String,
     /// As written, for handing on to a part.
     source: String,
@@ -19,7 +19,7 @@ pub struct IsaWord {
 #[derive(Clone, Debug)]
 pub struct IsaLine {
     pub place: String,
-    pub condition: Option<Formula>,
+    pub condition: Option<IsaExpr>,
     pub words: Vec<IsaWord>,
 }
 
@@ -33,7 +33,7 @@ pub struct IsaStatement {
 /// The part of a row that applies where its condition holds.
 #[derive(Debug)]
 pub struct Clause {
-    pub condition: Formula,
+    pub condition: IsaExpr,
     pub changes: Vec<String>,
 }
 
@@ -53,7 +53,7 @@ pub struct IsaDescription {
     blocks: HashMap<String, Vec<IsaStatement>>,
     pub rows: Vec<IsaRow>,
     /// Named expressions. A row's flag of the same name takes their place.
-    pub definitions: HashMap<String, Formula>,
+    pub definitions: HashMap<String, IsaExpr>,
     /// Each line has a name and what it means.
     pub traits: Vec<IsaLine>,
     pub attributes: BTreeMap<String, DeclaredAttribute>,
@@ -111,7 +111,7 @@ fn line(place: &str, text: &str) -> Result<IsaLine> {
     let mut line = IsaLine { place: place.into(), condition: None, words: Vec::new() };
     for word in split(text) {
         let (condition, text) = match word.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            Some((condition, text)) => (Some(line.blame(Formula::parse(condition))?), text),
+            Some((condition, text)) => (Some(line.blame(IsaExpr::parse(condition))?), text),
             None => (None, word),
         };
         if text.is_empty() {
@@ -123,9 +123,9 @@ fn line(place: &str, text: &str) -> Result<IsaLine> {
     Ok(line)
 }
 
-fn both(first: Option<Formula>, second: Option<Formula>) -> Option<Formula> {
+fn both(first: Option<IsaExpr>, second: Option<IsaExpr>) -> Option<IsaExpr> {
     match (first, second) {
-        (Some(first), Some(second)) => Some(Formula::Apply("?", vec![first, second, Formula::Number(0)])),
+        (Some(first), Some(second)) => Some(IsaExpr::Apply("?", vec![first, second, IsaExpr::Number(0)])),
         (first, second) => first.or(second),
     }
 }
@@ -171,7 +171,7 @@ fn row(family: &str, place: &str, text: &str) -> Result<IsaRow> {
     let Some([name, words @ ..]) = parts.next() else { return Err(format!("{place}: a row starts with a name")) };
     let clause = |part: &[&str]| {
         let [condition, changes @ ..] = part else { return Err("a clause starts with a condition".to_string()) };
-        Ok(Clause { condition: Formula::parse(condition)?, changes: owned(changes) })
+        Ok(Clause { condition: IsaExpr::parse(condition)?, changes: owned(changes) })
     };
     let clauses = parts.map(clause).collect::<Result<_>>().map_err(|error| format!("{place}: {error}"))?;
     Ok(IsaRow { place: place.into(), family: family.into(), name: name.to_string(), words: owned(words), clauses })
@@ -205,7 +205,7 @@ pub fn read(files: &[(String, String)]) -> Result<IsaDescription> {
                 }
             }
             "let" | "const" => {
-                let value = head.blame(Formula::parse(&head.texts().skip(3).collect::<Vec<_>>().join(" ")))?;
+                let value = head.blame(IsaExpr::parse(&head.texts().skip(3).collect::<Vec<_>>().join(" ")))?;
                 if description.definitions.insert(head.word(1).into(), value).is_some() {
                     return head.blame(Err(format!("`{}` is defined twice", head.word(1))));
                 }
@@ -217,7 +217,7 @@ pub fn read(files: &[(String, String)]) -> Result<IsaDescription> {
         }
         if let "traits" | "flags" = head.word(0) {
             for line in &body {
-                description.definitions.entry(line.word(0).into()).or_insert(Formula::Number(0));
+                description.definitions.entry(line.word(0).into()).or_insert(IsaExpr::Number(0));
                 if head.word(0) == "traits" {
                     description.traits.push(line.clone());
                 }

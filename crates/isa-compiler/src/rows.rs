@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, HashMap};
 use gfxasm_isa_schema::Constant;
 
 use crate::Result;
-use crate::formula::{Formula, number};
+use crate::expr::{IsaExpr, number};
 use crate::layout::FormatFields;
 use crate::read::{IsaDescription, IsaLine, IsaRow};
 
 /// What an operand holds.
 #[derive(Clone, Debug)]
 pub struct Type {
-    pub count: Formula,
+    pub count: IsaExpr,
     pub constant: Constant,
     pub float: bool,
     pub half: bool,
@@ -120,13 +120,13 @@ impl<'a> Scope<'a> {
         let (word, class) = word.split_once(':').map_or((word, None), |(word, class)| (word, Some(class.into())));
         let (name, count) = word.split_once('*').map_or((word, None), |(name, count)| (name, Some(count)));
         if let Some(count) = number(name) {
-            let count = Formula::Number(count);
+            let count = IsaExpr::Number(count);
             return Ok(Some(Type { count, constant: Constant::Bits32, float: false, half: false, class }));
         }
         let mut types = self.context.description.blocks("type").iter().map(|block| &block.head);
         let line = types.find(|line| line.word(1) == name).ok_or(format!("`{name}` is no type"))?;
         Ok(Some(Type {
-            count: Formula::parse(count.unwrap_or(line.word(2)))?,
+            count: IsaExpr::parse(count.unwrap_or(line.word(2)))?,
             constant: line.blame(Constant::named(line.word(3)).ok_or("no such kind of constant".into()))?,
             float: line.texts().any(|word| word == "float"),
             half: count.is_none() && line.texts().any(|word| word == "half"),
@@ -134,8 +134,8 @@ impl<'a> Scope<'a> {
         }))
     }
 
-    fn meaning(&self, name: &str) -> Result<Formula> {
-        let truth = |value: bool| Ok(Formula::Number(value.into()));
+    fn meaning(&self, name: &str) -> Result<IsaExpr> {
+        let truth = |value: bool| Ok(IsaExpr::Number(value.into()));
         if let Some(&value) = self.signature.flags.get(name).or_else(|| self.context.features.get(name)) {
             return truth(value);
         }
@@ -166,21 +166,25 @@ impl<'a> Scope<'a> {
             return truth(false);
         }
         match self.fields {
-            Some(fields) => fields.field(name).map(|field| Formula::Name(format!("{}:{}", field.at, field.width))),
+            Some(fields) => fields.field(name).map(|field| IsaExpr::Name(format!("{}:{}", field.at, field.width))),
             None => Err(format!("`{name}` is not defined here")),
         }
     }
 
     /// Works out all but the fields, whose names become `at:width`.
-    pub fn fold(&self, formula: &Formula) -> Result<Formula> {
-        formula.fold(&|name| self.meaning(name))
+    pub fn fold(&self, expr: &IsaExpr) -> Result<IsaExpr> {
+        expr.fold(&|name| self.meaning(name))
     }
 
-    pub fn number(&self, formula: &Formula) -> Result<i64> {
-        self.fold(formula)?.known().ok_or("a field cannot be used here".into())
+    pub fn number(&self, expr: &IsaExpr) -> Result<i64> {
+        self.fold(expr)?.known().ok_or("a field cannot be used here".into())
     }
 
-    pub fn holds(&self, condition: &Option<Formula>) -> Result<bool> {
+    pub fn evaluate(&self, text: &str) -> Result<i64> {
+        self.number(&IsaExpr::parse(text)?)
+    }
+
+    fn holds(&self, condition: &Option<IsaExpr>) -> Result<bool> {
         condition.as_ref().map_or(Ok(true), |condition| Ok(self.number(condition)? != 0))
     }
 

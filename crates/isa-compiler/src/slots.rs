@@ -1,9 +1,9 @@
 //! One line of a form as a slot.
 
-use gfxasm_isa_schema::{Bit, CodePlace, Field, Kind, Listed, OFF, OperandRole, Slot, class, flag, names_row};
+use gfxasm_isa_schema::{Bit, CodeBits, Field, Kind, Listed, OFF, OperandRole, Slot, class, flag, names_row};
 
 use crate::Result;
-use crate::formula::Formula;
+use crate::expr::IsaExpr;
 use crate::layout::FormatFields;
 use crate::rows::Scope;
 use crate::store::Store;
@@ -32,7 +32,7 @@ pub fn fields_of(slot: &Slot) -> impl Iterator<Item = Field> {
 /// The slot's item in a shape's list.
 pub fn listed(slot: &Slot, store: &mut Store) -> Result<Listed> {
     let (first_name, place) = match slot.kind {
-        Kind::Word if !slot.has(flag::SPACED) && slot.name == store.name(OFF.1) => (OFF.0, CodePlace::default()),
+        Kind::Word if !slot.has(flag::SPACED) && slot.name == store.name(OFF.1) => (OFF.0, CodeBits::default()),
         _ if slot.has(flag::PLAIN) => (names_row(slot.count) + slot.base, slot.place),
         _ => Default::default(),
     };
@@ -96,7 +96,7 @@ impl SlotBuilder<'_> {
             slot.flags |= flag::PLAIN;
         }
         if slot.kind == Kind::Register {
-            slot.place = CodePlace::new(slot.field, slot.shift);
+            slot.place = CodeBits::new(slot.field, slot.shift);
         }
         if !slot.has(flag::READ) {
             slot.flags &= !flag::BUS;
@@ -110,7 +110,7 @@ impl SlotBuilder<'_> {
         slot.accepts = classes(self.scope, kind.class.as_deref().unwrap_or(class))?;
         // `=106` is an operand that the text shows and the bits imply.
         if let Some(code) = field.strip_prefix('=') {
-            slot.base = self.number(code)? as u16;
+            slot.base = self.scope.evaluate(code)? as u16;
         } else {
             slot.field = self.fields.field(field)?;
             slot.name = self.store.name(field);
@@ -122,13 +122,13 @@ impl SlotBuilder<'_> {
             }
         }
         self.count(slot, &kind.count)?;
-        slot.align = self.number("vector_alignment")? as u8;
+        slot.align = self.scope.evaluate("vector_alignment")? as u8;
         Ok(true)
     }
 
-    fn count(&mut self, slot: &mut Slot, count: &Formula) -> Result<()> {
+    fn count(&mut self, slot: &mut Slot, count: &IsaExpr) -> Result<()> {
         (slot.count, slot.count_lookup) = match self.scope.fold(count)? {
-            Formula::Number(count) => (count as u8, 0),
+            IsaExpr::Number(count) => (count as u8, 0),
             varying => (0, self.store.lookup(&varying)?),
         };
         Ok(())
@@ -152,10 +152,6 @@ impl SlotBuilder<'_> {
         if field.width == 1 { Ok(Bit(field.at)) } else { Err(format!("`{word}` is more than one bit")) }
     }
 
-    fn number(&self, text: &str) -> Result<i64> {
-        self.scope.number(&Formula::parse(text)?)
-    }
-
     fn option(&mut self, slot: &mut Slot, option: &str) -> Result<()> {
         let Some((key, value)) = option.split_once('=') else {
             match OperandRole::named(option) {
@@ -175,13 +171,13 @@ impl SlotBuilder<'_> {
             "written_if" => slot.written_if = self.bit(value)?,
             "opposite" => slot.opposite = self.bit(value)?,
             "bits" => self.scattered(slot, value)?,
-            "base" => slot.base = self.number(value)? as u16,
-            "shift" => slot.shift = self.number(value)? as u8,
-            "align" => slot.align = self.number(value)? as u8,
-            "bank" => slot.bank = self.number(value)? as u8 + 1,
-            "default" => slot.default = self.number(value)? as u8,
-            "count" => self.count(slot, &Formula::parse(value)?)?,
-            "or" => slot.other_counts = self.store.lookup(&self.scope.fold(&Formula::parse(value)?)?)?,
+            "base" => slot.base = self.scope.evaluate(value)? as u16,
+            "shift" => slot.shift = self.scope.evaluate(value)? as u8,
+            "align" => slot.align = self.scope.evaluate(value)? as u8,
+            "bank" => slot.bank = self.scope.evaluate(value)? as u8 + 1,
+            "default" => slot.default = self.scope.evaluate(value)? as u8,
+            "count" => self.count(slot, &IsaExpr::parse(value)?)?,
+            "or" => slot.other_counts = self.store.lookup(&self.scope.fold(&IsaExpr::parse(value)?)?)?,
             "and" => slot.accepts |= classes(self.scope, value)?,
             "not" => slot.accepts &= !classes(self.scope, value)?,
             "from" => {

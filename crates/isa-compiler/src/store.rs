@@ -8,7 +8,7 @@ use gfxasm_isa_schema::{
 };
 
 use crate::Result;
-use crate::formula::Formula;
+use crate::expr::IsaExpr;
 
 pub struct Interned<T> {
     pub items: Vec<T>,
@@ -72,7 +72,7 @@ pub struct Store {
     pub meanings: Interned<(u16, u16)>,
     /// A mask of the first two words, and the bits wanted under it.
     pub guards: Interned<(u64, u64)>,
-    tabulated: HashMap<Formula, u16>,
+    tabulated: HashMap<IsaExpr, u16>,
 }
 
 /// The most bits that one lookup can depend on.
@@ -92,12 +92,12 @@ impl Store {
     }
 
     /// Tabulates a folded expression over all values of its fields.
-    pub fn lookup(&mut self, formula: &Formula) -> Result<u16> {
-        if let Some(&known) = self.tabulated.get(formula) {
+    pub fn lookup(&mut self, expr: &IsaExpr) -> Result<u16> {
+        if let Some(&known) = self.tabulated.get(expr) {
             return Ok(known);
         }
         let mut names = Vec::new();
-        formula.names(&mut names);
+        expr.names(&mut names);
         let field = |name: &&str| {
             let (at, width) = name.split_once(':')?;
             Some(Field { at: at.parse().ok()?, width: width.parse().ok()? })
@@ -112,15 +112,15 @@ impl Store {
             let meaning = |name: &str| {
                 let before = names.iter().take_while(|other| **other != name).count();
                 let shift: u8 = fields[..before].iter().map(|field| field.width).sum();
-                Ok(Formula::Number((index >> shift & fields[before].max()).into()))
+                Ok(IsaExpr::Number((index >> shift & fields[before].max()).into()))
             };
-            Ok(formula.fold(&meaning)?.known().unwrap_or_default() as u32)
+            Ok(expr.fold(&meaning)?.known().unwrap_or_default() as u32)
         };
         let values = (0..1 << width).map(value).collect::<Result<Vec<_>>>()?;
         lookup.fields[..fields.len()].copy_from_slice(&fields);
         lookup.first_value = self.words.run(&values).0;
         let index = self.lookups.one(lookup)?;
-        self.tabulated.insert(formula.clone(), index);
+        self.tabulated.insert(expr.clone(), index);
         Ok(index)
     }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gfxasm_isa_schema::{MNEMONIC_SLOTS, Named, TableRun, Variant, mnemonic_slot};
 
-use crate::formula::number;
+use crate::expr::number;
 use crate::read::IsaDescription;
 use crate::rows::{Scope, SetAndMode};
 use crate::store::Store;
@@ -105,7 +105,6 @@ pub fn build(description: &IsaDescription) -> Result<Tables> {
                 let TableRun(start, end) = names(context.scope(), table, &mut store)?;
                 runs.extend([start, end]);
             }
-            let file = registers::scalar_file(context.scope(), &vectors, &mut store)?;
             variants.push(Variant {
                 set: store.name(set),
                 wave64,
@@ -114,15 +113,8 @@ pub fn build(description: &IsaDescription) -> Result<Tables> {
                 groups: decoding::index(&found.patterns, &mut store).map_err(|error| format!("{set}: {error}"))?,
                 lengths: decoding::lengths(&found.outlines, &mut store),
                 extensions: extensions(context.scope(), &mut store)?,
-                candidates: 0,
                 tables: store.words.run(&runs).0,
-                specials: file.specials,
-                classes: file.classes,
-                special_initials: file.special_initials,
-                register_names: file.names,
-                sgpr_count: file.sgpr_count,
-                first_ttmp: file.first_ttmp,
-                ttmp_count: file.ttmp_count,
+                ..registers::scalar_file(context.scope(), &vectors, &mut store)?
             });
             spellings.push(found.spellings);
         }

@@ -24,7 +24,7 @@ attribute unit Unit \"Where it runs.\"
 fn compile(from: &str, to: &str) -> Result<Vec<u8>, String> {
     assert!(SMALL.contains(from));
     let output = super::compile(&[("small.isa".into(), SMALL.replace(from, to))])?;
-    Ok(output.files.into_iter().find(|(name, _)| *name == "POOL").unwrap().1)
+    Ok(output.into_iter().find(|(name, _)| *name == "POOL").unwrap().1)
 }
 
 #[test]

@@ -30,7 +30,7 @@ mod slot;
 
 pub use bits::{Bit, Bits, Field, HINTS, LiteralSources, NO_HINTS, gather, scatter};
 pub use element::{Element, NumberFormat};
-pub use slot::{CodePlace, Constant, Kind, Listed, OperandRole, Slot, class, flag};
+pub use slot::{CodeBits, Constant, Kind, Listed, OperandRole, Slot, class, flag};
 
 /// A string in the pool: its offset times 256, plus its length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -189,7 +189,7 @@ pub fn names_row(count: u8) -> u16 {
 }
 
 /// One instruction set in one mode. Its numbers are places in the compiled tables.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Variant {
     pub set: Name,
     pub wave64: bool,

@@ -188,16 +188,16 @@ pub mod flag {
 
 /// A register slot's field, as it is read: this word, rotated right by `turn` and masked, is the code less its base.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct CodePlace {
+pub struct CodeBits {
     pub word: u8,
     pub turn: u8,
     pub mask: u16,
 }
 
-impl CodePlace {
-    pub fn new(field: Field, shift: u8) -> CodePlace {
+impl CodeBits {
+    pub fn new(field: Field, shift: u8) -> CodeBits {
         let (word, turn) = (field.word() as u8, field.at.wrapping_sub(shift) % 32);
-        CodePlace { word, turn, mask: (field.max() << shift) as u16 }
+        CodeBits { word, turn, mask: (field.max() << shift) as u16 }
     }
 
     #[inline(always)]
@@ -218,7 +218,7 @@ pub struct Listed {
     /// What `place` reads is added to this to give a place among the names of registers. Both are zero for a slot
     /// that needs more work, and that place has the empty name.
     pub first_name: u16,
-    pub place: CodePlace,
+    pub place: CodeBits,
 }
 
 impl Listed {
@@ -231,11 +231,7 @@ impl Listed {
     #[inline(always)]
     pub fn from_bytes(bytes: &[u8; 8]) -> Listed {
         let half = |index: usize| u16::from_le_bytes(bytes.as_chunks().0[index]);
-        Listed {
-            slot: half(0),
-            first_name: half(1),
-            place: CodePlace { mask: half(2), word: bytes[6], turn: bytes[7] },
-        }
+        Listed { slot: half(0), first_name: half(1), place: CodeBits { mask: half(2), word: bytes[6], turn: bytes[7] } }
     }
 }
 
@@ -255,7 +251,7 @@ pub struct Slot {
     pub base: u16,
     pub shift: u8,
     /// Follows from the field and the shift.
-    pub place: CodePlace,
+    pub place: CodeBits,
     pub count: u8,
     /// If not zero, the lookup that gives the count.
     pub count_lookup: u16,

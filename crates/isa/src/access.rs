@@ -6,6 +6,7 @@ use gfxasm_isa_schema::Slot;
 
 use crate::instruction::Instruction;
 use crate::operand::{RegisterFile, Registers, Value, code};
+use crate::tables::Trait;
 
 /// SCC counts as one scalar register.
 pub const SCC: Registers = Registers { file: RegisterFile::Scalar, first: code::SCC, count: 1 };
@@ -59,23 +60,27 @@ impl Instruction {
     #[inline]
     pub fn accesses(&self, bank: u8) -> impl Iterator<Item = Access> + '_ {
         let named = self.operands().filter_map(move |operand| {
-            let mut registers = registers_of(operand.value)?;
+            let mut registers = match operand.value {
+                Value::Registers(registers) => registers,
+                Value::Special(code::SCC) => SCC,
+                _ => return None,
+            };
             if bank != 0 && registers.file == RegisterFile::Vector && operand.slot.bank != 0 {
                 registers.first += 256 * u16::from(bank >> (2 * (operand.slot.bank - 1)) & 3);
             }
             Some(Access { registers, read: operand.read, written: operand.written, slot: Some(operand.slot) })
         });
-        named.chain(self.implicit().filter_map(|used| {
-            Some(Access { registers: registers_of(used.value)?, read: used.read, written: used.written, slot: None })
-        }))
-    }
-}
-
-#[inline(always)]
-fn registers_of(value: Value) -> Option<Registers> {
-    match value {
-        Value::Registers(registers) => Some(registers),
-        Value::Special(code::SCC) => Some(SCC),
-        _ => None,
+        let lanes = 1 + u16::from(self.isa.variant.wave64);
+        let implicit = [
+            (code::EXEC, lanes, Trait::ReadsExec, Trait::WritesExec),
+            (code::VCC, lanes, Trait::ReadsVcc, Trait::WritesVcc),
+            (self.isa.m0(), 1, Trait::ReadsM0, Trait::WritesM0),
+            (code::SCC, 1, Trait::ReadsScc, Trait::WritesScc),
+        ];
+        let implicit = implicit.map(|(first, count, reads, writes)| {
+            let registers = Registers { file: RegisterFile::Scalar, first, count };
+            Access { registers, read: self.has(reads), written: self.has(writes), slot: None }
+        });
+        named.chain(implicit.into_iter().filter(|access| access.read || access.written))
     }
 }

@@ -49,52 +49,10 @@ impl Form {
 
     #[inline(always)]
     pub fn has(self, wanted: Trait) -> bool {
-        use crate::{Flow as F, Half, HazardClass, MatrixKind, MemoryEffect as M, Operation as O};
-        let is_integer = || self.element().is_some_and(|it| it.format != crate::NumberFormat::Float);
-        match wanted {
-            Trait::Salu => self.unit() == Unit::Salu,
-            Trait::Valu => self.unit() == Unit::Valu,
-            Trait::Smem => self.unit() == Unit::Smem,
-            Trait::Buffer => self.unit() == Unit::Buffer,
-            Trait::Image => self.unit() == Unit::Image,
-            Trait::Flat => self.unit() == Unit::Flat,
-            Trait::Global => self.unit() == Unit::Global,
-            Trait::Scratch => self.unit() == Unit::Scratch,
-            Trait::Lds => self.unit() == Unit::Lds,
-            Trait::LdsDirect => self.unit() == Unit::LdsDirect,
-            Trait::Tensor => self.unit() == Unit::Tensor,
-            Trait::Interpolation => false,
-            Trait::Load => self.memory() == M::Load,
-            Trait::Store => self.memory() == M::Store,
-            Trait::Atomic => self.memory() == M::Atomic,
-            Trait::Invalidates => self.memory() == M::Invalidate,
-            Trait::WritesBack => self.memory() == M::WriteBack,
-            Trait::Mfma => self.matrix() == MatrixKind::Mfma,
-            Trait::Wmma => self.matrix() == MatrixKind::Wmma,
-            Trait::LowHalf => self.half() == Half::Low,
-            Trait::HighHalf => self.half() == Half::High,
-            Trait::Jump => self.flow() == F::Branch,
-            Trait::Branch => self.flow() == F::ConditionalBranch,
-            Trait::Call => self.flow() == F::Call,
-            Trait::End => self.flow() == F::End,
-            Trait::SetPc => self.flow() == F::IndirectBranch,
-            Trait::SwapPc => self.flow() == F::IndirectCall,
-            Trait::GetPc => self.operation() == O::SGetPc,
-            Trait::Add => matches!(self.operation(), O::SAdd | O::SAddCo) && is_integer(),
-            Trait::AddCarry => self.operation() == O::SAddCoCi,
-            Trait::Subtract => matches!(self.operation(), O::SSub | O::SSubCo) && is_integer(),
-            Trait::SubtractBorrow => self.operation() == O::SSubCoCi,
-            Trait::Move => self.operation() == O::SMov,
-            Trait::SignExtend16 => {
-                self.operation() == O::SSext && self.elements(false)[1].is_some_and(|it| it.bits == 16)
-            }
-            Trait::SetVgprMsb => self.operation() == O::SSetVgprMsb,
-            Trait::Nop => self.operation() == O::SNop,
-            Trait::CodeEnd => self.operation() == O::SCodeEnd,
-            Trait::PrefetchInstructions => self.operation() == O::SPrefetchInst,
-            Trait::SetRegister => self.hazard() == HazardClass::SetRegister,
-            _ => self.facts().traits[wanted as usize / 64] >> (wanted as usize % 64) & 1 != 0,
+        if wanted == Trait::GetPc {
+            return self.operation() == Operation::SGetPc;
         }
+        self.facts().traits[wanted as usize / 64] >> (wanted as usize % 64) & 1 != 0
     }
 
     #[inline(always)]

@@ -29,7 +29,7 @@ pub use hardware::HardwareField;
 pub use instruction::{Instruction, Literal};
 pub use isa::{Isa, RegisterNames};
 pub use legality::{Objection, Violation};
-pub use operand::{Implicit, Operand, RegisterFile, Registers, Value, code, inline_float_bits};
+pub use operand::{Operand, RegisterFile, Registers, Value, code, inline_float_bits};
 pub use schema::{Element, NumberFormat, OperandRole};
 pub use tables::declared::*;
 pub use tables::{Spelled, layouts};

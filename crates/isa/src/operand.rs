@@ -4,7 +4,7 @@ use gfxasm_isa_schema::{Constant, Kind, Slot, class, flag};
 
 use crate::instruction::Instruction;
 use crate::isa::Isa;
-use crate::tables::{Spelled, Trait};
+use crate::tables::Spelled;
 
 /// Operand codes that mean the same on every processor.
 pub mod code {
@@ -70,14 +70,6 @@ pub struct Operand {
     pub slot: &'static Slot,
 }
 
-/// EXEC, VCC, M0, or SCC as [`Value::Special`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Implicit {
-    pub value: Value,
-    pub read: bool,
-    pub written: bool,
-}
-
 impl Isa {
     /// How a value is written. Registers that no operand could name are given as a range all the same.
     pub fn name_of(&self, value: Value) -> String {
@@ -124,22 +116,6 @@ impl Instruction {
             let written = slot.has(flag::WRITTEN) && (!slot.written_if.exists() || self.bits.bit(slot.written_if));
             Some(Operand { value, read: slot.has(flag::READ), written, slot })
         })
-    }
-
-    /// The registers that the instruction reads or writes though no operand names them.
-    #[inline]
-    pub fn implicit(&self) -> impl Iterator<Item = Implicit> + '_ {
-        let lanes = 1 + u16::from(self.isa.variant.wave64);
-        let scalar = |first, count| Value::Registers(Registers { file: RegisterFile::Scalar, first, count });
-        [
-            (scalar(code::EXEC, lanes), self.has(Trait::ReadsExec), Trait::WritesExec),
-            (scalar(code::VCC, lanes), self.has(Trait::ReadsVcc), Trait::WritesVcc),
-            (scalar(self.isa.m0(), 1), self.has(Trait::ReadsM0), Trait::WritesM0),
-            (Value::Special(code::SCC), self.has(Trait::ReadsScc), Trait::WritesScc),
-        ]
-        .into_iter()
-        .map(|(value, read, writes)| Implicit { value, read, written: self.has(writes) })
-        .filter(|implicit| implicit.read || implicit.written)
     }
 
     #[inline(always)]

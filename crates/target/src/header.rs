@@ -51,11 +51,11 @@ impl Header {
             flags |= u32::from(id.xnack.is_on_or_any()) * XNACK_V3 + u32::from(id.sramecc.is_on_or_any()) * SRAMECC_V3;
         }
         let abi_version = if abi.os == Os::Hsa { abi.code_object_version.saturating_sub(2) } else { 0 };
-        Header { os_abi: abi.os.elf_os_abi(), abi_version, flags }
+        Header { os_abi: abi.os as u8, abi_version, flags }
     }
 
     pub fn abi(self) -> Abi {
-        let os = Os::with_elf_os_abi(self.os_abi);
+        let os = Os::from_repr(self.os_abi).unwrap_or(Os::Unknown);
         let code_object_version = if os == Os::Hsa { self.abi_version.saturating_add(2) } else { Abi::DEFAULT_VERSION };
         Abi { os, code_object_version }
     }
@@ -67,8 +67,8 @@ impl Header {
 
     pub fn target_id(self) -> Result<TargetId, Error> {
         let machine = self.flags as u8;
-        let processor = Processor::with_elf_machine(machine).ok_or(Error::UnknownElfMachine(machine))?;
-        Ok(self.target_id_as(processor))
+        let unknown = if machine == 0 { Error::NoElfMachine } else { Error::UnknownElfMachine(machine) };
+        Ok(self.target_id_as(Processor::with_elf_machine(machine).ok_or(unknown)?))
     }
 
     /// The header's settings on another processor, as far as that has the features.

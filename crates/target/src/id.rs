@@ -5,8 +5,10 @@ use std::str::FromStr;
 
 use crate::{Error, Processor, Triple, Version};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Feature {
+    #[strum(to_string = "sramecc", serialize = "sram-ecc")]
     Sramecc,
     Xnack,
 }
@@ -31,18 +33,7 @@ impl Feature {
     pub const ALL: [Feature; 2] = [Feature::Sramecc, Feature::Xnack];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Feature::Sramecc => "sramecc",
-            Feature::Xnack => "xnack",
-        }
-    }
-
-    pub(crate) fn named(name: &str) -> Option<Feature> {
-        match name {
-            "sramecc" | "sram-ecc" => Some(Feature::Sramecc),
-            "xnack" => Some(Feature::Xnack),
-            _ => None,
-        }
+        self.into()
     }
 }
 
@@ -95,12 +86,6 @@ impl TargetId {
         Ok(())
     }
 
-    /// The ID as code object v2 and v3 understand it: they have no "any", and write it as on.
-    pub fn without_any(self) -> TargetId {
-        let fix = |setting| if setting == Setting::Any { Setting::On } else { setting };
-        TargetId { sramecc: fix(self.sramecc), xnack: fix(self.xnack), ..self }
-    }
-
     /// The ID with every feature off that the processor has.
     pub(crate) fn all_off(processor: Processor) -> TargetId {
         let off = |supported| if supported { Setting::Off } else { Setting::Unsupported };
@@ -116,7 +101,7 @@ impl TargetId {
             None => v2_xnack_twin(name).ok_or_else(|| Error::UnknownProcessor(name.into()))?,
         };
         for part in parts {
-            let feature = Feature::named(part).ok_or_else(|| Error::MalformedFeature(part.into()))?;
+            let feature = part.parse().map_err(|_| Error::MalformedFeature(part.into()))?;
             if id.setting(feature) == Setting::On {
                 return Err(Error::RepeatedFeature(feature));
             }
@@ -157,12 +142,11 @@ impl TargetId {
 
     /// The ID of the result of linking code for both targets.
     pub fn merge(self, other: TargetId) -> Result<TargetId, Error> {
-        match (self.sramecc.merge(other.sramecc), self.xnack.merge(other.xnack)) {
-            (Some(sramecc), Some(xnack)) if self.processor == other.processor => {
-                Ok(TargetId { sramecc, xnack, ..self })
-            }
-            _ => Err(Error::Conflict(self, other)),
+        if self.processor != other.processor {
+            return Err(Error::DifferentProcessors(self, other));
         }
+        let merge = |it| self.setting(it).merge(other.setting(it)).ok_or(Error::Disagreement(self, other, it));
+        Ok(TargetId { sramecc: merge(Feature::Sramecc)?, xnack: merge(Feature::Xnack)?, ..self })
     }
 }
 
@@ -187,7 +171,7 @@ impl FromStr for TargetId {
         };
         let mut id = TargetId::new(processor);
         for part in parts {
-            let feature = part.strip_suffix(['+', '-']).and_then(Feature::named);
+            let feature = part.strip_suffix(['+', '-']).and_then(|name| name.parse().ok());
             let feature = feature.ok_or_else(|| Error::MalformedFeature(part.into()))?;
             if id.setting(feature).is_fixed() {
                 return Err(Error::RepeatedFeature(feature));
@@ -206,11 +190,5 @@ impl fmt::Display for TargetId {
             Setting::Off => write!(f, ":{feature}-"),
             Setting::Any | Setting::Unsupported => Ok(()),
         })
-    }
-}
-
-impl fmt::Display for Feature {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }

@@ -4,7 +4,6 @@
 //! one table, and names the instruction set by which `gfxasm-isa` knows it; nothing here knows an instruction.
 
 mod error;
-mod features;
 mod header;
 mod id;
 mod processor;

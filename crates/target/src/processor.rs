@@ -5,8 +5,8 @@ use std::fmt;
 /// The number of lanes in a wavefront.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wave {
-    Wave32,
-    Wave64,
+    Wave32 = 32,
+    Wave64 = 64,
 }
 
 /// The three numbers in a processor's name: gfx90a is 9.0.10.
@@ -131,10 +131,7 @@ static FAMILIES: &[(&str, &[&str])] = &[
 
 impl Wave {
     pub fn lanes(self) -> u32 {
-        match self {
-            Wave::Wave32 => 32,
-            Wave::Wave64 => 64,
-        }
+        self as u32
     }
 
     pub fn with_lanes(lanes: u64) -> Option<Wave> {

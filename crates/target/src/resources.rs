@@ -81,11 +81,11 @@ impl Processor {
     pub fn occupancy(self, usage: &Usage) -> Occupancy {
         let most = self.max_waves_per_simd();
         let bounds = [
-            (most, Limit::Hardware),
-            (self.vgpr_file(usage.wave).waves(usage.vgprs, most), Limit::Vgprs),
-            (waves_by_sgprs(self.version().major, usage.sgprs, most), Limit::Sgprs),
-            (self.waves_by_workgroups(usage, 0), Limit::WorkgroupSize),
-            (self.waves_by_workgroups(usage, usage.lds_bytes), Limit::Lds),
+            (most, OccupancyLimit::Hardware),
+            (self.vgpr_file(usage.wave).waves(usage.vgprs, most), OccupancyLimit::Vgprs),
+            (waves_by_sgprs(self.version().major, usage.sgprs, most), OccupancyLimit::Sgprs),
+            (self.waves_by_workgroups(usage, 0), OccupancyLimit::WorkgroupSize),
+            (self.waves_by_workgroups(usage, usage.lds_bytes), OccupancyLimit::Lds),
         ];
         let (waves, limit) = bounds.into_iter().min_by_key(|&(waves, _)| waves).unwrap_or(bounds[0]);
         Occupancy { waves, limit }
@@ -171,12 +171,12 @@ pub struct Usage {
 pub struct Occupancy {
     /// Waves on each SIMD.
     pub waves: u64,
-    pub limit: Limit,
+    pub limit: OccupancyLimit,
 }
 
 /// What keeps occupancy from being higher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Limit {
+pub enum OccupancyLimit {
     Hardware,
     Vgprs,
     Sgprs,
@@ -184,7 +184,7 @@ pub enum Limit {
     Lds,
 }
 
-impl Limit {
+impl OccupancyLimit {
     pub fn name(self) -> &'static str {
         ["hardware", "vgprs", "sgprs", "workgroup", "lds"][self as usize]
     }

@@ -1,6 +1,6 @@
 //! Everything that flags, directives or a file's header say about the target.
 
-use crate::{Abi, Error, Feature, Header, Os, Processor, TargetId, Triple, Wave, features};
+use crate::{Abi, Error, Feature, Header, Os, Processor, TargetId, Triple, Wave};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
@@ -13,6 +13,8 @@ pub struct Settings {
     attributes: Vec<(&'static str, bool)>,
 }
 
+/// The names that llvm-mc takes in `-mattr`, separated by white space.
+const ATTRIBUTES: &str = include_str!("attributes.txt");
 const WAVE32: &str = "wavefrontsize32";
 const WAVE64: &str = "wavefrontsize64";
 
@@ -50,10 +52,11 @@ impl Settings {
     }
 
     pub fn set_attribute(&mut self, name: &str, on: bool) -> Result<(), Error> {
-        match Feature::named(name) {
-            Some(feature) if self.has_processor => return self.id.set(feature, on),
-            Some(feature) => self.record(feature.name(), on),
-            None => self.record(features::known(name).ok_or_else(|| Error::UnknownAttribute(name.into()))?, on),
+        let known = ATTRIBUTES.split_ascii_whitespace().find(|known| *known == name);
+        match name.parse() {
+            Ok(feature) if self.has_processor => return self.id.set(feature, on),
+            Ok(feature) => self.record(Feature::name(feature), on),
+            Err(_) => self.record(known.ok_or_else(|| Error::UnknownAttribute(name.into()))?, on),
         }
         Ok(())
     }

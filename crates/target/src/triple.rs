@@ -5,41 +5,27 @@ use std::fmt;
 
 use crate::Error;
 
-/// The driver stack that loads the code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The driver stack that loads the code. The numbers are those of `EI_OSABI` in the ELF header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::FromRepr, strum::IntoStaticStr)]
+#[repr(u8)]
 pub enum Os {
-    Unknown,
-    Hsa,
-    Pal,
-    Mesa,
+    #[strum(to_string = "unknown")]
+    Unknown = 0,
+    #[strum(to_string = "amdhsa")]
+    Hsa = 64,
+    #[strum(to_string = "amdpal")]
+    Pal = 65,
+    #[strum(to_string = "mesa3d")]
+    Mesa = 66,
 }
 
 impl Os {
     pub fn name(self) -> &'static str {
-        match self {
-            Os::Unknown => "unknown",
-            Os::Hsa => "amdhsa",
-            Os::Pal => "amdpal",
-            Os::Mesa => "mesa3d",
-        }
+        self.into()
     }
 
     fn named(name: &str) -> Option<Os> {
         [Os::Hsa, Os::Pal, Os::Mesa].into_iter().find(|os| name.starts_with(os.name()))
-    }
-
-    /// The `EI_OSABI` byte of the ELF header.
-    pub fn elf_os_abi(self) -> u8 {
-        match self {
-            Os::Unknown => 0,
-            Os::Hsa => 64,
-            Os::Pal => 65,
-            Os::Mesa => 66,
-        }
-    }
-
-    pub fn with_elf_os_abi(byte: u8) -> Os {
-        [Os::Hsa, Os::Pal, Os::Mesa].into_iter().find(|os| os.elf_os_abi() == byte).unwrap_or(Os::Unknown)
     }
 }
 

@@ -1,5 +1,5 @@
-use gfxasm_target::resources::{Limit, Usage, occupancy_function};
-use gfxasm_target::{Abi, Error, Feature, Header, Os, Processor, Settings, TargetId, Triple, Wave};
+use gfxasm_target::resources::{OccupancyLimit, Usage, occupancy_function};
+use gfxasm_target::{Abi, Error, Feature, Header, Os, Processor, Setting, Settings, TargetId, Triple, Wave};
 
 fn id(text: &str) -> TargetId {
     text.parse().unwrap()
@@ -18,17 +18,23 @@ fn every_id() -> Vec<TargetId> {
     ids
 }
 
+/// Code object v2 and v3 have no "any", and write it as on.
+fn without_any(id: TargetId) -> TargetId {
+    let fix = |setting| if setting == Setting::Any { Setting::On } else { setting };
+    TargetId { sramecc: fix(id.sramecc), xnack: fix(id.xnack), ..id }
+}
+
 #[test]
 fn ids_come_round_through_text_and_header() {
     assert!(every_id().len() > 150);
     for target in every_id() {
         assert_eq!(id(&target.to_string()), target);
-        assert_eq!(TargetId::parse_v3(&target.to_v3_string()), Ok(target.without_any()));
+        assert_eq!(TargetId::parse_v3(&target.to_v3_string()), Ok(without_any(target)));
         for code_object_version in Abi::VERSIONS {
             let abi = Abi { os: Os::Hsa, code_object_version };
             let header = Header::new(target, abi);
             assert_eq!(header.abi(), abi);
-            assert_eq!(header.target_id(), Ok(if abi.is_before_v4() { target.without_any() } else { target }));
+            assert_eq!(header.target_id(), Ok(if abi.is_before_v4() { without_any(target) } else { target }));
         }
     }
 }
@@ -99,11 +105,11 @@ fn occupancy_names_its_limit() {
             processor.occupancy(&Usage { wave, cu_mode: false, vgprs, sgprs, lds_bytes, workgroup_size: 1..=256 });
         (found.waves, found.limit)
     };
-    assert_eq!(occupancy("gfx900", 24, 80, 0), (10, Limit::Hardware));
-    assert_eq!(occupancy("gfx900", 25, 80, 0), (9, Limit::Vgprs));
-    assert_eq!(occupancy("gfx900", 24, 101, 0), (7, Limit::Sgprs));
-    assert_eq!(occupancy("gfx90a", 24, 10, 32768), (2, Limit::Lds));
-    assert_eq!(occupancy("gfx1100", 97, 10, 0), (12, Limit::Vgprs));
+    assert_eq!(occupancy("gfx900", 24, 80, 0), (10, OccupancyLimit::Hardware));
+    assert_eq!(occupancy("gfx900", 25, 80, 0), (9, OccupancyLimit::Vgprs));
+    assert_eq!(occupancy("gfx900", 24, 101, 0), (7, OccupancyLimit::Sgprs));
+    assert_eq!(occupancy("gfx90a", 24, 10, 32768), (2, OccupancyLimit::Lds));
+    assert_eq!(occupancy("gfx1100", 97, 10, 0), (12, OccupancyLimit::Vgprs));
     assert_eq!(occupancy_function([10, 4, 256, 5, 10, 57, 1]), 8);
     assert_eq!(occupancy_function([10, 0, 256, 8, 10, 0, 1]), 1);
 }

@@ -1,31 +1,15 @@
 //! The names and classes of registers.
 
-use gfxasm_isa_schema::{CODE_LIMIT, COUNTS, OFF, Special, TableRun, class, scalar_alignment};
+use gfxasm_isa_schema::{CODE_LIMIT, COUNTS, OFF, Special, Variant, class, scalar_alignment};
 
 use crate::Result;
-use crate::formula::{Formula, number};
+use crate::expr::number;
 use crate::rows::Scope;
 use crate::slots::classes;
 use crate::store::Store;
 
 /// The codes of VCC and EXEC.
 const MASKS: [u8; 2] = [106, 126];
-
-#[derive(Default)]
-struct Numbered {
-    first: usize,
-    count: usize,
-}
-
-pub struct ScalarFile {
-    pub specials: TableRun,
-    pub special_initials: u32,
-    pub classes: u32,
-    pub names: u32,
-    pub sgpr_count: u8,
-    pub first_ttmp: u8,
-    pub ttmp_count: u8,
-}
 
 fn range_name(prefix: &str, first: usize, count: usize) -> String {
     if count == 1 { format!("{prefix}{first}") } else { format!("{prefix}[{first}:{}]", first + count - 1) }
@@ -56,20 +40,20 @@ fn special(name: &str, code: u8, counts: u64, shows: (u8, u8), store: &mut Store
     Special { name: store.name(name), head: name.bytes().take(8).rev().fold((0, 0), pack), code, shows, counts }
 }
 
+/// A variant that has only its registers filled in.
+///
 /// Lines are `s FIRST COUNT`, `ttmp FIRST COUNT`, or `NAME[,ALIAS] CODE COUNTS CLASS [shows=FIRST:COUNT]`.
-pub fn scalar_file(scope: Scope<'_>, vectors: &[NamesByCount; 2], store: &mut Store) -> Result<ScalarFile> {
-    let (mut sgprs, mut ttmps) = (Numbered::default(), Numbered::default());
+pub fn scalar_file(scope: Scope<'_>, vectors: &[NamesByCount; 2], store: &mut Store) -> Result<Variant> {
+    let (mut sgprs, mut ttmps) = (0..0, 0..0);
     let (mut specials, mut class_of) = (Vec::new(), [0; 256]);
     for line in scope.context.description.blocks("registers").iter().flat_map(|block| &block.body) {
-        let value = |text: &str| {
-            line.blame(Formula::parse(text).and_then(|formula| scope.number(&formula))).map(|n| n as usize)
-        };
+        let value = |text| line.blame(scope.evaluate(text)).map(|number| number as usize);
         match scope.words(line)?[..] {
             [] => {}
             [file @ ("s" | "ttmp"), first, count] => {
                 let (first, count) = (value(first)?, value(count)?);
                 class_of[first..first + count].fill(class::SCALAR);
-                *(if file == "s" { &mut sgprs } else { &mut ttmps }) = Numbered { first, count };
+                *(if file == "s" { &mut sgprs } else { &mut ttmps }) = first..first + count;
             }
             [names, code, counts, kind, ref options @ ..] => {
                 let shows = options.first().map_or(Some(("0", "0")), |it| it.strip_prefix("shows=")?.split_once(':'));
@@ -83,16 +67,16 @@ pub fn scalar_file(scope: Scope<'_>, vectors: &[NamesByCount; 2], store: &mut St
             _ => return line.blame(Err("expected a name, a code, counts and a class".into())),
         }
     }
-    let inline_floats = scope.number(&Formula::Name("inline_floats".into()))? as usize;
+    let inline_floats = scope.evaluate("inline_floats")? as usize;
     class_of[128..=208].fill(class::INLINE_INTEGER);
     class_of[240..240 + inline_floats].fill(class::INLINE_FLOAT);
     class_of[255] = class::LITERAL;
-    if class_of[254] == 0 && scope.number(&Formula::Name("has_literal64".into()))? != 0 {
+    if class_of[254] == 0 && scope.evaluate("has_literal64")? != 0 {
         class_of[254] = class::LITERAL64;
     }
     let scalars = names_of(store, |code, count| {
         let numbered = [("s", &sgprs), ("ttmp", &ttmps)].into_iter().find_map(|(prefix, file)| {
-            let first = code.checked_sub(file.first).filter(|first| first + count <= file.count)?;
+            let first = code.checked_sub(file.start).filter(|_| code + count <= file.end)?;
             first.is_multiple_of(scalar_alignment(count as u8).into()).then(|| range_name(prefix, first, count))
         });
         let special =
@@ -112,13 +96,14 @@ pub fn scalar_file(scope: Scope<'_>, vectors: &[NamesByCount; 2], store: &mut St
     specials.sort_by_key(|&(_, code, ..)| !MASKS.contains(&code));
     let specials: Vec<_> =
         specials.iter().map(|&(name, code, counts, shows)| special(name, code, counts, shows, store)).collect();
-    Ok(ScalarFile {
+    Ok(Variant {
         specials: store.specials.run(&specials),
         special_initials: specials.iter().fold(0, |all, special| all | 1 << (special.head.0 % 32)),
         classes: store.halfwords.run(&class_of).0,
-        names: store.words.run(&names).0,
-        sgpr_count: sgprs.count as u8,
-        first_ttmp: ttmps.first as u8,
-        ttmp_count: ttmps.count as u8,
+        register_names: store.words.run(&names).0,
+        sgpr_count: sgprs.len() as u8,
+        first_ttmp: ttmps.start as u8,
+        ttmp_count: ttmps.len() as u8,
+        ..Variant::default()
     })
 }

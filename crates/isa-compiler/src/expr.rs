@@ -3,11 +3,11 @@
 use crate::Result;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Formula {
+pub enum IsaExpr {
     Number(i64),
     Name(String),
     /// An operator or function, and its arguments.
-    Apply(&'static str, Vec<Formula>),
+    Apply(&'static str, Vec<IsaExpr>),
 }
 
 /// Binary operators, loosest first. `&` and `|` work on bits, which for conditions is the same as logic.
@@ -23,9 +23,9 @@ pub fn number(text: &str) -> Option<i64> {
     }
 }
 
-struct FormulaReader<'a>(&'a str);
+struct IsaExprReader<'a>(&'a str);
 
-impl FormulaReader<'_> {
+impl IsaExprReader<'_> {
     fn eat(&mut self, token: &str) -> bool {
         self.0.trim_start().strip_prefix(token).map(|rest| self.0 = rest).is_some()
     }
@@ -34,28 +34,28 @@ impl FormulaReader<'_> {
         if self.eat(token) { Ok(()) } else { Err(format!("expected `{token}` before `{}`", self.0)) }
     }
 
-    fn conditional(&mut self) -> Result<Formula> {
+    fn conditional(&mut self) -> Result<IsaExpr> {
         let condition = self.binary(0)?;
         if !self.eat("?") {
             return Ok(condition);
         }
         let chosen = self.conditional()?;
         self.expect(":")?;
-        Ok(Formula::Apply("?", vec![condition, chosen, self.conditional()?]))
+        Ok(IsaExpr::Apply("?", vec![condition, chosen, self.conditional()?]))
     }
 
-    fn binary(&mut self, level: usize) -> Result<Formula> {
+    fn binary(&mut self, level: usize) -> Result<IsaExpr> {
         let Some(operators) = LEVELS.get(level) else { return self.primary() };
         let mut left = self.binary(level + 1)?;
         while let Some(operator) = operators.iter().find(|operator| self.eat(operator)) {
-            left = Formula::Apply(operator, vec![left, self.binary(level + 1)?]);
+            left = IsaExpr::Apply(operator, vec![left, self.binary(level + 1)?]);
         }
         Ok(left)
     }
 
-    fn primary(&mut self) -> Result<Formula> {
+    fn primary(&mut self) -> Result<IsaExpr> {
         if self.eat("!") {
-            return Ok(Formula::Apply("!", vec![self.primary()?]));
+            return Ok(IsaExpr::Apply("!", vec![self.primary()?]));
         }
         if self.eat("(") {
             let inner = self.conditional()?;
@@ -70,12 +70,12 @@ impl FormulaReader<'_> {
             while self.eat(",") {
                 arguments.push(self.conditional()?);
             }
-            return self.expect(")").map(|()| Formula::Apply(function, arguments));
+            return self.expect(")").map(|()| IsaExpr::Apply(function, arguments));
         }
         match number(word) {
-            Some(value) => Ok(Formula::Number(value)),
+            Some(value) => Ok(IsaExpr::Number(value)),
             None if word.is_empty() => Err(format!("expected a value before `{}`", self.0)),
-            None => Ok(Formula::Name(word.into())),
+            None => Ok(IsaExpr::Name(word.into())),
         }
     }
 }
@@ -107,44 +107,44 @@ fn apply(operator: &str, values: &[i64]) -> Result<i64> {
     })
 }
 
-impl Formula {
-    pub fn parse(text: &str) -> Result<Formula> {
-        let mut reader = FormulaReader(text);
-        let formula = reader.conditional()?;
-        if reader.0.trim().is_empty() { Ok(formula) } else { Err(format!("unexpected `{}`", reader.0)) }
+impl IsaExpr {
+    pub fn parse(text: &str) -> Result<IsaExpr> {
+        let mut reader = IsaExprReader(text);
+        let expr = reader.conditional()?;
+        if reader.0.trim().is_empty() { Ok(expr) } else { Err(format!("unexpected `{}`", reader.0)) }
     }
 
     /// Replaces each name by what `meaning` gives, and works out whatever is then known.
-    pub fn fold(&self, meaning: &dyn Fn(&str) -> Result<Formula>) -> Result<Formula> {
+    pub fn fold(&self, meaning: &dyn Fn(&str) -> Result<IsaExpr>) -> Result<IsaExpr> {
         let (operator, arguments) = match self {
-            Formula::Number(_) => return Ok(self.clone()),
-            Formula::Name(name) => return meaning(name),
-            Formula::Apply(operator, arguments) => (*operator, arguments),
+            IsaExpr::Number(_) => return Ok(self.clone()),
+            IsaExpr::Name(name) => return meaning(name),
+            IsaExpr::Apply(operator, arguments) => (*operator, arguments),
         };
         let first = arguments[0].fold(meaning)?;
         match (operator, &first) {
-            ("?", Formula::Number(condition)) => return arguments[if *condition != 0 { 1 } else { 2 }].fold(meaning),
+            ("?", IsaExpr::Number(condition)) => return arguments[if *condition != 0 { 1 } else { 2 }].fold(meaning),
             // What follows may name a field that only the other case has.
-            ("&", Formula::Number(0)) => return Ok(first),
+            ("&", IsaExpr::Number(0)) => return Ok(first),
             _ => {}
         }
         let rest = arguments[1..].iter().map(|argument| argument.fold(meaning));
         let folded = std::iter::once(Ok(first)).chain(rest).collect::<Result<Vec<_>>>()?;
-        match folded.iter().map(Formula::known).collect::<Option<Vec<_>>>() {
-            Some(values) => apply(operator, &values).map(Formula::Number),
-            None => Ok(Formula::Apply(operator, folded)),
+        match folded.iter().map(IsaExpr::known).collect::<Option<Vec<_>>>() {
+            Some(values) => apply(operator, &values).map(IsaExpr::Number),
+            None => Ok(IsaExpr::Apply(operator, folded)),
         }
     }
 
     pub fn known(&self) -> Option<i64> {
-        if let Formula::Number(value) = self { Some(*value) } else { None }
+        if let IsaExpr::Number(value) = self { Some(*value) } else { None }
     }
 
     /// Adds the names in the expression to `found`, each once.
     pub fn names<'a>(&'a self, found: &mut Vec<&'a str>) {
         match self {
-            Formula::Name(name) if !found.contains(&name.as_str()) => found.push(name),
-            Formula::Apply(_, arguments) => arguments.iter().for_each(|argument| argument.names(found)),
+            IsaExpr::Name(name) if !found.contains(&name.as_str()) => found.push(name),
+            IsaExpr::Apply(_, arguments) => arguments.iter().for_each(|argument| argument.names(found)),
             _ => {}
         }
     }
