@@ -6,7 +6,7 @@ use gfxasm_descriptor::kernel_code::{KernelCode, Member};
 use gfxasm_descriptor::{DescriptorNote, Directives, Field, FieldRole};
 use gfxasm_isa::Isa;
 use gfxasm_link::layout::statements::LayoutStatement;
-use gfxasm_syntax::expr::{SymbolId, Symbols, Value};
+use gfxasm_syntax::expr::{ExprValue, SymbolId, Symbols};
 use gfxasm_syntax::{Error, Parsed, Result};
 use gfxasm_target::Settings;
 
@@ -38,12 +38,12 @@ pub enum Statement<'a> {
 
     Label(SymbolId),
     NumericLabel(u64),
-    Assignment(SymbolId, &'a Value, Option<SourceSpan>, AssignmentForm),
+    Assignment(SymbolId, &'a ExprValue, Option<SourceSpan>, AssignmentForm),
     /// With the directive's usual name.
     Attribute(SymbolId, SymbolAttribute, &'a [u8]),
     /// GNU's name of the type, and its `STT_*`.
     Type(SymbolId, &'a str, u8),
-    Size(SymbolId, &'a Value),
+    Size(SymbolId, &'a ExprValue),
     /// Size, exponent of the alignment, and whether it is `.lcomm`.
     Common(SymbolId, i64, i64, bool),
     /// Size and alignment.
@@ -51,18 +51,18 @@ pub enum Statement<'a> {
     Hint(LinkerHint<'a>),
 
     /// With its size in bytes.
-    Value(Value, u8, Option<SourceSpan>),
+    Value(ExprValue, u8, Option<SourceSpan>),
     Bytes(&'a [u8]),
     /// With whether it is signed.
-    Leb128(&'a Value, bool, Option<SourceSpan>),
+    Leb128(&'a ExprValue, bool, Option<SourceSpan>),
     /// So many copies of a byte.
-    Space(&'a Value, i64),
-    Fill(&'a Value, Filler),
+    Space(&'a ExprValue, i64),
+    Fill(&'a ExprValue, Filler),
     /// `.org`: an offset to pad up to, and the byte to pad with.
-    Origin(&'a Value, u8),
+    Origin(&'a ExprValue, u8),
     Align(Alignment),
     /// Offset, type as written and as a number, and target.
-    Relocation(&'a Value, &'a [u8], RelocationKind, Option<&'a Value>),
+    Relocation(&'a ExprValue, &'a [u8], RelocationKind, Option<&'a ExprValue>),
     Identification(&'a [u8]),
     VersionNote(&'a [u8]),
 
@@ -266,12 +266,12 @@ pub struct KernelBlock<'a> {
     pub notes: Vec<DescriptorNote>,
     pub note_lines: Vec<&'a [u8]>,
     /// What a note gives for the code: a label or an offset.
-    pub entry: Option<Value>,
+    pub entry: Option<ExprValue>,
 }
 
 pub struct FieldLine<'a> {
     pub field: Field,
-    pub value: Value,
+    pub value: ExprValue,
     pub at: Excerpt<'a>,
 }
 
@@ -302,7 +302,7 @@ pub struct KernelCodeBlock<'a> {
 #[derive(Clone)]
 pub struct MemberLine {
     pub member: &'static Member,
-    pub value: Value,
+    pub value: ExprValue,
     pub location: SourceSpan,
 }
 

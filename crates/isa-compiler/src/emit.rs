@@ -86,7 +86,7 @@ fn declarations(description: &IsaDescription, tables: &Tables) -> String {
     format!(
         "pub mod declared {{ {}{}{}{} }} pub mod codes {{ {} }}\n",
         enumerations.collect::<String>(),
-        enumeration("Trait", documented(&description.traits).chain([("get_pc", "")])),
+        enumeration("Trait", documented(&description.traits)),
         undocumented("Operation", &tables.store.operations.items),
         undocumented("Table", &tables.table_names),
         constants.collect::<String>(),

@@ -59,17 +59,20 @@ impl Instruction {
     /// `bank` is the operand of the `s_set_vgpr_msb` in force, and zero where there is none.
     #[inline]
     pub fn accesses(&self, bank: u8) -> impl Iterator<Item = Access> + '_ {
-        let named = self.operands().filter_map(move |operand| {
-            let mut registers = match operand.value {
-                Value::Registers(registers) => registers,
-                Value::Special(code::SCC) => SCC,
-                _ => return None,
-            };
-            if bank != 0 && registers.file == RegisterFile::Vector && operand.slot.bank != 0 {
-                registers.first += 256 * u16::from(bank >> (2 * (operand.slot.bank - 1)) & 3);
-            }
-            Some(Access { registers, read: operand.read, written: operand.written, slot: Some(operand.slot) })
-        });
+        let named = self.operands().filter_map(
+            #[inline(always)]
+            move |operand| {
+                let mut registers = match operand.value {
+                    Value::Registers(registers) => registers,
+                    Value::Special(code::SCC) => SCC,
+                    _ => return None,
+                };
+                if bank != 0 && registers.file == RegisterFile::Vector && operand.slot.bank != 0 {
+                    registers.first += 256 * u16::from(bank >> (2 * (operand.slot.bank - 1)) & 3);
+                }
+                Some(Access { registers, read: operand.read, written: operand.written, slot: Some(operand.slot) })
+            },
+        );
         let lanes = 1 + u16::from(self.isa.variant.wave64);
         let implicit = [
             (code::EXEC, lanes, Trait::ReadsExec, Trait::WritesExec),
@@ -77,10 +80,13 @@ impl Instruction {
             (self.isa.m0(), 1, Trait::ReadsM0, Trait::WritesM0),
             (code::SCC, 1, Trait::ReadsScc, Trait::WritesScc),
         ];
-        let implicit = implicit.map(|(first, count, reads, writes)| {
-            let registers = Registers { file: RegisterFile::Scalar, first, count };
-            Access { registers, read: self.has(reads), written: self.has(writes), slot: None }
-        });
-        named.chain(implicit.into_iter().filter(|access| access.read || access.written))
+        named.chain(implicit.into_iter().filter_map(
+            #[inline(always)]
+            |(first, count, reads, writes)| {
+                let (registers, read, written) =
+                    (Registers { file: RegisterFile::Scalar, first, count }, self.has(reads), self.has(writes));
+                (read || written).then_some(Access { registers, read, written, slot: None })
+            },
+        ))
     }
 }

@@ -49,9 +49,6 @@ impl Form {
 
     #[inline(always)]
     pub fn has(self, wanted: Trait) -> bool {
-        if wanted == Trait::GetPc {
-            return self.operation() == Operation::SGetPc;
-        }
         self.facts().traits[wanted as usize / 64] >> (wanted as usize % 64) & 1 != 0
     }
 

@@ -107,15 +107,18 @@ impl Instruction {
     /// The registers and constants that the text names, in its order.
     #[inline]
     pub fn operands(&self) -> impl Iterator<Item = Operand> + '_ {
-        self.form.operands().filter_map(|slot| {
-            let value = match slot.kind {
-                Kind::Register => self.value_in(slot)?,
-                Kind::Literal => Value::Constant(self.literal()?.value as i64),
-                _ => return None,
-            };
-            let written = slot.has(flag::WRITTEN) && (!slot.written_if.exists() || self.bits.bit(slot.written_if));
-            Some(Operand { value, read: slot.has(flag::READ), written, slot })
-        })
+        self.form.operands().filter_map(
+            #[inline(always)]
+            |slot| {
+                let value = match slot.kind {
+                    Kind::Register => self.value_in(slot)?,
+                    Kind::Literal => Value::Constant(self.literal()?.value as i64),
+                    _ => return None,
+                };
+                let written = slot.has(flag::WRITTEN) && (!slot.written_if.exists() || self.bits.bit(slot.written_if));
+                Some(Operand { value, read: slot.has(flag::READ), written, slot })
+            },
+        )
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use gfxasm_codeobj::Printable;
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::section_syntax::implied_by;
 use gfxasm_syntax::Result;
-use gfxasm_syntax::expr::{SymbolId, Value};
+use gfxasm_syntax::expr::{ExprValue, SymbolId};
 
 use super::module::{Definition, Module, SectionKey, SymbolRecord};
 use crate::environment::SourceSpan;
@@ -39,7 +39,7 @@ pub fn label(module: &mut Module<'_>, id: SymbolId, at: Excerpt<'_>) -> Result<S
 pub fn assign(
     module: &mut Module,
     (id, at): (SymbolId, Excerpt),
-    value: &Value,
+    value: &ExprValue,
     location: Option<SourceSpan>,
     form: AssignmentForm,
 ) -> Result<SymbolId> {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Printable, Relocation, RelocationKind};
-use gfxasm_syntax::expr::{Binary, Expr, Specifier, SymbolId, Term, Value};
+use gfxasm_syntax::expr::{Binary, Expr, ExprValue, Specifier, SymbolId, Term};
 
 use super::module::{Definition, LateUse, LateValue, Linear, Module, StatedRelocation};
 use crate::diagnostic::Severity;
@@ -66,8 +66,8 @@ pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionReloca
     let mut at_labels = vec![VecDeque::new(); module.sections.all.len()];
     for stated in std::mem::take(&mut module.sections.stated_relocations) {
         match (resolve_stated(module, &stated), &stated.offset) {
-            (Ok((section, relocation)), Value::Constant(_)) => relocations[section as usize].push(relocation),
-            (Ok((section, relocation)), Value::Late(_)) => at_labels[section as usize].push_back(relocation),
+            (Ok((section, relocation)), ExprValue::Constant(_)) => relocations[section as usize].push(relocation),
+            (Ok((section, relocation)), ExprValue::Late(_)) => at_labels[section as usize].push_back(relocation),
             (Err(why), _) => module.env.error(stated.location, why),
         }
     }
@@ -92,9 +92,9 @@ pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionReloca
 }
 
 fn resolve_stated(module: &mut Module<'_>, stated: &StatedRelocation) -> Result<(u32, Relocation), String> {
-    let mut linear = |value: &Value| match value {
-        Value::Constant(constant) => Ok(Linear { constant: *constant, ..Linear::default() }),
-        Value::Late(expr) => module.evaluate(expr).map_err(|fault| module.explain(fault)),
+    let mut linear = |value: &ExprValue| match value {
+        ExprValue::Constant(constant) => Ok(Linear { constant: *constant, ..Linear::default() }),
+        ExprValue::Late(expr) => module.evaluate(expr).map_err(|fault| module.explain(fault)),
     };
     let (place, target) = (linear(&stated.offset)?, linear(&stated.target)?);
     let base = place.add.map_or(Some((stated.section, 0)), |id| module.address_of(id));

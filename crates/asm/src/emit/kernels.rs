@@ -7,7 +7,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{Descriptor, DescriptorNote, DirectiveFault, Directives, Field, FieldRole};
 use gfxasm_syntax::Result;
-use gfxasm_syntax::expr::{Binary, Expr, Specifier, SymbolId, Term, Value};
+use gfxasm_syntax::expr::{Binary, Expr, ExprValue, Specifier, SymbolId, Term};
 
 use super::definitions::definable;
 use super::module::{Definition, Module, SectionPoint};
@@ -32,7 +32,7 @@ pub struct PlacedKernel {
 }
 
 struct LateFields {
-    values: Vec<(Field, Value)>,
+    values: Vec<(Field, ExprValue)>,
     directives: Directives,
     notes: Vec<DescriptorNote>,
 }
@@ -72,7 +72,7 @@ impl Kernels {
         before.iter().for_each(|(_, value)| module.symbols.enlist_all(value));
         module.put_bytes(&bytes[..ENTRY.start]);
         let (code, offset) =
-            entry_offset(module, block.entry.clone().unwrap_or(Value::symbol(block.symbol)), descriptor);
+            entry_offset(module, block.entry.clone().unwrap_or(ExprValue::symbol(block.symbol)), descriptor);
         module.put_value(offset, ENTRY.len() as u8, Some(name));
         let counts_sgprs = directives.granules(Field::NextFreeSgpr, &module.settings).is_none();
         let used = after.iter().filter(|it| counts_sgprs || it.0.bits().offset != Field::NextFreeSgpr.bits().offset);
@@ -160,7 +160,7 @@ fn define_symbol(module: &mut Module<'_>, kernel: SymbolId, at: Excerpt<'_>) -> 
     let symbol = &mut module.symbols[id];
     (symbol.binding, symbol.other, symbol.kind, symbol.redefinable, symbol.held) =
         (Some(binding), other, STT_OBJECT, false, true);
-    module.symbols.set_size(id, Value::Constant(Descriptor::SIZE as i64), None);
+    module.symbols.set_size(id, ExprValue::Constant(Descriptor::SIZE as i64), None);
     module.place_label(id);
     // The descriptor's distance to the code must be settled by linking, so nothing may preempt the kernel.
     if other & 3 == STV_DEFAULT {
@@ -170,11 +170,13 @@ fn define_symbol(module: &mut Module<'_>, kernel: SymbolId, at: Excerpt<'_>) -> 
 }
 
 /// The code's symbol, if `entry` is one, and the value of the field.
-fn entry_offset(module: &mut Module<'_>, entry: Value, descriptor: SymbolId) -> (Option<SymbolId>, Value) {
-    let Value::Late(expr) = &entry else { return (None, entry) };
-    let Some(code) = expr.as_symbol() else { return (None, entry.binary(Binary::Subtract, Value::symbol(descriptor))) };
+fn entry_offset(module: &mut Module<'_>, entry: ExprValue, descriptor: SymbolId) -> (Option<SymbolId>, ExprValue) {
+    let ExprValue::Late(expr) = &entry else { return (None, entry) };
+    let Some(code) = expr.as_symbol() else {
+        return (None, entry.binary(Binary::Subtract, ExprValue::symbol(descriptor)));
+    };
     module.symbols[code].held = true;
     let terms =
         [Term::Symbol(code, Some(Specifier::Rel64)), Term::Symbol(descriptor, None), Term::Binary(Binary::Subtract)];
-    (Some(code), Value::Late(Expr::from_terms(terms.into())))
+    (Some(code), ExprValue::Late(Expr::from_terms(terms.into())))
 }

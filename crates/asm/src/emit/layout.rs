@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::Printable;
 use gfxasm_codeobj::consts::SHT_NOBITS;
-use gfxasm_syntax::expr::Value;
+use gfxasm_syntax::expr::ExprValue;
 
 use super::long_branch::{Branches, write_after_branch};
 use super::module::{GapKind, Linear, Module, SectionPoint, push_leb128};
@@ -88,10 +88,10 @@ fn place_pieces(module: &mut Module<'_>, faults: &mut Vec<(Option<SourceSpan>, S
     moved && dependent
 }
 
-fn distance_to(module: &mut Module<'_>, offset: &Value, section: u32, here: u64) -> Result<u64, String> {
+fn distance_to(module: &mut Module<'_>, offset: &ExprValue, section: u32, here: u64) -> Result<u64, String> {
     let wanted = match offset {
-        Value::Constant(offset) => *offset,
-        Value::Late(expr) => match module.evaluate(expr) {
+        ExprValue::Constant(offset) => *offset,
+        ExprValue::Late(expr) => match module.evaluate(expr) {
             Ok(Linear { add: Some(id), subtract: None, constant, .. })
                 if let Some((_, offset)) = module.address_of(id).filter(|address| address.0 == section) =>
             {

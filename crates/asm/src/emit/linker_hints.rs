@@ -3,7 +3,7 @@
 use gfxasm_codeobj::RelocationKind;
 use gfxasm_codeobj::consts::*;
 use gfxasm_syntax::Result;
-use gfxasm_syntax::expr::{SymbolId, Value};
+use gfxasm_syntax::expr::{ExprValue, SymbolId};
 
 use super::module::{Definition, Module, StatedRelocation, SymbolRecord};
 use crate::environment::SourceSpan;
@@ -37,7 +37,7 @@ impl LinkerHints {
             }
             LinkerHint::WeakReference(alias, target) => {
                 (module.symbols[alias].temporary, module.symbols[target].held) = (true, true);
-                module.define(alias, &Value::symbol(target), None);
+                module.define(alias, &ExprValue::symbol(target), None);
                 self.weak_references.push((alias, target));
             }
             LinkerHint::Version(original, name, removes) => {
@@ -63,7 +63,7 @@ impl LinkerHints {
             let section = module.section(b".llvm.call-graph-profile", SHT_LLVM_CALL_GRAPH_PROFILE, SHF_EXCLUDE, 8);
             module.in_section(section, |module| module.emit_integer(count, 8));
             for id in ends {
-                let (target, kind) = (Value::symbol(listed_form(module, id)), RelocationKind::NONE);
+                let (target, kind) = (ExprValue::symbol(listed_form(module, id)), RelocationKind::NONE);
                 module.add_relocation(StatedRelocation { section, offset: offset.into(), kind, target, location });
             }
         }
@@ -80,7 +80,7 @@ impl LinkerHints {
             let SymbolRecord { binding, other, .. } = module.symbols[original];
             (module.symbols[alias].binding, module.symbols[alias].other) = (binding, other);
             if is_defined {
-                module.define(alias, &Value::symbol(original), Some(location));
+                module.define(alias, &ExprValue::symbol(original), Some(location));
             }
             if removes_original || !is_defined {
                 module.symbols[original].temporary |= is_defined;

@@ -21,7 +21,7 @@ use std::cell::RefCell;
 use gfxasm_codeobj::consts::*;
 use gfxasm_isa::Isa;
 use gfxasm_link::Layout;
-use gfxasm_syntax::expr::{SymbolId, Symbols, Value};
+use gfxasm_syntax::expr::{ExprValue, SymbolId, Symbols};
 use gfxasm_syntax::{self as syntax, Parsed, Result};
 use gfxasm_target::Os;
 
@@ -66,7 +66,7 @@ impl Receiver for Emitter<'_> {
     #[inline(always)]
     fn accept(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()> {
         match statement {
-            Statement::Value(Value::Constant(value), size, _) if !self.is_observed => {
+            Statement::Value(ExprValue::Constant(value), size, _) if !self.is_observed => {
                 self.module.emit_integer(value as u64, size)
             }
             _ => return self.accept_any(statement, at),

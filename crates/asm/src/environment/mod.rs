@@ -10,7 +10,7 @@ use std::cell::{Cell, Ref, RefCell, RefMut};
 
 use bumpalo::Bump;
 use gfxasm_syntax::Error;
-use gfxasm_syntax::expr::{Expr, Value};
+use gfxasm_syntax::expr::{Expr, ExprValue};
 
 pub use self::sources::{FirstLine, LineSpan, Reason, SourceSpan, SourceTable};
 use crate::dialect::Rules;
@@ -101,8 +101,8 @@ impl<'s> Environment<'s> {
         self.keep(1 + expr.terms().len() as u64 / 4);
     }
 
-    pub fn keep_value(&self, value: &Value) {
-        if let Value::Late(expr) = value { self.keep_expr(expr) } else { self.keep(1) }
+    pub fn keep_value(&self, value: &ExprValue) {
+        if let ExprValue::Late(expr) = value { self.keep_expr(expr) } else { self.keep(1) }
     }
 
     pub fn keep_printed(&self, bytes: usize) {

@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::{Printable, RelocationKind};
 use gfxasm_render::base64::{BASE64, Engine};
-use gfxasm_syntax::expr::Value;
+use gfxasm_syntax::expr::ExprValue;
 use gfxasm_syntax::expr::token::{self, Number};
 use gfxasm_syntax::{Cursor, Result};
 
@@ -47,7 +47,7 @@ pub fn real(cursor: &mut Cursor<'_>, size: u8) -> Result<u64> {
 
 /// Takes an expression for so many bytes.
 #[inline]
-pub fn integer(line: &mut Operands<impl Receiver>, size: u8) -> Result<(Value, Option<SourceSpan>)> {
+pub fn integer(line: &mut Operands<impl Receiver>, size: u8) -> Result<(ExprValue, Option<SourceSpan>)> {
     let (start, (value, location)) = (line.at, line.located_expression()?);
     value.constant().map_or(Ok(()), |value| check_fit(value, size)).map_err(|why| line.since(start).error(why))?;
     Ok((value, location))

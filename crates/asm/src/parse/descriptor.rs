@@ -1,7 +1,7 @@
 //! `.amdhsa_kernel`.
 
 use gfxasm_descriptor::{DescriptorNote, DirectiveFault, Field, FieldRole};
-use gfxasm_syntax::expr::Value;
+use gfxasm_syntax::expr::ExprValue;
 use gfxasm_syntax::{Error, Result};
 use gfxasm_target::Settings;
 
@@ -57,12 +57,12 @@ fn read_field<'a>(
         return Err(at.error(format!("`{PREFIX}{}` is repeated in this descriptor", field.name())));
     }
     let (start, mut value) = (line.at, line.expression()?);
-    if let (Value::Late(expr), FieldRole::Early(_)) = (&value, field.role()) {
-        value = line.out.symbols().evaluate_now(expr).map_or(value, Value::Constant);
+    if let (ExprValue::Late(expr), FieldRole::Early(_)) = (&value, field.role()) {
+        value = line.out.symbols().evaluate_now(expr).map_or(value, ExprValue::Constant);
     }
     let set = match value {
-        Value::Constant(value) => block.directives.set(field, value, settings),
-        Value::Late(_) => block.directives.set_late(field),
+        ExprValue::Constant(value) => block.directives.set(field, value, settings),
+        ExprValue::Late(_) => block.directives.set_late(field),
     };
     let at = line.since(start);
     set.map(|()| block.lines.push(FieldLine { field, value, at })).map_err(|why| at.error(why))

@@ -2,7 +2,7 @@
 
 use gfxasm_descriptor::DescriptorNote;
 use gfxasm_descriptor::kernel_code::{KernelCode, MEMBERS, Member};
-use gfxasm_syntax::expr::Value;
+use gfxasm_syntax::expr::ExprValue;
 use gfxasm_syntax::{Error, Result};
 use gfxasm_target::Settings;
 
@@ -67,7 +67,7 @@ fn read_member(
     line.expect(b'=')?;
     let (start, may_be_late) = (line.at, member.may_be_late() || line.env.rules.extensions);
     let (value, at) = (if may_be_late { line.expression()? } else { line.constant()?.into() }, line.since(start));
-    if let Value::Constant(value) = value {
+    if let ExprValue::Constant(value) = value {
         code.set(member, value).map_err(|why| at.error(why))?;
         check_wave(line, settings, member, value as u64, at)?;
     }

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut, RangeBounds};
 
-use gfxasm_syntax::expr::{SymbolId, Value, parse_constant, parse_expression, token};
+use gfxasm_syntax::expr::{ExprValue, SymbolId, parse_constant, parse_expression, token};
 use gfxasm_syntax::{Cursor, Result};
 
 use crate::environment::{Env, SourceSpan};
@@ -70,13 +70,13 @@ impl<'a, R: Receiver> Operands<'a, '_, R> {
     }
 
     #[inline]
-    pub fn expression(&mut self) -> Result<Value> {
+    pub fn expression(&mut self) -> Result<ExprValue> {
         parse_expression(&mut self.cursor, self.out.symbols())
     }
 
     /// Takes an expression, and where it is late, its location.
     #[inline]
-    pub fn located_expression(&mut self) -> Result<(Value, Option<SourceSpan>)> {
+    pub fn located_expression(&mut self) -> Result<(ExprValue, Option<SourceSpan>)> {
         let (start, value) = (self.at, self.expression()?);
         let location = value.constant().is_none().then(|| self.env.location(self.since(start)));
         Ok((value, location))

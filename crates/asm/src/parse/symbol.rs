@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_syntax::Result;
-use gfxasm_syntax::expr::{Term, Value, token};
+use gfxasm_syntax::expr::{ExprValue, Term, token};
 use gfxasm_target::Settings;
 
 use super::Operands;
@@ -28,7 +28,7 @@ pub fn assignment(line: &mut Operands<impl Receiver>, name: &[u8], at: Excerpt, 
     if name == b"." && at.span().len() == 1 {
         return line.out.accept(Statement::Origin(&value, 0), at);
     }
-    if matches!(&value, Value::Late(expr) if matches!(expr.terms(), [Term::Symbol(_, Some(_))])) {
+    if matches!(&value, ExprValue::Late(expr) if matches!(expr.terms(), [Term::Symbol(_, Some(_))])) {
         return Err(line.since(start).error("a symbol cannot be set to a symbol with a specifier"));
     }
     let symbol = line.out.symbol(name, true);

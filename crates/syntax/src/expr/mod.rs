@@ -13,7 +13,7 @@ pub mod token;
 
 use gfxasm_target::Processor;
 
-pub use operators::{Binary, Function, Specifier, Unary};
+pub use operators::{Binary, Builtin, Specifier, Unary};
 pub use parse::{NESTING_LIMIT, TERM_LIMIT, parse_constant, parse_expression, parse_primary};
 
 /// A symbol, as numbered by the [`Symbols`] that gave it out.
@@ -29,7 +29,7 @@ pub enum Meaning {
 
 /// A use of a symbol in an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reference<'a> {
+pub enum SymbolUse<'a> {
     /// A name, which may be replaced by its value.
     Name(&'a [u8]),
     /// A name before an `@` specifier, which must stay a symbol.
@@ -50,7 +50,7 @@ pub trait Symbols {
     }
 
     /// What `reference` stands for. An error is the message for the user.
-    fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String>;
+    fn resolve(&mut self, reference: SymbolUse<'_>) -> Result<Meaning, String>;
 
     /// The value of `expr` where a number is needed at once, as for a difference of labels. An error says why
     /// there is none.
@@ -74,9 +74,9 @@ pub trait Symbols {
 pub struct NoSymbols;
 
 impl Symbols for NoSymbols {
-    fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String> {
+    fn resolve(&mut self, reference: SymbolUse<'_>) -> Result<Meaning, String> {
         Err(match reference {
-            Reference::Name(name) | Reference::Relocated(name) => format!("unknown name `{}`", name.escape_ascii()),
+            SymbolUse::Name(name) | SymbolUse::Relocated(name) => format!("unknown name `{}`", name.escape_ascii()),
             _ => "a label cannot be used here".into(),
         })
     }
@@ -84,59 +84,59 @@ impl Symbols for NoSymbols {
 
 /// The result of parsing an expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Value {
+pub enum ExprValue {
     Constant(i64),
     Late(Expr),
 }
 
-impl Value {
+impl ExprValue {
     #[inline]
     pub fn constant(&self) -> Option<i64> {
         match self {
-            Value::Constant(value) => Some(*value),
-            Value::Late(_) => None,
+            ExprValue::Constant(value) => Some(*value),
+            ExprValue::Late(_) => None,
         }
     }
 
-    pub fn symbol(symbol: SymbolId) -> Value {
-        Value::Late(Expr(Box::new([Term::Symbol(symbol, None)])))
+    pub fn symbol(symbol: SymbolId) -> ExprValue {
+        ExprValue::Late(Expr(Box::new([Term::Symbol(symbol, None)])))
     }
 
     /// `self operator right`, folded if both are known.
-    pub fn binary(self, operator: Binary, right: impl Into<Value>) -> Value {
+    pub fn binary(self, operator: Binary, right: impl Into<ExprValue>) -> ExprValue {
         let right = right.into();
         match self.constant().zip(right.constant()).and_then(|(left, right)| operator.apply(left, right)) {
-            Some(value) => Value::Constant(value),
-            None => Value::compose([self, right], Term::Binary(operator)),
+            Some(value) => ExprValue::Constant(value),
+            None => ExprValue::compose([self, right], Term::Binary(operator)),
         }
     }
 
     /// `function(arguments)`, folded if all are known.
-    pub fn call(function: Function, arguments: Vec<Value>, processor: Option<Processor>) -> Value {
-        let known: Option<Vec<i64>> = arguments.iter().map(Value::constant).collect();
+    pub fn call(function: Builtin, arguments: Vec<ExprValue>, processor: Option<Processor>) -> ExprValue {
+        let known: Option<Vec<i64>> = arguments.iter().map(ExprValue::constant).collect();
         let call = Term::Call(function, arguments.len() as u32);
         match known.and_then(|known| function.apply(&known, processor)) {
-            Some(value) => Value::Constant(value),
-            None => Value::compose(arguments, call),
+            Some(value) => ExprValue::Constant(value),
+            None => ExprValue::compose(arguments, call),
         }
     }
 
-    fn compose(operands: impl IntoIterator<Item = Value>, last: Term) -> Value {
+    fn compose(operands: impl IntoIterator<Item = ExprValue>, last: Term) -> ExprValue {
         let mut terms = Vec::new();
         for operand in operands {
             match operand {
-                Value::Constant(value) => terms.push(Term::Constant(value)),
-                Value::Late(expr) => terms.extend_from_slice(&expr.0),
+                ExprValue::Constant(value) => terms.push(Term::Constant(value)),
+                ExprValue::Late(expr) => terms.extend_from_slice(&expr.0),
             }
         }
         terms.push(last);
-        Value::Late(Expr(terms.into()))
+        ExprValue::Late(Expr(terms.into()))
     }
 }
 
-impl From<i64> for Value {
-    fn from(value: i64) -> Value {
-        Value::Constant(value)
+impl From<i64> for ExprValue {
+    fn from(value: i64) -> ExprValue {
+        ExprValue::Constant(value)
     }
 }
 
@@ -148,7 +148,7 @@ pub enum Term {
     Unary(Unary),
     Binary(Binary),
     /// With the number of arguments.
-    Call(Function, u32),
+    Call(Builtin, u32),
 }
 
 /// An expression without a value yet. Its terms are in postfix order, so that nothing about it is recursive.

@@ -143,7 +143,7 @@ impl Binary {
 
 spelled! {
     /// The functions with which compilers leave register counts to the assembler.
-    Function, name {
+    Builtin, name {
         Max = "max",
         Or = "or",
         /// `alignto(value, alignment)`
@@ -157,33 +157,33 @@ spelled! {
     }
 }
 
-impl Function {
-    pub(super) fn named(name: &[u8]) -> Option<Function> {
+impl Builtin {
+    pub(super) fn named(name: &[u8]) -> Option<Builtin> {
         Self::ALL.into_iter().find(|it| it.name().as_bytes() == name)
     }
 
     /// The number of arguments, if it is fixed.
     pub(super) fn arity(self) -> Option<usize> {
         match self {
-            Function::Max | Function::Or => None,
-            Function::AlignTo | Function::TotalVgprs => Some(2),
-            Function::ExtraSgprs => Some(3),
-            Function::Occupancy => Some(7),
+            Builtin::Max | Builtin::Or => None,
+            Builtin::AlignTo | Builtin::TotalVgprs => Some(2),
+            Builtin::ExtraSgprs => Some(3),
+            Builtin::Occupancy => Some(7),
         }
     }
 
     /// `None` for a division by zero, or if the answer depends on a processor and there is none.
     pub fn apply(self, arguments: &[i64], processor: Option<Processor>) -> Option<i64> {
         match (self, arguments) {
-            (Function::Max, _) => arguments.iter().copied().max(),
-            (Function::Or, _) => arguments.iter().copied().reduce(|all, next| all | next),
-            (Function::AlignTo, &[value, alignment]) => align(value, alignment),
-            (Function::TotalVgprs, &[agprs, vgprs]) => Some(processor?.total_vgprs(agprs as u64, vgprs as u64) as i64),
-            (Function::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
+            (Builtin::Max, _) => arguments.iter().copied().max(),
+            (Builtin::Or, _) => arguments.iter().copied().reduce(|all, next| all | next),
+            (Builtin::AlignTo, &[value, alignment]) => align(value, alignment),
+            (Builtin::TotalVgprs, &[agprs, vgprs]) => Some(processor?.total_vgprs(agprs as u64, vgprs as u64) as i64),
+            (Builtin::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
                 let used = SpecialSgprs { vcc: vcc != 0, flat_scratch: flat_scratch != 0, xnack_mask: xnack != 0 };
                 Some(processor?.extra_sgprs(used) as i64)
             }
-            (Function::Occupancy, _) => {
+            (Builtin::Occupancy, _) => {
                 Some(occupancy_function(<[i64; 7]>::try_from(arguments).ok()?.map(|it| it as u64)) as i64)
             }
             _ => None,

@@ -1,11 +1,11 @@
-//! Text to [`Value`], by operator precedence.
+//! Text to [`ExprValue`], by operator precedence.
 //!
 //! Most expressions have a value where they stand, so the parser only computes. At the first operand without one it
 //! starts again, and this time also keeps the terms.
 
 use super::postfix::Postfix;
 use super::token::{self, Number};
-use super::{Binary, Function, Meaning, Reference, Specifier, Symbols, Term, Unary, Value};
+use super::{Binary, Builtin, ExprValue, Meaning, Specifier, SymbolUse, Symbols, Term, Unary};
 use crate::cursor::{continues_name, is_name_byte, run_end, starts_name};
 use crate::{Cursor, Error, Result};
 
@@ -16,15 +16,15 @@ pub const TERM_LIMIT: usize = 1 << 22;
 
 /// Takes an expression.
 #[inline]
-pub fn parse_expression(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<Value> {
+pub fn parse_expression(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<ExprValue> {
     match lone_integer(cursor) {
-        Some(value) => Ok(Value::Constant(value)),
+        Some(value) => Ok(ExprValue::Constant(value)),
         None => ExprParser::value(cursor, symbols, ExprParser::expression),
     }
 }
 
 /// Takes a number, a symbol, a call or a parenthesis, with any signs before it, and stops at a binary operator.
-pub fn parse_primary(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<Value> {
+pub fn parse_primary(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<ExprValue> {
     ExprParser::value(cursor, symbols, ExprParser::primary)
 }
 
@@ -112,10 +112,14 @@ impl<'p, 'a> ExprParser<'p, 'a> {
     }
 
     #[inline(never)]
-    fn value(cursor: &mut Cursor<'a>, symbols: &'p mut dyn Symbols, rule: fn(&mut Self) -> Halting) -> Result<Value> {
+    fn value(
+        cursor: &mut Cursor<'a>,
+        symbols: &'p mut dyn Symbols,
+        rule: fn(&mut Self) -> Halting,
+    ) -> Result<ExprValue> {
         let mut parser = ExprParser::new(*cursor, symbols);
         let value = match rule(&mut parser) {
-            Ok(value) if parser.kept.is_none() => Value::Constant(value),
+            Ok(value) if parser.kept.is_none() => ExprValue::Constant(value),
             first => parser.finish(first, rule)?,
         };
         cursor.at = parser.cursor.at;
@@ -133,15 +137,15 @@ impl<'p, 'a> ExprParser<'p, 'a> {
         let value = parser.finish(first, ExprParser::expression)?;
         cursor.at = parser.cursor.at;
         match value {
-            Value::Constant(value) => Ok(value),
-            Value::Late(expr) => {
+            ExprValue::Constant(value) => Ok(value),
+            ExprValue::Late(expr) => {
                 parser.symbols.evaluate_now(&expr).map_err(|why| Error::new(cursor.span_from(parser.start), why))
             }
         }
     }
 
     #[inline(never)]
-    fn finish(&mut self, mut step: Halting, rule: fn(&mut Self) -> Halting) -> Result<Value> {
+    fn finish(&mut self, mut step: Halting, rule: fn(&mut Self) -> Halting) -> Result<ExprValue> {
         loop {
             match (step, self.error.take()) {
                 (_, Some(error)) => return Err(error),
@@ -350,8 +354,8 @@ impl<'p, 'a> ExprParser<'p, 'a> {
                 .map_err(|_| self.fail(Error::new(start..self.cursor.at, "this number does not fit in 64 bits")))?,
         };
         let label = match self.cursor.peek_name() {
-            b"b" => Reference::Backward(value),
-            b"f" => Reference::Forward(value),
+            b"b" => SymbolUse::Backward(value),
+            b"f" => SymbolUse::Forward(value),
             _ => return self.constant(value as i64),
         };
         self.cursor.advance(1);
@@ -389,14 +393,14 @@ impl<'p, 'a> ExprParser<'p, 'a> {
             return self.number();
         }
         if self.cursor.peek() == b'('
-            && let Some(function) = Function::named(name)
+            && let Some(function) = Builtin::named(name)
         {
             return self.nested(|parser| parser.call(function, start));
         }
         if name == b"." && self.cursor.peek() != b'@' {
             // Each use of the position makes a label, so it must not be resolved twice.
             self.terms(start)?;
-            return self.reference(Reference::Here, None, start);
+            return self.reference(SymbolUse::Here, None, start);
         }
         self.specified(name, start)
     }
@@ -412,11 +416,11 @@ impl<'p, 'a> ExprParser<'p, 'a> {
 
     fn specified(&mut self, name: &[u8], start: usize) -> Halting {
         let specifier = self.specifier().map_err(|error| self.fail(error))?;
-        let reference = if specifier.is_some() { Reference::Relocated(name) } else { Reference::Name(name) };
+        let reference = if specifier.is_some() { SymbolUse::Relocated(name) } else { SymbolUse::Name(name) };
         self.reference(reference, specifier, start)
     }
 
-    fn reference(&mut self, reference: Reference<'_>, specifier: Option<Specifier>, start: usize) -> Halting {
+    fn reference(&mut self, reference: SymbolUse<'_>, specifier: Option<Specifier>, start: usize) -> Halting {
         match self.symbols.resolve(reference) {
             Ok(Meaning::Constant(value)) => self.constant(value),
             Ok(Meaning::Symbol(symbol)) => self.terms(start).map(|kept| kept.symbol(symbol, specifier)).map(|()| 0),
@@ -452,7 +456,7 @@ impl<'p, 'a> ExprParser<'p, 'a> {
         if applied { Ok(()) } else { Err(Error::new(self.cursor.span_from(start), "a specifier needs a symbol")) }
     }
 
-    fn call(&mut self, function: Function, start: usize) -> Halting {
+    fn call(&mut self, function: Builtin, start: usize) -> Halting {
         self.cursor.advance(1);
         let mut arguments = vec![self.expression()?];
         while self.cursor.eat(b',') {

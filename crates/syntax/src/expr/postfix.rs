@@ -1,6 +1,6 @@
 //! The terms of an expression, collected as the parser meets them.
 
-use super::{Expr, Specifier, SymbolId, Term, Value};
+use super::{Expr, ExprValue, Specifier, SymbolId, Term};
 
 #[derive(Default)]
 pub struct Postfix {
@@ -69,7 +69,7 @@ impl Postfix {
     }
 
     /// `value` counts only if all is known.
-    pub fn finish(self, value: i64) -> Value {
-        if self.is_known_from(0) { Value::Constant(value) } else { Value::Late(Expr(self.terms.into())) }
+    pub fn finish(self, value: i64) -> ExprValue {
+        if self.is_known_from(0) { ExprValue::Constant(value) } else { ExprValue::Late(Expr(self.terms.into())) }
     }
 }

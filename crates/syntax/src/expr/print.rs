@@ -1,6 +1,6 @@
-//! [`Value`] to text, with LLVM's parentheses.
+//! [`ExprValue`] to text, with LLVM's parentheses.
 
-use super::{Binary, Expr, SymbolId, Term, Value};
+use super::{Binary, Expr, ExprValue, SymbolId, Term};
 use crate::Text;
 
 /// What is still to be written.
@@ -17,12 +17,12 @@ enum Level {
     Primary,
 }
 
-impl Value {
+impl ExprValue {
     /// Writes the value; `name` writes a symbol's name.
     pub fn print(&self, out: &mut Text, name: &dyn Fn(SymbolId, &mut Text)) {
         match self {
-            Value::Constant(value) => out.line(|line| line.signed(*value)),
-            Value::Late(expr) => expr.print(out, name),
+            ExprValue::Constant(value) => out.line(|line| line.signed(*value)),
+            ExprValue::Late(expr) => expr.print(out, name),
         }
     }
 }

@@ -9,10 +9,10 @@ struct SampleSymbols {
 }
 
 impl Symbols for SampleSymbols {
-    fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String> {
+    fn resolve(&mut self, reference: SymbolUse<'_>) -> Result<Meaning, String> {
         self.names.push(match reference {
-            Reference::Name(b"five") => return Ok(Meaning::Constant(5)),
-            Reference::Name(name) | Reference::Relocated(name) => String::from_utf8_lossy(name).into(),
+            SymbolUse::Name(b"five") => return Ok(Meaning::Constant(5)),
+            SymbolUse::Name(name) | SymbolUse::Relocated(name) => String::from_utf8_lossy(name).into(),
             other => format!("{other:?}"),
         });
         Ok(Meaning::Symbol(SymbolId(self.names.len() as u32 - 1)))
@@ -116,9 +116,9 @@ fn a_long_sum_needs_no_stack() {
 #[test]
 fn a_primary_stops_at_a_bar() {
     let mut cursor = Cursor::new(b"-3|");
-    assert_eq!(parse_primary(&mut cursor, &mut NoSymbols).unwrap(), Value::Constant(-3));
+    assert_eq!(parse_primary(&mut cursor, &mut NoSymbols).unwrap(), ExprValue::Constant(-3));
     assert_eq!(cursor.peek(), b'|');
-    assert_eq!(size_of::<Value>(), 16);
+    assert_eq!(size_of::<ExprValue>(), 16);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gfxasm_syntax::expr::{Binary, Value};
+use gfxasm_syntax::expr::{Binary, ExprValue};
 use hashbrown::HashMap;
 
 use crate::emit::module::{Module, push_uleb128};
@@ -42,7 +42,7 @@ impl LineStrings {
             (self.bytes.len() - text.len() - 1) as i64
         });
         let section = module.usual_section(b".debug_line_str");
-        let start = Value::symbol(module.sections.all[section as usize].symbol);
+        let start = ExprValue::symbol(module.sections.all[section as usize].symbol);
         module.put_value(start.binary(Binary::Add, offset), 4, None);
     }
 }

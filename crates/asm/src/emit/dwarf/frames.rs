@@ -1,7 +1,7 @@
 //! The `.cfi_*` directives, and the call frame sections that they make.
 
 use gfxasm_syntax::Result;
-use gfxasm_syntax::expr::{Binary, SymbolId, Value};
+use gfxasm_syntax::expr::{Binary, ExprValue, SymbolId};
 
 use super::{ADDRESS_SIZE, CODE_UNIT};
 use crate::emit::module::{Module, SectionPoint, push_leb128, push_uleb128};
@@ -173,9 +173,9 @@ impl CallFrames {
 }
 
 fn emit_pointer(module: &mut Module<'_>, id: SymbolId, encoding: u8) {
-    let mut value = Value::symbol(id);
+    let mut value = ExprValue::symbol(id);
     if encoding & FrameStep::PC_RELATIVE != 0 {
-        value = value.binary(Binary::Subtract, Value::symbol(module.label_here()));
+        value = value.binary(Binary::Subtract, ExprValue::symbol(module.label_here()));
     }
     module.put_value(value, FrameStep::pointer_size(encoding).unwrap_or(ADDRESS_SIZE), None);
 }
@@ -215,8 +215,8 @@ fn emit_frame(module: &mut Module<'_>, frame: &CallFrame, common: SymbolId, unwi
     let (start, mut offset) = (module.label_at(frame.start), module.sections.offset_of(frame.start));
     let size = module.sections.offset_of(frame.end).saturating_sub(offset);
     if unwinds {
-        let here = Value::symbol(module.label_here());
-        module.put_value(here.binary(Binary::Subtract, Value::symbol(common)), 4, None);
+        let here = ExprValue::symbol(module.label_here());
+        module.put_value(here.binary(Binary::Subtract, ExprValue::symbol(common)), 4, None);
         emit_pointer(module, start, RELATIVE_32);
         module.emit_integer(size, 4);
         module.put_bytes(&[frame.common.data_encoding.and_then(FrameStep::pointer_size).unwrap_or(0)]);
@@ -224,7 +224,7 @@ fn emit_frame(module: &mut Module<'_>, frame: &CallFrame, common: SymbolId, unwi
             emit_pointer(module, id, encoding);
         }
     } else {
-        module.put_value(Value::symbol(common), 4, None);
+        module.put_value(ExprValue::symbol(common), 4, None);
         emit_pointer(module, start, 0);
         module.emit_integer(size, ADDRESS_SIZE);
     }

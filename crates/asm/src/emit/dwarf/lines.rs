@@ -1,6 +1,6 @@
 //! The line table's program.
 
-use gfxasm_syntax::expr::{SymbolId, Value};
+use gfxasm_syntax::expr::{ExprValue, SymbolId};
 use gimli::constants::*;
 
 use super::files::{FileTable, LineStrings};
@@ -122,7 +122,7 @@ fn emit_sequences(module: &mut Module<'_>, version: u8) {
                 if last.replace((row, offset)).is_none() {
                     module.put_bytes(&SET_ADDRESS);
                     let label = module.label_at(position);
-                    module.put_value(Value::symbol(label), ADDRESS_SIZE, None);
+                    module.put_value(ExprValue::symbol(label), ADDRESS_SIZE, None);
                 }
                 let lines = i64::from(row.line) - i64::from(before.line);
                 push_step(&mut module.sections.piece().data, lines, (offset - from) / CODE_UNIT);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gfxasm_codeobj::consts::*;
-use gfxasm_syntax::expr::{Binary, SymbolId, Value};
+use gfxasm_syntax::expr::{Binary, ExprValue, SymbolId};
 use gimli::constants::*;
 use hashbrown::HashMap;
 
@@ -27,7 +27,7 @@ pub struct SourceDescription<'s> {
 enum UnitAttribute {
     Text(Vec<u8>),
     /// With its form and its size.
-    Number(Value, DwForm, u8),
+    Number(ExprValue, DwForm, u8),
 }
 
 fn is_in_code(module: &Module<'_>) -> bool {
@@ -83,19 +83,19 @@ impl<'s> SourceDescription<'s> {
         self.sections.first()?;
         let (options, version, mut extents) = (&module.env.options.debug, files.version, Vec::new());
         for &section in &self.sections {
-            let start = Value::symbol(module.sections.all[section as usize].symbol);
+            let start = ExprValue::symbol(module.sections.all[section as usize].symbol);
             module.activate(module.sections.all[section as usize].pieces().last().unwrap_or_default());
-            extents.push((start, Value::symbol(module.label_here())));
+            extents.push((start, ExprValue::symbol(module.label_here())));
         }
         let [unit, abbreviations] = [".debug_info", ".debug_abbrev"].map(|name| {
             module.enter(name);
-            Value::symbol(module.label_here())
+            ExprValue::symbol(module.label_here())
         });
         emit_address_ranges(module, unit, &extents);
 
         let offset_form = if version >= 4 { DW_FORM_sec_offset } else { DW_FORM_data4 };
-        let offset = |id| UnitAttribute::Number(Value::symbol(id), offset_form, 4);
-        let address = |value: &Value| UnitAttribute::Number(value.clone(), DW_FORM_addr, ADDRESS_SIZE);
+        let offset = |id| UnitAttribute::Number(ExprValue::symbol(id), offset_form, 4);
+        let address = |value: &ExprValue| UnitAttribute::Number(value.clone(), DW_FORM_addr, ADDRESS_SIZE);
         let line_table = module.anonymous_symbol(b".");
         let mut attributes = vec![(DW_AT_stmt_list, offset(line_table))];
         if extents.len() > 1 && version >= 3 {
@@ -139,7 +139,7 @@ impl<'s> SourceDescription<'s> {
                 module.put_bytes(&[2]);
                 module.put_string(name);
                 [row.file, row.line].into_iter().for_each(|number| module.put_value(i64::from(number), 4, None));
-                module.put_value(Value::symbol(place), ADDRESS_SIZE, None);
+                module.put_value(ExprValue::symbol(place), ADDRESS_SIZE, None);
             }
             module.put_bytes(&[0]);
         });
@@ -151,7 +151,7 @@ impl<'s> SourceDescription<'s> {
     }
 }
 
-fn emit_address_ranges(module: &mut Module<'_>, unit: Value, extents: &[(Value, Value)]) {
+fn emit_address_ranges(module: &mut Module<'_>, unit: ExprValue, extents: &[(ExprValue, ExprValue)]) {
     module.enter(".debug_aranges");
     module.put_value(28 + 16 * extents.len() as i64, 4, None);
     module.put_value(2, 2, None);
@@ -164,7 +164,7 @@ fn emit_address_ranges(module: &mut Module<'_>, unit: Value, extents: &[(Value, 
 }
 
 /// Gives the start of the list.
-fn emit_range_list(module: &mut Module<'_>, extents: &[(Value, Value)], version: u8) -> SymbolId {
+fn emit_range_list(module: &mut Module<'_>, extents: &[(ExprValue, ExprValue)], version: u8) -> SymbolId {
     let list = module.anonymous_symbol(b".");
     let extents = extents.iter().cloned().map(|(start, end)| (start.clone(), end.binary(Binary::Subtract, start)));
     if version >= 5 {

@@ -1,7 +1,7 @@
 //! The values of late expressions, as far as they are known.
 
 use gfxasm_codeobj::consts::{STB_LOCAL, STT_GNU_IFUNC};
-use gfxasm_syntax::expr::{Binary, Expr, Specifier, SymbolId, Term, Unary, Value};
+use gfxasm_syntax::expr::{Binary, Expr, ExprValue, Specifier, SymbolId, Term, Unary};
 
 use super::Module;
 use super::sections::SectionPoint;
@@ -27,10 +27,10 @@ impl Module<'_> {
     }
 
     /// The value as a number. After the layout, every difference of labels in one section is one.
-    pub fn constant(&mut self, value: &Value) -> Result<i64, String> {
+    pub fn constant(&mut self, value: &ExprValue) -> Result<i64, String> {
         match value {
-            Value::Constant(value) => Ok(*value),
-            Value::Late(expr) => self.absolute(expr),
+            ExprValue::Constant(value) => Ok(*value),
+            ExprValue::Late(expr) => self.absolute(expr),
         }
     }
 

@@ -11,7 +11,7 @@ use std::cell::RefCell;
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::section_syntax::implied_by;
-use gfxasm_syntax::expr::{Binary, Expr, Meaning, Reference, SymbolId, Symbols, Value};
+use gfxasm_syntax::expr::{Binary, Expr, ExprValue, Meaning, SymbolId, SymbolUse, Symbols};
 use gfxasm_target::{Processor, Settings};
 
 pub use self::sections::{
@@ -219,7 +219,7 @@ impl<'s> Module<'s> {
     }
 
     /// Appends `count` copies, at once if the count is known. `at` is for messages.
-    pub fn repeat(&mut self, count: &Value, pattern: Filler, at: Excerpt<'_>) -> gfxasm_syntax::Result<()> {
+    pub fn repeat(&mut self, count: &ExprValue, pattern: Filler, at: Excerpt<'_>) -> gfxasm_syntax::Result<()> {
         match self.constant(count).map(|count| (count, pattern.length(count))) {
             Ok(_) if self.is_printed => {}
             Ok((_, Err(why))) => return Err(at.error(why)),
@@ -272,19 +272,19 @@ impl<'s> Module<'s> {
     }
 
     /// Appends a value of 1, 2, 4 or 8 bytes. A late one may become a relocation.
-    pub fn put_value(&mut self, value: impl Into<Value>, size: u8, location: Option<SourceSpan>) {
+    pub fn put_value(&mut self, value: impl Into<ExprValue>, size: u8, location: Option<SourceSpan>) {
         let value = value.into();
         if !self.sinks.is_empty() {
             self.tell_of(&Statement::Value(value.clone(), size, location));
         }
         let position = self.sections.position();
         self.emit_integer(value.constant().unwrap_or(0) as u64, size);
-        if let Value::Late(expr) = value {
+        if let ExprValue::Late(expr) = value {
             self.add_fixup(position, LateUse::Data(size), expr, location);
         }
     }
 
-    pub fn put_leb128(&mut self, value: &Value, signed: bool, location: Option<SourceSpan>) {
+    pub fn put_leb128(&mut self, value: &ExprValue, signed: bool, location: Option<SourceSpan>) {
         // Printed text keeps an expression as it is.
         let Some(known) = (if self.is_printed { value.constant() } else { self.constant(value).ok() }) else {
             self.tell_of(&Statement::Leb128(value, signed, location));
@@ -298,7 +298,7 @@ impl<'s> Module<'s> {
     /// Runs `emit` after a 32-bit count of the bytes that it appends.
     pub fn with_length(&mut self, emit: impl FnOnce(&mut Self)) {
         let (start, end) = (self.anonymous_symbol(b"."), self.anonymous_symbol(b"."));
-        self.put_value(Value::symbol(end).binary(Binary::Subtract, Value::symbol(start)), 4, None);
+        self.put_value(ExprValue::symbol(end).binary(Binary::Subtract, ExprValue::symbol(start)), 4, None);
         self.place_label(start);
         emit(self);
         self.place_label(end);
@@ -306,10 +306,10 @@ impl<'s> Module<'s> {
 
     /// Gives a symbol its value.
     #[inline]
-    pub fn define(&mut self, id: SymbolId, value: &Value, location: Option<SourceSpan>) {
+    pub fn define(&mut self, id: SymbolId, value: &ExprValue, location: Option<SourceSpan>) {
         self.symbols[id].definition = match value {
-            Value::Constant(value) => Definition::Constant(*value),
-            Value::Late(expr) => {
+            ExprValue::Constant(value) => Definition::Constant(*value),
+            ExprValue::Late(expr) => {
                 self.env.keep(1);
                 self.env.keep_expr(expr);
                 self.symbols.variables.push(Variable::new(expr.clone(), location));
@@ -369,14 +369,14 @@ impl<'s> Module<'s> {
     }
 
     #[inline(never)]
-    fn resolve_label(&mut self, reference: Reference<'_>) -> Result<SymbolId, String> {
+    fn resolve_label(&mut self, reference: SymbolUse<'_>) -> Result<SymbolId, String> {
         Ok(match reference {
-            Reference::Name(name) | Reference::Relocated(name) => self.symbols.named(name),
-            Reference::Here => self.label_here(),
-            Reference::Backward(number) => {
+            SymbolUse::Name(name) | SymbolUse::Relocated(name) => self.symbols.named(name),
+            SymbolUse::Here => self.label_here(),
+            SymbolUse::Backward(number) => {
                 self.symbols.numeric(number)[0].ok_or_else(|| format!("there is no label `{number}:` before this"))?
             }
-            Reference::Forward(number) => self.symbols.numeric(number)[1].unwrap_or_else(|| {
+            SymbolUse::Forward(number) => self.symbols.numeric(number)[1].unwrap_or_else(|| {
                 let id = self.anonymous_symbol(self.env.arena.alloc_slice_copy(format!("{number}f").as_bytes()));
                 *self.symbols.numeric(number)[1].insert(id)
             }),
@@ -394,11 +394,11 @@ impl Symbols for Module<'_> {
         }
     }
 
-    fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String> {
-        if let Reference::Name(name) | Reference::Relocated(name) = reference {
+    fn resolve(&mut self, reference: SymbolUse<'_>) -> Result<Meaning, String> {
+        if let SymbolUse::Name(name) | SymbolUse::Relocated(name) = reference {
             self.tell(|| Observation::Mention { name, defines: false });
         }
-        let Reference::Name(name) = reference else {
+        let SymbolUse::Name(name) = reference else {
             return self.resolve_label(reference).inspect(|&id| self.symbols[id].held = true).map(Meaning::Symbol);
         };
         let id = self.symbols.named(name);

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use gfxasm_codeobj::RelocationKind;
-use gfxasm_syntax::expr::{Expr, SymbolId, Value};
+use gfxasm_syntax::expr::{Expr, ExprValue, SymbolId};
 use hashbrown::HashTable;
 
 use crate::environment::SourceSpan;
@@ -44,9 +44,9 @@ pub struct LateValue {
 #[derive(Debug)]
 pub struct StatedRelocation {
     pub section: u32,
-    pub offset: Value,
+    pub offset: ExprValue,
     pub kind: RelocationKind,
-    pub target: Value,
+    pub target: ExprValue,
     pub location: SourceSpan,
 }
 
@@ -54,11 +54,11 @@ pub struct StatedRelocation {
 pub enum GapKind {
     Align(Alignment),
     /// So many copies.
-    Fill(Value, Filler),
+    Fill(ExprValue, Filler),
     /// Pads up to an offset in the section.
-    Origin(Value, Filler),
+    Origin(ExprValue, Filler),
     /// With whether it is signed.
-    Leb128(Value, bool),
+    Leb128(ExprValue, bool),
     /// Room after a branch, for what its distance may call for. With the index of its late value in the piece.
     AfterBranch(u32),
 }

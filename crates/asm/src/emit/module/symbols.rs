@@ -5,7 +5,7 @@
 
 use bumpalo::Bump;
 use gfxasm_codeobj::Printable;
-use gfxasm_syntax::expr::{Expr, Specifier, SymbolId, Value};
+use gfxasm_syntax::expr::{Expr, ExprValue, Specifier, SymbolId};
 use hashbrown::{HashMap, HashSet};
 
 use super::name_index::{NameIndex, Vacancy};
@@ -56,7 +56,7 @@ pub struct SymbolTable<'s> {
     pub all: Vec<SymbolRecord<'s>>,
     by_name: NameIndex,
     pub variables: Vec<Variable>,
-    pub sizes: Vec<(Value, Option<SourceSpan>)>,
+    pub sizes: Vec<(ExprValue, Option<SourceSpan>)>,
     numeric: HashMap<u64, [Option<SymbolId>; 2]>,
     invented: HashSet<&'s [u8]>,
     next_invented: u64,
@@ -153,8 +153,8 @@ impl<'s> SymbolTable<'s> {
     }
 
     /// Enlists the symbols of a value that goes into the output.
-    pub fn enlist_all(&mut self, value: &Value) {
-        if let Value::Late(expr) = value {
+    pub fn enlist_all(&mut self, value: &ExprValue) {
+        if let ExprValue::Late(expr) = value {
             expr.symbols().for_each(|id| self.enlist(id));
         }
     }
@@ -177,12 +177,12 @@ impl<'s> SymbolTable<'s> {
         Some(id)
     }
 
-    pub fn set_size(&mut self, id: SymbolId, size: Value, location: Option<SourceSpan>) {
+    pub fn set_size(&mut self, id: SymbolId, size: ExprValue, location: Option<SourceSpan>) {
         self[id].size = Some(self.sizes.len() as u32);
         self.sizes.push((size, location));
     }
 
-    pub fn size(&self, id: SymbolId) -> Option<&Value> {
+    pub fn size(&self, id: SymbolId) -> Option<&ExprValue> {
         self[id].size.map(|index| &self.sizes[index as usize].0)
     }
 

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 use gfxasm_descriptor::kernel_code::{MEMBERS, Member};
 use gfxasm_descriptor::{BitRange, Descriptor, Field, FieldRole};
-use gfxasm_syntax::expr::{Binary, Function, Value};
+use gfxasm_syntax::expr::{Binary, Builtin, ExprValue};
 use gfxasm_target::{Setting, Settings};
 
 use super::folding::Formula;
@@ -59,10 +59,10 @@ fn mask_and_shift(bits: BitRange) -> (i64, i64) {
 
 impl DescriptorWords<'_> {
     fn given(&self, field: Field) -> Formula {
-        let default = || Value::Constant(self.block.directives.value(field, self.settings).unwrap_or(0) as i64);
+        let default = || ExprValue::Constant(self.block.directives.value(field, self.settings).unwrap_or(0) as i64);
         let value = Formula::from(self.block.line(field).map_or_else(default, |line| line.value.clone()));
         match self.block.directives.least_sgprs(self.settings) {
-            least @ 1.. if field == Field::NextFreeSgpr => Formula::call(Function::Max, [value, (least as i64).into()]),
+            least @ 1.. if field == Field::NextFreeSgpr => Formula::call(Builtin::Max, [value, (least as i64).into()]),
             _ => value,
         }
     }
@@ -114,11 +114,10 @@ impl DescriptorWords<'_> {
             _ => {
                 let reserved = [Field::ReserveVcc, Field::ReserveFlatScratch, Field::ReserveXnackMask]
                     .map(|field| self.given(field));
-                (self.given(field).with(Binary::Add, Formula::call(Function::ExtraSgprs, reserved)), 8)
+                (self.given(field).with(Binary::Add, Formula::call(Builtin::ExtraSgprs, reserved)), 8)
             }
         };
-        let rounded =
-            Formula::call(Function::AlignTo, [Formula::call(Function::Max, [count, 1.into()]), granule.into()]);
+        let rounded = Formula::call(Builtin::AlignTo, [Formula::call(Builtin::Max, [count, 1.into()]), granule.into()]);
         rounded.with(Binary::Divide, granule).with(Binary::Subtract, 1)
     }
 }

@@ -1,6 +1,6 @@
 //! Shortening an expression for print by what is known of its bits, as far as llvm-mc does and no further.
 
-use gfxasm_syntax::expr::{Binary, Expr, Function, Term, Unary, Value};
+use gfxasm_syntax::expr::{Binary, Builtin, Expr, ExprValue, Term, Unary};
 use gfxasm_target::Processor;
 
 /// llvm-mc knows nothing of the bits of an operand that is nested this deep.
@@ -18,11 +18,11 @@ impl From<i64> for Formula {
     }
 }
 
-impl From<Value> for Formula {
-    fn from(value: Value) -> Formula {
+impl From<ExprValue> for Formula {
+    fn from(value: ExprValue) -> Formula {
         match value {
-            Value::Constant(value) => value.into(),
-            Value::Late(expr) => Formula(expr.terms().to_vec()),
+            ExprValue::Constant(value) => value.into(),
+            ExprValue::Late(expr) => Formula(expr.terms().to_vec()),
         }
     }
 }
@@ -39,7 +39,7 @@ impl Formula {
         self
     }
 
-    pub fn call<const N: usize>(function: Function, arguments: [Formula; N]) -> Formula {
+    pub fn call<const N: usize>(function: Builtin, arguments: [Formula; N]) -> Formula {
         Formula(arguments.into_iter().flat_map(|argument| argument.0).chain([Term::Call(function, N as u32)]).collect())
     }
 
@@ -48,19 +48,19 @@ impl Formula {
         if self.0.iter().any(|term| matches!(term, Term::Symbol(..))) { self } else { self.fold(processor).into() }
     }
 
-    pub fn fold(self, processor: Processor) -> Value {
+    pub fn fold(self, processor: Processor) -> ExprValue {
         if let [Term::Constant(value)] = self.0[..] {
-            return Value::Constant(value);
+            return ExprValue::Constant(value);
         }
         let expr = Expr::from_terms(self.0);
         let tree = Tree::new(&expr, processor);
         let root = expr.terms().len() - 1;
         if let Some(value) = tree.bits[root].constant() {
-            return Value::Constant(value);
+            return ExprValue::Constant(value);
         }
         let mut terms = Vec::new();
         tree.write(root, 0, &mut terms);
-        Value::Late(Expr::from_terms(terms))
+        ExprValue::Late(Expr::from_terms(terms))
     }
 }
 
@@ -138,10 +138,10 @@ impl<'e> Tree<'e> {
                 _ if depth >= KNOWN_DEPTH => Known::default(),
                 (_, Term::Unary(Unary::Not)) => Known { zeros: operands[0].ones, ones: operands[0].zeros },
                 (_, Term::Binary(operator)) => operands[0].combine(operator, operands[1]),
-                (_, Term::Call(Function::Or, _)) => {
+                (_, Term::Call(Builtin::Or, _)) => {
                     operands.iter().fold(Known::exactly(0), |all, &it| all.combine(Binary::Or, it))
                 }
-                (_, Term::Call(Function::Max, _)) => {
+                (_, Term::Call(Builtin::Max, _)) => {
                     Known::between(operands.iter().map(|it| it.zeros.leading_ones()).min().unwrap_or(0), 0)
                 }
                 _ => Known::default(),

@@ -6,7 +6,7 @@ mod show;
 
 use std::ops::Range;
 
-use gfxasm_syntax::expr::Value;
+use gfxasm_syntax::expr::ExprValue;
 use gfxasm_syntax::{self as syntax, Parsed, Printer, Text};
 
 use self::show::{CurrentSection, Quoted, Show, TextLines};
@@ -60,7 +60,7 @@ impl Sink for TextSink {
 /// The text of an instruction's operand that has no value yet.
 pub fn late_operand(parsed: &Parsed, module: &Module<'_>) -> Option<Text> {
     let (fixup, mut text) = (parsed.fixup.as_ref()?, Text::new());
-    Value::Late(fixup.expr.clone()).show(module, &mut text);
+    ExprValue::Late(fixup.expr.clone()).show(module, &mut text);
     Some(text)
 }
 
@@ -94,7 +94,7 @@ fn directive(out: &mut TextLines<'_, '_>, statement: &Statement<'_>) {
         Statement::Value(value, size, _) => {
             out.line(&[&["\t.byte\t", "\t.short\t", "\t.long\t", "\t.quad\t"][size.ilog2() as usize], value])
         }
-        Statement::Bytes([]) | Statement::Space(Value::Constant(0), _) => {}
+        Statement::Bytes([]) | Statement::Space(ExprValue::Constant(0), _) => {}
         Statement::Bytes([byte]) => out.line(&[&"\t.byte\t", &i64::from(*byte)]),
         Statement::Bytes([text @ .., 0]) => out.line(&[&"\t.asciz\t", &Quoted(text)]),
         Statement::Bytes(text) => out.line(&[&"\t.ascii\t", &Quoted(text)]),

@@ -6,7 +6,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::section_syntax::{FLAG_LETTERS, SECTION_TYPES};
 use gfxasm_syntax::Text;
 use gfxasm_syntax::cursor::continues_name;
-use gfxasm_syntax::expr::{SymbolId, Value};
+use gfxasm_syntax::expr::{ExprValue, SymbolId};
 
 use crate::emit::Module;
 
@@ -94,7 +94,7 @@ impl Show for SymbolId {
     }
 }
 
-impl Show for Value {
+impl Show for ExprValue {
     fn show(&self, module: &Module<'_>, out: &mut Text) {
         self.print(out, &|id, out| id.show(module, out));
     }

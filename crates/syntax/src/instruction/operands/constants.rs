@@ -4,7 +4,7 @@ use gfxasm_isa::schema::{Constant, Slot, class};
 use gfxasm_isa::{Instruction, Isa, Value as Operand, code, inline_float_bits};
 
 use crate::expr::token::{Number, number, short_integer, starts_number};
-use crate::expr::{Expr, Value, parse_expression, parse_primary};
+use crate::expr::{Expr, ExprValue, parse_expression, parse_primary};
 use crate::instruction::fault::Mismatch;
 use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
 use crate::instruction::read::{Read, SlotReader};
@@ -178,8 +178,8 @@ impl SlotReader<'_, '_> {
         let parse = if between_bars { parse_primary } else { parse_expression };
         let value = parse(&mut self.cursor, self.symbols);
         Ok(match self.checked(value)? {
-            Value::Constant(value) => Token::Integer(value),
-            Value::Late(expr) => Token::Late(expr),
+            ExprValue::Constant(value) => Token::Integer(value),
+            ExprValue::Late(expr) => Token::Late(expr),
         })
     }
 

@@ -4,7 +4,7 @@ use gfxasm_isa::schema::{Named, Slot, flag};
 use gfxasm_isa::{Spelled, Table, code, inline_float_bits};
 
 use super::{by_name, by_range, by_value};
-use crate::expr::{Meaning, Reference, Symbols, Value, parse_constant, parse_expression};
+use crate::expr::{ExprValue, Meaning, SymbolUse, Symbols, parse_constant, parse_expression};
 use crate::instruction::fault::Mismatch;
 use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
 use crate::instruction::read::{Read, SlotReader};
@@ -55,12 +55,12 @@ impl SlotReader<'_, '_> {
         }
         let target = parse_expression(&mut self.cursor, self.symbols);
         match self.checked(target)? {
-            Value::Constant(value @ -0x8000..=0xffff) => Ok(value as u32),
-            Value::Constant(value) => self.fail(at, Mismatch::Range { value, low: -0x8000, high: 0xffff }),
-            Value::Late(expr) if self.dialect == Dialect::Llvm && expr.terms().len() > 1 => {
+            ExprValue::Constant(value @ -0x8000..=0xffff) => Ok(value as u32),
+            ExprValue::Constant(value) => self.fail(at, Mismatch::Range { value, low: -0x8000, high: 0xffff }),
+            ExprValue::Late(expr) if self.dialect == Dialect::Llvm && expr.terms().len() > 1 => {
                 self.refuse(at, "expected a label, or a distance in words")
             }
-            Value::Late(expr) => {
+            ExprValue::Late(expr) => {
                 self.fixup = Some(Fixup { kind: FixupKind::Branch, offset: 0, expr, span: self.cursor.span_from(at) });
                 Ok(0)
             }
@@ -136,8 +136,8 @@ struct WithNames<'a> {
 }
 
 impl Symbols for WithNames<'_> {
-    fn resolve(&mut self, reference: Reference<'_>) -> Result<Meaning, String> {
-        let named = if let Reference::Name(name) = reference { by_name(self.table, name) } else { None };
+    fn resolve(&mut self, reference: SymbolUse<'_>) -> Result<Meaning, String> {
+        let named = if let SymbolUse::Name(name) = reference { by_name(self.table, name) } else { None };
         named.map_or_else(|| self.others.resolve(reference), |entry| Ok(Meaning::Constant(entry.value.into())))
     }
 }
