@@ -36,13 +36,14 @@ enum On {
     Generations(u8, u8),
     UnifiedVgprs,
     Preload,
+    Wgp,
     ArchitectedScratch,
     /// From this generation on, where the kernel sets up scratch itself.
     OwnScratch(u8),
 }
 
 use FieldRole::{Early, Granules, Hidden, Plain, Reserve, Shown};
-use On::{ArchitectedScratch, Generations, OwnScratch, Preload, UnifiedVgprs};
+use On::{ArchitectedScratch, Generations, OwnScratch, Preload, UnifiedVgprs, Wgp};
 
 const ALL: On = since(0);
 
@@ -107,11 +108,11 @@ fields! {
     RoundMode16And64     "float_round_mode_16_64"                       RSRC1 + 14, 2, Plain, ALL;
     DenormMode32         "float_denorm_mode_32"                         RSRC1 + 16, 2, Plain, ALL;
     DenormMode16And64    "float_denorm_mode_16_64"                      RSRC1 + 18, 2, Plain, ALL;
-    Dx10Clamp            "dx10_clamp"                                   RSRC1 + 21, 1, Plain, Generations(0, 120);
-    IeeeMode             "ieee_mode"                                    RSRC1 + 23, 1, Plain, Generations(0, 120);
+    Dx10Clamp            "dx10_clamp"                                   RSRC1 + 21, 1, Plain, Generations(0, 117);
+    IeeeMode             "ieee_mode"                                    RSRC1 + 23, 1, Plain, Generations(0, 117);
     Fp16Overflow         "fp16_overflow"                                RSRC1 + 26, 1, Plain, since(90);
     TgSplit              "tg_split"                                     RSRC3 + 16, 1, Plain, UnifiedVgprs;
-    WgpMode              "workgroup_processor_mode"                     RSRC1 + 29, 1, Plain, Generations(100, 125);
+    WgpMode              "workgroup_processor_mode"                     RSRC1 + 29, 1, Plain, Wgp;
     MemoryOrdered        "memory_ordered"                               RSRC1 + 30, 1, Plain, since(100);
     ForwardProgress      "forward_progress"                             RSRC1 + 31, 1, Plain, since(100);
     SharedVgprCount      "shared_vgpr_count"                            RSRC3, 4, Early(0), Generations(100, 120);
@@ -220,6 +221,7 @@ impl Field {
             Generations(0, u8::MAX) => true,
             Generations(first, end) => (first..end).contains(&generation()),
             UnifiedVgprs => processor.has_unified_vgprs(),
+            Wgp => processor.has_wgp_mode(),
             Preload => processor.has_kernarg_preload(),
             ArchitectedScratch => processor.has_architected_flat_scratch(),
             OwnScratch(first) => generation() >= first && !processor.has_architected_flat_scratch(),
@@ -244,14 +246,14 @@ impl Field {
 
 impl On {
     fn describe(self) -> String {
-        let name =
-            |generation: u8| if generation == 125 { "gfx12.5".into() } else { format!("gfx{}", generation / 10) };
+        let name = |generation: u8| format!("gfx{}", f32::from(generation) / 10.0);
         match self {
             Generations(first, u8::MAX) => format!("{} and later", name(first)),
             Generations(0, end) => format!("processors before {}", name(end)),
             Generations(first, end) if end - first == 10 => name(first),
             Generations(first, end) => format!("{} to {}", name(first), name((end - 1) / 10 * 10)),
             UnifiedVgprs => "gfx90a, gfx942 and gfx950".into(),
+            Wgp => "gfx10 and later, but for gfx12.5".into(),
             Preload => "gfx90a, gfx942, gfx950 and gfx12.5".into(),
             ArchitectedScratch => "processors with architected flat scratch (gfx942, gfx950, gfx11 and later)".into(),
             OwnScratch(first) => format!("{} to gfx10 without architected flat scratch", name(first.max(60))),

@@ -130,7 +130,7 @@ impl Member {
     /// Whether the value is one that the processor does not have.
     pub fn refuses(&self, value: u64, processor: Processor) -> bool {
         match self.name {
-            "enable_dx10_clamp" | "enable_ieee_mode" => value != 0 && processor.is_at_least(12, 0),
+            "enable_dx10_clamp" | "enable_ieee_mode" => value != 0 && processor.is_at_least(11, 7),
             "enable_wgp_mode" | "enable_mem_ordered" | "enable_fwd_progress" => {
                 value != 0 && !processor.is_at_least(10, 0)
             }

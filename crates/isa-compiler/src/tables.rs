@@ -92,7 +92,8 @@ pub fn build(description: &IsaDescription) -> Result<Tables> {
     for (set, own) in &sets {
         let modes = [(true, false), (false, false), (true, true), (false, true)].into_iter();
         for (wave64, halves) in modes.filter(|&(wave64, halves)| {
-            (wave64 || own.contains("has_wave32")) && (!halves || own.contains("has_halves"))
+            (if wave64 { !own.contains("only_wave32") } else { own.contains("has_wave32") })
+                && (!halves || own.contains("has_halves"))
         }) {
             let every = sets.iter().flat_map(|(_, features)| features);
             let mut features: HashMap<_, _> = every.map(|name| (name.to_string(), own.contains(name))).collect();

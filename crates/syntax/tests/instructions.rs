@@ -206,6 +206,11 @@ fn errors_name_the_cause() {
         ("gfx1100", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v1, v5, v3", "different VGPR banks"),
         ("gfx1100", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v2, v2, v3", "even and the other odd"),
         ("gfx1250", "v_dual_max_i32 v0, v1, v2 :: v_dual_mov_b32 v1, v2", "can only come after `::`"),
+        ("gfx803", "v_floor_f32 v1, -src_private_base", "`src_private_base` cannot be used here on gfx803"),
+        ("gfx1100", "s_mov_b32 s1, -tma_hi", "`tma_hi` cannot be used here on gfx1100"),
+        ("gfx1030", "scratch_load_dword v0, off, null", "invalid operand"),
+        ("gfx1250+wavefrontsize64", "global_load_tr4_b64 v[2:3], v0, s[0:1]", "in this mode"),
+        ("gfx1100", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v1, v1, v3", "different VGPR banks"),
         ("gfx1201", "s_prefetch_data s[0:1], 0, s2, 32", "expected 0 to 31"),
         ("gfx1201", "s_atc_probe 32, s[0:1], 0", "expected 0 to 31"),
         ("gfx1251", "v_mul_lo_u32_e64_dpp v2, v27, v3 quad_perm:[0,0,0,0]", "only row_newbcast, or row_share"),
@@ -232,6 +237,24 @@ fn our_dialect_takes_what_llvm_does_not() {
         let llvm = Parser::new(isa(variant), Dialect::Llvm);
         assert!(assemble(&llvm, ours).is_err(), "{ours}");
         assert_eq!(own(variant, ours).unwrap(), assemble(&llvm, theirs).unwrap());
+    }
+}
+
+/// The codes are llvm-mc 22's, and for the dual instruction LLVM 24's.
+#[test]
+fn spellings_that_no_disassembler_prints() {
+    for (variant, line, code) in [
+        ("gfx1100", "scratch_load_b64 v[6:7], v2, null", "000055dc0200fc06"),
+        ("gfx1100", "global_load_addtid_b32 v9, null offset:64", "4000a2dc00007c09"),
+        ("gfx600", "s_load_dwordx2 s[4:5], s[8:9]", "000942c0"),
+        (
+            "gfx1200",
+            "bvh_intersect_ray v[8:11], [v1, v2, v[20:22], v[23:25], v[26:28]], s[8:11]",
+            "1040c6d30810001a01021417",
+        ),
+        ("gfx1200", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v1, v1, v2", "010508c901050000"),
+    ] {
+        assert_eq!(assemble(&Parser::new(isa(variant), Dialect::Llvm), line), Ok(bytes(code)), "{line}");
     }
 }
 

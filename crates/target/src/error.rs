@@ -12,6 +12,8 @@ pub enum Error {
     UnknownElfMachine(u8),
     #[error("'{}' is not an amdgcn target", .0.escape_debug())]
     NotAmdgcn(String),
+    #[error("{0} is no processor of the architecture {1}")]
+    NotOfTriple(Processor, String),
     #[error("'{}' is not a target feature; write sramecc+, sramecc-, xnack+ or xnack-", .0.escape_debug())]
     MalformedFeature(String),
     #[error("the target ID sets {0} twice")]

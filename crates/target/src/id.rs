@@ -163,7 +163,7 @@ impl FromStr for TargetId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<TargetId, Error> {
-        let text = if text.starts_with("amdgcn-") { Triple::split_target(text)?.1 } else { text };
+        let text = if text.starts_with("amdg") { Triple::split_target(text)?.1 } else { text };
         let mut parts = text.split(':');
         let name = parts.next().unwrap_or_default();
         let Some(processor) = Processor::named(name) else {

@@ -37,6 +37,8 @@ const SRAMECC: u8 = 2;
 const FIXED_SGPRS: u8 = 4;
 /// Half as many VGPRs again as the rest of the generation.
 const LARGE_VGPR_FILE: u8 = 8;
+/// LLVM 22 does not know it.
+const NEWER: u8 = 16;
 
 const fn row(
     name: &'static str,
@@ -105,16 +107,25 @@ const ROWS: &[ProcessorRow] = &[
     row("gfx1151", 0x4a, (11, 5, 1), "gfx1150", 64, LARGE_VGPR_FILE, &[]),
     row("gfx1152", 0x55, (11, 5, 2), "gfx1150", 64, 0, &[]),
     row("gfx1153", 0x58, (11, 5, 3), "gfx1150", 64, 0, &[]),
+    row("gfx1154", 0x57, (11, 5, 4), "gfx1150", 64, NEWER, &[]),
+    row("gfx1170", 0x5d, (11, 7, 0), "gfx1170", 64, NEWER, &[]),
+    row("gfx1171", 0x5e, (11, 7, 1), "gfx1170", 64, NEWER, &[]),
+    row("gfx1172", 0x5c, (11, 7, 2), "gfx1170", 64, NEWER, &[]),
     row("gfx1200", 0x48, (12, 0, 0), "gfx1200", 64, LARGE_VGPR_FILE, &[]),
     row("gfx1201", 0x4e, (12, 0, 1), "gfx1200", 64, LARGE_VGPR_FILE, &[]),
     row("gfx1250", 0x49, (12, 5, 0), "gfx1250", 320, XNACK | SRAMECC, &[]),
+    row("gfx1250-strict", 0xeb, (12, 5, 0), "gfx1250-strict", 320, XNACK | SRAMECC | NEWER, &[]),
     row("gfx1251", 0x5a, (12, 5, 1), "gfx1251", 320, XNACK | SRAMECC, &[]),
+    row("gfx1310", 0x50, (13, 1, 0), "gfx1310", 192, LARGE_VGPR_FILE | NEWER, &[]),
     row("gfx9-generic", 0x51, (9, 0, 0), "gfx9-generic", 64, XNACK, &[]),
     row("gfx9-4-generic", 0x5f, (9, 4, 0), "gfx9-4-generic", 64, XNACK | SRAMECC, &[]),
     row("gfx10-1-generic", 0x52, (10, 1, 0), "gfx1010", 64, XNACK, &[]),
     row("gfx10-3-generic", 0x53, (10, 3, 0), "gfx1030", 64, 0, &[]),
     row("gfx11-generic", 0x54, (11, 0, 3), "gfx1100", 64, 0, &[]),
+    row("gfx11-7-generic", 0x62, (11, 7, 0), "gfx1170", 64, NEWER, &[]),
     row("gfx12-generic", 0x59, (12, 0, 0), "gfx1200", 64, LARGE_VGPR_FILE, &[]),
+    row("gfx12-5-generic", 0x5b, (12, 5, 0), "gfx12-5-generic", 320, XNACK | SRAMECC | NEWER, &[]),
+    row("gfx13-generic", 0x63, (13, 1, 0), "gfx1310", 192, LARGE_VGPR_FILE | NEWER, &[]),
     row("generic", 0, (6, 0, 0), "gfx600", 32, 0, &[]),
     row("generic-hsa", 0, (7, 0, 0), "gfx700", 64, 0, &[]),
 ];
@@ -125,8 +136,14 @@ static FAMILIES: &[(&str, &[&str])] = &[
     ("gfx9-4-generic", &["gfx940", "gfx941", "gfx942", "gfx950"]),
     ("gfx10-1-generic", &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
     ("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
-    ("gfx11-generic", &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
+    (
+        "gfx11-generic",
+        &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153", "gfx1154"],
+    ),
+    ("gfx11-7-generic", &["gfx1170", "gfx1171", "gfx1172"]),
     ("gfx12-generic", &["gfx1200", "gfx1201"]),
+    ("gfx12-5-generic", &["gfx1250", "gfx1251"]),
+    ("gfx13-generic", &["gfx1310"]),
 ];
 
 impl Wave {
@@ -186,11 +203,20 @@ impl Processor {
     }
 
     pub fn has_wave(self, wave: Wave) -> bool {
-        wave == self.default_wave() || (self.version().major >= 10 && !self.is_at_least(12, 5))
+        wave == self.default_wave() || (self.version().major >= 10 && !self.is_gfx12_5())
     }
 
     pub fn is_at_least(self, major: u8, minor: u8) -> bool {
         self.version() >= Version { major, minor, stepping: 0 }
+    }
+
+    /// gfx12.5 is for compute alone, and gfx13 does not take over all that sets it apart.
+    pub fn is_gfx12_5(self) -> bool {
+        (self.version().major, self.version().minor) == (12, 5)
+    }
+
+    pub fn is_newer_than_llvm22(self) -> bool {
+        self.row().traits & NEWER != 0
     }
 
     /// Whether this is a generic target such as gfx11-generic.
@@ -241,12 +267,12 @@ impl Processor {
     }
 
     pub fn has_kernarg_preload(self) -> bool {
-        self.has_unified_vgprs() || self.is_at_least(12, 5)
+        self.has_unified_vgprs() || self.is_gfx12_5()
     }
 
     /// Whether a workgroup may span the two compute units of a workgroup processor.
     pub fn has_wgp_mode(self) -> bool {
-        self.is_at_least(10, 0) && !self.is_at_least(12, 5)
+        self.is_at_least(10, 0) && !self.is_gfx12_5()
     }
 
     /// The most LDS that one workgroup can address.

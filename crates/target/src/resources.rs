@@ -51,7 +51,7 @@ impl Processor {
     pub fn vgpr_encoding_granule(self, wave: Wave) -> u64 {
         match self {
             _ if self.has_unified_vgprs() => 8,
-            _ if self.is_at_least(12, 5) => 8 * per_lane_factor(wave),
+            _ if self.is_gfx12_5() => 8 * per_lane_factor(wave),
             _ => 4 * per_lane_factor(wave),
         }
     }
@@ -99,7 +99,9 @@ impl Processor {
             false => (4, 1),
         };
         let slots = self.max_waves_per_simd() * simds;
-        let fit_in_lds = u64::from(self.lds_bytes()) * compute_units / lds_bytes.max(1);
+        // Before gfx13 a workgroup can address only half the LDS of a workgroup processor.
+        let all_lds = u64::from(self.lds_bytes()) * compute_units / if self.is_at_least(13, 0) { 2 } else { 1 };
+        let fit_in_lds = all_lds / lds_bytes.max(1);
         let groups =
             |waves: u64| if waves == 1 { slots } else { (slots / waves).min(16 * compute_units) }.min(fit_in_lds);
         let waves_in = |items: u64| items.clamp(1, 1024).div_ceil(usage.wave.lanes().into());

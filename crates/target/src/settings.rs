@@ -1,6 +1,6 @@
 //! Everything that flags, directives or a file's header say about the target.
 
-use crate::{Abi, Error, Feature, Header, Os, Processor, TargetId, Triple, Wave};
+use crate::{Abi, Error, Feature, Header, Os, Processor, Setting, TargetId, Triple, Wave};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
@@ -19,7 +19,9 @@ const WAVE32: &str = "wavefrontsize32";
 const WAVE64: &str = "wavefrontsize64";
 
 impl Settings {
+    /// Without an ID, the processor is that of the triple, if it names one.
     pub fn new(triple: Triple, id: Option<TargetId>) -> Settings {
+        let id = id.or(triple.processor().map(TargetId::new));
         Settings {
             triple,
             id: id.unwrap_or(TargetId::new(Processor::PLACEHOLDER)),
@@ -110,7 +112,7 @@ impl Settings {
 
     /// Whether a workgroup keeps to one compute unit.
     pub fn cu_mode(&self) -> bool {
-        self.attribute("cumode").unwrap_or(self.processor().is_at_least(12, 5))
+        self.attribute("cumode").unwrap_or(self.processor().is_gfx12_5())
     }
 
     /// Whether a workgroup's waves may run on different compute units (gfx90a and its successors).
@@ -118,9 +120,15 @@ impl Settings {
         self.attribute("tgsplit") == Some(true)
     }
 
-    /// Whether LLVM spells 16-bit operands `v0.l` and `v0.h`.
+    /// Whether the triple or the processor is one that LLVM 22 does not know, so that the defaults are LLVM 24's.
+    fn is_newer(&self) -> bool {
+        self.triple.is_newer() || self.processor().is_newer_than_llvm22()
+    }
+
+    /// Whether LLVM spells 16-bit operands `v0.l` and `v0.h`: on gfx11, and after LLVM 22 on gfx12 too.
     pub fn real_true16(&self) -> bool {
-        self.attribute("real-true16").unwrap_or(self.processor().version().major == 11)
+        let major = self.processor().version().major;
+        self.attribute("real-true16").unwrap_or(major == 11 || major == 12 && self.is_newer())
     }
 
     pub fn processor(&self) -> Processor {
@@ -136,7 +144,12 @@ impl Settings {
     }
 
     pub fn header(&self) -> Header {
-        Header::new(self.id, self.abi())
+        // gfx12.5 always has xnack, and LLVM 24 does not record it.
+        let is_unrecorded = self.is_newer() && self.processor().is_gfx12_5() && self.id.xnack == Setting::Any;
+        Header::new(
+            TargetId { xnack: if is_unrecorded { Setting::Unsupported } else { self.id.xnack }, ..self.id },
+            self.abi(),
+        )
     }
 
     /// The operand of `.amdgcn_target`, as LLVM writes it for this OS and code object version.

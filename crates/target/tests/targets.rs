@@ -113,3 +113,42 @@ fn occupancy_names_its_limit() {
     assert_eq!(occupancy_function([10, 4, 256, 5, 10, 57, 1]), 8);
     assert_eq!(occupancy_function([10, 0, 256, 8, 10, 0, 1]), 1);
 }
+
+#[test]
+fn newer_triples_name_their_processor() {
+    for (text, wanted) in [
+        ("amdgpu9.42-amd-amdhsa-unknown-gfx942:xnack+", "gfx942:xnack+"),
+        ("amdgpu9.0a-amd-amdhsa--", "gfx90a"),
+        ("amdgpu9.4-amd-amdhsa-unknown-gfx950", "gfx950"),
+        ("amdgpu10-amd-amdpal--", "gfx10-1-generic"),
+        ("amdgpu12.50s-amd-amdhsa-unknown-gfx1250-strict", "gfx1250-strict"),
+        ("amdgpu-amd-amdhsa--gfx1100", "gfx1100"),
+    ] {
+        assert_eq!(id(text).to_string(), wanted);
+    }
+    for text in ["amdgpu9.42-amd-amdhsa--gfx950", "amdgpu11-amd-amdhsa--gfx1200", "amdgpu9.99-amd-amdhsa--gfx900"] {
+        assert!(text.parse::<TargetId>().is_err(), "{text}");
+    }
+    let settings = Settings::new(gfxasm_target::Triple::parse("amdgpu12.50-amd-amdhsa").unwrap(), None);
+    assert_eq!(settings.target_string(), "amdgpu12.50-amd-amdhsa-unknown-gfx1250");
+    assert!(settings.real_true16());
+    assert_eq!(settings.header().flags, 0x449);
+}
+
+#[test]
+fn newer_processors_have_the_flags_that_llvm_24_writes() {
+    for (name, flags) in [
+        ("gfx1154", 0x57),
+        ("gfx1170", 0x5d),
+        ("gfx1171", 0x5e),
+        ("gfx1172", 0x5c),
+        ("gfx1250-strict", 0x4eb),
+        ("gfx1310", 0x50),
+        ("gfx11-7-generic", 0x100_0062),
+        ("gfx12-5-generic", 0x100_045b),
+        ("gfx13-generic", 0x100_0063),
+    ] {
+        let header = Settings::hsa(id(name)).header();
+        assert_eq!((header.flags, header.target_id()), (flags, Ok(id(name))));
+    }
+}

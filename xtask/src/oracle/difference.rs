@@ -1,6 +1,7 @@
 //! The kinds of difference, and those that are made on purpose.
 
 use super::mc::Answer;
+use super::words::special_names;
 
 pub struct Difference {
     /// Words in hexadecimal, or a line.
@@ -13,6 +14,8 @@ pub struct Difference {
     pub is_misprinted: bool,
     /// A line that LLVM prints, without a remark, for the very words that gfxasm makes of it.
     pub is_printed_by_llvm: bool,
+    /// For a line that LLVM assembles, what gfxasm reads in that code.
+    pub meaning: Option<Answer>,
 }
 
 type Recogniser = fn(&Difference) -> bool;
@@ -62,9 +65,31 @@ const PURPOSES: &[(&str, Recogniser)] = &[
             || it.mnemonic() == "v_wmma_f32_16x16x4_f32" && it.ours_has(&["neg_hi:[1", "neg_hi:[0,1"])
     }),
     ("`compr` with pairs that differ", |it| it.ours_has(&[" compr"])),
-    ("a register as a barrier's number", |it| it.mnemonic().contains("_barrier") && it.ours_has(&["src_"])),
-    ("`scc` or `vccz` in a field of seven bits", |it| {
-        it.is_refused_with("expected an SGPR") && it.ours_has(&["src_scc", "src_vccz"])
+    ("a register as a barrier's number", |it| it.mnemonic().contains("_barrier") && it.specials().next().is_some()),
+    ("a register that its field cannot hold, for which LLVM encodes another", |it| {
+        let meaning = it.meaning.as_ref().map(|meaning| meaning.text().unwrap_or_default());
+        let is_lost = |name| meaning.is_some_and(|text: &str| !text.contains(name) || text.contains("/*"));
+        it.is_refused_with("") && it.specials().any(is_lost)
+    }),
+    ("a special register as a matrix", |it| {
+        let is_matrix = ["wmma", "mfma"].iter().any(|kind| it.mnemonic().contains(kind));
+        is_matrix && it.is_refused_with("") && it.specials().next().is_some()
+    }),
+    ("a value too wide for its field", |it| it.is_refused_with("is out of range")),
+    ("an inline constant in `v_cvt_f32_f16_e64` before gfx8", |it| {
+        let is_gfx6_vop3 = it.ours.code().is_some_and(|words| words[0] >> 16 == 0xd316);
+        it.mnemonic().starts_with("v_cvt_f32_f16") && it.is_only_ours() && is_gfx6_vop3
+    }),
+    ("one VGPR in both halves of a dual instruction, which LLVM 24 takes", |it| {
+        it.ours_has(&["::"]) && matches!(&it.theirs, Answer::Refused(why) if why.contains("different VGPR banks"))
+    }),
+    ("an instruction of gfx1251 that LLVM 22 lacks", |it| {
+        let is_wide = it.mnemonic().ends_with("64") && !it.mnemonic().ends_with("e64");
+        let is_new = it.mnemonic().starts_with("v_pk_") && is_wide || it.mnemonic().starts_with("v_wmma_f64");
+        is_new && matches!(it.theirs, Answer::Refused(_))
+    }),
+    ("words that LLVM decodes as another generation's", |it| {
+        it.mnemonic().starts_with("v_fma_mix") && it.ours.text().is_some_and(|text| text.starts_with("image_"))
     }),
     ("trap registers, which LLVM treats unlike SGPRs", |it| {
         it.ours_has(&["ttmp["]) && (it.mnemonic().ends_with("_b96") || it.is_refused_with("only the low one"))
@@ -120,6 +145,13 @@ impl Difference {
         parts.iter().any(|part| self.ours.text().unwrap_or(&self.case).contains(part))
     }
 
+    /// The special registers that the line names.
+    fn specials(&self) -> impl Iterator<Item = &str> {
+        let (names, words) =
+            (special_names(), self.text().split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+        words.filter(move |word| names.contains(word))
+    }
+
     pub fn mnemonic(&self) -> &str {
         self.text().split_whitespace().next().unwrap_or_default()
     }
@@ -171,8 +203,16 @@ mod tests {
         let purpose = |words: &[u32]| {
             let (theirs, ours) = (Answer::Code(words.into()), Answer::Refused("no".into()));
             let case = "v_mov_b32_e64 v0, lit(0x1)".into();
-            Difference { case, theirs, ours, is_malformed: false, is_misprinted: false, is_printed_by_llvm: false }
-                .purpose()
+            Difference {
+                case,
+                theirs,
+                ours,
+                is_malformed: false,
+                is_misprinted: false,
+                is_printed_by_llvm: false,
+                meaning: None,
+            }
+            .purpose()
         };
         assert_eq!(purpose(&[0xd141_0000, 0xff]), Some("a literal that LLVM calls for and does not write"));
         assert_eq!(purpose(&[0xd581_0000, 0xff, 1]), None);

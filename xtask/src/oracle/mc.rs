@@ -32,6 +32,10 @@ impl Answer {
         if let Answer::Text(text, _) = self { Some(text) } else { None }
     }
 
+    pub fn code(&self) -> Option<&Words> {
+        if let Answer::Code(words) = self { Some(words) } else { None }
+    }
+
     /// Messages may differ.
     pub fn agrees_with(&self, other: &Answer) -> bool {
         matches!((self, other), (Answer::Refused(_), Answer::Refused(_))) || self == other && *self != Answer::Crashed

@@ -1,6 +1,7 @@
 //! `cargo xtask oracle`: gfxasm against the installed llvm-mc, on instructions that neither has seen.
 //!
-//! Both disassemble the same words. Then both assemble every line that either has printed.
+//! Both disassemble the same words. Then both assemble every line that either has printed, and some that
+//! neither would print.
 
 mod difference;
 pub mod mc;
@@ -109,12 +110,13 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
     let printed = our_texts.iter().chain(&their_texts).filter_map(Answer::text);
     let mut lines: BTreeSet<String> = printed.flat_map(|line| [line.into(), without_suffix(line)]).collect();
     lines.extend(generator.foreign_lines());
+    lines.extend(generator.altered_lines());
     let lines = Vec::from_iter(lines);
     let (their_codes, our_codes) = (theirs.assemble(&lines)?, ours.assemble(&lines)?);
 
     let code_of = |text: &Answer, codes: &[Answer]| {
         let at = lines.binary_search_by(|line| Some(line.as_str()).cmp(&text.text())).ok()?;
-        if let Answer::Code(code) = &codes[at] { Some(code.clone()) } else { None }
+        codes[at].code().cloned()
     };
     let mut differences = Vec::new();
     for ((words, theirs), ours) in words.iter().zip(&their_texts).zip(our_texts) {
@@ -135,6 +137,7 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
             is_malformed: their_code.is_none() && our_code.as_ref() != Some(words),
             is_misprinted,
             is_printed_by_llvm: false,
+            meaning: None,
             theirs: theirs.clone(),
             ours,
         });
@@ -147,8 +150,21 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
         if !theirs.agrees_with(&ours) {
             let (case, theirs, is_malformed, is_misprinted) = (line.clone(), theirs.clone(), false, false);
             let is_printed_by_llvm = matches!(&ours, Answer::Code(code) if printed_for.contains(&(case.clone(), code)));
-            differences.push(Difference { case, theirs, ours, is_malformed, is_misprinted, is_printed_by_llvm });
+            differences.push(Difference {
+                case,
+                theirs,
+                ours,
+                is_malformed,
+                is_misprinted,
+                is_printed_by_llvm,
+                meaning: None,
+            });
         }
+    }
+    let (codes, encoded): (Vec<_>, Vec<_>) =
+        differences.iter_mut().filter_map(|it| Some((it.theirs.code()?.clone(), it))).unzip();
+    for (difference, meaning) in encoded.into_iter().zip(ours.disassemble(&codes)?) {
+        difference.meaning = Some(meaning);
     }
     let taken = |answers: &[Answer]| {
         (answers.len(), answers.iter().filter(|answer| matches!(answer, Answer::Text(..) | Answer::Code(_))).count())

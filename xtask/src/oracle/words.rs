@@ -137,6 +137,30 @@ impl Generator {
         bits.0[..size / 4].to_vec()
     }
 
+    /// Lines that no disassembler prints: a legal one for each form, with its last operand left out, and with a register
+    /// replaced by a special one, which this processor may lack.
+    pub fn altered_lines(&mut self) -> Vec<String> {
+        let (isa, names, mut lines) = (self.isa, special_names(), Vec::new());
+        for form in forms(isa) {
+            let Some(line) = (0..16).find_map(|_| legal_line(isa, &self.instance(form))) else { continue };
+            let mut words: Vec<String> = line.split(' ').map(String::from).collect();
+            let is_register = |word: &String| {
+                let number = word.trim_end_matches(',').strip_prefix(['s', 'v']).unwrap_or("?");
+                number.bytes().all(|byte| b"0123456789[:]".contains(&byte))
+            };
+            if words.len() > 2 && is_register(&words[words.len() - 2]) {
+                lines.push(words[..words.len() - 1].join(" ").trim_end_matches(',').into());
+            }
+            let places: Vec<_> = (1..words.len()).filter(|&at| is_register(&words[at])).collect();
+            if let Some((at, name)) = self.random.choice(places).zip(self.random.choice(&names)) {
+                let sign = if self.random.u32(..4) == 0 { "-" } else { "" };
+                words[at] = format!("{sign}{name}{}", if words[at].ends_with(',') { "," } else { "" });
+                lines.push(words.join(" "));
+            }
+        }
+        lines
+    }
+
     /// Lines for the instructions that only other processors have. Where LLVM has no disassembler, these alone can
     /// show that it knows one which the description lacks.
     pub fn foreign_lines(&mut self) -> Vec<String> {
@@ -155,6 +179,11 @@ impl Generator {
         }
         lines
     }
+}
+
+/// The name of every special register of any processor.
+pub fn special_names() -> BTreeSet<&'static str> {
+    Processor::all().flat_map(|processor| Isa::new(processor).specials()).map(|special| special.name.text()).collect()
 }
 
 /// The text of these bits, if they are an instruction that breaks no rule.

@@ -141,7 +141,8 @@ impl TargetState {
         let (start, text) = (line.at, String::from_utf8_lossy(&token::string(line)?).into_owned());
         let at = line.since(start);
         let misplaced = |why| at.error(format!("this directive {why}"));
-        if !line.env.rules.source_states_target {
+        // LLVM 22 compares the text, and LLVM 24 what it means.
+        if !line.env.rules.source_states_target && !self.settings.triple.is_newer() && !text.starts_with("amdgpu") {
             self.require(line, home).map_err(misplaced)?;
             let (flags, shown) = (self.settings.target_string(), text.escape_debug());
             if text != flags {

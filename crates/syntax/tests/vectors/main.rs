@@ -1,4 +1,6 @@
-//! Every instruction of every instruction set has a vector that llvm-mc 22 recorded, so no wrong opcode can pass.
+//! Every instruction of every instruction set has a vector that LLVM recorded, so no wrong opcode can pass.
+//!
+//! That is llvm-mc 22, or for what it lacks the assembler of LLVM 24.
 
 mod table;
 

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gfxasm_isa::{Form, Isa, Mnemonic, Spelled};
-use gfxasm_target::Processor;
+use gfxasm_target::{Processor, Settings, TargetId};
 
 pub struct Vector<'a> {
     pub line: &'a str,
@@ -21,12 +21,15 @@ pub fn vectors(file: &str) -> Vec<Vector<'_>> {
     file.lines().map(vector).collect()
 }
 
-/// The processor that each instruction set is named after, in the mode that LLVM 22 has by default.
+/// The processor that each instruction set is named after, in the mode that LLVM has by default.
 pub fn every_set() -> Vec<Isa> {
     let sets: BTreeSet<_> = Processor::all().map(Processor::instruction_set).collect();
     let mut processors: Vec<_> = sets.iter().map(|set| Processor::named(set).expect(set)).collect();
     processors.sort_by_key(|processor| processor.version());
-    processors.into_iter().map(|processor| Isa::new(processor).with_halves(processor.version().major == 11)).collect()
+    processors
+        .into_iter()
+        .map(|processor| Isa::new(processor).with_halves(Settings::hsa(TargetId::new(processor)).real_true16()))
+        .collect()
 }
 
 /// A mnemonic without the suffix that chooses among the encodings of one opcode.

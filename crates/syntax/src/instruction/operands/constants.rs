@@ -5,6 +5,7 @@ use gfxasm_isa::{Instruction, Isa, Value as Operand, code, inline_float_bits};
 
 use crate::expr::token::{Number, number, short_integer, starts_number};
 use crate::expr::{Expr, ExprValue, parse_expression, parse_primary};
+use crate::instruction::Dialect;
 use crate::instruction::fault::Mismatch;
 use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
 use crate::instruction::read::{Read, SlotReader};
@@ -171,16 +172,26 @@ impl SlotReader<'_, '_> {
         if !name.is_empty() && (self.cursor.peek_at(name.len()) == b':' || self.at_modifiers()) {
             return self.fail(at, Mismatch::TooFew(slot));
         }
-        if Isa::is_special_somewhere(name) {
-            let message = format!("`{}` cannot be used here on {}", name.escape_ascii(), self.isa().processor());
-            return self.fail(at, Mismatch::Error(Error::new(at..at + name.len(), message)));
-        }
+        self.refuse_foreign_register()?;
         let parse = if between_bars { parse_primary } else { parse_expression };
         let value = parse(&mut self.cursor, self.symbols);
         Ok(match self.checked(value)? {
             ExprValue::Constant(value) => Token::Integer(value),
             ExprValue::Late(expr) => Token::Late(expr),
         })
+    }
+
+    /// The name of a register that this processor or this operand lacks must not be read as a symbol, negated or not.
+    pub(super) fn refuse_foreign_register(&mut self) -> Read {
+        let mut ahead = self.cursor;
+        ahead.eat(b'-');
+        let (at, name) = (ahead.at, ahead.peek_name());
+        // LLVM has a register `pc`, which no operand can be.
+        if !Isa::is_special_somewhere(name) && (name != b"pc" || self.dialect != Dialect::Llvm) {
+            return Ok(());
+        }
+        let message = format!("`{}` cannot be used here on {}", name.escape_ascii(), self.isa().processor());
+        self.fail(at, Mismatch::Error(Error::new(at..at + name.len(), message)))
     }
 
     #[inline(never)]

@@ -53,6 +53,9 @@ impl SlotReader<'_, '_> {
         if self.register_name()?.is_some() || self.single().is_some() {
             return self.refuse(at, "expected a label, or a distance in words");
         }
+        if self.dialect == Dialect::Llvm {
+            self.refuse_foreign_register()?;
+        }
         let target = parse_expression(&mut self.cursor, self.symbols);
         match self.checked(target)? {
             ExprValue::Constant(value @ -0x8000..=0xffff) => Ok(value as u32),

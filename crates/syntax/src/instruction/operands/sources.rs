@@ -43,7 +43,8 @@ impl SlotReader<'_, '_> {
         let at = self.cursor.at;
         let register = match self.cursor.peek() {
             ..b'A' | b'|' => None,
-            b'o' if self.cursor.peek_name() == b"off" => return self.off(slot),
+            // Where a constant can stand, `off` is a symbol like any other.
+            b'o' if self.cursor.peek_name() == b"off" && slot.accepts & CONSTANTS == 0 => return self.off(slot),
             _ => self.special().map_or_else(|| self.register_name(), |special| Ok(Some(special)))?,
         };
         match register {
