@@ -61,6 +61,8 @@ pub enum Statement<'a> {
     /// `.org`: an offset to pad up to, and the byte to pad with.
     Origin(&'a ExprValue, u8),
     Align(Alignment),
+    /// `.prefalign`: aligns the code up to a label to the next power of two above its size, and at most as far as this.
+    PreferredAlign(Alignment, SymbolId),
     /// Offset, type as written and as a number, and target.
     Relocation(&'a ExprValue, &'a [u8], RelocationKind, Option<&'a ExprValue>),
     Identification(&'a [u8]),
@@ -83,6 +85,8 @@ pub enum Statement<'a> {
     /// `.amdgpu_hsa_kernel`.
     KernelSymbol(SymbolId),
     KernelCode(&'a KernelCodeBlock<'a>),
+    /// An `.amdgpu_info` block about a function.
+    FunctionInfo(SymbolId, &'a [(InfoKind, InfoValue)]),
     /// A record of `.note`: its owner, type and contents.
     Note(&'a str, u32, &'a [u8]),
     /// A directive of the target or its metadata as llvm-mc prints it. Only text has any use for it.
@@ -308,6 +312,45 @@ pub struct MemberLine {
 
 impl KernelCodeBlock<'_> {
     pub const END: &'static str = ".end_amd_kernel_code_t";
+}
+
+/// A line of an `.amdgpu_info` block, with the number of its record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InfoKind {
+    Flags = 2,
+    Sgprs,
+    Vgprs,
+    Agprs,
+    PrivateSize,
+    Use,
+    Call,
+    IndirectCall,
+    TypeId,
+}
+
+impl InfoKind {
+    pub const END: &str = ".end_amdgpu_info";
+    pub const ALL: [InfoKind; 9] = {
+        use InfoKind::*;
+        [Flags, Sgprs, Vgprs, Agprs, PrivateSize, Use, Call, IndirectCall, TypeId]
+    };
+
+    /// The directive, after `.amdgpu_`.
+    pub fn name(self) -> &'static str {
+        ["flags", "num_sgpr", "num_vgpr", "num_agpr", "private_segment_size", "use", "call", "indirect_call", "typeid"]
+            [self as usize - InfoKind::Flags as usize]
+    }
+
+    pub fn is_count(self) -> bool {
+        self as u8 <= InfoKind::PrivateSize as u8
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum InfoValue {
+    Number(u32),
+    Symbol(SymbolId),
+    Text(Vec<u8>),
 }
 
 pub fn isa_of(settings: &Settings) -> Isa {

@@ -2,12 +2,13 @@
 
 use gfxasm_codeobj::Printable;
 use gfxasm_codeobj::consts::SHT_NOBITS;
-use gfxasm_syntax::expr::ExprValue;
+use gfxasm_syntax::expr::{ExprValue, SymbolId};
 
 use super::long_branch::{Branches, write_after_branch};
 use super::module::{GapKind, Linear, Module, SectionPoint, push_leb128};
 use crate::environment::SourceSpan;
 use crate::limits;
+use crate::statement::Alignment;
 
 /// Keeps sums of sizes far from overflow. A section without contents may be this large.
 const LARGEST_SECTION: u64 = 1 << 48;
@@ -62,9 +63,13 @@ fn place_pieces(module: &mut Module<'_>, faults: &mut Vec<(Option<SourceSpan>, S
             for index in 0..module.sections.pieces[piece].gaps.len() {
                 let gap = &module.sections.pieces[piece].gaps[index];
                 let (here, location) = (start + total + u64::from(gap.offset), gap.location);
-                dependent |= matches!(gap.kind, GapKind::Fill(..) | GapKind::Origin(..));
+                dependent |= matches!(gap.kind, GapKind::Preferred(..) | GapKind::Fill(..) | GapKind::Origin(..));
                 let size = match gap.kind.clone() {
                     GapKind::Align(alignment) => Ok(alignment.padding(here)),
+                    GapKind::Preferred(alignment, end) => {
+                        let after = SectionPoint { piece: piece as u32, gaps: index as u32 + 1, offset: gap.offset };
+                        preferred_alignment(module, alignment, after, end).map(|alignment| alignment.padding(here))
+                    }
                     GapKind::Leb128(..) | GapKind::AfterBranch(_) => Ok(gap.size),
                     GapKind::Fill(count, pattern) => module.constant(&count).and_then(|count| pattern.length(count)),
                     GapKind::Origin(offset, _) => distance_to(module, &offset, section as u32, here),
@@ -86,6 +91,23 @@ fn place_pieces(module: &mut Module<'_>, faults: &mut Vec<(Option<SourceSpan>, S
     }
     module.symbols.epoch += 1;
     moved && dependent
+}
+
+/// The alignment for the code from `start`, where its gap ends, to `end`. It never shrinks, so that the layout settles.
+fn preferred_alignment(
+    module: &mut Module<'_>,
+    mut alignment: Alignment,
+    start: SectionPoint,
+    end: SymbolId,
+) -> Result<Alignment, String> {
+    let size = module.value_of(end).ok().and_then(|end| module.reach(start, end));
+    let size = size.ok_or_else(|| format!("`{}` must be a label in this section", module.symbols.shown(end)))?;
+    alignment.bytes = (size.max(0) as u64).next_power_of_two().clamp(alignment.bytes, alignment.most);
+    module.sections.pieces[start.piece as usize].gaps[start.gaps as usize - 1].kind =
+        GapKind::Preferred(alignment, end);
+    let section = module.sections.section_of(start) as usize;
+    module.sections.all[section].alignment = module.sections.all[section].alignment.max(alignment.bytes);
+    Ok(alignment)
 }
 
 fn distance_to(module: &mut Module<'_>, offset: &ExprValue, section: u32, here: u64) -> Result<u64, String> {
@@ -162,7 +184,9 @@ pub fn take_contents(module: &mut Module<'_>, section: usize) -> Vec<u8> {
             contents.extend_from_slice(&data[copied..offset as usize]);
             copied = offset as usize;
             match &gap.kind {
-                GapKind::Align(alignment) => alignment.pattern.write(size, &mut contents),
+                GapKind::Align(alignment) | GapKind::Preferred(alignment, _) => {
+                    alignment.pattern.write(size, &mut contents)
+                }
                 GapKind::Fill(_, pattern) | GapKind::Origin(_, pattern) => pattern.write(size, &mut contents),
                 &GapKind::Leb128(ref value, signed) => {
                     let value = module.constant(&value.clone()).unwrap_or_default();
@@ -184,7 +208,7 @@ fn has_nonzero_contents(module: &Module<'_>, section: usize) -> bool {
     module.sections.all[section].pieces().map(|piece| &module.sections.pieces[piece as usize]).any(|piece| {
         let is_zero = |kind: &GapKind| match kind {
             GapKind::Fill(_, pattern) | GapKind::Origin(_, pattern) => pattern.value == 0,
-            other => matches!(other, GapKind::Align(_)),
+            other => matches!(other, GapKind::Align(_) | GapKind::Preferred(..)),
         };
         !piece.fixups.is_empty()
             || piece.data.iter().any(|&it| it != 0)

@@ -7,6 +7,7 @@
 mod definitions;
 mod dwarf;
 mod fixups;
+mod function_info;
 mod kernels;
 mod layout;
 mod linker_hints;
@@ -33,7 +34,7 @@ use crate::diagnostic::Severity;
 use crate::environment::Env;
 use crate::options::Product;
 use crate::scan::Excerpt;
-use crate::statement::{Filler, Receiver, Statement};
+use crate::statement::{Alignment, Filler, Receiver, Statement};
 
 pub struct Emitter<'s> {
     module: Module<'s>,
@@ -42,6 +43,7 @@ pub struct Emitter<'s> {
     branches: long_branch::Branches,
     kernels: kernels::Kernels,
     hints: linker_hints::LinkerHints,
+    info: function_info::FunctionInfo,
     dwarf: dwarf::Dwarf<'s>,
     parts: ObjectParts,
     has_identification: bool,
@@ -117,8 +119,20 @@ impl<'s> Emitter<'s> {
         let is_observed = !sinks.is_empty() || env.options.debug.generate;
         let (mut module, dwarf) = (Module::new(env, sinks), dwarf::Dwarf::new(&env.options.debug));
         let counters = predefined::begin(&mut module);
-        let (guesses, branches, kernels, hints, parts, has_identification) = Default::default();
-        Emitter { module, counters, guesses, branches, kernels, hints, dwarf, parts, has_identification, is_observed }
+        let (guesses, branches, kernels, hints, info, parts, has_identification) = Default::default();
+        Emitter {
+            module,
+            counters,
+            guesses,
+            branches,
+            kernels,
+            hints,
+            info,
+            dwarf,
+            parts,
+            has_identification,
+            is_observed,
+        }
     }
 
     #[cold]
@@ -189,6 +203,7 @@ impl<'s> Emitter<'s> {
                 definitions::common(module, (symbol, at), size, 1 << exponent, is_local)?
             }
             Statement::Lds(symbol, size, alignment) => definitions::lds(module, (symbol, at), size, alignment as u64)?,
+            Statement::FunctionInfo(function, records) => self.info.add(function, records),
             Statement::Hint(hint) => self.hints.add(module, hint, at)?,
 
             Statement::Space(count, byte) => module.repeat(count, Filler::new(byte, 1), at)?,
@@ -204,6 +219,9 @@ impl<'s> Emitter<'s> {
             Statement::Origin(offset, byte) => {
                 let pattern = Filler::new(byte.into(), 1);
                 module.add_gap(GapKind::Origin(offset.clone(), pattern), Some(env.location(at)));
+            }
+            Statement::PreferredAlign(most, end) => {
+                module.add_gap(GapKind::Preferred(Alignment { bytes: 1, ..most }, end), Some(env.location(at)))
             }
             Statement::Relocation(offset, _, kind, target) => {
                 let (section, offset) = (module.sections.current_index(), offset.clone());
@@ -312,6 +330,7 @@ impl<'s> Emitter<'s> {
         if needs_processor && env.rules.source_states_target && !module.settings.has_processor && !env.failed() {
             env.error(None, "the source names no processor: give `--mcpu`, or start it with `.amdgcn_target`");
         }
+        self.info.emit(module);
         self.hints.apply(module);
         if !layout::lay_out(module, &mut self.branches) {
             return false;

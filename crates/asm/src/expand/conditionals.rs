@@ -102,7 +102,7 @@ impl<'s> OpenConditions<'s> {
     }
 
     /// Takes a directive's operands, and any branches after it that are not to be read.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take(&mut self, kind: Conditional, at: Excerpt, cursor: &mut Cursor, query: &mut impl Query) -> Result<()> {
         let (mut condition, mut is_settled);
         if let Conditional::If(test) = kind {

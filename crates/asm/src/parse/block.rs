@@ -76,7 +76,8 @@ fn closing(cursor: &Cursor<'_>, end: &str) -> Option<usize> {
 
 /// Passes over the block of a directive that was refused, so that its lines are not errors too.
 pub fn skip_refused(line: &mut Operands<impl Receiver>, directive: &str) {
-    let is_block = [".amdhsa_kernel", ".amd_kernel_code_t"].contains(&directive) || directive.ends_with("_metadata");
+    let is_block = [".amdhsa_kernel", ".amdgpu_info", ".amd_kernel_code_t"].contains(&directive)
+        || directive.ends_with("_metadata");
     let end = (is_block && line.env.rules.errors_on_their_lines).then(|| format!(".end_{}", &directive[1..]));
     if let Some(after) = end.and_then(|end| closing(line, &end)) {
         line.at = after;

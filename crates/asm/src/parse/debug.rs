@@ -12,7 +12,7 @@ const OMITTED: i64 = 0xff;
 
 /// Each directive that is an instruction of a frame's program: its name after `.cfi_`, its operands (`r` for a
 /// register, `n` for a number), and its opcode.
-const RULES: [(&str, &str, u8); 15] = [
+const RULES: [(&str, &str, u8); 19] = [
     ("def_cfa", "rn", 0x0c),
     ("def_cfa_register", "r", 0x0d),
     ("def_cfa_offset", "n", 0x0e),
@@ -28,6 +28,10 @@ const RULES: [(&str, &str, u8); 15] = [
     ("remember_state", "", 0x0a),
     ("restore_state", "", 0x0b),
     ("window_save", "", 0x2d),
+    ("llvm_register_pair", "rrnrn", 0x10),
+    ("llvm_vector_registers", "rrnn", 0x10),
+    ("llvm_vector_offset", "rnrnn", 0x10),
+    ("llvm_vector_register_mask", "rrnrn", 0x10),
 ];
 
 pub fn file(line: &mut Operands<impl Receiver>) -> Result<()> {
@@ -135,7 +139,12 @@ pub fn frame(line: &mut Operands<impl Receiver>, directive: &[u8]) -> Result<Opt
             let Some(&(_, kinds, opcode)) = RULES.iter().find(|rule| rule.0.as_bytes() == name) else {
                 return Ok(None);
             };
-            for kind in kinds.bytes() {
+            // `.cfi_llvm_vector_registers` has any number of register, lane and size.
+            let more = if name == b"llvm_vector_registers" { &kinds[1..] } else { "" };
+            for (index, kind) in kinds.bytes().chain(more.bytes().cycle()).enumerate() {
+                if index >= kinds.len() && kind == b'r' && line.at_end() {
+                    break;
+                }
                 if !numbers.is_empty() {
                     line.expect(b',')?;
                 }

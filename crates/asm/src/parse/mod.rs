@@ -115,7 +115,8 @@ impl<R: Receiver> Consumer for LineParser<'_, '_, R> {
         self.line(at, cursor, |_, line| symbol::assignment(line, name, at, AssignmentForm::Equals))
     }
 
-    #[inline(always)]
+    // Not in a debug build, where it would swell the stack of every nested expansion.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn instruction(&mut self, mnemonic: &[u8], at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
         let result = self.state.instructions.read(self.env, mnemonic, at, cursor, self.out);
         self.out.end_line(at);
@@ -193,6 +194,7 @@ impl ParserState {
             b".align" | b".balign" => padding::align(line, false, 1),
             b".balignw" => padding::align(line, false, 2),
             b".balignl" | b".align32" => padding::align(line, false, 4),
+            b".prefalign" => padding::preferred_alignment(line),
             b".dcb.b" => padding::block(line, 1, false),
             b".dcb" | b".dcb.w" => padding::block(line, 2, false),
             b".dcb.l" | b".dcb.s" => padding::block(line, 4, name == b".dcb.s"),
@@ -241,6 +243,7 @@ impl ParserState {
             }
             ".amdhsa_code_object_version" => (Placing::Hsa, |it, line| it.target.version(line)),
             hsa::START => (Placing::SinceV3, |it, line| metadata::hsa_block(line, it.target.settings())),
+            ".amdgpu_info" => (Placing::Anywhere, |_, line| symbol::function_info(line)),
             ".amdgpu_lds" => (Placing::Anywhere, |it, line| symbol::lds(line, it.target.settings())),
             pal::START => (Placing::Anywhere, |it, line| it.pal.block(line, &mut it.target)),
             pal::PAIRS => (Placing::Pal, |it, line| it.pal.pairs(line)),

@@ -107,3 +107,16 @@ pub fn align(line: &mut Operands<impl Receiver>, is_exponent: bool, size: u8) ->
     let pattern = Filler::new(fill.unwrap_or(0), size);
     line.put(Statement::Align(Alignment { bytes, pattern, with_nops: fill.is_none(), most }), start)
 }
+
+/// `.prefalign`.
+pub fn preferred_alignment(line: &mut Operands<impl Receiver>) -> Result<()> {
+    let start = line.at;
+    let bytes = 1 << line.before_comma(|line| line.constant_in(0..32, "the exponent must be from 0 to 31"))?;
+    let end = line.before_comma(Operands::symbol)?;
+    let with_nops = line.peek_name() == b"nop" && !line.name().is_empty();
+    let pattern = match with_nops {
+        true => Filler::NOP,
+        false => Filler::new(line.constant_in(0..256, "expected `nop` or a byte from 0 to 255")?, 1),
+    };
+    line.put(Statement::PreferredAlign(Alignment { bytes, pattern, with_nops, most: bytes }, end), start)
+}

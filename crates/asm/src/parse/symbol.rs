@@ -6,8 +6,9 @@ use gfxasm_syntax::expr::{ExprValue, Term, token};
 use gfxasm_target::Settings;
 
 use super::Operands;
+use super::block::{self, Item};
 use crate::scan::{self, Excerpt};
-use crate::statement::{AssignmentForm, LinkerHint, Receiver, Statement, SymbolAttribute};
+use crate::statement::{AssignmentForm, InfoKind, InfoValue, LinkerHint, Receiver, Statement, SymbolAttribute};
 
 /// GNU's name, ELF's name, and the type that results.
 const SYMBOL_TYPES: [(&str, &str, u8); 7] = [
@@ -126,4 +127,24 @@ pub fn hint(line: &mut Operands<impl Receiver>, directive: &[u8]) -> Result<()> 
         }
     };
     line.out.accept(Statement::Hint(hint), at)
+}
+
+/// `.amdgpu_info`.
+pub fn function_info(line: &mut Operands<impl Receiver>) -> Result<()> {
+    let (function, mut records) = (line.symbol()?, Vec::new());
+    let end = block::read_fields(line, InfoKind::END, |line, item, at| {
+        let Item::Name(name) = item else { return Ok(()) };
+        let kind =
+            InfoKind::ALL.into_iter().find(|kind| name.strip_prefix(b".amdgpu_") == Some(kind.name().as_bytes()));
+        let kind = kind.ok_or_else(|| at.error(format!("an `.amdgpu_info` block has no `{}`", name.escape_ascii())))?;
+        let value = match kind {
+            InfoKind::Use | InfoKind::Call => InfoValue::Symbol(line.symbol()?),
+            InfoKind::IndirectCall | InfoKind::TypeId => InfoValue::Text(token::string(line)?.into()),
+            _ => InfoValue::Number(line.word()?),
+        };
+        line.env.keep_text(line.at - at.start);
+        records.push((kind, value));
+        line.out.check_room(0, at)
+    })?;
+    end.map_or(Ok(()), |end| line.out.accept(Statement::FunctionInfo(function, &records), end))
 }

@@ -8,6 +8,7 @@ mod files;
 mod instructions;
 mod limits;
 mod macros;
+mod newer;
 mod symbols;
 
 use gfxasm_asm::{Assembly, Dialect, Options, Product, Severity, assemble};

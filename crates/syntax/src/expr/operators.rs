@@ -145,6 +145,7 @@ spelled! {
     /// The functions with which compilers leave register counts to the assembler.
     Builtin, name {
         Max = "max",
+        Min = "min",
         Or = "or",
         /// `alignto(value, alignment)`
         AlignTo = "alignto",
@@ -152,8 +153,11 @@ spelled! {
         TotalVgprs = "totalnumvgprs",
         /// `extrasgprs(vcc, flat_scratch, xnack)`
         ExtraSgprs = "extrasgprs",
-        /// `occupancy(most_waves, granule, all_vgprs, generation, start, sgprs, vgprs)`
+        /// `occupancy(most_waves, granule, all_vgprs, generation, start, sgprs, vgprs)`, or from LLVM 24 on
+        /// `occupancy(most_waves, granule, all_vgprs, start, all_sgprs, sgpr_granule, trap_sgprs, sgprs, vgprs)`
         Occupancy = "occupancy",
+        /// `instprefsize(bytes)`: the cache lines that so much code takes, up to the most that a descriptor can prefetch.
+        PrefetchSize = "instprefsize",
     }
 }
 
@@ -162,13 +166,14 @@ impl Builtin {
         Self::ALL.into_iter().find(|it| it.name().as_bytes() == name)
     }
 
-    /// The number of arguments, if it is fixed.
-    pub(super) fn arity(self) -> Option<usize> {
+    /// The numbers of arguments that it may have. None are listed if any will do.
+    pub(super) fn arities(self) -> &'static [usize] {
         match self {
-            Builtin::Max | Builtin::Or => None,
-            Builtin::AlignTo | Builtin::TotalVgprs => Some(2),
-            Builtin::ExtraSgprs => Some(3),
-            Builtin::Occupancy => Some(7),
+            Builtin::Max | Builtin::Min | Builtin::Or => &[],
+            Builtin::PrefetchSize => &[1],
+            Builtin::AlignTo | Builtin::TotalVgprs => &[2],
+            Builtin::ExtraSgprs => &[3],
+            Builtin::Occupancy => &[7, 9],
         }
     }
 
@@ -176,12 +181,26 @@ impl Builtin {
     pub fn apply(self, arguments: &[i64], processor: Option<Processor>) -> Option<i64> {
         match (self, arguments) {
             (Builtin::Max, _) => arguments.iter().copied().max(),
+            (Builtin::Min, _) => arguments.iter().copied().min(),
             (Builtin::Or, _) => arguments.iter().copied().reduce(|all, next| all | next),
             (Builtin::AlignTo, &[value, alignment]) => align(value, alignment),
             (Builtin::TotalVgprs, &[agprs, vgprs]) => Some(processor?.total_vgprs(agprs as u64, vgprs as u64) as i64),
             (Builtin::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
                 let used = SpecialSgprs { vcc: vcc != 0, flat_scratch: flat_scratch != 0, xnack_mask: xnack != 0 };
                 Some(processor?.extra_sgprs(used) as i64)
+            }
+            (Builtin::PrefetchSize, &[bytes]) => {
+                let line = if processor?.is_at_least(11, 0) { 128 } else { 64 };
+                Some((bytes as u64).div_ceil(line).min(if processor?.is_at_least(12, 0) { 255 } else { 63 }) as i64)
+            }
+            (Builtin::Occupancy, &[most, granule, size, start, all_sgprs, sgpr_granule, trap_sgprs, sgprs, vgprs]) => {
+                let by_vgprs = occupancy_function([most, granule, size, 0, start, 0, vgprs].map(|it| it as u64));
+                if sgprs == 0 {
+                    return Some(by_vgprs as i64);
+                }
+                let by_sgprs =
+                    (all_sgprs as u64).checked_div(align(sgprs, sgpr_granule)?.wrapping_add(trap_sgprs) as u64)?;
+                Some(by_sgprs.min(most as u64).max(1).min(by_vgprs) as i64)
             }
             (Builtin::Occupancy, _) => {
                 Some(occupancy_function(<[i64; 7]>::try_from(arguments).ok()?.map(|it| it as u64)) as i64)

@@ -465,8 +465,10 @@ impl<'p, 'a> ExprParser<'p, 'a> {
         }
         self.cursor.expect(b')').map_err(|error| self.fail(error))?;
         let count = arguments.len();
-        if let Some(arity) = function.arity().filter(|&arity| arity != count) {
-            let message = format!("`{}` takes {arity} arguments, not {count}", function.name());
+        if !function.arities().is_empty() && !function.arities().contains(&count) {
+            let arities: Vec<String> = function.arities().iter().map(usize::to_string).collect();
+            let noun = if function.arities() == [1] { "argument" } else { "arguments" };
+            let message = format!("`{}` takes {} {noun}, not {count}", function.name(), arities.join(" or "));
             return Err(self.fail(Error::new(self.cursor.span_from(start), message)));
         }
         match function.apply(&arguments, self.symbols.processor()) {

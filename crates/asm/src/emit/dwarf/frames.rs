@@ -2,6 +2,7 @@
 
 use gfxasm_syntax::Result;
 use gfxasm_syntax::expr::{Binary, ExprValue, SymbolId};
+use gimli::constants::*;
 
 use super::{ADDRESS_SIZE, CODE_UNIT};
 use crate::emit::module::{Module, SectionPoint, push_leb128, push_uleb128};
@@ -49,6 +50,50 @@ pub struct CallFrames {
     sections: Option<[bool; 2]>,
 }
 
+/// The expression for where a register is saved in other registers or in their lanes. `operands` follow the register.
+fn saved_place(name: &str, register: i64, operands: &[i64]) -> Vec<u8> {
+    // LLVM's operations for heterogeneous debugging, each after the byte for its own.
+    const OFFSET: [u8; 2] = [0xe9, 0x05];
+    const ENTRY_VALUE: [u8; 2] = [0xe9, 0x07];
+    const SELECT: [u8; 2] = [0xe9, 0x0c];
+    let with = |operation: &[u8], numbers: &[i64]| {
+        let mut bytes = operation.to_vec();
+        numbers.iter().for_each(|&number| push_uleb128(&mut bytes, number as u64));
+        bytes
+    };
+    let place = |number: i64| {
+        if (0..32).contains(&number) { vec![DW_OP_reg0.0 + number as u8] } else { with(&[DW_OP_regx.0], &[number]) }
+    };
+    let piece = |bits: i64| {
+        if bits % 8 == 0 { with(&[DW_OP_piece.0], &[bits / 8]) } else { with(&[DW_OP_bit_piece.0], &[bits, 0]) }
+    };
+    // Chooses between two places, lane by lane, by the mask that the function was entered with.
+    let select = |lane_bits: i64, mask: i64, lanes: i64| {
+        [with(&ENTRY_VALUE, &[mask]), vec![DW_OP_deref_size.0, (lanes / 8) as u8], with(&SELECT, &[lane_bits, lanes])]
+            .concat()
+    };
+    match (name, operands) {
+        ("llvm_register_pair", &[low, low_bits, high, high_bits]) => {
+            [place(low), piece(low_bits), place(high), piece(high_bits)].concat()
+        }
+        ("llvm_vector_offset", &[bits, mask, lanes, offset]) => {
+            [place(register), vec![DW_OP_swap.0], with(&OFFSET, &[offset]), select(bits, mask, lanes)].concat()
+        }
+        ("llvm_vector_register_mask", &[other, bits, mask, lanes]) => {
+            [place(register), place(other), select(bits, mask, lanes)].concat()
+        }
+        (_, &[vector, lane, bits]) if bits % 8 == 0 => {
+            [place(vector), with(&OFFSET, &[lane.wrapping_mul(bits / 8)])].concat()
+        }
+        _ => {
+            let lane = |&[vector, lane, bits]: &[i64; 3]| {
+                [place(vector), with(&[DW_OP_bit_piece.0], &[bits, lane.wrapping_mul(bits)])]
+            };
+            operands.as_chunks().0.iter().flat_map(lane).flatten().collect()
+        }
+    }
+}
+
 impl CallFrame {
     /// The bytes of the directive `.cfi_NAME`.
     fn encode(&mut self, name: &str, mut opcode: u8, mut operands: Vec<i64>) -> Vec<u8> {
@@ -59,6 +104,11 @@ impl CallFrame {
             ("adjust_cfa_offset", [offset]) => {
                 self.cfa_offset = self.cfa_offset.wrapping_add(*offset);
                 *offset = self.cfa_offset;
+            }
+            (_, [register, rest @ ..]) if opcode == DW_CFA_expression.0 => {
+                let (mut bytes, place) = (vec![opcode], saved_place(name, *register, rest));
+                [*register as u64, place.len() as u64].into_iter().for_each(|it| push_uleb128(&mut bytes, it));
+                return [bytes, place].concat();
             }
             ("restore", [register @ 0..64]) => return vec![0xc0 | *register as u8],
             ("offset" | "rel_offset" | "val_offset", [register, offset]) => {
@@ -133,6 +183,7 @@ impl CallFrames {
             FrameStep::Rule(opcode, operands) => {
                 let name = str::from_utf8(&directive[".cfi_".len()..]).unwrap_or_default();
                 let bytes = frame.encode(name, opcode, operands.into());
+                env.keep(operands.len() as u64 / 16);
                 frame.steps.push((here, FrameCode::Bytes(bytes)));
             }
         }

@@ -53,6 +53,8 @@ pub struct StatedRelocation {
 #[derive(Clone, Debug)]
 pub enum GapKind {
     Align(Alignment),
+    /// An alignment that grows, up to its `most`, with the size of the code from here to a label.
+    Preferred(Alignment, SymbolId),
     /// So many copies.
     Fill(ExprValue, Filler),
     /// Pads up to an offset in the section.

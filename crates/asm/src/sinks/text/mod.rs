@@ -12,7 +12,7 @@ use gfxasm_syntax::{self as syntax, Parsed, Printer, Text};
 use self::show::{CurrentSection, Quoted, Show, TextLines};
 use crate::emit::{Module, Observation, Sink, is_pc_relative};
 use crate::options::Product;
-use crate::statement::{Alignment, AssignmentForm, FrameStep, LineRow, LinkerHint, Statement};
+use crate::statement::{Alignment, AssignmentForm, FrameStep, InfoKind, InfoValue, LineRow, LinkerHint, Statement};
 
 /// The column of comments in llvm-mc's text.
 const COMMENT_COLUMN: usize = 40;
@@ -119,6 +119,22 @@ fn directive(out: &mut TextLines<'_, '_>, statement: &Statement<'_>) {
             out.push(&[&"\t.reloc ", *offset, &", ", name]);
             target.iter().for_each(|target| out.push(&[&", ", *target]));
             out.line(&[]);
+        }
+        Statement::PreferredAlign(Alignment { bytes, pattern, with_nops, .. }, end) => {
+            let fill = if *with_nops { "nop".into() } else { pattern.value.to_string() };
+            out.line(&[&"\t.prefalign\t", &i64::from(bytes.ilog2()), &", ", end, &", ", &fill]);
+        }
+        Statement::FunctionInfo(function, records) => {
+            out.line(&[&"\t.amdgpu_info ", function]);
+            for (kind, value) in *records {
+                out.push(&[&"\t\t.amdgpu_", &kind.name(), &" "]);
+                match value {
+                    InfoValue::Number(number) => out.line(&[&i64::from(*number)]),
+                    InfoValue::Symbol(id) => out.line(&[id]),
+                    InfoValue::Text(text) => out.line(&[&Quoted(text)]),
+                }
+            }
+            out.line(&[&"\t", &InfoKind::END]);
         }
         Statement::Identification(text) => out.line(&[&"\t.ident\t", &Quoted(text)]),
         Statement::File(number, file) => {
