@@ -86,7 +86,7 @@ pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Rep
 pub struct Checker<'a> {
     pub summary: Summary<'a>,
     pub program: Program<'a>,
-    target: TargetId,
+    pub(crate) target: TargetId,
     isa: Isa,
     options: &'a Options<'a>,
 }
@@ -123,7 +123,7 @@ impl<'a> Checker<'a> {
         Ok(function)
     }
 
-    fn kernel(&self, index: usize) -> Option<&Kernel<'a>> {
+    pub(crate) fn kernel(&self, index: usize) -> Option<&Kernel<'a>> {
         self.summary.kernels.get(self.program.functions[index].entry?)
     }
 
@@ -208,6 +208,13 @@ impl<'a> Checker<'a> {
             })?;
         }
         Ok(checked)
+    }
+
+    /// The registers that each chosen function names, with those of the functions that it calls.
+    pub(crate) fn usages(&self) -> Result<Vec<RegisterUsage>, String> {
+        let mut checked = self.check_functions(&mut Quota::default())?;
+        pass_usage_to_callers(&mut checked);
+        Ok(checked.into_iter().map(|checked| checked.map(|it| it.usage).unwrap_or_default()).collect())
     }
 
     /// The error names a function that is too large.

@@ -19,3 +19,5 @@ pub const FORWARDING_STEPS: usize = 1024;
 
 /// How many times `--fix` adds lines and checks again.
 pub const FIX_ROUNDS: usize = 16;
+/// How many times in each of those it assembles the source, to find the changes that keep the control flow.
+pub const FIX_TRIALS: usize = 256;

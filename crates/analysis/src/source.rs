@@ -1,8 +1,8 @@
 //! Checks what a source assembles to, and leads the findings back to its lines.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use gfxasm_asm::{Assembly, Note, Place, Product, SourceMap};
+use gfxasm_asm::{Assembly, MappedStatement, Note, Place, Product, SourceMap};
 
 use crate::{Checker, Located, Options, Report};
 
@@ -13,6 +13,8 @@ pub const ALLOW_COMMENT: &str = "gfxasm-allow:";
 pub enum SourceError {
     /// It does not assemble. The diagnostics say why.
     Assembly(Box<Assembly>),
+    /// Some of its instructions are wrong, as the diagnostics say. The report is of all the others.
+    Instructions(Box<Assembly>, Report),
     /// What it assembles to cannot be checked.
     Object(String),
 }
@@ -36,6 +38,10 @@ impl<'a> LineFinder<'a> {
         LineFinder { map, sections: sections.collect() }
     }
 
+    pub fn statements(&self, section: u32) -> &[MappedStatement] {
+        self.sections.get(&section).map_or(&[], |&number| self.map.statements(number))
+    }
+
     pub fn locate(&self, section: u32, address: u64) -> Option<(Place, Vec<Note>)> {
         self.map.locate(*self.sections.get(&section)?, address)
     }
@@ -55,7 +61,12 @@ pub(crate) fn with_object<T>(
     options: &Options,
     look: impl FnOnce(&Checker, &LineFinder) -> Result<T, String>,
 ) -> Result<(T, Assembly), SourceError> {
-    let assembler = gfxasm_asm::Options { product: Product::Relocatable, source_map: true, ..assembler.clone() };
+    let assembler = gfxasm_asm::Options {
+        product: Product::Relocatable,
+        source_map: true,
+        is_inspected: true,
+        ..assembler.clone()
+    };
     let assembly = gfxasm_asm::assemble(source, &assembler);
     let Some(map) = assembly.source_map.as_ref().filter(|_| !assembly.failed) else {
         return Err(SourceError::Assembly(Box::new(assembly)));
@@ -85,5 +96,20 @@ pub fn check_source(
     assembler: &gfxasm_asm::Options,
     options: &Options,
 ) -> Result<(Report, Assembly), SourceError> {
-    with_object(source, assembler, options, report_with_lines)
+    let assembly = match with_object(source, assembler, options, report_with_lines) {
+        Err(SourceError::Assembly(assembly)) => assembly,
+        result => return result,
+    };
+    // No path is followed through bytes that are no instruction, so nothing is blamed on what a bad line should do.
+    let lenient = gfxasm_asm::Options { skips_bad_instructions: true, ..assembler.clone() };
+    let Ok((mut report, _)) = with_object(source, &lenient, options, report_with_lines) else {
+        return Err(SourceError::Assembly(assembly));
+    };
+    let errors = assembly.diagnostics.iter().filter(|it| it.severity == gfxasm_asm::Severity::Error);
+    let bad_lines: HashSet<_> =
+        errors.filter_map(|it| it.place.as_ref()).map(|place| (&place.file, place.line)).collect();
+    report
+        .findings
+        .retain(|located| located.at.place.as_ref().is_none_or(|it| !bad_lines.contains(&(&it.file, it.line))));
+    Err(SourceError::Instructions(assembly, report))
 }

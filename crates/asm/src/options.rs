@@ -52,6 +52,10 @@ pub struct Options {
     pub source_map: bool,
     /// Whether to record where each symbol is defined and used, as an editor needs it.
     pub symbol_index: bool,
+    /// Whether the object is only to be looked at. Then there is no warning about sections that it leaves out.
+    pub is_inspected: bool,
+    /// Whether an instruction that is wrong becomes a word that is no instruction, in place of an error.
+    pub skips_bad_instructions: bool,
     pub warnings_are_errors: bool,
     /// Whether to add an empty `.note.GNU-stack`.
     pub no_executable_stack: bool,
@@ -107,6 +111,8 @@ impl Options {
             embed_listing: false,
             source_map: false,
             symbol_index: false,
+            is_inspected: false,
+            skips_bad_instructions: false,
             warnings_are_errors: false,
             no_executable_stack: false,
         }

@@ -241,7 +241,9 @@ impl Assembler {
     pub fn check(&self, source: impl AsRef<[u8]>) -> Result<Vec<Finding>> {
         match gfxasm_analysis::check_source(source.as_ref(), &self.options()?, &Default::default()) {
             Ok((report, _)) => Ok(Finding::all_in(&report)),
-            Err(SourceError::Assembly(assembly)) => Err(Error::in_source(*assembly)),
+            Err(SourceError::Assembly(assembly) | SourceError::Instructions(assembly, _)) => {
+                Err(Error::in_source(*assembly))
+            }
             Err(SourceError::Object(why)) => Err(Error::input(why)),
         }
     }

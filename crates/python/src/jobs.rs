@@ -85,8 +85,9 @@ impl Input {
         py.detach(|| self.input.check(&options, keep)).map_err(raise).map(|()| all)
     }
 
-    fn fix(&self, py: Python, allow: Vec<String>) -> PyResult<(Vec<u8>, usize, Vec<Finding>)> {
-        let options = check_options(&allow, false)?;
+    fn fix(&self, py: Python, allow: Vec<String>, warnings: bool) -> PyResult<(Vec<u8>, usize, Vec<Finding>)> {
+        let mut options = check_options(&allow, false)?;
+        options.fix_warnings = warnings;
         let fixed = py.detach(|| self.input.fix(&options)).map_err(raise)?;
         Ok((fixed.source, fixed.added, fixed.remaining.to_vec().into_iter().map(Finding).collect()))
     }

@@ -216,20 +216,26 @@ impl<'s> SourceTable<'s> {
         }
     }
 
-    fn line_text(&self, location: SourceSpan) -> &[u8] {
-        self.text_of_line(self.file_of(location), location.spot.line)
-    }
-
-    fn text_of_line(&self, file: u32, line: u32) -> &[u8] {
-        let SourceFile { text, line_starts, .. } = &self.files[file as usize];
+    /// The bytes of the file that a location's line has, with its end.
+    fn line_range(&self, location: SourceSpan) -> Range<usize> {
+        let SourceFile { text, line_starts, .. } = &self.files[self.file_of(location) as usize];
         let starts = line_starts.get_or_init(|| {
             let inner = memchr::memchr_iter(b'\n', text).map(|end| end as u32 + 1);
             [0].into_iter().chain(inner).chain([text.len() as u32]).collect()
         });
-        match starts.get(line as usize - 1..) {
-            Some(&[start, end, ..]) => without_line_end(&text[start as usize..end as usize]),
-            _ => &[],
+        match starts.get(location.spot.line as usize - 1..) {
+            Some(&[start, end, ..]) => start as usize..end as usize,
+            _ => 0..0,
         }
+    }
+
+    fn line_text(&self, location: SourceSpan) -> &[u8] {
+        without_line_end(&self.files[self.file_of(location) as usize].text[self.line_range(location)])
+    }
+
+    /// The offset in the main source, if no call or inclusion has led to the location.
+    pub fn main_offset(&self, location: SourceSpan) -> Option<usize> {
+        self.calls(location).next().is_none().then(|| self.line_range(location).start + location.spot.column as usize)
     }
 
     /// Where a macro's arguments changed the line, moves the column to the line as written, and gives the changed one.

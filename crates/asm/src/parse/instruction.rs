@@ -10,8 +10,11 @@ use gfxasm_syntax::{Conventions, Cursor, Error, Parser, Result};
 use gfxasm_target::{Settings, Wave};
 
 use crate::environment::Env;
-use crate::scan::Excerpt;
+use crate::scan::{self, Excerpt};
 use crate::statement::{Receiver, Statement, isa_of};
+
+/// A word that no processor can decode.
+const NO_INSTRUCTION: i64 = 0xffff_ffff;
 
 pub struct InstructionReader {
     parser: Parser,
@@ -69,7 +72,14 @@ impl InstructionReader {
         // The instruction is large, so it stays where the parser put it.
         match self.parser.parse(mnemonic, at.start, cursor, out.symbols()) {
             Ok(ref mut parsed) => out.instruction(parsed, &self.isa, at),
-            Err(error) => self.read_as_wave64(env, error, (at, operands), cursor, out)?,
+            Err(error) => match self.read_as_wave64(env, error, (at, operands), cursor, out) {
+                Err(_) if env.options.skips_bad_instructions => {
+                    cursor.at = operands;
+                    scan::to_end(cursor);
+                    out.accept(Statement::Value(NO_INSTRUCTION.into(), 4, None), at)?
+                }
+                result => result?,
+            },
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ mod text;
 use std::cell::RefCell;
 
 pub use self::listing::{LISTING_SECTION, write_listing};
-pub use self::source_map::SourceMap;
+pub use self::source_map::{MappedStatement, SourceMap};
 pub use self::symbol_index::{Occurrences, SymbolIndex};
 pub use self::text::push_encoding;
 use crate::diagnostic::Diagnostic;

@@ -27,7 +27,10 @@ pub fn write(module: &Module<'_>, object: Object<'_>, parts: ObjectParts) -> Res
     layout.has_new_listing = env.options.embed_listing;
     let mut warnings = Vec::new();
     let written = layout.write(&env.options.name, object, product, &mut warnings);
-    warnings.into_iter().for_each(|warning| drop(env.say(Severity::Warning, None, warning)));
+    warnings
+        .into_iter()
+        .filter(|_| !env.options.is_inspected)
+        .for_each(|warning| drop(env.say(Severity::Warning, None, warning)));
     written.map_err(|errors| errors.messages.join("\n"))
 }
 

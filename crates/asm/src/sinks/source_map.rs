@@ -1,60 +1,109 @@
 //! From an instruction's address back to its line.
 
+use std::ops::Range;
+
+use gfxasm_syntax::expr::ExprValue;
+
 use crate::diagnostic::{Note, Place};
 use crate::emit::{Module, Observation, SectionPoint, Sink};
 use crate::environment::{SourceSpan, SourceTable};
+use crate::statement::Statement;
 
 #[derive(Debug)]
 pub struct SourceMap {
     sources: SourceTable<'static>,
     /// The names of the sections, in the relocatable object's order.
     sections: Vec<Vec<u8>>,
-    /// Section, offset and statement of each instruction and directive, in that order.
-    rows: Vec<(u32, u64, SourceSpan)>,
+    /// Those of each section, by address.
+    statements: Vec<Vec<MappedStatement>>,
+}
+
+/// An instruction or a directive that has made bytes.
+#[derive(Clone, Debug)]
+pub struct MappedStatement {
+    /// In its section.
+    pub addresses: Range<u64>,
+    /// Where it starts in the source's text, unless it comes from a macro, a repetition or an included file.
+    pub offset: Option<usize>,
+    /// Whether its size follows from addresses, as that of an alignment does.
+    pub is_padding: bool,
+    location: SourceSpan,
 }
 
 #[derive(Default)]
 pub struct SourceMapSink {
     /// Where the last line ended.
     end: SectionPoint,
-    starts: Vec<(SectionPoint, SourceSpan)>,
+    is_padding: bool,
+    lines: Vec<(Range<SectionPoint>, SourceSpan, bool)>,
 }
 
 impl Sink for SourceMapSink {
     fn observe(&mut self, observation: &Observation<'_>, module: &Module<'_>) {
-        let here = module.sections.position();
-        if let (Observation::LineEnd(at), true) = (observation, here != self.end) {
-            let start = std::mem::replace(&mut self.end, here);
-            // A line that only switches sections has made no bytes.
-            if start.piece == here.piece && !at.text.is_empty() {
-                module.env.keep(1);
-                self.starts.push((start, module.env.location(*at)));
+        use Statement::{Align, Fill, Origin, PreferredAlign, Space};
+        match observation {
+            Observation::Statement(statement) => {
+                self.is_padding = matches!(
+                    statement,
+                    Align(_)
+                        | PreferredAlign(..)
+                        | Origin(..)
+                        | Fill(ExprValue::Late(_), _)
+                        | Space(ExprValue::Late(_), _)
+                )
             }
+            Observation::LineEnd(at) => {
+                let here = module.sections.position();
+                let start = std::mem::replace(&mut self.end, here);
+                // A line that switches sections has made no bytes.
+                if start != here && start.piece == here.piece && !at.text.is_empty() {
+                    module.env.keep(1);
+                    self.lines.push((start..here, module.env.location(*at), self.is_padding));
+                }
+            }
+            _ => {}
         }
     }
 }
 
 impl SourceMapSink {
     pub fn finish(self, module: &Module<'_>) -> SourceMap {
-        let sections = &module.sections;
-        let row = |(position, location)| (sections.section_of(position), sections.offset_of(position), location);
-        let mut rows: Vec<_> = self.starts.into_iter().map(row).collect();
-        rows.sort_by_key(|row| (row.0, row.1));
-        let sections = sections.all.iter().map(|section| section.key.name.to_vec()).collect();
-        SourceMap { sources: std::mem::take(&mut *module.env.sources_mut()).into_owned(), sections, rows }
+        let (sections, sources) = (&module.sections, std::mem::take(&mut *module.env.sources_mut()).into_owned());
+        let mut statements = vec![Vec::new(); sections.all.len()];
+        for (Range { start, end }, location, is_padding) in self.lines {
+            let (addresses, offset) =
+                (sections.offset_of(start)..sections.offset_of(end), sources.main_offset(location));
+            statements[sections.section_of(start) as usize].push(MappedStatement {
+                addresses,
+                offset,
+                is_padding,
+                location,
+            });
+        }
+        statements.iter_mut().for_each(|list| list.sort_by_key(|it| (it.addresses.start, it.addresses.end)));
+        SourceMap {
+            sources,
+            sections: sections.all.iter().map(|section| section.key.name.to_vec()).collect(),
+            statements,
+        }
     }
 }
 
 impl SourceMap {
-    /// The names of the sections that [`SourceMap::locate`] counts: those of `Object::sections`.
+    /// The names of the sections that the other methods count: those of `Object::sections`.
     pub fn sections(&self) -> &[Vec<u8>] {
         &self.sections
     }
 
+    /// By address.
+    pub fn statements(&self, section: u32) -> &[MappedStatement] {
+        self.statements.get(section as usize).map_or(&[], Vec::as_slice)
+    }
+
     /// The line that made the byte at `offset` in a section, and the macro calls that led to it.
     pub fn locate(&self, section: u32, offset: u64) -> Option<(Place, Vec<Note>)> {
-        let before = &self.rows[..self.rows.partition_point(|row| (row.0, row.1) <= (section, offset))];
-        let &(_, _, location) = before.last().filter(|row| row.0 == section)?;
+        let all = self.statements(section);
+        let location = all[..all.partition_point(|it| it.addresses.start <= offset)].last()?.location;
         Some((self.sources.place(location), self.sources.chain(location)))
     }
 }

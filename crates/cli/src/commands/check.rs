@@ -23,9 +23,12 @@ pub struct CheckCommand {
     /// Also point out waits that are stricter than needed
     #[arg(long)]
     advice: bool,
-    /// Add the missing waits and wait states to the source
+    /// Cure the errors in the source: missing waits, wait states and registers
     #[arg(long, conflicts_with = "raw")]
     fix: bool,
+    /// With --fix: also act on warnings, which are not proven
+    #[arg(long, requires = "fix")]
+    fix_warnings: bool,
     /// With --fix: where to write [default: the source itself]
     #[arg(short, long, value_name = "OUT", requires = "fix")]
     output: Option<PathBuf>,
@@ -56,6 +59,7 @@ impl CheckCommand {
         let (loader, mut options, mut stdout) =
             (self.reading.loader()?, CheckOptions::default(), Destination::stdout()?);
         options.advice = self.advice;
+        options.fix_warnings = self.fix_warnings;
         self.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
         let format = match (self.json, self.sarif) {
             (true, _) => FindingsFormat::Json,
@@ -87,11 +91,12 @@ impl CheckCommand {
     /// Gives what is left to find.
     fn fix_file(&self, loader: &Loader, path: &Path, options: &CheckOptions) -> Outcome<Findings> {
         let input = input::open(loader, path)?;
-        let Fixed { source, added, remaining, .. } = input.fix(options)?;
-        if added > 0 || self.destination(path) != path || path == "-" {
+        let Fixed { source, added, changed, remaining, .. } = input.fix(options)?;
+        if added + changed > 0 || self.destination(path) != path || path == "-" {
             Destination::save(self.destination(path), source)?;
         }
-        failure::note(format_args!("{}: added {added} line{}", input.name(), if added == 1 { "" } else { "s" }));
+        let also = if changed == 0 { String::new() } else { format!(" and changed {changed}") };
+        failure::note(format_args!("{}: added {added} line{}{also}", input.name(), if added == 1 { "" } else { "s" }));
         Ok(remaining)
     }
 }

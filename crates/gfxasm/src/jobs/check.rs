@@ -15,6 +15,8 @@ const HEAP_PER_BYTE: usize = 8;
 pub struct CheckOptions {
     /// Also point out waits that are stricter than needed.
     pub advice: bool,
+    /// Have [`Input::fix`] act on warnings too, and not only on errors.
+    pub fix_warnings: bool,
     allowed: Vec<&'static Rule>,
 }
 
@@ -63,6 +65,8 @@ pub struct Fixed {
     pub source: Vec<u8>,
     /// How many lines were added.
     pub added: usize,
+    /// How many lines were changed: waits that were tightened, and counts of registers.
+    pub changed: usize,
     /// What is still found in the new source.
     pub remaining: Findings,
 }
@@ -92,6 +96,9 @@ impl Input {
             } else if self.is_source() {
                 let options = Options { threads: self.loader.thread_count(), ..options };
                 let checked = gfxasm_analysis::check_source(self.bytes(), &assembler, &options);
+                if let Err(SourceError::Instructions(_, report)) = &checked {
+                    each(self.findings(report.clone()))?;
+                }
                 let (report, assembly) = checked.map_err(|error| self.refusal(error))?;
                 if report.functions == 0 && options.kernels.is_some() {
                     return Err(self.fault("no function matches --kernel"));
@@ -111,7 +118,7 @@ impl Input {
         })
     }
 
-    /// `gfxasm check --fix`: this source with the missing waits and wait states added.
+    /// `gfxasm check --fix`: this source with the waits, wait states and registers that its errors call for.
     pub fn fix(&self, options: &CheckOptions) -> Result<Fixed> {
         if !self.is_source() {
             return Err(self.fault("--fix needs a source; `gfxasm dis` writes one"));
@@ -124,16 +131,18 @@ impl Input {
         };
         let text = if to_utf16.is_some() { gfxasm_asm::decode_text(self.bytes()) } else { self.bytes().into() };
         let (assembler, threads) = (self.assembler_options()?, self.loader.thread_count());
-        let fix = |options: Options| gfxasm_analysis::fix(&text, &assembler, &Options { threads, ..options });
+        let fix = |checker: Options| {
+            gfxasm_analysis::fix(&text, &assembler, &Options { threads, ..checker }, options.fix_warnings)
+        };
         let fixed = self.with_checker_options(options, fix).map_err(|error| self.refusal(error))?;
         let source = match to_utf16 {
-            Some(_) if fixed.added == 0 => self.bytes().to_vec(),
+            Some(_) if fixed.added + fixed.changed == 0 => self.bytes().to_vec(),
             Some(unit) => {
                 ("\u{feff}".to_owned() + &crate::into_text(fixed.source)).encode_utf16().flat_map(unit).collect()
             }
             None => fixed.source,
         };
-        Ok(Fixed { source, added: fixed.added, remaining: self.findings(fixed.report) })
+        Ok(Fixed { source, added: fixed.added, changed: fixed.changed, remaining: self.findings(fixed.report) })
     }
 
     fn with_checker_options<T>(&self, options: &CheckOptions, work: impl FnOnce(Options) -> T) -> T {
@@ -148,7 +157,9 @@ impl Input {
 
     fn refusal(&self, error: SourceError) -> Error {
         match error {
-            SourceError::Assembly(assembly) => Error::in_source(self.announced(*assembly)),
+            SourceError::Assembly(assembly) | SourceError::Instructions(assembly, _) => {
+                Error::in_source(self.announced(*assembly))
+            }
             SourceError::Object(why) => self.fault(why),
         }
     }

@@ -66,10 +66,15 @@ def check(
 
 
 def fix(
-    source: str, target: str | Target | None = None, *, allow: Sequence[str] = (), **options: Unpack[_Reading]
+    source: str,
+    target: str | Target | None = None,
+    *,
+    allow: Sequence[str] = (),
+    warnings: bool = False,
+    **options: Unpack[_Reading],
 ) -> Fixed:
-    """The source with the missing waits and wait states added."""
-    text, added, remaining = Input(source, target, **options).fix(allow)
+    """The source with the waits, wait states and registers that its errors call for, and `warnings` if asked."""
+    text, added, remaining = Input(source, target, **options).fix(allow, warnings)
     return Fixed(text.decode(), added, remaining)
 
 
