@@ -57,11 +57,13 @@ pub struct Raw<'a> {
 
 /// What the reader of a source should know.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Report {
+pub struct SourceReport {
     pub warnings: Vec<String>,
     /// The bytes of code, and how many of them are spelled as instructions.
     pub code_bytes: u64,
     pub spelled_bytes: u64,
+    /// The file is not as compilers and linkers usually write them, so its source is worth assembling as a test.
+    pub is_unusual: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -80,7 +82,7 @@ impl From<gfxasm_codeobj::Error> for Error {
 }
 
 /// Writes source for a code object, linked or relocatable. Nothing is written if the input is refused.
-pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<Report, Error> {
+pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
     let elf = Elf::parse(file)?;
     let (settings, identity) = target::of_file(elf.identity(), options);
     // Much of planning keeps only one thread busy, so another prints the metadata meanwhile.
@@ -100,7 +102,7 @@ pub fn disassemble_raw(
     settings: &Settings,
     options: &Options,
     out: &mut dyn io::Write,
-) -> Result<Report, Error> {
+) -> Result<SourceReport, Error> {
     if raw.code_size > raw.bytes.len() {
         return Err(Error::Input(format!(
             "the code cannot be {} bytes long: there are {}",

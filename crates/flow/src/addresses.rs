@@ -18,9 +18,6 @@ pub struct Reference {
     pub high: Option<Addend>,
     /// The constant is subtracted.
     pub is_negated: bool,
-    /// Whether memory is accessed from the target, or something unknown is added to it. That is looked for only if the
-    /// target lies in the function's section.
-    pub is_indexed: bool,
 }
 
 /// The instruction that supplies a constant. Further constants may be added to it on its way to the sum.
@@ -41,7 +38,7 @@ pub(crate) struct Trace {
     pub pc_values: Vec<u64>,
     pub sums: Vec<Reference>,
     pub jumps: Vec<(u64, Option<u64>)>,
-    /// The addresses for which [`Reference::is_indexed`] holds.
+    /// The addresses that something unknown is added to, be it by a sum or by an access to memory.
     pub indexed: Vec<u64>,
     /// The instructions whose literals also serve something other than an address.
     pub shared_constants: Vec<u64>,
@@ -57,6 +54,11 @@ impl Function<'_> {
     /// Whether an address lies in the code, and is not just the address of a function that calls itself.
     pub(crate) fn is_inner(&self, address: u64) -> bool {
         self.addresses().contains(&address) && (address != self.address || self.entry.is_some() || self.name.is_empty())
+    }
+
+    /// The targets of its references that something unknown is added to. None if the function is too large to tell.
+    pub fn indexed_addresses(&self) -> Option<Vec<u64>> {
+        Some(Scalars::of(self, &Graph::of(self).ok()?).trace().indexed)
     }
 
     /// Follows each reading of the program counter straight on, without a graph. That is enough for nearly all that
@@ -114,9 +116,7 @@ impl Function<'_> {
         let mut uses = HashMap::<u64, usize>::default();
         let addends = trace.sums.iter().flat_map(|sum| [Some(sum.low), sum.high]).flatten().map(|it| it.address);
         addends.chain(trace.shared_constants).for_each(|address| *uses.entry(address).or_default() += 1);
-        let indexed: HashSet<u64> = trace.indexed.into_iter().collect();
         for sum in &mut trace.sums {
-            sum.is_indexed = indexed.contains(&sum.target);
             [&mut sum.low].into_iter().chain(&mut sum.high).for_each(|it| it.is_literal &= uses[&it.address] == 1);
         }
         // A program counter that is handed on unused is meant for a sum elsewhere.
@@ -125,6 +125,8 @@ impl Function<'_> {
         let escapes = trace.handed_on.iter().any(|address| is_pc(address) && !anchors.contains(address));
         self.facts.computes_addresses = trace.is_unproven || (escapes && !trace.copies_high_half);
         (self.facts.references, self.facts.offsets) = trace.sums.into_iter().partition(|sum| is_pc(&sum.anchor));
+        let is_unknown = |address: &u64| trace.jumps.binary_search_by_key(address, |jump| jump.0).is_err();
+        self.facts.has_unknown_jump = register_jumps.iter().any(is_unknown);
         self.facts.jumps = trace.jumps;
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gfxasm_codeobj::Elf;
-use gfxasm_isa::Isa;
+use gfxasm_isa::{Instruction, Isa};
 
 use crate::{Analysis, Function, Graph, Lattice, Point, Program};
 
@@ -52,6 +52,19 @@ impl Analysis for BankFlow<'_> {
 
 fn has_banks(isa: Isa) -> bool {
     isa.processor().is_at_least(12, 5)
+}
+
+/// The banks are also eight bits of the MODE register, with those of the destination lowest and not highest. gfx1250
+/// takes them from their place in the constant of any `s_setreg_imm32_b32` of MODE, whichever bits that names.
+pub(crate) fn bank_set_with_mode(instruction: &Instruction) -> Option<u8> {
+    const BITS: std::ops::Range<u32> = 12..20;
+    let constant = *instruction.words().get(1).filter(|_| has_banks(*instruction.isa()))?;
+    let field = instruction.field_of("HW_REG_WAVE_MODE")?;
+    let mode = match instruction.isa().processor().version().stepping {
+        0 => constant,
+        _ => (field.offset <= BITS.start && BITS.end <= field.bits().end).then(|| constant << field.offset)?,
+    };
+    Some(((mode >> BITS.start) as u8).rotate_right(2))
 }
 
 impl Banks {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gfxasm_isa::{Flow, Instruction, Isa, Operation, RegisterFile, Registers, Value};
 
+use crate::banks::bank_set_with_mode;
 use crate::{Banks, Graph, RETURN_ADDRESS, Reference, Starts, Unlinked};
 
 /// A function, or code that no symbol covers. One without a size runs to the next, less its padding.
@@ -40,6 +41,8 @@ pub struct Facts {
     pub offsets: Vec<Reference>,
     /// Whether the code relies on the layout in some way that these do not show.
     pub computes_addresses: bool,
+    /// Whether it jumps or calls through registers to where it is not known, other than to return.
+    pub has_unknown_jump: bool,
     pub banks: Banks,
     pub starts: Starts,
     /// Whether the last instruction before the padding goes on to the next.
@@ -117,6 +120,12 @@ impl<'a> Function<'a> {
         )
     }
 
+    /// The offset of [`Function::preload_entry`], if an instruction starts there.
+    pub fn preload_offset(&self) -> Option<usize> {
+        let offset = (self.preload_entry.filter(|entry| self.addresses().contains(entry))? - self.address) as usize;
+        self.facts.starts.contains(offset).then_some(offset)
+    }
+
     pub fn instruction_at(&self, address: u64) -> Option<Instruction> {
         Some(self.instructions_in(address..u64::MAX).next()?.1)
     }
@@ -129,10 +138,12 @@ impl<'a> Function<'a> {
 
     /// Finds the facts, and shows each instruction to `visit`. If `may_be_padded`, padding is cut off the code's end.
     pub(crate) fn read(&mut self, may_be_padded: bool, mut visit: impl FnMut(&Instruction)) {
+        use Operation::{SAdd, SAddCo, SAddkCo, SCselect, SMov, SSub, SSubCo};
         let (isa, code) = (self.isa, self.code);
         let padding_start = code.len() - if may_be_padded { padding_size(&isa, code) } else { 0 };
         let mut facts = Facts { starts: Starts::for_code(code.len()), ..Facts::default() };
         let (mut size, mut bank_settings, mut pc_reads, mut register_jumps) = (0, Vec::new(), Vec::new(), Vec::new());
+        let (mut returns, mut sets_link) = (Vec::new(), false);
         while size < padding_start {
             let at = self.address + size as u64;
             facts.starts.add(size);
@@ -153,6 +164,11 @@ impl<'a> Function<'a> {
             match instruction.operation() {
                 Operation::SGetPc | Operation::SAddPc | Operation::SCall => pc_reads.push(at),
                 Operation::SSetVgprMsb => bank_settings.push((next, instruction.immediate().unwrap_or(0) as u8)),
+                Operation::SSetreg => bank_settings.extend(bank_set_with_mode(&instruction).map(|bank| (next, bank))),
+                // A sum, or a copy of one, in the registers of the return address may make a return something else.
+                SAddCo | SAddkCo | SSubCo | SAdd | SSub | SMov | SCselect if self.entry.is_none() => {
+                    sets_link |= link_of(&instruction) == Some(RETURN_ADDRESS)
+                }
                 _ => {}
             }
             if flow == Flow::Next {
@@ -162,12 +178,20 @@ impl<'a> Function<'a> {
             } else {
                 facts.block_ends.push(next);
                 let is_return = flow == Flow::IndirectBranch && link_of(&instruction) == Some(RETURN_ADDRESS);
-                register_jumps.extend((flow != Flow::End && (!is_return || self.entry.is_some())).then_some(at));
+                match flow {
+                    Flow::End => {}
+                    _ if is_return && self.entry.is_none() => returns.push(at),
+                    _ => register_jumps.push(at),
+                }
             }
         }
         facts.starts.add(size.next_multiple_of(4));
         (self.code, self.facts) = (&code[..size], facts);
-        if !pc_reads.is_empty() {
+        if sets_link {
+            register_jumps.extend(returns);
+            register_jumps.sort_unstable();
+        }
+        if !pc_reads.is_empty() || !register_jumps.is_empty() {
             self.follow_addresses(&pc_reads, &register_jumps);
         }
         if !bank_settings.is_empty() {

@@ -97,6 +97,15 @@ fn the_bank_at_a_label_is_that_of_the_path_to_it() {
 }
 
 #[test]
+fn setting_the_mode_sets_the_bank() {
+    let bank = |target, field| {
+        let code = format!("s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, {field}), 0x4000 | s_endpgm");
+        function(target, &code).facts.banks.at(0x108)
+    };
+    assert_eq!([bank("gfx1250", "0, 2"), bank("gfx1251", "0, 2"), bank("gfx1251", "0, 32")], [1, 0, 1]);
+}
+
+#[test]
 fn the_preload_entry_starts_a_path() {
     let mut kernel = function("gfx942", "s_endpgm | .p2align 8 | v_mov_b32 v0, s2 | s_endpgm");
     kernel.preload_entry = Some(0x200);

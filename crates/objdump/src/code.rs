@@ -12,7 +12,7 @@ use gfxasm_parallel::Spares;
 use gfxasm_syntax::text::hex_digits;
 use gfxasm_syntax::{Line, Printer, Text};
 
-use crate::labels::{ListedSymbol, PlainLabels, SymbolIndex, spelled};
+use crate::labels::{ListedSymbol, PlainLabels, SymbolsByAddress, spelled};
 use crate::relocations::{ListedRelocation, RelocationTables};
 use crate::source::Source;
 use crate::{Options, Result};
@@ -34,7 +34,7 @@ pub struct SectionPrinter<'l, 'a> {
     pub options: &'l Options,
     pub isa: Isa,
     pub section: &'l ElfSection<'a>,
-    pub labels: &'l SymbolIndex<'a>,
+    pub labels: &'l SymbolsByAddress<'a>,
     pub plain_labels: PlainLabels<'l, 'a>,
     pub relocations: Option<(&'l RelocationTables<'a>, Vec<ListedRelocation>)>,
     /// By offset in the section.

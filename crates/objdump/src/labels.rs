@@ -30,7 +30,7 @@ impl<'a> ListedSymbol<'a> {
 }
 
 /// Each list is ordered by address and name.
-pub struct SymbolIndex<'a> {
+pub struct SymbolsByAddress<'a> {
     file: ListedFile<'a>,
     by_section: Vec<Vec<ListedSymbol<'a>>>,
     /// Absolute and undefined symbols. They are many, and only the last resort for naming a target.
@@ -39,13 +39,13 @@ pub struct SymbolIndex<'a> {
     section_order: Vec<&'a ElfSection<'a>>,
 }
 
-impl<'a> SymbolIndex<'a> {
-    pub fn of(file: ListedFile<'a>) -> Result<SymbolIndex<'a>> {
+impl<'a> SymbolsByAddress<'a> {
+    pub fn of(file: ListedFile<'a>) -> Result<SymbolsByAddress<'a>> {
         let elf = file.elf;
         let by_section = elf.sections.iter().map(|_| Vec::new()).collect();
         let mut section_order: Vec<_> = elf.sections.iter().filter(|_| !elf.is_relocatable()).collect();
         section_order.sort_by_key(|section| (section.address, section.size));
-        let mut labels = SymbolIndex { file, by_section, homeless: OnceLock::new(), section_order };
+        let mut labels = SymbolsByAddress { file, by_section, homeless: OnceLock::new(), section_order };
         for table in [SHT_SYMTAB, SHT_DYNSYM] {
             for symbol in symbols::of_kind(elf, table)? {
                 if let Some(section) = symbols::section_of(elf, &symbol) {

@@ -19,14 +19,14 @@ const SECTION_SHIFT: u32 = 40;
 #[derive(Default)]
 pub struct SourceLines {
     /// By address. Each applies up to the next.
-    rows: Vec<LineRow>,
+    rows: Vec<SourceRow>,
     paths: Vec<Vec<u8>>,
     is_relocatable: bool,
     /// Why some tables or all were not read.
     pub problem: Option<String>,
 }
 
-struct LineRow {
+struct SourceRow {
     address: u64,
     /// None at the end of a sequence.
     path: Option<u32>,
@@ -105,7 +105,7 @@ impl SourceLines {
             let path = paths.get(&row.file_index()).copied().filter(|_| !row.end_sequence());
             // A row that covers no bytes would outlive the end of its sequence.
             while self.rows.pop_if(|last| last.address == row.address() && last.path.is_some()).is_some() {}
-            self.rows.push(LineRow {
+            self.rows.push(SourceRow {
                 address: row.address(),
                 path,
                 line: row.line().map_or(0, |line| line.get() as u32),

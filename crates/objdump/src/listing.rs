@@ -11,7 +11,7 @@ use gfxasm_parallel::{self as parallel, Spares};
 use gfxasm_target::{Header, Settings};
 
 use crate::code::{SectionPrinter, branch_targets};
-use crate::labels::{ListedSymbol, PlainLabels, SymbolIndex};
+use crate::labels::{ListedSymbol, PlainLabels, SymbolsByAddress};
 use crate::relocations::RelocationTables;
 use crate::source::Source;
 use crate::{Error, ListedFile, Remarks, Result, contents, descriptor};
@@ -34,7 +34,7 @@ pub fn write(file: ListedFile, out: &mut Stream, remarks: &mut Remarks) -> Resul
     let options = file.options;
     let settings = settings(file, remarks)?;
     let isa = Isa::new(settings.processor()).with_wave(settings.wave()).with_halves(settings.real_true16());
-    let mut labels = SymbolIndex::of(file)?;
+    let mut labels = SymbolsByAddress::of(file)?;
     let relocations = options.relocations.then(|| RelocationTables::of(file)).transpose()?;
     let mut source = (options.line_numbers || options.source).then(|| Source::of(file)).transpose()?;
     let is_asked_descriptor = |label: &ListedSymbol| {

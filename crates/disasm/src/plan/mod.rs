@@ -8,6 +8,7 @@ pub mod sections;
 mod select;
 pub mod symbols;
 mod units;
+mod variables;
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Elf, ElfSymbol, Identity, Object, Place, Section};
 use gfxasm_flow::{Code, Function, Program};
 use gfxasm_isa::Isa;
-use gfxasm_link::layout::{Labels, Pin};
+use gfxasm_link::layout::{Labels, Pin, PinScope};
 use gfxasm_link::{Extent, Recovered, Spelling};
 use gfxasm_syntax::{Printer, Survey};
 use gfxasm_target::{Settings, Wave};
@@ -37,7 +38,7 @@ pub enum Mark {
 }
 
 /// An expression in place of an instruction's literal or of some bytes of data.
-pub struct Replacement {
+pub struct Substitute {
     /// That of the instruction or the data.
     pub offset: u64,
     pub size: usize,
@@ -48,7 +49,7 @@ pub struct Replacement {
 #[derive(Default)]
 pub struct Additions {
     pub marks: Vec<(u64, Mark)>,
-    pub operands: Vec<Replacement>,
+    pub operands: Vec<Substitute>,
 }
 
 pub enum Contents {
@@ -265,6 +266,20 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    /// The oldest version of gfxasm's directives that has all that the source uses.
+    pub fn version(&self) -> u64 {
+        let pins_variables = |unit: &SourceUnit| matches!(unit.pin, Some(Pin { scope: PinScope::Variables(_), .. }));
+        if self.units.iter().any(pins_variables) || self.origins.iter().any(Extent::has_strings) { 2 } else { 1 }
+    }
+
+    /// Whether the file has anything that compilers and linkers do not usually write.
+    pub fn is_unusual(&self) -> bool {
+        let layout = &self.file.layout;
+        let has_stand_ins =
+            layout.sections.iter().any(|it| it.name.is_some()) || layout.symbols.iter().any(|it| it.name.is_some());
+        has_stand_ins || layout.frozen.is_some() || layout.identity.is_some() || !self.warnings.is_empty()
+    }
+
     /// Counts a name that the source repeats. Returns false past the limit, where the plan will be refused.
     fn repeats(&mut self, size: usize) -> bool {
         self.name_budget = self.name_budget.saturating_sub(size);
@@ -287,7 +302,7 @@ impl<'a> Plan<'a> {
         self.units.partition_point(|unit| (unit.section, unit.range.start) <= (section, offset)) - 1
     }
 
-    pub fn operands_from(&self, section: usize, offset: u64) -> &[Replacement] {
+    pub fn operands_from(&self, section: usize, offset: u64) -> &[Substitute] {
         let operands = &self.additions[section].operands;
         &operands[operands.partition_point(|operand| operand.offset < offset)..]
     }

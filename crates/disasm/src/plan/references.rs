@@ -1,26 +1,24 @@
 //! Turns branch targets into labels, and addresses derived from the program counter into expressions.
 
+use std::cell::OnceCell;
+
 use foldhash::{HashMap, HashSet};
 use gfxasm_codeobj::RelocationKind;
 use gfxasm_codeobj::consts::*;
-use gfxasm_flow::{Addend, Reference};
+use gfxasm_flow::{Addend, Function, Reference};
 use gfxasm_isa::Instruction;
+use gfxasm_link::layout::PinScope;
 use gfxasm_syntax::Text;
 
+use super::pins::wider;
 use super::relocations::{push_addend, specifier};
 use super::symbols::SymbolForm;
-use super::{Contents, Mark, Need, Plan, Replacement};
+use super::variables::Variables;
+use super::{Contents, Mark, Need, Plan, Substitute};
 use crate::names::push_operand;
 
 /// gfx10.1 mishandles a branch over this many bytes, so assemblers lengthen it.
 const PADDED_DISTANCE: u64 = 4 + 4 * 0x3f;
-
-/// How far the addresses reach that a function computes and that no label follows.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Reach {
-    Function,
-    File,
-}
 
 /// What a whole file's references share.
 struct LinkedPlaces {
@@ -28,6 +26,24 @@ struct LinkedPlaces {
     /// The symbol of each GOT entry, by the entry's address.
     got: HashMap<u64, u32>,
     used_entries: HashSet<u32>,
+    variables: Variables,
+}
+
+/// What the function in hand does with the addresses that it makes.
+struct Uses {
+    targets: HashSet<u64>,
+    jumped_to: HashSet<u64>,
+    /// Those that further constants are added to.
+    offset_from: HashSet<u64>,
+    /// Finding them is costly, so it is put off. None if they are not known.
+    indexed: OnceCell<Option<HashSet<u64>>>,
+}
+
+impl Uses {
+    fn is_indexed(&self, function: &Function, address: u64) -> bool {
+        let indexed = self.indexed.get_or_init(|| function.indexed_addresses().map(HashSet::from_iter));
+        indexed.as_ref().is_none_or(|indexed| indexed.contains(&address))
+    }
 }
 
 /// An instruction with a literal, at an offset of its section.
@@ -98,24 +114,26 @@ impl Plan<'_> {
         Some((constant.address.wrapping_sub(self.file.addresses[*section]), instruction))
     }
 
-    /// As a difference of two labels in one section.
+    /// As a difference of two labels in one section. Unless `is_from_pc`, the anchor is an ordinary label.
     fn spell_difference(
         &mut self,
         section: usize,
         reference: &Reference,
-        anchor: u64,
+        (anchor, is_from_pc): (u64, bool),
         target: u64,
         sites: &[LiteralSite],
     ) {
-        if !self.add_target((section, sites[0].0), target) {
+        let from = (section, sites[0].0);
+        if !self.add_target(from, target) || (!is_from_pc && !self.add_target(from, anchor)) {
             return;
         }
-        self.mark(section, anchor, Mark::Anchor);
+        is_from_pc.then(|| self.mark(section, anchor, Mark::Anchor));
+        let push_anchor = if is_from_pc { Plan::push_anchor } else { Plan::push_target };
         for (&(offset, instruction), is_high) in sites.iter().zip([false, true]) {
             let is_negated = if is_high { reference.is_negated } else { reference.low.is_negated };
             let (mut ends, mut difference) = ([Text::new(), Text::new()], Text::new());
             self.push_target(&mut ends[usize::from(is_negated)], section, target);
-            self.push_anchor(&mut ends[usize::from(!is_negated)], section, anchor);
+            push_anchor(self, &mut ends[usize::from(!is_negated)], section, anchor);
             difference.push([ends[0].as_bytes(), b"-", ends[1].as_bytes()].concat());
             push_addend(&mut difference, if is_high { 0 } else { excess(reference, &instruction) });
             let text = match reference.high {
@@ -124,27 +142,25 @@ impl Plan<'_> {
                 }
                 None => difference.as_bytes().to_vec(),
             };
-            self.additions[section].operands.push(Replacement { offset, size: instruction.size(), text });
+            self.additions[section].operands.push(Substitute { offset, size: instruction.size(), text });
         }
     }
 
-    /// As relocations that the linker resolves.
+    /// As relocations that the linker resolves. The target keeps its distance from the address `base`.
     fn spell_linked(
         &mut self,
         section: usize,
         reference: &Reference,
-        anchor: u64,
+        (anchor, base): (u64, u64),
         sites: &[LiteralSite],
         context: &mut LinkedPlaces,
     ) -> Option<()> {
         use RelocationKind as Kind;
         let entry = context.got.get(&reference.target).copied();
-        let place = self.locate(&context.loaded, reference.target);
+        let place = self.locate(&context.loaded, base);
         let is_near = reference.target.wrapping_sub(reference.anchor) >> 32 == 0;
         let kinds = match (entry, reference.high, sites[0].1.literal()?.size) {
-            _ if reference.is_negated || reference.low.is_negated || excess(reference, &sites[0].1) != 0 => {
-                return None;
-            }
+            _ if reference.is_negated || reference.low.is_negated => return None,
             (Some(_), Some(_), _) => [Kind::GOTPCREL32_LO, Kind::GOTPCREL32_HI],
             (Some(_), None, _) if is_near => [Kind::GOTPCREL; 2],
             (None, Some(_), _) => [Kind::REL32_LO, Kind::REL32_HI],
@@ -152,81 +168,171 @@ impl Plan<'_> {
             (None, None, _) => [Kind::REL32_LO; 2],
             _ => return None,
         };
-        for (&(offset, instruction), kind) in sites.iter().zip(kinds) {
-            let term = match entry {
+        let low_excess = Some(excess(reference, &sites[0].1)).filter(|&it| it == 0 || entry.is_none())?;
+        for ((&(offset, instruction), kind), excess) in sites.iter().zip(kinds).zip([low_excess, 0]) {
+            let mut term = match entry {
                 Some(symbol) => self.symbol_term((section, offset), symbol, 0),
                 None => self.place_term((section, offset), place?.0, place?.1 as i64),
             };
+            term.addend = term.addend.wrapping_add(reference.target.wrapping_sub(base) as i64).wrapping_add(excess);
             let text = self.anchored(term, specifier(kind)?, (section, anchor), instruction.literal()?.offset);
-            self.additions[section].operands.push(Replacement { offset, size: instruction.size(), text });
+            self.additions[section].operands.push(Substitute { offset, size: instruction.size(), text });
         }
         context.used_entries.extend(entry);
         Some(())
     }
 
-    /// Returns how far the reference reaches if it, or what the code may add to it, does not follow an edit.
-    fn spell_reference(&mut self, index: usize, reference: &Reference, context: &mut LinkedPlaces) -> Option<Reach> {
+    /// The instructions whose literals give a reference's constant, the low half first. Else what must be pinned.
+    fn sites_of(&self, index: usize, reference: &Reference) -> Result<Vec<LiteralSite>, Option<PinScope>> {
         let (section, function) = (self.functions[index].0, &self.functions[index].1);
-        let is_inside = reference.target.wrapping_sub(function.address) < function.code.len() as u64;
-        let reach = if is_inside { Reach::Function } else { Reach::File };
-        let constants =
-            [Some(reference.low), reference.high].into_iter().flatten().filter(|constant| constant.is_literal);
-        let sites: Vec<LiteralSite> = constants.filter_map(|constant| self.site(index, constant)).collect();
+        let literals = [Some(reference.low), reference.high].into_iter().flatten().filter(|addend| addend.is_literal);
+        let sites: Vec<LiteralSite> = literals.filter_map(|addend| self.site(index, addend)).collect();
         if sites.iter().any(|(offset, instruction)| self.is_relocated_in(section, *offset, instruction.size())) {
-            return None;
+            return Err(None);
         }
-        if !reference.low.is_literal || !sites.iter().all(|site| self.takes_expression(&site.1)) {
-            return Some(reach);
+        let distance = reference.target.wrapping_sub(reference.anchor);
+        let high = (if reference.is_negated { distance.wrapping_neg() } else { distance }) >> 32;
+        let is_high_direct = sites.get(1).is_none_or(|site| site.1.literal().is_some_and(|it| it.value == high));
+        if reference.low.is_literal && is_high_direct && sites.iter().all(|site| self.takes_expression(&site.1)) {
+            return Ok(sites);
         }
-
-        let anchor = reference.anchor.wrapping_sub(self.file.addresses[section]);
-        let target = self.offset_in(section, reference.target).filter(|_| !context.got.contains_key(&reference.target));
-        let is_linked = !self.is_relocatable && !self.is_raw;
-        let unit = target.map(|target| &self.units[self.unit_at(section, target)]);
-        let enters_code = unit
-            .zip(target)
-            .is_some_and(|(unit, target)| matches!(unit.contents, Contents::Function(_)) && unit.range.start != target);
-        let is_plain = !reference.is_negated && !reference.low.is_negated && excess(reference, &sites[0].1) == 0;
-        let has_symbol = target.is_some_and(|target| self.symbol_for(section, target).is_some());
-        match target {
-            Some(target) if !is_linked || enters_code || !is_plain || !has_symbol => {
-                self.spell_difference(section, reference, anchor, target, &sites);
-            }
-            _ if is_linked && self.spell_linked(section, reference, anchor, &sites, context).is_some() => {}
-            _ => return Some(reach),
-        }
-        (enters_code && reference.is_indexed).then_some(reach)
+        let is_inside = [reference.anchor, reference.target].iter().all(|it| function.addresses().contains(it));
+        Err(Some(if is_inside { PinScope::Function } else { PinScope::File }))
     }
 
-    /// Returns the functions whose addresses do not all follow an edit.
-    pub(super) fn spell_references(&mut self) -> Vec<(usize, Reach)> {
+    /// The function that an offset of a section lies in, if any.
+    fn function_holding(&self, section: usize, offset: u64) -> Option<&Function<'_>> {
+        let Contents::Function(index) = self.units[self.unit_at(section, offset)].contents else { return None };
+        Some(&self.functions[index].1)
+    }
+
+    /// Whether a linked file's data at an address starts as a table of distances from there to instructions would.
+    fn is_jump_table(&self, section: usize, address: u64, context: &LinkedPlaces) -> Option<bool> {
+        let (home, offset) = self.locate(&context.loaded, address)?;
+        let distance = i32::from_le_bytes(*self.section(home).data.get(offset as usize..)?.first_chunk()?);
+        let target = address.wrapping_add_signed(distance.into());
+        let function = self.function_holding(section, self.offset_in(section, target)?)?;
+        let offset = (target - function.address) as usize;
+        Some(distance != 0 && function.facts.starts.from(offset & !3).next() == Some(offset))
+    }
+
+    /// Spells a sum on the program counter. Returns what must be pinned because it may not follow an edit.
+    fn spell_reference(
+        &mut self,
+        index: usize,
+        reference: &Reference,
+        uses: &Uses,
+        context: &mut LinkedPlaces,
+    ) -> Option<PinScope> {
+        let sites = match self.sites_of(index, reference) {
+            Ok(sites) => sites,
+            Err(scope) => return scope,
+        };
+        let (section, function, address) = (self.functions[index].0, &self.functions[index].1, reference.target);
+        let anchor = reference.anchor.wrapping_sub(self.file.addresses[section]);
+        let (is_linked, is_jumped_to) = (!self.is_relocatable && !self.is_raw, uses.jumped_to.contains(&address));
+        let target = self.offset_in(section, address);
+        let code = target.and_then(|target| self.function_holding(section, target));
+        let enters_code = code.is_some_and(|code| code.address != address);
+        let is_place = |(section, offset)| {
+            let is_descriptor = matches!(self.units[self.unit_at(section, offset)].contents, Contents::Descriptor(_));
+            self.is_named(section, offset) && !(is_descriptor && uses.is_indexed(function, address))
+        };
+        let (base, mut scope) = match code {
+            _ if is_jumped_to || context.got.contains_key(&address) => (address, None),
+            // The flow engine has followed what a function does with addresses in itself.
+            Some(code) if code.address == function.address && (enters_code || self.is_raw) => (address, None),
+            Some(_) if enters_code && !uses.offset_from.contains(&address) => (address, Some(PinScope::File)),
+            // Code without a name may be a pool of constants.
+            Some(code) => {
+                (address, (!code.name.is_empty() && uses.is_indexed(function, address)).then_some(PinScope::File))
+            }
+            None if !is_linked || self.locate(&context.loaded, address).is_some_and(is_place) => (address, None),
+            None => match context.variables.tie(address, &uses.targets, || uses.is_indexed(function, address)) {
+                Some(tie) => (tie.base, tie.rivals.map(PinScope::Variables)),
+                None => (address, Some(PinScope::File)),
+            },
+        };
+        if function.facts.has_unknown_jump && is_linked && self.is_jump_table(section, address, context) == Some(true) {
+            scope = Some(PinScope::File);
+        }
+
+        // Other contents may start at the very address where the code ends.
+        let is_elsewhere = is_linked && !is_jumped_to && code.is_none() && {
+            context.got.contains_key(&address) || self.locate(&context.loaded, base).is_none_or(|it| it.0 != section)
+        };
+        let is_plain = !reference.is_negated && !reference.low.is_negated && excess(reference, &sites[0].1) == 0;
+        let has_symbol = target.is_some_and(|target| base != address || self.symbol_for(section, target).is_some());
+        match target.filter(|_| !is_elsewhere) {
+            Some(target) if !is_linked || enters_code || !has_symbol || (!is_plain && base == address) => {
+                self.spell_difference(section, reference, (anchor, true), target, &sites);
+            }
+            _ if is_linked && self.spell_linked(section, reference, (anchor, base), &sites, context).is_some() => {}
+            _ => return Some(PinScope::File),
+        }
+        scope
+    }
+
+    /// Spells a constant that is added to an address other than the program counter. Returns what must be pinned.
+    fn spell_offset(&mut self, index: usize, offset: &Reference, context: &LinkedPlaces) -> Option<PinScope> {
+        let (section, ends) = (self.functions[index].0, [offset.anchor, offset.target]);
+        let in_code =
+            ends.map(|end| self.offset_in(section, end).filter(|&it| self.function_holding(section, it).is_some()));
+        if let [Some(anchor), Some(target)] = in_code {
+            let sites = self.sites_of(index, offset);
+            return sites.map(|sites| self.spell_difference(section, offset, (anchor, false), target, &sites)).err()?;
+        }
+        let variable = |end| context.variables.around(context.variables.tie(end, &HashSet::default(), || false)?.base);
+        match (in_code, ends.map(variable)) {
+            ([None, None], [Some(one), Some(other)]) => {
+                (one != other).then(|| PinScope::Variables(one.start.min(other.start)..one.end.max(other.end)))
+            }
+            _ => Some(PinScope::File),
+        }
+    }
+
+    /// Returns the functions whose addresses do not all follow an edit, each with what it must pin.
+    pub(super) fn spell_references(&mut self) -> Vec<(usize, PinScope)> {
         let got = self.file.got.iter().map(|entry| (entry.address, entry.symbol)).collect();
-        let mut context = LinkedPlaces { loaded: self.loaded_sections(), got, used_entries: HashSet::default() };
+        let variables = if self.is_relocatable || self.is_raw { Variables::default() } else { self.variables() };
+        let mut context =
+            LinkedPlaces { loaded: self.loaded_sections(), got, used_entries: HashSet::default(), variables };
         let mut unfollowed = Vec::new();
         for index in 0..self.functions.len() {
-            let section = self.functions[index].0;
-            let facts = &mut self.functions[index].1.facts;
-            let (branches, references) = (std::mem::take(&mut facts.branches), std::mem::take(&mut facts.references));
-            let mut reach = facts.computes_addresses.then_some(Reach::Function);
-            let function = &self.functions[index].1;
-            let is_in_code = |address| function.section_addresses.contains(&address);
-            if function.facts.offsets.iter().any(|offset| is_in_code(offset.anchor) || is_in_code(offset.target)) {
-                reach = Some(Reach::File);
-            }
-            for &(address, target) in &branches {
+            let (section, function) = (self.functions[index].0, &self.functions[index].1);
+            let (facts, start) = (&function.facts, function.address.wrapping_sub(self.file.addresses[section]));
+            let (references, offsets) = (facts.references.clone(), facts.offsets.clone());
+            let uses = Uses {
+                targets: references.iter().map(|reference| reference.target).collect(),
+                jumped_to: facts.jumps.iter().filter_map(|jump| jump.1).collect(),
+                offset_from: offsets.iter().map(|offset| offset.anchor).collect(),
+                indexed: OnceCell::new(),
+            };
+            // Nothing bounds an amount that is not known.
+            let mut scope = facts.computes_addresses.then_some(PinScope::File);
+            for branch in 0..facts.branches.len() {
+                let (address, target) = self.functions[index].1.facts.branches[branch];
                 let offset = address.wrapping_sub(self.file.addresses[section]);
                 self.has_unpadded_branch |= target.wrapping_sub(address) == PADDED_DISTANCE;
                 match self.offset_in(section, target) {
                     Some(target) => _ = self.add_target((section, offset), target),
                     None if self.is_relocated_in(section, offset, 4) => {}
-                    None => reach = Some(Reach::File),
+                    None => scope = Some(PinScope::File),
                 }
             }
-            self.functions[index].1.facts.branches = branches;
             for reference in &references {
-                reach = reach.max(self.spell_reference(index, reference, &mut context));
+                scope = wider(scope, self.spell_reference(index, reference, &uses, &mut context));
             }
-            unfollowed.extend(reach.map(|reach| (index, reach)));
+            for offset in &offsets {
+                scope = wider(scope, self.spell_offset(index, offset, &context));
+            }
+            if let Some(PinScope::Variables(addresses)) = &scope {
+                self.need_variables((section, start), addresses);
+            }
+            if self.functions[index].1.preload_offset().is_some() {
+                self.mark(section, start, Mark::Place);
+            }
+            unfollowed.extend(scope.map(|scope| (index, scope)));
         }
         let version = self.settings.as_ref().map(|settings| settings.processor().version());
         self.has_unpadded_branch &= version.is_some_and(|version| (version.major, version.minor) == (10, 1));

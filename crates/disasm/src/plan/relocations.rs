@@ -6,7 +6,7 @@ use gfxasm_isa::Instruction;
 use gfxasm_link::layout::{ANCHOR_LABEL, PLACE_LABEL};
 use gfxasm_syntax::Text;
 
-use super::{Contents, Mark, Need, Plan, Replacement};
+use super::{Contents, Mark, Need, Plan, Substitute};
 use crate::names::push_operand;
 
 /// A symbol or a label in an expression, and what is added to it.
@@ -182,7 +182,7 @@ impl Plan<'_> {
     fn as_data(&mut self, section: usize, relocation: &Relocation) -> Option<()> {
         let is_plain = matches!(relocation.kind, RelocationKind::ABS64 | RelocationKind::ABS32);
         let text = is_plain.then(|| self.target_term(section, relocation, 0))??.finish();
-        self.additions[section].operands.push(Replacement {
+        self.additions[section].operands.push(Substitute {
             offset: relocation.offset,
             size: relocation.kind.width(),
             text,
@@ -216,7 +216,7 @@ impl Plan<'_> {
                 term.finish()
             }
         };
-        self.additions[section].operands.push(Replacement { offset, size: instruction.size(), text });
+        self.additions[section].operands.push(Substitute { offset, size: instruction.size(), text });
         Some(())
     }
 

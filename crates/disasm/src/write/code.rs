@@ -44,9 +44,37 @@ impl Walk<'_> {
 }
 
 impl SourceWriter<'_, '_> {
-    /// Prints the instructions in `part` of a section, in which the function lies at `start`.
+    /// Prints the instructions in `part` of a section, in which the function lies at `start`. The second entry of a
+    /// kernel with preloaded arguments is held in place by directives, which also make the padding before it.
+    pub(super) fn entries(&mut self, function: &Function, start: u64, part: Range<u64>) {
+        let Some(offset) = function.preload_offset().filter(|_| part.start == start) else {
+            return self.function(function, start, part);
+        };
+        let (entry, size) = (start + offset as u64, offset as u64);
+        let is_aligned = start.is_multiple_of(size) && self.plan.alignment_of(self.section) >= size;
+        let last_mark = self.marks[..self.marks.partition_point(|mark| mark.0 < entry)].last();
+        let is_padding = |range: &Range<usize>| {
+            let word = <[u8; 4]>::try_from(&function.code[range.clone()]).map(u32::from_le_bytes);
+            let is_free = last_mark.is_none_or(|mark| mark.0 < start + range.start as u64) && range.start != 0;
+            is_aligned && is_free && word.is_ok_and(|word| self.is_usual_fill(word))
+        };
+        let last = function.facts.starts.ranges(0..offset).filter(|range| !is_padding(range)).last();
+        let padding_start = start + last.map_or(0, |range| range.end as u64);
+        self.function(function, start, start..padding_start);
+        self.code_bytes += entry - padding_start;
+        let text = &mut self.stream.text;
+        text.push("; Firmware that preloads the arguments enters here. The code above loads them for firmware that does not.\n");
+        if is_aligned {
+            text.push(format!("\t.p2align {}\n", size.ilog2()));
+        }
+        text.push("\t.org ");
+        self.plan.push_place(text, self.section, start);
+        text.push(format!("+{size} ; the code before the preload entry must fit in {size} bytes\n"));
+        self.function(function, start, entry..part.end);
+    }
+
     #[inline(never)]
-    pub(super) fn function(&mut self, function: &Function, start: u64, part: Range<u64>) {
+    fn function(&mut self, function: &Function, start: u64, part: Range<u64>) {
         let mut printer = self.plan.printer.clone().expect("code is read only for a known processor");
         let (facts, part) = (&function.facts, (part.start - start) as usize..(part.end - start) as usize);
         let first = function.address + part.start as u64;

@@ -7,7 +7,7 @@ use gfxasm_codeobj::Place;
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::section_syntax::FLAG_LETTERS;
 use gfxasm_isa::Operation;
-use gfxasm_link::layout::statements::{PREFIX, Statement, VERSION, Value};
+use gfxasm_link::layout::statements::{PREFIX, Statement, Value};
 use gfxasm_target::Os;
 
 use super::SourceWriter;
@@ -65,7 +65,7 @@ impl SourceWriter<'_, '_> {
             };
             self.stream.text.push(lines.concat());
         }
-        let _ = writeln!(self.stream.text, "{OWN_START}\t{PREFIX}version {VERSION}");
+        let _ = writeln!(self.stream.text, "{OWN_START}\t{PREFIX}version {}", plan.version());
         if let Some(wave) = plan.wave {
             let _ = writeln!(self.stream.text, "\t{PREFIX}wave {}", wave.lanes());
         }
@@ -145,7 +145,7 @@ impl SourceWriter<'_, '_> {
     }
 
     /// Whether `.p2align` fills a section of code with this word by itself.
-    fn is_usual_fill(&self, word: u32) -> bool {
+    pub(super) fn is_usual_fill(&self, word: u32) -> bool {
         let decoded = self.plan.printer.as_ref().and_then(|printer| printer.isa.decode(&word.to_le_bytes()).ok());
         decoded.is_some_and(|found| found.operation() == Operation::SNop && found.immediate() == Some(0))
     }

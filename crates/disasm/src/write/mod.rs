@@ -19,9 +19,9 @@ use pieces::SourcePiece;
 use crate::cache::LineCache;
 use crate::names::push_label;
 use crate::notes::{Keeps, Notes};
-use crate::plan::{Contents, DescriptorUnit, Mark, Plan, Replacement, SourceUnit, UnitStep};
+use crate::plan::{Contents, DescriptorUnit, Mark, Plan, SourceUnit, Substitute, UnitStep};
 use crate::stream::Stream;
-use crate::{Error, Report};
+use crate::{Error, SourceReport};
 
 /// The cache of lines has one for this many bytes of code.
 const CODE_PER_LINE: usize = 24;
@@ -39,14 +39,14 @@ struct SourceWriter<'p, 'a> {
     /// The section of the unit in hand, and what is still to be written of its marks and operands.
     section: usize,
     marks: &'p [(u64, Mark)],
-    operands: &'p [Replacement],
+    operands: &'p [Substitute],
     code_bytes: u64,
     unspelled_bytes: u64,
 }
 
 impl<'a> Plan<'a> {
     /// Completes the plan, and prints it unless it is refused.
-    pub fn write(mut self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<Report, Error> {
+    pub fn write(mut self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
         self.complete().map_err(Error::Input)?;
         let pieces = self.pieces();
         let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
@@ -86,7 +86,13 @@ impl<'a> Plan<'a> {
         })?;
         let SourceWriter { stream, code_bytes, unspelled_bytes, .. } = main;
         stream.finish()?;
-        Ok(Report { warnings: self.warnings, code_bytes, spelled_bytes: code_bytes - unspelled_bytes })
+        let is_unusual = self.is_unusual() || unspelled_bytes != 0;
+        Ok(SourceReport {
+            is_unusual,
+            warnings: self.warnings,
+            code_bytes,
+            spelled_bytes: code_bytes - unspelled_bytes,
+        })
     }
 }
 
@@ -130,7 +136,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
             self.marks = &self.marks[self.marks.partition_point(|mark| mark.0 < part.start)..];
         }
         match &unit.contents {
-            Contents::Function(function) => self.function(&plan.functions[*function].1, unit.range.start, part.clone()),
+            Contents::Function(function) => self.entries(&plan.functions[*function].1, unit.range.start, part.clone()),
             Contents::Data => self.data(unit),
             Contents::Notes => self.notes(unit),
             Contents::Descriptor(descriptor) => self.descriptor(step, descriptor),
@@ -143,7 +149,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
     }
 
     /// Takes the next operand if it is for this offset.
-    fn operand_at(&mut self, offset: u64) -> Option<&'p Replacement> {
+    fn operand_at(&mut self, offset: u64) -> Option<&'p Substitute> {
         let (operand, rest) = self.operands.split_first().filter(|(operand, _)| operand.offset == offset)?;
         self.operands = rest;
         Some(operand)

@@ -31,6 +31,11 @@ pub(crate) struct Pointer {
     pub is_inner: bool,
 }
 
+impl Pointer {
+    /// An address of which nothing is known.
+    pub const ELSEWHERE: Pointer = Pointer { origin: u64::MAX, is_exact: false, is_computed: false, is_inner: false };
+}
+
 impl Held {
     /// What is known of a register that holds one or the other.
     pub fn or(self, other: Held) -> Held {
@@ -41,7 +46,7 @@ impl Held {
                 Held::Constant { bits, source: None }
             }
             (Held::Low(one), Held::Low(other)) => Held::Low(Pointer {
-                origin: one.origin,
+                origin: if one.origin == Pointer::ELSEWHERE.origin { other.origin } else { one.origin },
                 is_exact: one.is_exact && other.is_exact && one.origin == other.origin,
                 is_computed: one.is_computed || other.is_computed,
                 is_inner: one.is_inner || other.is_inner,

@@ -70,7 +70,10 @@ impl Analysis for ScalarFlow<'_> {
             narrowed.iter_mut().for_each(|(outcome, state)| _ = state.assume(*outcome));
             send(Point { block, ..from }, narrowed.as_ref().map_or(state, |it| &it.1));
         }
-        if own.exit == Exit::Indirect && !own.is_return() && state.pointers().next().is_some() {
+        if own.exit == Exit::Indirect
+            && !own.is_return()
+            && state.pointers().any(|it| graph.addresses.contains(&it.origin))
+        {
             self.orphans.iter().for_each(|&block| send(Point { block, ..from }, state));
         }
     }

@@ -74,9 +74,8 @@ impl Turn<'_> {
         let target = base.wrapping_add_signed(if is_negated { distance.wrapping_neg() } else { distance });
         let low = source.unwrap_or(Addend { address: self.address, ..Addend::default() });
         let low = Addend { is_negated: low.is_negated != is_negated, ..low };
-        self.trace.sums.push(Reference { anchor: base, target, low, high: None, is_negated, is_indexed: false });
-        let elsewhere = Pointer { origin: u64::MAX, is_exact: false, is_computed: false, is_inner: false };
-        Held::Low(if low.is_unlinked { elsewhere } else { self.pointer_to(target) })
+        self.trace.sums.push(Reference { anchor: base, target, low, high: None, is_negated });
+        Held::Low(if low.is_unlinked { Pointer::ELSEWHERE } else { self.pointer_to(target) })
     }
 }
 
@@ -109,7 +108,9 @@ impl ScalarState {
         let Scc::Test { register, relation, constant, is_signed } = self.condition else { return true };
         let order = |bits: u32| if is_signed { (bits as i32).cmp(&(constant as i32)) } else { bits.cmp(&constant) };
         match self.get(register) {
-            Held::Unknown if relation == [!outcome, outcome, !outcome] => {
+            Held::Unknown | Held::Low(Pointer { origin: u64::MAX, .. })
+                if relation == [!outcome, outcome, !outcome] =>
+            {
                 self.set(register, Held::Constant { bits: constant, source: None });
             }
             word if word.bits().is_some_and(|bits| relation[(order(bits) as isize + 1) as usize] != outcome) => {
@@ -273,14 +274,17 @@ impl ScalarState {
 
     /// Notes what an instruction that is not followed reads. Gives the low word of its result.
     fn consume(&self, turn: &mut Turn) -> Held {
+        use Operation::{SAdd, SAddCo, SAddkCo, SSub, SSubCo};
         let (instruction, mut result) = (turn.instruction, Held::Unknown);
         // Fetching the wrong code ahead of time costs only time.
-        if self.words.is_empty() || instruction.operation() == Operation::SPrefetchInst {
+        if instruction.operation() == Operation::SPrefetchInst {
             return result;
         }
         let is_arithmetic = instruction.unit() == Unit::Salu && instruction.flow() == Flow::Next;
         let is_plain = matches!(instruction.operation(), Operation::VMov | Operation::VWritelane)
-            || relation_of(instruction.operation()).is_some();
+            || relation_of(instruction.operation()).is_some()
+            || (instruction.unit() == Unit::Smem
+                && instruction.operands().filter(|it| it.read && scalars_of(it).is_some()).count() == 1);
         for registers in instruction.operands().filter(|operand| operand.read).filter_map(|it| scalars_of(&it)) {
             for register in registers.first..registers.first + registers.count {
                 let word = self.get(register);
@@ -288,13 +292,20 @@ impl ScalarState {
                 let Held::Low(pointer) = word else { continue };
                 turn.trace.indexed.extend((!is_plain).then_some(pointer.origin));
                 turn.trace.is_unproven |= pointer.is_inner && !is_arithmetic;
-                if is_arithmetic {
+                // What is made of a plain number by other means than a sum is no address.
+                if is_arithmetic && pointer.origin != Pointer::ELSEWHERE.origin {
                     let is_inner = pointer.is_inner || turn.function.is_inner(pointer.origin);
                     result = result.or(Held::Low(Pointer { is_exact: false, is_computed: true, is_inner, ..pointer }));
                 }
             }
         }
-        result
+        // Any register may hold an address that was loaded or passed in, and a sum leads away from that.
+        let is_sum = matches!(instruction.operation(), SAddCo | SAddkCo | SSubCo | SAdd | SSub);
+        if is_sum && result == Held::Unknown {
+            Held::Low(Pointer { is_computed: true, ..Pointer::ELSEWHERE })
+        } else {
+            result
+        }
     }
 }
 

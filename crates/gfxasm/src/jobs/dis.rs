@@ -5,10 +5,15 @@ use std::io::Write;
 use gfxasm_disasm::{KernelFilter, Options, Raw, disassemble, disassemble_raw};
 use gfxasm_target::{Error as TargetError, Settings, TargetId};
 
+use super::verify::round_trip;
 use crate::{Error, Input, Result};
 
 /// Below this size a second thread costs more than it saves.
 const THREADED_SIZE: usize = 1 << 18;
+
+/// The source of a file up to this size is assembled as a test, since that takes no time that anybody notices. That of
+/// a larger one is only if the file is unusual: each of its instructions has been read back anyway.
+const TRIED_SIZE: usize = 1 << 14;
 
 /// The options of [`Input::disassemble`].
 #[derive(Clone, Debug, Default)]
@@ -56,7 +61,15 @@ impl Input {
                 image_dim,
                 threads: threads(object.bytes.len()),
             };
-            (chosen.name(object.entry), disassemble(&object.bytes, &options, out))
+            let mut result = disassemble(&object.bytes, &options, out);
+            if let Ok(report) = &mut result
+                && filter.is_none()
+                && (report.is_unusual || object.bytes.len() <= TRIED_SIZE)
+                && let Err(why) = round_trip(&object.bytes, options.processor, options.threads)
+            {
+                report.warnings.push(format!("this source does not give the file back exactly: {why}"));
+            }
+            (chosen.name(object.entry), result)
         };
         match result {
             Ok(report) => self.warn(&name, report.warnings),

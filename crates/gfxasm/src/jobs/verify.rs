@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind, Input, Loader, Result};
 const HEAP_PER_BYTE: usize = 8;
 
 /// The round trip of one code object, or why it failed.
-type Verdict = std::result::Result<RoundTrips, String>;
+pub(super) type Verdict = std::result::Result<RoundTrips, String>;
 
 /// The options of [`Loader::verify`].
 #[derive(Clone, Debug, Default)]
@@ -152,7 +152,7 @@ fn difference(elf: &Elf, rebuilt: &[u8]) -> String {
     )
 }
 
-fn round_trip(file: &[u8], processor: Option<Processor>, threads: usize) -> Verdict {
+pub(super) fn round_trip(file: &[u8], processor: Option<Processor>, threads: usize) -> Verdict {
     let elf = Elf::parse(file).map_err(|error| error.to_string())?;
     let mut source = Vec::with_capacity(3 * file.len());
     let report = disassemble(file, &Options { processor, threads, ..Options::default() }, &mut source)

@@ -6,7 +6,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Object, Place};
 
 use crate::Result;
-use crate::layout::{Label, LabelledObject, Labels, Pin};
+use crate::layout::{Label, LabelledObject, Labels, Pin, PinScope};
 
 /// Where a function, a variable or the start of a section was.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub struct Origin {
     pub label: Label,
     pub address: u64,
     pub size: u64,
-    /// For code: two characters for each word, which are twelve bits of its hash.
+    /// For code, and for data with strings in it: two characters for each word, which are twelve bits of its hash.
     pub words: Option<Vec<u8>>,
 }
 
@@ -48,7 +48,11 @@ pub struct Extent {
     pub section: usize,
     pub offset: u64,
     pub size: u64,
+    /// The bytes from its end to the next extent. Data that no symbol names may lie there.
+    gap: u64,
     is_code: bool,
+    /// Whether its origin records its words.
+    is_recorded: bool,
 }
 
 /// The extents of the loaded sections, by section and offset.
@@ -84,7 +88,15 @@ pub(crate) fn extents(object: &Object, labels: &Labels) -> Vec<Extent> {
             let gap = section.data.get((offset + size) as usize..end as usize).filter(|_| is_code).unwrap_or(&[]);
             let is_padding = gap.as_chunks::<4>().0.chunk_by(|first, second| first == second).nth(2).is_none();
             let size = if is_padding { size } else { end - offset };
-            extents.push(Extent { symbol, section: index, offset, size, is_code });
+            extents.push(Extent {
+                symbol,
+                section: index,
+                offset,
+                size,
+                gap: end - offset - size,
+                is_code,
+                is_recorded: is_code,
+            });
         }
     }
     extents
@@ -95,6 +107,46 @@ impl Extent {
         self.symbol.map_or(&labels.sections[self.section], |symbol| &labels.symbols[symbol as usize])
     }
 
+    /// With the gap after it, and recorded.
+    fn widened(self) -> Extent {
+        Extent { size: self.size + self.gap, gap: 0, is_recorded: true, ..self }
+    }
+
+    /// String literals have no symbols, yet DWARF has their addresses. This makes its origin record those that follow.
+    pub fn take_in_strings(&mut self, object: &Object) {
+        let section = &object.sections[self.section];
+        let unnamed_start = self.offset + if self.symbol.is_some() { self.size } else { 0 };
+        let unnamed = section.data.get(unnamed_start as usize..(self.offset + self.size + self.gap) as usize);
+        if !self.is_code
+            && section.flags & SHF_STRINGS != 0
+            && unnamed.is_some_and(|it| it.iter().any(|&byte| byte != 0))
+        {
+            *self = self.widened();
+        }
+    }
+
+    pub fn has_strings(&self) -> bool {
+        self.is_recorded && !self.is_code
+    }
+
+    /// The runs of bytes that an older record shares with it, by their old offsets. An edit of a string shifts what
+    /// follows by any number of bytes, so the words are matched at each of four phases.
+    fn unchanged_bytes(&self, old: &[u8], contents: &[u8]) -> Vec<CommonRun> {
+        let (old, bytes) =
+            (pairs(old), contents.get(self.offset as usize..(self.offset + self.size) as usize).unwrap_or(&[]));
+        let mut runs = Vec::new();
+        for phase in 0..bytes.len().min(4) {
+            let words = common_runs(&old, &pairs(&record_of(&bytes[phase..])));
+            // One word that matches is chance.
+            let words = words.into_iter().filter(|run| run.len > 1);
+            runs.extend(words.map(|run| CommonRun { old: 4 * run.old, new: 4 * run.new + phase, len: 4 * run.len }));
+        }
+        runs.sort_by_key(|run| (run.old, std::cmp::Reverse(run.len)));
+        // Zeros match at any phase, so a run within a longer one says nothing.
+        runs.dedup_by(|later, first| later.old + later.len <= first.old + first.len);
+        runs
+    }
+
     /// `contents` are those of its section.
     fn record(&self, contents: &[u8]) -> Vec<u8> {
         record_of(&contents[self.offset as usize..][..self.size as usize])
@@ -102,7 +154,7 @@ impl Extent {
 
     /// Its record, if its section lies at `address`.
     pub fn origin(&self, object: &Object, labels: &Labels, address: u64) -> Origin {
-        let words = self.is_code.then(|| self.record(&object.sections[self.section].data));
+        let words = self.is_recorded.then(|| self.record(&object.sections[self.section].data));
         Origin {
             label: self.label(labels).to_vec(),
             address: address.wrapping_add(self.offset),
@@ -124,6 +176,8 @@ struct Move {
     size: u64,
     /// The stretches of code that are unchanged, if any word is not.
     runs: Option<Vec<CommonRun>>,
+    /// The same in bytes, for recorded data whose size has changed.
+    data_runs: Option<Vec<CommonRun>>,
 }
 
 impl Move {
@@ -139,7 +193,15 @@ impl Move {
         let offset = address - self.old_address;
         let moved = match &self.runs {
             _ if offset == 0 => 0,
-            _ if offset >= self.old_size => self.size,
+            _ if offset >= self.old_size && self.is_code => self.size,
+            _ if offset >= self.old_size => self.size + (offset - self.old_size),
+            None if self.data_runs.is_some() => {
+                let runs = self.data_runs.as_ref()?;
+                // The start of a string may share its word with the end of one that has changed.
+                let offset = offset as usize;
+                let run = runs[..runs.partition_point(|run| run.old < offset + 4)].last()?;
+                (offset < run.old + run.len + 4).then(|| (run.new + offset).checked_sub(run.old))?? as u64
+            }
             None => offset.min(self.size),
             Some(runs) => {
                 let word = offset as usize / 4;
@@ -191,6 +253,9 @@ impl Moves {
             .collect();
         let mut locate = |origin: &Origin| {
             let found = by_label.get(&*origin.label).copied().or_else(|| renamed.remove(origin.words.as_ref()?));
+            let is_data = |extent: &&Extent| !extent.is_code && origin.words.is_some();
+            let data = found.filter(is_data).map(|extent| extent.widened());
+            let resized = data.filter(|data| data.size != origin.size).zip(origin.words.as_ref());
             let runs = found.filter(|extent| extent.is_code).zip(origin.words.as_ref()).and_then(|(extent, old)| {
                 let new = extent.record(linked(extent.section).1);
                 (new != *old).then(|| common_runs(&pairs(old), &pairs(&new)))
@@ -199,10 +264,11 @@ impl Moves {
                 label: origin.label.clone(),
                 old_address: origin.address,
                 old_size: origin.size,
-                is_code: origin.words.is_some(),
+                is_code: origin.words.is_some() && data.is_none(),
+                data_runs: resized.map(|(data, old)| data.unchanged_bytes(old, linked(data.section).1)),
                 home: found.map(|extent| (extent.section, extent.offset)),
                 address: 0,
-                size: found.map_or(0, |extent| extent.size),
+                size: data.or(found.copied()).map_or(0, |extent| extent.size),
                 runs,
             }
         };
@@ -234,12 +300,31 @@ impl Moves {
         self.moves.iter().any(|found| found.runs.is_some())
     }
 
+    /// Whether the variables that were at these addresses have their sizes, and the same distances from one another.
+    fn move_as_one(&self, addresses: &std::ops::Range<u64>) -> bool {
+        let first = self.moves.partition_point(|found| found.old_address <= addresses.start).saturating_sub(1);
+        let all = &self.moves[first..self.moves.partition_point(|found| found.old_address < addresses.end).max(first)];
+        // Code between them may change, as long as its size is made up for.
+        let counts = |&(index, found): &(usize, &Move)| {
+            found.home.is_some() && (!found.is_code || index == 0 || index + 1 == all.len())
+        };
+        let mut moves = all.iter().enumerate().filter(counts).map(|(_, found)| found).peekable();
+        let shift = |found: &Move| found.address.wrapping_sub(found.old_address);
+        let common = moves.peek().map(|first| shift(first));
+        moves.all(|found| Some(shift(found)) == common && found.keeps_shape())
+    }
+
     /// `keeps_addresses` is false where a later link will choose them.
     pub fn check_pins(&self, pins: &[Pin], keeps_addresses: bool) -> Result<()> {
         let changed = self.moves.iter().filter(|found| found.home.is_some() && !found.keeps_shape());
         let changed: HashSet<&[u8]> = changed.map(|found| &*found.label).collect();
         let any = !keeps_addresses || self.any();
-        match pins.iter().find(|pin| changed.contains(&*pin.label) || (pin.whole_file && any)) {
+        let is_broken = |pin: &&Pin| match &pin.scope {
+            PinScope::Function => changed.contains(&*pin.label),
+            PinScope::Variables(addresses) => !keeps_addresses || !self.move_as_one(addresses),
+            PinScope::File => any,
+        };
+        match pins.iter().find(is_broken) {
             Some(pin) => Err(pin.refusal()),
             None => Ok(()),
         }

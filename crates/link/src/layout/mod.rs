@@ -131,8 +131,17 @@ pub struct Orders {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pin {
     pub label: Label,
-    /// The addresses lie outside the function, so nothing in the file may move.
-    pub whole_file: bool,
+    pub scope: PinScope,
+}
+
+/// What an edit must leave in place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PinScope {
+    /// The function's instructions, relative to one another.
+    Function,
+    /// The variables that were at these addresses, relative to one another.
+    Variables(std::ops::Range<u64>),
+    File,
 }
 
 /// What a source calls each section and symbol of an object.
@@ -270,11 +279,14 @@ impl Linked<'_> {
 impl Pin {
     pub(crate) fn refusal(&self) -> Errors {
         let name = Printable(&self.label);
-        let what = if self.whole_file { "code or data that is pinned by" } else { "code inside the pinned function" };
+        let (what, remedy) = match self.scope {
+            PinScope::Function => ("code inside the pinned function", "every instruction where it was"),
+            PinScope::Variables(_) => ("variables apart that are pinned by", "the variables as far apart as they were"),
+            PinScope::File => ("code or data that is pinned by", "every instruction where it was"),
+        };
         Errors::one(format!(
             "the edit moves {what} `{name}`\n  it computes addresses from the program counter, and those cannot follow \
-             the edit\n  keep every instruction where it was, or correct the addresses and remove the line \
-             `.gfxasm_pin {name}`"
+             the edit\n  keep {remedy}, or correct the addresses and remove the line `.gfxasm_pin {name}`"
         ))
     }
 }

@@ -7,13 +7,13 @@ use gfxasm_codeobj::strings::Packing;
 use gfxasm_codeobj::{Identity, Printable};
 
 use super::{
-    Frozen, FrozenPlacement, Label, Layout, LinkerStyle, Orders, Origin, OriginalKind, Pin, SectionOverride,
+    Frozen, FrozenPlacement, Label, Layout, LinkerStyle, Orders, Origin, OriginalKind, Pin, PinScope, SectionOverride,
     SymbolOverride,
 };
 use crate::{Relro, Symbolic};
 
 /// The newest version of the directives. A source states its own with `.gfxasm_version`.
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 
 /// What every directive's name starts with.
 pub const PREFIX: &str = ".gfxasm_";
@@ -236,7 +236,12 @@ fn statement<'a>(
 
 impl Pin {
     pub fn statement(&self) -> LayoutStatement<'_> {
-        statement("pin", [word(&self.label)].into_iter().chain(self.whole_file.then(|| word("file"))), Vec::new())
+        let scope = match &self.scope {
+            PinScope::Function => Vec::new(),
+            PinScope::Variables(addresses) => [addresses.start, addresses.end].map(StatementValue::Number).into(),
+            PinScope::File => vec![word("file")],
+        };
+        statement("pin", [word(&self.label)].into_iter().chain(scope), Vec::new())
     }
 }
 
@@ -347,11 +352,15 @@ impl Layout {
                 self.origins.push(Origin { label: label(name)?, address, size, words });
             }
             ("origin", ..) => return usage("LABEL, ADDRESS, SIZE[, \"WORDS\"]"),
-            ("pin", [name], []) => self.pins.push(Pin { label: label(name)?, whole_file: false }),
-            ("pin", [name, scope], []) => {
-                self.pins.push(Pin { label: label(name)?, whole_file: scope.choice(&[("file", true)])? })
+            ("pin", [name, scope @ ..], []) if scope.len() <= 2 => {
+                let scope = match scope {
+                    [start, end] => PinScope::Variables(start.number()?..end.number()?),
+                    [scope] => scope.choice(&[("file", ())]).map(|()| PinScope::File)?,
+                    _ => PinScope::Function,
+                };
+                self.pins.push(Pin { label: label(name)?, scope });
             }
-            ("pin", ..) => return usage("LABEL[, file]"),
+            ("pin", ..) => return usage("LABEL[, file | , START, END]"),
             ("frozen", [], _) => self.frozen = Some(Frozen::default().with(keyed)?),
             ("frozen", ..) => return usage("KEY=VALUE..."),
             ("place" | "patch", ..) => {

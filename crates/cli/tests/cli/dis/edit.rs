@@ -56,20 +56,20 @@ fn pinned_code_may_change_in_place_but_not_move() {
         let sandbox = Sandbox::new();
         sandbox.write("written.s", COMPUTED_JUMP);
         sandbox.ok(&format!("as written.s --mcpu gfx900 {flags} -o in.co"));
-        assert_has(&sandbox.run(&format!("dis in.co {read} -o in.s")).stderr, "its layout is pinned");
+        assert_has(&sandbox.run(&format!("dis in.co {read} -o in.s")).stderr, "is pinned");
         let build = format!("as edited.s {flags} -o out.co");
         edit(&sandbox, "s3, 2", "s3, 20");
         sandbox.ok(&build);
         if read.is_empty() {
             edit(&sandbox, "s_nop 7", "s_nop 7\ns_nop 7");
-            sandbox.ok(&build);
+            assert_has(&sandbox.fails(1, &build), "pinned by `f`");
         }
         edit(
             &sandbox,
             "s3, 1\n\ts_mov_b32 s3, 2\n\ts_mov_b32 s3, 3\n",
             "s3, 9\n\ts_mov_b32 s3, 1\n\ts_mov_b32 s3, 2\n",
         );
-        assert_has(&sandbox.fails(1, &build), "the edit moves code inside the pinned function");
+        assert_has(&sandbox.fails(1, &build), "the edit moves code or data that is pinned by");
         edit(&sandbox, "s3, 2", "s3, 0x2000");
         assert_has(&sandbox.fails(1, &build), "remove the line `.gfxasm_pin");
         sandbox.write("edited.s", sandbox.text("edited.s").replace(".gfxasm_pin", ";"));
