@@ -71,9 +71,17 @@ const PURPOSES: &[(&str, Recogniser)] = &[
         let is_lost = |name| meaning.is_some_and(|text: &str| !text.contains(name) || text.contains("/*"));
         it.is_refused_with("") && it.specials().any(is_lost)
     }),
-    ("a special register as a matrix", |it| {
-        let is_matrix = ["wmma", "mfma"].iter().any(|kind| it.mnemonic().contains(kind));
-        is_matrix && it.is_refused_with("") && it.specials().next().is_some()
+    ("a status bit or an aperture in an operand that LLVM keeps for registers", |it| {
+        let is_lacking = matches!(&it.theirs, Answer::Refused(why) if why.contains("not available"));
+        let is_computed = |name: &str| {
+            ["src_", "shared_", "private_", "pops_", "scc"].iter().any(|start| name.starts_with(start))
+                || name.ends_with('z')
+        };
+        it.is_only_ours() && !is_lacking && it.specials().any(is_computed)
+    }),
+    ("a special register in place of several vector registers", |it| {
+        let wants_vectors = it.is_refused_with("VGPRs") || it.is_refused_with("accumulator registers");
+        wants_vectors && !it.is_refused_with("SGPR") && it.specials().next().is_some()
     }),
     ("a value too wide for its field", |it| it.is_refused_with("is out of range")),
     ("an inline constant in `v_cvt_f32_f16_e64` before gfx8", |it| {

@@ -110,12 +110,16 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
     let printed = our_texts.iter().chain(&their_texts).filter_map(Answer::text);
     let mut lines: BTreeSet<String> = printed.flat_map(|line| [line.into(), without_suffix(line)]).collect();
     lines.extend(generator.foreign_lines());
-    lines.extend(generator.altered_lines());
-    let lines = Vec::from_iter(lines);
-    let (their_codes, our_codes) = (theirs.assemble(&lines)?, ours.assemble(&lines)?);
+    let mut lines = Vec::from_iter(lines);
+    let (mut their_codes, mut our_codes) = (theirs.assemble(&lines)?, ours.assemble(&lines)?);
+    let sorted = lines.len();
+    let agreed = (0..sorted).filter(|&at| their_codes[at].code().is_some() && their_codes[at] == our_codes[at]);
+    lines.extend(generator.altered(agreed.map(|at| lines[at].as_str()).collect()));
+    their_codes.extend(theirs.assemble(&lines[sorted..])?);
+    our_codes.extend(ours.assemble(&lines[sorted..])?);
 
     let code_of = |text: &Answer, codes: &[Answer]| {
-        let at = lines.binary_search_by(|line| Some(line.as_str()).cmp(&text.text())).ok()?;
+        let at = lines[..sorted].binary_search_by(|line| Some(line.as_str()).cmp(&text.text())).ok()?;
         codes[at].code().cloned()
     };
     let mut differences = Vec::new();

@@ -137,28 +137,29 @@ impl Generator {
         bits.0[..size / 4].to_vec()
     }
 
-    /// Lines that no disassembler prints: a legal one for each form, with its last operand left out, and with a register
+    /// Lines that no disassembler prints. For each mnemonic one of `lines` loses its last operand, and has a register
     /// replaced by a special one, which this processor may lack.
-    pub fn altered_lines(&mut self) -> Vec<String> {
-        let (isa, names, mut lines) = (self.isa, special_names(), Vec::new());
-        for form in forms(isa) {
-            let Some(line) = (0..16).find_map(|_| legal_line(isa, &self.instance(form))) else { continue };
-            let mut words: Vec<String> = line.split(' ').map(String::from).collect();
-            let is_register = |word: &String| {
-                let number = word.trim_end_matches(',').strip_prefix(['s', 'v']).unwrap_or("?");
-                number.bytes().all(|byte| b"0123456789[:]".contains(&byte))
-            };
-            if words.len() > 2 && is_register(&words[words.len() - 2]) {
-                lines.push(words[..words.len() - 1].join(" ").trim_end_matches(',').into());
+    pub fn altered(&mut self, mut lines: Vec<&str>) -> Vec<String> {
+        let (names, mut seen, mut altered) = (special_names(), HashSet::new(), Vec::new());
+        let is_register = |word: &str| {
+            let number = word.trim_end_matches(',').strip_prefix(['s', 'v']).unwrap_or("?");
+            number.bytes().all(|byte| b"0123456789[:]".contains(&byte))
+        };
+        self.random.shuffle(&mut lines);
+        for line in lines.into_iter().filter(|line| seen.insert(line.split(' ').next())) {
+            let words: Vec<&str> = line.split(' ').collect();
+            let last = words.len() - 1;
+            if last > 1 && is_register(words[last - 1]) && words[last - 1].ends_with(',') {
+                altered.push(words[..last].join(" ").trim_end_matches(',').into());
             }
-            let places: Vec<_> = (1..words.len()).filter(|&at| is_register(&words[at])).collect();
+            let places: Vec<_> = (1..=last).filter(|&at| is_register(words[at])).collect();
             if let Some((at, name)) = self.random.choice(places).zip(self.random.choice(&names)) {
                 let sign = if self.random.u32(..4) == 0 { "-" } else { "" };
-                words[at] = format!("{sign}{name}{}", if words[at].ends_with(',') { "," } else { "" });
-                lines.push(words.join(" "));
+                let special = format!("{sign}{name}{}", if words[at].ends_with(',') { "," } else { "" });
+                altered.push([&words[..at], &[special.as_str()], &words[at + 1..]].concat().join(" "));
             }
         }
-        lines
+        altered
     }
 
     /// Lines for the instructions that only other processors have. Where LLVM has no disassembler, these alone can

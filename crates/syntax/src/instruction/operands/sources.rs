@@ -43,8 +43,13 @@ impl SlotReader<'_, '_> {
         let at = self.cursor.at;
         let register = match self.cursor.peek() {
             ..b'A' | b'|' => None,
-            // Where a constant can stand, `off` is a symbol like any other.
-            b'o' if self.cursor.peek_name() == b"off" && slot.accepts & CONSTANTS == 0 => return self.off(slot),
+            b'o' if self.cursor.peek_name() == b"off" => {
+                // Where a constant can stand, `off` may be a symbol that the source has set.
+                if slot.accepts & CONSTANTS == 0 || self.symbols.number(b"off").is_none() {
+                    return self.off(slot);
+                }
+                None
+            }
             _ => self.special().map_or_else(|| self.register_name(), |special| Ok(Some(special)))?,
         };
         match register {
