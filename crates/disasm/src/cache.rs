@@ -11,7 +11,9 @@ pub const LINE: usize = 112;
 /// The longest instruction that is kept.
 const SIZE: usize = 12;
 const GROUPS: usize = 1 << (32 - GROUP_SHIFT);
-const MOST_ENTRIES: usize = 1 << 16;
+const MOST_ENTRIES: usize = 1 << 18;
+/// The text that a packed cache has room for, for each entry.
+const PACKED_LINE: usize = 32;
 
 /// The first two words at some place in code, and the third.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -35,13 +37,20 @@ impl Head {
 }
 
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
 struct CachedInstruction {
     first_words: u64,
     third_word: u32,
+    /// Where its line starts in the text.
+    line_at: u32,
     mode: u16,
     size: u8,
     line_len: u8,
 }
+
+/// No words match this: an instruction of no size has none.
+const EMPTY: CachedInstruction =
+    CachedInstruction { first_words: 1, third_word: 0, line_at: 0, mode: 0, size: 0, line_len: 0 };
 
 /// A line in the cache.
 pub struct CachedLine<'c> {
@@ -56,18 +65,38 @@ pub struct CachedLine<'c> {
 pub struct LineCache {
     instructions: Vec<CachedInstruction>,
     /// Apart from the instructions, since the way to the next instruction leads through those alone.
-    lines: Vec<[u8; LINE]>,
+    text: Vec<u8>,
+    /// If the lines are packed: how much of the text they take.
+    packed_end: Option<usize>,
     /// For each start of a word: 32 once it has begun an instruction of one word.
     shifts: [u8; GROUPS],
 }
 
 impl LineCache {
-    /// With room for about so many lines.
+    /// With a room of its own for each of about so many lines. That suits a small cache whose lines often change.
     pub fn new(lines: usize) -> LineCache {
-        // No words match this: an instruction of no size has none.
-        let empty = CachedInstruction { first_words: 1, third_word: 0, mode: 0, size: 0, line_len: 0 };
+        LineCache::with(lines, LINE, None)
+    }
+
+    /// With its lines one after another, so that a large cache takes little of the processor's. It starts afresh
+    /// when they have filled it.
+    pub fn packed(lines: usize) -> LineCache {
+        LineCache::with(lines, PACKED_LINE, Some(0))
+    }
+
+    fn with(lines: usize, room: usize, packed_end: Option<usize>) -> LineCache {
         let count = lines.next_power_of_two().clamp(2, MOST_ENTRIES);
-        LineCache { instructions: vec![empty; count], lines: vec![[0; LINE]; count], shifts: [0; GROUPS] }
+        LineCache {
+            instructions: vec![EMPTY; count],
+            text: vec![0; count * room + LINE],
+            packed_end,
+            shifts: [0; GROUPS],
+        }
+    }
+
+    #[inline(always)]
+    fn line_at(&self, start: u32) -> &[u8; LINE] {
+        self.text[start as usize..].first_chunk().expect("the text runs this far past any line")
     }
 
     #[inline(always)]
@@ -90,13 +119,28 @@ impl LineCache {
         self.place_for(first_words << self.shifts[(first_words as u32 >> GROUP_SHIFT) as usize])
     }
 
+    /// Which of a place and its neighbour more likely has the line. No branch depends on memory here, so that the waits
+    /// for several instructions overlap.
+    #[inline(always)]
+    pub fn likely_place(&self, head: Head, size: usize) -> usize {
+        let place = self.place(head, size);
+        place ^ usize::from({ self.instructions[place].first_words } != head.cut(size).0)
+    }
+
+    /// Brings the lines at these places into the processor's cache.
+    #[inline(always)]
+    pub fn fetch(&self, places: impl Iterator<Item = usize>) {
+        let touch = |place: usize| self.line_at(self.instructions[place].line_at);
+        std::hint::black_box(places.map(touch).fold(0, |all, line| all ^ line[0] ^ line[LINE / 2]));
+    }
+
     /// The line at a place, if it is that of the instruction at the start of `head`.
     #[inline(always)]
     pub fn find(&self, place: usize, head: Head, mode: u16) -> Option<CachedLine<'_>> {
         let known = self.instructions[place];
         let (size, len) = (known.size.into(), known.line_len.into());
         let is_same = head.cut(size) == Head(known.first_words, known.third_word) && known.mode == mode;
-        is_same.then(|| CachedLine { size, bytes: &self.lines[place], len })
+        is_same.then(|| CachedLine { size, bytes: self.line_at(known.line_at), len })
     }
 
     /// Keeps the first `len` of `line` in place of what was there, unless it or its instruction is too long.
@@ -104,18 +148,29 @@ impl LineCache {
     pub fn keep(&mut self, place: usize, instruction: &Instruction, mode: u16, line: &[u8; LINE], len: usize) {
         let (bits, size) = (instruction.bits().head(), instruction.size());
         if (size <= SIZE) & (len <= LINE) {
+            if self.packed_end.is_some_and(|end| end + LINE > self.text.len()) {
+                self.instructions.fill(EMPTY);
+                self.packed_end = Some(0);
+            }
+            let line_at = self.packed_end.as_mut().map_or(place * LINE, |end| std::mem::replace(end, *end + len));
             let (first_words, third_word) = (bits as u64, (bits >> 64) as u32);
             self.shifts[(bits as u32 >> GROUP_SHIFT) as usize] |= 32 * u8::from(size == 4);
-            self.instructions[place] =
-                CachedInstruction { first_words, third_word, mode, size: size as u8, line_len: len as u8 };
-            self.lines[place] = *line;
+            self.instructions[place] = CachedInstruction {
+                first_words,
+                third_word,
+                line_at: line_at as u32,
+                mode,
+                size: size as u8,
+                line_len: len as u8,
+            };
+            self.text[line_at..][..LINE].copy_from_slice(line);
         }
     }
 
-    /// Copies the line at a place to `place ^ 1`, so that it outlives its replacement. That pays where lines are costly.
+    /// In a packed cache, gives the line at a place to its neighbour `place ^ 1`, so that it outlives its replacement.
     pub fn set_aside(&mut self, place: usize) {
-        if self.instructions[place].size != 0 {
-            (self.instructions[place ^ 1], self.lines[place ^ 1]) = (self.instructions[place], self.lines[place]);
+        if self.packed_end.is_some() && self.instructions[place].size != 0 {
+            self.instructions[place ^ 1] = self.instructions[place];
         }
     }
 }

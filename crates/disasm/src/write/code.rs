@@ -9,6 +9,8 @@ use gfxasm_target::Wave;
 use super::SourceWriter;
 use crate::cache::{Head, LINE};
 
+/// The lines of this many instructions are fetched together.
+const BATCH: usize = 64;
 /// What a line that is remembered has in place of a label or an expression.
 const GAP: u8 = 0;
 
@@ -22,6 +24,17 @@ fn take_at<T: Copy>(facts: &mut &[(u64, T)], address: u64) -> Option<T> {
     let (&(_, fact), rest) = facts.split_first().filter(|(fact, _)| fact.0 == address)?;
     *facts = rest;
     Some(fact)
+}
+
+/// An instruction whose line is wanted soon.
+#[derive(Clone, Copy, Default)]
+struct Wanted {
+    /// Its offsets in the function.
+    start: usize,
+    end: usize,
+    head: Head,
+    /// Where in the cache its line most likely is.
+    place: usize,
 }
 
 /// The function in hand.
@@ -83,16 +96,52 @@ impl SourceWriter<'_, '_> {
         let mut walk = Walk { function, start, printer, banks, branches };
         self.code_bytes += part.len() as u64;
 
-        let (mut event, mut mode) = (self.next_event(&walk), walk.mode(false));
-        for range in facts.starts.ranges(part) {
-            if range.end > event {
-                self.line_with_additions(&mut walk, range);
-                (event, mode) = (self.next_event(&walk), walk.mode(false));
-            } else {
-                self.line(&walk, range, mode, false);
-            }
+        let (mut ranges, mut room) = (facts.starts.ranges(part), [Wanted::default(); BATCH]);
+        loop {
+            let wanted = |range: Range<usize>| {
+                let head = Head::of(&function.code[range.start..]);
+                Wanted { start: range.start, end: range.end, head, place: self.lines.likely_place(head, range.len()) }
+            };
+            let count = room.iter_mut().zip(&mut ranges).map(|(free, range)| *free = wanted(range)).count();
+            self.lines.fetch(room[..count].iter().map(|wanted| wanted.place));
+            self.batch(&mut walk, &room[..count]);
             self.stream.drain();
+            if count < BATCH {
+                break;
+            }
         }
+    }
+
+    fn batch(&mut self, walk: &mut Walk, mut batch: &[Wanted]) {
+        let mut event = self.next_event(walk);
+        loop {
+            let done = self.copy_fetched(batch, event, walk.mode(false));
+            let Some((&Wanted { start, end, .. }, rest)) = batch[done..].split_first() else { return };
+            if end <= event {
+                self.line(walk, start..end, false);
+            } else {
+                self.line_with_additions(walk, start..end);
+                event = self.next_event(walk);
+            }
+            batch = rest;
+        }
+    }
+
+    /// Copies lines for as long as they lie where they were looked for, and are for code that ends by `limit`. Returns
+    /// how many.
+    #[inline(always)]
+    fn copy_fetched(&mut self, batch: &[Wanted], limit: usize, mode: u16) -> usize {
+        let (room, mut filled) = (self.stream.text.spare(LINE * batch.len()), 0);
+        let mut copy = |wanted: &Wanted| {
+            let known =
+                self.lines.find(wanted.place, wanted.head, mode).filter(|it| it.size == wanted.end - wanted.start)?;
+            room[filled..][..LINE].copy_from_slice(known.bytes);
+            filled += known.len;
+            Some(())
+        };
+        let count = batch.iter().take_while(|wanted| wanted.end <= limit && copy(wanted).is_some()).count();
+        self.stream.text.commit(filled);
+        count
     }
 
     /// The offset in the function up to which there is nothing to do but to print instructions.
@@ -113,7 +162,7 @@ impl SourceWriter<'_, '_> {
         let operand = self.operand_at(offset);
         let target = take_at(&mut walk.branches, address).and_then(|target| self.plan.offset_in(self.section, target));
         let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.stream.text.len());
-        self.line(walk, range, walk.mode(has_symbol), has_symbol);
+        self.line(walk, range, has_symbol);
         if has_symbol && let Some(gap) = self.stream.text.as_bytes()[line_start..].iter().rposition(|&byte| byte == GAP)
         {
             self.scratch.clear();
@@ -125,8 +174,9 @@ impl SourceWriter<'_, '_> {
         }
     }
 
-    #[inline(always)]
-    fn line(&mut self, walk: &Walk, range: Range<usize>, mode: u16, has_symbol: bool) {
+    #[inline(never)]
+    fn line(&mut self, walk: &Walk, range: Range<usize>, has_symbol: bool) {
+        let mode = walk.mode(has_symbol);
         let (head, text) = (Head::of(&walk.function.code[range.start..]), &mut self.stream.text);
         let place = self.lines.place(head, range.len());
         let known = self.lines.find(place, head, mode).or_else(|| self.lines.find(place ^ 1, head, mode));
@@ -140,7 +190,6 @@ impl SourceWriter<'_, '_> {
     }
 
     /// Prints a line, and keeps it at `place` in the cache.
-    #[inline(never)]
     fn new_line(&mut self, walk: &Walk, range: Range<usize>, place: usize, has_symbol: bool) {
         let code = walk.function.code;
         if let Ok(instruction) = &walk.printer.isa.decode(&code[range.start..])

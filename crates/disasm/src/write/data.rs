@@ -13,7 +13,8 @@ const WORDS_PER_LINE: usize = 4;
 const FILL_RUN: usize = 8;
 /// Data that is not loaded is opaque from this size on.
 const OPAQUE_SIZE: usize = 256;
-const BASE64_LINE: usize = 192;
+/// In characters.
+const BASE64_LINE: usize = 256;
 
 fn is_text(bytes: &[u8]) -> bool {
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == 0) | (byte == b'\n') | (byte == b'\t');
@@ -83,12 +84,13 @@ impl SourceWriter<'_, '_> {
     }
 
     fn base64(&mut self, bytes: &[u8]) {
-        for piece in bytes.chunks(BASE64_LINE) {
-            self.stream.text.push("\t.base64 \"");
-            let size =
-                BASE64.encode_slice(piece, self.stream.text.spare(piece.len().div_ceil(3) * 4)).expect("there is room");
-            self.stream.text.commit(size);
-            self.stream.text.push("\"\n");
+        // The encoder is fast only on long runs, so many lines are encoded at once.
+        let mut encoded = [0; 32 * BASE64_LINE];
+        for piece in bytes.chunks(encoded.len() / 4 * 3) {
+            let size = BASE64.encode_slice(piece, &mut encoded).expect("there is room");
+            for line in encoded[..size].chunks(BASE64_LINE) {
+                [&b"\t.base64 \""[..], line, b"\"\n"].into_iter().for_each(|part| self.stream.text.push(part));
+            }
             self.stream.drain();
         }
     }

@@ -24,7 +24,7 @@ use crate::stream::Stream;
 use crate::{Error, SourceReport};
 
 /// The cache of lines has one for this many bytes of code.
-const CODE_PER_LINE: usize = 24;
+const CODE_PER_LINE: usize = 16;
 /// Fewer pieces than this are not worth a second thread.
 const THREADED_PIECES: usize = 6;
 
@@ -51,9 +51,9 @@ impl<'a> Plan<'a> {
         let pieces = self.pieces();
         let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
         let code_size: usize = self.functions.iter().map(|(_, function)| function.code.len()).sum();
-        let new_cache = || LineCache::new(code_size / CODE_PER_LINE / threads);
+        let new_cache = || LineCache::packed(code_size / CODE_PER_LINE / threads);
         // With other threads at work, this one prints next to no code.
-        let own_cache = if threads == 1 { new_cache() } else { LineCache::new(0) };
+        let own_cache = if threads == 1 { new_cache() } else { LineCache::packed(0) };
         let mut main = SourceWriter::new(&self, notes, own_cache, Stream::new(Text::new(), Some(out)));
         main.opening();
         let (texts, caches) = (Spares::default(), Spares::default());
