@@ -12,10 +12,6 @@ pub mod kernel_code;
 mod note;
 mod print;
 
-pub use self::{
-    BitRange as Bits, BlockStyle as Style, DescriptorNote as Note, DirectiveFault as Fault, EntryPoint as Entry,
-    FieldRole as Role,
-};
 pub use bits::BitRange;
 pub use descriptor::{Descriptor, Unusable};
 pub use directives::{DirectiveFault, Directives};

@@ -20,7 +20,6 @@ mod shaders;
 pub mod v2;
 mod yaml;
 
-pub use self::{DocumentValue as Value, KernelEntry as Entry, KernelHeader as Header, ShaderStage as Stage};
 pub use document::{Document, DocumentValue, Error};
 pub use entries::{KernelEntry, KernelHeader, entries};
 pub use kernels::{Argument, Figures, Kernel, kernels};

@@ -7,7 +7,7 @@ use gfxasm_codeobj::Place;
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::section_syntax::FLAG_LETTERS;
 use gfxasm_isa::Operation;
-use gfxasm_link::layout::statements::{PREFIX, Statement, Value};
+use gfxasm_link::layout::statements::{LayoutStatement, PREFIX, StatementValue};
 use gfxasm_target::Os;
 
 use super::SourceWriter;
@@ -21,17 +21,17 @@ const OWN_START: &str = ".ifdef .gfxasm\n";
 const OWN_END: &str = ".endif\n";
 
 impl SourceWriter<'_, '_> {
-    fn statement(&mut self, statement: &Statement) {
+    fn statement(&mut self, statement: &LayoutStatement) {
         self.stream.text.push(["\t", PREFIX, statement.name].concat());
         for (index, argument) in statement.arguments.iter().enumerate() {
             self.stream.text.push(if index == 0 { " " } else { ", " });
             argument.key.inspect(|key| self.stream.text.push([key, "="].concat()));
             match &argument.value {
-                Value::Number(number) => {
+                StatementValue::Number(number) => {
                     self.stream.text.line(|line| if *number < 64 { line.unsigned(*number) } else { line.hex(*number) })
                 }
-                Value::Word(word) if is_identifier(word) => self.stream.text.push(word),
-                Value::Word(text) | Value::String(text) => push_string(&mut self.stream.text, text),
+                StatementValue::Word(word) if is_identifier(word) => self.stream.text.push(word),
+                StatementValue::Word(text) | StatementValue::String(text) => push_string(&mut self.stream.text, text),
             }
         }
         self.stream.text.push("\n");

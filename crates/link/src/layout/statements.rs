@@ -1,6 +1,5 @@
 //! A layout as directives, in both directions. Spelling and reading their tokens is left to the callers.
 
-pub use self::{LayoutStatement as Statement, StatementValue as Value};
 use std::borrow::Cow;
 
 use gfxasm_codeobj::strings::Packing;
