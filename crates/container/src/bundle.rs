@@ -69,6 +69,32 @@ impl BundleTable {
     }
 }
 
+/// A plain bundle as clang-offload-bundler writes it: each entry, given as its ID and its contents, starts at the next
+/// multiple of `alignment`.
+pub fn write_bundle(entries: &[(&[u8], &[u8])], alignment: u64) -> Result<Vec<u8>> {
+    let row = |&(id, contents): &(&[u8], &[u8])| BundleRow { id: id.to_vec(), offset: 0, size: contents.len() as u64 };
+    let mut table = BundleTable(entries.iter().map(row).collect());
+    let (mut end, mut padding) = (table.size(), 0u64);
+    for row in &mut table.0 {
+        row.offset = gfxasm_codeobj::image::align_up(end, alignment);
+        padding = padding.saturating_add(row.offset - end);
+        end = row.end();
+    }
+    if padding > gfxasm_codeobj::limits::PADDING {
+        let limit = gfxasm_codeobj::limits::PADDING >> 20;
+        return Err(Error::new(format!("the bundle would hold more padding than the limit of {limit} MiB")));
+    }
+    let mut bytes = table.to_bytes();
+    // What could not be read back is not written.
+    BundleTable::read(&bytes[..])?;
+    bytes.reserve_exact(end as usize - bytes.len());
+    for (row, (_, contents)) in table.0.iter().zip(entries) {
+        bytes.resize(row.offset as usize, 0);
+        bytes.extend_from_slice(contents);
+    }
+    Ok(bytes)
+}
+
 fn array<const N: usize>(reader: &mut impl Read) -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     reader.read_exact(&mut bytes).map(|()| bytes)
@@ -76,4 +102,26 @@ fn array<const N: usize>(reader: &mut impl Read) -> io::Result<[u8; N]> {
 
 fn number(reader: &mut impl Read) -> io::Result<u64> {
     array(reader).map(u64::from_le_bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Container, compress_bundle, write_bundle};
+
+    #[test]
+    fn a_written_bundle_is_laid_out_as_clang_does_and_reads_back() {
+        let entries: [(&[u8], &[u8]); 3] = [(b"host", b""), (b"a", b"12345"), (b"b", b"678")];
+        for (alignment, offsets) in [(1, [110, 110, 115]), (4096, [4096, 4096, 8192])] {
+            let plain = write_bundle(&entries, alignment).unwrap();
+            assert_eq!(plain.len() as u64, offsets[2] + 3);
+            for file in [compress_bundle(&plain, 2, 3).unwrap(), compress_bundle(&plain, 3, 19).unwrap(), plain] {
+                let container = Container::parse(&file).unwrap();
+                assert!(container.entries.iter().map(|entry| entry.offset).eq(offsets));
+                for (entry, (id, contents)) in container.entries.iter().zip(entries) {
+                    assert_eq!((&*entry.id, &*container.load(&file, entry).bytes), (id, contents));
+                }
+            }
+        }
+        assert!(write_bundle(&entries, 1 << 62).is_err() && compress_bundle(b"", 4, 3).is_err());
+    }
 }

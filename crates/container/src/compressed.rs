@@ -74,16 +74,17 @@ impl Compression {
     }
 
     /// The header for a compressed bundle of `total` bytes, if this version can say the sizes.
-    pub(crate) fn header(self, total: u64, hash: [u8; 16]) -> Option<Vec<u8>> {
+    pub(crate) fn header(self, total: u64, hash: [u8; 16]) -> Result<Vec<u8>> {
+        let too_large = |_| Error::new(format!("a compressed bundle of version {} holds at most 4 GiB", self.version));
         let mut header = [&MAGIC[..], &self.version.to_le_bytes(), &(self.method as u16).to_le_bytes()].concat();
         for size in &[total, self.expanded_size][usize::from(self.version == 1)..] {
             match self.version {
-                1 | 2 => header.extend(u32::try_from(*size).ok()?.to_le_bytes()),
+                1 | 2 => header.extend(u32::try_from(*size).map_err(too_large)?.to_le_bytes()),
                 _ => header.extend(size.to_le_bytes()),
             }
         }
         header.extend(&hash[..8]);
-        Some(header)
+        Ok(header)
     }
 
     /// Version 1 does not state its size, so the stream has to say where it ends.
@@ -124,6 +125,22 @@ impl Compression {
         };
         Ok(Expansion { reader, position: 0, size: self.expanded_size })
     }
+}
+
+/// A plain bundle compressed as clang-offload-bundler does it, with zstd at `level` under a header of `version` 2 or 3.
+pub fn compress_bundle(plain: &[u8], version: u16, level: i32) -> Result<Vec<u8>> {
+    if !(2..=3).contains(&version) {
+        return Err(Error::new(format!("a compressed bundle is written as version 2 or 3, not {version}")));
+    }
+    let compress = || {
+        let mut compressor = zstd::bulk::Compressor::new(level)?;
+        compressor.long_distance_matching(true)?;
+        compressor.compress(plain)
+    };
+    let stream = compress().map_err(|error| Error::new(format!("the bundle cannot be compressed: {error}")))?;
+    let form = Compression { version, method: Method::Zstd, expanded_size: plain.len() as u64 };
+    let header = form.header((form.header_size() + stream.len()) as u64, md5::compute(plain).0)?;
+    Ok([header, stream].concat())
 }
 
 /// The contents of an ELF section that has `SHF_COMPRESSED`.

@@ -20,7 +20,8 @@ mod offload_binary;
 mod replace;
 mod scan;
 
-pub use compressed::{Compression, Method, expand_section};
+pub use bundle::write_bundle;
+pub use compressed::{Compression, Method, compress_bundle, expand_section};
 pub use entry::{Container, Content, Entry, LoadedEntry, Package, PackageForm, function_names, target_of_code};
 pub use gfxasm_codeobj::{Error, Result};
 pub use load::{Effort, EntryLoader};

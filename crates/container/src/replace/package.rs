@@ -87,8 +87,7 @@ pub fn compress(plain: impl BufRead, splices: &Splices, form: Compression, level
         bytes.extend([ZSTD_SKIPPABLE_FRAME, skipped].into_iter().flat_map(u32::to_le_bytes));
         bytes.resize(bytes.len() + skipped as usize, 0);
     }
-    let too_large = || Error::new(format!("a compressed bundle of version {} holds at most 4 GiB", form.version));
-    let header = form.header(bytes.len() as u64, hash).ok_or_else(too_large)?;
+    let header = form.header(bytes.len() as u64, hash)?;
     bytes[..header.len()].copy_from_slice(&header);
     Ok(bytes)
 }
