@@ -1,4 +1,4 @@
-//! Bundles, archives, host files, compressed sections and mangled names. The last three bytes say how to change which
+//! Bundles, static and kpack archives, host files, compressed sections and mangled names. The last three bytes say how to change which
 //! code object, so that any file can serve as a seed.
 
 #![no_main]

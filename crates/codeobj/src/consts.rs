@@ -37,6 +37,7 @@ pub const SHN_LORESERVE: u16 = 0xff00;
 pub const SHN_AMDGPU_LDS: u16 = 0xff00;
 pub const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 pub const NT_AMD_HSA_CODE_OBJECT_VERSION: u32 = 1;
+pub const NT_AMD_HSA_HSAIL: u32 = 2;
 pub const NT_AMD_HSA_ISA_VERSION: u32 = 3;
 pub const NT_AMD_HSA_METADATA: u32 = 10;
 pub const NT_AMD_HSA_ISA_NAME: u32 = 11;

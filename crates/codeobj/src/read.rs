@@ -105,7 +105,9 @@ impl<'a> Object<'a> {
             }
         }
 
-        for entry in entries.iter().skip(1) {
+        // AMD's older OpenCL driver puts a kernel in the place of the null symbol.
+        let misplaced = entries.first().filter(|entry| entry.kind == STT_AMDGPU_HSA_KERNEL);
+        for entry in entries.iter().skip(1).chain(misplaced) {
             let place = match entry.place {
                 Place::Section(number) => match places.get(number as usize) {
                     // Some assemblers write a section symbol for every section, tables included.

@@ -100,7 +100,7 @@ impl Compression {
         }
     }
 
-    fn check_claim(self, stream: &[u8]) -> Result<()> {
+    pub(crate) fn check_claim(self, stream: &[u8]) -> Result<()> {
         let (ratio, stated) = match self.method {
             Method::Zlib => (DEFLATE_RATIO, None),
             Method::Zstd => (ZSTD_RATIO, zstd::zstd_safe::get_frame_content_size(stream).ok().flatten()),
@@ -110,6 +110,19 @@ impl Compression {
             return Err(damaged(format_args!("it claims to hold {claim} bytes, but its data do not")));
         }
         Ok(())
+    }
+
+    /// Expands all of the compressed bundle `package`, to hold it against the hash in its header.
+    pub(crate) fn check_hash(self, package: &[u8]) -> Result<()> {
+        let (mut hash, stated) = (md5::Context::new(), &package[self.header_size() - 8..self.header_size()]);
+        let size = io::copy(&mut self.expand(package)?.take(self.expanded_size + 1), &mut hash).map_err(damaged)?;
+        if size != self.expanded_size {
+            return Err(damaged(format_args!("it claims to hold {} bytes, but its data do not", self.expanded_size)));
+        }
+        if hash.finalize().starts_with(stated) {
+            return Ok(());
+        }
+        Err(damaged("what it holds does not match the hash in its header"))
     }
 
     /// The expanded bytes of the compressed bundle `package`.

@@ -8,13 +8,15 @@ use gfxasm_codeobj::{Elf, Place, Printable};
 use gfxasm_target::{Header, TargetId};
 
 use crate::fields::{u16_at, u32_at};
-use crate::{Compression, Error, OffloadImage};
+use crate::{Compression, Error, KpackReference, KpackSlot, OffloadImage};
 
 /// The table of contents of any input, a lone code object included.
 #[derive(Clone, Debug)]
 pub struct Container {
     pub packages: Vec<Package>,
     pub entries: Vec<Entry>,
+    /// For a host file whose code is kept in kpack archives. It has no entries until [`Container::follow`] adds them.
+    pub reference: Option<KpackReference>,
 }
 
 /// One run of bytes in the file that holds entries.
@@ -23,7 +25,7 @@ pub struct Package {
     pub form: PackageForm,
     /// Where it lies in the file.
     pub range: Range<usize>,
-    /// The archive member that holds it: its name and its place in the file.
+    /// The archive member that holds it, or the binary that a kpack entry belongs to: its name and its place in the file.
     pub member: Option<(Vec<u8>, Range<usize>)>,
     /// The section that holds it: its number in the host file and its place in the whole file.
     pub section: Option<(u32, Range<usize>)>,
@@ -36,6 +38,10 @@ pub enum PackageForm {
     Bundle,
     Compressed(Compression),
     OffloadBinary(OffloadImage),
+    /// The one entry of a program that AMD's older OpenCL driver has saved.
+    OpenclProgram,
+    /// One entry of a kpack archive.
+    Kpack(KpackSlot),
     Unreadable,
 }
 
@@ -80,14 +86,31 @@ impl Container {
         matches!(&self.packages[..], [Package { form: PackageForm::Bare, member: None, section: None, .. }])
     }
 
-    /// Where an entry lies in the file, unless it is compressed or unreadable.
+    /// Whether the file is one code object, or of a kind that never holds another.
+    pub fn is_one_object(&self) -> bool {
+        self.is_bare() || matches!(&self.packages[..], [Package { form: PackageForm::OpenclProgram, member: None, .. }])
+    }
+
+    /// Where an entry lies in the file, unless it is compressed, unreadable or in another file.
     pub fn range_of(&self, entry: &Entry) -> Option<Range<usize>> {
         let package = &self.packages[entry.package];
-        if entry.damage.is_some() || matches!(package.form, PackageForm::Compressed(_)) {
+        let is_in_place = match &package.form {
+            PackageForm::Kpack(slot) => !slot.is_compressed && slot.outside.is_none(),
+            form => !matches!(form, PackageForm::Compressed(_)),
+        };
+        if entry.damage.is_some() || !is_in_place {
             return None;
         }
         let start = package.range.start + entry.offset as usize;
         Some(start..start + entry.size as usize)
+    }
+
+    /// Holds a package against the hash that it carries, if it carries one. That takes expanding all of it.
+    pub fn check_hash(&self, file: &[u8], package: usize) -> crate::Result<()> {
+        match &self.packages[package] {
+            Package { form: PackageForm::Compressed(form), range, .. } => form.check_hash(&file[range.clone()]),
+            _ => Ok(()),
+        }
     }
 
     /// What messages call an entry of the file `file`: `libfoo.a(bar.o) #3 (gfx90a:xnack-)`.
@@ -111,6 +134,8 @@ impl PackageForm {
             PackageForm::Bundle => "bundle",
             PackageForm::Compressed(_) => "compressed bundle",
             PackageForm::OffloadBinary(_) => "offload binary",
+            PackageForm::OpenclProgram => "OpenCL program",
+            PackageForm::Kpack(_) => "kpack",
             PackageForm::Unreadable => "unreadable",
         }
     }
@@ -161,15 +186,17 @@ pub(crate) fn is_code_object(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF") && u16_at(bytes, 18) == Some(EM_AMDGPU)
 }
 
-/// The target that a code object's ELF header names.
+/// The target that a code object names, in its ELF header or else in a note.
 pub fn target_of_code(bytes: &[u8]) -> Option<TargetId> {
     let flags = u32_at(bytes, 48).filter(|_| is_code_object(bytes))?;
-    Header { os_abi: bytes[7], abi_version: bytes[8], flags }.target_id().ok()
+    let stated = Header { os_abi: bytes[7], abi_version: bytes[8], flags }.target_id().ok();
+    stated.or_else(|| gfxasm_metadata::target_of(&Elf::parse(bytes).ok()?, None).ok())
 }
 
-/// IDs have had triples of three and of four parts, so the processor is found by its name.
+/// IDs have had triples of three and of four parts, which start with `amdgcn` or, from LLVM 24 on, with `amdgpu` and
+/// perhaps a version. So the processor is found by its name.
 pub(crate) fn target_of_id(id: &[u8]) -> Option<TargetId> {
-    let id = str::from_utf8(id).ok().filter(|id| id.contains("-amdgcn-"))?;
+    let id = str::from_utf8(id).ok().filter(|id| id.contains("-amdgcn-") || id.contains("-amdgpu"))?;
     id[id.find("-gfx")? + 1..].parse().ok()
 }
 
@@ -181,6 +208,8 @@ mod tests {
         assert_eq!(target("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-").unwrap(), "gfx90a:xnack-");
         assert_eq!(target("hip-amdgcn-amd-amdhsa-gfx906").unwrap(), "gfx906");
         assert_eq!(target("openmp-amdgcn-amd-amdhsa-unknown-gfx10-3-generic").unwrap(), "gfx10-3-generic");
+        assert_eq!(target("hip-amdgpu-amd-amdhsa--gfx1100").unwrap(), "gfx1100");
+        assert_eq!(target("hip-amdgpu9.42-amd-amdhsa-unknown-gfx942:xnack+").unwrap(), "gfx942:xnack+");
         assert_eq!(target("hip-spirv64-amd-amdhsa--amdgcnspirv"), None);
     }
 }

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use gfxasm_codeobj::{Elf, FileHeader, SectionHeader, Segment};
 use object::LittleEndian;
+use object::elf::{FileHeader32, FileHeader64};
 use object::pe::{AnonObjectHeaderBigobj, ImageDosHeader, ImageFileHeader, ImageSectionHeader};
 use object::read::coff::CoffHeader;
+use object::read::elf::{FileHeader as ObjectHeader, SectionHeader as _};
 
 use crate::fields::{name_in, offset_of, range_in};
 use crate::{Error, Result};
@@ -33,6 +35,20 @@ pub struct Coff<'a> {
     machine: u16,
     /// The table of long names, with all that follows it.
     strings: &'a [u8],
+}
+
+/// The machines of the programs that AMD's older OpenCL driver saves, for 32-bit and for 64-bit hosts.
+pub const OPENCL_MACHINES: [u16; 2] = [0xaf5a, 0xaf5b];
+
+/// The number and the place of `.text` in such a program, which is where it has its code object.
+pub fn opencl_text(bytes: &[u8]) -> Option<(u32, Range<usize>)> {
+    fn text<H: ObjectHeader<Endian = LittleEndian>>(bytes: &[u8]) -> Option<(u32, Range<usize>)> {
+        let header = H::parse(bytes).ok().filter(|it| OPENCL_MACHINES.contains(&it.e_machine(LittleEndian).0))?;
+        let (number, section) = header.sections(LittleEndian, bytes).ok()?.section_by_name(LittleEndian, b".text")?;
+        let (offset, size) = section.file_range(LittleEndian)?;
+        Some((number.0 as u32, range_in(bytes, offset, size)?))
+    }
+    text::<FileHeader64<_>>(bytes).or_else(|| text::<FileHeader32<_>>(bytes))
 }
 
 impl<'a> Host<'a> {

@@ -22,3 +22,13 @@ pub const REWOUND_BYTES: u64 = 4 << 30;
 pub const SHARING: u64 = 64;
 /// The most zeros that `replace` writes to keep a moved bundle clear of the host's uninitialised data.
 pub const MOVE_PADDING: u64 = 1 << 30;
+/// The most paths of kpack archives that a host file may name.
+pub const KPACK_PATHS: usize = 64;
+
+pub(crate) fn check_entries(count: usize, name_bytes: usize) -> crate::Result<()> {
+    if count <= ENTRIES && name_bytes <= ALL_NAME_BYTES {
+        return Ok(());
+    }
+    let megabytes = ALL_NAME_BYTES >> 20;
+    Err(crate::Error::new(format!("too many entries (the limit is {ENTRIES}, with {megabytes} MiB of names)")))
+}

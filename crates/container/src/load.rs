@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use std::ops::Range;
 
 use crate::compressed::Expansion;
-use crate::{Compression, Container, Content, Entry, LoadedEntry, PackageForm, Result};
+use crate::{Compression, Container, Content, Entry, KpackSlot, LoadedEntry, PackageForm, Result, kpack};
 
 /// A compressed bundle up to this size is one job, so that several are expanded at once. A larger one is expanded by
 /// the calling thread, which hands out its entries.
@@ -47,6 +47,7 @@ impl Container {
         let heap = |entry: &Entry| if entry.damage.is_some() { 0 } else { entry.size as usize * effort.heap_per_byte };
         let expanded = |group: &[&Entry]| match self.packages[group[0].package].form {
             PackageForm::Compressed(compression) => compression.expanded_size,
+            PackageForm::Kpack(KpackSlot { is_compressed: true, .. }) => group[0].size,
             _ => 0,
         };
         let groups = || entries.chunk_by(|one, next| one.package == next.package);
@@ -88,13 +89,18 @@ impl<'f, F: AsRef<[u8]> + Clone + Send + 'f> EntryLoader<'f, F> {
     }
 
     /// `file` is the loader's file again, for the object to borrow from.
-    pub fn load<'a>(&mut self, container: &Container, file: &'a [u8], entry: &'a Entry) -> LoadedEntry<'a> {
+    pub fn load<'a>(&mut self, container: &'a Container, file: &'a [u8], entry: &'a Entry) -> LoadedEntry<'a> {
         let package = &container.packages[entry.package];
         let bytes = match (&entry.damage, &package.form) {
             (Some(damage), _) => Err(damage.clone()),
             _ if entry.size == 0 => Ok(Cow::default()),
             (_, PackageForm::Compressed(compression)) => {
                 self.expand(*compression, &package.range, entry).map(Cow::Owned)
+            }
+            (_, PackageForm::Kpack(slot)) => {
+                let archive = slot.outside.as_ref().map_or(file, |outside| (*outside.bytes).as_ref());
+                let stored = &archive[package.range.clone()];
+                if slot.is_compressed { kpack::expand(stored, entry.size).map(Cow::Owned) } else { Ok(stored.into()) }
             }
             _ => Ok(Cow::Borrowed(&file[container.range_of(entry).unwrap_or_default()])),
         };

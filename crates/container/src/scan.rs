@@ -5,9 +5,10 @@ use std::ops::Range;
 use crate::bundle::{self, BundleRow, BundleTable};
 use crate::entry::{is_code_object, target_of_code, target_of_id};
 use crate::fields::{u16_at, u32_at, u64_at};
-use crate::host::Host;
+use crate::host::{Host, opencl_text};
 use crate::{
-    Compression, Container, Entry, Error, Package, PackageForm, Result, archive, compressed, limits, offload_binary,
+    Compression, Container, Entry, Error, KpackReference, Package, PackageForm, Result, archive, compressed, kpack,
+    limits, offload_binary,
 };
 
 /// A PE image keeps only eight characters of a name.
@@ -18,12 +19,14 @@ impl Container {
     /// Fails only for a file that is of no known format, or past a limit. Damage inside becomes unreadable entries,
     /// and a host file or an archive may have no entries at all.
     pub fn parse(bytes: &[u8]) -> Result<Container> {
-        let container = Container { packages: Vec::new(), entries: Vec::new() };
+        let container = Container { packages: Vec::new(), entries: Vec::new(), reference: None };
         let mut scan = Scan { bytes, container, member: None, section: None, damaged: 0, name_bytes: 0, rewound: 0 };
         if bytes.starts_with(&archive::MAGIC) {
             scan.archive()?;
         } else if bytes.starts_with(&archive::THIN_MAGIC) {
             return Err(Error::new("a thin archive holds only the names of its members: give those files instead"));
+        } else if bytes.starts_with(kpack::MAGIC) && bytes.iter().take(kpack::HEADER_SIZE).any(|&byte| byte == 0) {
+            scan.container.add_kpack(bytes, None)?;
         } else if !scan.file(0..bytes.len())? {
             return Err(Error::new(match bytes {
                 [] => "the file is empty",
@@ -87,6 +90,8 @@ impl Scan<'_> {
             self.bare(range, &[])?;
         } else if starts_package(bytes) {
             self.packages(range)?;
+        } else if let Some((number, text)) = opencl_text(bytes) {
+            self.opencl_program(number, range.start + text.start..range.start + text.end)?;
         } else {
             match Host::parse(bytes) {
                 Some(Ok(host)) => self.host(&host, range)?,
@@ -98,9 +103,27 @@ impl Scan<'_> {
         Ok(true)
     }
 
+    fn opencl_program(&mut self, section: u32, text: Range<usize>) -> Result<()> {
+        if !is_code_object(&self.bytes[text.clone()]) {
+            let why = "this OpenCL program holds no code object: drivers of 2015 and before had a format of their own";
+            return self.unreadable(text, Error::new(why));
+        }
+        self.section = Some((section, text.clone()));
+        let row = BundleRow { id: Vec::new(), offset: 0, size: text.len() as u64 };
+        self.add(PackageForm::OpenclProgram, text, vec![row]).map(|()| self.section = None)
+    }
+
     fn host(&mut self, host: &Host, whole: Range<usize>) -> Result<()> {
         let (base, mut scanned) = (whole.start, 0);
-        for section in host.sections() {
+        let sections = host.sections();
+        if let Some(reference) = sections.iter().find(|section| kpack::REFERENCE_SECTIONS.contains(&section.name))
+            && self.member.is_none()
+        {
+            // The packer leaves scraps of the bundles behind, which the runtime does not look at.
+            let contents = &self.bytes[reference.contents.clone().unwrap_or_default()];
+            return KpackReference::read(contents).map(|reference| self.container.reference = Some(reference));
+        }
+        for section in sections {
             // Objects for -fgpu-rdc have a section for each entry.
             let id = section.name.strip_prefix(bundle::MAGIC);
             if id.is_none() && !PACKAGE_SECTIONS.contains(&section.name) {
@@ -187,14 +210,10 @@ impl Scan<'_> {
     }
 
     fn add(&mut self, form: PackageForm, range: Range<usize>, rows: Vec<BundleRow>) -> Result<()> {
-        let Container { packages, entries } = &mut self.container;
+        let Container { packages, entries, .. } = &mut self.container;
         self.name_bytes += rows.iter().map(|row| row.id.len()).sum::<usize>();
         self.name_bytes += self.member.as_ref().map_or(0, |(name, _)| name.len());
-        if packages.len().max(entries.len() + rows.len()) > limits::ENTRIES || self.name_bytes > limits::ALL_NAME_BYTES
-        {
-            let (count, megabytes) = (limits::ENTRIES, limits::ALL_NAME_BYTES >> 20);
-            return Err(Error::new(format!("too many entries (the limit is {count}, with {megabytes} MiB of names)")));
-        }
+        limits::check_entries(packages.len().max(entries.len() + rows.len()), self.name_bytes)?;
         let (plain, available) = match form {
             PackageForm::Compressed(compression) => (None, compression.expanded_size),
             _ => (Some(&self.bytes[range.clone()]), range.len() as u64),

@@ -84,7 +84,7 @@ impl From<gfxasm_codeobj::Error> for Error {
 /// Writes source for a code object, linked or relocatable. Nothing is written if the input is refused.
 pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
     let elf = Elf::parse(file)?;
-    let (settings, identity) = target::of_file(elf.identity(), options);
+    let (settings, identity) = target::of_file(&elf, options);
     // Much of planning keeps only one thread busy, so another prints the metadata meanwhile.
     let has_spare_thread = options.threads > 1 && options.kernels.is_none();
     let large = elf.section_named(".note").filter(|section| has_spare_thread && section.data.len() >= LARGE_NOTES);

@@ -1,14 +1,17 @@
 //! What a source says of its target.
 
-use gfxasm_codeobj::Identity;
+use gfxasm_codeobj::{Elf, Identity};
 use gfxasm_target::{Abi, Header, Os, Settings, TargetId};
 
 use crate::Options;
 
 /// The settings that the source states, if the processor is known, and the header that it must state besides.
-pub fn of_file(identity: Identity, options: &Options) -> (Option<Settings>, Option<Identity>) {
+pub fn of_file(elf: &Elf, options: &Options) -> (Option<Settings>, Option<Identity>) {
+    let (identity, target) = (elf.identity(), gfxasm_metadata::target_of(elf, options.processor));
     let header = Header { os_abi: identity.os_abi, abi_version: identity.abi_version, flags: identity.flags };
-    let Ok(mut settings) = Settings::from_header(header, options.processor) else { return (None, Some(identity)) };
+    let Ok(mut settings) = target.and_then(|target| Settings::from_header(header, Some(target.processor))) else {
+        return (None, Some(identity));
+    };
     if !Abi::VERSIONS.contains(&settings.code_object_version) || settings.processor().is_generic() {
         settings.code_object_version = Abi::DEFAULT_VERSION;
     }

@@ -8,11 +8,12 @@ use gfxasm_container::{Container, Content, EntryLoader, LoadedEntry};
 use gfxasm_demangle::KernelPattern;
 
 use crate::input::bytes::FileBytes;
+use crate::input::kpack::container_of;
 use crate::input::selection::Selection;
 use crate::object::SharedBytes;
 use crate::{CodeObject, Error, Result, Target};
 
-/// A code object, an offload bundle, a static archive, or a host library with GPU code inside. Clones share it.
+/// A code object, an offload bundle, a static or kpack archive, or a host library with GPU code inside. Clones share it.
 ///
 /// ```no_run
 /// let library = gfxasm::File::open("librocsparse.so")?;
@@ -67,7 +68,7 @@ impl File {
     }
 
     fn new(bytes: FileBytes) -> Result<File> {
-        let container = Container::parse(&bytes).map_err(Error::input)?;
+        let container = container_of(&bytes, bytes.path.as_deref()).map_err(Error::input)?;
         Ok(File { bytes: Arc::new(bytes), container: Arc::new(container) })
     }
 

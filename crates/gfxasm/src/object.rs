@@ -40,9 +40,10 @@ impl CodeObject {
         self.bytes.as_ref()
     }
 
-    /// What the ELF header names. It is an error if this version does not know the processor.
+    /// What the ELF header names, or in the oldest files a note. It is an error if this version does not know the processor.
     pub fn target(&self) -> Result<Target> {
-        self.header.target_id().map(Target).map_err(Error::input)
+        let noted = |_| gfxasm_metadata::target_of(&self.elf()?, None).map_err(Error::input);
+        self.header.target_id().or_else(noted).map(Target)
     }
 
     /// The kernels and shaders, in the order of their code. Where metadata is missing or damaged, their figures are

@@ -1,12 +1,12 @@
 //! One code object's target and kernels.
 
-use gfxasm_codeobj::consts::{NT_AMD_HSA_ISA_VERSION, STT_OBJECT};
+use gfxasm_codeobj::consts::STT_OBJECT;
 use gfxasm_codeobj::{Elf, ElfSymbol, Printable, Result};
 use gfxasm_demangle::demangle;
 use gfxasm_descriptor::Descriptor;
-use gfxasm_metadata::{Kernel, entries, kernels, v2};
+use gfxasm_metadata::{Kernel, entries, kernels, target_of};
 use gfxasm_render::object;
-use gfxasm_target::{Header, Os, Processor, TargetId, Version};
+use gfxasm_target::{Header, Os, Processor, TargetId};
 use serde::Serialize;
 
 use crate::Column;
@@ -25,13 +25,7 @@ impl ObjectIdentity {
     pub fn of(elf: &Elf<'_>, read_as: Option<Processor>) -> ObjectIdentity {
         let gfxasm_codeobj::Identity { os_abi, abi_version, flags } = elf.identity();
         let header = Header { os_abi, abi_version, flags };
-        // The oldest files name their processor only in a note.
-        let noted = || {
-            let [major, minor, stepping] =
-                v2::IsaNote::read(elf.note("AMD", NT_AMD_HSA_ISA_VERSION)?)?.version.map(u8::try_from);
-            TargetId::with_v2_version(Version { major: major.ok()?, minor: minor.ok()?, stepping: stepping.ok()? })
-        };
-        let target = read_as.map(|processor| header.target_id_as(processor)).or(header.target_id().ok()).or_else(noted);
+        let target = target_of(elf, read_as).ok();
         ObjectIdentity { header, target, is_relocatable: elf.is_relocatable() }
     }
 

@@ -92,8 +92,34 @@ impl Kernel<'_> {
     }
 }
 
-/// The kernels and shaders of a file, and what is wrong with its HSA metadata if that cannot be read.
-pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processor) -> (Vec<Kernel<'a>>, Option<Error>) {
+/// What HSA metadata says of how a runtime finds a kernel, whether or not the file has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ListedKernel {
+    /// What a program asks for.
+    pub name: Vec<u8>,
+    /// What the runtime then looks up: the descriptor, or in code object v2 the kernel itself.
+    pub symbol: Vec<u8>,
+    pub kernarg_alignment: Option<u64>,
+}
+
+/// The kernels that a file's HSA metadata lists, or None if it has no such metadata.
+pub fn listed_kernels(elf: &Elf) -> Result<Option<Vec<ListedKernel>>, Error> {
+    let (documents, error) = hsa_documents(elf);
+    let mut listed = Vec::new();
+    for document in &documents {
+        for (list, name, symbol) in [(hsa::KERNELS, ".name", ".symbol"), (v2::KERNELS, "Name", "Name")] {
+            for kernel in document.root().get(list).into_iter().flat_map(DocumentValue::elements) {
+                let text = |key| kernel.get(key).map_or(Vec::new(), |text| text.spelling().to_vec());
+                let kernarg_alignment = kernel.get(".kernarg_segment_align").and_then(DocumentValue::unsigned);
+                listed.push(ListedKernel { name: text(name), symbol: text(symbol), kernarg_alignment });
+            }
+        }
+    }
+    error.map_or(Ok((!documents.is_empty()).then_some(listed)), Err)
+}
+
+/// The notes of HSA metadata that can be read, and what is wrong with one that cannot.
+fn hsa_documents<'a>(elf: &Elf<'a>) -> (Vec<Document<'a>>, Option<Error>) {
     let (mut documents, mut values, mut error) = (Vec::new(), 0, None);
     // Linking several objects leaves a note for each.
     for note in elf.notes() {
@@ -115,6 +141,12 @@ pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processo
             Err(fault) => error = Some(fault),
         }
     }
+    (documents, error)
+}
+
+/// The kernels and shaders of a file, and what is wrong with its HSA metadata if that cannot be read.
+pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processor) -> (Vec<Kernel<'a>>, Option<Error>) {
+    let (documents, error) = hsa_documents(elf);
     let mut described: HashMap<&[u8], (DocumentValue<'_>, bool)> = HashMap::new();
     for document in &documents {
         for (list, key, is_v2) in [(hsa::KERNELS, ".symbol", false), (v2::KERNELS, "Name", true)] {

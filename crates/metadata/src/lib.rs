@@ -17,11 +17,13 @@ mod notes;
 pub mod pal;
 mod schema;
 mod shaders;
+mod target;
 pub mod v2;
 mod yaml;
 
 pub use document::{Document, DocumentValue, Error};
 pub use entries::{KernelEntry, KernelHeader, entries};
-pub use kernels::{Argument, Figures, Kernel, kernels};
+pub use kernels::{Argument, Figures, Kernel, ListedKernel, kernels, listed_kernels};
 pub use notes::{Manner, NoteOptions, write_note};
 pub use shaders::ShaderStage;
+pub use target::target_of;

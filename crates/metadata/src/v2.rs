@@ -193,7 +193,9 @@ impl<'a> IsaNote<'a> {
         let (head, names) = data.split_first_chunk::<16>()?;
         let (vendor, architecture) = names.split_at_checked(usize::from(u16::from_le_bytes([head[0], head[1]])))?;
         let version = [1, 2, 3].map(|index| u32::from_le_bytes(head.as_chunks().0[index]));
-        Some(IsaNote { version, vendor: vendor.strip_suffix(b"\0")?, architecture: architecture.strip_suffix(b"\0")? })
+        // The HSA finalizer leaves the last zero out of the note's size, and AMD's OpenCL driver adds more.
+        let [vendor, architecture] = [vendor, architecture].map(|name| name.split(|&byte| byte == 0).next());
+        Some(IsaNote { version, vendor: vendor?, architecture: architecture? })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -84,8 +84,9 @@ pub fn write(file: ListedFile, out: &mut Stream, remarks: &mut Remarks) -> Resul
 fn settings(file: ListedFile, remarks: &mut Remarks) -> Result<Settings> {
     let header = &file.elf.header;
     let header = Header { os_abi: header.os_abi, abi_version: header.abi_version, flags: header.flags };
-    let mut settings =
-        Settings::from_header(header, file.options.processor).map_err(|why| Error::Input(why.to_string()))?;
+    let mut settings = gfxasm_metadata::target_of(file.elf, file.options.processor)
+        .and_then(|target| Settings::from_header(header, Some(target.processor)))
+        .map_err(|why| Error::Input(why.to_string()))?;
     remarks.warnings.extend(settings.apply_attributes(&file.options.attributes).iter().map(ToString::to_string));
     Ok(settings)
 }

@@ -3,7 +3,9 @@
 use std::fs;
 
 use crate::CASES;
-use crate::common::containers::{ET_DYN, ZSTD, archive, bundle, compressed, host};
+use crate::common::containers::{
+    ET_DYN, ZSTD, archive, bundle, compressed, host, kpack, kpack_library, opencl_program,
+};
 use crate::common::sandbox::{Sandbox, output_of};
 
 #[derive(Default)]
@@ -80,6 +82,13 @@ fn run_tool(sandbox: &Sandbox, words: &[&str]) -> Result<Vec<u8>, String> {
             let bundles = names.iter().map(|name| read(name)).collect::<Result<Vec<_>, _>>()?;
             host(ET_DYN, &bundles.iter().map(Vec::as_slice).collect::<Vec<_>>())
         }
+        ["kpack", scheme, ref parts @ ..] if parts.len() % 3 == 0 => {
+            let contents = parts.chunks(3).map(|part| read(part[2])).collect::<Result<Vec<_>, _>>()?;
+            let entries = parts.chunks(3).zip(&contents).map(|(part, bytes)| (part[0], part[1], &bytes[..]));
+            kpack(scheme == "zstd", &Vec::from_iter(entries))
+        }
+        ["kpack-library", name, ref paths @ ..] => kpack_library(name, paths),
+        ["opencl-program", name] => opencl_program(&read(name)?),
         ["compress", name] => compressed(2, ZSTD, &read(name)?),
         ["ls"] => lines(sandbox.list(".")),
         ["ls", directory] => lines(sandbox.list(directory)),

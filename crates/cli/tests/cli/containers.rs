@@ -33,6 +33,9 @@ fn every_kind(first: &[u8], second: &[u8]) -> Vec<(String, Vec<u8>)> {
         ),
         ("offload binaries", binaries.clone()),
         ("object with offload binaries", host_with(ET_REL, &[(".llvm.offloading", &binaries)])),
+        ("kpack", kpack(false, &[("a.so#0", "gfx900", first), ("a.so#0", "gfx906", second)])),
+        ("compressed kpack", kpack(true, &[("a.so#0", "gfx900", first), ("b.so#0", "gfx906", second)])),
+        ("OpenCL programs", archive(&[("a.bin", &opencl_program(first)), ("b.bin", &opencl_program(second))])),
         ("PE image", coff(true, &both)),
         ("COFF object", coff(false, &both)),
         ("archive", archive(&[("host.o", &host(ET_REL, &[&one])), ("notes.txt", b"odd"), ("device.o", second)])),
@@ -117,4 +120,31 @@ fn a_large_compressed_bundle_is_read_the_same_on_any_number_of_threads() {
     let sandbox = Sandbox::new();
     sandbox.write("in", compressed(3, ZSTD, &bundle(&entries)));
     assert!(extracted(&sandbox, "in -j 1") == objects && extracted(&sandbox, "in -j 5") == objects);
+}
+
+#[test]
+fn an_object_of_the_older_opencl_driver_keeps_its_first_kernel_and_its_segment() {
+    let sandbox = Sandbox::new();
+    let source = ".amdhsa_code_object_version 2\n.amdgpu_hsa_kernel k\n.globl k\nk:\n\
+                  .amd_kernel_code_t\n.end_amd_kernel_code_t\ns_nop 1\ns_endpgm\n.size k, .-k\n";
+    sandbox.write("in.s", source);
+    sandbox.ok("as in.s --mcpu gfx803 -c -o usual.o");
+    let mut file = sandbox.read("usual.o");
+    let symbols = gfxasm_codeobj::Elf::parse(&file).unwrap().section_named(".symtab").unwrap().header;
+    // The kernel takes the place of the null symbol, and an empty segment is added.
+    let (start, end) = (symbols.offset as usize, (symbols.offset + symbols.size) as usize);
+    file[start..end].rotate_right(24);
+    let segments = (file.len() as u64).to_le_bytes();
+    file[32..40].copy_from_slice(&segments);
+    file[54..58].copy_from_slice(&[56, 0, 1, 0]);
+    file.extend([0; 56]);
+    sandbox.write("old.o", &file);
+
+    let source = sandbox.run("dis old.o").stdout;
+    assert_has(&source, "k:\n\t.amd_kernel_code_t");
+    sandbox.write("same.s", &source);
+    sandbox.ok("as same.s -c -o same.o");
+    assert!(sandbox.read("same.o") == file);
+    sandbox.write("longer.s", source.replace("s_nop 1", "s_nop 1\ns_nop 2"));
+    assert_has(&sandbox.fails(1, "as longer.s -c -o longer.o"), "no longer fit");
 }

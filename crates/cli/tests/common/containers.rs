@@ -99,7 +99,7 @@ pub fn compressed(version: u16, method: u16, plain: &[u8]) -> Vec<u8> {
         2 => [24 + stream.len(), plain.len()].map(|size| (size as u32).to_le_bytes()).concat(),
         _ => [32 + stream.len(), plain.len()].map(|size| (size as u64).to_le_bytes()).concat(),
     };
-    [&b"CCOB"[..], &version.to_le_bytes(), &method.to_le_bytes(), &sizes, &[0; 8], &stream].concat()
+    [&b"CCOB"[..], &version.to_le_bytes(), &method.to_le_bytes(), &sizes, &md5::compute(plain)[..8], &stream].concat()
 }
 
 pub fn offload_binary(arch: &str, image: &[u8]) -> Vec<u8> {
@@ -165,5 +165,60 @@ pub fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
         file[72..76].copy_from_slice(&offset.to_be_bytes());
         file.extend(member(&format!("/{}", names.find(name).unwrap()), bytes));
     }
+    file
+}
+
+/// MessagePack for a short string.
+fn packed_text(text: &str) -> Vec<u8> {
+    [&[0xd9, text.len() as u8], text.as_bytes()].concat()
+}
+
+/// MessagePack for a small map.
+fn packed_map(entries: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let pairs = entries.iter().flat_map(|(key, value)| [packed_text(key), value.clone()].concat());
+    [0x80 + entries.len() as u8].into_iter().chain(pairs).collect()
+}
+
+/// A kpack archive of entries that each have a binary's name, a target and contents.
+pub fn kpack(is_compressed: bool, entries: &[(&str, &str, &[u8])]) -> Vec<u8> {
+    const DATA: usize = 64;
+    let number = |value: usize| [&[0xce][..], &(value as u32).to_be_bytes()].concat();
+    let mut data = if is_compressed { (entries.len() as u32).to_le_bytes().to_vec() } else { Vec::new() };
+    let (mut blobs, mut records) = (vec![0x90 + entries.len() as u8], Vec::new());
+    for (ordinal, &(binary, target, contents)) in entries.iter().enumerate() {
+        blobs.extend(packed_map(&[("offset", number(DATA + data.len())), ("size", number(contents.len()))]));
+        let frame = zstd::bulk::compress(contents, 1).unwrap();
+        data.extend(if is_compressed {
+            [&(frame.len() as u32).to_le_bytes(), &frame[..]].concat()
+        } else {
+            contents.into()
+        });
+        let record = packed_map(&[("ordinal", vec![ordinal as u8]), ("original_size", number(contents.len()))]);
+        records.push((binary, (target, record)));
+    }
+    let binaries = records.chunk_by(|one, next| one.0 == next.0);
+    let toc = binaries.map(|run| (run[0].0, packed_map(&Vec::from_iter(run.iter().map(|it| it.1.clone())))));
+    let mut table = vec![("toc", packed_map(&Vec::from_iter(toc)))];
+    table.push(("compression_scheme", packed_text(if is_compressed { "zstd-per-kernel" } else { "none" })));
+    match is_compressed {
+        true => table.extend([("zstd_offset", number(DATA)), ("zstd_size", number(data.len()))]),
+        false => table.push(("blobs", blobs)),
+    }
+    let mut header = [&b"KPAK\x01\0\0\0"[..], &((DATA + data.len()) as u64).to_le_bytes()].concat();
+    pad(&mut header, DATA);
+    [header, data, packed_map(&table)].concat()
+}
+
+/// A library whose code has gone to kpack archives, where it is called `name`.
+pub fn kpack_library(name: &str, paths: &[&str]) -> Vec<u8> {
+    let paths = [0x90 + paths.len() as u8].into_iter().chain(paths.iter().flat_map(|path| packed_text(path))).collect();
+    let reference = packed_map(&[("kpack_search_paths", paths), ("kernel_name", packed_text(name))]);
+    host_with(ET_DYN, &[(".hip_fatbin", b"scraps"), (".rocm_kpack_ref", &reference)])
+}
+
+/// A program as AMD's older OpenCL driver saves it.
+pub fn opencl_program(object: &[u8]) -> Vec<u8> {
+    let mut file = host_with(ET_REL, &[(".text", object), (".comment", b"after it")]);
+    file[16..20].copy_from_slice(&[2, 0, 0x5b, 0xaf]);
     file
 }

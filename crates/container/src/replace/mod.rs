@@ -2,6 +2,7 @@
 //!
 //! Each level (package, host section, archive member) adds its changes to a list, and the file is copied through them.
 
+mod kpack;
 mod member;
 mod package;
 mod section;
@@ -14,7 +15,7 @@ use std::ops::Range;
 use self::splice::Splices;
 use crate::host::Host;
 use crate::scan::keeps_to_itself;
-use crate::{Compression, Container, Entry, Error, Method, Package, PackageForm, Result};
+use crate::{Compression, Container, Entry, Error, KpackSlot, Method, Package, PackageForm, Result};
 
 /// What bundles are aligned to in a host file.
 const PAGE: u64 = 4096;
@@ -35,7 +36,11 @@ pub enum Placement {
     Moved,
 }
 
-impl Replacement<'_> {
+impl<'a> Replacement<'a> {
+    fn settled(placement: Placement, file: &'a [u8], mut splices: Splices<'a>) -> Result<Replacement<'a>> {
+        splices.settle(file.len() as u64).then_some(Replacement { placement, file, splices }).ok_or_else(damaged)
+    }
+
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         self.splices.apply(self.file, out)
     }
@@ -49,9 +54,19 @@ impl Container {
             return Err(damage.clone());
         }
         let package = &self.packages[entry.package];
+        if let PackageForm::Kpack(KpackSlot { outside: Some(archive), number, .. }) = &package.form {
+            let cure = format!("give that file to `replace`, with --object {number}");
+            return Err(Error::new(format!("the code is not in this file but in {}: {cure}", archive.name)));
+        }
+        // The changed bundle gets a new hash, which would vouch for any damage in its other entries.
+        self.check_hash(file, entry.package)?;
         let mut splices = Splices::default();
         if self.load(file, entry).bytes == new {
             return Ok(Replacement { placement: Placement::Fits, file, splices });
+        }
+        if let PackageForm::Kpack(slot) = &package.form {
+            splices = kpack::replace(file, slot.number, new)?;
+            return Replacement::settled(Placement::Fits, file, splices);
         }
         let holder = package.member.as_ref().map_or(0..file.len(), |(_, contents)| contents.clone());
         let siblings = &self.entries[self.entries.partition_point(|other| other.package < entry.package)..];
@@ -78,7 +93,8 @@ impl Container {
         let (placement, inner) = match &package.section {
             None => (Placement::Fits, change.in_row()?.0),
             Some((number, section)) => {
-                let host = Host::parse(&file[holder.clone()]).ok_or_else(damaged)??;
+                let host = Host::parse(&file[holder.clone()]).ok_or_else(damaged)?;
+                let host = host.map_err(|_| Error::new("a 32-bit ELF file can be read, but not changed"))?;
                 host.has_parts_apart().then_some(()).ok_or_else(damaged)?;
                 change.in_host(&host, *number, within(section.start)..within(section.end), may_move)?
             }
@@ -88,7 +104,7 @@ impl Container {
         if package.member.is_some() && size != holder.len() as u64 {
             splices.include(0, member::resize(file, &holder, size)?);
         }
-        splices.settle(file.len() as u64).then_some(Replacement { placement, file, splices }).ok_or_else(damaged)
+        Replacement::settled(placement, file, splices)
     }
 }
 
@@ -128,7 +144,7 @@ impl<'a> PackageChange<'a, '_> {
                 package::in_offload_binary(self.bytes, &self.siblings[self.index], self.new)
             }
             PackageForm::Compressed(compression) => self.compressed(package::levels(compression.method)[0]),
-            PackageForm::Bare | PackageForm::Unreadable => Ok(self.swapped(self.new.into())),
+            _ => Ok(self.swapped(self.new.into())),
         }
     }
 
@@ -178,7 +194,7 @@ impl<'a> PackageChange<'a, '_> {
     fn in_host(&self, host: &Host, number: u32, place: Range<u64>, may_move: bool) -> Result<(Placement, Splices<'a>)> {
         let end = place.end;
         let is_elastic = section::is_elastic(host, number);
-        if is_elastic && matches!(self.form, PackageForm::Bare) {
+        if is_elastic && matches!(self.form, PackageForm::Bare | PackageForm::OpenclProgram) {
             let (old, new) = (self.size(), self.new.len() as u64);
             let mut splices = self.placed(self.rebuilt()?, old, old.max(new));
             splices.include(0, section::resize(host, number, end, new.saturating_sub(old), old.saturating_sub(new))?);

@@ -10,7 +10,7 @@ use super::splice::Splices;
 use super::{PAGE, damaged};
 use crate::Result;
 use crate::fields::{offset_of, u32_at};
-use crate::host::{Coff, Host};
+use crate::host::{Coff, Host, OPENCL_MACHINES};
 
 /// Whether the section has no address yet, or never gets one, so that the file can be opened up after it.
 pub fn is_elastic(host: &Host, number: u32) -> bool {
@@ -18,7 +18,8 @@ pub fn is_elastic(host: &Host, number: u32) -> bool {
         Host::Elf(elf) => {
             let section = &elf.sections[number as usize];
             let lies_before = |segment: &Segment| segment.offset.saturating_add(segment.file_size) <= section.offset;
-            (elf.is_relocatable() || !section.is_allocated()) && elf.segments.iter().all(lies_before)
+            let is_loaded = !elf.is_relocatable() && !OPENCL_MACHINES.contains(&elf.header.machine);
+            (!is_loaded || !section.is_allocated()) && elf.segments.iter().all(lies_before)
         }
         Host::Coff(coff) => !coff.is_image,
     }
@@ -59,7 +60,7 @@ fn elf_slack(elf: &Elf, section: &ElfSection) -> Range<u64> {
     end..end + gaps.into_iter().min().unwrap_or(0)
 }
 
-fn holds(segment: &Segment, section: &ElfSection) -> bool {
+pub fn holds(segment: &Segment, section: &ElfSection) -> bool {
     segment.kind == PT_LOAD && section.offset.checked_sub(segment.offset).is_some_and(|at| at < segment.file_size)
 }
 

@@ -9,6 +9,7 @@ use gfxasm_codeobj::consts::{PF_R, PT_LOAD, PT_PHDR, SHN_LORESERVE, SHT_RELA};
 use gfxasm_codeobj::records::RelaRecord;
 use gfxasm_codeobj::{Elf, FileHeader, SectionHeader, Segment};
 
+use super::section::holds;
 use super::splice::Splices;
 use super::{PAGE, damaged};
 use crate::fields::u64_at;
@@ -52,12 +53,25 @@ pub fn append(elf: &Elf, number: u32, old: Range<u64>, is_alone: bool, bundle: V
     let file_end = elf.bytes.len() as u64;
     let padding = memory_end.saturating_sub(base).saturating_sub(file_end);
     let counts = elf.sections.len().max(elf.segments.len());
-    if padding > limits::MOVE_PADDING || base > i64::MAX as u64 || counts + 1 >= usize::from(SHN_LORESERVE) {
+    if padding > limits::MOVE_PADDING || base > i64::MAX as u64 || counts + 2 >= usize::from(SHN_LORESERVE) {
         return Err(Error::new("the file has no room for another segment"));
     }
-    let start = (file_end + padding).next_multiple_of(LARGE_PAGE);
-    let table_size = ((elf.segments.len() + 1) * Segment::SIZE) as u64;
-    let (offset, size) = ((start + table_size).next_multiple_of(PAGE), bundle.len() as u64);
+    let home = &elf.sections[number as usize];
+    // GNU strip breaks a segment without sections, which is what one from an earlier move would become.
+    let is_vacated = |segment: &Segment| {
+        let mut held = elf.sections.iter().filter(|section| section.is_allocated() && holds(segment, section));
+        is_alone
+            && segment.offset != 0
+            && held.next().is_some_and(|first| first.index == number)
+            && held.next().is_none()
+    };
+    let mut segments = elf.segments.clone();
+    segments.retain(|segment| segment.kind != PT_PHDR && !is_vacated(segment));
+    let table_size = ((segments.len() + 2) * Segment::SIZE) as u64;
+    let free = (file_end + padding).next_multiple_of(LARGE_PAGE);
+    let (offset, size) = ((free + table_size).next_multiple_of(PAGE), bundle.len() as u64);
+    // GNU strip lays the segment out again from its section, with the headers right before it: so must they be here.
+    let start = offset - table_size;
 
     let placed = |kind, size, alignment| {
         let (address, file_size, memory_size) = (base + start, size, size);
@@ -72,12 +86,11 @@ pub fn append(elf: &Elf, number: u32, old: Range<u64>, is_alone: bool, bundle: V
             alignment,
         }
     };
-    let mut segments = elf.segments.clone();
-    segments.iter_mut().filter(|segment| segment.kind == PT_PHDR).for_each(|own| *own = placed(PT_PHDR, table_size, 8));
+    // Without this entry glibc looks for the headers by their offset, which after GNU strip leads it into `.bss`.
+    segments.insert(0, placed(PT_PHDR, table_size, 8));
     let after_loads = segments.iter().rposition(|segment| segment.kind == PT_LOAD).map_or(0, |last| last + 1);
     segments.insert(after_loads, placed(PT_LOAD, offset + size - start, PAGE));
 
-    let home = &elf.sections[number as usize];
     let mut sections: Vec<_> = elf.sections.iter().map(|section| section.header).collect();
     let moved = SectionHeader { address: base + offset, offset, size, ..home.header };
     match is_alone {
@@ -100,7 +113,7 @@ pub fn append(elf: &Elf, number: u32, old: Range<u64>, is_alone: bool, bundle: V
     }
     splices.swap(old.start, old.end - old.start, Vec::new(), old.end - old.start);
     splices.resize(file_end, 0, start - file_end);
-    splices.swap(file_end, 0, Segment::bytes_of(&segments), offset - start - table_size);
+    splices.swap(file_end, 0, Segment::bytes_of(&segments), 0);
     splices.swap(file_end, 0, bundle, header.sections_offset - offset - size);
     splices.swap(file_end, 0, SectionHeader::bytes_of(&sections), 0);
     Ok(splices)

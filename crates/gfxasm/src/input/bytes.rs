@@ -13,6 +13,8 @@ const SMALL: u64 = 64 << 10;
 pub struct FileBytes {
     storage: Storage,
     pub metadata: Option<Metadata>,
+    /// Where the file was opened, if all of it was.
+    pub path: Option<PathBuf>,
 }
 
 enum Storage {
@@ -24,10 +26,14 @@ impl FileBytes {
     /// Opens a path, or a `file://PATH#offset=N&size=N` URI as ROCm's tools print it.
     pub fn open(path: &Path) -> io::Result<FileBytes> {
         let Some(uri) = path.to_str().and_then(|path| path.strip_prefix("file://")) else {
-            return FileBytes::from_file(File::open(path)?, 0, None);
+            return FileBytes::open_path(path);
         };
         let Uri { path, offset, size } = Uri::parse(uri).map_err(io::Error::other)?;
         FileBytes::from_file(File::open(path)?, offset, size)
+    }
+
+    pub fn open_path(path: &Path) -> io::Result<FileBytes> {
+        Ok(FileBytes { path: Some(path.to_owned()), ..FileBytes::from_file(File::open(path)?, 0, None)? })
     }
 
     pub fn from_stdin() -> io::Result<FileBytes> {
@@ -56,7 +62,9 @@ impl FileBytes {
             // can change it meanwhile, a risk that every tool which maps its input accepts.
             #[allow(unsafe_code)]
             match unsafe { memmap2::MmapOptions::new().offset(offset as u64).len(size).map(&file) } {
-                Ok(map) => return Ok(FileBytes { storage: Storage::Mapped(map), metadata: Some(metadata) }),
+                Ok(map) => {
+                    return Ok(FileBytes { storage: Storage::Mapped(map), metadata: Some(metadata), path: None });
+                }
                 Err(error) if error.kind() == io::ErrorKind::OutOfMemory => {
                     let why = format!("its {size} bytes do not fit in the address space, which `ulimit -v` limits");
                     return Err(io::Error::new(error.kind(), why));
@@ -68,7 +76,7 @@ impl FileBytes {
         let mut bytes = FileBytes::from_stream(file, metadata.len().min(SMALL) as usize, limits::STREAM_BYTES)?;
         bytes.truncate(part(bytes.len())?.end);
         bytes.drain(..offset);
-        Ok(FileBytes { storage: Storage::Read(bytes), metadata: Some(metadata) })
+        Ok(FileBytes { storage: Storage::Read(bytes), metadata: Some(metadata), path: None })
     }
 
     fn from_stream(mut stream: impl Read, expected: usize, limit: usize) -> io::Result<Vec<u8>> {
@@ -90,7 +98,13 @@ impl FileBytes {
 
 impl From<Vec<u8>> for FileBytes {
     fn from(bytes: Vec<u8>) -> FileBytes {
-        FileBytes { storage: Storage::Read(bytes), metadata: None }
+        FileBytes { storage: Storage::Read(bytes), metadata: None, path: None }
+    }
+}
+
+impl AsRef<[u8]> for FileBytes {
+    fn as_ref(&self) -> &[u8] {
+        self
     }
 }
 

@@ -6,6 +6,7 @@ use std::fmt::{Display, Write};
 use gfxasm_container::{Container, Content, Effort, Entry, LoadedEntry};
 use gfxasm_target::Processor;
 
+use super::kpack::container_of;
 use super::selection::Selection;
 use crate::{Error, Event, Input, Result};
 
@@ -28,7 +29,7 @@ impl Input {
 
 impl<'a> Chosen<'a> {
     pub fn within(input: &'a Input, bytes: Cow<'a, [u8]>) -> Result<Chosen<'a>> {
-        let container = Container::parse(&bytes).map_err(|error| input.fault(error))?;
+        let container = container_of(&bytes, input.bytes.path.as_deref()).map_err(|error| input.fault(error))?;
         let selection = Selection {
             device: input.loader.assembler.target.map(|target| target.0),
             kernels: input.loader.kernel_pattern(),

@@ -5,6 +5,7 @@
 
 pub(crate) mod bytes;
 pub(crate) mod chosen;
+pub(crate) mod kpack;
 pub(crate) mod selection;
 
 use std::borrow::Cow;

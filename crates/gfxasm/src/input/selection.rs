@@ -19,7 +19,7 @@ impl Selection {
     /// Whether [`Selection::device`] chooses among entries. Where the object is already settled it does not, and is
     /// free to name the processor to read the object as.
     pub fn chooses_by_device(&self, container: &Container) -> bool {
-        self.number.is_none() && !container.is_bare()
+        self.number.is_none() && !container.is_one_object()
     }
 
     /// The entries that may be meant, as far as the table of contents tells.

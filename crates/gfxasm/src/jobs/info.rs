@@ -57,7 +57,7 @@ impl Input {
         let chosen = self.chosen()?;
         let mut tables = InfoWriter { out, file: self.name(), is_json: options.json, count: 0 };
         let is_narrowed = chosen.selection.kernels.is_some() || chosen.selection.number.is_some();
-        let result = match options.all || chosen.container.is_bare() || is_narrowed {
+        let result = match options.all || chosen.container.is_one_object() || is_narrowed {
             true => kernels(options, &chosen, &mut tables),
             false => contents(options, &chosen, &mut tables),
         };

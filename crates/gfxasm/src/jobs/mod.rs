@@ -8,6 +8,7 @@ pub(crate) mod diff;
 pub(crate) mod dis;
 mod extract;
 pub(crate) mod findings_writer;
+mod fitness;
 pub(crate) mod info;
 pub(crate) mod link;
 pub(crate) mod objdump;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gfxasm_container::{Entry, LoadedEntry};
+use gfxasm_container::{Entry, LoadedEntry, Package, PackageForm};
 use gfxasm_objdump::{Options, Remarks, dump};
 
 use crate::input::chosen::Chosen;
@@ -106,8 +106,10 @@ pub fn objdump(
 /// An archive's member that is a code object goes by its name alone, as in llvm-objdump.
 fn title(chosen: &Chosen, entry: &Entry) -> String {
     let mut title = chosen.name(entry);
-    let member = &chosen.container.packages[entry.package].member;
-    if member.as_ref().is_some_and(|(_, contents)| contents.len() as u64 == entry.size) {
+    let Package { member, form, .. } = &chosen.container.packages[entry.package];
+    if matches!(form, PackageForm::Bare)
+        && member.as_ref().is_some_and(|(_, contents)| contents.len() as u64 == entry.size)
+    {
         title.truncate(title.rfind(") #").map_or(title.len(), |end| end + 1));
     }
     title

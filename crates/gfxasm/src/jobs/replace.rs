@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use gfxasm_codeobj::{Elf, Printable};
+use gfxasm_codeobj::Elf;
 use gfxasm_container::{Content, Entry, LoadedEntry, Placement, function_names, target_of_code};
 
+use super::fitness;
 use crate::input::chosen::Chosen;
-use crate::{Error, Event, Input, Result};
+use crate::{Error, Event, Input, Output, Result};
 
 /// The options of [`Input::replace`].
 #[derive(Clone, Debug, Default)]
@@ -19,7 +20,8 @@ pub struct ReplaceOptions {
 
 impl Input {
     /// `gfxasm replace`: writes this file with `new`, a code object or a source, in the place of one of its own. Of the
-    /// chosen objects, that is the one with the same target and kernels. Nothing is written if `new` is refused.
+    /// chosen objects, that is the one with the same target and kernels. Nothing is written if `new` is refused,
+    /// as it is if it would not run wherever the old one did. What the host may miss in it gets a warning.
     ///
     /// ```no_run
     /// let (loader, mut patched) = (gfxasm::Loader::new(), Vec::new());
@@ -27,17 +29,24 @@ impl Input {
     /// # Ok::<(), gfxasm::Error>(())
     /// ```
     pub fn replace(&self, new: &Input, options: &ReplaceOptions, mut out: &mut dyn Write) -> Result<()> {
+        let chosen = Chosen::within(self, self.bytes().into())?;
+        let (entries, mut new) = (chosen.entries()?, new.clone());
+        let is_relocatable =
+            |entry| Elf::parse(&chosen.container.load(self.bytes(), entry).bytes).is_ok_and(|old| old.is_relocatable());
+        if new.is_source() && is_relocatable(entries[0]) {
+            new.loader.assembler.output(Output::Relocatable);
+        }
         let new_bytes = new.binary()?;
         let new_elf = Elf::parse(&new_bytes).map_err(|error| new.fault(error))?;
-        let chosen = Chosen::within(self, self.bytes().into())?;
-        let entry = most_alike(&chosen, new, &new_bytes)?;
+        let entry = most_alike(&chosen, entries, &new, &new_bytes)?;
         let name = chosen.name(entry);
-        if let Ok(old) = Elf::parse(&chosen.container.load(self.bytes(), entry).bytes) {
-            compare(&old, &name, &new_elf, new)?;
-        }
+        let old = chosen.container.load(self.bytes(), entry).bytes;
+        let refusal = |why| Error::input(format_args!("{} cannot stand in for {name}: {why}", new.name()));
+        let losses = fitness::compare(&old, entry.target, &new_elf).map_err(refusal)?;
         let replacement = chosen.container.replace(self.bytes(), entry, &new_bytes, options.may_move);
         let replacement = replacement.map_err(|error| chosen.fault(entry, error))?;
         replacement.write(&mut out)?;
+        self.warn(&name, losses.iter().map(|loss| format!("{} {loss}", new.name())));
         let compressed =
             "the bundle was compressed to fit, so the runtime must support compressed bundles; --move keeps it plain";
         match replacement.placement {
@@ -50,8 +59,7 @@ impl Input {
 }
 
 /// Of the chosen objects, the one that `new` is most like: by target, then by the functions that it defines.
-fn most_alike<'a>(chosen: &'a Chosen, new: &Input, new_bytes: &[u8]) -> Result<&'a Entry> {
-    let mut entries = chosen.entries()?;
+fn most_alike<'a>(chosen: &'a Chosen, mut entries: Vec<&'a Entry>, new: &Input, new_bytes: &[u8]) -> Result<&'a Entry> {
     if let Some(target) = target_of_code(new_bytes) {
         let fits = |entry: &&Entry| entry.target.is_none_or(|old| target.runs_on(old));
         if !entries.iter().any(fits) {
@@ -80,20 +88,4 @@ fn most_alike<'a>(chosen: &'a Chosen, new: &Input, new_bytes: &[u8]) -> Result<&
         entries = [same, related].into_iter().find(|entries| !entries.is_empty()).unwrap_or(entries);
     }
     chosen.one_of(&entries)
-}
-
-/// Refuses or points out what would keep the host from using the new object.
-fn compare(old: &Elf, old_name: &str, elf: &Elf, new: &Input) -> Result<()> {
-    if elf.is_relocatable() && !old.is_relocatable() {
-        return Err(Error::input(format_args!("{} is relocatable, and would not load: link it first", new.name())));
-    }
-    let kept: BTreeSet<_> = elf.symbols().map_err(|error| new.fault(error))?.iter().map(|symbol| symbol.name).collect();
-    let symbols = old.symbols().unwrap_or_default();
-    let lost = symbols.iter().filter(|symbol| !kept.contains(symbol.name));
-    let mut lost = lost.filter_map(|symbol| symbol.name.strip_suffix(b".kd"));
-    if let Some(first) = lost.next() {
-        let (name, count, first) = (new.name(), lost.count() + 1, Printable(first));
-        new.tell(Event::Warning(&format!("{name} lacks {count} of the kernels in {old_name}, such as {first}")));
-    }
-    Ok(())
 }

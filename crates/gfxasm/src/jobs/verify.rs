@@ -4,7 +4,7 @@ use std::io::Write;
 
 use gfxasm_asm::{Product, Severity};
 use gfxasm_codeobj::{Elf, Printable};
-use gfxasm_container::LoadedEntry;
+use gfxasm_container::{Entry, LoadedEntry, PackageForm};
 use gfxasm_disasm::{Options, disassemble};
 use gfxasm_target::Processor;
 
@@ -60,7 +60,7 @@ impl RoundTrips {
 
 impl Input {
     /// `gfxasm verify`: disassembles each chosen code object, assembles that source, and compares. It is an error if
-    /// one comes back different.
+    /// one comes back different, or if a compressed bundle does not match its hash.
     ///
     /// ```
     /// let code = gfxasm::assemble(".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"\ns_endpgm")?;
@@ -84,11 +84,29 @@ impl Input {
         let work = |object: &LoadedEntry| {
             verdict.clone().unwrap_or_else(|| round_trip(&object.bytes, chosen.read_as(), threads))
         };
-        chosen.for_each(HEAP_PER_BYTE, work, |entry, own| {
+        let walked = chosen.for_each(HEAP_PER_BYTE, work, |entry, own| {
             total.add(own);
             if is_bare { Ok(()) } else { each(&chosen.name(entry), own) }
+        });
+        let mut faults = match walked {
+            Err(error) if !error.is_partial() => return Err(error),
+            walked => Vec::from_iter(walked.err()),
+        };
+        // A compressed bundle is held against its hash once, however many of its objects are chosen.
+        let mut bundles = chosen.selection.candidates(&chosen.container);
+        bundles.dedup_by_key(|entry| entry.package);
+        bundles.retain(|entry| matches!(chosen.container.packages[entry.package].form, PackageForm::Compressed(_)));
+        let threads = chosen.effort(bundles.len(), 0).threads;
+        let check = |entry: &Entry| {
+            let start = chosen.container.packages[entry.package].range.start;
+            let fault = |error| self.fault(format_args!("at offset {start:#x}, {error}"));
+            chosen.container.check_hash(&chosen.bytes, entry.package).map_err(fault)
+        };
+        gfxasm_parallel::in_order(bundles, threads, check, |checked| {
+            faults.extend(checked.err());
+            Result::Ok(())
         })?;
-        Ok(total)
+        Error::gathered(faults).map(|()| total)
     }
 }
 

@@ -75,7 +75,10 @@ pub(super) fn recover<'a>(elf: &Elf<'a>, spelling: Spelling) -> Option<(Recovery
         let section = &elf.sections[numbers[index] as usize];
         FrozenPlacement { number: section.index, address: section.address, offset: section.offset }
     };
-    let draft = RecoveryDraft { model, places: order.iter().map(place).collect(), ..RecoveryDraft::default() };
+    // Code object v1 is loaded as it is, through segments that a relocatable object does not have.
+    let is_incomplete = !elf.segments.is_empty();
+    let draft =
+        RecoveryDraft { model, places: order.iter().map(place).collect(), is_incomplete, ..RecoveryDraft::default() };
 
     let mut layout = Layout { kind: Some(OriginalKind::Relocatable), ..Layout::default() };
     let opened: Vec<&[u8]> = draft.model.labels.sections.iter().map(|label| &**label).collect();

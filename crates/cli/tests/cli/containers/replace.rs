@@ -1,7 +1,7 @@
 //! `replace`.
 
 use gfxasm_codeobj::Elf;
-use gfxasm_codeobj::consts::PT_LOAD;
+use gfxasm_codeobj::consts::{PT_LOAD, PT_PHDR};
 
 use super::{every_kind, objects_in};
 use crate::common::sandbox::{Run, Sandbox, assert_has};
@@ -101,6 +101,24 @@ fn what_does_not_fit_is_refused_with_the_count_of_bytes_or_moved_on_request() {
     let out = replace(&file, &new, "--move").1.unwrap();
     assert!(registered(&out) == [&a[..], &new, &c]);
     assert!(objects_in(&out) == [a, c, new]);
+}
+
+/// What GNU strip and glibc need of the segments to keep such a file working.
+#[test]
+fn after_each_move_the_program_headers_are_listed_and_end_where_the_bundle_starts() {
+    let (mut file, [a, _, c]) = library();
+    let loads = |elf: &Elf| elf.segments.iter().filter(|segment| segment.kind == PT_LOAD).count();
+    let before = loads(&Elf::parse_any_machine(&file).unwrap());
+    for size in [50_000, 200_000] {
+        let new = code("gfx900", "b", &noise(size));
+        file = replace(&file, &new, "--move").1.unwrap();
+        assert!(registered(&file) == [&a[..], &new, &c]);
+        let elf = Elf::parse_any_machine(&file).unwrap();
+        let (headers, bundle) = (elf.segments[0], elf.sections.last().unwrap());
+        assert_eq!((headers.kind, headers.offset), (PT_PHDR, elf.header.segments_offset));
+        assert_eq!(headers.offset + 56 * elf.segments.len() as u64, bundle.offset);
+        assert_eq!(loads(&elf), before + 1);
+    }
 }
 
 #[test]
