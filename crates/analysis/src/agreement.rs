@@ -26,7 +26,7 @@ rules! {
     ENTRY_POINT "entry-point" Error "A kernel's entry is not at a multiple of 256, or not in code."
 }
 
-const ENTRY_ALIGNMENT: u64 = 256;
+pub(crate) const ENTRY_ALIGNMENT: u64 = 256;
 const SHARED_VGPR_GRANULE: u64 = 8;
 
 pub(crate) fn descriptor_of<'k>(kernel: &'k Kernel) -> Option<&'k Descriptor> {

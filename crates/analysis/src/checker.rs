@@ -15,7 +15,7 @@ use crate::report::EnclosingCode;
 use crate::structure::{self, Surroundings};
 use crate::usage::RegisterUsage;
 use crate::waits::{self, Conditions};
-use crate::{Finding, Report, Rule, agreement, hazards};
+use crate::{Finding, Report, Rule, agreement, hazards, loading};
 
 /// About this many bytes of code go to a thread at a time.
 const BATCH_SIZE: usize = 1 << 15;
@@ -217,6 +217,19 @@ impl<'a> Checker<'a> {
         Ok(checked.into_iter().map(|checked| checked.map(|it| it.usage).unwrap_or_default()).collect())
     }
 
+    fn check_loading(&self, quota: &mut Quota, report: &mut Report) {
+        loading::check(&self.summary, &mut |name, kernel, finding| {
+            let mut findings = vec![finding];
+            self.options.sift(&mut findings);
+            findings.retain(|it| self.is_chosen(name) && quota.admits(it, 1 + name.len() / NAME_BYTES_PER_FINDING));
+            let entry = kernel.map(|kernel| &kernel.entry);
+            let (section, address, code) =
+                entry.map_or((0, 0, &[][..]), |it| (it.section.unwrap_or(0), it.address, it.code));
+            let home = EnclosingCode { name, section, address, code, isa: self.isa };
+            report.findings.extend(findings.into_iter().map(|finding| home.locate(finding)));
+        });
+    }
+
     /// The error names a function that is too large.
     pub fn report(&self) -> Result<Report, String> {
         let mut quota = Quota::default();
@@ -250,6 +263,7 @@ impl<'a> Checker<'a> {
                 EnclosingCode { name: entry.name, section, address: entry.address, code: entry.code, isa: self.isa };
             report.findings.extend(findings.into_iter().map(|finding| home.locate(finding)));
         }
+        self.check_loading(&mut quota, &mut report);
         let mut unread: Vec<Finding> =
             self.summary.warnings.iter().map(|why| Finding::new(&structure::NOT_CHECKED, 0, why.clone())).collect();
         unread.extend(quota.notice());

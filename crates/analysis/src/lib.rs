@@ -12,6 +12,7 @@ mod findings;
 mod fix;
 mod hazards;
 pub mod limits;
+mod loading;
 pub mod output;
 mod report;
 pub mod rules;

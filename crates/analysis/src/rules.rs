@@ -1,6 +1,6 @@
 //! The catalogue of rules.
 
-use crate::{Severity, agreement, hazards, structure, waits};
+use crate::{Severity, agreement, hazards, loading, structure, waits};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Rule {
@@ -23,11 +23,12 @@ macro_rules! rules {
 pub(crate) use rules;
 
 /// The rules under their headings.
-pub fn groups() -> [(&'static str, Vec<&'static Rule>); 4] {
+pub fn groups() -> [(&'static str, Vec<&'static Rule>); 5] {
     [
         ("Wait counters", waits::RULES.to_vec()),
         ("Wait states and hazards", hazards::rules()),
         ("Code, descriptor and metadata", agreement::RULES.to_vec()),
+        ("Kernels that will not load", loading::RULES.to_vec()),
         ("Control flow", structure::RULES.to_vec()),
     ]
 }
