@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gfxasm::{Assembler, Loader, RawForm, Wave};
+use gfxasm::{Assembler, Loader, Preprocessing, RawForm, Wave};
 
 use crate::{Failure, Outcome, input, limits};
 
@@ -22,9 +22,12 @@ pub struct SourceFlags {
     /// Look for included files here too (may be repeated)
     #[arg(short = 'I', long = "include-dir", value_name = "DIR")]
     include_directories: Vec<PathBuf>,
-    /// Define a symbol; without a value it is 1 (may be repeated)
+    /// Define a symbol, or a macro where the source is preprocessed; without a value it is 1 (may be repeated)
     #[arg(short = 'D', long = "defsym", value_name = "NAME=VALUE")]
     definitions: Vec<String>,
+    /// Whether the source goes through the C preprocessor [default: if it is a .S file with directives]
+    #[arg(short = 'x', long, value_name = "LANGUAGE", value_parser = ["assembler", "assembler-with-cpp"])]
+    language: Option<String>,
     /// The triple, where the source does not state it [default: amdgcn-amd-amdhsa]
     #[arg(long, value_name = "TRIPLE")]
     triple: Option<String>,
@@ -93,12 +96,11 @@ pub fn set_mcpu(assembler: &mut Assembler, text: &str) -> Outcome {
 }
 
 impl SourceFlags {
-    pub fn assembler(&self) -> Outcome<Assembler> {
+    pub fn loader(&self) -> Outcome<Loader> {
         let mut assembler = Assembler::new();
         assembler.file_access(true).features(&self.mattr.join(",")).llvm15_macros(self.llvm15_macros);
         self.mcpu.iter().try_for_each(|text| set_mcpu(&mut assembler, text))?;
         self.triple.iter().try_fold(&mut assembler, |assembler, triple| assembler.triple(triple))?;
-        self.definitions.iter().try_fold(&mut assembler, |assembler, text| assembler.parse_definition(text))?;
         self.limit.iter().try_fold(&mut assembler, |assembler, text| assembler.limit(text))?;
         self.include_directories.iter().fold(&mut assembler, Assembler::include_directory);
         self.wave.into_iter().fold(&mut assembler, Assembler::wave);
@@ -106,13 +108,19 @@ impl SourceFlags {
         if self.relocatable {
             assembler.output(gfxasm::Output::Relocatable);
         }
-        Ok(assembler)
+        let mut loader = Loader::from(assembler);
+        self.definitions.iter().fold(&mut loader, Loader::define).on_event(input::show);
+        loader.preprocessing(match self.language.as_deref() {
+            None => Preprocessing::ByName,
+            Some("assembler") => Preprocessing::Never,
+            Some(_) => Preprocessing::Always,
+        });
+        Ok(loader)
     }
 }
 
 impl ChoiceFlags {
-    pub fn loader(&self, assembler: Assembler) -> Loader {
-        let mut loader = input::loader(assembler);
+    pub fn narrow(&self, mut loader: Loader) -> Loader {
         loader.threads(self.jobs.map_or(0, usize::from));
         self.kernel.iter().fold(&mut loader, Loader::kernel);
         self.object.into_iter().fold(&mut loader, Loader::object);
@@ -122,7 +130,7 @@ impl ChoiceFlags {
 
 impl ReadingFlags {
     pub fn loader(&self) -> Outcome<Loader> {
-        let mut loader = self.choice.loader(self.source.assembler()?);
+        let mut loader = self.choice.narrow(self.source.loader()?);
         match (self.raw, self.hex, self.binary) {
             (false, ..) => &mut loader,
             (_, true, _) => loader.raw(RawForm::Hex),

@@ -4,20 +4,13 @@ use std::fs::Metadata;
 use std::path::Path;
 use std::sync::Mutex;
 
-use gfxasm::{Assembler, Event, Input, Loader};
+use gfxasm::{Event, Input, Loader};
 
 use crate::output::fit_for;
 use crate::{failure, heap, progress};
 
 /// The device and inode of each file that was opened.
 static OPENED: Mutex<Vec<(u64, u64)>> = Mutex::new(Vec::new());
-
-/// A loader whose events go to standard error.
-pub fn loader(assembler: Assembler) -> Loader {
-    let mut loader = Loader::from(assembler);
-    loader.on_event(show);
-    loader
-}
 
 pub fn show(event: Event) {
     match event {

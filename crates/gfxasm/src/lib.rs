@@ -64,6 +64,7 @@ pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Severity};
 pub use file::{Entry, File, Objects};
 pub use finding::{Finding, Site};
 pub use graph::{Block, Graph, Liveness, Loop};
+pub use input::preprocess::Preprocessing;
 pub use input::{Event, Input, Loader, RawForm};
 pub use instruction::{Decoder, Instruction, Instructions};
 pub use jobs::check::{CheckOptions, Findings, Fixed};

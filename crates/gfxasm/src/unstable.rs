@@ -3,17 +3,23 @@
 //!
 //! Those tools have options that are LLVM's to define, so they are passed on in the terms of the crates beneath.
 
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
 pub use gfxasm_asm::{DebugOptions, Product};
+use gfxasm_asm::{Disk, FileProvider};
 pub use gfxasm_link::limits::ALIGNMENT as LARGEST_PAGE;
 pub use gfxasm_link::{BuildId, Options as LldOptions, Relro, Symbolic};
 pub use gfxasm_objdump::Options as LlvmObjdumpOptions;
 pub use gfxasm_render::Ink;
 use gfxasm_target::{Os, Processor, Settings, TargetId, Triple};
 
+pub use crate::jobs::bundle::{OpenBundle, bundle};
 pub use crate::jobs::link::{BUILD_ID_SIZE, link_files};
 pub use crate::jobs::objdump::objdump;
 pub use crate::jobs::offloading::offloading;
-use crate::{Assembler, Error, Input, Output, Result, Target};
+use crate::{Assembler, Assembly, Error, Input, Loader, Output, Result, Target};
 
 /// An assembler that reads files, takes LLVM's dialect and nothing more, and writes a relocatable object.
 pub fn llvm_assembler() -> Assembler {
@@ -30,6 +36,37 @@ pub fn debug_options(assembler: &mut Assembler) -> &mut DebugOptions {
 /// Has an assembler add an empty `.note.GNU-stack`.
 pub fn mark_stack_not_executable(assembler: &mut Assembler) {
     assembler.options.no_executable_stack = true;
+}
+
+/// Passes one more flag, such as `-U` or `-include`, to the C preprocessor.
+pub fn preprocessor_flag(loader: &mut Loader, flag: &'static str, value: &str) {
+    loader.preprocessor_flags.push((flag, value.into()));
+}
+
+/// The files that the preprocessor included in an input.
+pub fn headers(input: &Input) -> Vec<PathBuf> {
+    input.headers.clone().unwrap_or_default()
+}
+
+/// Assembles an input, and gives the files that `.include` and `.incbin` read.
+pub fn assemble_with_includes(input: &Input) -> Result<(Assembly, Vec<PathBuf>)> {
+    #[derive(Debug, Default)]
+    struct WatchedDisk(Mutex<Vec<PathBuf>>);
+
+    impl FileProvider for WatchedDisk {
+        fn identify(&self, path: &Path) -> Option<PathBuf> {
+            Disk.identify(path)
+        }
+
+        fn open(&self, path: &Path, skip: u64) -> io::Result<(u64, Box<dyn Read + '_>)> {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).push(path.into());
+            Disk.open(path, skip)
+        }
+    }
+
+    let (mut input, disk) = (input.clone(), Arc::new(WatchedDisk::default()));
+    input.loader.assembler.options.files = disk.clone();
+    Ok((input.assemble()?, std::mem::take(&mut disk.0.lock().unwrap_or_else(PoisonError::into_inner))))
 }
 
 /// A processor by its name alone, as llvm-mc's `-mcpu` takes it.

@@ -64,14 +64,14 @@ pub struct SourceMessages {
 
 impl SourceMessages {
     /// Opens a source and runs `job` on it.
-    pub fn run<T>(self, assembler: &Assembler, path: &Path, job: impl FnOnce(&Input) -> T) -> Outcome<T> {
-        let (mut loader, (sender, printed)) = (Loader::from(assembler.clone()), mpsc::channel());
+    pub fn run<T>(self, mut loader: Loader, path: &Path, job: impl FnOnce(&Input) -> T) -> Outcome<T> {
+        let (sender, printed) = mpsc::channel();
         loader.on_event(move |event| match event {
             Event::Printed(text) if self.is_stdout_free => drop(sender.send(text.to_vec())),
             Event::Diagnostics(_) if !self.warnings => {}
             event => input::show(event),
         });
-        let result = job(&input::open(&loader, path)?);
+        let result = job(&input::open(&loader, path).map_err(|error| self.refusal(error))?);
         printed.try_iter().try_for_each(|text| Destination::print_aside(fit_for(&std::io::stdout(), &text)))?;
         Ok(result)
     }
@@ -89,9 +89,10 @@ impl SourceMessages {
 
 impl AsCommand {
     pub fn run(self) -> Outcome {
-        let mut assembler = self.source.assembler()?;
+        let mut loader = self.source.loader()?;
+        let assembler = loader.assembler();
         assembler.listing(self.listing.is_some()).embed_listing(self.embed_listing).fatal_warnings(self.fatal_warnings);
-        self.relax_branches.into_iter().try_fold(&mut assembler, Assembler::relax_branches)?;
+        self.relax_branches.into_iter().try_fold(&mut *assembler, Assembler::relax_branches)?;
         if self.raw {
             assembler.output(gfxasm::Output::Raw);
         }
@@ -99,7 +100,7 @@ impl AsCommand {
             assembler.debug_info(true).debug_directory(working_directory());
         }
         let messages = SourceMessages { warnings: true, is_stdout_free: self.output != Path::new("-") };
-        let assembly = messages.run(&assembler, &self.file, Input::assemble)??;
+        let assembly = messages.run(loader, &self.file, Input::assemble)??;
         match &self.listing {
             Some(path) if path == "-" => Destination::print_aside(&assembly.listing)?,
             Some(path) => Destination::save(path, &assembly.listing)?,

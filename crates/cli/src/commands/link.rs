@@ -38,7 +38,7 @@ impl LinkCommand {
         let mut options = LinkOptions::default();
         (options.no_undefined, options.gc_sections) = (self.no_undefined, self.gc_sections);
         (options.build_id, options.strip_all) = (self.build_id, self.strip_all);
-        let loader = input::loader(self.source.assembler()?);
+        let loader = self.source.loader()?;
         let inputs = self.files.iter().map(|path| input::open(&loader, path)).collect::<Result<Vec<_>, _>>()?;
         Ok(Destination::save(self.output, Input::link(&inputs, &options)?)?)
     }

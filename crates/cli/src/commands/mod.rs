@@ -18,13 +18,13 @@ use std::path::Path;
 
 use clap::{CommandFactory, Parser};
 
-use crate::stand_ins::{clang, lld, mc, objdump};
+use crate::stand_ins::{bundler, clang, lld, mc, objdump};
 use crate::{Failure, Outcome, failure};
 
 struct Subcommand {
     name: &'static str,
-    /// The name of the LLVM program that it stands in for.
-    program: Option<&'static str>,
+    /// The names, LLVM's and ROCm's, of the program that it stands in for.
+    programs: &'static [&'static str],
     describe: fn() -> clap::Command,
     /// Takes the words after the command's name.
     run: fn(Vec<OsString>) -> Outcome,
@@ -34,7 +34,7 @@ macro_rules! own {
     ($name:literal, $flags:ty) => {
         Subcommand {
             name: $name,
-            program: None,
+            programs: &[],
             describe: <$flags>::command,
             run: |words| parse::<$flags>(concat!("gfxasm ", $name), words)?.run(),
         }
@@ -42,10 +42,10 @@ macro_rules! own {
 }
 
 macro_rules! stand_in {
-    ($module:ident, $program:literal) => {
+    ($module:ident, $programs:expr) => {
         Subcommand {
             name: $module::TOOL.command,
-            program: Some($program),
+            programs: &$programs,
             describe: || $module::TOOL.describe(),
             run: $module::run,
         }
@@ -63,10 +63,11 @@ const COMMANDS: &[Subcommand] = &[
     own!("check", check::CheckCommand),
     own!("diff", diff::DiffCommand),
     own!("report", report::ReportCommand),
-    stand_in!(mc, "llvm-mc"),
-    stand_in!(objdump, "llvm-objdump"),
-    stand_in!(clang, "clang"),
-    stand_in!(lld, "ld.lld"),
+    stand_in!(mc, ["llvm-mc"]),
+    stand_in!(objdump, ["llvm-objdump"]),
+    stand_in!(clang, ["clang", "clang++", "amdclang", "amdclang++"]),
+    stand_in!(lld, ["ld.lld", "lld", "amdlld"]),
+    stand_in!(bundler, ["clang-offload-bundler"]),
     own!("completions", completions::CompletionsCommand),
     own!("man", man::Args),
 ];
@@ -94,7 +95,7 @@ fn standing_in_for(program: &OsStr) -> Option<&'static Subcommand> {
     let name = name.strip_suffix(".exe").unwrap_or(name);
     let is_version = |suffix: &str| suffix.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     let name = name.rsplit_once('-').filter(|(_, suffix)| is_version(suffix)).map_or(name, |(name, _)| name);
-    COMMANDS.iter().find(|command| command.program == Some(name))
+    COMMANDS.iter().find(|command| command.programs.contains(&name))
 }
 
 /// The whole command line, for help, completions and the manual.
@@ -137,6 +138,9 @@ mod tests {
         assert_eq!(chosen("/usr/bin/llvm-mc"), Some("mc"));
         assert_eq!(chosen("llvm-objdump-22"), Some("objdump"));
         assert_eq!(chosen("ld.lld-22.1.exe"), Some("ld.lld"));
+        assert_eq!(chosen("amdclang++"), Some("clang"));
+        assert_eq!(chosen("lld-22"), Some("ld.lld"));
+        assert_eq!(chosen("clang-offload-bundler-22"), Some("offload-bundler"));
         assert_eq!(chosen("clang-format"), None);
         assert_eq!(chosen("/opt/clang/gfxasm"), None);
     }

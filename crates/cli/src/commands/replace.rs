@@ -32,7 +32,7 @@ pub struct ReplaceCommand {
 
 impl ReplaceCommand {
     pub fn run(self) -> Outcome {
-        let loader = self.choice.loader(self.source.assembler()?);
+        let loader = self.choice.narrow(self.source.loader()?);
         if self.file.to_string_lossy().starts_with("file://") {
             return Err(Failure::usage("`replace` writes a whole file: give its path, and choose with --object N"));
         }

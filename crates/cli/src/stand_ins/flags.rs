@@ -40,6 +40,10 @@ pub enum Takes {
     Value,
     /// The same, and `-nameVALUE` for a name of one letter or one that ends in a comma: `-Idir`, `-Wl,-shared`.
     Joined,
+    /// `-name VALUE` or `-nameVALUE`, for a name of any length: `-MFk.d`.
+    Attached,
+    /// Any word that starts with `-name`, whose rest is the value: `-Wall`.
+    Prefix,
 }
 
 /// A table of flags. Each is `Takes [names] "VALUE"?: "help" => effect;`, where the effect may use `?` and the two
@@ -72,7 +76,9 @@ impl<C> Tool<C> {
     pub fn read(&self, words: Vec<OsString>, mut call: C) -> Outcome<C> {
         let (mut words, command) = (response_file::expand(words)?.into_iter(), self.command);
         while let Some(word) = words.next() {
-            if word == "--" {
+            if word.is_empty() {
+                // Build scripts leave an empty word where an option does not apply.
+            } else if word == "--" {
                 words.by_ref().try_for_each(|word| (self.input)(&mut call, word.into()))?;
             } else if word == "-" || !word.as_encoded_bytes().starts_with(b"-") {
                 (self.input)(&mut call, word.into())?;
@@ -85,7 +91,7 @@ impl<C> Tool<C> {
                 for (flag, value) in self.split(word).ok_or_else(unknown)? {
                     match (flag.takes, value) {
                         (Takes::Switch, Some(_)) => return Err(Failure::usage(format!("{word} takes no value"))),
-                        (Takes::Value | Takes::Joined, None) => {
+                        (Takes::Value | Takes::Joined | Takes::Attached, None) => {
                             let missing = || Failure::usage(format!("{word} needs a value: {}", flag.value_name));
                             (flag.effect)(&mut call, text(&words.next().ok_or_else(missing)?)?)?;
                         }
@@ -112,6 +118,12 @@ impl<C> Tool<C> {
             && let Some(flag) = self.named(&body[..=comma])
         {
             return Some(vec![(flag, Some(&body[comma + 1..]))]);
+        }
+        let attachable = self.flags.iter().filter(|flag| matches!(flag.takes, Takes::Attached | Takes::Prefix));
+        let attached = attachable
+            .flat_map(|flag| flag.names.iter().filter_map(move |name| Some((flag, word[1..].strip_prefix(name)?))));
+        if let Some((flag, value)) = attached.min_by_key(|(_, value)| value.len()) {
+            return Some(vec![(flag, Some(value))]);
         }
         let mut flags = Vec::new();
         let mut rest = &word[1..];
@@ -145,7 +157,8 @@ impl<C> Tool<C> {
             match flag.takes {
                 Takes::Switch => arg.action(ArgAction::SetTrue),
                 Takes::Optional => arg.value_name(flag.value_name).num_args(0..=1).require_equals(true),
-                Takes::Value | Takes::Joined => arg.value_name(flag.value_name),
+                Takes::Prefix => arg.value_name(flag.value_name).num_args(0..=1),
+                Takes::Value | Takes::Joined | Takes::Attached => arg.value_name(flag.value_name),
             }
         });
         let notes = "Flags take one dash or two, and @FILE reads more of them from a file.";

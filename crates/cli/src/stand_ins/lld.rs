@@ -66,6 +66,13 @@ pub const TOOL: Tool<LldCall> = Tool {
         Value ["flavor"] "FLAVOR": "Only gnu" => only("-flavor", value, &["gnu"])?;
         Joined ["O"] "LEVEL": "Only 1" => only("-O", value, &["1"])?;
         Value ["plugin-opt"] "OPTION": "For bitcode, which is refused as an input" => {};
+        Value ["mllvm", "lto-partitions"] "OPTION": "For bitcode too" => {};
+        Switch ["lto-O0", "lto-O1", "lto-O2", "lto-O3", "lto-CGO0", "lto-CGO1", "lto-CGO2", "lto-CGO3", "save-temps"]:
+            "For bitcode too" => {};
+        Value ["rpath-link", "error-limit"] "VALUE": "Accepted; they change no file" => {};
+        Optional ["color-diagnostics", "no-color-diagnostics"] "WHEN": "Accepted; they change no file" => {};
+        Switch ["as-needed", "no-as-needed", "Bstatic", "Bdynamic"]: "For shared libraries, which are refused as inputs"
+            => {};
         Value ["threads"] "N": "The result is the same for any number" => {};
         Switch ["start-group", "(", "end-group", ")"]: "Archives are always searched as one group" => {};
         Switch ["fatal-warnings", "no-fatal-warnings"]: "The linker gives no warnings" => {};

@@ -7,7 +7,7 @@ use gfxasm::unstable::{self, Product, debug_options};
 use gfxasm::{Assembler, Target};
 
 use super::flags::{Tool, flags};
-use super::{add_prefix_map, answer, decimal, llvm_assembler, version_text};
+use super::{add_prefix_map, answer, decimal, is_on, llvm_assembler, version_text};
 use crate::commands::assemble::SourceMessages;
 use crate::output::fit_for;
 use crate::{Destination, Failure, Outcome, failure};
@@ -28,7 +28,7 @@ pub const TOOL: Tool<McCall> = Tool {
         Value ["mattr"] "FEATURES": "Features, such as +wavefrontsize64,-xnack" => call.assembler.features(value);
         Value ["filetype"] "asm|obj|null": "What to write [default: asm]" => call.file_type = Some(value.into());
         Optional ["show-encoding"] "BOOL": "Print each instruction's bytes"
-            => call.encodings = !matches!(value, "0" | "false");
+            => call.encodings = is_on(value)?;
         Switch ["assemble"]: "Read assembly source (the default)" => call.disassembles = false;
         Switch ["disassemble"]: "Read bytes written as numbers, and print instructions" => call.disassembles = true;
         Switch ["hex"]: "With -disassemble, read pairs of hexadecimal digits" => call.packed = true;
@@ -114,7 +114,7 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     let messages = SourceMessages { warnings: !call.quiet, is_stdout_free: !(to_stdout && file_type == "obj") };
     let disassembles = call.disassembles.then_some(call.packed);
     let (bytes, verdict) =
-        messages.run(&call.assembler, &source, |input| unstable::mc(input, product, disassembles))??;
+        messages.run(call.assembler.into(), &source, |input| unstable::mc(input, product, disassembles))??;
     let is_right = verdict.map_err(|error| messages.refusal(error).conclude()).is_ok();
     // Text on standard output shows the lines that were right, too.
     if is_right || to_stdout {

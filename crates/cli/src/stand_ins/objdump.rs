@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use gfxasm::unstable::{self, LlvmObjdumpOptions};
-use gfxasm::{Assembler, RawForm};
+use gfxasm::{Assembler, Loader, Preprocessing, RawForm};
 
 use super::flags::{Tool, flags, refused};
 use super::{answer, decimal};
@@ -16,6 +16,7 @@ pub struct ObjdumpCall {
     options: LlvmObjdumpOptions,
     files: Vec<PathBuf>,
     assembler: Assembler,
+    definitions: Vec<String>,
     choice: ChoiceFlags,
     raw: bool,
     offloading: bool,
@@ -73,7 +74,8 @@ pub const TOOL: Tool<ObjdumpCall> = Tool {
             => set_mcpu(&mut call.assembler, value)?;
         Value ["mattr"] "FEATURES": "Features, such as +wavefrontsize64" => call.assembler.features(value);
         Value ["triple"] "TRIPLE": "Any triple for amdgcn"
-            => value.strip_prefix("amdgcn").ok_or_else(|| refused(value))?;
+            => Assembler::new().triple(value)?;
+        Value ["arch"] "NAME": "No effect, as in LLVM for any file but a Mach-O one" => {};
         Value ["arch-name"] "NAME": "amdgcn; with --offloading, text that an entry's ID has to contain"
             => call.arch = value.into();
         Value ["kernel"] "GLOB": "Only the code objects that hold such a kernel"
@@ -87,7 +89,7 @@ pub const TOOL: Tool<ObjdumpCall> = Tool {
         Switch ["raw"]: "Read bare instruction bytes, or hexadecimal text that spells them" => call.raw = true;
         Joined ["I", "include-dir"] "DIR": "For a source: look for included files here too"
             => call.assembler.include_directory(value);
-        Value ["defsym"] "NAME=VALUE": "For a source: define a symbol" => call.assembler.parse_definition(value)?;
+        Value ["defsym"] "NAME=VALUE": "For a source: define a symbol" => call.definitions.push(value.into());
         Value ["limit"] "NAME=N": "For a source: raise a limit" => call.assembler.limit(value)?;
         Switch ["v", "version"]: "Print the version"
             => answer(format!("gfxasm {} (llvm-objdump of LLVM version 22 for amdgcn)\n", env!("CARGO_PKG_VERSION")))?;
@@ -115,10 +117,12 @@ fn split_names(list: &str) -> impl Iterator<Item = String> {
 }
 
 pub fn run(words: Vec<OsString>) -> Outcome {
-    let mut call = TOOL.read(words, ObjdumpCall::default())?;
+    let call = TOOL.read(words, ObjdumpCall::default())?;
     call.validate()?;
-    call.assembler.file_access(true);
-    let (mut loader, mut out) = (call.choice.loader(call.assembler), Destination::stdout()?);
+    let mut loader = call.choice.narrow(call.assembler.into());
+    loader.preprocessing(Preprocessing::ByName).on_event(input::show).assembler().file_access(true);
+    let mut out = Destination::stdout()?;
+    call.definitions.iter().fold(&mut loader, Loader::define);
     call.raw.then(|| loader.raw(RawForm::Either));
     let (mut missing_sections, shows_anything) = (call.options.sections.clone(), call.options.shows_anything());
     let failed = !failure::go_on_after_errors(&call.files, |path| {
@@ -151,7 +155,7 @@ impl ObjdumpCall {
             "nothing to show: give -d, -h, -t or another flag that --help lists"
         } else if options.stop_address.is_some_and(|stop| stop <= options.start_address.unwrap_or(0)) {
             "start address should be less than stop address"
-        } else if !self.offloading && !matches!(self.arch.as_str(), "" | "amdgcn") {
+        } else if !self.offloading && !matches!(self.arch.as_str(), "" | "amdgcn" | "amdgpu") {
             "--arch-name: the only architecture is amdgcn"
         } else {
             return Ok(());

@@ -6,11 +6,12 @@
 pub(crate) mod bytes;
 pub(crate) mod chosen;
 pub(crate) mod kpack;
+pub(crate) mod preprocess;
 pub(crate) mod selection;
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -18,7 +19,7 @@ use gfxasm_container::Container;
 use gfxasm_demangle::KernelPattern;
 
 use self::bytes::FileBytes;
-use crate::{Assembler, Assembly, Diagnostic, Error, File, Output, Result, Target};
+use crate::{Assembler, Assembly, Diagnostic, Error, File, Output, Preprocessing, Result, Target};
 
 /// Opens [`Input`]s, and says how to read them: the flags that all commands share.
 ///
@@ -31,6 +32,10 @@ use crate::{Assembler, Assembly, Diagnostic, Error, File, Output, Result, Target
 #[derive(Clone, Default)]
 pub struct Loader {
     pub(crate) assembler: Assembler,
+    preprocessing: Preprocessing,
+    definitions: Vec<String>,
+    /// More of them, each with its value, after the definitions.
+    pub(crate) preprocessor_flags: Vec<(&'static str, String)>,
     kernels: Vec<String>,
     object: Option<usize>,
     raw: Option<RawForm>,
@@ -93,6 +98,8 @@ pub enum Event<'a> {
 pub struct Input {
     name: String,
     bytes: Arc<FileBytes>,
+    /// If `bytes` are the preprocessor's text: the files that it included.
+    pub(crate) headers: Option<Vec<PathBuf>>,
     pub(crate) loader: Loader,
 }
 
@@ -105,6 +112,25 @@ impl Loader {
     /// In a container, the device to choose code for. For anything else, the target to read it as.
     pub fn target(&mut self, target: Target) -> &mut Loader {
         self.assembler.target(target);
+        self
+    }
+
+    /// What sources are read with. Its target, wave size and features hold for all other code too.
+    pub fn assembler(&mut self) -> &mut Assembler {
+        &mut self.assembler
+    }
+
+    /// Has [`Loader::open`] and [`Loader::stdin`] run the C preprocessor on sources: the program `cpp`, or the one that
+    /// the variable `GFXASM_CPP` names. It can read any file that the process can, whatever [`Assembler::file_access`]
+    /// says.
+    pub fn preprocessing(&mut self, which: Preprocessing) -> &mut Loader {
+        self.preprocessing = which;
+        self
+    }
+
+    /// `-D NAME=VALUE`: a macro in a source that is preprocessed, and in any other [`Assembler::parse_definition`].
+    pub fn define(&mut self, definition: impl Into<String>) -> &mut Loader {
+        self.definitions.push(definition.into());
         self
     }
 
@@ -140,27 +166,28 @@ impl Loader {
 
     /// Maps a file, which must then not be changed in place. Also takes a `file://PATH#offset=N&size=N` URI.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Input> {
-        self.opened(path.as_ref().display().to_string(), FileBytes::open(path.as_ref()))
+        self.opened(path.as_ref().display().to_string(), FileBytes::open(path.as_ref()))?
+            .preprocess(Some(path.as_ref()))
     }
 
     /// Reads standard input to its end.
     pub fn stdin(&self) -> Result<Input> {
-        self.opened("<stdin>".into(), FileBytes::from_stdin())
+        self.opened("<stdin>".into(), FileBytes::from_stdin())?.preprocess(None)
     }
 
     /// Takes a file that is in memory. `name` is what messages call it.
     pub fn read(&self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Input {
-        Input { name: name.into(), bytes: Arc::new(bytes.into().into()), loader: self.clone() }
+        Input { name: name.into(), bytes: Arc::new(bytes.into().into()), headers: None, loader: self.clone() }
     }
 
     /// Takes a file that is open already, without a copy.
     pub fn share(&self, name: impl Into<String>, file: &File) -> Input {
-        Input { name: name.into(), bytes: file.bytes.clone(), loader: self.clone() }
+        Input { name: name.into(), bytes: file.bytes.clone(), headers: None, loader: self.clone() }
     }
 
     fn opened(&self, name: String, bytes: io::Result<FileBytes>) -> Result<Input> {
         let bytes = Arc::new(bytes.map_err(|error| Error::io(&name, error))?);
-        Ok(Input { name, bytes, loader: self.clone() })
+        Ok(Input { name, bytes, headers: None, loader: self.clone() })
     }
 
     /// None for one on each core.
@@ -197,7 +224,7 @@ impl Input {
         &self.name
     }
 
-    /// The file, as it is stored.
+    /// The file as it is stored, or the preprocessor's text for it.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -213,7 +240,9 @@ impl Input {
     }
 
     pub(crate) fn assembler_options(&self) -> Result<gfxasm_asm::Options> {
-        Ok(gfxasm_asm::Options { name: self.name.clone(), ..self.loader.assembler.options()? })
+        let mut assembler = self.loader.assembler.clone();
+        let mut symbols = self.loader.definitions.iter().filter(|_| self.headers.is_none());
+        symbols.try_fold(assembler.name(&self.name), |assembler, text| assembler.parse_definition(text))?.options()
     }
 
     /// Reports what an assembly has to say beside its errors.

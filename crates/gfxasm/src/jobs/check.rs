@@ -123,6 +123,9 @@ impl Input {
         if !self.is_source() {
             return Err(self.fault("--fix needs a source; `gfxasm dis` writes one"));
         }
+        if self.headers.is_some() {
+            return Err(self.fault("--fix cannot edit a source that is preprocessed; `check` shows the lines to add"));
+        }
         // Lines are added to text that agrees with ASCII, so UTF-16 is converted there and back.
         let to_utf16: Option<fn(u16) -> [u8; 2]> = match self.bytes() {
             [0xff, 0xfe, ..] => Some(u16::to_le_bytes),
