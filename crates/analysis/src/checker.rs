@@ -30,6 +30,8 @@ pub struct Options<'a> {
     pub allowed: Vec<&'static Rule>,
     /// Whether to apply the advisory rules.
     pub advice: bool,
+    /// Whether to apply the cautions.
+    pub strict: bool,
     /// Stands in for the file's own processor.
     pub processor: Option<Processor>,
     /// For code whose file states no wave size.
@@ -41,9 +43,13 @@ pub struct Options<'a> {
 }
 
 impl Options<'_> {
+    fn no_findings(&self) -> Findings<'_> {
+        Findings { allowed: &self.allowed, is_strict: self.strict, ..Findings::default() }
+    }
+
     /// Leaves the findings that are wanted, once each and in order.
     fn sift(&self, findings: &mut Vec<Finding>) {
-        findings.retain(|finding| self.allowed.iter().all(|rule| rule.name != finding.rule.name));
+        findings.retain(|finding| self.no_findings().wants(finding.rule));
         findings.sort_by_key(|finding| (finding.address, finding.rule.name, finding.related));
         findings.dedup();
     }
@@ -55,7 +61,7 @@ fn check_code<'a>(
     surroundings: &Surroundings,
     options: &'a Options,
 ) -> Findings<'a> {
-    let mut findings = Findings { allowed: &options.allowed, ..Findings::default() };
+    let mut findings = options.no_findings();
     structure::check(function, surroundings, &mut findings);
     waits::check(function, conditions, &mut findings);
     hazards::check(function, &mut findings);

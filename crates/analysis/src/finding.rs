@@ -36,7 +36,7 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(rule: &'static Rule, address: u64, message: String) -> Finding {
-        Finding { rule, severity: rule.severity, address, related: None, message, fix: Vec::new() }
+        Finding { rule, severity: rule.severity(), address, related: None, message, fix: Vec::new() }
     }
 
     pub fn after(self, related: u64) -> Finding {

@@ -2,7 +2,7 @@
 
 use crate::limits::FINDINGS;
 use crate::structure::NOT_CHECKED;
-use crate::{Finding, Rule, Severity};
+use crate::{Finding, Level, Rule, Severity};
 
 /// How many findings have been offered. Errors count apart, so that a flood of warnings cannot hide one.
 #[derive(Clone, Copy, Default)]
@@ -36,11 +36,19 @@ pub(crate) struct Findings<'a> {
     pub quota: Quota,
     /// The rules to leave out.
     pub allowed: &'a [&'static Rule],
+    /// Whether the cautions apply.
+    pub is_strict: bool,
 }
 
 impl Findings<'_> {
+    /// Whether findings of a rule are kept. A check must not go on as if one that is not had been cured, since that
+    /// could hide another.
+    pub fn wants(&self, rule: &Rule) -> bool {
+        (self.is_strict || rule.level != Level::Caution) && self.allowed.iter().all(|allowed| allowed.name != rule.name)
+    }
+
     pub fn push(&mut self, finding: Finding) {
-        if self.allowed.iter().all(|rule| rule.name != finding.rule.name) && self.quota.admits(&finding, 1) {
+        if self.wants(finding.rule) && self.quota.admits(&finding, 1) {
             self.kept.push(finding);
         }
     }

@@ -25,6 +25,6 @@ pub use checker::{Checker, Options, check, check_raw};
 pub use finding::{Finding, Severity};
 pub use fix::{Fixed, fix};
 pub use report::{Located, Report, Spot};
-pub use rules::Rule;
+pub use rules::{Level, Rule};
 pub use source::{ALLOW_COMMENT, SourceError, check_source};
 pub use waits::{Retirement, retirements};

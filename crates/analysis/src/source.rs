@@ -51,7 +51,7 @@ fn is_allowed(located: &Located) -> bool {
     let calls = located.at.chain.iter().filter_map(|note| note.place.as_ref());
     let lists = located.at.place.iter().chain(calls).filter_map(|place| place.text.split_once(ALLOW_COMMENT));
     let mut names = lists.flat_map(|(_, list)| list.split(|it: char| !it.is_ascii_alphanumeric() && it != '-'));
-    names.any(|name| name == located.finding.rule.name)
+    names.any(|name| located.finding.rule.answers_to(name))
 }
 
 /// Assembles a source, and gives `look` the object.

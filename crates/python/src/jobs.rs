@@ -28,8 +28,8 @@ impl Input {
     }
 }
 
-fn check_options(allow: &[String], advice: bool) -> PyResult<gfxasm::CheckOptions> {
-    let mut options = options!(CheckOptions { advice });
+fn check_options(allow: &[String], advice: bool, strict: bool) -> PyResult<gfxasm::CheckOptions> {
+    let mut options = options!(CheckOptions { advice, strict });
     allow.iter().try_fold(&mut options, |options, rule| options.allow(rule)).map_err(raise)?;
     Ok(options)
 }
@@ -76,8 +76,8 @@ impl Input {
         std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn check(&self, py: Python, allow: Vec<String>, advice: bool) -> PyResult<Vec<Finding>> {
-        let (options, mut all) = (check_options(&allow, advice)?, Vec::new());
+    fn check(&self, py: Python, allow: Vec<String>, advice: bool, strict: bool) -> PyResult<Vec<Finding>> {
+        let (options, mut all) = (check_options(&allow, advice, strict)?, Vec::new());
         let keep = |findings: gfxasm::Findings| {
             all.extend(findings.to_vec().into_iter().map(Finding));
             Ok(())
@@ -85,8 +85,14 @@ impl Input {
         py.detach(|| self.input.check(&options, keep)).map_err(raise).map(|()| all)
     }
 
-    fn fix(&self, py: Python, allow: Vec<String>, warnings: bool) -> PyResult<(Vec<u8>, usize, Vec<Finding>)> {
-        let mut options = check_options(&allow, false)?;
+    fn fix(
+        &self,
+        py: Python,
+        allow: Vec<String>,
+        warnings: bool,
+        strict: bool,
+    ) -> PyResult<(Vec<u8>, usize, Vec<Finding>)> {
+        let mut options = check_options(&allow, false, strict)?;
         options.fix_warnings = warnings;
         let fixed = py.detach(|| self.input.fix(&options)).map_err(raise)?;
         Ok((fixed.source, fixed.added, fixed.remaining.to_vec().into_iter().map(Finding).collect()))

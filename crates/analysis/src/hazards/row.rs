@@ -5,7 +5,7 @@ use gfxasm_target::Processor;
 use super::class::{Class, NOTHING};
 use super::counter::Counter;
 use super::part::{Part, RUNS};
-use crate::{Rule, Severity};
+use crate::{Level, Rule};
 
 /// A set of generations.
 pub(super) type Chips = u16;
@@ -67,12 +67,12 @@ pub(super) const fn hazard(
     source: &'static str,
     rows: &'static [Row],
 ) -> Hazard {
-    Hazard { rule: Rule { name, severity: Severity::Error, summary }, source, rows }
+    Hazard { rule: Rule::new(name, Level::Error, summary), source, rows }
 }
 
 impl Hazard {
     pub const fn unproven(mut self) -> Hazard {
-        self.rule.severity = Severity::Warning;
+        self.rule.level = Level::Warning;
         self
     }
 }

@@ -105,9 +105,13 @@ pub fn json_log(totals: Totals) -> (String, String) {
 /// Every rule, in Markdown.
 pub fn rule_tables() -> String {
     let table = |(heading, rules): (&str, Vec<&rules::Rule>)| {
-        let row = |rule: &&rules::Rule| format!("| `{}` | {} | {} |\n", rule.name, rule.severity.name(), rule.summary);
+        let row = |rule: &&rules::Rule| {
+            let former: String =
+                rule.former_names.iter().map(|name| format!(" Allowing `{name}` allows it.")).collect();
+            format!("| `{}` | {} | {}{former} |\n", rule.name, rule.level, rule.summary)
+        };
         let rows: String = rules.iter().map(row).collect();
-        format!("### {heading}\n\n| rule | at worst | finds |\n| --- | --- | --- |\n{rows}")
+        format!("### {heading}\n\n| rule | level | finds |\n| --- | --- | --- |\n{rows}")
     };
     rules::groups().map(table).join("\n")
 }

@@ -5,7 +5,7 @@ use gfxasm_render::object;
 use serde::Serialize;
 
 use super::advice_for;
-use crate::{Located, Severity, Spot, rules};
+use crate::{Level, Located, Severity, Spot, rules};
 
 fn level(severity: Severity) -> &'static str {
     if severity == Severity::Advice { "note" } else { severity.name() }
@@ -59,7 +59,10 @@ pub fn sarif_log() -> (String, String) {
         object! {
             id: rule.name,
             shortDescription: object! {text: rule.summary},
-            defaultConfiguration: object! {level: level(rule.severity)},
+            defaultConfiguration: object! {
+                enabled: matches!(rule.level, Level::Error | Level::Warning),
+                level: level(rule.severity()),
+            },
         }
     };
     let rules = List(rules::all().into_iter().map(describe));

@@ -28,7 +28,7 @@ pub(super) struct Conflict {
 
 impl Conflict {
     fn is_error(&self) -> bool {
-        self.is_proven && self.rule.severity == Severity::Error
+        self.is_proven && self.rule.severity() == Severity::Error
     }
 }
 

@@ -20,6 +20,9 @@ pub struct CheckCommand {
     /// Leave a rule out (may be repeated)
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     allow: Vec<String>,
+    /// Also report, as errors, the lack of padding that only a compiler asks for
+    #[arg(long)]
+    strict: bool,
     /// Also point out waits that are stricter than needed
     #[arg(long)]
     advice: bool,
@@ -38,7 +41,7 @@ pub struct CheckCommand {
     /// Write the findings as SARIF 2.1.0
     #[arg(long)]
     sarif: bool,
-    /// List the rules
+    /// List the rules with their levels
     #[arg(long, exclusive = true)]
     list_rules: bool,
     #[command(flatten)]
@@ -58,7 +61,7 @@ impl CheckCommand {
         }
         let (loader, mut options, mut stdout) =
             (self.reading.loader()?, CheckOptions::default(), Destination::stdout()?);
-        options.advice = self.advice;
+        (options.strict, options.advice) = (self.strict, self.advice);
         options.fix_warnings = self.fix_warnings;
         self.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
         let format = match (self.json, self.sarif) {

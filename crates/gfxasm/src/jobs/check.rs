@@ -17,19 +17,21 @@ pub struct CheckOptions {
     pub advice: bool,
     /// Have [`Input::fix`] act on warnings too, and not only on errors.
     pub fix_warnings: bool,
+    /// Also apply the cautions, as errors: the rules that only a compiler keeps.
+    pub strict: bool,
     allowed: Vec<&'static Rule>,
 }
 
 impl CheckOptions {
-    /// Leaves a rule out. It is an error if there is none of this name.
+    /// Leaves a rule out, and those that were split from it. It is an error if there is none of this name.
     pub fn allow(&mut self, rule: &str) -> Result<&mut CheckOptions> {
         let unknown =
             || Error::argument(format_args!("there is no rule `{rule}`; `gfxasm check --list-rules` lists them"));
-        self.allowed.push(rules::named(rule).ok_or_else(unknown)?);
+        self.allowed.extend(Some(rules::named(rule)).filter(|rules| !rules.is_empty()).ok_or_else(unknown)?);
         Ok(self)
     }
 
-    /// Every rule with its severity and what it finds, as tables in Markdown.
+    /// Every rule with its level and what it finds, as tables in Markdown.
     pub fn rule_tables() -> String {
         gfxasm_analysis::output::rule_tables()
     }
@@ -151,7 +153,13 @@ impl Input {
     fn with_checker_options<T>(&self, options: &CheckOptions, work: impl FnOnce(Options) -> T) -> T {
         let filter = self.loader.kernel_pattern().map(|pattern| move |name: &[u8]| pattern.matches(name));
         let kernels = filter.as_ref().map(|filter| filter as _);
-        work(Options { allowed: options.allowed.clone(), advice: options.advice, kernels, ..Options::default() })
+        work(Options {
+            allowed: options.allowed.clone(),
+            advice: options.advice,
+            strict: options.strict,
+            kernels,
+            ..Options::default()
+        })
     }
 
     fn findings(&self, report: Report) -> Findings {

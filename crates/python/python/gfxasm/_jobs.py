@@ -59,10 +59,11 @@ def check(
     *,
     allow: Sequence[str] = (),
     advice: bool = False,
+    strict: bool = False,
     **options: Unpack[_Reading],
 ) -> list[Finding]:
     """What `gfxasm check` finds. A code object in memory is always checked for its own target."""
-    return Input(code, None if _is_code_object(code) else target, **options).check(allow, advice)
+    return Input(code, None if _is_code_object(code) else target, **options).check(allow, advice, strict)
 
 
 def fix(
@@ -71,10 +72,11 @@ def fix(
     *,
     allow: Sequence[str] = (),
     warnings: bool = False,
+    strict: bool = False,
     **options: Unpack[_Reading],
 ) -> Fixed:
     """The source with the waits, wait states and registers that its errors call for, and `warnings` if asked."""
-    text, added, remaining = Input(source, target, **options).fix(allow, warnings)
+    text, added, remaining = Input(source, target, **options).fix(allow, warnings, strict)
     return Fixed(text.decode(), added, remaining)
 
 
