@@ -15,7 +15,7 @@ use crate::report::EnclosingCode;
 use crate::structure::{self, Surroundings};
 use crate::usage::RegisterUsage;
 use crate::waits::{self, Conditions};
-use crate::{Finding, Report, Rule, agreement, hazards, loading};
+use crate::{Baseline, Finding, Report, Rule, agreement, hazards, loading};
 
 /// About this many bytes of code go to a thread at a time.
 const BATCH_SIZE: usize = 1 << 15;
@@ -32,6 +32,8 @@ pub struct Options<'a> {
     pub advice: bool,
     /// Whether to apply the cautions.
     pub strict: bool,
+    /// The findings to leave out as old, and the name of the file that is being checked.
+    pub baseline: Option<(&'a Baseline, &'a str)>,
     /// Stands in for the file's own processor.
     pub processor: Option<Processor>,
     /// For code whose file states no wave size.
@@ -68,9 +70,14 @@ fn check_code<'a>(
     findings
 }
 
+fn unchecked_in(function: &Decoded) -> usize {
+    structure::unreached(function).map(<[_]>::len).sum()
+}
+
 /// Checks a code object. The error says why it cannot be read or is too large.
 pub fn check(bytes: &[u8], options: &Options) -> Result<Report, String> {
-    Checker::new(bytes, options)?.report()
+    let checker = Checker::new(bytes, options)?;
+    checker.report().map(|report| checker.without_baseline(report))
 }
 
 /// Checks bare instruction bytes, which start at their first.
@@ -85,7 +92,11 @@ pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Rep
     options.sift(&mut findings);
     let home = EnclosingCode { name: &[], section: 0, address: 0, code, isa: function.isa };
     let findings = findings.into_iter().map(|finding| home.locate(finding)).collect();
-    Ok(Report { findings, functions: 1, instructions: function.reached_nodes().count() })
+    let (instructions, unchecked) = (function.reached_nodes().count(), unchecked_in(&function));
+    let processor = Some(target.processor);
+    let mut report = Report { findings, functions: 1, instructions, unchecked, in_baseline: 0, processor };
+    options.baseline.inspect(|(baseline, file)| baseline.subtract(&mut report, file, std::iter::empty()));
+    Ok(report)
 }
 
 /// A code object, cut into functions.
@@ -105,6 +116,7 @@ struct Checked {
     /// The address of each call, and the function that it goes to.
     calls: Vec<(u64, usize)>,
     instructions: usize,
+    unchecked: usize,
 }
 
 impl<'a> Checker<'a> {
@@ -168,6 +180,7 @@ impl<'a> Checker<'a> {
             usage: RegisterUsage::of(function),
             calls,
             instructions,
+            unchecked: unchecked_in(function),
         }
     }
 
@@ -236,22 +249,30 @@ impl<'a> Checker<'a> {
         });
     }
 
-    /// The error names a function that is too large.
+    /// Takes the baseline's findings out of this code's report. It is the last step, as it was for the baseline.
+    pub(crate) fn without_baseline(&self, mut report: Report) -> Report {
+        let names = self.program.functions.iter().map(|function| function.name);
+        self.options.baseline.inspect(|(baseline, file)| baseline.subtract(&mut report, file, names));
+        report
+    }
+
+    /// All findings, whatever the baseline has. The error names a function that is too large.
     pub fn report(&self) -> Result<Report, String> {
         let mut quota = Quota::default();
         let mut checked = self.check_functions(&mut quota)?;
         pass_usage_to_callers(&mut checked);
-        let mut report = Report::default();
+        let mut report = Report { processor: Some(self.target.processor), ..Report::default() };
         let mut has_code = vec![false; self.summary.kernels.len()];
         for (index, (function, checked)) in self.program.functions.iter().zip(checked).enumerate() {
             function.entry.and_then(|entry| has_code.get_mut(entry)).into_iter().for_each(|has| *has = true);
-            let Some(Checked { mut findings, usage, instructions, .. }) = checked else { continue };
+            let Some(Checked { mut findings, usage, instructions, unchecked, .. }) = checked else { continue };
             self.finish(index, &usage, &mut findings);
             let gfxasm_flow::Function { name, section, address, code, isa, .. } = *function;
             let home = EnclosingCode { name, section, address, code, isa };
             report.findings.extend(findings.into_iter().map(|finding| home.locate(finding)));
             report.functions += 1;
             report.instructions += instructions;
+            report.unchecked += unchecked;
         }
         for (kernel, _) in
             self.summary.kernels.iter().zip(has_code).filter(|it| !it.1 && self.is_chosen(it.0.entry.name))

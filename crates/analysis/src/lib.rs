@@ -2,9 +2,10 @@
 //!
 //! Each check reads the decoded functions of [`gfxasm_flow`], follows their paths with its solver, and gives
 //! [`Finding`]s under the names of [`Rule`]s. [`check`], [`check_raw`] and [`check_source`] run them all, and give a
-//! [`Report`]; [`fix`] puts the cures into a source.
+//! [`Report`]; [`fix`] puts the cures into a source. A [`Baseline`] takes out what an earlier version had too.
 
 mod agreement;
+mod baseline;
 mod checker;
 mod described;
 mod finding;
@@ -21,6 +22,7 @@ mod structure;
 mod usage;
 mod waits;
 
+pub use baseline::Baseline;
 pub use checker::{Checker, Options, check, check_raw};
 pub use finding::{Finding, Severity};
 pub use fix::{Fixed, fix};

@@ -5,6 +5,16 @@ pub const FINDINGS: usize = 100_000;
 /// A finding counts once more for each so many bytes in the name of its function, which it repeats.
 pub const NAME_BYTES_PER_FINDING: usize = 1 << 10;
 
+/// The findings of one rule that the text shows for a file.
+pub const REPEATS: usize = 5;
+/// After so many lines of text for a file, only the first finding of each rule is shown.
+pub const REPEAT_LINES: usize = 90;
+/// After so many, only the first line of that.
+pub const FULL_LINES: usize = 130;
+
+/// Of a baseline's code objects that have a function of one name, so many are compared with the new function.
+pub const BASELINE_CANDIDATES: usize = 32;
+
 /// How deep calls of subroutines are followed.
 pub const SUBROUTINE_DEPTH: usize = 8;
 

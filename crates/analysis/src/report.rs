@@ -3,6 +3,7 @@
 use gfxasm_asm::{Note, Place};
 use gfxasm_isa::Isa;
 use gfxasm_syntax::{Printer, Text};
+use gfxasm_target::Processor;
 
 use crate::{Finding, Severity};
 
@@ -29,6 +30,9 @@ pub struct Located {
     pub section: u32,
     pub at: Spot,
     pub related: Option<Spot>,
+    /// The six words before `at` and the six from it on, as a byte of hash each, the nearest lowest. By these a baseline
+    /// tells copies of a finding apart.
+    pub context: [u64; 2],
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +42,11 @@ pub struct Report {
     pub functions: usize,
     /// Those that were reached.
     pub instructions: usize,
+    /// The instructions that no known path reaches, padding aside.
+    pub unchecked: usize,
+    /// How many findings were left out because the baseline has them.
+    pub in_baseline: usize,
+    pub processor: Option<Processor>,
 }
 
 impl Report {
@@ -66,8 +75,20 @@ impl EnclosingCode<'_> {
         Spot { address, offset, instruction, place: None, chain: Vec::new() }
     }
 
+    /// Saved findings hold these hashes, so they must stay the same from version to version.
+    fn context(&self, offset: u64) -> [u64; 2] {
+        const WORDS: usize = 6;
+        let hash = |(word, place): (&[u8; 4], u32)| {
+            u64::from(u32::from_le_bytes(*word).wrapping_mul(0x9e37_79b1) >> 24) << (8 * place)
+        };
+        let (before, after) = self.code.split_at(self.code.len().min(offset as usize));
+        let before = before.as_rchunks().1.iter().rev().take(WORDS).zip(0..).map(hash).sum();
+        [before, after.as_chunks().0.iter().take(WORDS).zip(0..).map(hash).sum()]
+    }
+
     pub fn locate(&self, finding: Finding) -> Located {
         let (at, related) = (self.spot(finding.address), finding.related.map(|address| self.spot(address)));
-        Located { finding, function: String::from_utf8_lossy(self.name).into(), section: self.section, at, related }
+        let (function, context) = (String::from_utf8_lossy(self.name).into(), self.context(at.offset));
+        Located { finding, function, section: self.section, at, related, context }
     }
 }

@@ -87,7 +87,7 @@ pub(crate) fn report_with_lines(checker: &Checker, lines: &LineFinder) -> Result
         }
     }
     report.findings.retain(|located| !is_allowed(located));
-    Ok(report)
+    Ok(checker.without_baseline(report))
 }
 
 /// Checks a source. The assembly has the assembler's own warnings.

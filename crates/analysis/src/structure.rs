@@ -67,21 +67,27 @@ fn check_coverage(function: &Decoded, findings: &mut Findings) {
         let message = format!("{size} bytes are no instruction of {processor}; checking starts afresh after them");
         findings.push(Finding::new(&NOT_CHECKED, run.start, message));
     }
-    for blocks in function.blocks.chunk_by(|one, other| one.is_reached == other.is_reached) {
+    for nodes in unreached(function) {
+        let message = match nodes.len() {
+            1 => "no known path leads to this instruction, so it is not checked".into(),
+            count => format!("no known path leads to the {count} instructions from here, so they are not checked"),
+        };
+        findings.push(Finding::new(&NOT_CHECKED, nodes[0].address, message));
+    }
+}
+
+/// The runs of instructions that no known path leads to, each from the first that is more than padding.
+pub(crate) fn unreached(function: &Decoded) -> impl Iterator<Item = &[Node]> {
+    let runs = function.blocks.chunk_by(|one, other| one.is_reached == other.is_reached);
+    runs.filter(|blocks| !blocks[0].is_reached).filter_map(|blocks| {
         let nodes = &function.nodes[blocks[0].nodes.start..blocks[blocks.len() - 1].nodes.end];
         let does_nothing = |node: &Node| {
             matches!(node.operation(), Operation::SNop | Operation::SCodeEnd)
                 || matches!(node.flow(), Flow::End | Flow::Branch)
                 || node.words() == [0]
         };
-        if let Some(first) = nodes.iter().position(|node| !blocks[0].is_reached && !does_nothing(node)) {
-            let message = match nodes.len() - first {
-                1 => "no known path leads to this instruction, so it is not checked".into(),
-                count => format!("no known path leads to the {count} instructions from here, so they are not checked"),
-            };
-            findings.push(Finding::new(&NOT_CHECKED, nodes[first].address, message));
-        }
-    }
+        Some(&nodes[nodes.iter().position(|node| !does_nothing(node))?..])
+    })
 }
 
 pub(crate) fn check(function: &Decoded, surroundings: &Surroundings, findings: &mut Findings) {

@@ -67,7 +67,7 @@ pub use graph::{Block, Graph, Liveness, Loop};
 pub use input::preprocess::Preprocessing;
 pub use input::{Event, Input, Loader, RawForm};
 pub use instruction::{Decoder, Instruction, Instructions};
-pub use jobs::check::{CheckOptions, Findings, Fixed};
+pub use jobs::check::{Baseline, CheckOptions, Findings, Fixed};
 pub use jobs::diff::DiffOptions;
 pub use jobs::dis::DisassembleOptions;
 pub use jobs::findings_writer::{FindingsFormat, FindingsWriter};

@@ -99,6 +99,18 @@ impl<'a> Summary<'a> {
         self.identity.target.map_or(Processor::PLACEHOLDER, |target| target.processor)
     }
 
+    /// Has the figures count the LDS that a launch adds, and warns of each kernel that cannot be launched with it.
+    pub fn add_dynamic_lds(&mut self, bytes: u32) {
+        let (processor, most) = (self.processor(), self.processor().lds_bytes());
+        for kernel in self.kernels.iter_mut().filter(|_| bytes > 0) {
+            let (name, total) = (Printable(kernel.entry.name), kernel.allocated.lds_bytes.saturating_add(bytes.into()));
+            kernel.allocated.lds_bytes = total;
+            if total > most.into() {
+                self.warnings.push(format!("`{name}` would need {total} bytes of LDS, and {processor} allows {most}"));
+            }
+        }
+    }
+
     /// Sorts the kernels so that the worst comes first: the lowest occupancy, or the largest value of another column.
     pub fn sort_by(&mut self, column: Column) {
         let processor = self.processor();

@@ -28,9 +28,16 @@ impl Input {
     }
 }
 
-fn check_options(allow: &[String], advice: bool, strict: bool) -> PyResult<gfxasm::CheckOptions> {
+fn check_options(
+    py: Python,
+    allow: &[String],
+    advice: bool,
+    strict: bool,
+    baseline: Option<&Input>,
+) -> PyResult<gfxasm::CheckOptions> {
     let mut options = options!(CheckOptions { advice, strict });
     allow.iter().try_fold(&mut options, |options, rule| options.allow(rule)).map_err(raise)?;
+    options.baseline = baseline.map(|old| py.detach(|| old.input.baseline(&options))).transpose().map_err(raise)?;
     Ok(options)
 }
 
@@ -76,8 +83,15 @@ impl Input {
         std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn check(&self, py: Python, allow: Vec<String>, advice: bool, strict: bool) -> PyResult<Vec<Finding>> {
-        let (options, mut all) = (check_options(&allow, advice, strict)?, Vec::new());
+    fn check(
+        &self,
+        py: Python,
+        allow: Vec<String>,
+        advice: bool,
+        strict: bool,
+        baseline: Option<&Input>,
+    ) -> PyResult<Vec<Finding>> {
+        let (options, mut all) = (check_options(py, &allow, advice, strict, baseline)?, Vec::new());
         let keep = |findings: gfxasm::Findings| {
             all.extend(findings.to_vec().into_iter().map(Finding));
             Ok(())
@@ -91,8 +105,9 @@ impl Input {
         allow: Vec<String>,
         warnings: bool,
         strict: bool,
+        baseline: Option<&Input>,
     ) -> PyResult<(Vec<u8>, usize, Vec<Finding>)> {
-        let mut options = check_options(&allow, false, strict)?;
+        let mut options = check_options(py, &allow, false, strict, baseline)?;
         options.fix_warnings = warnings;
         let fixed = py.detach(|| self.input.fix(&options)).map_err(raise)?;
         Ok((fixed.source, fixed.added, fixed.remaining.to_vec().into_iter().map(Finding).collect()))
@@ -112,8 +127,8 @@ impl Input {
         py.detach(|| self.input.extract(copy, keep)).map_err(raise).map(|()| all)
     }
 
-    fn info(&self, py: Python, all: bool) -> PyResult<Vec<u8>> {
-        self.output(py, |out| self.input.info(&options!(InfoOptions { all, json: true }), out))
+    fn info(&self, py: Python, all: bool, dynamic_lds: u32) -> PyResult<Vec<u8>> {
+        self.output(py, |out| self.input.info(&options!(InfoOptions { all, dynamic_lds, json: true }), out))
     }
 
     fn objdump(&self, py: Python, all_headers: bool, demangle: bool, line_numbers: bool) -> PyResult<Vec<u8>> {

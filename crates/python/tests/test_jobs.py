@@ -70,3 +70,11 @@ def test_limits_and_link_options(source: str) -> None:
         gfxasm.assemble(".rept 100\ns_nop 0\n.endr", "gfx900", limits={"expansions": 10})
     linked = gfxasm.link([gfxasm.assemble(source, output="relocatable")], build_id=True)
     assert b".note.gnu.build-id" in linked
+
+
+def test_a_baseline_leaves_only_what_is_new() -> None:
+    old = "ds_read_b32 v1, v0\nv_mov_b32 v2, v1\n"
+    new = f"s_nop 0\n{old}ds_read_b32 v3, v0\nv_mov_b32 v4, v3\n"
+    assert [finding.site.line for finding in gfxasm.check(new, "gfx900")] == [3, 5]
+    assert [finding.site.line for finding in gfxasm.check(new, "gfx900", baseline=old)] == [5]
+    assert gfxasm.fix(new, "gfx900", baseline=old).added == 1

@@ -77,7 +77,19 @@ impl Processor {
         }
     }
 
-    /// How many waves of a kernel one SIMD holds at best, as the compiler's `; Occupancy:` comment has it.
+    /// The bytes in whose multiples a workgroup is given LDS: the manuals' sections on LDS allocation, and Mesa for gfx6.
+    pub fn lds_granule(self) -> u64 {
+        match (self.version().major, self.version().minor) {
+            (..=6, _) => 256,
+            (9, 5..) => 1280,
+            (..=9, _) | (10, ..3) => 512,
+            (12, 5..) => 2048,
+            _ => 1024,
+        }
+    }
+
+    /// How many waves of a kernel one SIMD holds at best: the compiler's `; Occupancy:` comment, but with LDS rounded up
+    /// to its granule, and none if a workgroup needs more LDS than it can have.
     pub fn occupancy(self, usage: &Usage) -> Occupancy {
         let most = self.max_waves_per_simd();
         let bounds = [
@@ -99,9 +111,12 @@ impl Processor {
             false => (4, 1),
         };
         let slots = self.max_waves_per_simd() * simds;
+        if lds_bytes > self.lds_bytes().into() {
+            return 0;
+        }
         // Before gfx13 a workgroup can address only half the LDS of a workgroup processor.
         let all_lds = u64::from(self.lds_bytes()) * compute_units / if self.is_at_least(13, 0) { 2 } else { 1 };
-        let fit_in_lds = all_lds / lds_bytes.max(1);
+        let fit_in_lds = all_lds / lds_bytes.next_multiple_of(self.lds_granule()).max(1);
         let groups =
             |waves: u64| if waves == 1 { slots } else { (slots / waves).min(16 * compute_units) }.min(fit_in_lds);
         let waves_in = |items: u64| items.clamp(1, 1024).div_ceil(usage.wave.lanes().into());

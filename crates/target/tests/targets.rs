@@ -109,6 +109,18 @@ fn occupancy_names_its_limit() {
     assert_eq!(occupancy("gfx900", 25, 80, 0), (9, OccupancyLimit::Vgprs));
     assert_eq!(occupancy("gfx900", 24, 101, 0), (7, OccupancyLimit::Sgprs));
     assert_eq!(occupancy("gfx90a", 24, 10, 32768), (2, OccupancyLimit::Lds));
+    // Each pair is the most LDS with which so many workgroups fit once it is rounded up, and one byte more.
+    for (processor, lds_bytes, waves) in [
+        ("gfx600", 10_752, 3),
+        ("gfx942", 21_504, 3),
+        ("gfx950", 53_760, 3),
+        ("gfx1010", 43_520, 6),
+        ("gfx1100", 43_008, 6),
+    ] {
+        assert_eq!(occupancy(processor, 24, 10, lds_bytes), (waves, OccupancyLimit::Lds), "{processor}");
+        assert_eq!(occupancy(processor, 24, 10, lds_bytes + 1), (waves * 2 / 3, OccupancyLimit::Lds), "{processor}");
+    }
+    assert_eq!(occupancy("gfx942", 24, 10, 65_537), (0, OccupancyLimit::Lds));
     assert_eq!(occupancy("gfx1100", 97, 10, 0), (12, OccupancyLimit::Vgprs));
     assert_eq!(occupancy_function([10, 4, 256, 5, 10, 57, 1]), 8);
     assert_eq!(occupancy_function([10, 0, 256, 8, 10, 0, 1]), 1);

@@ -1,14 +1,18 @@
 //! Findings as text, JSON and SARIF. `file` is what the input is called, with its entry if it is a container.
 
+mod fold;
 mod sarif;
+mod totals;
 
 use gfxasm_asm::{Diagnostic, Note};
 use gfxasm_codeobj::Printable;
-use gfxasm_render::json::{self, List, StreamedList};
+use gfxasm_render::json::{self, List};
 use gfxasm_render::object;
 use serde::Serialize;
 
+pub use fold::Folding;
 pub use sarif::{sarif_log, sarif_result};
+pub use totals::{Totals, json_log};
 
 use crate::{Located, Severity, Spot, rules};
 
@@ -83,23 +87,8 @@ pub fn to_json(file: &str, located: &Located) -> String {
         at: spot_to_json(&located.at),
         related: located.related.as_ref().map(spot_to_json),
         fix: &finding.fix,
+        context: located.context,
     })
-}
-
-/// What a run of `check` has seen in all.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Totals {
-    pub errors: usize,
-    pub warnings: usize,
-    pub functions: usize,
-    pub instructions: usize,
-    /// Whether every input could be checked.
-    pub complete: bool,
-}
-
-/// The text that goes before the findings, which does not depend on the totals, and that after them.
-pub fn json_log(totals: Totals) -> (String, String) {
-    json::around_list(&object! {findings: StreamedList, #[serde(flatten)] totals: totals})
 }
 
 /// Every rule, in Markdown.

@@ -1,11 +1,14 @@
 //! SARIF 2.1.0, which code-scanning services read.
 
+use gfxasm_asm::Place;
 use gfxasm_render::json::{self, List, Members, StreamedList};
 use gfxasm_render::object;
 use serde::Serialize;
 
-use super::advice_for;
+use super::{Totals, advice_for};
 use crate::{Level, Located, Severity, Spot, rules};
+
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
 fn level(severity: Severity) -> &'static str {
     if severity == Severity::Advice { "note" } else { severity.name() }
@@ -24,10 +27,16 @@ fn artifact(path: &str) -> impl Serialize + use<> {
     object! {uri: path.bytes().map(escaped).collect::<String>()}
 }
 
+/// SARIF counts characters, and a place bytes. Of a line that was shortened, the bytes are all that is known.
+fn column_of(place: &Place) -> u64 {
+    let before = place.text.get(..place.marked.start).filter(|before| before.len() + 1 == place.column as usize);
+    before.map_or(place.column.max(1).into(), |before| before.chars().count() as u64 + 1)
+}
+
 fn location(path: &str, located: &Located, spot: &Spot) -> impl Serialize {
     let (file, position) = match &spot.place {
         Some(place) => {
-            (&*place.file, ("region", [("startLine", place.line.into()), ("startColumn", place.column.into())]))
+            (&*place.file, ("region", [("startLine", place.line.max(1).into()), ("startColumn", column_of(place))]))
         }
         None => (path, ("address", [("absoluteAddress", spot.address), ("offsetFromParent", spot.offset)])),
     };
@@ -53,8 +62,8 @@ pub fn sarif_result(path: &str, file: &str, located: &Located) -> String {
     })
 }
 
-/// The text that goes before the results, and that after them.
-pub fn sarif_log() -> (String, String) {
+/// The text that goes before the results, which does not depend on the totals, and that after them.
+pub fn sarif_log(totals: &Totals) -> (String, String) {
     let describe = |rule: &rules::Rule| {
         object! {
             id: rule.name,
@@ -67,6 +76,17 @@ pub fn sarif_log() -> (String, String) {
     };
     let rules = List(rules::all().into_iter().map(describe));
     let driver = object! {name: "gfxasm", version: env!("CARGO_PKG_VERSION"), rules: rules};
-    let run = object! {tool: object! {driver: driver}, results: StreamedList};
-    json::around_list(&object! {version: "2.1.0", runs: [run]})
+    let notifications = totals.failures.iter().map(|failure| {
+        let location = object! {physicalLocation: object! {artifactLocation: artifact(&failure.file)}};
+        object! {level: "error", message: message(&failure.message), locations: [location]}
+    });
+    let invocation =
+        object! {executionSuccessful: totals.failures.is_empty(), toolExecutionNotifications: List(notifications)};
+    let run = object! {
+        tool: object! {driver: driver},
+        results: StreamedList,
+        invocations: [invocation],
+        columnKind: "unicodeCodePoints",
+    };
+    json::around_list(&object! {version: "2.1.0", runs: [run], #[serde(rename = "$schema")] schema: SCHEMA})
 }

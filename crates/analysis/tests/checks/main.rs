@@ -1,6 +1,7 @@
 //! Each rule with code that trips it and a twin that does not. The hazards have their own cases.
 
 mod agreement;
+mod baseline;
 mod fix;
 mod graph;
 mod limits;

@@ -1,6 +1,6 @@
 //! `gfxasm check`.
 
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use gfxasm::{CheckOptions, Findings, FindingsFormat, FindingsWriter, Fixed, Loader};
@@ -11,6 +11,7 @@ use crate::{Destination, Failure, Outcome, failure, input};
 /// Find missing waits, hazards and wrong descriptors
 #[derive(clap::Parser)]
 #[command(after_help = "Examples:\n  gfxasm check kernel.s --mcpu gfx942\n  gfxasm check --fix kernel.s\n  \
+    gfxasm check edited.s --baseline shipped.co\n  \
     gfxasm check library.so --kernel 'gemm*' --sarif\n\n\
     The comment `; gfxasm-allow: RULE` on an instruction's line silences a rule there.")]
 pub struct CheckCommand {
@@ -26,6 +27,12 @@ pub struct CheckCommand {
     /// Also point out waits that are stricter than needed
     #[arg(long)]
     advice: bool,
+    /// Report only what is new since OLD: anything that can be checked, or saved --json
+    #[arg(long, value_name = "OLD")]
+    baseline: Option<PathBuf>,
+    /// Show every finding, not just the first few of each rule
+    #[arg(short, long)]
+    all: bool,
     /// Cure the errors in the source: missing waits, wait states and registers
     #[arg(long, conflicts_with = "raw")]
     fix: bool,
@@ -48,6 +55,34 @@ pub struct CheckCommand {
     reading: ReadingFlags,
 }
 
+/// Where findings go: standard output, or standard error if that is taken. When their reader has gone they are dropped
+/// and the check goes on, since they still decide the exit status.
+struct FindingsOutput(Option<Destination>);
+
+impl Write for FindingsOutput {
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        match &mut self.0 {
+            Some(stdout) => stdout.write_aside(text)?,
+            None => failure::to_stderr(text),
+        }
+        Ok(text.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Has the document say so if a file could not be checked.
+fn noted(writer: &mut FindingsWriter<impl Write>, path: &Path, outcome: Outcome) -> Outcome {
+    match &outcome {
+        Err(Failure::Job(error)) => writer.note_failure(&path.to_string_lossy(), error),
+        Err(Failure::Input(message)) => writer.note_failure(&path.to_string_lossy(), message),
+        _ => {}
+    }
+    outcome
+}
+
 impl CheckCommand {
     pub fn run(self) -> Outcome {
         if self.list_rules {
@@ -58,9 +93,10 @@ impl CheckCommand {
             return Err(Failure::usage("-o takes one source"));
         } else if prints_source && (self.json || self.sarif) {
             return Err(Failure::usage("the fixed source and the findings cannot both go to standard output: give -o"));
+        } else if self.baseline.as_ref().is_some_and(|old| old == "-" && self.files.contains(old)) {
+            return Err(Failure::usage("only one of a file and its baseline can be standard input"));
         }
-        let (loader, mut options, mut stdout) =
-            (self.reading.loader()?, CheckOptions::default(), Destination::stdout()?);
+        let (loader, mut options, stdout) = (self.reading.loader()?, CheckOptions::default(), Destination::stdout()?);
         (options.strict, options.advice) = (self.strict, self.advice);
         options.fix_warnings = self.fix_warnings;
         self.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
@@ -71,20 +107,37 @@ impl CheckCommand {
             _ => FindingsFormat::Text,
         };
 
-        // With --fix the findings wait here until all files are written, since a closed pipe ends the run.
-        let mut held = Vec::new();
-        let mut writer = FindingsWriter::new(format, if self.fix { &mut held as &mut dyn Write } else { &mut stdout });
-        let is_complete = failure::go_on_after_errors(&self.files, |path| match self.fix {
-            true => Ok(writer.write(&self.fix_file(&loader, path, &options)?)?),
-            false => Ok(input::open(&loader, path)?.check(&options, |findings| writer.write(&findings))?),
-        })?;
-        let errors = writer.finish(is_complete)?;
-        match prints_source {
-            true => failure::to_stderr(held),
-            false => stdout.write_all(&held)?,
+        let mut out = BufWriter::with_capacity(1 << 16, FindingsOutput((!prints_source).then_some(stdout)));
+        let mut writer = FindingsWriter::new(format, &mut out);
+        if self.all {
+            writer.show_all();
         }
-        stdout.finish()?;
+        let has_baseline = failure::go_on_after_errors(&self.baseline, |path| {
+            let baseline = input::open(&loader, path).and_then(|old| old.baseline(&options));
+            noted(&mut writer, path, baseline.map(|baseline| options.baseline = Some(baseline)).map_err(Failure::from))
+        })?;
+        let files = if has_baseline { &self.files[..] } else { &[] };
+        let is_complete = has_baseline
+            & failure::go_on_after_errors(files, |path| {
+                let outcome = self.check_file(&loader, path, &options, &mut writer);
+                noted(&mut writer, path, outcome)
+            })?;
+        let errors = writer.finish()?;
+        out.flush()?;
         if is_complete && errors == 0 { Ok(()) } else { Err(Failure::Reported) }
+    }
+
+    fn check_file(
+        &self,
+        loader: &Loader,
+        path: &Path,
+        options: &CheckOptions,
+        writer: &mut FindingsWriter<impl Write>,
+    ) -> Outcome {
+        match self.fix {
+            true => Ok(writer.write(&self.fix_file(loader, path, options)?)?),
+            false => Ok(input::open(loader, path)?.check(options, |findings| writer.write(&findings))?),
+        }
     }
 
     fn destination<'a>(&'a self, source: &'a Path) -> &'a Path {

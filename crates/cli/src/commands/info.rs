@@ -23,6 +23,9 @@ pub struct InfoCommand {
     /// The column to sort by: the largest first, but the lowest occupancy, and names by the alphabet
     #[arg(long, value_name = "COLUMN", value_parser = PossibleValuesParser::new(InfoOptions::sort_keys()))]
     sort: Option<String>,
+    /// Count so many bytes of dynamic LDS beside each kernel's own, in its LDS and its occupancy
+    #[arg(long, value_name = "BYTES", default_value_t = 0, hide_default_value = true)]
+    lds: u32,
     /// Reverse the order
     #[arg(short, long)]
     reverse: bool,
@@ -30,7 +33,7 @@ pub struct InfoCommand {
     #[arg(long)]
     json: bool,
     /// Print the labels and instructions with their words: the listing in the object, or else one made from its code
-    #[arg(long, conflicts_with_all = ["json", "sort", "reverse", "all"])]
+    #[arg(long, conflicts_with_all = ["json", "sort", "reverse", "all", "lds"])]
     listing: bool,
     #[command(flatten)]
     reading: ReadingFlags,
@@ -45,7 +48,7 @@ impl InfoCommand {
         }
         let (mut options, output) = (InfoOptions::default(), Destination::stdout()?);
         (options.all, options.sort, options.reverse) = (self.all, self.sort, self.reverse);
-        (options.json, options.colour) = (self.json, output.wants_colour());
+        (options.json, options.colour, options.dynamic_lds) = (self.json, output.wants_colour(), self.lds);
         output.fill(|out| input.info(&options, out))
     }
 }

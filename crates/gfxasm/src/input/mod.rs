@@ -36,8 +36,8 @@ pub struct Loader {
     definitions: Vec<String>,
     /// More of them, each with its value, after the definitions.
     pub(crate) preprocessor_flags: Vec<(&'static str, String)>,
-    kernels: Vec<String>,
-    object: Option<usize>,
+    pub(crate) kernels: Vec<String>,
+    pub(crate) object: Option<usize>,
     raw: Option<RawForm>,
     /// None until the caller asks for threads.
     threads: Option<usize>,

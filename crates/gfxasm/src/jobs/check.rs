@@ -1,6 +1,7 @@
 //! `check` and `check --fix`: what is wrong with code, and a source with the cures put in.
 
 use std::io;
+use std::sync::Arc;
 
 use gfxasm_analysis::{Options, Report, Rule, SourceError, rules};
 
@@ -19,6 +20,8 @@ pub struct CheckOptions {
     pub fix_warnings: bool,
     /// Also apply the cautions, as errors: the rules that only a compiler keeps.
     pub strict: bool,
+    /// Leave out the findings that an earlier version had. [`Input::fix`] then cures only the new ones.
+    pub baseline: Option<Baseline>,
     allowed: Vec<&'static Rule>,
 }
 
@@ -36,6 +39,10 @@ impl CheckOptions {
         gfxasm_analysis::output::rule_tables()
     }
 }
+
+/// The findings of an earlier version of some code: see [`Input::baseline`]. Clones share them.
+#[derive(Clone, Debug)]
+pub struct Baseline(Arc<gfxasm_analysis::Baseline>);
 
 /// What was found in one source or one code object. A [`FindingsWriter`](crate::FindingsWriter) prints it.
 #[derive(Clone, Debug)]
@@ -120,6 +127,52 @@ impl Input {
         })
     }
 
+    /// `gfxasm check --baseline`: what `options` find in this input, or what it lists if it is saved JSON. Checking a
+    /// later version against it gives only what was added, though the code has moved.
+    ///
+    /// ```
+    /// let mut loader = gfxasm::Loader::new();
+    /// loader.target("gfx942".parse()?);
+    /// let racy = "ds_read_b32 v1, v0\nv_mov_b32 v2, v1\n";
+    /// let mut options = gfxasm::CheckOptions::default();
+    /// options.baseline = Some(loader.read("old.s", racy).baseline(&options)?);
+    /// let mut found = Vec::new();
+    /// let new = loader.read("new.s", format!("s_nop 0\n{racy}ds_read_b32 v3, v0\nv_mov_b32 v4, v3\n"));
+    /// new.check(&options, |findings| Ok(found.extend(findings.to_vec())))?;
+    /// assert_eq!(found.len(), 1);
+    /// assert_eq!(found[0].site.instruction, "v_mov_b32_e32 v4, v3");
+    /// # Ok::<(), gfxasm::Error>(())
+    /// ```
+    pub fn baseline(&self, options: &CheckOptions) -> Result<Baseline> {
+        let text = gfxasm_asm::decode_text(self.bytes());
+        if text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"")) {
+            let saved = gfxasm_analysis::Baseline::from_json(&text).map_err(|why| self.fault(why))?;
+            return Ok(Baseline(Arc::new(saved)));
+        }
+        // The old version's warnings are no news, and its only object need not have the number of the new one.
+        let mut old = self.clone();
+        old.loader.on_event(|_| {});
+        let is_binary = !old.is_source() && !old.is_raw();
+        if is_binary && old.chosen()?.container.is_one_object() {
+            old.loader.object = None;
+        }
+        let mut found = gfxasm_analysis::Baseline::default();
+        let checked = old.check(&CheckOptions { baseline: None, ..options.clone() }, |findings| {
+            found.add(&findings.file, &findings.report);
+            Ok(())
+        });
+        let verdict = "a baseline is code that can be checked, or what `gfxasm check --json` wrote";
+        match checked {
+            // The chosen kernels may be new, and then all their findings are. A real fault shows again without them.
+            Err(_) if !old.loader.kernels.is_empty() => {
+                old.loader.kernels.clear();
+                old.baseline(options)
+            }
+            Err(error) => Err(error.after_source(format!("{}: {verdict}", self.name()))),
+            Ok(()) => Ok(Baseline(Arc::new(found))),
+        }
+    }
+
     /// `gfxasm check --fix`: this source with the waits, wait states and registers that its errors call for.
     pub fn fix(&self, options: &CheckOptions) -> Result<Fixed> {
         if !self.is_source() {
@@ -153,10 +206,12 @@ impl Input {
     fn with_checker_options<T>(&self, options: &CheckOptions, work: impl FnOnce(Options) -> T) -> T {
         let filter = self.loader.kernel_pattern().map(|pattern| move |name: &[u8]| pattern.matches(name));
         let kernels = filter.as_ref().map(|filter| filter as _);
+        let baseline = options.baseline.as_ref().map(|baseline| (&*baseline.0, self.name()));
         work(Options {
             allowed: options.allowed.clone(),
             advice: options.advice,
             strict: options.strict,
+            baseline,
             kernels,
             ..Options::default()
         })

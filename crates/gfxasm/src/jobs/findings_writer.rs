@@ -1,10 +1,10 @@
 //! Prints findings as they come, so that those of a whole library are never held at once.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
-use gfxasm_analysis::output::Totals;
-use gfxasm_analysis::{Severity, output};
-use gfxasm_render::counted;
+use gfxasm_analysis::output::{self, Folding, Totals};
+use gfxasm_render::json;
 
 use crate::Findings;
 
@@ -29,7 +29,7 @@ pub enum FindingsFormat {
 /// let mut text = Vec::new();
 /// let mut writer = gfxasm::FindingsWriter::new(gfxasm::FindingsFormat::Text, &mut text);
 /// input.check(&Default::default(), |findings| writer.write(&findings))?;
-/// assert_eq!(writer.finish(true)?, 0);
+/// assert_eq!(writer.finish()?, 0);
 /// assert_eq!(text, b"0 errors and 0 warnings in 1 instruction of 1 function\n");
 /// # Ok::<(), gfxasm::Error>(())
 /// ```
@@ -37,66 +37,73 @@ pub enum FindingsFormat {
 pub struct FindingsWriter<W> {
     format: FindingsFormat,
     out: W,
-    is_started: bool,
-    errors: usize,
-    warnings: usize,
-    functions: usize,
-    instructions: usize,
+    /// None where every finding is shown.
+    folding: Option<Folding>,
+    /// The findings that a JSON or SARIF document has so far.
+    listed: usize,
+    totals: Totals,
 }
 
 impl<W: Write> FindingsWriter<W> {
     /// Nothing is written yet.
     pub fn new(format: FindingsFormat, out: W) -> FindingsWriter<W> {
-        FindingsWriter { format, out, is_started: false, errors: 0, warnings: 0, functions: 0, instructions: 0 }
+        FindingsWriter { format, out, folding: Some(Folding::default()), listed: 0, totals: Totals::default() }
     }
 
-    /// What goes before the first finding, the first time that it is asked for.
-    fn opening(&mut self) -> Option<String> {
-        (!std::mem::replace(&mut self.is_started, true)).then(|| match self.format {
-            FindingsFormat::Text | FindingsFormat::ColouredText => String::new(),
-            FindingsFormat::Json => output::json_log(Totals::default()).0,
-            FindingsFormat::Sarif => output::sarif_log().0,
-        })
+    /// Has text show every finding. Otherwise the repeats of a rule are only counted. JSON and SARIF always have all.
+    pub fn show_all(&mut self) {
+        self.folding = None;
+    }
+
+    /// The text before the list of findings, and that after it.
+    fn frame(&self) -> (String, String) {
+        if self.format == FindingsFormat::Sarif {
+            output::sarif_log(&self.totals)
+        } else {
+            output::json_log(&self.totals)
+        }
+    }
+
+    fn list(&mut self, element: String) -> String {
+        let opening = if self.listed == 0 { self.frame().0 } else { String::new() };
+        self.listed += 1;
+        opening + json::separator(self.listed - 1) + &element
     }
 
     /// Adds those of one source or code object.
     pub fn write(&mut self, findings: &Findings) -> io::Result<()> {
-        let Findings { file, name, report } = findings;
+        let (Findings { file, name, report }, coloured) = (findings, self.format == FindingsFormat::ColouredText);
+        self.totals.add(file, name, report);
         for located in &report.findings {
-            let before = self.opening().unwrap_or(",".into());
-            let text = match self.format {
-                FindingsFormat::Text => output::text(name, located, false),
-                FindingsFormat::ColouredText => output::text(name, located, true),
-                FindingsFormat::Json => format!("{before}\n{}", output::to_json(name, located)),
-                FindingsFormat::Sarif => format!("{before}\n{}", output::sarif_result(file, name, located)),
+            let render = || output::text(name, located, coloured);
+            let text = match (self.format, &mut self.folding) {
+                (FindingsFormat::Json, _) => self.list(output::to_json(name, located)),
+                (FindingsFormat::Sarif, _) => self.list(output::sarif_result(file, name, located)),
+                (_, Some(folding)) => folding.text(file, located, render),
+                (_, None) => render(),
             };
             self.out.write_all(text.as_bytes())?;
         }
-        self.errors += report.count(Severity::Error);
-        self.warnings += report.count(Severity::Warning);
-        self.functions += report.functions;
-        self.instructions += report.instructions;
         Ok(())
     }
 
-    /// Ends the document with the totals, and gives the number of errors. `is_complete` says that every input could be
-    /// checked.
-    pub fn finish(mut self, is_complete: bool) -> io::Result<usize> {
-        let FindingsWriter { errors, warnings, functions, instructions, .. } = self;
-        let closing = match self.format {
-            FindingsFormat::Json => {
-                output::json_log(Totals { errors, warnings, functions, instructions, complete: is_complete }).1
+    /// Records that a file, or a part of it, could not be checked. JSON and SARIF then say so, and why.
+    pub fn note_failure(&mut self, file: &str, why: impl Display) {
+        self.totals.add_failure(file, &why.to_string());
+    }
+
+    /// Ends the document with the totals, and gives the number of errors.
+    pub fn finish(mut self) -> io::Result<usize> {
+        let text = match self.format {
+            FindingsFormat::Json | FindingsFormat::Sarif => {
+                let (opening, closing) = self.frame();
+                if self.listed == 0 { opening + &closing } else { closing }
             }
-            FindingsFormat::Sarif => output::sarif_log().1,
-            _ if !is_complete && functions == 0 => String::new(),
-            _ => {
-                let counts =
-                    [(errors, "error"), (warnings, "warning"), (instructions, "instruction"), (functions, "function")];
-                let [errors, warnings, instructions, functions] = counts.map(|(count, noun)| counted(count, noun));
-                format!("{errors} and {warnings} in {instructions} of {functions}\n")
+            format => {
+                let counts = self.folding.map(|folding| folding.summary(format == FindingsFormat::ColouredText));
+                counts.unwrap_or_default() + &self.totals.last_line()
             }
         };
-        let text = self.opening().unwrap_or_default() + &closing;
-        self.out.write_all(text.as_bytes()).map(|()| errors)
+        self.out.write_all(text.as_bytes()).map(|()| self.totals.errors)
     }
 }

@@ -22,6 +22,8 @@ pub struct InfoOptions {
     /// One of the [`InfoOptions::sort_keys`]. The largest come first, but the lowest occupancy, and names by the
     /// alphabet.
     pub sort: Option<String>,
+    /// The bytes of LDS that a launch adds to each kernel's own. With any, kernels are shown as for `all`.
+    pub dynamic_lds: u32,
     /// Reverse the order.
     pub reverse: bool,
     /// Write JSON, whose fields are kept from version to version.
@@ -57,7 +59,7 @@ impl Input {
         let chosen = self.chosen()?;
         let mut tables = InfoWriter { out, file: self.name(), is_json: options.json, count: 0 };
         let is_narrowed = chosen.selection.kernels.is_some() || chosen.selection.number.is_some();
-        let result = match options.all || chosen.container.is_one_object() || is_narrowed {
+        let result = match options.all || options.dynamic_lds > 0 || chosen.container.is_one_object() || is_narrowed {
             true => kernels(options, &chosen, &mut tables),
             false => contents(options, &chosen, &mut tables),
         };
@@ -150,6 +152,7 @@ fn kernels(options: &InfoOptions, chosen: &Chosen, tables: &mut InfoWriter) -> R
         let mut summary = Summary::read(&object.bytes, chosen.read_as()).map_err(|error| error.to_string())?;
         let kernel_count = summary.identity.target.map(|_| summary.kernels.len());
         summary.kernels.retain(|kernel| pattern.is_none_or(|pattern| pattern.matches(kernel.entry.name)));
+        summary.add_dynamic_lds(options.dynamic_lds);
         match column {
             Some(column) => summary.sort_by(column),
             None if options.sort.is_some() => summary.sort_by_name(),

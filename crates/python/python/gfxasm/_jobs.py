@@ -53,6 +53,10 @@ def _is_code_object(code: _Code) -> bool:
     return head[:4] == b"\x7fELF" and head[18:20] == b"\xe0\0"
 
 
+def _to_check(code: _Code, target: str | Target | None, options: _Reading) -> Input:
+    return Input(code, None if _is_code_object(code) else target, **options)
+
+
 def check(
     code: _Code,
     target: str | Target | None = None,
@@ -60,10 +64,15 @@ def check(
     allow: Sequence[str] = (),
     advice: bool = False,
     strict: bool = False,
+    baseline: _Code | None = None,
     **options: Unpack[_Reading],
 ) -> list[Finding]:
-    """What `gfxasm check` finds. A code object in memory is always checked for its own target."""
-    return Input(code, None if _is_code_object(code) else target, **options).check(allow, advice, strict)
+    """What `gfxasm check` finds. A code object in memory is always checked for its own target.
+
+    With a `baseline`, which is an earlier version or saved JSON, only the findings that are new since then.
+    """
+    old = None if baseline is None else _to_check(baseline, target, options)
+    return _to_check(code, target, options).check(allow, advice, strict, old)
 
 
 def fix(
@@ -73,10 +82,12 @@ def fix(
     allow: Sequence[str] = (),
     warnings: bool = False,
     strict: bool = False,
+    baseline: _Code | None = None,
     **options: Unpack[_Reading],
 ) -> Fixed:
     """The source with the waits, wait states and registers that its errors call for, and `warnings` if asked."""
-    text, added, remaining = Input(source, target, **options).fix(allow, warnings, strict)
+    old = None if baseline is None else _to_check(baseline, target, options)
+    text, added, remaining = Input(source, target, **options).fix(allow, warnings, strict, old)
     return Fixed(text.decode(), added, remaining)
 
 
@@ -87,11 +98,14 @@ def verify(code: _Code, target: str | Target | None = None, **options: Unpack[_R
 
 
 def info(
-    code: _Code, target: str | Target | None = None, *, all: bool = False, **options: Unpack[_Reading]
+    code: _Code, target: str | Target | None = None, *, all: bool = False, lds: int = 0, **options: Unpack[_Reading]
 ) -> list[dict[str, Any]]:
-    """The `objects` of `gfxasm info --json`. Those of a container have their kernels only with `all`."""
+    """The `objects` of `gfxasm info --json`. Those of a container have their kernels only with `all`.
+
+    `lds` is the bytes of dynamic LDS to count beside each kernel's own.
+    """
     with _reading(code, target, options) as opened:
-        return list(json.loads(opened.info(all))["objects"])
+        return list(json.loads(opened.info(all, lds))["objects"])
 
 
 def objdump(

@@ -71,8 +71,9 @@ fn is_taken(bytes: &[u8], other: &[u8]) -> bool {
     let (mut options, mut text) = (CheckOptions::default(), Vec::new());
     options.advice = true;
     let mut writer = FindingsWriter::new(FindingsFormat::Text, &mut text);
+    writer.show_all();
     outcomes.push(input.check(&options, |findings| writer.write(&findings)));
-    writer.finish(true).unwrap();
+    writer.finish().unwrap();
     let text = String::from_utf8(text).unwrap();
     assert!(!text.contains(|it: char| it.is_control() && !"\n\t".contains(it)), "{text:?}");
     outcomes.iter().all(Result::is_ok)
