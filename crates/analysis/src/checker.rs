@@ -2,7 +2,7 @@
 
 use gfxasm_codeobj::Printable;
 use gfxasm_descriptor::Field;
-use gfxasm_flow::{Decoded, Exit, Program, TooLarge};
+use gfxasm_flow::{Decoded, Program, TooLarge};
 use gfxasm_inspect::Summary;
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Kernel, KernelHeader};
@@ -15,7 +15,7 @@ use crate::report::EnclosingCode;
 use crate::structure::{self, Surroundings};
 use crate::usage::RegisterUsage;
 use crate::waits::{self, Conditions};
-use crate::{Baseline, Finding, Report, Rule, agreement, hazards, loading};
+use crate::{Baseline, Finding, Report, Rule, agreement, callees, hazards, loading, slips};
 
 /// About this many bytes of code go to a thread at a time.
 const BATCH_SIZE: usize = 1 << 15;
@@ -57,16 +57,21 @@ impl Options<'_> {
     }
 }
 
+/// `whole` is the function together with the callees that are followed.
 fn check_code<'a>(
     function: &Decoded,
+    whole: Option<&Decoded>,
+    kernel: Option<&Kernel>,
     conditions: Conditions,
     surroundings: &Surroundings,
     options: &'a Options,
 ) -> Findings<'a> {
     let mut findings = options.no_findings();
+    waits::check(whole.unwrap_or(function), conditions, &mut findings);
+    hazards::check(whole.unwrap_or(function), &mut findings);
+    whole.inspect(|whole| callees::settle_findings(function, whole, &mut findings.kept));
     structure::check(function, surroundings, &mut findings);
-    waits::check(function, conditions, &mut findings);
-    hazards::check(function, &mut findings);
+    slips::check(function, kernel, &mut findings);
     findings
 }
 
@@ -87,7 +92,8 @@ pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Rep
     function.xnack = target.xnack;
     let conditions = Conditions { wants_advice: options.advice, ..Conditions::usual(&function) };
     let surroundings = Surroundings { must_end: false, is_code: &|_| true };
-    let Findings { kept: mut findings, quota, .. } = check_code(&function, conditions, &surroundings, options);
+    let Findings { kept: mut findings, quota, .. } =
+        check_code(&function, None, None, conditions, &surroundings, options);
     findings.extend(quota.notice());
     options.sift(&mut findings);
     let home = EnclosingCode { name: &[], section: 0, address: 0, code, isa: function.isa };
@@ -148,9 +154,6 @@ impl<'a> Checker<'a> {
     fn check_function(&self, index: usize, function: &Decoded) -> Checked {
         let (piece, kernel) = (&self.program.functions[index], self.kernel(index));
         let elf = &self.summary.elf;
-        let home_of =
-            |address| if elf.is_relocatable() { Some(piece.section) } else { Some(elf.section_at(address)?.index) };
-        let function_at = |address| self.program.function_at(home_of(address)?, address);
         let is_code = |address| match elf.is_relocatable() {
             true => elf.section(piece.section).is_some_and(|section| address < section.data.len() as u64),
             false => elf.section_at(address).is_some_and(|section| section.is_code()),
@@ -161,18 +164,18 @@ impl<'a> Checker<'a> {
         let is_split = |kernel| agreement::field_of(kernel, self.target.processor, Field::TgSplit) == 1;
         conditions.flat_reaches_lds &= !kernel.is_some_and(is_split);
 
-        let Findings { kept: mut findings, quota, .. } = check_code(function, conditions, &surroundings, self.options);
+        if let Some(figures) = kernel.filter(|_| !is_shader).map(Kernel::figures) {
+            let most = figures.required_workgroup_size.or(figures.max_workgroup_size);
+            conditions.has_several_waves = most.is_none_or(|most| most > function.isa.wave().lanes().into());
+            conditions.has_scratch = figures.scratch_bytes != 0 || figures.has_dynamic_stack;
+        }
+
+        let calls = self.calls(index, function);
+        let whole = self.with_callees(function, &calls);
+        let Findings { kept: mut findings, quota, .. } =
+            check_code(function, whole.as_ref(), kernel, conditions, &surroundings, self.options);
         kernel.inspect(|kernel| agreement::check_code(kernel, function, &mut findings));
-        let leaving =
-            function.blocks.iter().filter(|it| it.is_reached && matches!(it.exit, Exit::Call | Exit::TailCall));
-        let linked =
-            leaving.filter_map(|it| Some((function.nodes[it.nodes.end - 1].address, function_at(it.target?)?)));
-        let unlinked = piece.unlinked.iter().filter_map(|hole| {
-            let (section, address) = hole.symbol?;
-            let node = function.nodes.partition_point(|node| node.address <= hole.address).checked_sub(1)?;
-            Some((function.nodes[node].address, self.program.function_at(section, address)?))
-        });
-        let calls = linked.chain(unlinked).filter(|&(_, callee)| self.kernel(callee).is_none()).collect();
+        let calls = calls.into_iter().map(|(node, callee)| (function.nodes[node].address, callee)).collect();
         let instructions = function.reached_nodes().count();
         Checked {
             findings,

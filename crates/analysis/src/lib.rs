@@ -6,6 +6,7 @@
 
 mod agreement;
 mod baseline;
+mod callees;
 mod checker;
 mod described;
 mod finding;
@@ -17,6 +18,8 @@ mod loading;
 pub mod output;
 mod report;
 pub mod rules;
+mod search;
+mod slips;
 mod source;
 mod structure;
 mod usage;

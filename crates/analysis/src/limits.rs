@@ -31,3 +31,11 @@ pub const FORWARDING_STEPS: usize = 1024;
 pub const FIX_ROUNDS: usize = 16;
 /// How many times in each of those it assembles the source, to find the changes that keep the control flow.
 pub const FIX_TRIALS: usize = 256;
+
+/// The searches for what follows a barrier, a comparison or a load into LDS look at so many instructions for each one
+/// that a function has.
+pub const SEARCH_STEPS_PER_NODE: usize = 64;
+
+/// Calls are followed into so many instructions for each one that the caller has, and into so many besides.
+pub const CALLEE_NODES_PER_NODE: usize = 16;
+pub const CALLEE_NODES: usize = 4096;

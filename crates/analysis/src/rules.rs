@@ -1,6 +1,6 @@
 //! The catalogue of rules, and how the evidence for a rule decides what its findings are.
 
-use crate::{Severity, agreement, hazards, loading, structure, waits};
+use crate::{Severity, agreement, hazards, loading, slips, structure, waits};
 
 /// How good the evidence is that code which breaks a rule goes wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -62,12 +62,13 @@ macro_rules! rules {
 pub(crate) use rules;
 
 /// The rules under their headings.
-pub fn groups() -> [(&'static str, Vec<&'static Rule>); 5] {
+pub fn groups() -> [(&'static str, Vec<&'static Rule>); 6] {
     [
         ("Wait counters", waits::RULES.to_vec()),
         ("Wait states and hazards", hazards::rules()),
         ("Code, descriptor and metadata", agreement::RULES.to_vec()),
         ("Kernels that will not load", loading::RULES.to_vec()),
+        ("Slips of an edit", slips::RULES.to_vec()),
         ("Control flow", structure::RULES.to_vec()),
     ]
 }

@@ -6,7 +6,7 @@ use gfxasm_isa::{Access, Instruction, Isa};
 use gfxasm_target::Setting;
 
 use crate::limits::INSTRUCTIONS;
-use crate::{Block, Function, Graph, TooLarge};
+use crate::{Block, Exit, Function, Graph, TooLarge};
 
 /// An instruction in its place.
 #[derive(Clone, Debug)]
@@ -69,12 +69,44 @@ impl Decoded {
                 nodes.push(Node { address, instruction, block: index as u32, bank, accesses });
             }
         }
-        Ok(Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, accesses })
+        let mut decoded =
+            Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, accesses };
+        decoded.join_chosen_calls(function);
+        Ok(decoded)
     }
 
     /// For bare code that lies at `address`.
     pub fn of_code(isa: Isa, address: u64, code: &[u8], is_kernel: bool) -> Result<Decoded, TooLarge> {
         Ok(Decoded { is_kernel, ..Decoded::of(&Function::of_code(isa, address, code))? })
+    }
+
+    /// Makes the call or jump that ends `block` lead into a copy of `callee`, whose returns lead to the block's successors.
+    /// The copy's nodes come after all others, and each has the address of the call, which is where a finding belongs.
+    pub fn splice(&mut self, block: usize, callee: &Decoded) {
+        let (blocks, nodes, accesses) = (self.blocks.len(), self.nodes.len(), self.accesses.len() as u32);
+        let caller = &mut self.graph.blocks[block];
+        let (is_call, address, rank) = (caller.exit == Exit::Call, caller.last_address, caller.rank);
+        let onward = std::mem::replace(&mut caller.successors, vec![blocks]);
+        caller.exit = Exit::Onward;
+        onward.iter().for_each(|&next| self.graph.blocks[next].predecessors.retain(|&before| before != block));
+        for (index, own) in (blocks..).zip(&callee.blocks) {
+            let mut copy = Block { nodes: nodes + own.nodes.start..nodes + own.nodes.end, rank, ..own.clone() };
+            copy.successors.iter_mut().chain(&mut copy.predecessors).for_each(|other| *other += blocks);
+            copy.predecessors.extend((index == blocks).then_some(block));
+            if is_call && own.exit == Exit::Indirect && own.is_reached {
+                (copy.exit, copy.successors) = (Exit::Onward, onward.clone());
+                onward.iter().for_each(|&next| self.graph.blocks[next].predecessors.push(index));
+            }
+            self.graph.blocks.push(Block { last_address: address, ..copy });
+        }
+        self.graph.order.extend(callee.order.iter().map(|own| blocks + own));
+        self.nodes.extend(callee.nodes.iter().map(|own| Node {
+            address,
+            block: blocks as u32 + own.block,
+            accesses: accesses + own.accesses.start..accesses + own.accesses.end,
+            ..own.clone()
+        }));
+        self.accesses.extend(&callee.accesses);
     }
 
     /// The registers that a node reads and writes: its operands in their order, and then the implicit ones.

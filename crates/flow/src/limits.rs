@@ -18,3 +18,7 @@ pub const KEPT_RECORDS: usize = 1 << 23;
 
 /// How often the graph is made again because values have shown where another jump through a register goes.
 pub const JUMP_ROUNDS: usize = 16;
+
+/// How many of a function's recurring tests are followed, and how many paths are kept apart by them at one place.
+pub const GUARDED_SUBJECTS: usize = 64;
+pub const GUARDED_PATHS: usize = 8;

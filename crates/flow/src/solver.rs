@@ -60,7 +60,7 @@ pub struct Arrival<S> {
     pub state: S,
     /// The block has not been crossed with this state. In a solution, that is so only if a limit was reached.
     pub is_pending: bool,
-    visits: u32,
+    pub(crate) visits: u32,
 }
 
 #[derive(Clone, Debug)]

@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use gfxasm_flow::{Node, RegisterSet};
-use gfxasm_isa::{Access, Flow, MemoryEffect, OperandRole, Trait, Unit};
+use gfxasm_isa::{Access, MemoryEffect, OperandRole, Operation as Kind, Trait, Unit};
+use gfxasm_target::Version;
 
 use super::counters::{Counter, Wait};
 use super::flight::{Flight, Operation, Queue, Role};
 use super::issue::{BOTH_HALVES, halves};
 use super::{
-    CALLER_WAIT, EXPORT_WAIT, IMAGE_ADDRESS_WAIT, LDS_LOAD_WAIT, MISSING_WAIT, Model, REPLAY_WAIT, RETURN_WAIT, RULES,
+    BARRIER_WAIT, CALLER_WAIT, EXPORT_WAIT, IMAGE_ADDRESS_WAIT, MISSING_WAIT, Model, REPLAY_DRAIN, REPLAY_WAIT,
+    RETURN_WAIT, RULES, SYSTEM_STORE_WAIT,
 };
 use crate::described::name_of;
 use crate::{Finding, Rule, Severity};
@@ -27,7 +29,17 @@ pub(super) struct Conflict {
 }
 
 impl Conflict {
-    fn is_error(&self) -> bool {
+    /// One that does not come from the registers of the later instruction.
+    pub fn whole(rule: &'static Rule, operation: &Operation) -> Conflict {
+        let is_proven = operation.role != Role::MaybeScratchStore;
+        Conflict { rule, operation: *operation, registers: operation.registers(), is_written: false, is_proven }
+    }
+
+    pub fn earlier(&self) -> usize {
+        self.operation.node as usize
+    }
+
+    pub fn is_error(&self) -> bool {
         self.is_proven && self.rule.severity() == Severity::Error
     }
 }
@@ -50,7 +62,14 @@ impl Model<'_> {
         let shares_queue = (ticket.counter, ticket.queue) == (earlier.ticket.counter, earlier.ticket.queue);
         // Before gfx12 one counter holds the results of three paths.
         let path = |node: &Node| Some(node.counter()).filter(|it| matches!(it, Counter::Sample | Counter::Ray));
-        let shares_path = !self.function.isa.processor().is_at_least(10, 0) || path(node) == path(before);
+        let processor = self.function.isa.processor();
+        // gfx1150 to gfx1152 may take a plain sample past the sampler, and so by either path.
+        let may_bypass = |node: &Node| {
+            matches!(node.operation(), Kind::ImageSample | Kind::ImageSampleL | Kind::ImageSampleLz)
+                && matches!(processor.version(), Version { major: 11, minor: 5, stepping: ..3 })
+        };
+        let shares_path =
+            !processor.is_at_least(10, 0) || (path(node) == path(before) && !may_bypass(node) && !may_bypass(before));
         match ticket.queue {
             Queue::Memory => shares_queue && shares_path && !self.counters.are_split,
             queue => shares_queue && queue != Queue::None && before.unit() != Unit::Flat,
@@ -62,15 +81,18 @@ impl Model<'_> {
         let node = &self.function.nodes[index];
         // A load into half a register merges when it lands: it reads nothing now.
         let is_read = access.read && !(access.written && node.memory() == MemoryEffect::Load);
+        // On gfx11 such a load may put back the other half as it was, and undo what the ALU wrote there meanwhile.
+        let may_be_undone =
+            || access.written && node.unit() == Unit::Valu && self.function.isa.processor().version().major == 11;
         let rule = match operation.role {
             Role::Inherited => &CALLER_WAIT,
-            Role::Result if operation.halves & halves(node, access) == 0 => return None,
+            Role::Result if operation.halves & halves(node, access) == 0 && !may_be_undone() => return None,
             Role::Result if !is_read && (!access.written || self.lands_after(index, operation)) => return None,
             Role::Result => &MISSING_WAIT,
             Role::Source if !access.written => return None,
             Role::Source if operation.ticket.counter != Counter::Address => &EXPORT_WAIT,
             Role::Source => &REPLAY_WAIT,
-            Role::Effect | Role::UnwaitedLds => return None,
+            Role::Effect | Role::ScratchStore | Role::MaybeScratchStore | Role::UnwaitedLds => return None,
         };
         let before = &self.function.nodes[operation.node as usize];
         let is_proven = !node.has(Trait::MaskedBlock) && !before.has(Trait::MaskedBlock);
@@ -93,29 +115,24 @@ impl Model<'_> {
         for access in self.function.accesses(index).iter().filter(|access| busy.meets(access.numbers())) {
             conflicts.extend(operations.iter().filter_map(|operation| self.against(index, access, operation)));
         }
-        let mut add = |rule, role, wanted: Option<Range<usize>>| {
-            for operation in operations.iter().filter(|operation| operation.role == role) {
-                let own = operation.registers();
-                let Some(registers) = wanted.clone().map_or(Some(own.clone()), |it| common(it, own)) else { continue };
-                conflicts.push(Conflict { rule, operation: *operation, registers, is_written: false, is_proven: true });
-            }
-        };
         if node.unit() == Unit::Image && !self.function.isa.processor().is_at_least(10, 0) {
-            self.longer_address(index).into_iter().for_each(|it| add(&IMAGE_ADDRESS_WAIT, Role::Result, Some(it)));
+            let longer = self.longer_address(index).unwrap_or_default();
+            for operation in operations.iter().filter(|operation| operation.role == Role::Result) {
+                let registers = common(longer.clone(), operation.registers());
+                conflicts.extend(
+                    registers
+                        .map(|registers| Conflict { registers, ..Conflict::whole(&IMAGE_ADDRESS_WAIT, operation) }),
+                );
+            }
         }
-        let reads_memory = matches!(node.memory(), MemoryEffect::Load | MemoryEffect::Atomic);
-        if node.has(Trait::Barrier) || (node.unit() == Unit::Lds && reads_memory) {
-            add(&LDS_LOAD_WAIT, Role::UnwaitedLds, None);
-        }
-        if node.flow() == Flow::IndirectBranch && self.function.returns_at(index) {
-            add(&RETURN_WAIT, Role::Result, None);
-        }
+        self.unordered(index, flight, &mut conflicts);
         conflicts
     }
 
     /// Goes on as if the fix were there, so that one missing wait is one finding. A mere warning must hide no error.
     pub(super) fn settle(&self, conflicts: &[Conflict], flight: &mut Flight) {
         flight.wait(&wait_for(conflicts.iter().filter(|conflict| conflict.is_error())), |_| {});
+        flight.has_awaited_lds |= conflicts.iter().any(|conflict| conflict.operation.role == Role::UnwaitedLds);
         for role in [Role::UnwaitedLds, Role::Inherited] {
             if conflicts.iter().any(|conflict| conflict.operation.role == role) {
                 flight.forget(|operation| operation.role == role);
@@ -133,7 +150,7 @@ impl Model<'_> {
                 let inherited = flight.operations().iter().filter(|operation| operation.role == Role::Inherited);
                 inherited.for_each(|operation| wait.require(operation.ticket.counter, 0));
             }
-            let finding = Finding::new(rule, self.function.nodes[index].address, self.message(worst));
+            let finding = Finding::new(rule, self.function.nodes[index].address, self.message(index, worst));
             let related = self.function.nodes[worst.operation.node as usize].address;
             let finding = if rule == &CALLER_WAIT { finding } else { finding.after(related) };
             Some(finding.fixed_by(self.counters.spell(wait)).unproven_if(!worst.is_proven))
@@ -141,16 +158,32 @@ impl Model<'_> {
         RULES.iter().copied().filter_map(of_rule).collect()
     }
 
-    fn message(&self, conflict: &Conflict) -> String {
+    fn message(&self, index: usize, conflict: &Conflict) -> String {
         let Conflict { rule, operation, .. } = conflict;
         let earlier = self.function.nodes[operation.node as usize].name();
         let counter = self.counters.name(operation.ticket.counter);
-        let registers = name_of(&self.function.isa, conflict.registers.clone());
+        let registers =
+            if operation.end == 0 { String::new() } else { name_of(&self.function.isa, conflict.registers.clone()) };
         let used = if conflict.is_written { "overwritten" } else { "read" };
         let half = if operation.halves == BOTH_HALVES { "" } else { "half of " };
         let order = if operation.ticket.queue == Queue::None { ", out of order" } else { "" };
         match operation.role {
             Role::UnwaitedLds => format!("nothing has waited on {counter} since {earlier} began to write LDS"),
+            Role::ScratchStore => {
+                format!("this frees the wave's scratch while {earlier} may still be writing it ({counter})")
+            }
+            Role::MaybeScratchStore => {
+                format!("this frees the wave's scratch, which {earlier} may still be writing ({counter})")
+            }
+            _ if *rule == &BARRIER_WAIT => {
+                format!("other waves may pass this barrier while {earlier} is still outstanding in LDS ({counter})")
+            }
+            _ if *rule == &SYSTEM_STORE_WAIT => {
+                format!("this stores at system scope while {earlier} may be outstanding ({counter})")
+            }
+            _ if *rule == &REPLAY_DRAIN => {
+                format!("{} comes while {earlier} may yet be replayed ({counter})", self.function.nodes[index].name())
+            }
             Role::Inherited => format!("{registers} is {used} before the function has waited for its caller's loads"),
             Role::Source => format!("{registers} is overwritten while {earlier} may still read it ({counter})"),
             _ if *rule == &RETURN_WAIT => {

@@ -9,6 +9,7 @@ use std::ops::Range;
 use gfxasm_flow::{Lattice, RegisterSet};
 
 use super::counters::{Counter, Wait};
+use super::issue::BOTH_HALVES;
 
 /// Operations of one queue leave their counter in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +49,10 @@ pub(crate) enum Role {
     Source,
     /// It writes no register.
     Effect,
+    /// It stores to scratch.
+    ScratchStore,
+    /// It is a flat store or a call, and so may store to scratch.
+    MaybeScratchStore,
     /// It writes LDS, and nothing has waited on its counter since.
     UnwaitedLds,
     /// A caller's load may write the registers.
@@ -68,6 +73,11 @@ pub(crate) struct Operation {
 }
 
 impl Operation {
+    /// One without registers.
+    pub fn bare(node: usize, role: Role, ticket: Ticket) -> Operation {
+        Operation { node: node as u32, role, first: 0, end: 0, halves: BOTH_HALVES, ticket, completion: None }
+    }
+
     pub fn registers(&self) -> Range<usize> {
         self.first.into()..self.end.into()
     }
@@ -81,40 +91,61 @@ impl Operation {
     }
 }
 
-/// In the order of their keys.
 #[derive(Debug, Default)]
-pub(crate) struct Flight(Vec<Operation>);
+pub(crate) struct Flight {
+    /// In the order of their keys.
+    operations: Vec<Operation>,
+    /// On some path an access can be replayed after other instructions than accesses have run.
+    pub replays_across: bool,
+    /// On some path a wait has followed a load straight into LDS. Later loads may then be filling another buffer.
+    pub has_awaited_lds: bool,
+}
 
 impl Clone for Flight {
     fn clone(&self) -> Flight {
-        Flight(self.0.clone())
+        Flight { operations: self.operations.clone(), ..*self }
     }
 
     fn clone_from(&mut self, other: &Flight) {
-        self.0.clone_from(&other.0);
+        self.operations.clone_from(&other.operations);
+        (self.replays_across, self.has_awaited_lds) = (other.replays_across, other.has_awaited_lds);
+    }
+}
+
+/// Two flights are equal if they need the same waits, whichever instructions put them so.
+impl PartialEq for Flight {
+    fn eq(&self, other: &Flight) -> bool {
+        let nameless = |operation: &Operation| Operation { node: 0, ..*operation };
+        self.replays_across == other.replays_across
+            && self.operations.iter().map(nameless).eq(other.operations.iter().map(nameless))
     }
 }
 
 impl Flight {
     pub fn operations(&self) -> &[Operation] {
-        &self.0
+        &self.operations
+    }
+
+    /// Whether a load straight into LDS has had no wait since. Operations without registers come first.
+    pub fn has_unwaited_lds(&self) -> bool {
+        self.operations.iter().take_while(|it| it.end == 0).any(|it| it.role == Role::UnwaitedLds)
     }
 
     pub fn registers(&self) -> RegisterSet {
         let mut set = RegisterSet::default();
-        self.0.iter().for_each(|operation| set.insert(operation.registers()));
+        self.operations.iter().for_each(|operation| set.insert(operation.registers()));
         set
     }
 
     pub fn add(&mut self, operation: Operation) {
-        match self.0.binary_search_by_key(&operation.key(), Operation::key) {
-            Ok(index) => self.0[index] = operation,
-            Err(index) => self.0.insert(index, operation),
+        match self.operations.binary_search_by_key(&operation.key(), Operation::key) {
+            Ok(index) => self.operations[index] = operation,
+            Err(index) => self.operations.insert(index, operation),
         }
     }
 
     pub fn forget(&mut self, is_over: impl Fn(&Operation) -> bool) {
-        self.0.retain(|operation| !is_over(operation));
+        self.operations.retain(|operation| !is_over(operation));
     }
 
     /// Counts one more operation in a queue, on a counter that holds no more than `largest`.
@@ -127,19 +158,22 @@ impl Flight {
             ticket.age += u8::from(is_behind);
             !is_behind || ticket.age < largest
         };
-        self.0.retain_mut(|operation| stays(&mut operation.ticket) && operation.completion.as_mut().is_none_or(stays));
+        self.operations
+            .retain_mut(|operation| stays(&mut operation.ticket) && operation.completion.as_mut().is_none_or(stays));
     }
 
     pub fn wait(&mut self, wait: &Wait, mut retired: impl FnMut(&Operation)) {
         // Addresses are translated in order, so an access that is complete vouches for those before it.
         let is_complete = |operation: &Operation| operation.completion.is_some_and(|it| it.is_retired_by(wait));
         let mut implied = *wait;
-        for operation in self.0.iter().filter(|it| is_complete(it) && it.ticket.counter == Counter::Address) {
+        for operation in self.operations.iter().filter(|it| is_complete(it) && it.ticket.counter == Counter::Address) {
             implied.require(Counter::Address, operation.ticket.age + 1);
         }
-        self.0.retain(|operation| {
+        self.operations.retain(|operation| {
             if operation.role == Role::UnwaitedLds {
-                return wait.get(operation.ticket.counter).is_none();
+                let is_awaited = wait.get(operation.ticket.counter).is_some();
+                self.has_awaited_lds |= is_awaited;
+                return !is_awaited;
             }
             if operation.ticket.is_retired_by(wait) {
                 retired(operation);
@@ -151,19 +185,23 @@ impl Flight {
 
 impl Lattice for Flight {
     fn records(&self) -> usize {
-        self.0.len()
+        self.operations.len()
     }
 
     fn join(&mut self, other: &Flight) -> bool {
-        if self.0.is_empty() {
-            self.0 = other.0.clone();
-            return !self.0.is_empty();
+        let mut has_changed =
+            (other.replays_across && !self.replays_across) || (other.has_awaited_lds && !self.has_awaited_lds);
+        self.replays_across |= other.replays_across;
+        self.has_awaited_lds |= other.has_awaited_lds;
+        if self.operations.is_empty() {
+            self.operations = other.operations.clone();
+            return has_changed || !self.operations.is_empty();
         }
-        let (known, mut has_changed, mut index) = (self.0.len(), false, 0);
-        for new in &other.0 {
-            index += self.0[index..known].iter().take_while(|old| old.key() < new.key()).count();
-            let Some(old) = self.0[index..known].first_mut().filter(|old| old.key() == new.key()) else {
-                self.0.push(*new);
+        let (known, mut index) = (self.operations.len(), 0);
+        for new in &other.operations {
+            index += self.operations[index..known].iter().take_while(|old| old.key() < new.key()).count();
+            let Some(old) = self.operations[index..known].first_mut().filter(|old| old.key() == new.key()) else {
+                self.operations.push(*new);
                 continue;
             };
             if new.ticket.age < old.ticket.age {
@@ -173,10 +211,10 @@ impl Lattice for Flight {
                 (old.completion, has_changed) = (new.completion, true);
             }
         }
-        if self.0.len() > known {
-            self.0.sort_by_key(Operation::key);
-            self.0.shrink_to_fit();
+        if self.operations.len() > known {
+            self.operations.sort_by_key(Operation::key);
+            self.operations.shrink_to_fit();
         }
-        has_changed || self.0.len() > known
+        has_changed || self.operations.len() > known
     }
 }

@@ -55,10 +55,12 @@ impl Model<'_> {
     /// Drops the sources that the hardware itself waits for before this instruction.
     pub(super) fn drain_addresses(&self, index: usize, flight: &mut Flight) {
         let node = &self.function.nodes[index];
+        let (is_scalar, is_vector) = (node.unit() == Unit::Smem, node.unit().is_vector_memory());
         let drains = node.flow() != Flow::Next
             || node.form().has_any(&[Trait::Barrier, Trait::Messages])
-            || node.hardware_field().is_some();
-        let (is_scalar, is_vector) = (node.unit() == Unit::Smem, node.unit().is_vector_memory());
+            || node.hardware_field().is_some()
+            || node.operation() == gfxasm_isa::Operation::SSetVgprMsb
+            || !(flight.replays_across || is_scalar || is_vector);
         if drains || is_scalar || is_vector {
             // Scalar and vector accesses are never being translated at the same time.
             let goes_on = |queue| !drains && is_scalar == (queue == Queue::None);
@@ -75,6 +77,14 @@ impl Model<'_> {
         }
     }
 
+    /// What a callee that keeps the calling convention does: it waits for all but stores and transfers that count apart.
+    pub(super) fn call(&self, index: usize, flight: &mut Flight) {
+        flight.forget(|it| !matches!(it.ticket.counter, Counter::Store | Counter::Async | Counter::Tensor));
+        if self.conditions.has_scratch && self.counters.has(Counter::Store) {
+            flight.add(Operation::bare(index, Role::MaybeScratchStore, Ticket::new(Counter::Store, Queue::Memory)));
+        }
+    }
+
     /// Puts an instruction in flight and its registers in `busy`, and says whether it counts at all.
     #[inline]
     pub(super) fn issue(&self, index: usize, flight: &mut Flight, busy: &mut RegisterSet) -> bool {
@@ -87,15 +97,7 @@ impl Model<'_> {
 
     fn issue_counted(&self, index: usize, flight: &mut Flight, busy: &mut RegisterSet) {
         let (node, tickets) = (&self.function.nodes[index], self.tickets(index));
-        let bare = |role, ticket| Operation {
-            node: index as u32,
-            role,
-            first: 0,
-            end: 0,
-            halves: BOTH_HALVES,
-            ticket,
-            completion: None,
-        };
+        let bare = |role, ticket| Operation::bare(index, role, ticket);
         let mut on = |access: &Access, role, ticket| {
             busy.insert(access.numbers());
             let Range { start, end } = access.numbers();
@@ -113,13 +115,22 @@ impl Model<'_> {
             for access in results {
                 flight.add(Operation { halves: halves(node, access), ..on(access, Role::Result, ticket) });
             }
-            if node.has(Trait::ToLds) {
+            if node.has(Trait::ToLds) && (!flight.has_awaited_lds || self.loops_without_wait(index, ticket.counter)) {
                 flight.add(bare(Role::UnwaitedLds, Ticket { queue: Queue::None, ..ticket }));
             }
         }
 
         let Some(whole) = tickets[0] else { return };
         let processor = self.function.isa.processor();
+        if whole.counter == Counter::Store {
+            match node.unit() {
+                Unit::Scratch => flight.add(bare(Role::ScratchStore, whole)),
+                Unit::Flat if self.conditions.has_scratch => flight.add(bare(Role::MaybeScratchStore, whole)),
+                _ => {}
+            }
+        }
+        // Neither LLVM nor shipped kernels wait on xcnt for an asynchronous transfer.
+        let may_be_replayed = self.replays && whole.counter != Counter::Async;
         let is_vector = node.unit().is_vector_memory();
         let stores = matches!(node.memory(), MemoryEffect::Store | MemoryEffect::Atomic);
         let is_lanes = |access: &Access| !access.is_scalar() || access.registers.first == code::EXEC;
@@ -139,7 +150,7 @@ impl Model<'_> {
             hold(Ticket::new(Counter::Export, Queue::Gds), &is_lanes);
         } else if is_vector && !processor.is_at_least(7, 0) && stores {
             hold(Ticket::new(Counter::Export, Queue::Memory), &is_data);
-        } else if self.replays && (is_vector || (node.unit(), node.memory()) == (Unit::Smem, MemoryEffect::Load)) {
+        } else if may_be_replayed && (is_vector || (node.unit(), node.memory()) == (Unit::Smem, MemoryEffect::Load)) {
             let queue = if is_vector { Queue::Memory } else { Queue::None };
             let is_tied = |access: &Access| access.written && node.memory() != MemoryEffect::Atomic;
             hold(Ticket::new(Counter::Address, queue), &|access| !is_tied(access));

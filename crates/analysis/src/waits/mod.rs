@@ -1,24 +1,33 @@
 //! The wait counters, as data flow over the graph.
+//!
+//! [`flight`] is the state, [`issue`] adds to it, and [`conflicts`] and [`ordering`] hold each instruction against it.
+//! The counters of expert scheduling mode are followed apart, in [`expert`], and only where the mode is set.
 
 mod conflicts;
 mod counters;
+mod expert;
 mod flight;
 mod issue;
+mod ordering;
+mod paths;
 mod strictness;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
-use gfxasm_flow::{Analysis, Decoded, Exit, Graph, Point, RETURN_ADDRESS, RegisterSet};
-use gfxasm_isa::{Access, RegisterFile, SCC, Trait};
+use gfxasm_flow::{Decoded, Exit, Node, RETURN_ADDRESS, RegisterSet};
+use gfxasm_isa::{Access, HazardClass, RegisterFile, SCC, Trait, Unit, Value};
 use gfxasm_target::Setting;
 
+use self::conflicts::Conflict;
 use self::counters::{Counter, Counters};
+use self::expert::{ExpertMode, sets_expert_mode};
 use self::flight::{Flight, Operation, Queue, Role, Ticket};
-use crate::Finding;
+use self::paths::{Crossing, Follower, follow};
 use crate::findings::Findings;
-use crate::limits::{IN_FLIGHT, SUBROUTINE_DEPTH};
+use crate::limits::IN_FLIGHT;
 use crate::rules::rules;
-use crate::structure::NOT_CHECKED;
+use crate::search::Search;
 
 rules! {
     MISSING_WAIT "missing-wait" Error "A register is read or overwritten while a load into it may be outstanding."
@@ -26,10 +35,23 @@ rules! {
         "A register is overwritten before an export, a GDS access or a store on gfx6 has read it (expcnt)."
     REPLAY_WAIT "replay-wait" Error
         "On gfx1250, a register is overwritten while an access that reads it may be replayed after a page fault (xcnt)."
+    REPLAY_DRAIN "replay-drain" Error
+        "On gfx1250, an atomic, a scalar prefetch or an endless sleep comes while an access may yet be replayed (xcnt)."
+    DEALLOC_WAIT "dealloc-wait" Error "VGPRs are released early, and scratch with them, while a store to scratch may be outstanding."
+    EXPERT_VALU_RESULT "expert-valu-result" Error
+        "In expert scheduling mode, memory uses a VGPR that the ALU may not have written (va_vdst)."
+    EXPERT_VALU_SOURCE "expert-valu-source" Warning
+        "In expert scheduling mode, a load overwrites a VGPR that the ALU may not have read (va_vdst)."
+    EXPERT_MEMORY_SOURCE "expert-memory-source" Error
+        "In expert scheduling mode, a VGPR is overwritten before memory has read it (vm_vsrc)."
+    SYSTEM_STORE_WAIT "system-store-wait" Caution
+        "On gfx12.0, a store at system scope comes while other accesses may be outstanding."
     RETURN_WAIT "return-wait" Error "A function returns while a load into a register may be outstanding."
     CALLER_WAIT "caller-wait" Warning "A function uses a register before it has waited for the loads of its caller."
+    BARRIER_WAIT "barrier-wait" Warning
+        "An LDS read may be outstanding at a barrier after which LDS is written, or a write at one after which it is read."
     LDS_LOAD_WAIT "lds-load-wait" Warning
-        "An LDS read or a barrier is reached with no wait at all since a load straight into LDS."
+        "LDS is read, or handed on at a barrier, though nothing waits for the loads straight into it."
     IMAGE_ADDRESS_WAIT "image-address-wait" Warning
         "Before gfx10, a load may be outstanding into a register past the shortest length of an image address."
     STRICT_WAIT "strict-wait" Advice "A wait holds out for loads whose results are not needed before the next wait."
@@ -40,13 +62,17 @@ rules! {
 pub(crate) struct Conditions {
     /// Before gfx9 flat instructions are the way to global memory, and are taken to go nowhere else.
     pub flat_reaches_lds: bool,
+    /// False if a work-group is known to be one wave.
+    pub has_several_waves: bool,
+    /// False if the kernel is known to have no scratch.
+    pub has_scratch: bool,
     pub wants_advice: bool,
 }
 
 impl Conditions {
     pub fn usual(function: &Decoded) -> Conditions {
         let flat_reaches_lds = function.isa.processor().is_at_least(9, 0);
-        Conditions { flat_reaches_lds, wants_advice: false }
+        Conditions { flat_reaches_lds, has_several_waves: true, has_scratch: true, wants_advice: false }
     }
 }
 
@@ -64,34 +90,35 @@ struct Model<'a> {
     conditions: Conditions,
     /// Whether xcnt is followed.
     replays: bool,
+    /// Whether `system-store-wait` applies.
+    orders_system_stores: bool,
+    search: Search<'a>,
+    /// Each wait's node with what it retires, if that is wanted. The last pass fills it.
+    retired: Option<RefCell<Vec<(usize, Operation)>>>,
 }
 
-/// A chain of calls of subroutines. The first is the empty one.
-#[derive(Clone, Copy)]
-struct CallChain {
-    caller: usize,
-    return_block: Option<usize>,
-    depth: usize,
-}
+/// The bit of MODE that lets accesses be replayed across other instructions. A kernel starts without it.
+const REPLAY_MODE: u32 = 25;
 
-/// What a last pass over the blocks notes.
-struct Record<'a, 'o> {
-    findings: &'a mut Findings<'o>,
-    /// Each wait's node with what it retires, if that is wanted.
-    retired: Option<Vec<(usize, Operation)>>,
-}
-
-/// What happened on the way through a block.
-struct Crossing {
-    has_conflict: bool,
-    /// False if more came to be in flight than is followed.
-    is_followed: bool,
+/// For an instruction that sets this bit of a hardware register: what it sets, in the register's places, if that is known.
+#[inline]
+fn mode_set_by(node: &Node, register: &str, bit: u32) -> Option<Option<u32>> {
+    if node.hazard() != HazardClass::SetRegister {
+        return None;
+    }
+    let field = node.field_of(register).filter(|field| field.bits().contains(&bit))?;
+    // The form with a constant has it as its second word.
+    let is_constant = !node.operands().any(|operand| matches!(operand.value, Value::Registers(_)));
+    Some(node.words().get(1).filter(|_| is_constant).map(|value| value << field.offset))
 }
 
 /// What each wait waits for, in the order of the waits. Of the stores in one queue only the last is given.
 pub fn retirements(function: &Decoded) -> Vec<Retirement> {
-    let model = Model::new(function, Conditions::usual(function));
-    let retired = model.run(true, &mut Findings::default()).into_iter().filter(|it| it.1.role != Role::Inherited);
+    let model = Model::new(function, Conditions::usual(function), true);
+    let retired = model
+        .run(&mut Findings::default())
+        .into_iter()
+        .filter(|it| !matches!(it.1.role, Role::Inherited | Role::ScratchStore | Role::MaybeScratchStore));
     let name = |operation: Operation| model.counters.name(operation.ticket.counter);
     let all: BTreeSet<_> =
         retired.map(|(wait, it)| Retirement { wait, operation: it.node as usize, counter: name(it) }).collect();
@@ -99,16 +126,28 @@ pub fn retirements(function: &Decoded) -> Vec<Retirement> {
 }
 
 pub(crate) fn check(function: &Decoded, conditions: Conditions, findings: &mut Findings) {
-    let model = Model::new(function, conditions);
-    let retired = model.run(conditions.wants_advice, findings);
+    let mut model = Model::new(function, conditions, conditions.wants_advice);
+    let version = function.isa.processor().version();
+    model.orders_system_stores = (version.major, version.minor) == (12, 0) && findings.wants(&SYSTEM_STORE_WAIT);
+    let retired = model.run(findings);
     model.strict_waits(&retired, findings);
+    if model.counters.are_split && function.nodes.iter().any(|node| sets_expert_mode(node) == Some(true)) {
+        follow(function, &ExpertMode(&model), findings);
+    }
 }
 
 impl<'a> Model<'a> {
-    fn new(function: &'a Decoded, conditions: Conditions) -> Model<'a> {
+    fn new(function: &'a Decoded, conditions: Conditions, keeps_retired: bool) -> Model<'a> {
         let counters = Counters::of(function.isa);
         let replays = function.xnack != Setting::Off && counters.has(Counter::Address);
-        Model { function, counters, conditions, replays }
+        let (search, retired) = (Search::new(function), keeps_retired.then(RefCell::default));
+        Model { function, counters, conditions, replays, orders_system_stores: false, search, retired }
+    }
+
+    /// Gives each wait's node with what it retires, if that is kept.
+    fn run(&self, findings: &mut Findings) -> Vec<(usize, Operation)> {
+        follow(self.function, self, findings);
+        self.retired.as_ref().map(RefCell::take).unwrap_or_default()
     }
 
     /// By the calling convention a caller leaves its loads in flight, and the callee waits for them.
@@ -127,118 +166,76 @@ impl<'a> Model<'a> {
         flight
     }
 
-    /// Takes `flight` from the start of a block to its end.
-    fn cross(&self, block: usize, flight: &mut Flight, mut record: Option<&mut Record>) -> Crossing {
+    /// Notes what an instruction conflicts with, and goes on as if the fix were there.
+    #[cold]
+    fn report(
+        &self,
+        index: usize,
+        conflicts: &[Conflict],
+        flight: &mut Flight,
+        crossing: &mut Crossing,
+        findings: &mut Option<&mut Findings>,
+    ) {
+        let own = self.function.block_of(index).nodes.start..index;
+        crossing.has_news = true;
+        crossing.depends_on_path |= conflicts.iter().any(|it| it.is_error() && !own.contains(&it.earlier()));
+        findings.iter_mut().for_each(|findings| findings.extend(self.findings(index, conflicts, flight)));
+        self.settle(conflicts, flight);
+    }
+}
+
+impl Follower for Model<'_> {
+    type State = Flight;
+
+    fn at_root(&self, block: usize) -> Flight {
+        let mut flight = if block == 0 { self.at_entry() } else { Flight::default() };
+        flight.replays_across = !(self.function.is_kernel && self.function.entries.contains(&block));
+        flight
+    }
+
+    fn cross(&self, block: usize, flight: &mut Flight, mut findings: Option<&mut Findings>) -> Crossing {
         let block = &self.function.blocks[block];
         // It may hold more than is in flight.
         let mut busy: RegisterSet = flight.registers();
-        let mut has_conflict = false;
+        let mut crossing = Crossing { has_news: self.retired.is_some(), ..Crossing::default() };
         for index in block.nodes.clone() {
             let node = &self.function.nodes[index];
+            if self.replays {
+                let conflicts = self.undrained(index, flight);
+                if !conflicts.is_empty() {
+                    self.report(index, &conflicts, flight, &mut crossing, &mut findings);
+                }
+                self.drain_addresses(index, flight);
+                if let Some(bits) = mode_set_by(node, "HW_REG_WAVE_MODE", REPLAY_MODE) {
+                    flight.replays_across = bits.is_none_or(|bits| bits >> REPLAY_MODE & 1 != 0);
+                }
+            }
             if !flight.operations().is_empty() {
+                let is_valu = node.unit() == Unit::Valu;
                 if let Some(wait) = self.counters.wait_of(node) {
-                    let mut kept = record.as_mut().and_then(|record| record.retired.as_mut());
-                    flight.wait(&wait, |operation| kept.iter_mut().for_each(|it| it.push((index, *operation))));
+                    let kept = self.retired.as_ref().filter(|_| findings.is_some());
+                    flight
+                        .wait(&wait, |operation| kept.iter().for_each(|it| it.borrow_mut().push((index, *operation))));
                     busy = flight.registers();
                 }
-                if self.replays {
-                    self.drain_addresses(index, flight);
-                }
                 // The barrier completes only after its signal has answered in SCC.
-                if node.has(Trait::Barrier) && !node.has(Trait::Messages) {
+                if !is_valu && node.has(Trait::Barrier) && !node.has(Trait::Messages) {
                     flight.forget(|operation| operation.first == SCC.first);
                 }
-                let conflicts = self.conflicts(index, flight, &busy);
-                if !conflicts.is_empty() {
-                    has_conflict = true;
-                    if let Some(record) = &mut record {
-                        record.findings.extend(self.findings(index, &conflicts, flight));
+                if !is_valu || self.function.accesses(index).iter().any(|access| busy.meets(access.numbers())) {
+                    let conflicts = self.conflicts(index, flight, &busy);
+                    if !conflicts.is_empty() {
+                        self.report(index, &conflicts, flight, &mut crossing, &mut findings);
                     }
-                    self.settle(&conflicts, flight);
                 }
             }
             if self.issue(index, flight, &mut busy) && flight.operations().len() > IN_FLIGHT {
-                return Crossing { has_conflict, is_followed: false };
+                return Crossing { is_given_up: true, ..crossing };
             }
         }
         if block.exit == Exit::Call {
-            // The callee waits for everything but stores and transfers to LDS that count apart.
-            flight.forget(|it| !matches!(it.ticket.counter, Counter::Store | Counter::Async | Counter::Tensor));
+            self.call(block.nodes.end - 1, flight);
         }
-        Crossing { has_conflict, is_followed: true }
-    }
-
-    /// Finds what is in flight at the start of each block, and then crosses the blocks once more for the findings.
-    /// Gives each wait's node with what it retires, if `keeps_retired`.
-    fn run(&self, keeps_retired: bool, findings: &mut Findings) -> Vec<(usize, Operation)> {
-        let function = self.function;
-        let mut analysis = InFlight {
-            model: self,
-            chains: vec![CallChain { caller: 0, return_block: None, depth: 0 }],
-            chain_of_call: BTreeMap::new(),
-            has_conflict: vec![false; function.blocks.len()],
-            is_followed: true,
-            given_up_at: None,
-        };
-        let seed = |&block: &usize| (block, if block == 0 { self.at_entry() } else { Flight::default() });
-        let solution = function.solve(&mut analysis, function.roots.iter().map(seed));
-
-        let mut record = Record { findings, retired: keeps_retired.then(Vec::new) };
-        for mut arrival in solution.arrivals.into_iter().flatten() {
-            let Point { block, context } = arrival.point;
-            if if arrival.is_pending { context == 0 } else { keeps_retired || analysis.has_conflict[block] } {
-                self.cross(block, &mut arrival.state, Some(&mut record));
-            }
-        }
-        if let Some(block) = analysis.given_up_at.or(solution.given_up_at) {
-            let message = "waits were not followed on every path from here: the code is too intricate".into();
-            let last = &function.nodes[function.blocks[block].nodes.end - 1];
-            record.findings.push(Finding::new(&NOT_CHECKED, last.address, message));
-        }
-        record.retired.unwrap_or_default()
-    }
-}
-
-/// The analysis of what is in flight. Its contexts are the chains of calls that lead to a block.
-struct InFlight<'a> {
-    model: &'a Model<'a>,
-    chains: Vec<CallChain>,
-    /// By the chain in which a call is made, and its block.
-    chain_of_call: BTreeMap<(usize, usize), usize>,
-    /// For each block, whether a conflict was seen in it. Only those need the last pass.
-    has_conflict: Vec<bool>,
-    /// Whether the block that was crossed last was followed to its end.
-    is_followed: bool,
-    given_up_at: Option<usize>,
-}
-
-impl Analysis for InFlight<'_> {
-    type State = Flight;
-
-    fn cross(&mut self, block: usize, flight: &mut Flight) {
-        let crossing = self.model.cross(block, flight, None);
-        self.has_conflict[block] |= crossing.has_conflict;
-        self.is_followed = crossing.is_followed;
-    }
-
-    fn leave(&mut self, graph: &Graph, from: Point, flight: &Flight, mut send: impl FnMut(Point, &Flight)) {
-        let (block, CallChain { caller, return_block, depth }) = (&graph.blocks[from.block], self.chains[from.context]);
-        let (context, successors) = match block.exit {
-            Exit::Subroutine => {
-                let called = *self.chain_of_call.entry((from.context, from.block)).or_insert(self.chains.len());
-                if called == self.chains.len() {
-                    let return_block = graph.block_after(from.block);
-                    self.chains.push(CallChain { caller: from.context, return_block, depth: depth + 1 });
-                }
-                (called, &block.successors[..])
-            }
-            Exit::SubroutineReturn if depth > 0 => (caller, return_block.as_slice()),
-            _ => (from.context, &block.successors[..]),
-        };
-        if self.is_followed && self.chains[context].depth <= SUBROUTINE_DEPTH {
-            successors.iter().for_each(|&block| send(Point { block, context }, flight));
-        } else {
-            self.given_up_at.get_or_insert(from.block);
-        }
+        crossing
     }
 }

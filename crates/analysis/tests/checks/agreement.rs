@@ -3,7 +3,7 @@ use gfxasm_analysis::{Options, check};
 use crate::{assembler, lines, options, rules_in, twins};
 
 /// A kernel with 16 VGPRs, 16 SGPRs and 8 bytes of arguments, unless `changes` say otherwise.
-fn kernel(code: &str, directives: &str, changes: &[(&str, &str)]) -> String {
+pub fn kernel(code: &str, directives: &str, changes: &[(&str, &str)]) -> String {
     let source = format!(
         ".text | .globl k | .p2align 8 | .type k,@function | k: | {code} | .size k, .-k | .rodata | .p2align 6 | \
         .amdhsa_kernel k | .amdhsa_next_free_vgpr 16 | .amdhsa_next_free_sgpr 16 | \

@@ -2,9 +2,12 @@
 
 mod agreement;
 mod baseline;
+mod expert;
 mod fix;
 mod graph;
 mod limits;
+mod paths;
+mod slips;
 mod waits;
 
 use gfxasm_analysis::{Options, Report, check_source, output};
@@ -24,9 +27,10 @@ fn lines(code: &str) -> String {
     code.replace(" | ", "\n") + "\n"
 }
 
-/// Leaves the hazards out.
+/// Leaves out the hazards, and that a test's few lines read registers which nothing has written.
 fn options() -> Options<'static> {
-    let [_, (_, allowed), ..] = gfxasm_analysis::rules::groups();
+    let mut allowed = gfxasm_analysis::rules::groups()[1].1.clone();
+    allowed.extend(gfxasm_analysis::rules::named("unwritten-register"));
     Options { allowed, ..Options::default() }
 }
 
@@ -44,7 +48,8 @@ fn twins(rule: &str, target: &str, code: &str) -> gfxasm_analysis::Finding {
     let (before, rest) = code.split_once("{{").unwrap();
     let (choices, after) = rest.split_once("}}").unwrap();
     let (bad, good) = choices.split_once('/').unwrap();
-    let options = Options { advice: rule == "strict-wait", ..options() };
+    let mut options = Options { advice: rule == "strict-wait", strict: rule == "system-store-wait", ..options() };
+    options.allowed.retain(|allowed| allowed.name != rule);
     let [bad, good] = [bad, good].map(|choice| report_with(target, &format!("{before}{choice}{after}"), &options));
     assert_eq!(rules_in(&bad), [rule], "{target}: {code}");
     assert_eq!(good.findings, [], "{target}: {code}");

@@ -1,5 +1,6 @@
 use gfxasm_analysis::Severity;
 
+use crate::agreement::kernel;
 use crate::{options, report_with, rules_in, twins};
 
 #[track_caller]
@@ -124,7 +125,11 @@ fn loads_into_lds_count_and_warn() {
     let load = "buffer_load_dword off, s[0:3], 0 lds";
     let code = format!("global_load_dword v2, v[0:1], off | {load} | s_waitcnt vmcnt({{{{2/1}}}}) | v_mov_b32 v3, v2");
     needs("gfx942", &["s_waitcnt vmcnt(1)"], &code);
-    let finding = twins("lds-load-wait", "gfx942", &format!("{load} | {{{{/s_waitcnt vmcnt(3)}}}} | s_barrier"));
+    let finding = twins(
+        "lds-load-wait",
+        "gfx942",
+        &format!("{load} | {{{{/s_waitcnt vmcnt(3)}}}} | s_barrier | s_waitcnt 0 | ds_read_b32 v1, v0"),
+    );
     assert_eq!(finding.severity, Severity::Warning);
     let code = "global_load_async_to_lds_b32 v2, v[0:1], off | s_wait_{{load/async}}cnt 0 | ds_load_b32 v3, v2";
     assert_eq!(twins("lds-load-wait", "gfx1250", code).fix, ["s_wait_asynccnt 0x0"]);
@@ -175,4 +180,77 @@ fn too_much_in_flight_is_reported_as_not_checked() {
         }
     }
     assert_eq!(rules_in(&report_with("gfx1250", &code, &options())), ["not-checked"]);
+}
+
+#[test]
+fn a_pipeline_of_loads_into_lds_is_quiet_while_each_round_waits() {
+    let load = "buffer_load_dword off, s[0:3], 0 lds";
+    let round = format!("1: {{{{/s_waitcnt vmcnt(1)}}}} | {load} | ds_read_b32 v1, v0 | s_cbranch_scc0 1b");
+    twins("lds-load-wait", "gfx942", &format!("{load} | s_waitcnt vmcnt(0) | {round}"));
+}
+
+#[test]
+fn lds_is_settled_before_a_barrier_after_which_it_is_used_the_other_way() {
+    let (read, write) = ("ds_load_b32 v1, v0", "ds_store_b32 v0, v2");
+    for (before, after) in [(read, write), (write, read)] {
+        let code = format!("{before} | {{{{/s_waitcnt lgkmcnt(0)}}}} | s_barrier | s_waitcnt lgkmcnt(0) | {after}");
+        assert_eq!(twins("barrier-wait", "gfx1100", &code).fix, ["s_waitcnt lgkmcnt(0)"]);
+        let split = "{{s_barrier_signal -1 | s_wait_dscnt 0/s_wait_dscnt 0 | s_barrier_signal -1}} | s_barrier_wait -1";
+        twins("barrier-wait", "gfx1201", &format!("{before} | {split} | {after}"));
+        twins("barrier-wait", "gfx1100", &format!("{before} | s_barrier | s_waitcnt 0 | {{{{/s_barrier}}}} | {after}"));
+    }
+    twins("barrier-wait", "gfx1100", &format!("{{{{{read}/ds_swizzle_b32 v1, v0}}}} | s_barrier | {write}"));
+    let waves = [(".max_flat_workgroup_size: 64", ".max_flat_workgroup_size: {{65/64}}")];
+    twins(
+        "barrier-wait",
+        "gfx900",
+        &kernel("ds_read_b32 v1, v0 | s_barrier | ds_write_b32 v0, v0 | s_endpgm", "", &waves),
+    );
+}
+
+#[test]
+fn scratch_is_written_before_it_is_released() {
+    let release = "s_nop 0 | s_sendmsg sendmsg(MSG_DEALLOC_VGPRS) | s_endpgm";
+    let (scratch, global) = ("scratch_store_b32 off, v0, off", "global_store_b32 v[0:1], v2, off");
+    let code = format!("{scratch} | {global} | s_wait_storecnt {{{{2/1}}}} | {release}");
+    let finding = twins("dealloc-wait", "gfx1201", &code);
+    assert_eq!((finding.severity, &finding.fix[0][..]), (Severity::Error, "s_wait_storecnt 0x1"));
+    for maybe in ["flat_store_b32 v[0:1], v2", "s_swappc_b64 s[30:31], s[4:5]"] {
+        let finding = twins("dealloc-wait", "gfx1100", &format!("{{{{{maybe}/{global}}}}} | {release}"));
+        assert_eq!(finding.severity, Severity::Warning);
+    }
+}
+
+#[test]
+fn what_ends_a_replay_is_known() {
+    let store = "global_store_b32 v[0:1], v2, off";
+    twins("replay-wait", "gfx1250", &format!("{store} | {{{{s_nop 0/s_set_vgpr_msb 0}}}} | v_mov_b32 v0, 0"));
+    let transfer = "global_load_async_to_lds_b32 v2, v[0:1], off";
+    twins("replay-wait", "gfx1250", &format!("{{{{{store}/{transfer}}}}} | v_mov_b32 v0, 0"));
+
+    // In the mode that a kernel starts in, only another access can come before a replay.
+    let wave = [(".wavefront_size: 64", ".wavefront_size: 32")];
+    let mode = "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), {{1/0}}";
+    twins("replay-wait", "gfx1250", &kernel(&format!("{mode} | {store} | v_mov_b32 v0, 0 | s_endpgm"), "", &wave));
+    let loads = "s_load_b32 s4, s[0:1], 0 | {{/s_mov_b32 s5, 0}} | s_load_b32 s0, s[2:3], 0 | s_endpgm";
+    twins("replay-wait", "gfx1250", &kernel(loads, "", &wave));
+
+    for later in ["global_atomic_add_u32 v[4:5], v6, off", "s_sleep 0x8000", "s_prefetch_inst_pc_rel 0, null, 0"] {
+        twins("replay-drain", "gfx1250", &format!("{store} | {{{{/s_wait_xcnt 0}}}} | {later}"));
+    }
+    let atomic = "global_atomic_add_u32 v[4:5], v6, off";
+    twins("replay-drain", "gfx1250", &format!("{{{{{store}/{atomic}}}}} | {atomic}"));
+}
+
+#[test]
+fn processors_with_a_fault_need_more_waits() {
+    let store = "global_load_b32 v3, v[0:1], off | global_store_b32 v[0:1], v2, off scope:SCOPE_{{SYS/DEV}}";
+    assert_eq!(twins("system-store-wait", "gfx1201", store).fix, ["s_wait_loadcnt 0x0"]);
+
+    let finds = |target, code: &str| rules_in(&report_with(target, code, &options())) == ["missing-wait"];
+    let sample = "image_sample v4, v0, s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_1D";
+    let twice = format!("{sample} | {sample}");
+    assert_eq!(["gfx1100", "gfx1151", "gfx1153"].map(|target| finds(target, &twice)), [false, true, false]);
+    let halves = "ds_load_u16_d16_hi v1, v0 | v_mov_b16 v1.l, 0";
+    assert_eq!(["gfx1100", "gfx1201"].map(|target| finds(target, halves)), [true, false]);
 }

@@ -114,11 +114,24 @@ impl Graph {
         }
     }
 
+    /// Finds the returns and what is reached once more, after calls have been given their subroutines.
+    pub(super) fn join_again(&mut self) {
+        for (index, block) in self.blocks.iter_mut().enumerate() {
+            if block.exit == Exit::SubroutineReturn {
+                (block.exit, block.successors) = (Exit::Indirect, Vec::new());
+            }
+            (block.predecessors, block.is_reached, block.rank) = (Vec::new(), false, BLOCKS + index);
+        }
+        (self.roots, self.order) = (Vec::new(), Vec::new());
+        self.join_returns();
+        self.walk();
+    }
+
     /// Finds the indirect jumps by which each subroutine returns, and joins them to the blocks after its calls.
     fn join_returns(&mut self) {
         let mut calls = BTreeMap::<_, Vec<usize>>::new();
         for (index, block) in self.blocks.iter().enumerate().filter(|(_, block)| block.exit == Exit::Subroutine) {
-            if let Some(&entry) = block.successors.first() {
+            for &entry in &block.successors {
                 calls.entry((entry, self.blocks[index].link)).or_default().extend(self.block_after(index));
             }
         }

@@ -4,6 +4,7 @@
 //! known: a jump to an address that is not known has none.
 
 mod build;
+mod choices;
 mod loops;
 
 use std::fmt;
@@ -22,7 +23,7 @@ pub enum Exit {
     Onward,
     /// It calls another function, or an address that is not known. Its successor is where that returns to.
     Call,
-    /// It calls a subroutine in this function, which is its successor and returns to the next block.
+    /// It calls a subroutine in this function, which is its successor or one of them, and returns to the next block.
     Subroutine,
     /// It returns from a subroutine. Its successors are the blocks after that subroutine's calls.
     SubroutineReturn,

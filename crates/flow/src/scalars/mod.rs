@@ -11,7 +11,7 @@ use gfxasm_isa::Operation;
 use crate::addresses::Trace;
 use crate::{Analysis, Exit, Function, Graph, Point, Solution};
 use held::Held;
-pub(crate) use held::Scc;
+pub(crate) use held::{Scc, relation_of};
 pub(crate) use state::ScalarState;
 
 /// What a scalar register holds on every path to a place.

@@ -1,0 +1,179 @@
+//! Slips of an edit: code that runs, but can hardly be what was meant. None of it is proof, so all are warnings.
+
+use std::ops::Range;
+
+use gfxasm_descriptor::Field;
+use gfxasm_flow::{Decoded, Exit, Node, RegisterSet};
+use gfxasm_isa::{Access, Flow, MatrixKind, OperandRole, Operation, RegisterFile, Registers, SCC, Trait, Unit, code};
+use gfxasm_metadata::{Kernel, KernelHeader};
+
+use crate::Finding;
+use crate::described::name_of;
+use crate::findings::Findings;
+use crate::rules::rules;
+use crate::search::{Search, Verdict};
+
+rules! {
+    UNWRITTEN_REGISTER "unwritten-register" Warning
+        "A kernel reads a register that neither its launch nor any instruction before has written."
+    LOST_COMPARISON "lost-comparison" Warning "The result of a comparison is overwritten before anything has read it."
+}
+
+const EXEC: Registers = Registers { file: RegisterFile::Scalar, first: code::EXEC, count: 2 };
+
+pub(crate) fn check(function: &Decoded, kernel: Option<&Kernel>, findings: &mut Findings) {
+    let search = Search::new(function);
+    for index in function.reached_nodes().filter(|&index| may_compare(&function.nodes[index])) {
+        findings.extend(lost_comparison(function, &search, index));
+    }
+    if let Some(launched) = kernel.and_then(|kernel| written_at_launch(kernel, function)) {
+        unwritten_reads(function, &search, launched, findings);
+    }
+}
+
+#[inline]
+fn may_compare(node: &Node) -> bool {
+    node.form().has_any(&[Trait::Compare, Trait::WritesScc])
+}
+
+fn lost_comparison(function: &Decoded, search: &Search, index: usize) -> Option<Finding> {
+    let (node, mut writes) = (&function.nodes[index], function.writes(index));
+    let (result, None) = (writes.next()?, writes.next()) else { return None };
+    let does_more = node.has(Trait::Barrier)
+        || matches!(node.operation(), Operation::SAllocVgpr | Operation::SBarrierLeave | Operation::SSetvskip);
+    if does_more || result.registers.first == code::EXEC {
+        return None;
+    }
+    let (mut overwriter, wanted) = (None, result.numbers());
+    let is_used = search.after(index, |later| {
+        let touching = function.accesses(later).iter().filter(|it| it.overlaps(result.registers));
+        let replaces = |it: &Access| !it.read && it.numbers().start <= wanted.start && it.numbers().end >= wanted.end;
+        // Code that is not in sight may read it.
+        let leaves = || {
+            !matches!(
+                function.block_of(later).exit,
+                Exit::Onward | Exit::End | Exit::Subroutine | Exit::SubroutineReturn
+            )
+        };
+        match touching.map(replaces).reduce(|one, other| one && other) {
+            Some(true) => {
+                overwriter.get_or_insert(later);
+                Verdict::Stop
+            }
+            Some(false) => Verdict::Found,
+            None if later + 1 == function.block_of(later).nodes.end && leaves() => Verdict::Found,
+            None => Verdict::Onward,
+        }
+    })?;
+    let overwriter = &function.nodes[overwriter.filter(|&later| !is_used && later != index)?];
+    let (later, result, earlier) = (overwriter.name(), name_of(&function.isa, wanted), node.name());
+    let message = format!("{later} overwrites {result} before anything has read the result of {earlier}");
+    Some(Finding::new(&LOST_COMPARISON, overwriter.address, message).after(node.address))
+}
+
+/// The registers that hold something when a kernel starts. None without a descriptor that says so.
+fn written_at_launch(kernel: &Kernel, function: &Decoded) -> Option<RegisterSet> {
+    let KernelHeader::Descriptor(descriptor) = &kernel.entry.header else { return None };
+    let processor = function.isa.processor();
+    let field = |field: Field| if field.is_on(processor) { descriptor.get(field) as usize } else { 0 };
+    let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
+    // Older compilers add this offset to the scratch descriptor even where there is no scratch, and so no offset.
+    let scratch_offset = field(Field::WavefrontOffset).max(field(Field::PrivateSegmentBuffer));
+    let sgprs = descriptor.user_sgprs(processor) as usize + system.map(field).iter().sum::<usize>() + scratch_offset;
+    // From gfx90a and gfx11 on, the three work-item IDs share v0.
+    let are_packed = processor.has_unified_vgprs() || processor.is_at_least(11, 0);
+    let vectors = Access::numbers_of(RegisterFile::Vector).start;
+    let mut written = RegisterSet::default();
+    written.insert(0..sgprs);
+    written.insert(vectors..vectors + 1 + if are_packed { 0 } else { field(Field::WorkitemId) });
+    // Of the special registers, only VCC and SCC are known to start without a value.
+    written.insert(function.isa.sgprs().end.into()..vectors);
+    written.remove(code::VCC.into()..usize::from(code::VCC) + 2);
+    written.remove(SCC.first.into()..usize::from(SCC.first) + 1);
+    Some(written)
+}
+
+/// Whether it is a fault for a part of an operand to hold nothing. Compilers leave values undefined on purpose where they
+/// know that the result does not depend on them, and these are the ways in which they do.
+fn is_needed(function: &Decoded, index: usize, access: &Access, unwritten: &RegisterSet) -> bool {
+    let (node, role) = (&function.nodes[index], access.slot.map(|slot| slot.role));
+    let holds_nothing = |access: &Access| unwritten.count(access.numbers()) == u32::from(access.registers.count);
+    if node.matrix() != MatrixKind::None {
+        // A product of two factors that hold nothing is there for its timing.
+        let is_factor =
+            |it: &&Access| it.slot.is_some_and(|it| matches!(it.role, OperandRole::FactorA | OperandRole::FactorB));
+        return !function.reads(index).filter(is_factor).all(holds_nothing);
+    }
+    // Reading the destination mostly keeps a part of it that is never used.
+    let keeps_part = access.written && !matches!(node.operation(), Operation::VFmac | Operation::VMac);
+    let merges_lanes = node.unit() == Unit::Salu && function.reads(index).any(|it| it.overlaps(EXEC));
+    // The high half of a sum, or of a pair of values, may be unused. That of an address is not.
+    let is_address = matches!(role, Some(OperandRole::Address | OperandRole::Base | OperandRole::Resource));
+    let needs_all = is_address && node.unit() != Unit::Image;
+    !keeps_part && !merges_lanes && node.operation() != Operation::Prefetch && (needs_all || holds_nothing(access))
+}
+
+/// After this instruction any register may have been written.
+fn writes_anywhere(node: &Node) -> bool {
+    use Operation::*;
+    matches!(node.flow(), Flow::Call | Flow::IndirectCall)
+        || matches!(
+            node.operation(),
+            SMovreld | SMovrelsd2 | VMovreld | VMovrelsd | VMovrelsd2 | VSwaprel | SSetGprIdxOn
+        )
+}
+
+/// One pass finds the reads that no block before has a write for. Only those need a search.
+fn unwritten_reads(function: &Decoded, search: &Search, launched: RegisterSet, findings: &mut Findings) {
+    if function.roots.len() > function.entries.len() {
+        return;
+    }
+    let mut unwritten = RegisterSet::default();
+    unwritten.insert(0..gfxasm_isa::REGISTER_COUNT);
+    unwritten = unwritten.without(&launched);
+    for index in function.order.iter().flat_map(|&block| function.blocks[block].nodes.clone()) {
+        let (node, accesses) = (&function.nodes[index], function.accesses(index));
+        if writes_anywhere(node) {
+            return;
+        }
+        if !accesses.iter().any(|access| unwritten.meets(access.numbers())) {
+            continue;
+        }
+        let before = unwritten;
+        for access in accesses.iter().filter(|access| access.read) {
+            let is_unwritten = |number: &usize| unwritten.meets(*number..number + 1);
+            let Some(first) = access.numbers().find(is_unwritten) else { continue };
+            let missing = first..first + (first..access.numbers().end).take_while(is_unwritten).count();
+            if is_needed(function, index, access, &before)
+                && is_written_in_an_earlier_round(function, search, index, missing.clone()) == Some(false)
+            {
+                let message = format!("{} is read, but nothing has written it", name_of(&function.isa, missing));
+                findings.push(Finding::new(&UNWRITTEN_REGISTER, node.address, message));
+            }
+            unwritten.remove(access.numbers());
+        }
+        function.writes(index).for_each(|access| unwritten.remove(access.numbers()));
+    }
+}
+
+/// Whether a loop may pass a write of these registers before it first gets to `reader`.
+fn is_written_in_an_earlier_round(
+    function: &Decoded,
+    search: &Search,
+    reader: usize,
+    registers: Range<usize>,
+) -> Option<bool> {
+    let before = search.blocks_before(function.nodes[reader].block as usize)?;
+    let writes = |node: usize| {
+        let meets = |own: Range<usize>| own.start < registers.end && registers.start < own.end;
+        writes_anywhere(&function.nodes[node]) || function.writes(node).any(|it| meets(it.numbers()))
+    };
+    let judge = |node: usize| match () {
+        _ if node == reader || !before.contains(&(function.nodes[node].block as usize)) => Verdict::Stop,
+        _ if writes(node) => Verdict::Found,
+        _ => Verdict::Onward,
+    };
+    let mut entries = function.entries.iter();
+    entries
+        .try_fold(false, |found, &entry| Some(found || search.from(entry, function.blocks[entry].nodes.start, judge)?))
+}
