@@ -1,7 +1,8 @@
 //! Which functions a function calls, and the paths through those that do not keep the calling convention.
 //!
-//! A function that keeps it starts by waiting for everything, so nothing that is open at the call reaches its code. Any
-//! other is followed as a part of its caller.
+//! A function that keeps it starts by waiting for everything, so no load that is open at the call reaches its code. Any
+//! other is followed as a part of its caller. Wait states are not covered by the convention, so for those a short callee
+//! is followed either way.
 
 use gfxasm_flow::{Decoded, Exit, RETURN_ADDRESS};
 use gfxasm_isa::{HazardClass, Operation};
@@ -38,17 +39,26 @@ impl Checker<'_> {
         waits_for_all && link.is_none_or(|link| link.registers.first == RETURN_ADDRESS)
     }
 
-    /// The function with copies of the callees that are followed, if there are any.
-    pub(crate) fn with_callees(&self, function: &Decoded, calls: &[(usize, usize)]) -> Option<Decoded> {
+    /// The function with copies of the callees that are followed, if there are any. Those of up to `short` bytes are
+    /// followed even if they keep the convention.
+    pub(crate) fn with_callees(&self, function: &Decoded, calls: &[(usize, usize)], short: usize) -> Option<Decoded> {
         self.spliced(
             function,
             calls,
+            short,
             SUBROUTINE_DEPTH,
             &mut (CALLEE_NODES + CALLEE_NODES_PER_NODE * function.nodes.len()),
         )
     }
 
-    fn spliced(&self, function: &Decoded, calls: &[(usize, usize)], depth: usize, room: &mut usize) -> Option<Decoded> {
+    fn spliced(
+        &self,
+        function: &Decoded,
+        calls: &[(usize, usize)],
+        short: usize,
+        depth: usize,
+        room: &mut usize,
+    ) -> Option<Decoded> {
         let mut whole: Option<Decoded> = None;
         for (at, &(node, callee)) in calls.iter().enumerate().filter(|_| depth > 0) {
             let (block, piece) = (function.nodes[node].block as usize, &self.program.functions[callee]);
@@ -61,13 +71,16 @@ impl Checker<'_> {
                     .iter()
                     .all(|it| it.1 == callee || !ending.nodes.contains(&it.0)),
             };
-            if !is_call || piece.code.len() / 4 > *room || !goes_there || self.keeps_convention(function, block, callee)
+            if !is_call
+                || piece.code.len() / 4 > *room
+                || !goes_there
+                || piece.code.len() > short && self.keeps_convention(function, block, callee)
             {
                 continue;
             }
             *room -= piece.code.len() / 4;
             let Some(own) = self.decoded(callee).ok().filter(|own| !own.nodes.is_empty()) else { continue };
-            let nested = self.spliced(&own, &self.calls(callee, &own), depth - 1, room);
+            let nested = self.spliced(&own, &self.calls(callee, &own), short, depth - 1, room);
             whole.get_or_insert_with(|| function.clone()).splice(block, nested.as_ref().unwrap_or(&own));
         }
         whole

@@ -10,7 +10,7 @@ use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, TargetId, Wave};
 
 use crate::findings::{Findings, Quota};
-use crate::limits::NAME_BYTES_PER_FINDING;
+use crate::limits::{NAME_BYTES_PER_FINDING, SHORT_CALLEE_BYTES};
 use crate::report::EnclosingCode;
 use crate::structure::{self, Surroundings};
 use crate::usage::RegisterUsage;
@@ -57,19 +57,23 @@ impl Options<'_> {
     }
 }
 
-/// `whole` is the function together with the callees that are followed.
+/// `wholes` are the function together with the callees that are followed: for waits, and for hazards.
 fn check_code<'a>(
     function: &Decoded,
-    whole: Option<&Decoded>,
+    wholes: [Option<&Decoded>; 2],
     kernel: Option<&Kernel>,
     conditions: Conditions,
     surroundings: &Surroundings,
     options: &'a Options,
 ) -> Findings<'a> {
     let mut findings = options.no_findings();
-    waits::check(whole.unwrap_or(function), conditions, &mut findings);
-    hazards::check(whole.unwrap_or(function), &mut findings);
-    whole.inspect(|whole| callees::settle_findings(function, whole, &mut findings.kept));
+    let [for_waits, for_hazards] = wholes;
+    waits::check(for_waits.unwrap_or(function), conditions, &mut findings);
+    for_waits.inspect(|whole| callees::settle_findings(function, whole, &mut findings.kept));
+    let of_waits = std::mem::take(&mut findings.kept);
+    hazards::check(for_hazards.unwrap_or(function), kernel, &mut findings);
+    for_hazards.inspect(|whole| callees::settle_findings(function, whole, &mut findings.kept));
+    findings.kept.splice(..0, of_waits);
     structure::check(function, surroundings, &mut findings);
     slips::check(function, kernel, &mut findings);
     findings
@@ -93,7 +97,7 @@ pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Rep
     let conditions = Conditions { wants_advice: options.advice, ..Conditions::usual(&function) };
     let surroundings = Surroundings { must_end: false, is_code: &|_| true };
     let Findings { kept: mut findings, quota, .. } =
-        check_code(&function, None, None, conditions, &surroundings, options);
+        check_code(&function, [None; 2], None, conditions, &surroundings, options);
     findings.extend(quota.notice());
     options.sift(&mut findings);
     let home = EnclosingCode { name: &[], section: 0, address: 0, code, isa: function.isa };
@@ -171,9 +175,13 @@ impl<'a> Checker<'a> {
         }
 
         let calls = self.calls(index, function);
-        let whole = self.with_callees(function, &calls);
+        let for_waits = self.with_callees(function, &calls, 0);
+        // From gfx10 on the hardware counts wait states itself, and compilers take a call to end the other hazards.
+        let has_wait_states = self.target.processor.version().major < 10;
+        let for_hazards = has_wait_states.then(|| self.with_callees(function, &calls, SHORT_CALLEE_BYTES)).flatten();
+        let wholes = [for_waits.as_ref(), for_hazards.as_ref().or(for_waits.as_ref())];
         let Findings { kept: mut findings, quota, .. } =
-            check_code(function, whole.as_ref(), kernel, conditions, &surroundings, self.options);
+            check_code(function, wholes, kernel, conditions, &surroundings, self.options);
         kernel.inspect(|kernel| agreement::check_code(kernel, function, &mut findings));
         let calls = calls.into_iter().map(|(node, callee)| (function.nodes[node].address, callee)).collect();
         let instructions = function.reached_nodes().count();

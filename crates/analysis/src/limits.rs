@@ -39,3 +39,6 @@ pub const SEARCH_STEPS_PER_NODE: usize = 64;
 /// Calls are followed into so many instructions for each one that the caller has, and into so many besides.
 pub const CALLEE_NODES_PER_NODE: usize = 16;
 pub const CALLEE_NODES: usize = 4096;
+
+/// The size of a callee that wait states are followed through although it keeps the calling convention.
+pub const SHORT_CALLEE_BYTES: usize = 1024;

@@ -1,7 +1,7 @@
 //! The classes of instructions that the rules name.
 
 use gfxasm_isa::schema::Kind;
-use gfxasm_isa::{Flow, HazardClass, Instruction, MatrixKind, OperandRole, Table, Trait, Unit, Value};
+use gfxasm_isa::{Flow, HazardClass, Instruction, MatrixKind, MemoryEffect, OperandRole, Table, Trait, Unit, Value};
 
 use super::part::{self, Part, Parts, Touch};
 use crate::described::value_of;
@@ -22,7 +22,7 @@ pub(super) struct Properties {
 }
 
 impl Class {
-    const fn or(self, other: Class) -> Class {
+    pub const fn or(self, other: Class) -> Class {
         Class { any: self.any | other.any, but: self.but | other.but, ..self }
     }
 
@@ -30,7 +30,7 @@ impl Class {
         Class { but: self.but | other.any, ..self }
     }
 
-    const fn called(self, text: &'static str) -> Class {
+    pub const fn called(self, text: &'static str) -> Class {
         Class { text, ..self }
     }
 }
@@ -65,7 +65,10 @@ properties! {
     LDS "LDS access"
     EXPORT "export"
     LDS_DIRECT "LDS parameter or direct load"
+    TENSOR "transfer of a tensor"
     BRANCH "branch"
+    JUMP "jump, call or end"
+    VCCZ_BRANCH "branch on VCCZ"
     WAIT "wait"
 
     SCALAR_WORK "SALU with an operand, other than a wait"
@@ -73,6 +76,17 @@ properties! {
     SALU_READING_VCC "SALU that reads VCC"
     SALU_WRITING_EXEC "SALU that writes EXEC"
     SGPR_WRITE "SALU or VALU that writes an SGPR"
+    VCC_WRITE "write of all of VCC"
+    HALF_VCC_WRITE "write of half of VCC"
+    S_NOP = ScalarNop "s_nop"
+    HALT = Halt "s_sethalt"
+    SETPRIO = SetPriority "s_setprio"
+    SET_BANKS = SetBanks "s_set_vgpr_msb"
+    ALU_DELAY = AluDelay "s_delay_alu"
+    CLAUSE = Clause "s_clause"
+    PREFETCH_MODE = PrefetchMode "s_inst_prefetch"
+    ICACHE_INV = InvalidateCode "s_icache_inv"
+    DEALLOC "the message that frees the VGPRs"
     SETREG = SetRegister "s_setreg"
     GETREG = GetRegister "s_getreg"
     SETREG_VSKIP "s_setreg of MODE.vskip"
@@ -80,11 +94,23 @@ properties! {
     DENORM_MODE = SetDenormals "s_denorm_mode"
     RFE = LeaveTrap "s_rfe"
     MESSAGE = SendsM0 "s_sendmsg, s_ttracedata or GDS access"
-    M0_INDEXED = IndexedByM0 "s_movrel, add-TID, interpolation, src_lds_direct or transfer between memory and LDS"
+    M0_INDEXED = IndexedByM0 "s_movrel, add-TID or src_lds_direct"
+    INTERPOLATION = Interpolation "interpolation"
 
     V_NOP = VectorNop "v_nop"
     TRANS = Transcendental "transcendental"
     DPP "DPP"
+    MASKED_DPP "DPP that leaves some lanes unwritten"
+    DUAL "dual instruction"
+    DIV_SCALE = DivisionScale "v_div_scale"
+    TABLE_LOOKUP = TableLookup "v_perm_pk16"
+    LONG_SHIFT = LongShift "64-bit shift"
+    LONG_MAD = LongMad "v_mad_u64_u32 or v_mad_i64_i32"
+    WIDEN_FLOAT8 = WidenFloat8 "v_cvt_f32_fp8 or v_cvt_f32_bf8"
+    SCALED_CONVERSION = ScaledConversion "v_cvt_scale"
+    WRITES_EARLY = WritesEarly "v_qsad, v_mqsad or a conversion of 32 values"
+    PACKED_F32 = PackedF32 "packed arithmetic on f32"
+    MIXED_HALF = MixedHalf "v_fma_mixlo or v_fma_mixhi"
     DOT = Dot "dot product"
     READ_LANE = ReadLane "v_readlane or v_readfirstlane"
     WRITE_LANE = WriteLane "v_writelane"
@@ -107,10 +133,16 @@ properties! {
 
     SCALAR_BUFFER_LOAD "s_buffer_load"
     SCALAR_LOAD "SMEM load"
+    SCALAR_STORE "SMEM store"
+    SCALAR_ATOMIC "SMEM atomic"
+    SCALAR_INV = InvalidateScalar "s_dcache_inv or s_gl1_inv"
+    WAVE_SYNC = WaveSync "GWS or ordered count"
+    BUFFER_TO_LDS "buffer load into LDS"
     SCALAR_SELF_LOAD "SMEM load over its own address"
     VECTOR_LOAD "VMEM load"
     VECTOR_SELF_LOAD "VMEM load over its own address"
-    WIDE_STORE "store or atomic of over 64 bits (buffer: with no SGPR offset)"
+    WIDE_STORE "store or atomic of over 64 bits (buffer: with no SGPR offset; image: with r128)"
+    OFFSET_WIDE_STORE "buffer store or atomic of over 64 bits with an SGPR offset"
     FLOAT_ATOMIC = FloatAtomic "float atomic"
     LONG_IMAGE "image access of 16 bytes or more"
     ODD_OFFSET_BUFFER "buffer access with bit 1 or 2 of its offset set"
@@ -125,14 +157,21 @@ pub(super) const VECTOR_STORE: Class = VMEM.but(VECTOR_LOAD).called("VMEM store"
 pub(super) const VMEM_OR_LDS: Class = VMEM.or(LDS).called("VMEM or LDS access");
 pub(super) const LDS_OR_SEGMENTED: Class = VMEM_OR_LDS.but(FLAT).called("LDS access or VMEM other than flat");
 pub(super) const MEMORY: Class = VMEM_OR_LDS.or(EXPORT).called("VMEM, LDS access or export");
-pub(super) const MEMORY_OR_DIRECT: Class = MEMORY.or(LDS_DIRECT).called("VMEM, LDS access or export");
 pub(super) const VECTOR: Class = MEMORY.or(VALU).called("any vector instruction");
-pub(super) const VALU_OR_DIRECT: Class = VALU.or(LDS_DIRECT).or(VMEM_OR_LDS).called("VALU, VMEM or LDS access");
 pub(super) const VALU_OR_EXPORT: Class = VALU.or(EXPORT).called("VALU or export");
 pub(super) const VALU_OR_WAIT: Class = VALU.or(WAIT).called("VALU or a wait for memory");
 pub(super) const ALU: Class = SALU.or(VALU).called("SALU or VALU");
 pub(super) const WORKING_ALU: Class = SCALAR_WORK.or(VALU).but(GETREG).called("SALU or VALU");
 pub(super) const SCALAR: Class = SALU.or(SMEM).called("SALU or SMEM");
+pub(super) const M0_USER: Class = M0_INDEXED
+    .or(INTERPOLATION)
+    .called("s_movrel, add-TID, interpolation, src_lds_direct, store from LDS, or global or scratch load into LDS");
+pub(super) const HARDWARE_ACCESS: Class = GETREG.or(SETREG).called("s_getreg or s_setreg");
+pub(super) const NOT_NOP: Class = ANY.but(S_NOP).called("anything but s_nop");
+pub(super) const ANY_JUMP: Class = BRANCH.or(JUMP).called("branch, jump, call or end");
+pub(super) const FETCHED_AHEAD: Class = NOT_NOP.but(ANY_JUMP).called("anything but s_nop, a branch or the end");
+pub(super) const AFTER_EXPORTS: Class = ANY.but(EXPORT).but(SETPRIO).called("anything but an export or s_setprio");
+pub(super) const MEMORY_OR_DELAY: Class = MEMORY.or(ALU_DELAY).called("VMEM, LDS access, export or s_delay_alu");
 pub(super) const NOT_VALU: Class = ANY.but(VALU).called("anything but VALU");
 pub(super) const NOT_SMEM: Class = ANY.but(SMEM).called("anything but SMEM");
 pub(super) const NOT_VMEM: Class = ANY.but(VMEM).called("anything but VMEM");
@@ -153,12 +192,10 @@ pub(super) const ACC_MOVE: Class = ACC_READ.or(ACC_WRITE).called("v_accvgpr_read
 pub(super) const NOT_MFMA: Class = VALU.but(MFMA).called("VALU other than MFMA");
 pub(super) const NOT_MFMA_OR_DOT: Class = NOT_MFMA.but(DOT).called("VALU other than MFMA or dot product");
 pub(super) const NOT_MFMA_OR_ACC: Class = NOT_MFMA.but(ACC_MOVE).called("VALU other than MFMA or v_accvgpr");
-pub(super) const VECTOR_NOT_MFMA: Class = VECTOR.but(MFMA).called("vector instruction other than MFMA");
 
 pub(super) const XDL_WMMA: Class = DENSE_WMMA.or(SPARSE_WMMA).called("XDL WMMA or SWMMAC");
 pub(super) const WMMA: Class = XDL_WMMA.or(OTHER_WMMA).called("WMMA or SWMMAC");
-pub(super) const BESIDE_WMMA: Class = NOT_TRANS.but(WMMA).called("VALU other than WMMA or transcendental");
-pub(super) const MAIN_PIPE: Class = NOT_TRANS.but(XDL_WMMA).called("VALU other than XDL or transcendental");
+pub(super) const BESIDE_WMMA: Class = VALU.but(WMMA).called("VALU other than WMMA");
 
 impl Properties {
     #[inline(always)]
@@ -172,9 +209,14 @@ impl Properties {
         self.parts.has(*part) && self.is(*class)
     }
 
+    /// For the properties of a whole function: whether an instruction of the class may be among them.
+    pub fn may_include(&self, class: Class) -> bool {
+        self.classes & class.any != 0
+    }
+
     /// For the properties of a whole function: whether such an instruction may be among them.
     pub fn may_hold(&self, (class, part): &(Class, Part)) -> bool {
-        self.parts.has(*part) && self.classes & class.any != 0
+        self.parts.has(*part) && self.may_include(*class)
     }
 
     pub fn union(self, other: Properties) -> Properties {
@@ -194,11 +236,26 @@ impl Properties {
             Unit::Salu => properties.add_scalar_alu(instruction),
             _ => properties.add_memory(instruction, touches),
         }
+        if properties.parts.has(part::WRITES_VCC) {
+            let is_whole = part::WRITES_VCC.spans(touches).any(|span| span.len() == 2);
+            properties.add(if is_whole { VCC_WRITE } else { HALF_VCC_WRITE }, true);
+        }
         properties
     }
 
     fn add_scalar_alu(&mut self, instruction: &Instruction) {
-        self.add(BRANCH, matches!(instruction.flow(), Flow::Branch | Flow::ConditionalBranch));
+        match instruction.flow() {
+            Flow::Next => {}
+            Flow::Branch | Flow::ConditionalBranch => {
+                self.add(BRANCH, true);
+                self.add(VCCZ_BRANCH, instruction.has(Trait::ReadsVcc));
+            }
+            _ => self.add(JUMP, true),
+        }
+        if self.is(MESSAGE) {
+            let dealloc = value_of(instruction.isa(), Table::Messages, "MSG_DEALLOC_VGPRS");
+            self.add(DEALLOC, dealloc.is_some() && dealloc == instruction.immediate());
+        }
         let form = instruction.form();
         let waits = form.has(Trait::Waits);
         self.add(WAIT, waits);
@@ -215,7 +272,11 @@ impl Properties {
     }
 
     fn add_vector_alu(&mut self, instruction: &Instruction) {
-        self.add(DPP, instruction.has(Trait::Dpp));
+        if instruction.has(Trait::Dpp) {
+            self.add(DPP, true);
+            self.add(MASKED_DPP, instruction.masks_lanes() || instruction.lacks_sources());
+        }
+        self.add(DUAL, instruction.has(Trait::Dual));
         self.add(CMPX, instruction.has(Trait::Compare) && self.parts.has(part::WRITES_EXEC));
         self.add(VALU_WRITING_SCALAR, self.parts.has(part::WRITES_SCALAR));
         self.add(SGPR_WRITE, self.parts.has(part::WRITES_SGPR_OR_VCC));
@@ -237,6 +298,8 @@ impl Properties {
         };
         if self.is(SMEM) {
             self.add(SCALAR_LOAD, loads);
+            self.add(SCALAR_STORE, instruction.memory() == MemoryEffect::Store);
+            self.add(SCALAR_ATOMIC, instruction.memory() == MemoryEffect::Atomic);
             self.add(SCALAR_SELF_LOAD, loads_over_address());
             self.add(SCALAR_BUFFER_LOAD, operand(OperandRole::Resource).is_some());
         } else if self.is(LDS) {
@@ -244,14 +307,19 @@ impl Properties {
         } else if self.is(VMEM) {
             self.add(VECTOR_LOAD, loads || instruction.has(Trait::ToLds));
             self.add(VECTOR_SELF_LOAD, loads_over_address());
-            self.add(M0_INDEXED, instruction.has(Trait::ReadsM0));
+            let is_buffer_load = self.is(BUFFER) && instruction.has(Trait::ToLds);
+            self.add(if is_buffer_load { BUFFER_TO_LDS } else { M0_INDEXED }, instruction.has(Trait::ReadsM0));
             self.add(LONG_IMAGE, self.is(IMAGE) && instruction.size() >= 16);
             let is_odd = || instruction.modifier("offset").is_some_and(|offset| offset & 6 != 0);
             self.add(ODD_OFFSET_BUFFER, self.is(BUFFER) && is_odd());
             let has_sgpr_offset =
                 || operand(OperandRole::Offset).is_some_and(|it| !matches!(it.value, Value::Constant(_)));
-            let is_wide = part::READS_DATA.spans(touches).any(|data| data.len() > 2);
-            self.add(WIDE_STORE, is_wide && !self.is(IMAGE) && !has_sgpr_offset());
+            // The manuals exempt images with a descriptor of 256 bits.
+            if part::READS_DATA.spans(touches).any(|data| data.len() > 2)
+                && (!self.is(IMAGE) || instruction.modifier("r128") == Some(1))
+            {
+                self.add(if has_sgpr_offset() { OFFSET_WIDE_STORE } else { WIDE_STORE }, true);
+            }
         }
     }
 }
@@ -269,6 +337,7 @@ fn of_unit(unit: Unit) -> Class {
         Unit::Lds => LDS,
         Unit::LdsDirect => LDS_DIRECT,
         Unit::Export => EXPORT,
-        Unit::Tensor | Unit::None => NOTHING,
+        Unit::Tensor => TENSOR,
+        Unit::None => NOTHING,
     }
 }

@@ -1,27 +1,35 @@
 //! A function as the rules see it.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use gfxasm_flow::Decoded;
-use gfxasm_isa::{HazardClass, Instruction, Operation, Table, Value};
+use gfxasm_isa::{Operation, Table};
 use gfxasm_target::{Setting, Wave};
 
-use super::class::{Properties, SETREG};
-use super::part::{Touch, WRITES_HARDWARE, push_touches};
-use super::row::{Mode, Primer, Row, generation};
-use super::table::TABLES;
+use super::class::Properties;
+use super::part::{Touch, USES_VGPR, VGPRS, push_touches};
+use super::row::{Chips, Mode, Primer, Row, generation};
+use super::table::hazards;
 use crate::Rule;
 use crate::described::value_of;
+use crate::findings::Findings;
 
 pub(super) struct Classified<'a> {
     pub function: &'a Decoded,
+    pub chip: Chips,
+    /// Whether to count what closes a hazard in the hardware, though LLVM does not rely on it: the time that a matrix
+    /// instruction waits for its unit, [`Row::slow_closer`] and [`Row::replacer`].
+    pub is_lenient: bool,
     /// The most wait states that one `s_nop` gives.
     pub longest_nop: u8,
-    /// The rows that can apply here: those of the processor whose instructions all occur.
+    /// The rows that can apply here: those of the processor and of wanted rules whose instructions all occur.
     pub rows: Vec<(&'static Row, &'static Rule)>,
     /// The rows of one generation share their primer.
     pub primer: Option<&'static Primer>,
     pub properties: Vec<Properties>,
+    /// The properties of all instructions together.
+    pub present: Properties,
+    vgpr_count: OnceCell<usize>,
     touches: Vec<Touch>,
     /// Where each node's touches start, and where the last one's end.
     starts: Vec<u32>,
@@ -30,7 +38,7 @@ pub(super) struct Classified<'a> {
 }
 
 impl<'a> Classified<'a> {
-    pub fn new(function: &'a Decoded) -> Classified<'a> {
+    pub fn new(function: &'a Decoded, findings: &Findings) -> Classified<'a> {
         let count = function.nodes.len();
         let mut touches = Vec::with_capacity(5 * count);
         let (mut properties, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
@@ -43,27 +51,48 @@ impl<'a> Classified<'a> {
 
         let present = properties.iter().copied().fold(Properties::default(), Properties::union);
         let chip = generation(function.isa.processor());
-        let is_ever_expert = present.may_hold(&(SETREG, WRITES_HARDWARE))
-            && function.nodes.iter().any(|node| sets_expert_mode(node) == Some(true));
         let applies = |row: &Row| {
             let has_mode = match row.mode {
                 Mode::Always => true,
                 Mode::Wave64 => function.isa.wave() == Wave::Wave64,
                 Mode::Xnack => matches!(function.xnack, Setting::On | Setting::Any),
-                Mode::Expert => is_ever_expert,
             };
             let sides = [&row.consumer, &row.producer];
-            row.chips & chip != 0
-                && has_mode
+            has_mode
                 && sides.iter().all(|side| present.may_hold(side))
                 && sides.iter().all(|side| properties.iter().any(|it| it.fits(side)))
         };
-        let hazards = TABLES.iter().flat_map(|(_, hazards)| *hazards);
-        let rows = hazards.flat_map(|hazard| hazard.rows.iter().map(|row| (row, &hazard.rule)));
-        let rows: Vec<_> = rows.filter(|(row, _)| applies(row)).collect();
+        let rows = hazards().flat_map(|hazard| hazard.rows.iter().map(|row| (row, &hazard.rule)));
+        let rows: Vec<_> =
+            rows.filter(|(row, rule)| row.chips & chip != 0 && findings.wants(rule) && applies(row)).collect();
         let primer = rows.iter().find_map(|(row, _)| row.primer);
         let longest_nop = value_of(&function.isa, Table::WaitStates, "longest_nop").unwrap_or(1) as u8;
-        Classified { function, longest_nop, rows, primer, properties, touches, starts, given_up_at: Cell::new(None) }
+        let (is_lenient, given_up_at) = (!findings.is_strict, Cell::new(None));
+        Classified {
+            function,
+            chip,
+            is_lenient,
+            longest_nop,
+            rows,
+            primer,
+            properties,
+            present,
+            vgpr_count: OnceCell::new(),
+            touches,
+            starts,
+            given_up_at,
+        }
+    }
+
+    /// Whether a row gives only a warning here.
+    pub fn doubts(&self, row: &Row) -> bool {
+        row.is_doubted || row.mode == Mode::Xnack && self.function.xnack != Setting::On
+    }
+
+    /// One more than the highest VGPR that the function names.
+    pub fn vgpr_count(&self) -> usize {
+        let highest = || USES_VGPR.spans(&self.touches).map(|span| span.end - VGPRS.start).max();
+        *self.vgpr_count.get_or_init(|| highest().unwrap_or(0).into())
     }
 
     pub fn give_up(&self, node: usize) {
@@ -88,17 +117,4 @@ impl<'a> Classified<'a> {
         let node = &self.function.nodes[node];
         if node.operation() == Operation::SNop { node.immediate().unwrap_or(0) as u8 % self.longest_nop + 1 } else { 1 }
     }
-}
-
-/// For an instruction that sets the scheduling mode: whether it is known to choose mode 2.
-#[inline]
-pub(super) fn sets_expert_mode(instruction: &Instruction) -> Option<bool> {
-    if instruction.hazard() != HazardClass::SetRegister {
-        return None;
-    }
-    let field = instruction.field_of("HW_REG_WAVE_SCHED_MODE").filter(|field| field.bits().contains(&1))?;
-    // The form with a constant has it as its second word.
-    let is_constant = !instruction.operands().any(|operand| matches!(operand.value, Value::Registers(_)));
-    let value = instruction.words().get(1).filter(|_| is_constant);
-    Some(value.is_some_and(|value| value << field.offset & 3 == 2))
 }

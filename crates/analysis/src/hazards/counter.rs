@@ -18,6 +18,9 @@ pub(super) enum Counter {
     Lds,
     /// Every field of `s_waitcnt` at once.
     WholeMemory,
+    Tensors,
+    /// Every counter, which only `s_wait_idle` waits on.
+    Idle,
 }
 
 impl Counter {
@@ -34,6 +37,8 @@ impl Counter {
             Counter::Stores => "the store counter",
             Counter::Lds => "lgkmcnt or dscnt",
             Counter::WholeMemory => "all of s_waitcnt",
+            Counter::Tensors => "tensorcnt",
+            Counter::Idle => "everything (s_wait_idle)",
         }
     }
 
@@ -63,6 +68,8 @@ impl Counter {
             Counter::Loads => alone(&LOADS).or_else(|| field("vmcnt")),
             Counter::Stores => alone(&[Memory::Store]),
             Counter::Lds => alone(&[Memory::Lds]).or_else(|| field("lgkmcnt")),
+            Counter::Tensors => alone(&[Memory::Tensor]),
+            Counter::Idle => None,
         }
     }
 }

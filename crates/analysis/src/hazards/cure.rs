@@ -1,8 +1,8 @@
 //! What a finding says, and the lines that cure it.
 
 use gfxasm_isa::{Operation, RegisterFile, Registers, Spelled, Value};
-use gfxasm_target::Setting;
 
+use super::class::S_NOP;
 use super::code::Classified;
 use super::counter::Counter;
 use super::part::{AGPRS, HARDWARE, READS_VGPR, Span, VGPRS};
@@ -31,15 +31,19 @@ pub(super) fn finding(code: &Classified, clash: &Clash) -> Finding {
         }
         None => format!("{second} comes too soon after {first}"),
     };
-    let (needed, left) = (row.gaps[0].length(|| producer.passes() as u8), clash.open.left[0]);
+    let (needed, left) = (row.gaps[0].length(producer), clash.open.left[0]);
     message += &match (row.cure, row.gaps[0], row.mode) {
         (Cure::Padding, gap, _) => {
-            let unit = if matches!(gap, Gap::WaitStates(_)) { "wait state" } else { "VALU instruction" };
+            let unit = match gap {
+                Gap::Instructions(_, S_NOP) => "separate s_nop",
+                Gap::Instructions(..) => "VALU instruction",
+                _ => "wait state",
+            };
             let plural = if needed == 1 { "" } else { "s" };
             format!(": it needs {needed} {unit}{plural} in between, and has {}", needed - left)
         }
         (.., Mode::Xnack) => ": with xnack, a run of memory instructions must not overwrite its own sources".into(),
-        (.., Mode::Expert) => format!(": in expert scheduling mode it needs a wait for {}", row.counters[0].name()),
+        (Cure::Told(cure), ..) => format!(": {cure}"),
         (Cure::Wait, ..) => format!(": it needs a wait for {}", row.counters[0].name()),
         (Cure::VectorMove, ..) => ": it needs a VALU instruction other than a no-op in between".into(),
         _ => ": it needs a scalar ALU instruction in between".into(),
@@ -47,10 +51,10 @@ pub(super) fn finding(code: &Classified, clash: &Clash) -> Finding {
     Finding::new(rule, consumer.address, message)
         .after(producer.address)
         .fixed_by(lines(code, row, clash).unwrap_or_default())
-        .unproven_if(row.mode == Mode::Xnack && code.function.xnack != Setting::On)
+        .unproven_if(code.doubts(row))
 }
 
-fn registers(span: Span) -> Option<Registers> {
+pub(super) fn registers(span: Span) -> Option<Registers> {
     let (file, base) = match span.start {
         start if start >= AGPRS.start => (RegisterFile::Accumulator, AGPRS.start),
         start if start >= VGPRS.start => (RegisterFile::Vector, VGPRS.start),
@@ -70,6 +74,10 @@ fn lines(code: &Classified, row: &Row, clash: &Clash) -> Option<Vec<String>> {
             let done = (0..left).step_by(longest.into());
             return Some(done.map(|done| format!("{nop} {}", (left - done).min(longest) - 1)).collect());
         }
+        (Cure::Padding, Gap::Instructions(_, S_NOP)) => {
+            return Some(vec![format!("{} 0", name(Operation::SNop)?); left.into()]);
+        }
+        (Cure::Told(_), _) => return None,
         (Cure::Padding, _) => return Some(vec![name(Operation::VNop)?.into(); left.into()]),
         (Cure::OneNop, _) => format!("{} 0", name(Operation::SNop)?),
         (Cure::ScalarMove, _) => format!("{} null, 0", name(Operation::SMov)?),
@@ -81,6 +89,12 @@ fn lines(code: &Classified, row: &Row, clash: &Clash) -> Option<Vec<String>> {
         }
         (Cure::Wait, _) => match row.counters[0] {
             Counter::Stores => wait_line(&code.function.isa, gfxasm_isa::Counter::Store, "0")?,
+            Counter::Tensors => {
+                wait_line(&code.function.isa, gfxasm_isa::Counter::Tensor, &row.allowed_count.to_string())?
+            }
+            Counter::Lds => format!("{} lgkmcnt(0)", name(Operation::SWaitcnt)?),
+            Counter::WholeMemory => format!("{} 0", name(Operation::SWaitcnt)?),
+            Counter::Idle => name(Operation::SWaitIdle)?.into(),
             Counter::WholeAlu => format!("{} 0", name(Operation::SWaitAlu)?),
             counter => {
                 format!("{} depctr_{}({})", name(Operation::SWaitAlu)?, counter.name(), clash.open.safe_count(row))

@@ -1,13 +1,16 @@
-//! Wait states and pipeline hazards.
+//! Wait states, pipeline hazards and errata.
 //!
-//! [`table`] holds the rules as rows of producer, consumer and distance, in the words of [`class`], [`part`] and
-//! [`counter`]. [`state`] carries the hazards that are open from one instruction to the next, and this module carries
-//! that state over the graph.
+//! [`table`] holds the rules for pairs of instructions as rows of producer, consumer and distance, in the words of
+//! [`class`], [`part`] and [`counter`]. [`state`] carries the hazards that are open from one instruction to the next, and
+//! this module carries that state over the graph. [`errata`] holds the faults of one instruction or kernel. Each rule
+//! names its [`evidence`], which decides how it is reported.
 
 mod class;
 mod code;
 mod counter;
 mod cure;
+mod errata;
+mod evidence;
 mod forwarding;
 #[cfg(test)]
 mod page;
@@ -18,7 +21,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use gfxasm_flow::{Analysis, Decoded, Exit};
+use gfxasm_flow::{Analysis, Arrival, Decoded, Exit, Guards, Solution};
+use gfxasm_metadata::Kernel;
 
 use self::code::Classified;
 use self::state::{Clash, HazardState};
@@ -27,11 +31,12 @@ use crate::structure::NOT_CHECKED;
 use crate::{Finding, Rule};
 
 pub(crate) fn rules() -> Vec<&'static Rule> {
-    table::TABLES.iter().flat_map(|(_, hazards)| *hazards).map(|hazard| &hazard.rule).collect()
+    table::hazards().map(|hazard| &hazard.rule).chain(errata::all().map(|erratum| &erratum.rule)).collect()
 }
 
-pub(crate) fn check(function: &Decoded, findings: &mut Findings) {
-    let code = Classified::new(function);
+pub(crate) fn check(function: &Decoded, kernel: Option<&Kernel>, findings: &mut Findings) {
+    let code = Classified::new(function, findings);
+    errata::check(&code, kernel, findings);
     find_clashes(&code, |clash| findings.push(cure::finding(&code, &clash)));
     if let Some(node) = code.given_up_at.get() {
         let message = "hazards were not followed on every path to here: the code is too intricate".into();
@@ -64,11 +69,30 @@ fn find_clashes(code: &Classified, mut take: impl FnMut(Clash)) {
     }
     let function = code.function;
     let mut analysis = OpenHazards { code, has_clash: vec![false; function.blocks.len()] };
-    let solution = function.solve(&mut analysis, function.roots.iter().map(|&block| (block, HazardState::default())));
+    let seeds = || function.roots.iter().map(|&block| (block, HazardState::default()));
+    let mut solution = function.solve(&mut analysis, seeds());
+    // Leaving out the paths that cannot be taken is slow, so it is done only to confirm a clash between two blocks.
+    let crosses_blocks = |(index, arrival): (usize, &Option<Arrival<HazardState>>)| {
+        analysis.has_clash[index] && arrival.as_ref().is_some_and(|it| it.state.clashes_on_entry(code, index))
+    };
+    if solution.given_up_at.is_none()
+        && solution.arrivals.iter().enumerate().any(crosses_blocks)
+        && let Some(guards) = Guards::of(function)
+        && let guarded @ Solution { given_up_at: None, .. } = guards.solve(&mut analysis, seeds())
+    {
+        solution = guarded;
+    }
+    let is_complete = solution.given_up_at.is_none();
     solution.given_up_at.inspect(|&block| code.give_up(function.blocks[block].nodes.start));
     for ((block, arrival), has_clash) in function.blocks.iter().zip(solution.arrivals).zip(analysis.has_clash) {
-        let (is_pending, mut state) =
-            arrival.map_or((block.is_reached, HazardState::default()), |it| (it.is_pending, it.state));
+        let Some(Arrival { is_pending, mut state, .. }) = arrival else {
+            if block.is_reached && !is_complete {
+                code.give_up(block.nodes.start);
+                let mut state = HazardState::default();
+                block.nodes.clone().for_each(|node| _ = state.step(code, node, Some(&mut take)));
+            }
+            continue;
+        };
         if is_pending || state.is_full() {
             code.give_up(block.nodes.start);
         }

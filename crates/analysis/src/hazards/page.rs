@@ -3,6 +3,8 @@
 use std::fmt::Write;
 
 use super::class::{Class, NOTHING};
+use super::errata;
+use super::evidence::Evidence;
 use super::part::Part;
 use super::row::{Chips, Distance, Gap, Mode, Relation, Row};
 use super::table::TABLES;
@@ -10,26 +12,30 @@ use super::table::TABLES;
 const MARKER: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo test -p gfxasm-analysis page -->\n";
 
 /// By bit of [`Chips`].
-const GENERATIONS: [&str; 14] = [
+const GENERATIONS: [&str; 16] = [
     "gfx6", "gfx7", "gfx8", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx10.1", "gfx10.3", "gfx11.0",
-    "gfx11.5", "gfx12.0", "gfx12.5",
+    "gfx11.5", "gfx11.7", "gfx12.0", "gfx12.5", "gfx13",
 ];
 
-fn chips(row: &Row) -> String {
-    let (mut runs, mut rest): (_, Chips) = (Vec::new(), row.chips);
+fn generations(mut rest: Chips) -> String {
+    let mut runs = Vec::new();
     while rest != 0 {
         let first = rest.trailing_zeros() as usize;
         let run = &GENERATIONS[first..][..(rest >> first).trailing_ones() as usize];
         runs.push(if let [from, _, .., to] = run { format!("{from} to {to}") } else { run.join(", ") });
-        rest &= Chips::MAX << (first + run.len());
+        rest &= Chips::MAX.unbounded_shl((first + run.len()) as u32);
     }
     runs.join(", ")
+}
+
+fn chips(row: &Row) -> String {
+    generations(row.chips)
         + match row.mode {
             Mode::Always => "",
             Mode::Wave64 => " in wave64",
             Mode::Xnack => " with xnack",
-            Mode::Expert => " in mode 2",
         }
+        + if row.is_doubted { " (warning)" } else { "" }
 }
 
 fn side((class, part): (Class, Part)) -> String {
@@ -52,8 +58,9 @@ fn second(row: &Row) -> String {
     side(row.consumer)
         + match row.relation {
             Relation::Overlap => "",
-            Relation::Same => ", exactly the same registers",
-            Relation::Shifted => ", overlapping but not the same",
+            Relation::Same => ", going on with the same sum",
+            Relation::Shifted => ", not going on with the same sum",
+            Relation::Partial => ", overlapping but not the same",
             Relation::OtherOpcode => ", and has another opcode",
             Relation::SameOpcodeFactor => " as A or B, and has the same opcode",
             Relation::AcrossExec => ", and one written up to 2 VALU earlier, before SALU wrote EXEC",
@@ -64,6 +71,8 @@ fn distance(distance: Distance) -> String {
     match distance {
         Distance::Fixed(count) => count.to_string(),
         Distance::ByPasses(counts) => counts.map(|count| count.to_string()).join("/"),
+        Distance::BySlots(0) => "slots".into(),
+        Distance::BySlots(more) => format!("(slots + {more})"),
     }
 }
 
@@ -76,18 +85,34 @@ fn between(row: &Row) -> String {
             Gap::Instructions(count, class) => ways.push(format!("{} × {}", distance(count), class.text)),
         }
     }
-    if row.closer != NOTHING {
-        ways.push(row.closer.text.into());
-    }
+    let (before, after) = if row.is_staged { (" before the second step", " after it") } else { ("", "") };
     if !row.counters.is_empty() {
         let names: Vec<_> = row.counters.iter().map(|counter| counter.name()).collect();
-        let count = if row.in_order { "the number of those since" } else { "0" };
-        ways.push(format!("a wait for {count} on {}", names.join(" or ")));
+        let count = if row.in_order { "the number of those since".into() } else { row.allowed_count.to_string() };
+        ways.push(format!("a wait for {count} on {}{before}", names.join(" or ")));
+    }
+    if row.closer != NOTHING {
+        ways.push(format!("{}{after}", row.closer.text));
+    }
+    if row.slow_closer != NOTHING {
+        ways.push(format!("{}, unless `--strict`", row.slow_closer.text));
     }
     if row.overwriter != NOTHING {
         ways.push(format!("a new write by {}", row.overwriter.text));
     }
+    if row.replacer != NOTHING {
+        ways.push(format!("a new write by {}, unless `--strict`", row.replacer.text));
+    }
     ways.join("; ")
+}
+
+fn grounds(evidence: Evidence) -> String {
+    match evidence {
+        Evidence::Manual(text) => format!("**Error**, by the manuals: {text}."),
+        Evidence::Erratum(text) => format!("**Error**, as an erratum: {text}."),
+        Evidence::Likely(text) => format!("**Warning**: {text}."),
+        Evidence::Padding(text) => format!("**Only with `--strict`**: {text}."),
+    }
 }
 
 fn tables() -> String {
@@ -95,13 +120,20 @@ fn tables() -> String {
     for (heading, hazards) in TABLES {
         writeln!(page, "\n## {heading}").unwrap();
         for hazard in hazards {
-            writeln!(page, "\n### `{}`\n\n{} Source: {}.\n", hazard.rule.name, hazard.rule.summary, hazard.source)
-                .unwrap();
+            let (name, summary) = (hazard.rule.name, hazard.rule.summary);
+            writeln!(page, "\n### `{name}`\n\n{summary}\n\n{}\n", grounds(hazard.evidence)).unwrap();
             page += "| Processors | First | Second | Between them, one of |\n| --- | --- | --- | --- |\n";
             for row in hazard.rows {
                 writeln!(page, "| {} | {} | {} | {} |", chips(row), first(row), second(row), between(row)).unwrap();
             }
         }
+    }
+    page += "\n## Errata of one instruction, clause or kernel\n\n| Rule | Processors | Finds | Evidence |\n";
+    page += "| --- | --- | --- | --- |\n";
+    for erratum in errata::all() {
+        let (rule, only) = (&erratum.rule, erratum.processors.join(", "));
+        let chips = if only.is_empty() { generations(erratum.chips) } else { only };
+        writeln!(page, "| `{}` | {chips} | {} | {} |", rule.name, rule.summary, grounds(erratum.evidence)).unwrap();
     }
     page
 }

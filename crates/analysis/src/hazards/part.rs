@@ -62,19 +62,26 @@ const ALL: Span = Span::new(0, 1536);
 
 /// The hardware registers that rules tell apart. Each is touched at its own place from here on, besides that of its ID.
 const FIRST_NAMED: u16 = 194;
-const NAMED: [&str; 6] = [
+const NAMED: [&str; 10] = [
     "HW_REG_MODE",
     "HW_REG_TRAPSTS",
     "HW_REG_STATUS",
     "HW_REG_STATE_PRIV",
     "HW_REG_EXCP_FLAG_PRIV",
     "HW_REG_EXCP_FLAG_USER",
+    "HW_REG_SCRATCH_BASE_LO",
+    "HW_REG_SCRATCH_BASE_HI",
+    "HW_REG_XNACK_STATE_PRIV",
+    "HW_REG_XNACK_MASK",
 ];
 const MODE: Span = Span::new(FIRST_NAMED, 1);
 const TRAP_STATUS: Span = Span::new(MODE.end, 1);
 const STATUS: Span = Span::new(TRAP_STATUS.end, 1);
 const STATE: Span = Span::new(STATUS.end, 1);
-const EXCEPTIONS: Span = Span::new(STATE.end, 2);
+const STATUS_AND_STATE: Span = Span::new(STATUS.start, 2);
+/// Those that the ALU may still be changing when they are read.
+const UNSETTLED: Span = Span::new(STATUS.start, 6);
+const XNACK: Span = Span::new(UNSETTLED.end, 2);
 
 const READ: u16 = 1;
 const WRITTEN: u16 = 1 << 1;
@@ -85,20 +92,22 @@ const OPERAND: u16 = 1 << 4;
 const LANE_MASK: u16 = 1 << 5;
 const LANE_SELECT: u16 = 1 << 6;
 const STORED: u16 = 1 << 7;
-/// Matrix A or B, a sparse index or a scale.
+/// Matrix A or B, or a sparse index.
 const FACTOR: u16 = 1 << 8;
 /// Matrix C.
 const ADDEND: u16 = 1 << 9;
-/// The destination of DPP, where some lanes may keep their value.
-const KEPT: u16 = 1 << 10;
+/// A source that is fetched in an unusual way: from another lane by DPP, or by a dual instruction together with another
+/// VGPR of the same parity.
+const FETCHED_ASIDE: u16 = 1 << 10;
 /// Read under another name: `src_vccz`, `src_execz`, `src_flat_scratch_base`, `src_lds_direct`.
 const ALIASED: u16 = 1 << 11;
+/// For the places that stand for no register: [`NO_REGISTER`] and those of [`NAMED`].
 const PRESENT: u16 = 1 << 12;
 /// A 16-bit operand leaves the other half of its register alone.
 const SPARES_LOW: u16 = 1 << 13;
 const SPARES_HIGH: u16 = 1 << 14;
-/// One of [`NAMED`], read or set.
-const NAMED_HARDWARE: u16 = 1 << 15;
+/// The scale of a matrix.
+const SCALE: u16 = 1 << 15;
 
 /// Registers, and the roles that one instruction gives them.
 #[derive(Clone, Copy, Debug)]
@@ -152,21 +161,25 @@ parts! {
     READS_LDS_DIRECT = ALIASED, LDS_DIRECT, "reads src_lds_direct";
     WRITES_HARDWARE = WRITTEN, HARDWARE, "writes a hardware register";
     USES_HARDWARE = READ | WRITTEN, HARDWARE, "names a hardware register";
-    USES_MODE = NAMED_HARDWARE, MODE, "of MODE";
-    USES_TRAP_STATUS = NAMED_HARDWARE, TRAP_STATUS, "of TRAPSTS";
-    USES_STATUS = NAMED_HARDWARE, STATUS, "of STATUS";
-    USES_STATE = NAMED_HARDWARE, STATE, "of STATE_PRIV";
-    USES_EXCEPTIONS = NAMED_HARDWARE, EXCEPTIONS, "of EXCP_FLAG_PRIV or EXCP_FLAG_USER";
+    USES_MODE = PRESENT, MODE, "of MODE";
+    USES_TRAP_STATUS = PRESENT, TRAP_STATUS, "of TRAPSTS";
+    USES_STATUS = PRESENT, STATUS_AND_STATE, "of STATUS or STATE_PRIV";
+    USES_STATE = PRESENT, STATE, "of STATE_PRIV";
+    USES_UNSETTLED = PRESENT, UNSETTLED, "of STATUS, STATE_PRIV, EXCP_FLAG or SCRATCH_BASE";
+    USES_XNACK = PRESENT, XNACK, "of XNACK_STATE_PRIV or XNACK_MASK";
     READS_VGPR = READ, VGPRS, "reads a VGPR";
     WRITES_VGPR = WRITTEN, VGPRS, "writes a VGPR";
     USES_VGPR = READ | WRITTEN, VGPRS, "reads or writes a VGPR";
     READS_VGPR_SOURCE = ONLY_READ, VGPRS, "has a VGPR source";
-    KEEPS_VGPR = KEPT, VGPRS, "may keep lanes of its destination";
+    READS_ACROSS_LANES = FETCHED_ASIDE, VGPRS, "has a VGPR as its first source";
+    READS_SAME_PARITY = FETCHED_ASIDE, VGPRS, "reads a VGPR, and another of its parity in the same place of the other half";
     READS_VECTOR = READ, VECTORS, "reads a vector register";
     WRITES_VECTOR = WRITTEN, VECTORS, "writes a vector register";
     USES_VECTOR = READ | WRITTEN, VECTORS, "reads or writes a vector register";
     READS_DATA = STORED, VECTORS, "reads its data";
-    READS_FACTOR = FACTOR, VECTORS, "reads A, B, an index or a scale";
+    READS_FACTOR = FACTOR | SCALE, VECTORS, "reads A, B, an index or a scale";
+    READS_MATRIX = FACTOR, VECTORS, "reads A, B or an index";
+    READS_SCALE = SCALE, VECTORS, "reads a scale";
     READS_ADDEND = ADDEND, VECTORS, "reads C";
 }
 
@@ -258,13 +271,28 @@ fn roles_of(instruction: &Instruction, access: &Access) -> u16 {
         OperandRole::LaneSelect => OPERAND | LANE_SELECT,
         _ if access.is_scalar() => when(is_source, OPERAND),
         OperandRole::Data => STORED,
-        OperandRole::FactorA | OperandRole::FactorB | OperandRole::SparseIndex | OperandRole::Scale => FACTOR,
+        OperandRole::FactorA | OperandRole::FactorB | OperandRole::SparseIndex => FACTOR,
+        OperandRole::Scale => SCALE,
         OperandRole::Addend => ADDEND,
         OperandRole::Result if access.read => when(instruction.has(Trait::Sparse), ADDEND),
-        OperandRole::Result => when(instruction.keeps_lanes(), KEPT),
+        OperandRole::A => when(instruction.has(Trait::Dpp), FETCHED_ASIDE),
         _ => 0,
     };
     roles | particular
+}
+
+/// Marks the sources of a dual instruction that are in the same place of each half, and different VGPRs of one parity.
+fn mark_same_parity(accesses: &[Access], touches: &mut [Touch]) {
+    for role in [OperandRole::A, OperandRole::B] {
+        let has_role = |&at: &usize| !accesses[at].is_scalar() && accesses[at].slot.is_some_and(|it| it.role == role);
+        let mut places = (0..accesses.len()).filter(has_role);
+        if let (Some(x), Some(y)) = (places.next(), places.next())
+            && touches[x].span != touches[y].span
+            && touches[x].span.start % 2 == touches[y].span.start % 2
+        {
+            [x, y].into_iter().for_each(|at| touches[at].roles |= FETCHED_ASIDE);
+        }
+    }
 }
 
 /// The register that a source such as `src_vccz` shows.
@@ -287,6 +315,10 @@ pub(super) fn push_touches(function: &Decoded, node: usize, touches: &mut Vec<To
         let span = Span { start: numbers.start as u16, end: numbers.end as u16 };
         Touch { span, roles: roles_of(instruction, access) }
     }));
+    if instruction.has(Trait::Dual) {
+        let first = touches.len() - accesses.len();
+        mark_same_parity(accesses, &mut touches[first..]);
+    }
     for span in instruction.form().operands().filter_map(|slot| aliased(instruction, slot)) {
         touches.push(Touch { span, roles: ALIASED });
     }
@@ -294,7 +326,7 @@ pub(super) fn push_touches(function: &Decoded, node: usize, touches: &mut Vec<To
         let roles = if instruction.hazard() == HazardClass::SetRegister { WRITTEN } else { READ };
         touches.push(Touch { span: Span::new(HARDWARE.start + field.id as u16, 1), roles });
         let named = (FIRST_NAMED..).zip(NAMED).find(|(_, name)| instruction.field_of(name).is_some());
-        touches.extend(named.map(|(place, _)| Touch { span: Span::new(place, 1), roles: NAMED_HARDWARE }));
+        touches.extend(named.map(|(place, _)| Touch { span: Span::new(place, 1), roles: PRESENT }));
     }
     touches.push(Touch { span: NO_REGISTER, roles: PRESENT });
 }

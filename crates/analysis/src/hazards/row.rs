@@ -1,11 +1,13 @@
 //! The form of the table: what one row can say.
 
+use gfxasm_isa::Instruction;
 use gfxasm_target::Processor;
 
 use super::class::{Class, NOTHING};
 use super::counter::Counter;
+use super::evidence::Evidence;
 use super::part::{Part, RUNS};
-use crate::{Level, Rule};
+use crate::Rule;
 
 /// A set of generations.
 pub(super) type Chips = u16;
@@ -22,15 +24,18 @@ pub(super) const GFX10_1: Chips = 1 << 8;
 pub(super) const GFX10_3: Chips = 1 << 9;
 pub(super) const GFX11_0: Chips = 1 << 10;
 pub(super) const GFX11_5: Chips = 1 << 11;
-pub(super) const GFX12_0: Chips = 1 << 12;
-pub(super) const GFX12_5: Chips = 1 << 13;
+pub(super) const GFX11_7: Chips = 1 << 12;
+pub(super) const GFX12_0: Chips = 1 << 13;
+pub(super) const GFX12_5: Chips = 1 << 14;
+pub(super) const GFX13: Chips = 1 << 15;
 
 pub(super) const GFX94X: Chips = GFX942 | GFX950;
 pub(super) const GFX9: Chips = GFX900 | GFX908 | GFX90A | GFX94X;
 pub(super) const GFX6_TO_9: Chips = GFX6 | GFX7 | GFX8 | GFX9;
 pub(super) const GFX10: Chips = GFX10_1 | GFX10_3;
-pub(super) const GFX11: Chips = GFX11_0 | GFX11_5;
+pub(super) const GFX11: Chips = GFX11_0 | GFX11_5 | GFX11_7;
 pub(super) const GFX12: Chips = GFX12_0 | GFX12_5;
+pub(super) const EVERY_CHIP: Chips = Chips::MAX;
 
 pub(super) fn generation(processor: Processor) -> Chips {
     let version = processor.version();
@@ -46,34 +51,35 @@ pub(super) fn generation(processor: Processor) -> Chips {
         (10, ..3) => GFX10_1,
         (10, _) => GFX10_3,
         (11, ..5) => GFX11_0,
-        (11, _) => GFX11_5,
+        (11, ..7) => GFX11_5,
+        (11, _) => GFX11_7,
         (12, ..5) => GFX12_0,
-        _ => GFX12_5,
+        (12, _) => GFX12_5,
+        _ => GFX13,
     }
 }
 
 /// A rule, with a row for each pair of instructions that it covers.
 pub(super) struct Hazard {
     pub rule: Rule,
-    /// Where it is written down.
     #[cfg_attr(not(test), expect(dead_code, reason = "only the generated page shows it"))]
-    pub source: &'static str,
+    pub evidence: Evidence,
     pub rows: &'static [Row],
 }
 
 pub(super) const fn hazard(
     name: &'static str,
     summary: &'static str,
-    source: &'static str,
+    evidence: Evidence,
     rows: &'static [Row],
 ) -> Hazard {
-    Hazard { rule: Rule::new(name, Level::Error, summary), source, rows }
+    Hazard { rule: evidence.rule(name, summary), evidence, rows }
 }
 
 impl Hazard {
-    pub const fn unproven(mut self) -> Hazard {
-        self.rule.level = Level::Warning;
-        self
+    /// Makes `--allow` of these rules cover this one too.
+    pub const fn part_of(self, names: &'static [&'static str]) -> Hazard {
+        Hazard { rule: self.rule.formerly(names), ..self }
     }
 }
 
@@ -94,13 +100,22 @@ pub(super) struct Row {
     pub gaps: [Gap; 2],
     /// One of these closes it.
     pub closer: Class,
+    /// One of these closes it by the time that it takes, which compilers do not count.
+    pub slow_closer: Class,
     /// One of these closes it for the registers that it writes.
     pub overwriter: Class,
-    /// A wait for zero on one of these closes it.
+    /// The same, but LLVM pads all the same.
+    pub replacer: Class,
+    /// A wait on one of these closes it, if it is for no more than `allowed_count`.
     pub counters: &'static [Counter],
+    pub allowed_count: u8,
+    /// The counters close it only before `via` has come, and the closer only after.
+    pub is_staged: bool,
     /// So does a wait for as many as have passed of the first gap, since they finish in order.
     pub in_order: bool,
     pub cure: Cure,
+    /// Its evidence is weaker than that of its rule, so it gives only a warning.
+    pub is_doubted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,17 +124,18 @@ pub(super) enum Mode {
     Wave64,
     /// Memory instructions may be replayed after a page fault.
     Xnack,
-    /// Scheduling mode 2.
-    Expert,
 }
 
 /// How the consumer's registers must relate to the producer's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Relation {
     Overlap,
+    /// They are the same, and so are the kind and the passes of the two instructions: one sum goes on.
     Same,
-    /// They overlap and are not the same.
+    /// They overlap in any other way.
     Shifted,
+    /// They overlap and are not the same.
+    Partial,
     /// They overlap, and the two instructions differ.
     OtherOpcode,
     /// They overlap, and the consumer is the same instruction and does not take them as its third source.
@@ -140,6 +156,8 @@ pub(super) enum Distance {
     Fixed(u8),
     /// For a producer of 2, 4, 8 and 16 passes.
     ByPasses([u8; 4]),
+    /// So many more than the VALU instructions that can run beside the producer.
+    BySlots(u8),
 }
 
 /// An earlier read of a scalar register, without which writing it is harmless.
@@ -161,6 +179,8 @@ pub(super) enum Cure {
     Wait,
     VectorMove,
     ScalarMove,
+    /// No lines before the consumer can cure it. The text says what does.
+    Told(&'static str),
 }
 
 pub(super) const fn row(chips: Chips, first: Class, does: Part, second: Class, then: Part) -> Row {
@@ -174,10 +194,15 @@ pub(super) const fn row(chips: Chips, first: Class, does: Part, second: Class, t
         via: NOTHING,
         gaps: [Gap::None; 2],
         closer: NOTHING,
+        slow_closer: NOTHING,
         overwriter: NOTHING,
+        replacer: NOTHING,
         counters: &[],
+        allowed_count: 0,
+        is_staged: false,
         in_order: false,
         cure: Cure::Padding,
+        is_doubted: false,
     }
 }
 
@@ -203,8 +228,16 @@ impl Row {
         self.gap(Gap::Instructions(Distance::ByPasses(counts), class))
     }
 
+    pub const fn apart_by_slots(self, more: u8, class: Class) -> Row {
+        self.gap(Gap::Instructions(Distance::BySlots(more), class))
+    }
+
     pub const fn wait(self, counters: &'static [Counter]) -> Row {
         Row { counters, cure: Cure::Wait, ..self }
+    }
+
+    pub const fn down_to(self, allowed_count: u8) -> Row {
+        Row { allowed_count, ..self }
     }
 
     /// The producer's class finishes in order, on counters that hold up to `depth`.
@@ -214,6 +247,22 @@ impl Row {
 
     pub const fn until(self, closer: Class) -> Row {
         Row { closer, ..self }
+    }
+
+    pub const fn or_outlasted_by(self, slow_closer: Class) -> Row {
+        Row { slow_closer, ..self }
+    }
+
+    pub const fn or_replaced_by(self, replacer: Class) -> Row {
+        Row { replacer, ..self }
+    }
+
+    pub const fn staged(self) -> Row {
+        Row { is_staged: true, ..self }
+    }
+
+    pub const fn doubted(self) -> Row {
+        Row { is_doubted: true, ..self }
     }
 
     pub const fn or_rewritten_by(self, overwriter: Class) -> Row {
@@ -246,14 +295,15 @@ impl Row {
 }
 
 impl Gap {
-    /// Its length for a producer of so many passes. A gap that is not there never runs out.
+    /// Its length after a producer. A gap that is not there never runs out.
     #[inline(always)]
-    pub fn length(&self, passes: impl FnOnce() -> u8) -> u8 {
+    pub fn length(&self, producer: &Instruction) -> u8 {
         match *self {
             Gap::None => u8::MAX,
             Gap::WaitStates(distance) | Gap::Instructions(distance, _) => match distance {
                 Distance::Fixed(count) => count,
-                Distance::ByPasses(counts) => counts[passes().clamp(2, 16).ilog2() as usize - 1],
+                Distance::ByPasses(counts) => counts[producer.passes().clamp(2, 16).ilog2() as usize - 1],
+                Distance::BySlots(more) => producer.valu_slots() as u8 + more,
             },
         }
     }

@@ -3,15 +3,16 @@
 use gfxasm_flow::Lattice;
 use gfxasm_isa::{Instruction, Spelled};
 
-use super::class::{LDS_DIRECT, NOTHING, Properties, SETREG, WAIT};
-use super::code::{Classified, sets_expert_mode};
+use super::class::{LDS_DIRECT, MFMA, NOTHING, Properties, WAIT, XDL};
+use super::code::Classified;
 use super::forwarding;
 use super::part::{Span, WRITES_ANY, WRITES_SGPR_OR_VCC};
-use super::row::{Cure, Gap, Mode, Primer, Relation, Row};
+use super::row::{Cure, Distance, Gap, Primer, Relation, Row};
+use crate::Level;
 use crate::limits::OPEN_HAZARDS;
 
 /// A hazard that a producer has opened and nothing has closed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Open {
     /// An index of [`Classified::rows`].
     pub row: u8,
@@ -37,12 +38,42 @@ pub(super) struct Clash {
     pub registers: Span,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct HazardState {
     open: Vec<Open>,
     /// The scalar registers that the primer has read.
     primed: u128,
-    is_expert: bool,
+    matrix_unit: MatrixUnit,
+}
+
+/// An MFMA occupies its unit for its passes, each as long as a wait state, and the next one waits for that.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct MatrixUnit {
+    /// For how many more wait states it is surely busy.
+    busy: u8,
+    /// Whether that is the XDL unit. The other kinds of MFMA run elsewhere.
+    is_xdl: bool,
+}
+
+impl MatrixUnit {
+    /// Lets an instruction pass, and returns how many wait states go by.
+    #[inline]
+    fn pass(&mut self, code: &Classified, node: usize) -> u8 {
+        let properties = code.properties[node];
+        if properties.is(MFMA) && code.is_lenient {
+            let is_xdl = properties.is(XDL);
+            let stall = if is_xdl == self.is_xdl { self.busy } else { 0 };
+            *self = MatrixUnit { busy: (code.function.nodes[node].passes() as u8).saturating_sub(1), is_xdl };
+            return 1 + stall;
+        }
+        let wait_states = code.wait_states(node);
+        self.busy = self.busy.saturating_sub(wait_states);
+        wait_states
+    }
+
+    fn join(self, other: MatrixUnit) -> MatrixUnit {
+        MatrixUnit { busy: if self.is_xdl == other.is_xdl { self.busy.min(other.busy) } else { 0 }, ..self }
+    }
 }
 
 impl Clone for HazardState {
@@ -52,7 +83,7 @@ impl Clone for HazardState {
 
     fn clone_from(&mut self, other: &HazardState) {
         self.open.clone_from(&other.open);
-        (self.primed, self.is_expert) = (other.primed, other.is_expert);
+        (self.primed, self.matrix_unit) = (other.primed, other.matrix_unit);
     }
 }
 
@@ -69,7 +100,10 @@ impl Open {
 
     /// The highest count that a wait may name and still close it.
     pub fn safe_count(&self, row: &Row) -> u8 {
-        if row.in_order { row.gaps[0].length(|| 0) - self.left[0] } else { 0 }
+        match row.gaps[0] {
+            Gap::Instructions(Distance::Fixed(depth), _) if row.in_order => depth - self.left[0],
+            _ => row.allowed_count,
+        }
     }
 
     /// Lets an instruction pass. Returns whether the hazard is still open.
@@ -83,11 +117,13 @@ impl Open {
                 Gap::Instructions(_, class) => properties.is(*class).into(),
             });
         }
-        if self.left[0] == 0 || self.left[1] == 0 || properties.is(row.closer) {
+        let is_closed = properties.is(row.closer) && !(row.is_staged && self.is_dormant)
+            || properties.is(row.slow_closer) && code.is_lenient;
+        if self.left[0] == 0 || self.left[1] == 0 || is_closed {
             return false;
         }
         self.is_dormant &= !properties.is(row.via);
-        if properties.is(row.overwriter) {
+        if properties.is(row.overwriter) || properties.is(row.replacer) && code.is_lenient {
             let rest = WRITES_ANY.spans(code.touches(node)).try_fold(self.registers, Span::without);
             let Some(rest) = rest else { return false };
             self.registers = rest;
@@ -108,15 +144,19 @@ impl Open {
     #[inline(never)]
     fn operand_of(&self, code: &Classified, row: &Row, node: usize) -> Option<Span> {
         let nodes = &code.function.nodes;
-        let is_same_opcode = || opcode(&nodes[self.producer as usize]) == opcode(&nodes[node]);
+        let (first, second) = (&nodes[self.producer as usize], &nodes[node]);
+        let is_same_opcode = || opcode(first) == opcode(second);
+        let is_one_sum =
+            |span| span == self.operand && (first.hazard(), first.passes()) == (second.hazard(), second.passes());
         let operands = row.consumer.1.spans(code.touches(node));
         let shares_a_half =
             || (self.spared | row.consumer.1.spared_halves(code.touches(node), self.registers)).count_ones() < 2;
         let is_shared = |&span: &Span| !row.needs_same_registers() || span.meets(self.registers) && shares_a_half();
         operands.filter(is_shared).find(|&span| match row.relation {
             Relation::Overlap => true,
-            Relation::Same => span == self.operand,
-            Relation::Shifted => span != self.operand,
+            Relation::Same => is_one_sum(span),
+            Relation::Shifted => !is_one_sum(span),
+            Relation::Partial => span != self.operand,
             Relation::OtherOpcode => !is_same_opcode(),
             Relation::SameOpcodeFactor => is_same_opcode() && is_factor(code, node, span),
             Relation::AcrossExec => forwarding::follows_change_of_exec(code, self.producer as usize, node),
@@ -148,9 +188,9 @@ impl Lattice for HazardState {
     }
 
     fn join(&mut self, other: &HazardState) -> bool {
-        let mut has_changed = other.primed & !self.primed != 0 || other.is_expert && !self.is_expert;
-        self.primed |= other.primed;
-        self.is_expert |= other.is_expert;
+        let joined = (self.primed | other.primed, self.matrix_unit.join(other.matrix_unit));
+        let mut has_changed = joined != (self.primed, self.matrix_unit);
+        (self.primed, self.matrix_unit) = joined;
         if self.open.is_empty() {
             self.open.clone_from(&other.open);
             return has_changed || !other.open.is_empty();
@@ -168,6 +208,15 @@ impl HazardState {
     /// Whether a hazard may have been forgotten.
     pub fn is_full(&self) -> bool {
         self.open.len() == OPEN_HAZARDS
+    }
+
+    /// Whether one of these hazards, which are open at the start of a block, meets its consumer in the block.
+    pub fn clashes_on_entry(&self, code: &Classified, block: usize) -> bool {
+        let (nodes, mut state, mut has_clash) = (&code.function.blocks[block].nodes, self.clone(), false);
+        let mut take =
+            |clash: Clash| has_clash |= !(nodes.start..clash.consumer).contains(&(clash.open.producer as usize));
+        nodes.clone().for_each(|node| _ = state.step(code, node, Some(&mut take)));
+        has_clash
     }
 
     pub fn close_all(&mut self) {
@@ -204,11 +253,10 @@ impl HazardState {
                 Some(take) => self.find_clashes(code, node, take),
                 None => has_clash = self.open.iter().any(|open| open.meets(code, node).is_some()),
             }
-            let wait_states = code.wait_states(node);
-            self.open.retain_mut(|open| open.outlives(code, node, properties, wait_states));
         }
-        if properties.is(SETREG) {
-            self.is_expert = sets_expert_mode(instruction).unwrap_or(self.is_expert);
+        if !self.open.is_empty() || self.matrix_unit.busy > 0 || properties.is(MFMA) {
+            let wait_states = self.matrix_unit.pass(code, node);
+            self.open.retain_mut(|open| open.outlives(code, node, properties, wait_states));
         }
         match code.primer {
             None => self.open_hazards(code, node),
@@ -232,7 +280,7 @@ impl HazardState {
             let row = code.rows[usize::from(open.row)].0;
             let lowest = || row.counters.iter().filter_map(|counter| counter.awaited_by(instruction)).min();
             let count = counts[usize::from(open.row)].get_or_insert_with(|| lowest().map_or(u8::MAX, |n| n as u8));
-            *count > open.safe_count(row)
+            *count > open.safe_count(row) || row.is_staged && !open.is_dormant
         });
     }
 
@@ -250,10 +298,10 @@ impl HazardState {
     fn open_hazards(&mut self, code: &Classified, node: usize) {
         let properties = code.properties[node];
         for (index, (row, _)) in code.rows.iter().enumerate() {
-            if !properties.fits(&row.producer) || row.mode == Mode::Expert && !self.is_expert {
+            if !properties.fits(&row.producer) {
                 continue;
             }
-            let left = [0, 1].map(|gap| row.gaps[gap].length(|| code.function.nodes[node].passes() as u8));
+            let left = [0, 1].map(|gap| row.gaps[gap].length(&code.function.nodes[node]));
             if left[0] == 0 || matches!(row.gaps[0], Gap::WaitStates(_)) && code.closes_unmet(node, row, left[0]) {
                 continue;
             }
@@ -269,7 +317,7 @@ impl HazardState {
                     spared: row.producer.1.spared_halves(code.touches(node), registers),
                     left,
                     is_dormant: row.via != NOTHING,
-                    is_personal: !matches!(row.relation, Relation::Overlap | Relation::Same | Relation::Shifted),
+                    is_personal: !matches!(row.relation, Relation::Overlap | Relation::Partial),
                 });
                 if self.is_full() {
                     code.give_up(node);
@@ -290,8 +338,14 @@ impl HazardState {
 
     fn cure(&mut self, code: &Classified, cured: &Open) {
         let cure = code.rows[usize::from(cured.row)].0;
+        if cure.cure == Cure::Padding {
+            self.matrix_unit.busy = self.matrix_unit.busy.saturating_sub(cured.left[0]);
+        }
         self.open.retain_mut(|open| {
             let row = code.rows[usize::from(open.row)].0;
+            if is_warning(code, cured) && !is_warning(code, open) {
+                return true;
+            }
             match (cure.cure, cure.gaps[0], row.gaps[0]) {
                 (Cure::Padding, Gap::WaitStates(_), Gap::WaitStates(_))
                 | (Cure::Padding, Gap::Instructions(..), Gap::Instructions(..))
@@ -303,7 +357,9 @@ impl HazardState {
                 (Cure::Padding, Gap::WaitStates(_), _) => row.cure != Cure::OneNop,
                 (Cure::Padding, ..) => true,
                 (Cure::Wait, ..) => {
-                    !row.counters.contains(&cure.counters[0]) || open.safe_count(row) < cured.safe_count(cure)
+                    row.cure != Cure::Wait
+                        || !row.counters.contains(&cure.counters[0])
+                        || open.safe_count(row) < cured.safe_count(cure)
                 }
                 _ => row.cure != cure.cure,
             }
@@ -311,11 +367,19 @@ impl HazardState {
     }
 }
 
-/// Longer padding and stricter waits come first, since they cure the lesser ones too.
-fn urgency(code: &Classified, open: &Open) -> (u8, u8) {
-    let row = code.rows[usize::from(open.row)].0;
-    match row.cure {
+/// `--fix` leaves a warning, so its cure is not taken to close any error.
+fn is_warning(code: &Classified, open: &Open) -> bool {
+    let (row, rule) = code.rows[usize::from(open.row)];
+    code.doubts(row) || rule.level == Level::Warning
+}
+
+/// An error comes before a warning. Then longer padding and stricter waits come first, since they
+/// cure the lesser ones too. Of two equal ones, that with the better evidence is named.
+fn urgency(code: &Classified, open: &Open) -> impl Ord + use<> {
+    let (row, rule) = code.rows[usize::from(open.row)];
+    let length = match row.cure {
         Cure::Padding => (1, open.left[0]),
         _ => (0, u8::MAX - open.safe_count(row)),
-    }
+    };
+    (!is_warning(code, open), length, rule.level != Level::Caution)
 }

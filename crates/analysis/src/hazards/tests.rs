@@ -8,11 +8,11 @@ use gfxasm_target::{Processor, Settings, TargetId, Wave};
 
 use super::code::Classified;
 use super::row::{Row, generation};
-use super::table::TABLES;
-use super::{check, find_clashes, rules};
+use super::table::hazards;
+use super::{check, errata, find_clashes, rules};
 use crate::findings::Findings;
 use crate::limits::{FORWARDING_STEPS, OPEN_HAZARDS};
-use crate::{Finding, Severity};
+use crate::{Finding, Level, Rule, Severity};
 
 /// `target` is a target ID, with `/64` after it for wave64.
 fn function(target: &str, lines: &[&str]) -> Decoded {
@@ -28,34 +28,51 @@ fn function(target: &str, lines: &[&str]) -> Decoded {
     function
 }
 
-fn findings(target: &str, lines: &[&str]) -> Vec<Finding> {
-    let mut findings = Findings::default();
-    check(&function(target, lines), &mut findings);
+/// Ends a case's targets if it is to be run with `--strict`.
+const STRICT: &str = " --strict";
+
+fn checked(target: &str, lines: &[&str], is_strict: bool) -> Vec<Finding> {
+    let mut findings = Findings { is_strict, ..Findings::default() };
+    check(&function(target, lines), None, &mut findings);
     findings.kept
 }
 
+fn findings(target: &str, lines: &[&str]) -> Vec<Finding> {
+    checked(target, lines, false)
+}
+
+#[derive(Clone, Debug)]
 struct Case {
-    rule: &'static str,
+    rule: &'static Rule,
     target: &'static str,
+    is_strict: bool,
     lines: Vec<&'static str>,
-    /// Empty if the lines are right as they are.
-    fix: Vec<&'static str>,
+    /// The severity and the fix of each finding.
+    findings: Vec<(Severity, Vec<&'static str>)>,
 }
 
 fn cases() -> Vec<Case> {
-    let (mut cases, mut rule) = (Vec::new(), "");
-    for line in include_str!("cases.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    let (mut cases, mut rule) = (Vec::new(), rules()[0]);
+    let text = concat!(include_str!("cases.txt"), include_str!("errata/cases.txt"));
+    for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let Some((targets, rest)) = line.trim().split_once(" | ") else {
-            rule = line;
+            rule = rules().into_iter().find(|rule| rule.name == line).expect(line);
             continue;
         };
-        let (code, fix) = rest.split_once(" => ").unwrap();
+        let (code, outcome) = rest.split_once(" => ").unwrap();
         let repeated = |line: &'static str| match line.split_once(" * ") {
             Some((count, line)) => vec![line; count.parse().unwrap()],
             None => vec![line],
         };
-        let list = |text: &'static str| text.split("; ").filter(|line| *line != "ok").flat_map(repeated).collect();
-        cases.extend(targets.split(' ').map(|target| Case { rule, target, lines: list(code), fix: list(fix) }));
+        let list = |text: &'static str| text.split("; ").filter(|line| *line != "-").flat_map(repeated).collect();
+        let finding = |text: &'static str| match text.strip_prefix("warning ") {
+            Some(fix) => (Severity::Warning, list(fix)),
+            None => (Severity::Error, list(text)),
+        };
+        let findings = outcome.split(" and ").filter(|text| *text != "ok").map(finding).collect();
+        let is_strict = targets.ends_with(STRICT) || rule.level == Level::Caution;
+        let case = Case { rule, target: "", is_strict, lines: list(code), findings };
+        cases.extend(targets.trim_end_matches(STRICT).split(' ').map(|target| Case { target, ..case.clone() }));
     }
     cases
 }
@@ -63,36 +80,65 @@ fn cases() -> Vec<Case> {
 #[test]
 fn each_case_gives_its_fix_and_the_fixed_twin_is_clean() {
     let mut faults = Vec::new();
-    for Case { rule, target, mut lines, fix } in cases() {
-        let found = findings(target, &lines);
-        let got: Vec<_> = found.iter().map(|finding| (finding.rule.name, finding.fix.join("; "))).collect();
-        let wanted = if fix.is_empty() { Vec::new() } else { vec![(rule, fix.join("; "))] };
-        if got != wanted {
-            faults.push(format!("{target} {lines:?}: {got:?}, not {wanted:?}"));
+    for Case { rule, target, is_strict, mut lines, findings: wanted } in cases() {
+        let mut expect = |lines: &[&str], is_strict, wanted: &[(Severity, Vec<&str>)]| {
+            let mut found = checked(target, lines, is_strict);
+            // Every image access that is long enough for the one rule breaks the other.
+            found.retain(|it| (rule.name, it.rule.name) != ("image-buffer", "long-address-list"));
+            let got = Vec::from_iter(found.iter().map(|it| (it.rule.name, it.severity, it.fix.join("; "))));
+            let wanted = Vec::from_iter(wanted.iter().map(|(severity, fix)| (rule.name, *severity, fix.join("; "))));
+            if got != wanted {
+                faults.push(format!("{target} {lines:?}: {got:?}, not {wanted:?}"));
+            }
+        };
+        expect(&lines, is_strict, &wanted);
+        if rule.level == Level::Caution {
+            expect(&lines, false, &[]);
         }
-        let at = lines.iter().position(|line| line.starts_with("/**/")).unwrap_or(lines.len() - 1);
-        lines.splice(at..at, fix);
-        if let Some(finding) = findings(target, &lines).first() {
-            faults.push(format!("{target} {lines:?}: {}", finding.message));
+        let fix = Vec::from_iter(wanted.into_iter().flat_map(|(_, fix)| fix));
+        if !fix.is_empty() {
+            let at = lines.iter().position(|line| line.starts_with("/**/")).unwrap_or(lines.len() - 1);
+            lines.splice(at..at, fix);
+            expect(&lines, is_strict, &[]);
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]
-fn every_row_has_a_case() {
-    let mut tripped: Vec<*const Row> = Vec::new();
-    for case in cases() {
+fn every_row_and_every_erratum_has_a_case() {
+    let (cases, mut tripped) = (cases(), Vec::<*const Row>::new());
+    for case in &cases {
         let function = function(case.target, &case.lines);
-        let code = Classified::new(&function);
+        let code = Classified::new(&function, &Findings { is_strict: case.is_strict, ..Findings::default() });
         find_clashes(&code, |clash| tripped.push(code.rows[usize::from(clash.open.row)].0));
     }
     let mut missing = Vec::new();
-    for hazard in TABLES.iter().flat_map(|(_, hazards)| *hazards) {
-        let rows = hazard.rows.iter().enumerate();
-        missing.extend(rows.filter(|(_, row)| !tripped.contains(&(*row as _))).map(|(at, _)| (hazard.rule.name, at)));
+    for hazard in hazards() {
+        let untripped = hazard.rows.iter().enumerate().filter(|(_, row)| !tripped.contains(&(*row as _)));
+        missing.extend(untripped.map(|(at, _)| format!("row {at} of {}", hazard.rule.name)));
     }
-    assert_eq!(missing, []);
+    let commands = include_str!("../../../cli/tests/cases/check/errata.case");
+    for name in errata::all().map(|erratum| erratum.rule.name) {
+        let is_found = cases.iter().any(|case| case.rule.name == name && !case.findings.is_empty());
+        missing.extend((!is_found && !commands.contains(&format!("[{name}]"))).then(|| name.to_string()));
+    }
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn a_warning_does_not_hide_an_error_that_its_fix_would_cure() {
+    let found = findings(
+        "gfx700",
+        &[
+            "v_readfirstlane_b32 s4, v0",
+            "v_cmp_eq_u32 vcc, v0, v1",
+            "buffer_load_dword v1, off, s[8:11], s4",
+            "v_div_fmas_f32 v0, v2, v2, v3",
+        ],
+    );
+    let found = Vec::from_iter(found.iter().map(|finding| (finding.rule.name, finding.severity)));
+    assert_eq!(found, [("valu-sgpr-vmem", Severity::Warning), ("valu-vcc-div-fmas", Severity::Error)]);
 }
 
 #[test]
@@ -101,7 +147,7 @@ fn table_fits_the_engine() {
     names.sort_unstable();
     assert!(names.windows(2).all(|pair| pair[0] != pair[1]));
     for processor in Processor::all() {
-        let rows = TABLES.iter().flat_map(|(_, hazards)| *hazards).flat_map(|hazard| hazard.rows);
+        let rows = hazards().flat_map(|hazard| hazard.rows);
         let rows: Vec<_> = rows.filter(|row| row.chips & generation(processor) != 0).collect();
         assert!((1..=256).contains(&rows.len()), "{}", processor.name());
         let primers: Vec<_> = rows.iter().filter_map(|row| row.primer).collect();
@@ -135,13 +181,6 @@ fn finding_names_both_instructions_the_register_and_the_distance() {
 }
 
 #[test]
-fn clause_is_only_a_warning_where_xnack_may_be_off() {
-    let lines = ["s_load_dword s4, s[0:1], 0", "s_load_dword s0, s[2:3], 0"];
-    assert_eq!(findings("gfx900", &lines)[0].severity, Severity::Warning);
-    assert_eq!(findings("gfx900:xnack+", &lines)[0].severity, Severity::Error);
-}
-
-#[test]
 fn no_move_is_offered_where_banks_would_make_it_change_a_register() {
     let found = findings("gfx1250", &["s_set_vgpr_msb 1", "v_cmpx_eq_u32 v0, v1", "v_permlane16_b32 v2, v3, s0, s1"]);
     assert_eq!((found.len(), found[0].fix.len()), (1, 0));
@@ -149,16 +188,16 @@ fn no_move_is_offered_where_banks_would_make_it_change_a_register() {
 
 #[test]
 fn more_open_hazards_than_are_kept_still_give_the_newest() {
-    let mut lines = vec!["s_setreg_imm32_b32 hwreg(26, 0, 2), 2".to_string()];
+    let mut lines = Vec::new();
     for number in 0..2 * OPEN_HAZARDS {
         // On paths of their own, so that none follows another.
         let (bank, register) = (number / 256, number % 256);
-        lines.push(format!("s_cbranch_scc0 1f\ns_set_vgpr_msb {}\nv_mov_b32 v{register}, 0", bank << 6));
+        lines.push(format!("s_cbranch_scc0 1f\ns_set_vgpr_msb {}\nv_rcp_f32 v{register}, 1.0", bank << 6));
         lines.push("s_set_vgpr_msb 0\ns_branch join\n1:".into());
     }
-    lines.push("join: v_mov_b32 v7, 0\nds_store_b32 v7, v7".into());
+    lines.push("join: v_rcp_f32 v7, 1.0\nv_mov_b32 v8, v7".into());
     let found = findings("gfx1250", &lines.iter().map(String::as_str).collect::<Vec<_>>());
-    assert_eq!(found[0].fix, ["s_wait_alu depctr_va_vdst(0)"]);
+    assert_eq!(found[0].fix, ["v_nop"]);
     assert_eq!(found.last().unwrap().rule.name, "not-checked");
 }
 

@@ -1,0 +1,66 @@
+//! What some processors need of a kernel's descriptor, or of how it begins.
+
+use gfxasm_descriptor::Field;
+use gfxasm_target::Wave;
+
+use super::Subject::Start;
+use super::clause::members;
+use super::{Erratum, Fault, Site, erratum};
+use crate::agreement::{descriptor_of, field_of};
+use crate::hazards::class::{CLAUSE, VMEM};
+use crate::hazards::evidence::Evidence::*;
+use crate::hazards::row::*;
+
+/// The only number of SGPRs that gfx802 and gfx805 set up rightly.
+const FIXED_SGPRS: u64 = 96;
+/// The fewest SGPRs that gfx1100 and gfx1102 want set up in wave32.
+const FEWEST_INPUTS: u64 = 16;
+
+#[rustfmt::skip]
+pub(super) static ERRATA: &[Erratum] = &[
+    erratum("fixed-sgpr-count", "A kernel is not allocated exactly 96 SGPRs.", Erratum("LLVM's SGPRInitBug"),
+        GFX8, Start, wrong_sgpr_count).only_on(&["gfx802", "gfx805"]),
+    erratum("few-input-sgprs", "A kernel in wave32 starts with fewer than 16 user and system SGPRs.",
+        Padding("LLVM's UserSGPRInit16Bug. The manuals ask for no such number"),
+        GFX11_0, Start, few_inputs).only_on(&["gfx1100", "gfx1102", "gfx11-generic"]),
+    erratum("first-access-in-clause", "A kernel's first vector memory instruction is in a clause.",
+        Likely("LLVM's RequiresInitialUnclausedVmem, which hipBLASLt's generator follows and LLVM 22 does not"),
+        GFX12_5, Start, first_access_in_clause),
+];
+
+fn wrong_sgpr_count(site: &Site) -> Option<Fault> {
+    let count = site.kernel?.allocated.sgprs.filter(|&count| count != FIXED_SGPRS)?;
+    Some(Fault::new(format!("this processor needs exactly {FIXED_SGPRS} SGPRs allocated, and the kernel has {count}")))
+}
+
+fn few_inputs(site: &Site) -> Option<Fault> {
+    let isa = &site.code.function.isa;
+    let kernel = site.kernel.filter(|kernel| descriptor_of(kernel).is_some() && isa.wave() == Wave::Wave32)?;
+    let fields =
+        [Field::UserSgprCount, Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
+    let count: u64 = fields.into_iter().map(|field| field_of(kernel, isa.processor(), field)).sum();
+    let message = || format!("this processor wants {FEWEST_INPUTS} user and system SGPRs, and the kernel has {count}");
+    (count < FEWEST_INPUTS).then(|| Fault::new(message()))
+}
+
+fn first_access_in_clause(site: &Site) -> Option<Fault> {
+    let (function, properties) = (site.code.function, &site.code.properties);
+    let is_access = |at: usize| properties[at].is(VMEM);
+    let starts_clause = |at: usize| properties[at].is(CLAUSE) && members(&function.nodes, at).any(is_access);
+    let (mut work, mut is_seen) = (function.entries.clone(), vec![false; function.blocks.len()]);
+    while let Some(index) = work.pop() {
+        let block = &function.blocks[index];
+        if std::mem::replace(&mut is_seen[index], true) {
+            continue;
+        }
+        match block.nodes.clone().find(|&at| is_access(at) || starts_clause(at)) {
+            None => work.extend(&block.successors),
+            Some(access) if is_access(access) => {}
+            Some(clause) => {
+                let message = "the kernel's first vector memory instruction must not be in a clause".into();
+                return Some(Fault { other: Some(clause), ..Fault::new(message) });
+            }
+        }
+    }
+    None
+}
