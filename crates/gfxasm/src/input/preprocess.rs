@@ -53,7 +53,7 @@ impl Input {
             }
             Preprocessing::Always => true,
         };
-        if !is_wanted || !self.is_source() {
+        if !is_wanted || !self.is_source() || self.is_json() {
             return Ok(self);
         }
         let options = self.loader.assembler.options()?;

@@ -144,9 +144,9 @@ impl Input {
     /// # Ok::<(), gfxasm::Error>(())
     /// ```
     pub fn baseline(&self, options: &CheckOptions) -> Result<Baseline> {
-        let text = gfxasm_asm::decode_text(self.bytes());
-        if text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"")) {
-            let saved = gfxasm_analysis::Baseline::from_json(&text).map_err(|why| self.fault(why))?;
+        if self.is_json() {
+            let saved = gfxasm_analysis::Baseline::from_json(&gfxasm_asm::decode_text(self.bytes()));
+            let saved = saved.map_err(|why| self.fault(why))?;
             return Ok(Baseline(Arc::new(saved)));
         }
         // The old version's warnings are no news, and its only object need not have the number of the new one.
@@ -201,6 +201,12 @@ impl Input {
             None => fixed.source,
         };
         Ok(Fixed { source, added: fixed.added, changed: fixed.changed, remaining: self.findings(fixed.report) })
+    }
+
+    /// Whether it starts as a JSON object does, and no source can.
+    pub(crate) fn is_json(&self) -> bool {
+        let text = gfxasm_asm::decode_text(self.bytes());
+        text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""))
     }
 
     fn with_checker_options<T>(&self, options: &CheckOptions, work: impl FnOnce(Options) -> T) -> T {
