@@ -25,12 +25,17 @@ def test_every_form_of_input_is_read(source: str, code: bytes, library: Path) ->
         gfxasm.info(str(library))
 
 
+def test_info_counts_dynamic_lds(code: bytes) -> None:
+    [kernel] = gfxasm.info(code, lds=32768)[0]["kernels"]
+    assert (kernel["lds"], kernel["occupancy"], kernel["occupancy_limit"]) == (512 + 32768, 1, "lds")
+
+
 def test_verify_extract_and_replace(source: str, code: bytes, library: Path) -> None:
     assert gfxasm.verify(library, threads=2).objects == 2
     assert gfxasm.extract(library, "gfx90a") == {"lib-0-gfx90a_xnack-.co": code}
     edited = source.replace("v1, 0", "v1, 7")
     assert list(gfxasm.extract(gfxasm.replace(library, edited), object=0).values()) == [gfxasm.assemble(edited)]
-    with pytest.warns(UserWarning, match="lacks 1 of the kernels"):
+    with pytest.warns(UserWarning, match="lacks the kernel"):
         gfxasm.replace(library, source.replace("clear", "other"))
 
 

@@ -17,5 +17,5 @@ mod object;
 mod sources;
 
 pub use html::{Contribution, IndexEntry, write_end, write_start};
-pub use object::{Subject, code_size};
+pub use object::{ReportedObject, code_size};
 pub use sources::SourceFiles;

@@ -26,7 +26,7 @@ const PLAIN_CODE_SIZE: usize = 64 << 10;
 const HEAP_PER_BYTE: usize = 256;
 
 /// A code object to report on.
-pub struct Subject<'s> {
+pub struct ReportedObject<'s> {
     pub bytes: &'s [u8],
     /// Replaces the processor that the file names.
     pub read_as: Option<Processor>,
@@ -61,7 +61,7 @@ fn code_of<'s, 'a>(checker: &'s Checker<'a>) -> Result<NamedCode<'s, 'a>, String
     NamedCode::with_program(&checker.summary, checker.program.clone()).map_err(|error| error.to_string())
 }
 
-impl Subject<'_> {
+impl ReportedObject<'_> {
     /// A graph for each function, in Graphviz's language. The error says why the object cannot be read.
     pub fn graphs(&self) -> Result<Contribution, String> {
         self.with_checker(|checker| {

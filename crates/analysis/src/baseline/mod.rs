@@ -29,13 +29,13 @@ struct OldObject {
     file: String,
     processor: Option<Processor>,
     /// In the order of their code.
-    functions: Vec<(String, Vec<Signature>)>,
+    functions: Vec<(String, Vec<FindingSignature>)>,
     index_of: HashMap<String, usize>,
 }
 
 /// What is compared of a finding.
 #[derive(Debug)]
-struct Signature {
+struct FindingSignature {
     family: String,
     severity: Severity,
     /// The instruction that goes wrong, and the other one or nothing.
@@ -63,10 +63,10 @@ fn outline(instruction: &str) -> String {
     Vec::from_iter(instruction.split([' ', ',']).filter(|word| !word.is_empty() && !is_number(word))).join(" ")
 }
 
-impl Signature {
-    fn new(family: &str, severity: Severity, message: &str, offset: u64, texts: [&str; 2]) -> Signature {
+impl FindingSignature {
+    fn new(family: &str, severity: Severity, message: &str, offset: u64, texts: [&str; 2]) -> FindingSignature {
         let is_of_kernel = offset == 0 && texts[1].is_empty();
-        Signature {
+        FindingSignature {
             family: family.into(),
             severity,
             texts: texts.map(String::from),
@@ -77,10 +77,11 @@ impl Signature {
         }
     }
 
-    fn of(Located { finding, at, related, context, .. }: &Located) -> Signature {
+    fn of(Located { finding, at, related, context, .. }: &Located) -> FindingSignature {
         let texts = [at.instruction.as_str(), related.as_ref().map_or("", |related| &related.instruction)];
-        let signature = Signature::new(family_of(finding.rule), finding.severity, &finding.message, at.offset, texts);
-        Signature { context: Some(*context), ..signature }
+        let signature =
+            FindingSignature::new(family_of(finding.rule), finding.severity, &finding.message, at.offset, texts);
+        FindingSignature { context: Some(*context), ..signature }
     }
 
     /// Its exact instructions, with so many words of the code before and after it, and perhaps its offset.
@@ -95,7 +96,7 @@ impl Signature {
 type Likeness<'a> = Option<([&'a str; 2], [u64; 3])>;
 
 /// From the surest likeness to the loosest.
-const ROUNDS: [fn(&Signature) -> Likeness<'_>; 11] = [
+const ROUNDS: [fn(&FindingSignature) -> Likeness<'_>; 11] = [
     |it| Some(([it.message.as_ref()?, ""], [0; 3])),
     |it| it.among([6, 6], true),
     |it| it.among([6, 6], false),
@@ -110,7 +111,7 @@ const ROUNDS: [fn(&Signature) -> Likeness<'_>; 11] = [
 ];
 
 /// For each of the `new` findings, whether one of the `old` excuses it.
-fn excused(old: &[&Signature], new: &[&Signature]) -> Vec<bool> {
+fn excused(old: &[&FindingSignature], new: &[&FindingSignature]) -> Vec<bool> {
     let mut is_taken = vec![false; old.len()];
     let mut partners: Vec<Option<usize>> = vec![None; new.len()];
     for likeness in ROUNDS {
@@ -127,8 +128,9 @@ fn excused(old: &[&Signature], new: &[&Signature]) -> Vec<bool> {
         }
     }
     // A warning that has become an error is news.
-    let is_no_worse =
-        |(new, partner): (&&Signature, Option<usize>)| partner.is_some_and(|it| old[it].severity >= new.severity);
+    let is_no_worse = |(new, partner): (&&FindingSignature, Option<usize>)| {
+        partner.is_some_and(|it| old[it].severity >= new.severity)
+    };
     new.iter().zip(partners).map(is_no_worse).collect()
 }
 
@@ -137,7 +139,7 @@ impl Baseline {
     pub fn add(&mut self, file: &str, report: &Report) {
         let object = self.add_object(file, report.processor);
         for located in &report.findings {
-            self.add_finding(object, &located.function, Signature::of(located));
+            self.add_finding(object, &located.function, FindingSignature::of(located));
         }
     }
 
@@ -148,7 +150,7 @@ impl Baseline {
         self.objects.len() - 1
     }
 
-    fn add_finding(&mut self, object: usize, function: &str, signature: Signature) {
+    fn add_finding(&mut self, object: usize, function: &str, signature: FindingSignature) {
         let OldObject { functions, index_of, .. } = &mut self.objects[object];
         let index = *index_of.entry(function.into()).or_insert_with(|| {
             self.holders.entry(function.into()).or_default().push(object);
@@ -169,12 +171,12 @@ impl Baseline {
         let counts = |object: &&OldObject| {
             file.is_none_or(|file| *file == object.file) && processor.is_none_or(|it| Some(it) == object.processor)
         };
-        let new: Vec<Signature> = report.findings.iter().map(Signature::of).collect();
+        let new: Vec<FindingSignature> = report.findings.iter().map(FindingSignature::of).collect();
         let mut by_function: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, located) in report.findings.iter().enumerate() {
             by_function.entry(&located.function).or_default().push(index);
         }
-        let excused_by = |old: Vec<&Signature>, indexes: &[usize]| -> Vec<usize> {
+        let excused_by = |old: Vec<&FindingSignature>, indexes: &[usize]| -> Vec<usize> {
             let verdicts = excused(&old, &Vec::from_iter(indexes.iter().map(|&index| &new[index])));
             indexes.iter().zip(verdicts).filter_map(|(&index, is_old)| is_old.then_some(index)).collect()
         };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use gfxasm_target::Processor;
 use serde::Deserialize;
 
-use super::{Baseline, Signature, family_of};
+use super::{Baseline, FindingSignature, family_of};
 use crate::{Severity, rules};
 
 #[derive(Deserialize)]
@@ -58,7 +58,8 @@ impl Baseline {
             let object = *objects.entry(input).or_insert_with_key(|input| baseline.add_object(input, None));
             let family = families.get(rule.as_str()).copied().unwrap_or(&rule);
             let texts = [at.instruction.as_str(), related.as_ref().map_or("", |related| &related.instruction)];
-            let signature = Signature { context, ..Signature::new(family, severity, &message, at.offset, texts) };
+            let signature =
+                FindingSignature { context, ..FindingSignature::new(family, severity, &message, at.offset, texts) };
             baseline.add_finding(object, &function, signature);
         }
         Ok(baseline)

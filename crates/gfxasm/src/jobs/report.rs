@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use gfxasm_codeobj::Printable;
 use gfxasm_container::LoadedEntry;
 use gfxasm_report::limits::CODE_SIZE;
-use gfxasm_report::{SourceFiles, Subject, code_size, write_end, write_start};
+use gfxasm_report::{ReportedObject, SourceFiles, code_size, write_end, write_start};
 
 use crate::input::chosen::Chosen;
 use crate::{Error, Event, Input, Result};
@@ -56,7 +56,7 @@ impl Input {
         let (code_size, threads) = (measure(&chosen)?, chosen.threads_in_each());
         let describe = |object: &LoadedEntry<'_>| {
             let name = chosen.name(object.entry);
-            let subject = Subject {
+            let subject = ReportedObject {
                 bytes: &object.bytes,
                 read_as: chosen.read_as(),
                 number: object.entry.number,

@@ -6,12 +6,12 @@ use crate::Text;
 /// What is still to be written.
 enum Task {
     /// The operand that ends at this term, in parentheses if it binds more weakly than the level.
-    Operand(usize, Level),
+    Operand(usize, Tightness),
     Text(&'static str),
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Level {
+enum Tightness {
     Any,
     Sum,
     Primary,
@@ -46,7 +46,7 @@ impl Expr {
     /// Writes the expression; `name` writes a symbol's name.
     pub fn print(&self, out: &mut Text, name: &dyn Fn(SymbolId, &mut Text)) {
         let starts = self.operand_starts();
-        let mut tasks = vec![Task::Operand(self.0.len() - 1, Level::Any)];
+        let mut tasks = vec![Task::Operand(self.0.len() - 1, Tightness::Any)];
         while let Some(task) = tasks.pop() {
             let (index, around) = match task {
                 Task::Operand(index, around) => (index, around),
@@ -66,19 +66,22 @@ impl Expr {
                 }
                 Term::Unary(operator) => {
                     out.push(operator.spelling());
-                    tasks.push(Task::Operand(index - 1, Level::Primary));
+                    tasks.push(Task::Operand(index - 1, Tightness::Primary));
                 }
                 Term::Binary(operator) => {
                     let is_sum = matches!(operator, Binary::Add | Binary::Subtract);
-                    if around > if is_sum { Level::Sum } else { Level::Any } {
+                    if around > if is_sum { Tightness::Sum } else { Tightness::Any } {
                         out.push("(");
                         tasks.push(Task::Text(")"));
                     }
-                    tasks.push(Task::Operand(index - 1, Level::Primary));
+                    tasks.push(Task::Operand(index - 1, Tightness::Primary));
                     if !matches!((operator, self.0[index - 1]), (Binary::Add, Term::Constant(..0))) {
                         tasks.push(Task::Text(operator.spelling()));
                     }
-                    tasks.push(Task::Operand(starts[index - 1] - 1, if is_sum { Level::Sum } else { Level::Primary }));
+                    tasks.push(Task::Operand(
+                        starts[index - 1] - 1,
+                        if is_sum { Tightness::Sum } else { Tightness::Primary },
+                    ));
                 }
                 Term::Call(function, count) => {
                     out.push(function.name());
@@ -86,7 +89,7 @@ impl Expr {
                     let mut end = index;
                     for from_last in 0..count {
                         tasks.push(Task::Text(if from_last == 0 { ")" } else { ", " }));
-                        tasks.push(Task::Operand(end - 1, Level::Any));
+                        tasks.push(Task::Operand(end - 1, Tightness::Any));
                         end = starts[end - 1];
                     }
                 }
