@@ -60,8 +60,7 @@ fn header_of(Elf { header, .. }: &Elf) -> Header {
 /// The devices that use the old object: those that both its entry's ID and its own header admit.
 fn devices(listed_as: Option<TargetId>, own: Option<TargetId>) -> Option<TargetId> {
     let Some((listed, own)) = listed_as.zip(own) else { return listed_as.or(own) };
-    let narrower =
-        |listed, own| if (listed, own == Setting::Unsupported) == (Setting::Any, false) { own } else { listed };
+    let narrower = |listed, own| if listed == Setting::Any && own != Setting::Unsupported { own } else { listed };
     Some(TargetId {
         xnack: narrower(listed.xnack, own.xnack),
         sramecc: narrower(listed.sramecc, own.sramecc),
