@@ -141,6 +141,7 @@ impl Compression {
 }
 
 /// A plain bundle compressed as clang-offload-bundler does it, with zstd at `level` under a header of `version` 2 or 3.
+/// The stream is that of the zstd built in here, and another release of zstd may make another.
 pub fn compress_bundle(plain: &[u8], version: u16, level: i32) -> Result<Vec<u8>> {
     if !(2..=3).contains(&version) {
         return Err(Error::new(format!("a compressed bundle is written as version 2 or 3, not {version}")));
