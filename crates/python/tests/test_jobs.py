@@ -83,3 +83,10 @@ def test_a_baseline_leaves_only_what_is_new() -> None:
     assert [finding.site.line for finding in gfxasm.check(new, "gfx900")] == [3, 5]
     assert [finding.site.line for finding in gfxasm.check(new, "gfx900", baseline=old)] == [5]
     assert gfxasm.fix(new, "gfx900", baseline=old).added == 1
+
+
+def test_a_caution_needs_strict() -> None:
+    source = "v_cmp_ne_u32 vcc, 0, v1\nv_cndmask_b32 v2, v3, v4, vcc\n"
+    assert gfxasm.check(source, "gfx942") == []
+    assert [finding.severity for finding in gfxasm.check(source, "gfx942", strict=True)] == ["error"]
+    assert (gfxasm.fix(source, "gfx942").added, gfxasm.fix(source, "gfx942", strict=True).added) == (0, 1)
