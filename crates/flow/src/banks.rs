@@ -51,7 +51,7 @@ impl Analysis for BankFlow<'_> {
 }
 
 fn has_banks(isa: Isa) -> bool {
-    isa.processor().is_at_least(12, 5)
+    isa.processor().is_gfx12_5()
 }
 
 /// The banks are also eight bits of the MODE register, with those of the destination lowest and not highest. gfx1250

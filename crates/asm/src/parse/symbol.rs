@@ -84,7 +84,7 @@ pub fn common(line: &mut Operands<impl Receiver>, is_local: bool) -> Result<()> 
 pub fn lds(line: &mut Operands<impl Receiver>, settings: &Settings) -> Result<()> {
     let (symbol, name) = line.before_comma(|line| line.symbol_at(true))?;
     let (start, size, processor) = (line.at, line.constant()?, settings.processor());
-    let compute_units = 1 + i64::from(processor.is_at_least(10, 0) && !settings.cu_mode());
+    let compute_units = 1 + i64::from((10..13).contains(&processor.version().major) && !settings.cu_mode());
     let most = i64::from(processor.lds_bytes()) * compute_units;
     if !(0..=most).contains(&size) {
         return Err(line
