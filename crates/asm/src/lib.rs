@@ -30,7 +30,7 @@ pub use files::{Disk, FileProvider, decode_text};
 pub use gfxasm_syntax::Dialect;
 pub use limits::{Limit, Limits};
 pub use options::{DebugOptions, Options, Product};
-pub use sinks::{Assembly, LISTING_SECTION, MappedStatement, Occurrences, SourceMap, SymbolIndex, write_listing};
+pub use sinks::{Assembly, LISTING_SECTION, MappedStatement, Occurrences, SourceMap, SymbolPlaces, write_listing};
 
 pub fn assemble(source: &[u8], options: &Options) -> Assembly {
     let (mut assembly, looks_like_llvm15) = run(source, options, options.llvm15_macros);

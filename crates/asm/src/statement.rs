@@ -17,7 +17,7 @@ use crate::scan::Excerpt;
 pub trait Receiver {
     /// `at` is what an error is to point at.
     fn accept(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()>;
-    /// [`Statement::Instruction`], which has a way of its own for speed. It may take the instruction's fixup.
+    /// [`Statement::Instruction`], which has a way of its own for speed. It takes the fixup and the warning.
     fn instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>);
     /// Tells that the line whose first word is `at` has given all its statements.
     fn end_line(&mut self, at: Excerpt<'_>);
@@ -74,7 +74,7 @@ pub enum Statement<'a> {
     PreviousSection,
 
     File(u64, &'a DebugFile),
-    Line(LineRow),
+    Line(LocRow),
     LineLabel(SymbolId),
     /// With the directive's name.
     Frame(FrameStep<'a>, &'a [u8]),
@@ -205,19 +205,19 @@ pub struct DebugFile {
 
 /// A row of the line table.
 #[derive(Clone, Copy, Default)]
-pub struct LineRow {
+pub struct LocRow {
     pub file: u32,
     pub line: u32,
     pub column: u16,
     /// `is_stmt 0`.
     pub is_inside_statement: bool,
-    /// Which of [`LineRow::MARKS`] it has.
+    /// Which of [`LocRow::MARKS`] it has.
     pub marks: [bool; 3],
     pub isa: u8,
     pub discriminator: u32,
 }
 
-impl LineRow {
+impl LocRow {
     /// The flags that hold for one row alone, with their opcodes.
     pub const MARKS: [(&str, u8); 3] = [("basic_block", 7), ("prologue_end", 10), ("epilogue_begin", 11)];
 }

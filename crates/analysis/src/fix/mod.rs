@@ -1,6 +1,6 @@
 //! `--fix`: puts the cures of findings into a source, and changes nothing else of it.
 //!
-//! A cure is a few edits of the text. It is kept only if the edited source assembles and has the [`Outline`] of the
+//! A cure is a few edits of the text. It is kept only if the edited source assembles and has the [`FlowOutline`] of the
 //! one before, so that every branch and address still leads to the same statement. Any other is declined, with a reason.
 
 mod counts;
@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use gfxasm_asm::Note;
 
-use self::outline::Outline;
+use self::outline::FlowOutline;
 use crate::limits::{FIX_ROUNDS, FIX_TRIALS};
 use crate::source::{LineFinder, report_with_lines, with_object};
 use crate::{Checker, Located, Options, Report, Severity, SourceError};
@@ -73,13 +73,13 @@ fn statement_end(source: &[u8], start: usize) -> usize {
 /// What one look at a source gives.
 struct Proposal {
     report: Report,
-    outline: Outline,
+    outline: FlowOutline,
     remedies: Vec<Remedy>,
     declined: Vec<(Vec<usize>, Refusal)>,
 }
 
 fn propose(checker: &Checker, lines: &LineFinder, source: &[u8], warnings: bool) -> Result<Proposal, String> {
-    let (report, outline) = (report_with_lines(checker, lines)?, Outline::of(checker, lines, &[]));
+    let (report, outline) = (report_with_lines(checker, lines)?, FlowOutline::of(checker, lines, &[]));
     let (mut by_point, mut by_kernel) = (BTreeMap::<_, Vec<usize>>::new(), BTreeMap::<_, Vec<usize>>::new());
     for (index, Located { finding, section, .. }) in report.findings.iter().enumerate() {
         let Some(function) = checker.program.function_at(*section, finding.address) else { continue };
@@ -149,8 +149,9 @@ pub fn fix(
             with_object(&source, assembler, options, look)?.0;
         let trial = |remedies: &[&Remedy]| {
             let (text, new_lines) = edited(&source, remedies);
-            let after =
-                with_object(&text, assembler, options, |checker, lines| Ok(Outline::of(checker, lines, &new_lines)));
+            let after = with_object(&text, assembler, options, |checker, lines| {
+                Ok(FlowOutline::of(checker, lines, &new_lines))
+            });
             outline.admits(&after.map_err(|_| "--fix leaves this: with the change, the source would not assemble")?.0)
         };
         let kept = if rounds.next().is_some() { sift(&remedies, &mut declined, trial) } else { Vec::new() };

@@ -3,7 +3,7 @@
 //! An address is told by the statement that it leads to, counting neither the added lines nor padding. So a branch to a
 //! label has the same outline after an insertion, and one to `label+8` that now lands elsewhere has not.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use gfxasm_codeobj::consts::SHT_REL;
@@ -18,7 +18,7 @@ use crate::source::LineFinder;
 pub const COMPUTED: Refusal = "--fix adds nothing here: the code computes an address that no label follows";
 
 #[derive(Default)]
-pub struct Outline {
+pub struct FlowOutline {
     /// Where each branch, address, relocation and symbol leads: a section, a statement and an offset in that.
     targets: Vec<[u64; 3]>,
     /// For each function, whether an address that is not known may lead into it, as into a table of fixed stride.
@@ -52,9 +52,9 @@ fn escapes(function: &Function, graph: &Graph) -> bool {
     })
 }
 
-impl Outline {
+impl FlowOutline {
     /// `new_lines` are the stretches of the source that were added, in order.
-    pub fn of(checker: &Checker, lines: &LineFinder, new_lines: &[Range<usize>]) -> Outline {
+    pub fn of(checker: &Checker, lines: &LineFinder, new_lines: &[Range<usize>]) -> FlowOutline {
         let (elf, functions) = (&checker.summary.elf, &checker.program.functions);
         let is_new = |offset| {
             new_lines.get(new_lines.partition_point(|it| it.end <= offset)).is_some_and(|it| it.start <= offset)
@@ -77,7 +77,7 @@ impl Outline {
             [section.into(), index as u64, address.saturating_sub(start)]
         };
 
-        let mut outline = Outline { pinned: vec![false; functions.len()], ..Outline::default() };
+        let mut outline = FlowOutline { pinned: vec![false; functions.len()], ..FlowOutline::default() };
         let relocated = relocated_addresses(checker);
         let symbols = checker.summary.symbols.iter().filter_map(|symbol| match symbol.place {
             Place::Section(section) if code.contains_key(&section) => Some((section, symbol.value)),
@@ -103,8 +103,15 @@ impl Outline {
                 any_escapes = true;
                 let own = &relocated[relocated.partition_point(|it| it.0 < Some(index))..];
                 let own = own.iter().take_while(|it| it.0 == Some(index)).map(|it| it.1);
-                let is_jumped_to = |target: u64| facts.jumps.iter().any(|jump| jump.1 == Some(target));
-                for target in sums.into_iter().filter(|it| !is_jumped_to(it.1)).chain(own) {
+                // A sum that is only jumped to, such as one of several that a test chooses from, is among the targets.
+                let indexed: Option<HashSet<u64>> = function.indexed_addresses().map(HashSet::from_iter);
+                let is_base = |sum: &(u32, u64)| {
+                    facts.computes_addresses || indexed.as_ref().is_none_or(|it| it.contains(&sum.1))
+                };
+                for target in sums.into_iter().filter(is_base) {
+                    outline.pin(checker, target, true);
+                }
+                for target in own {
                     outline.pin(checker, target, facts.computes_addresses);
                 }
             }
@@ -143,7 +150,7 @@ impl Outline {
     }
 
     /// Whether an edited source, with the outline `after`, goes the same ways.
-    pub fn admits(&self, after: &Outline) -> Result<(), Refusal> {
+    pub fn admits(&self, after: &FlowOutline) -> Result<(), Refusal> {
         if self.targets != after.targets {
             Err("--fix adds nothing here: a branch or an address with a numeric offset would lead elsewhere")
         } else if self.distances != after.distances {

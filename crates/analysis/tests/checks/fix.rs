@@ -194,3 +194,44 @@ fn a_wrong_instruction_hides_no_other_finding_and_causes_none() {
     let lines: Vec<_> = report.findings.iter().map(|it| it.at.place.as_ref().unwrap().line).collect();
     assert_eq!((assembly.diagnostics.len(), lines), (1, vec![5]));
 }
+
+#[test]
+fn a_jump_to_one_of_two_labels_is_no_table() {
+    let address = |label: &str| format!("s_getpc_b64 s[0:1] | 1: s_add_u32 s0, s0, {label}-1b | s_addc_u32 s1, s1, 0");
+    let (first, second) = (address("3f"), address("4f"));
+    let wait = "ds_read_b32 v1, v0 | {{/s_waitcnt lgkmcnt(0) | }}v_mov_b32 v2, v1";
+    let choice = format!("{first} | s_cbranch_vccz 2f | {second} | 2: | {wait} | s_setpc_b64 s[0:1]");
+    changes("gfx900", &format!("{choice} | 3: s_endpgm | 4: s_endpgm"));
+}
+
+/// For each branch, the first instruction from its target on that is no wait and no padding.
+fn landings(source: &[u8]) -> Vec<Vec<u32>> {
+    let options = gfxasm_asm::Options { product: gfxasm_asm::Product::Raw, ..assembler("gfx900") };
+    let (isa, code) =
+        (gfxasm_isa::Isa::new(options.settings.processor()), gfxasm_asm::assemble(source, &options).output);
+    let function = gfxasm_flow::Function::of_code(isa, 0, &code);
+    let landing = |target: u64| {
+        let onward = function.instructions_in(target..code.len() as u64).map(|it| it.1);
+        onward.filter(|it| !matches!(it.name(), "s_nop" | "s_waitcnt")).map(|it| it.words().to_vec()).next()
+    };
+    function.facts.branches.iter().map(|branch| landing(branch.1).unwrap()).collect()
+}
+
+#[test]
+fn every_branch_of_a_random_source_lands_where_it_did() {
+    let (mut random, mut added, mut declined) = (fastrand::Rng::with_seed(16), 0, 0);
+    for _ in 0..25 {
+        let mut source = String::new();
+        for block in 0..6 {
+            // The words that a branch may aim at differ from all others.
+            let marks = format!("s_movk_i32 s9, {block}\nv_mov_b32 v2{block}, v1\ns_movk_i32 s8, {block}\n");
+            let target = format!("b{}+{}", random.usize(..6), [0, 0, 4, 8][random.usize(..4)]);
+            let more = ["ds_read_b32 v1, v0\n", ".p2align 5\n", "s_waitcnt vmcnt(0)\n", ""];
+            source += &format!("{}b{block}:\n{marks}s_cbranch_scc0 {target}\n", more[random.usize(..4)]);
+        }
+        let fixed = fixed(&(source.clone() + "s_endpgm"));
+        assert_eq!(landings(&fixed.source), landings(source.as_bytes()), "{source}");
+        (added, declined) = (added + fixed.added, declined + fixed.report.findings.len());
+    }
+    assert!(added > 5 && declined > 5, "{added} added, {declined} declined");
+}

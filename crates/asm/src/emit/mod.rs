@@ -78,7 +78,7 @@ impl Receiver for Emitter<'_> {
 
     #[inline(always)]
     fn instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>) {
-        self.counters.count(&mut self.module, parsed.next_free, at);
+        self.counters.count(&mut self.module, &parsed.next_free, at);
         if self.is_observed {
             self.show_instruction(parsed, *isa, at);
         }
@@ -145,7 +145,7 @@ impl<'s> Emitter<'s> {
     #[inline(never)]
     fn after_unusual_instruction(&mut self, parsed: &mut Parsed, text: &[u8]) {
         let (env, end) = (self.module.env, self.module.sections.position());
-        parsed.warning.iter().for_each(|warning| env.report(Severity::Warning, text, warning));
+        parsed.warning.take().into_iter().for_each(|warning| env.report(Severity::Warning, text, &warning));
         let Some(syntax::Fixup { kind, offset, expr, span }) = parsed.fixup.take() else { return };
         let location = env.sources_mut().location(text, span);
         let kind = match kind {

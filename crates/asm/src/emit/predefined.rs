@@ -108,9 +108,9 @@ impl RegisterCounters {
 
     /// Counts the registers of the instruction that is about to be appended.
     #[inline(always)]
-    pub fn count(&mut self, module: &mut Module<'_>, next_free: [u16; 3], at: Excerpt<'_>) {
-        if next_free.iter().zip(self.counted).any(|(&used, seen)| used > seen) {
-            self.count_new(module, next_free, at);
+    pub fn count(&mut self, module: &mut Module<'_>, next_free: &[u16; 3], at: Excerpt<'_>) {
+        if next_free.iter().zip(&self.counted).any(|(used, seen)| used > seen) {
+            self.count_new(module, *next_free, at);
         }
     }
 

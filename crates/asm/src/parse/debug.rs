@@ -4,7 +4,7 @@ use gfxasm_syntax::Result;
 use gfxasm_syntax::expr::token;
 
 use super::Operands;
-use crate::statement::{DebugFile, FrameStep, LineRow, Receiver, Statement};
+use crate::statement::{DebugFile, FrameStep, LocRow, Receiver, Statement};
 use crate::{limits, scan};
 
 /// The encoding that stands for no pointer.
@@ -61,8 +61,7 @@ pub fn file(line: &mut Operands<impl Receiver>) -> Result<()> {
 /// `.loc`.
 pub fn row(line: &mut Operands<impl Receiver>, is_inside_statement: &mut bool) -> Result<()> {
     let start = line.at;
-    let mut row =
-        LineRow { file: scan::integer(line)?, is_inside_statement: *is_inside_statement, ..LineRow::default() };
+    let mut row = LocRow { file: scan::integer(line)?, is_inside_statement: *is_inside_statement, ..LocRow::default() };
     let file = line.since(start);
     let mut optional = || if line.peek().is_ascii_digit() { scan::integer::<u32>(line) } else { Ok(0) };
     (row.line, row.column) = (optional()?, optional()? as u16);
@@ -72,7 +71,7 @@ pub fn row(line: &mut Operands<impl Receiver>, is_inside_statement: &mut bool) -
             value if (0..=most).contains(&value) => Ok(value),
             _ => Err(line.since(unexpected.at).error(format!("this must be from 0 to {most}"))),
         };
-        match (name, LineRow::MARKS.iter().position(|mark| mark.0.as_bytes() == name)) {
+        match (name, LocRow::MARKS.iter().position(|mark| mark.0.as_bytes() == name)) {
             (_, Some(mark)) => row.marks[mark] = true,
             (b"is_stmt", _) => row.is_inside_statement = operand(1)? == 0,
             (b"isa", _) => row.isa = operand(u8::MAX.into())? as u8,

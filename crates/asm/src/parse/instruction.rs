@@ -70,8 +70,13 @@ impl InstructionReader {
         }
         let operands = cursor.at;
         // The instruction is large, so it stays where the parser put it.
-        match self.parser.parse(mnemonic, at.start, cursor, out.symbols()) {
-            Ok(ref mut parsed) => out.instruction(parsed, &self.isa, at),
+        let mut result = self.parser.parse(mnemonic, at.start, cursor, out.symbols());
+        match result {
+            Ok(ref mut parsed) => {
+                out.instruction(parsed, &self.isa, at);
+                // All that it owned has been taken, and finding that out again would cost a call for each line.
+                std::mem::forget(result);
+            }
             Err(error) => match self.read_as_wave64(env, error, (at, operands), cursor, out) {
                 Err(_) if env.options.skips_bad_instructions => {
                     cursor.at = operands;

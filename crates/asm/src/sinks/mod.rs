@@ -14,7 +14,7 @@ use std::cell::RefCell;
 
 pub use self::listing::{LISTING_SECTION, write_listing};
 pub use self::source_map::{MappedStatement, SourceMap};
-pub use self::symbol_index::{Occurrences, SymbolIndex};
+pub use self::symbol_index::{Occurrences, SymbolPlaces};
 pub use self::text::push_encoding;
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Module, ObjectParts, Sink};
@@ -35,7 +35,7 @@ pub struct Assembly {
     /// If [`Options::source_map`] asked for it, and there was no error.
     pub source_map: Option<SourceMap>,
     /// If [`Options::symbol_index`] asked for it. It is made in spite of errors.
-    pub symbol_index: Option<SymbolIndex>,
+    pub symbol_index: Option<SymbolPlaces>,
 }
 
 /// The listeners are in cells, since the emitter holds them while it runs.

@@ -7,7 +7,7 @@ use crate::emit::{Module, Observation, Sink};
 use crate::environment::{SourceSpan, SourceTable};
 
 /// Each name that the lines which were assembled define or use.
-pub type SymbolIndex = BTreeMap<Vec<u8>, Occurrences>;
+pub type SymbolPlaces = BTreeMap<Vec<u8>, Occurrences>;
 
 /// The places where a name is written, in the order of files and lines. One in a macro or a loop is there once. A name
 /// that a macro puts together is written nowhere, and then its place is the line that does so.
@@ -50,8 +50,8 @@ impl Sink for SymbolIndexSink {
 }
 
 impl SymbolIndexSink {
-    pub fn finish(self, sources: &SourceTable<'_>) -> SymbolIndex {
-        let mut index = SymbolIndex::new();
+    pub fn finish(self, sources: &SourceTable<'_>) -> SymbolPlaces {
+        let mut index = SymbolPlaces::new();
         for ((name, _), (location, defines)) in self.found {
             let entry = index.entry(name).or_default();
             if defines { &mut entry.definitions } else { &mut entry.uses }.push(sources.place(location));

@@ -52,3 +52,10 @@ fn debug_directives_are_checked() {
     assert_eq!(errors(".file 2 \"a\""), ["0: in.s: no `.file` has the number 1, though a higher one is used"]);
     assert_eq!(errors(".cfi_undefined 1\n.cfi_startproc").len(), 2);
 }
+
+#[test]
+fn a_row_describes_a_block_of_constants_as_it_does_a_list() {
+    let table = |data: &str| hex(&object(&format!(".file 1 \"a.c\"\n.loc 1 2\n{data}\ns_nop 0")), ".debug_line");
+    assert_eq!(table(".dcb.l 2, 5"), table(".long 5, 5"));
+    assert_ne!(table(".dcb.l 2, 5"), table(".skip 8"));
+}

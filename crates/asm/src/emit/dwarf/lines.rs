@@ -6,7 +6,7 @@ use gimli::constants::*;
 use super::files::{FileTable, LineStrings};
 use super::{ADDRESS_SIZE, CODE_UNIT};
 use crate::emit::module::{LineEntry, Module, push_leb128, push_uleb128};
-use crate::statement::LineRow;
+use crate::statement::LocRow;
 
 const END_SEQUENCE: [u8; 3] = [0, 1, 1];
 const SET_ADDRESS: [u8; 3] = [0, 1 + ADDRESS_SIZE, 2];
@@ -54,7 +54,7 @@ fn push_end(out: &mut Vec<u8>, units: u64) {
 }
 
 /// Appends what sets every register but the line and the address.
-fn push_changes(out: &mut Vec<u8>, before: LineRow, row: LineRow, version: u8) {
+fn push_changes(out: &mut Vec<u8>, before: LocRow, row: LocRow, version: u8) {
     let set = |out: &mut Vec<u8>, opcode: u8, old: u32, new: u32| {
         if old != new {
             out.push(opcode);
@@ -69,7 +69,7 @@ fn push_changes(out: &mut Vec<u8>, before: LineRow, row: LineRow, version: u8) {
     }
     set(out, DW_LNS_set_isa.0, before.isa.into(), row.isa.into());
     out.extend((before.is_inside_statement != row.is_inside_statement).then_some(DW_LNS_negate_stmt.0));
-    out.extend(LineRow::MARKS.iter().zip(row.marks).filter(|mark| mark.1).map(|(mark, _)| mark.1));
+    out.extend(LocRow::MARKS.iter().zip(row.marks).filter(|mark| mark.1).map(|(mark, _)| mark.1));
 }
 
 /// `start` is a label to place at the start of the table.
@@ -106,7 +106,7 @@ fn emit_sequences(module: &mut Module<'_>, version: u8) {
     // Subsections can put later rows at lower addresses, and a sequence cannot go back.
     entries
         .sort_by_key(|entry| (ranks[module.sections.section_of(entry.0) as usize], module.sections.offset_of(entry.0)));
-    let mut last: Option<(LineRow, u64)> = None;
+    let mut last: Option<(LocRow, u64)> = None;
     for (index, &(position, entry)) in entries.iter().enumerate() {
         let (section, offset) = module.sections.address(position);
         match entry {
@@ -117,7 +117,7 @@ fn emit_sequences(module: &mut Module<'_>, version: u8) {
                 module.place_named_label(id);
             }
             LineEntry::Row(row) => {
-                let (before, from) = last.unwrap_or((LineRow { file: 1, line: 1, ..LineRow::default() }, offset));
+                let (before, from) = last.unwrap_or((LocRow { file: 1, line: 1, ..LocRow::default() }, offset));
                 push_changes(&mut module.sections.piece().data, before, row, version);
                 if last.replace((row, offset)).is_none() {
                     module.put_bytes(&SET_ADDRESS);

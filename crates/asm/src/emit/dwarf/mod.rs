@@ -14,7 +14,7 @@ use super::module::Module;
 use crate::environment::Env;
 use crate::options::DebugOptions;
 use crate::scan::Excerpt;
-use crate::statement::{DebugFile, LineRow, Statement};
+use crate::statement::{DebugFile, LocRow, Statement};
 
 /// Every instruction's size is a multiple of this, and DWARF counts in it.
 const CODE_UNIT: u64 = 4;
@@ -46,7 +46,7 @@ impl<'s> Dwarf<'s> {
     }
 
     /// `.loc`.
-    pub fn row(&self, module: &mut Module<'_>, row: LineRow, at: Excerpt<'_>) -> Result<()> {
+    pub fn row(&self, module: &mut Module<'_>, row: LocRow, at: Excerpt<'_>) -> Result<()> {
         if !self.files.has(row.file.into()) {
             return Err(at.error(format!("no `.file` has the number {}", row.file)));
         }

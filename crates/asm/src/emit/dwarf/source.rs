@@ -12,13 +12,13 @@ use super::files::FileTable;
 use crate::emit::module::Module;
 use crate::environment::SourceSpan;
 use crate::scan::Excerpt;
-use crate::statement::{DebugFile, LineRow};
+use crate::statement::{DebugFile, LocRow};
 
 #[derive(Default)]
 pub struct SourceDescription<'s> {
     file_numbers: HashMap<String, u32>,
     /// Name, file and line, and place of each label in code.
-    labels: Vec<(&'s [u8], LineRow, SymbolId)>,
+    labels: Vec<(&'s [u8], LocRow, SymbolId)>,
     /// The sections that have instructions.
     sections: BTreeSet<u32>,
 }
@@ -41,7 +41,7 @@ fn put_each_byte(module: &mut Module<'_>, bytes: &[u8]) {
 
 impl<'s> SourceDescription<'s> {
     /// The file's number and the line. A file is added to the table when it first has something to describe.
-    fn row(&mut self, module: &Module<'_>, files: &mut FileTable, location: SourceSpan) -> LineRow {
+    fn row(&mut self, module: &Module<'_>, files: &mut FileTable, location: SourceSpan) -> LocRow {
         let (options, sources) = (module.env.options, module.env.sources());
         let ((mut name, line), (real_name, text)) =
             (sources.name_and_line(location), sources.file(sources.file_of(location)));
@@ -62,10 +62,10 @@ impl<'s> SourceDescription<'s> {
             files.add(module, number.into(), DebugFile { directory, name: path, checksum, source: None });
             number
         });
-        LineRow { file, line, ..LineRow::default() }
+        LocRow { file, line, ..LocRow::default() }
     }
 
-    pub fn add_instruction(&mut self, module: &Module<'_>, files: &mut FileTable, at: Excerpt<'_>) -> Option<LineRow> {
+    pub fn add_instruction(&mut self, module: &Module<'_>, files: &mut FileTable, at: Excerpt<'_>) -> Option<LocRow> {
         let location = is_in_code(module).then(|| module.env.location(at))?;
         self.sections.insert(module.sections.current_index());
         Some(self.row(module, files, module.env.sources().outermost_call(location)))

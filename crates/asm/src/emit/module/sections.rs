@@ -10,7 +10,7 @@ use gfxasm_syntax::expr::{Expr, ExprValue, SymbolId};
 use hashbrown::HashTable;
 
 use crate::environment::SourceSpan;
-use crate::statement::{Alignment, Filler, LineRow};
+use crate::statement::{Alignment, Filler, LocRow};
 
 /// A point in a section, which keeps its meaning while gaps grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,7 +91,7 @@ pub struct SectionPiece {
 /// What the line table says of a point.
 #[derive(Clone, Copy)]
 pub enum LineEntry {
-    Row(LineRow),
+    Row(LocRow),
     /// `.loc_label`: ends the sequence, and names the start of the next.
     Label(SymbolId),
 }
@@ -145,7 +145,7 @@ pub struct Sections<'s> {
     pub pushed: Vec<(u32, Option<u32>)>,
     pub stated_relocations: Vec<StatedRelocation>,
     /// The `.loc` that waits for the bytes that it describes.
-    pub waiting_row: Option<LineRow>,
+    pub waiting_row: Option<LocRow>,
     pub rows: Vec<(SectionPoint, LineEntry)>,
     pub laid_out: bool,
     /// The bytes in all pieces but the active one.

@@ -12,7 +12,7 @@ use gfxasm_syntax::{self as syntax, Parsed, Printer, Text};
 use self::show::{CurrentSection, Quoted, Show, TextLines};
 use crate::emit::{Module, Observation, Sink, is_pc_relative};
 use crate::options::Product;
-use crate::statement::{Alignment, AssignmentForm, FrameStep, InfoKind, InfoValue, LineRow, LinkerHint, Statement};
+use crate::statement::{Alignment, AssignmentForm, FrameStep, InfoKind, InfoValue, LinkerHint, LocRow, Statement};
 
 /// The column of comments in llvm-mc's text.
 const COMMENT_COLUMN: usize = 40;
@@ -157,9 +157,9 @@ fn directive(out: &mut TextLines<'_, '_>, statement: &Statement<'_>) {
     }
 }
 
-fn line_row(out: &mut TextLines<'_, '_>, row: &LineRow, was_inside_statement: bool) {
+fn line_row(out: &mut TextLines<'_, '_>, row: &LocRow, was_inside_statement: bool) {
     out.push(&[&format!("\t.loc\t{} {} {}", row.file, row.line, row.column)]);
-    LineRow::MARKS.iter().zip(row.marks).filter(|mark| mark.1).for_each(|(mark, _)| out.push(&[&" ", &mark.0]));
+    LocRow::MARKS.iter().zip(row.marks).filter(|mark| mark.1).for_each(|(mark, _)| out.push(&[&" ", &mark.0]));
     let options = [
         ("is_stmt", (!row.is_inside_statement).into(), row.is_inside_statement != was_inside_statement),
         ("isa", row.isa.into(), row.isa != 0),
