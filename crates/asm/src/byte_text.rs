@@ -97,7 +97,13 @@ impl ByteReader {
             };
             if env.options.product == (Product::Text { encodings: true }) {
                 let encoded = printer.llvm_encoding(&instruction);
-                push_encoding(&mut self.out, line, encoded.words().iter().flat_map(|word| word.to_le_bytes()), 0..0);
+                push_encoding(
+                    &mut self.out,
+                    line,
+                    env.options.comment_column.into(),
+                    encoded.words().iter().flat_map(|word| word.to_le_bytes()),
+                    0..0,
+                );
             }
             self.out.push("\n");
             at += instruction.size();

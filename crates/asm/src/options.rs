@@ -29,6 +29,8 @@ pub struct Options {
     pub name: String,
     pub dialect: Dialect,
     pub product: Product,
+    /// Where the comments of [`Product::Text`] start, if the line leaves room.
+    pub comment_column: u16,
     pub settings: Settings,
     /// Whether a flag chose the triple in `settings`. Otherwise the source may.
     pub states_triple: bool,
@@ -89,6 +91,7 @@ impl Options {
             name: name.into(),
             dialect: Dialect::Gfxasm,
             product: Product::Loadable,
+            comment_column: 40,
             settings: Settings::new(Triple::of(Os::Hsa), None),
             states_triple: false,
             states_version: false,

@@ -33,6 +33,11 @@ pub fn debug_options(assembler: &mut Assembler) -> &mut DebugOptions {
     &mut assembler.options.debug
 }
 
+/// Where llvm-mc's text has its comments.
+pub fn set_comment_column(assembler: &mut Assembler, column: u16) {
+    assembler.options.comment_column = column;
+}
+
 /// Has an assembler add an empty `.note.GNU-stack`.
 pub fn mark_stack_not_executable(assembler: &mut Assembler) {
     assembler.options.no_executable_stack = true;

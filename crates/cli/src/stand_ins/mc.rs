@@ -29,6 +29,10 @@ pub const TOOL: Tool<McCall> = Tool {
         Value ["filetype"] "asm|obj|null": "What to write [default: asm]" => call.file_type = Some(value.into());
         Optional ["show-encoding"] "BOOL": "Print each instruction's bytes"
             => call.encodings = is_on(value)?;
+        Value ["comment-column"] "N": "Where those bytes start [default: 40]"
+            => unstable::set_comment_column(&mut call.assembler, decimal(value)?);
+        Optional ["preserve-comments"] "BOOL": "Accepted, with a warning if there are comments: they are not printed"
+            => call.wants_comments = is_on(value)?;
         Switch ["assemble"]: "Read assembly source (the default)" => call.disassembles = false;
         Switch ["disassemble"]: "Read bytes written as numbers, and print instructions" => call.disassembles = true;
         Switch ["hex"]: "With -disassemble, read pairs of hexadecimal digits" => call.packed = true;
@@ -55,6 +59,11 @@ pub const TOOL: Tool<McCall> = Tool {
         Value ["limit"] "NAME=N": "Raise a limit on the source, as in `gfxasm as`" => call.assembler.limit(value)?;
         Switch ["position-independent", "large-code-model", "print-imm-hex", "no-deprecated-warn"]:
             "Accepted; as in llvm-mc, they change nothing on this target" => {};
+        Value ["output-asm-variant"] "N": "Accepted; this target has one syntax" => decimal::<u32>(value)?;
+        Optional ["color", "mc-relax-all", "no-type-check"] "BOOL": "Accepted; they change no output" => is_on(value)?;
+        Value ["compress-debug-sections"] "none": "Only none" => if value != "none" {
+            return Err(Failure::usage("compressed debug sections are not implemented"));
+        };
         Switch ["version"]: "Print the version" => answer(version_text("LLVM"))?;
     },
 };
@@ -74,6 +83,7 @@ pub struct McCall {
     disassembles: bool,
     packed: bool,
     quiet: bool,
+    wants_comments: bool,
 }
 
 impl McCall {
@@ -113,8 +123,13 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     let to_stdout = output.as_os_str() == "-";
     let messages = SourceMessages { warnings: !call.quiet, is_stdout_free: !(to_stdout && file_type == "obj") };
     let disassembles = call.disassembles.then_some(call.packed);
-    let (bytes, verdict) =
-        messages.run(call.assembler.into(), &source, |input| unstable::mc(input, product, disassembles))??;
+    let wants_comments = call.wants_comments && file_type == "asm" && !call.disassembles && !call.quiet;
+    let (bytes, verdict) = messages.run(call.assembler.into(), &source, |input| {
+        if wants_comments && input.bytes().windows(2).any(|pair| matches!(pair, [b';' | b'#', _] | b"//" | b"/*")) {
+            failure::warning("-preserve-comments is not implemented, so the text lacks the source's comments");
+        }
+        unstable::mc(input, product, disassembles)
+    })??;
     let is_right = verdict.map_err(|error| messages.refusal(error).conclude()).is_ok();
     // Text on standard output shows the lines that were right, too.
     if is_right || to_stdout {

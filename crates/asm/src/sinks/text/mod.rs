@@ -14,9 +14,6 @@ use crate::emit::{Module, Observation, Sink, is_pc_relative};
 use crate::options::Product;
 use crate::statement::{Alignment, AssignmentForm, FrameStep, InfoKind, InfoValue, LinkerHint, LocRow, Statement};
 
-/// The column of comments in llvm-mc's text.
-const COMMENT_COLUMN: usize = 40;
-
 #[derive(Default)]
 pub struct TextSink {
     text: Text,
@@ -41,7 +38,13 @@ impl Sink for TextSink {
                 out.text.push("\t");
                 Printer::new(*isa).echo(parsed, symbol, out.text);
                 if module.env.options.product == (Product::Text { encodings: true }) {
-                    echo_encoding(parsed, symbol.unwrap_or_default(), start, out.text);
+                    echo_encoding(
+                        parsed,
+                        symbol.unwrap_or_default(),
+                        start,
+                        module.env.options.comment_column.into(),
+                        out.text,
+                    );
                 }
                 out.text.push("\n");
             }
@@ -191,10 +194,13 @@ fn frame_step(out: &mut TextLines<'_, '_>, step: &FrameStep<'_>, directive: &[u8
 }
 
 /// Appends `; encoding: [...]` to the line that starts at `line`, with `A` for the bytes that wait for a fixup.
-pub fn push_encoding(out: &mut Text, line: usize, bytes: impl Iterator<Item = u8>, late: Range<usize>) {
+pub fn push_encoding(out: &mut Text, line: usize, column: usize, bytes: impl Iterator<Item = u8>, late: Range<usize>) {
     let width = out.len() - line - 1;
+    // One call of `line` has room for only so much.
+    let (blanks, most) = (column.saturating_sub(width).max(1), 40);
+    (most..blanks).for_each(|_| out.push(" "));
     out.line(|line| {
-        line.spaces(COMMENT_COLUMN.saturating_sub(width).max(1));
+        line.spaces(blanks.min(most));
         line.text("; encoding: [");
         for (at, byte) in bytes.enumerate() {
             let digit = |value: u8| b"0123456789abcdef"[usize::from(value & 15)];
@@ -208,9 +214,9 @@ pub fn push_encoding(out: &mut Text, line: usize, bytes: impl Iterator<Item = u8
     });
 }
 
-fn echo_encoding(parsed: &Parsed, symbol: &[u8], line: usize, out: &mut Text) {
+fn echo_encoding(parsed: &Parsed, symbol: &[u8], line: usize, column: usize, out: &mut Text) {
     let bytes = parsed.instruction.words().iter().flat_map(|word| word.to_le_bytes());
-    let Some(fixup) = &parsed.fixup else { return push_encoding(out, line, bytes, 0..0) };
+    let Some(fixup) = &parsed.fixup else { return push_encoding(out, line, column, bytes, 0..0) };
     let (size, kind) = match (fixup.kind, is_pc_relative(&fixup.expr)) {
         (syntax::FixupKind::Branch, _) => (2, "fixup_si_sopp_br"),
         (syntax::FixupKind::Literal32, true) => (4, "FK_PCRel_4"),
@@ -219,8 +225,8 @@ fn echo_encoding(parsed: &Parsed, symbol: &[u8], line: usize, out: &mut Text) {
         (syntax::FixupKind::Literal64, false) => (8, "FK_Data_8"),
     };
     let offset = usize::from(fixup.offset);
-    push_encoding(out, line, bytes, offset..offset + size);
-    out.push(format!("\n{:COMMENT_COLUMN$};   fixup A - offset: {offset}, value: ", ""));
+    push_encoding(out, line, column, bytes, offset..offset + size);
+    out.push(format!("\n{:column$};   fixup A - offset: {offset}, value: ", " "));
     out.push(symbol);
     out.push(", kind: ");
     out.push(kind);
