@@ -206,7 +206,7 @@ fn hazard_is_followed_over_a_long_chain_of_backward_branches() {
     let found_after = |loops: usize| {
         let mut lines = vec!["head0: v_cmpx_eq_u32 v0, v1".to_string()];
         lines.extend((1..=loops).map(|at| format!("head{at}: s_cbranch_scc0 head{}", at - 1)));
-        lines.push(format!("s_mov_b64 s[0:1], exec\ns_cbranch_scc0 head{loops}"));
+        lines.push(format!("s_and_b64 s[0:1], exec, s[2:3]\ns_cbranch_scc0 head{loops}"));
         let found = findings("gfx1010", &lines.iter().map(String::as_str).collect::<Vec<_>>());
         found.iter().map(|finding| finding.rule.name).collect::<Vec<_>>()
     };
