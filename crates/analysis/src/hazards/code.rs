@@ -29,6 +29,8 @@ pub(super) struct Classified<'a> {
     pub properties: Vec<Properties>,
     /// The properties of all instructions together.
     pub present: Properties,
+    /// For each node, the set of `rows` that it is a producer of and whose consumer may come in time.
+    pub openings: Vec<u128>,
     vgpr_count: OnceCell<usize>,
     touches: Vec<Touch>,
     /// Where each node's touches start, and where the last one's end.
@@ -65,6 +67,7 @@ impl<'a> Classified<'a> {
         let rows = hazards().flat_map(|hazard| hazard.rows.iter().map(|row| (row, &hazard.rule)));
         let rows: Vec<_> =
             rows.filter(|(row, rule)| row.chips & chip != 0 && findings.wants(rule) && applies(row)).collect();
+        let openings = openings(function, &rows, &properties);
         let primer = rows.iter().find_map(|(row, _)| row.primer);
         let longest_nop = value_of(&function.isa, Table::WaitStates, "longest_nop").unwrap_or(1) as u8;
         let (is_lenient, given_up_at) = (!findings.is_strict, Cell::new(None));
@@ -77,6 +80,7 @@ impl<'a> Classified<'a> {
             primer,
             properties,
             present,
+            openings,
             vgpr_count: OnceCell::new(),
             touches,
             starts,
@@ -117,4 +121,24 @@ impl<'a> Classified<'a> {
         let node = &self.function.nodes[node];
         if node.operation() == Operation::SNop { node.immediate().unwrap_or(0) as u8 % self.longest_nop + 1 } else { 1 }
     }
+}
+
+fn openings(function: &Decoded, rows: &[(&Row, &Rule)], properties: &[Properties]) -> Vec<u128> {
+    let mut openings = vec![0; properties.len()];
+    for (index, &(row, _)) in rows.iter().enumerate() {
+        let (reach, producer, consumer) = (row.reach(), row.producer, row.consumer);
+        for block in &function.blocks {
+            // A successor may start with a consumer.
+            let mut next_consumer = if block.successors.is_empty() { usize::MAX } else { block.nodes.end };
+            for (node, properties) in block.nodes.clone().zip(&properties[block.nodes.clone()]).rev() {
+                if next_consumer - node <= reach && properties.fits(&producer) {
+                    openings[node] |= 1 << index;
+                }
+                if properties.fits(&consumer) {
+                    next_consumer = node;
+                }
+            }
+        }
+    }
+    openings
 }

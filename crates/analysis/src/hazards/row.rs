@@ -289,6 +289,16 @@ impl Row {
         Row { cure, ..self }
     }
 
+    /// How many instructions after the producer a consumer can be, at most.
+    pub fn reach(&self) -> usize {
+        let in_states = self.gaps.iter().find_map(|gap| match *gap {
+            Gap::WaitStates(Distance::Fixed(count)) => Some(count),
+            Gap::WaitStates(Distance::ByPasses(counts)) => counts.into_iter().max(),
+            _ => None,
+        });
+        in_states.map_or(usize::MAX / 2, usize::from)
+    }
+
     pub fn needs_same_registers(&self) -> bool {
         self.producer.1 != RUNS && self.consumer.1 != RUNS
     }

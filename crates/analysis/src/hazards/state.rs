@@ -275,7 +275,7 @@ impl HazardState {
 
     fn wait(&mut self, code: &Classified, instruction: &Instruction) {
         // Reading a wait is slow, and many hazards share a row.
-        let mut counts = [None; 256];
+        let mut counts = [None; u128::BITS as usize];
         self.open.retain(|open| {
             let row = code.rows[usize::from(open.row)].0;
             let lowest = || row.counters.iter().filter_map(|counter| counter.awaited_by(instruction)).min();
@@ -296,11 +296,11 @@ impl HazardState {
     }
 
     fn open_hazards(&mut self, code: &Classified, node: usize) {
-        let properties = code.properties[node];
-        for (index, (row, _)) in code.rows.iter().enumerate() {
-            if !properties.fits(&row.producer) {
-                continue;
-            }
+        let mut rows = code.openings[node];
+        while rows != 0 {
+            let index = rows.trailing_zeros() as usize;
+            rows &= rows - 1;
+            let row = code.rows[index].0;
             let left = [0, 1].map(|gap| row.gaps[gap].length(&code.function.nodes[node]));
             if left[0] == 0 || matches!(row.gaps[0], Gap::WaitStates(_)) && code.closes_unmet(node, row, left[0]) {
                 continue;

@@ -149,7 +149,7 @@ fn table_fits_the_engine() {
     for processor in Processor::all() {
         let rows = hazards().flat_map(|hazard| hazard.rows);
         let rows: Vec<_> = rows.filter(|row| row.chips & generation(processor) != 0).collect();
-        assert!((1..=256).contains(&rows.len()), "{}", processor.name());
+        assert!((1..=u128::BITS as usize).contains(&rows.len()), "{}", processor.name());
         let primers: Vec<_> = rows.iter().filter_map(|row| row.primer).collect();
         assert!(primers.windows(2).all(|pair| std::ptr::eq(pair[0], pair[1])), "{}", processor.name());
     }
