@@ -6,7 +6,9 @@
 mod held;
 mod state;
 
-use gfxasm_isa::Operation;
+use std::ops::Range;
+
+use gfxasm_isa::{Access, Flow, Operation};
 
 use crate::addresses::Trace;
 use crate::{Analysis, Exit, Function, Graph, Point, Solution};
@@ -25,13 +27,41 @@ pub enum Scalar {
 
 /// The scalar registers at every place of a function. Where the solver reached a limit, nothing is known.
 pub struct Scalars<'f> {
-    function: &'f Function<'f>,
+    code: ScalarCode<'f>,
     graph: &'f Graph,
     solution: Solution<ScalarState>,
 }
 
-struct ScalarFlow<'f> {
+/// The instructions of a function that can bear on its scalar registers. In a kernel most cannot.
+struct ScalarCode<'f> {
     function: &'f Function<'f>,
+    addresses: Vec<u64>,
+}
+
+impl ScalarCode<'_> {
+    /// The addresses of those instructions.
+    fn find(function: &Function) -> Vec<u64> {
+        let is_relevant = |address: &u64| {
+            function.instruction_at(*address).is_some_and(|instruction| {
+                // Every vector instruction reads EXEC, which says nothing about what it holds.
+                let counts = |access: Access| access.is_scalar() && (access.written || access.slot.is_some());
+                instruction.flow() != Flow::Next || instruction.accesses(0).any(counts)
+            })
+        };
+        let starts = function.facts.starts.ranges(0..function.code.len());
+        starts.map(|range| function.address + range.start as u64).filter(is_relevant).collect()
+    }
+
+    fn run(&self, state: &mut ScalarState, addresses: Range<u64>, trace: &mut Trace) {
+        let from = &self.addresses[self.addresses.partition_point(|&address| address < addresses.start)..];
+        for &address in from.iter().take_while(|&&address| address < addresses.end) {
+            self.function.instruction_at(address).inspect(|it| state.step(self.function, address, it, trace));
+        }
+    }
+}
+
+struct ScalarFlow<'f> {
+    code: &'f ScalarCode<'f>,
     graph: &'f Graph,
     /// The blocks with which a run of code starts that no known path leads to.
     orphans: &'f [usize],
@@ -54,7 +84,7 @@ impl Analysis for ScalarFlow<'_> {
 
     fn cross(&mut self, block: usize, state: &mut ScalarState) {
         let block = &self.graph.blocks[block];
-        state.run(self.function, block.addresses.clone(), &mut Trace::default());
+        self.code.run(state, block.addresses.clone(), &mut Trace::default());
         if block.exit == Exit::Call {
             state.forget_constants();
         }
@@ -65,7 +95,7 @@ impl Analysis for ScalarFlow<'_> {
         // Padding that runs into a label must not spoil what is known there.
         for &block in own.successors.iter().filter(|&&next| own.is_reached || !graph.blocks[next].is_reached) {
             let is_test = matches!(state.condition, Scc::Test { .. });
-            let outcome = is_test.then(|| outcome_towards(self.function, graph, from.block, block)).flatten();
+            let outcome = is_test.then(|| outcome_towards(self.code.function, graph, from.block, block)).flatten();
             let mut narrowed = outcome.map(|outcome| (outcome, state.clone()));
             narrowed.iter_mut().for_each(|(outcome, state)| _ = state.assume(*outcome));
             send(Point { block, ..from }, narrowed.as_ref().map_or(state, |it| &it.1));
@@ -79,29 +109,24 @@ impl Analysis for ScalarFlow<'_> {
     }
 }
 
-impl ScalarState {
-    fn run(&mut self, function: &Function, addresses: std::ops::Range<u64>, trace: &mut Trace) {
-        function.instructions_in(addresses).for_each(|(at, instruction)| self.step(function, at, &instruction, trace));
-    }
-}
-
 impl<'f> Scalars<'f> {
     pub fn of(function: &'f Function<'f>, graph: &'f Graph) -> Scalars<'f> {
+        let code = ScalarCode { function, addresses: ScalarCode::find(function) };
         let mut is_orphan: Vec<bool> = graph.blocks.iter().map(|block| !block.is_reached).collect();
         for (index, block) in graph.blocks.iter().enumerate() {
             block.successors.iter().filter(|&&next| next > index).for_each(|&next| is_orphan[next] = false);
         }
         let orphans: Vec<usize> = (0..is_orphan.len()).filter(|&block| is_orphan[block]).collect();
         let seeds = graph.roots.iter().chain(&orphans).map(|&block| (block, ScalarState::default()));
-        let solution = graph.solve(&mut ScalarFlow { function, graph, orphans: &orphans }, seeds);
-        Scalars { function, graph, solution }
+        let solution = graph.solve(&mut ScalarFlow { code: &code, graph, orphans: &orphans }, seeds);
+        Scalars { code, graph, solution }
     }
 
     /// The state after the instructions of a block that lie before `end`.
     fn state_in(&self, block: usize, end: u64, trace: &mut Trace) -> ScalarState {
         let arrival = self.solution.arrivals[block].as_ref().filter(|_| self.solution.given_up_at.is_none());
         let mut state = arrival.map(|arrival| arrival.state.clone()).unwrap_or_default();
-        state.run(self.function, self.graph.blocks[block].addresses.start..end, trace);
+        self.code.run(&mut state, self.graph.blocks[block].addresses.start..end, trace);
         state
     }
 
@@ -118,7 +143,7 @@ impl<'f> Scalars<'f> {
     /// False if constants show that control never goes from a block to this successor.
     pub fn is_feasible(&self, block: usize, next: usize) -> bool {
         let state = || self.state_in(block, self.graph.blocks[block].addresses.end, &mut Trace::default());
-        outcome_towards(self.function, self.graph, block, next).is_none_or(|outcome| state().assume(outcome))
+        outcome_towards(self.code.function, self.graph, block, next).is_none_or(|outcome| state().assume(outcome))
     }
 
     /// What the whole function does with addresses.
