@@ -3,7 +3,6 @@
 //! The linker's inverse gives the object behind a file. [`plan`] decides how each of its parts is spelled, and [`write`]
 //! then prints those parts independently, on any number of threads.
 
-pub mod cache;
 mod hex;
 pub mod limits;
 mod names;

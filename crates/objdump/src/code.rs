@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use gfxasm_codeobj::ElfSection;
-use gfxasm_disasm::cache::{Head, LineCache};
 use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
 use gfxasm_isa::schema::Bits;
@@ -13,6 +12,7 @@ use gfxasm_syntax::text::hex_digits;
 use gfxasm_syntax::{Line, Printer, Text};
 
 use crate::labels::{ListedSymbol, PlainLabels, SymbolsByAddress, spelled};
+use crate::recent::{Head, RecentLines};
 use crate::relocations::{ListedRelocation, RelocationTables};
 use crate::source::Source;
 use crate::{Options, Result};
@@ -40,13 +40,13 @@ pub struct SectionPrinter<'l, 'a> {
     /// By offset in the section.
     pub banks: Banks,
     /// Those that no thread is using.
-    pub caches: Spares<LineCache>,
+    pub caches: Spares<RecentLines>,
 }
 
 /// What a thread carries from line to line.
 struct ThreadState<'l, 'a> {
     printer: Printer,
-    cache: LineCache,
+    cache: RecentLines,
     /// The symbol that the last target was named after, and the targets that it serves.
     label: Option<(&'l ListedSymbol<'a>, Range<u64>)>,
 }
@@ -64,7 +64,7 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
         let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start as u64)..];
         let mut walk = ThreadState {
             printer: Printer::new(self.isa),
-            cache: self.caches.take().unwrap_or_else(|| LineCache::new(MOST_LINES.min(bytes.len() / CODE_PER_LINE))),
+            cache: self.caches.take().unwrap_or_else(|| RecentLines::new(MOST_LINES.min(bytes.len() / CODE_PER_LINE))),
             label: None,
         };
         let mut at = start;
@@ -125,7 +125,7 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
         // Only eight digits of an address are written into a copied line.
         let is_usual = address >> 32 == 0 && code.len() >= 12;
         let (head, mode) = (Head::of(if is_usual { code } else { &[0; 12] }), walk.printer.vgpr_msb.into());
-        let place = walk.cache.place_undecoded(head);
+        let place = walk.cache.place(head);
         if is_usual && let Some(known) = walk.cache.find(place, head, mode) {
             line.copy(known.bytes, known.len);
             let address_at = known.len.wrapping_sub("12345678:\n".len() + WORD * (known.size / 4));

@@ -9,6 +9,7 @@ pub mod limits;
 mod lines;
 mod listing;
 mod options;
+mod recent;
 mod relocations;
 mod source;
 mod symbols;

@@ -4,13 +4,10 @@ use std::ops::Range;
 
 use gfxasm_flow::Function;
 use gfxasm_syntax::Printer;
-use gfxasm_target::Wave;
 
 use super::SourceWriter;
-use crate::cache::{Head, LINE};
+use super::lines::{BATCH, LineMode, Wanted};
 
-/// The lines of this many instructions are fetched together.
-const BATCH: usize = 64;
 /// What a line that is remembered has in place of a label or an expression.
 const GAP: u8 = 0;
 
@@ -26,17 +23,6 @@ fn take_at<T: Copy>(facts: &mut &[(u64, T)], address: u64) -> Option<T> {
     Some(fact)
 }
 
-/// An instruction whose line is wanted soon.
-#[derive(Clone, Copy, Default)]
-struct Wanted {
-    /// Its offsets in the function.
-    start: usize,
-    end: usize,
-    head: Head,
-    /// Where in the cache its line most likely is.
-    place: usize,
-}
-
 /// The function in hand.
 struct Walk<'f> {
     function: &'f Function<'f>,
@@ -49,10 +35,8 @@ struct Walk<'f> {
 }
 
 impl Walk<'_> {
-    /// What a line depends on besides its instruction.
-    fn mode(&self, has_symbol: bool) -> u16 {
-        let is_wide = self.function.isa.wave() == Wave::Wave64;
-        u16::from(self.printer.vgpr_msb) << 2 | u16::from(is_wide) << 1 | u16::from(has_symbol)
+    fn mode(&self, has_symbol: bool) -> LineMode {
+        LineMode::new(self.function.isa.wave(), self.printer.vgpr_msb, has_symbol)
     }
 }
 
@@ -96,52 +80,20 @@ impl SourceWriter<'_, '_> {
         let mut walk = Walk { function, start, printer, banks, branches };
         self.code_bytes += part.len() as u64;
 
-        let (mut ranges, mut room) = (facts.starts.ranges(part), [Wanted::default(); BATCH]);
+        let (mut ranges, mut room) = (facts.starts.ranges(part), [Wanted::NONE; BATCH]);
         loop {
-            let wanted = |range: Range<usize>| {
-                let head = Head::of(&function.code[range.start..]);
-                Wanted { start: range.start, end: range.end, head, place: self.lines.likely_place(head, range.len()) }
-            };
-            let count = room.iter_mut().zip(&mut ranges).map(|(free, range)| *free = wanted(range)).count();
-            self.lines.fetch(room[..count].iter().map(|wanted| wanted.place));
-            self.batch(&mut walk, &room[..count]);
+            let count = room
+                .iter_mut()
+                .zip(&mut ranges)
+                .map(|(place, range)| *place = Wanted::new(function.code, range))
+                .count();
+            self.lines.fetch(&mut room[..count]);
+            self.block(&mut walk, &room[..count]);
             self.stream.drain();
             if count < BATCH {
                 break;
             }
         }
-    }
-
-    fn batch(&mut self, walk: &mut Walk, mut batch: &[Wanted]) {
-        let mut event = self.next_event(walk);
-        loop {
-            let done = self.copy_fetched(batch, event, walk.mode(false));
-            let Some((&Wanted { start, end, .. }, rest)) = batch[done..].split_first() else { return };
-            if end <= event {
-                self.line(walk, start..end, false);
-            } else {
-                self.line_with_additions(walk, start..end);
-                event = self.next_event(walk);
-            }
-            batch = rest;
-        }
-    }
-
-    /// Copies lines for as long as they lie where they were looked for, and are for code that ends by `limit`. Returns
-    /// how many.
-    #[inline(always)]
-    fn copy_fetched(&mut self, batch: &[Wanted], limit: usize, mode: u16) -> usize {
-        let (room, mut filled) = (self.stream.text.spare(LINE * batch.len()), 0);
-        let mut copy = |wanted: &Wanted| {
-            let known =
-                self.lines.find(wanted.place, wanted.head, mode).filter(|it| it.size == wanted.end - wanted.start)?;
-            room[filled..][..LINE].copy_from_slice(known.bytes);
-            filled += known.len;
-            Some(())
-        };
-        let count = batch.iter().take_while(|wanted| wanted.end <= limit && copy(wanted).is_some()).count();
-        self.stream.text.commit(filled);
-        count
     }
 
     /// The offset in the function up to which there is nothing to do but to print instructions.
@@ -154,15 +106,30 @@ impl SourceWriter<'_, '_> {
         offset.try_into().unwrap_or(usize::MAX)
     }
 
-    #[inline(never)]
-    fn line_with_additions(&mut self, walk: &mut Walk, range: Range<usize>) {
-        let (offset, address) = (walk.start + range.start as u64, walk.function.address + range.start as u64);
-        self.marks_before(offset, walk.start + range.end as u64);
+    fn block(&mut self, walk: &mut Walk, mut block: &[Wanted]) {
+        let mut event = self.next_event(walk);
+        loop {
+            let done = self.lines.append_fetched(block, event, walk.mode(false), &mut self.stream.text);
+            let Some((wanted, rest)) = block[done..].split_first() else { return };
+            if wanted.range.end <= event {
+                self.line(walk, wanted, false);
+            } else {
+                self.line_with_additions(walk, wanted);
+                event = self.next_event(walk);
+            }
+            block = rest;
+        }
+    }
+
+    fn line_with_additions(&mut self, walk: &mut Walk, wanted: &Wanted) {
+        let (offset, address) =
+            (walk.start + wanted.range.start as u64, walk.function.address + wanted.range.start as u64);
+        self.marks_before(offset, walk.start + wanted.range.end as u64);
         walk.printer.vgpr_msb = take_at(&mut walk.banks, address).unwrap_or(walk.printer.vgpr_msb);
         let operand = self.operand_at(offset);
         let target = take_at(&mut walk.branches, address).and_then(|target| self.plan.offset_in(self.section, target));
         let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.stream.text.len());
-        self.line(walk, range, has_symbol);
+        self.line(walk, wanted, has_symbol);
         if has_symbol && let Some(gap) = self.stream.text.as_bytes()[line_start..].iter().rposition(|&byte| byte == GAP)
         {
             self.scratch.clear();
@@ -175,23 +142,11 @@ impl SourceWriter<'_, '_> {
     }
 
     #[inline(never)]
-    fn line(&mut self, walk: &Walk, range: Range<usize>, has_symbol: bool) {
-        let mode = walk.mode(has_symbol);
-        let (head, text) = (Head::of(&walk.function.code[range.start..]), &mut self.stream.text);
-        let place = self.lines.place(head, range.len());
-        let known = self.lines.find(place, head, mode).or_else(|| self.lines.find(place ^ 1, head, mode));
-        match known.filter(|known| known.size == range.len()) {
-            Some(known) => {
-                text.spare(LINE).copy_from_slice(known.bytes);
-                text.commit(known.len);
-            }
-            None => self.new_line(walk, range, place, has_symbol),
+    fn line(&mut self, walk: &Walk, wanted: &Wanted, has_symbol: bool) {
+        let (mode, range, code) = (walk.mode(has_symbol), wanted.range.clone(), walk.function.code);
+        if self.lines.append(wanted, mode, &mut self.stream.text) {
+            return;
         }
-    }
-
-    /// Prints a line, and keeps it at `place` in the cache.
-    fn new_line(&mut self, walk: &Walk, range: Range<usize>, place: usize, has_symbol: bool) {
-        let code = walk.function.code;
         if let Ok(instruction) = &walk.printer.isa.decode(&code[range.start..])
             && instruction.size() == range.len()
         {
@@ -199,12 +154,7 @@ impl SourceWriter<'_, '_> {
             self.stream.text.push(b"\t");
             if walk.printer.exact(instruction, has_symbol.then_some(&[GAP]), &mut self.stream.text) {
                 self.stream.text.push(b"\n");
-                let len = self.stream.text.len() - line_start;
-                self.stream.text.truncate(line_start);
-                let line = self.stream.text.spare(LINE).first_chunk().expect("the room has this size");
-                self.lines.set_aside(place);
-                self.lines.keep(place, instruction, walk.mode(has_symbol), line, len);
-                return self.stream.text.commit(len);
+                return self.lines.remember(wanted, mode, &mut self.stream.text, line_start);
             }
             self.stream.text.push(["; ", instruction.name(), ", with bits that no text gives:\n"].concat());
         }

@@ -3,6 +3,7 @@
 mod code;
 mod data;
 mod frame;
+mod lines;
 mod marks;
 mod pieces;
 
@@ -14,17 +15,15 @@ use gfxasm_descriptor::{BlockStyle, EntryPoint};
 use gfxasm_parallel::{self as parallel, Spares};
 use gfxasm_syntax::Text;
 
+use lines::LineCache;
 use pieces::SourcePiece;
 
-use crate::cache::LineCache;
 use crate::names::push_label;
 use crate::notes::{Keeps, Notes};
 use crate::plan::{Contents, DescriptorUnit, Mark, Plan, SourceUnit, Substitute, UnitStep};
 use crate::stream::Stream;
 use crate::{Error, SourceReport};
 
-/// The cache of lines has one for this many bytes of code.
-const CODE_PER_LINE: usize = 16;
 /// Fewer pieces than this are not worth a second thread.
 const THREADED_PIECES: usize = 6;
 
@@ -51,12 +50,10 @@ impl<'a> Plan<'a> {
         let pieces = self.pieces();
         let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
         let code_size: usize = self.functions.iter().map(|(_, function)| function.code.len()).sum();
-        let new_cache = || LineCache::packed(code_size / CODE_PER_LINE / threads);
-        // With other threads at work, this one prints next to no code.
-        let own_cache = if threads == 1 { new_cache() } else { LineCache::packed(0) };
-        let mut main = SourceWriter::new(&self, notes, own_cache, Stream::new(Text::new(), Some(out)));
+        let lines = LineCache::for_code(code_size);
+        let mut main = SourceWriter::new(&self, notes, lines.for_another_thread(), Stream::new(Text::new(), Some(out)));
         main.opening();
-        let (texts, caches) = (Spares::default(), Spares::default());
+        let texts = Spares::default();
         let gather = |piece: SourcePiece| {
             if threads == 1 || matches!(piece, SourcePiece::Streamed(_)) {
                 return Err(piece);
@@ -64,11 +61,10 @@ impl<'a> Plan<'a> {
             let mut writer = SourceWriter::new(
                 &self,
                 notes,
-                caches.take().unwrap_or_else(new_cache),
+                lines.for_another_thread(),
                 Stream::new(texts.take().unwrap_or_default(), None),
             );
             writer.piece(piece);
-            caches.give_back(writer.lines);
             Ok((writer.stream.text, writer.code_bytes, writer.unspelled_bytes))
         };
         parallel::in_order(pieces, threads, gather, |gathered| {
