@@ -9,7 +9,7 @@ use crate::limits::SEARCH_STEPS_PER_NODE;
 
 /// What a search makes of a node.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum Encounter {
     Found,
     /// The path is not followed any further.
     Stop,
@@ -27,20 +27,20 @@ impl<'a> Search<'a> {
     }
 
     /// Whether some path from after `node` leads to a node that is found. None if the steps have run out.
-    pub fn after(&self, node: usize, judge: impl FnMut(usize) -> Verdict) -> Option<bool> {
+    pub fn after(&self, node: usize, judge: impl FnMut(usize) -> Encounter) -> Option<bool> {
         self.from(self.function.nodes[node].block as usize, node + 1, judge)
     }
 
     /// The same from the node `first` of a block on.
-    pub fn from(&self, block: usize, first: usize, mut judge: impl FnMut(usize) -> Verdict) -> Option<bool> {
+    pub fn from(&self, block: usize, first: usize, mut judge: impl FnMut(usize) -> Encounter) -> Option<bool> {
         self.spend(1)?;
         let (mut next, mut stack, mut seen) = (Some((block, first)), Vec::new(), None::<HashSet<usize>>);
         while let Some((block, first)) = next {
             let block = &self.function.blocks[block];
-            let end = (first..block.nodes.end).map(|node| (node, judge(node))).find(|it| it.1 != Verdict::Onward);
+            let end = (first..block.nodes.end).map(|node| (node, judge(node))).find(|it| it.1 != Encounter::Onward);
             self.spend(end.map_or(block.nodes.end, |it| it.0) - first + block.successors.len())?;
             match end {
-                Some((_, Verdict::Found)) => return Some(true),
+                Some((_, Encounter::Found)) => return Some(true),
                 Some(_) => {}
                 None => stack.extend(block.successors.iter().filter(|&&it| seen.get_or_insert_default().insert(it))),
             }

@@ -11,7 +11,7 @@ use crate::Finding;
 use crate::described::name_of;
 use crate::findings::Findings;
 use crate::rules::rules;
-use crate::search::{Search, Verdict};
+use crate::search::{Encounter, Search};
 
 rules! {
     UNWRITTEN_REGISTER "unwritten-register" Warning
@@ -58,11 +58,11 @@ fn lost_comparison(function: &Decoded, search: &Search, index: usize) -> Option<
         match touching.map(replaces).reduce(|one, other| one && other) {
             Some(true) => {
                 overwriter.get_or_insert(later);
-                Verdict::Stop
+                Encounter::Stop
             }
-            Some(false) => Verdict::Found,
-            None if later + 1 == function.block_of(later).nodes.end && leaves() => Verdict::Found,
-            None => Verdict::Onward,
+            Some(false) => Encounter::Found,
+            None if later + 1 == function.block_of(later).nodes.end && leaves() => Encounter::Found,
+            None => Encounter::Onward,
         }
     })?;
     let overwriter = &function.nodes[overwriter.filter(|&later| !is_used && later != index)?];
@@ -169,9 +169,9 @@ fn is_written_in_an_earlier_round(
         writes_anywhere(&function.nodes[node]) || function.writes(node).any(|it| meets(it.numbers()))
     };
     let judge = |node: usize| match () {
-        _ if node == reader || !before.contains(&(function.nodes[node].block as usize)) => Verdict::Stop,
-        _ if writes(node) => Verdict::Found,
-        _ => Verdict::Onward,
+        _ if node == reader || !before.contains(&(function.nodes[node].block as usize)) => Encounter::Stop,
+        _ if writes(node) => Encounter::Found,
+        _ => Encounter::Onward,
     };
     let mut entries = function.entries.iter();
     entries

@@ -18,7 +18,7 @@ type Cases = u64;
 const ORDERS: [(u32, u32); 5] = [(0, 0), (0, 1), (1, 0), (0, u32::MAX), (u32::MAX, 0)];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Subject {
+enum Tested {
     /// An SGPR that is compared with constants. Its cases are the ranges between them.
     Word(u16),
     /// Two SGPRs that are compared with each other. Its cases are the [`ORDERS`].
@@ -74,7 +74,7 @@ fn word_of(value: Value) -> Option<u16> {
 }
 
 /// The subject of an instruction that writes `flag`, and when it sets the flag. None if it depends on more than its sources.
-fn test_of(function: &Decoded, index: usize, flag: u16) -> Option<(Subject, Claim)> {
+fn test_of(function: &Decoded, index: usize, flag: u16) -> Option<(Tested, Claim)> {
     let node = &function.nodes[index];
     let mut sources: Vec<Value> = node.operands().filter(|it| it.read).map(|it| it.value).collect();
     let element = node.form().element().filter(|it| it.format != NumberFormat::Float);
@@ -88,9 +88,9 @@ fn test_of(function: &Decoded, index: usize, flag: u16) -> Option<(Subject, Clai
         }
         return Some(match second {
             Value::Constant(bits) => {
-                (Subject::Word(word_of(first)?), Claim::Order { holds, constant: bits as u32, is_signed })
+                (Tested::Word(word_of(first)?), Claim::Order { holds, constant: bits as u32, is_signed })
             }
-            _ => (Subject::Pair(word_of(first)?, word_of(second)?), Claim::Order { holds, constant: 0, is_signed }),
+            _ => (Tested::Pair(word_of(first)?, word_of(second)?), Claim::Order { holds, constant: 0, is_signed }),
         });
     }
     // A test and its opposite are one subject.
@@ -113,11 +113,11 @@ fn test_of(function: &Decoded, index: usize, flag: u16) -> Option<(Subject, Clai
     key.extend(function.reads(index).map(|it| (it.registers.count as u8, it.numbers().start as i64)));
     // A vector comparison may have modifiers and halves, so all of its bits count.
     let bits = if node.unit() == Unit::Valu { node.bits().head() } else { 0 };
-    Some((Subject::Outcome(flag, name, bits, key), Claim::Cases(cases)))
+    Some((Tested::Outcome(flag, name, bits, key), Claim::Cases(cases)))
 }
 
 /// The claims of the branch that ends a block, and of the constants that the block leaves in SGPRs.
-fn claims_of(function: &Decoded, block: usize, mut note: impl FnMut(Subject, Use)) {
+fn claims_of(function: &Decoded, block: usize, mut note: impl FnMut(Tested, Use)) {
     let nodes = function.blocks[block].nodes.clone();
     // From the end backwards: the registers that are written later in the block.
     let mut later = crate::RegisterSet::default();
@@ -130,7 +130,7 @@ fn claims_of(function: &Decoded, block: usize, mut note: impl FnMut(Subject, Use
     let mut flag = is_taken_if_set.zip(function.reads(last).next());
     if let Some((is_taken_if_set, flag)) = flag {
         let claim = Claim::Cases(1 << u8::from(is_taken_if_set));
-        note(Subject::Flag(flag.registers.first), Use { block, claim, registers: vec![flag.numbers()] });
+        note(Tested::Flag(flag.registers.first), Use { block, claim, registers: vec![flag.numbers()] });
     }
     for index in nodes.rev() {
         let node = &function.nodes[index];
@@ -142,7 +142,7 @@ fn claims_of(function: &Decoded, block: usize, mut note: impl FnMut(Subject, Use
             let constant = constant.or(node.immediate().map(|bits| (bits as i16).into()));
             if let Some(bits) = constant {
                 let (claim, first) = (Claim::Constant(bits as u32), result.registers.first);
-                note(Subject::Word(first), Use { block, claim, registers: Vec::new() });
+                note(Tested::Word(first), Use { block, claim, registers: Vec::new() });
             }
         }
         function.writes(index).for_each(|access| later.insert(access.numbers()));
@@ -167,8 +167,8 @@ fn claims_of(function: &Decoded, block: usize, mut note: impl FnMut(Subject, Use
 }
 
 /// For each case of a subject, values that stand for it. None if there are too many cases.
-fn samples_of(subject: &Subject, uses: &[Use]) -> Option<Vec<(u32, Option<u32>)>> {
-    let Subject::Word(_) = subject else { return Some(ORDERS.map(|(first, second)| (first, Some(second))).into()) };
+fn samples_of(subject: &Tested, uses: &[Use]) -> Option<Vec<(u32, Option<u32>)>> {
+    let Tested::Word(_) = subject else { return Some(ORDERS.map(|(first, second)| (first, Some(second))).into()) };
     let constants =
         uses.iter().filter_map(|it| if let Claim::Order { constant, .. } = it.claim { Some(constant) } else { None });
     let mut starts: Vec<u32> = constants.flat_map(|it| [it, it.wrapping_add(1)]).chain([0, 1 << 31]).collect();
@@ -180,7 +180,7 @@ fn samples_of(subject: &Subject, uses: &[Use]) -> Option<Vec<(u32, Option<u32>)>
 impl<'g> Guards<'g> {
     /// None if no test recurs.
     pub fn of(function: &'g Decoded) -> Option<Guards<'g>> {
-        let mut all = HashMap::<Subject, Vec<Use>>::default();
+        let mut all = HashMap::<Tested, Vec<Use>>::default();
         for &block in &function.order {
             claims_of(function, block, |subject, used| all.entry(subject).or_default().push(used));
         }

@@ -10,7 +10,7 @@ use super::flight::{Flight, Operation, Queue, Role};
 use super::{BARRIER_WAIT, DEALLOC_WAIT, LDS_LOAD_WAIT, Model, REPLAY_DRAIN, RETURN_WAIT, SYSTEM_STORE_WAIT};
 use crate::Rule;
 use crate::described::value_of;
-use crate::search::Verdict;
+use crate::search::Encounter;
 
 /// The bit of `s_sleep` that makes it sleep until it is woken.
 const SLEEP_FOREVER: u32 = 1 << 15;
@@ -38,9 +38,9 @@ impl Model<'_> {
     /// Whether such an access may come between this barrier and the next.
     fn follows_barrier(&self, barrier: usize, is_wanted: NodeTest) -> bool {
         let judge = |later: usize| match &self.function.nodes[later] {
-            node if is_wanted(node) => Verdict::Found,
-            node if arrives_at_barrier(node) => Verdict::Stop,
-            _ => Verdict::Onward,
+            node if is_wanted(node) => Encounter::Found,
+            node if arrives_at_barrier(node) => Encounter::Stop,
+            _ => Encounter::Onward,
         };
         self.search.after(barrier, judge) == Some(true)
     }
@@ -50,9 +50,9 @@ impl Model<'_> {
         let waits =
             |node: usize| self.counters.wait_of(&self.function.nodes[node]).is_some_and(|it| it.get(counter).is_some());
         let judge = |later: usize| match () {
-            _ if later == load => Verdict::Found,
-            _ if waits(later) => Verdict::Stop,
-            _ => Verdict::Onward,
+            _ if later == load => Encounter::Found,
+            _ if waits(later) => Encounter::Stop,
+            _ => Encounter::Onward,
         };
         self.search.after(load, judge) == Some(true)
     }
