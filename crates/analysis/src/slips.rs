@@ -146,6 +146,7 @@ fn unwritten_reads(function: &Decoded, search: &Search, launched: RegisterSet, f
             let missing = first..first + (first..access.numbers().end).take_while(is_unwritten).count();
             if is_needed(function, index, access, &before)
                 && is_written_in_an_earlier_round(function, search, index, missing.clone()) == Some(false)
+                && has_effect(function, search, index) == Some(true)
             {
                 let message = format!("{} is read, but nothing has written it", name_of(&function.isa, missing));
                 findings.push(Finding::new(&UNWRITTEN_REGISTER, node.address, message));
@@ -154,6 +155,27 @@ fn unwritten_reads(function: &Decoded, search: &Search, launched: RegisterSet, f
         }
         function.writes(index).for_each(|access| unwritten.remove(access.numbers()));
     }
+}
+
+/// Whether what `reader` computes may get out of the ALU: to memory, an address, a branch, EXEC or a callee.
+fn has_effect(function: &Decoded, search: &Search, reader: usize) -> Option<bool> {
+    let mut derived = RegisterSet::default();
+    let mut judge = |index: usize| {
+        let node = &function.nodes[index];
+        let is_derived = index == reader || function.reads(index).any(|it| derived.meets(it.numbers()));
+        let only_computes = matches!(node.unit(), Unit::Salu | Unit::Valu)
+            && node.flow() == Flow::Next
+            && function.writes(index).next().is_some()
+            && !function.writes(index).any(|it| it.overlaps(EXEC));
+        if writes_anywhere(node) || is_derived && !only_computes {
+            return Encounter::Found;
+        }
+        if is_derived {
+            function.writes(index).for_each(|it| derived.insert(it.numbers()));
+        }
+        Encounter::Onward
+    };
+    if judge(reader) == Encounter::Found { Some(true) } else { search.after(reader, judge) }
 }
 
 /// Whether a loop may pass a write of these registers before it first gets to `reader`.

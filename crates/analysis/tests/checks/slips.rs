@@ -4,8 +4,20 @@ use crate::agreement::kernel;
 use crate::twins;
 
 #[track_caller]
+/// The code is followed by a call, which may use whatever it has computed.
 fn unwritten(target: &str, directives: &str, code: &str) {
-    twins("unwritten-register", target, &kernel(&format!("{code} | s_endpgm"), directives, &[]));
+    let code = format!("{code} | s_swappc_b64 s[0:1], s[0:1] | s_endpgm");
+    twins("unwritten-register", target, &kernel(&code, directives, &[]));
+}
+
+#[test]
+fn a_value_that_stays_in_the_alu_does_no_harm() {
+    for code in [
+        "v_mov_b32 v2, v1 | v_add_f32 v3, v2, v0 | global_store_dword v0, v{{3/0}}, s[0:1] | s_endpgm",
+        "s_cmp_eq_u32 s9, 0 | s_cbranch_{{scc1/execz}} 1f | 1: s_endpgm",
+    ] {
+        twins("unwritten-register", "gfx900", &kernel(code, "", &[]));
+    }
 }
 
 #[test]
