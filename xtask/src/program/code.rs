@@ -29,11 +29,18 @@ struct Writer {
 
 /// At least `length` instructions. `number` keeps its labels apart from those of other kernels.
 pub fn body(chip: Chip, number: usize, length: usize, vgprs: u32, random: Rng) -> String {
-    let scalar_load = if chip == Chip::GFX1100 { "s_load_b128" } else { "s_load_dwordx4" };
+    let [four_words, sixteen_words] = if chip == Chip::GFX1100 { ["b128", "b512"] } else { ["dwordx4", "dwordx16"] };
     let free_vgprs = vgprs - 2 * LOADS;
     let mut writer = Writer { chip, random, free_vgprs, lines: mix(chip), text: String::new(), instructions: 0 };
-    writer.write(&format!("{scalar_load} s[0:3], s[4:5], 0x0\n{scalar_load} s[16:19], s[4:5], 0x10"));
-    writer.write("s_waitcnt lgkmcnt(0)");
+    // Arithmetic reads any free register, so each gets a value first.
+    writer.write(&format!("s_load_{four_words} s[0:3], s[4:5], 0x0\ns_waitcnt lgkmcnt(0)"));
+    for first in (FIRST_FREE_SGPR..SGPRS).step_by(16) {
+        writer.write(&format!("s_load_{sixteen_words} s[{first}:{}], s[2:3], {:#x}", first + 15, 4 * first));
+    }
+    for first in (4..free_vgprs).step_by(4) {
+        writer.write(&format!("global_load_{four_words} v[{first}:{}], v0, s[0:1] offset:{}", first + 3, 4 * first));
+    }
+    writer.write("v_mov_b32_e32 v1, 0\nv_mov_b32_e32 v2, 0\nv_mov_b32_e32 v3, 0\ns_waitcnt vmcnt(0) lgkmcnt(0)");
     while writer.instructions < length {
         writer.region(&format!(".LBB{number}_{}", writer.instructions));
     }
