@@ -1,6 +1,6 @@
 //! Findings with their places, for people and programs.
 
-use gfxasm_asm::{Note, Place};
+use gfxasm_asm::{Note, SourcePlace};
 use gfxasm_isa::Isa;
 use gfxasm_syntax::{Printer, Text};
 use gfxasm_target::Processor;
@@ -16,7 +16,7 @@ pub struct Spot {
     /// Empty where the bytes are no instruction.
     pub instruction: String,
     /// Its line, if a source was checked.
-    pub place: Option<Place>,
+    pub place: Option<SourcePlace>,
     /// The macro calls and inclusions that led to that line, innermost first.
     pub chain: Vec<Note>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gfxasm_asm::{Assembly, MappedStatement, Note, Place, Product, SourceMap};
+use gfxasm_asm::{Assembly, MappedStatement, Note, Product, SourceMap, SourcePlace};
 
 use crate::{Checker, Located, Options, Report};
 
@@ -42,7 +42,7 @@ impl<'a> LineFinder<'a> {
         self.sections.get(&section).map_or(&[], |&number| self.map.statements(number))
     }
 
-    pub fn locate(&self, section: u32, address: u64) -> Option<(Place, Vec<Note>)> {
+    pub fn locate(&self, section: u32, address: u64) -> Option<(SourcePlace, Vec<Note>)> {
         self.map.locate(*self.sections.get(&section)?, address)
     }
 }

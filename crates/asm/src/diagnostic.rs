@@ -12,7 +12,7 @@ pub enum Severity {
 
 /// A stretch of one source line.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct SourcePlace {
     pub file: String,
     /// From 1.
     pub line: u32,
@@ -28,7 +28,7 @@ pub struct Place {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
     pub message: String,
-    pub place: Option<Place>,
+    pub place: Option<SourcePlace>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,18 +38,18 @@ pub struct Diagnostic {
     /// What would be right.
     pub help: Option<String>,
     /// `None` for a fault of the whole file.
-    pub place: Option<Place>,
+    pub place: Option<SourcePlace>,
     pub notes: Vec<Note>,
 }
 
 /// Writes a labelled message, and under it the source line with a caret.
-fn write_message(page: &mut Page, place: Option<&Place>, label: &str, ink: Ink, message: &str) {
-    if let Some(Place { file, line, column, .. }) = place {
+fn write_message(page: &mut Page, place: Option<&SourcePlace>, label: &str, ink: Ink, message: &str) {
+    if let Some(SourcePlace { file, line, column, .. }) = place {
         page.write(Ink::Strong, format_args!("{}:{line}:{column}: ", harmless(file.as_bytes())));
     }
     page.write_bold(ink, format_args!("{label}: "));
     page.line(Ink::Plain, harmless(message.as_bytes()));
-    if let Some(Place { text, marked, .. }) = place {
+    if let Some(SourcePlace { text, marked, .. }) = place {
         page.line(Ink::Plain, text);
         let before = text.get(..marked.start).unwrap_or(text);
         page.text.extend(before.chars().map(|it| if it == '\t' { it } else { ' ' }));

@@ -25,7 +25,7 @@ mod sinks;
 mod statement;
 
 pub use byte_text::disassemble;
-pub use diagnostic::{Diagnostic, Note, Place, Severity};
+pub use diagnostic::{Diagnostic, Note, Severity, SourcePlace};
 pub use files::{Disk, FileProvider, decode_text};
 pub use gfxasm_syntax::Dialect;
 pub use limits::{Limit, Limits};

@@ -1,7 +1,7 @@
 //! The `gfxasm` command. This crate is internal: programs should use the `gfxasm` crate.
 //!
 //! It parses arguments, prints, and writes files. Every job is a function of `gfxasm`, the only crate of ours that it
-//! depends on, and only the stand-ins for LLVM's tools use `gfxasm::unstable`.
+//! depends on. Of `gfxasm::unstable`, its own commands use only the colours; the rest is for the stand-ins.
 
 mod commands;
 mod failure;

@@ -190,7 +190,7 @@ impl Diagnostic {
 }
 
 impl Location {
-    pub(crate) fn of(place: &gfxasm_asm::Place) -> Location {
+    pub(crate) fn of(place: &gfxasm_asm::SourcePlace) -> Location {
         Location { file: place.file.clone(), line: place.line, column: place.column }
     }
 }

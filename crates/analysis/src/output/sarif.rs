@@ -1,6 +1,6 @@
 //! SARIF 2.1.0, which code-scanning services read.
 
-use gfxasm_asm::Place;
+use gfxasm_asm::SourcePlace;
 use gfxasm_render::json::{self, List, Members, StreamedList};
 use gfxasm_render::object;
 use serde::Serialize;
@@ -28,7 +28,7 @@ fn artifact(path: &str) -> impl Serialize + use<> {
 }
 
 /// SARIF counts characters, and a place bytes. Of a line that was shortened, the bytes are all that is known.
-fn column_of(place: &Place) -> u64 {
+fn column_of(place: &SourcePlace) -> u64 {
     let before = place.text.get(..place.marked.start).filter(|before| before.len() + 1 == place.column as usize);
     before.map_or(place.column.max(1).into(), |before| before.chars().count() as u64 + 1)
 }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use gfxasm_syntax::cursor::continues_name;
 
-use crate::diagnostic::{Note, Place, harmless};
+use crate::diagnostic::{Note, SourcePlace, harmless};
 
 /// A stretch of a line, with the chain of macro calls and inclusions that led to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -291,14 +291,14 @@ impl<'s> SourceTable<'s> {
         [self.file_of(location), location.spot.line, location.spot.column]
     }
 
-    pub fn place(&self, location: SourceSpan) -> Place {
+    pub fn place(&self, location: SourceSpan) -> SourcePlace {
         let (file, line) = self.name_and_line(location);
         let text = self.line_text(location);
         let start = (location.spot.column as usize).min(text.len());
         let last = (start + CONTEXT).min(text.len());
         let end = (start + location.spot.length as usize).min(last);
         let (before, marked) = (harmless(&text[start.saturating_sub(CONTEXT)..start]), harmless(&text[start..end]));
-        Place {
+        SourcePlace {
             file: file.into(),
             line,
             column: start as u32 + 1,

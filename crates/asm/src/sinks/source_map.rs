@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gfxasm_syntax::expr::ExprValue;
 
-use crate::diagnostic::{Note, Place};
+use crate::diagnostic::{Note, SourcePlace};
 use crate::emit::{Module, Observation, SectionPoint, Sink};
 use crate::environment::{SourceSpan, SourceTable};
 use crate::statement::Statement;
@@ -101,7 +101,7 @@ impl SourceMap {
     }
 
     /// The line that made the byte at `offset` in a section, and the macro calls that led to it.
-    pub fn locate(&self, section: u32, offset: u64) -> Option<(Place, Vec<Note>)> {
+    pub fn locate(&self, section: u32, offset: u64) -> Option<(SourcePlace, Vec<Note>)> {
         let all = self.statements(section);
         let location = all[..all.partition_point(|it| it.addresses.start <= offset)].last()?.location;
         Some((self.sources.place(location), self.sources.chain(location)))

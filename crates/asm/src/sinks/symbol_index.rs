@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::Place;
+use crate::diagnostic::SourcePlace;
 use crate::emit::{Module, Observation, Sink};
 use crate::environment::{SourceSpan, SourceTable};
 
@@ -13,8 +13,8 @@ pub type SymbolPlaces = BTreeMap<Vec<u8>, Occurrences>;
 /// that a macro puts together is written nowhere, and then its place is the line that does so.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Occurrences {
-    pub definitions: Vec<Place>,
-    pub uses: Vec<Place>,
+    pub definitions: Vec<SourcePlace>,
+    pub uses: Vec<SourcePlace>,
 }
 
 #[derive(Default)]

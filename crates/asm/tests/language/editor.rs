@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gfxasm_asm::{FileProvider, Place};
+use gfxasm_asm::{FileProvider, SourcePlace};
 
 use super::*;
 
@@ -27,7 +27,8 @@ fn editing() -> Options {
 
 /// Each symbol as `name: definitions / uses`.
 fn index(source: &str) -> Vec<String> {
-    let list = |places: &[Place]| places.iter().map(|it| format!(" {}:{}:{}", it.file, it.line, it.column)).collect();
+    let list =
+        |places: &[SourcePlace]| places.iter().map(|it| format!(" {}:{}:{}", it.file, it.line, it.column)).collect();
     let symbols = assemble(source.as_bytes(), &editing()).symbol_index.unwrap();
     let line = |(name, found): (Vec<u8>, gfxasm_asm::Occurrences)| {
         let (definitions, uses): (String, String) = (list(&found.definitions), list(&found.uses));

@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use gfxasm_asm::{Assembly, Diagnostic, Dialect, Place, Severity, decode_text};
+use gfxasm_asm::{Assembly, Diagnostic, Dialect, Severity, SourcePlace, decode_text};
 use gfxasm_target::Settings;
 
 use crate::limits::STREAM_BYTES;
@@ -214,7 +214,7 @@ fn diagnostics_in(messages: &str) -> Vec<Diagnostic> {
             let quoted = next.split_once(" | ").filter(|(_, text)| !text.contains('\0'));
             let text = quoted.map_or("", |(_, text)| text).replace(char::is_control, " ");
             let start = (column as usize).saturating_sub(1);
-            Place { file: file.into(), line, column, text, marked: start..start + 1 }
+            SourcePlace { file: file.into(), line, column, text, marked: start..start + 1 }
         });
         // A quoted line of source may hold such a label too.
         (!position.contains(" | ")).then(|| Diagnostic {

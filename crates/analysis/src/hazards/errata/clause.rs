@@ -6,7 +6,7 @@ use gfxasm_flow::Node;
 use gfxasm_isa::{Counter, MemoryEffect, Operation, Unit};
 
 use super::Subject::Each;
-use super::{Erratum, Fault, Site, erratum};
+use super::{Erratum, Fault, Suspect, erratum};
 use crate::hazards::class::*;
 use crate::hazards::evidence::Evidence::*;
 use crate::hazards::row::*;
@@ -42,7 +42,7 @@ fn is_double(node: &Node) -> bool {
     node.unit() == Unit::Valu && node.size() == 16 && node.passes() > 0
 }
 
-/// The nodes that the clause at a site takes in.
+/// The nodes that the clause at a suspect takes in.
 pub(super) fn members(nodes: &[Node], clause: usize) -> Range<usize> {
     let (mut end, mut room) = (clause + 1, length(&nodes[clause]));
     let follows =
@@ -54,9 +54,9 @@ pub(super) fn members(nodes: &[Node], clause: usize) -> Range<usize> {
     clause + 1..end
 }
 
-fn wrong_length(site: &Site) -> Option<Fault> {
-    let longest = if site.code.chip & (GFX11 | GFX12_0) != 0 { LONGEST_SAFE } else { LONGEST };
-    let length = Some(length(site.node)).filter(|length| !(2..=longest).contains(length))?;
+fn wrong_length(suspect: &Suspect) -> Option<Fault> {
+    let longest = if suspect.code.chip & (GFX11 | GFX12_0) != 0 { LONGEST_SAFE } else { LONGEST };
+    let length = Some(length(suspect.node)).filter(|length| !(2..=longest).contains(length))?;
     Some(Fault::new(format!("a clause must have 2 to {longest} instructions on this processor, and this has {length}")))
 }
 
@@ -77,12 +77,12 @@ fn direction(node: &Node, chip: Chips) -> Option<(MemoryEffect, bool)> {
     (node.unit().is_vector_memory() && chip != GFX12_5).then(|| (node.memory(), is_own_type))
 }
 
-fn wrong_member(site: &Site) -> Option<Fault> {
-    let (nodes, chip) = (&site.code.function.nodes, site.code.chip);
+fn wrong_member(suspect: &Suspect) -> Option<Fault> {
+    let (nodes, chip) = (&suspect.code.function.nodes, suspect.code.chip);
     let is_neutral = |at: usize| {
-        site.code.properties[at].is(NEUTRAL) || matches!(nodes[at].operation(), Operation::SSleep | Operation::STrap)
+        suspect.code.properties[at].is(NEUTRAL) || matches!(nodes[at].operation(), Operation::SSleep | Operation::STrap)
     };
-    let members = members(nodes, site.index).filter(|&at| !is_neutral(at));
+    let members = members(nodes, suspect.index).filter(|&at| !is_neutral(at));
     let first = &nodes[members.clone().next()?];
     let foreign = members.clone().find(|&at| family(&nodes[at]).is_none() || family(&nodes[at]) != family(first));
     let other =
@@ -95,17 +95,17 @@ fn wrong_member(site: &Site) -> Option<Fault> {
     Some(Fault { message, other: Some(other), is_unproven: foreign.is_none() })
 }
 
-fn has_address_list(site: &Site) -> Option<Fault> {
-    let nodes = &site.code.function.nodes;
-    let other = members(nodes, site.index).find(|&at| nodes[at].unit() == Unit::Image && nodes[at].size() > 8)?;
+fn has_address_list(suspect: &Suspect) -> Option<Fault> {
+    let nodes = &suspect.code.function.nodes;
+    let other = members(nodes, suspect.index).find(|&at| nodes[at].unit() == Unit::Image && nodes[at].size() > 8)?;
     let message =
         format!("the clause takes in {} with a list of addresses, which is unpredictable", nodes[other].name());
     Some(Fault { other: Some(other), ..Fault::new(message) })
 }
 
-fn ends_with_scaled_wmma(site: &Site) -> Option<Fault> {
-    let nodes = &site.code.function.nodes;
-    let last = members(nodes, site.index).last().filter(|&last| is_double(&nodes[last]))?;
+fn ends_with_scaled_wmma(suspect: &Suspect) -> Option<Fault> {
+    let nodes = &suspect.code.function.nodes;
+    let last = members(nodes, suspect.index).last().filter(|&last| is_double(&nodes[last]))?;
     let message = format!("a clause must not end with {}, which counts as two instructions", nodes[last].name());
     Some(Fault { other: Some(last), ..Fault::new(message) })
 }

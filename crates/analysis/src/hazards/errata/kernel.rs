@@ -5,7 +5,7 @@ use gfxasm_target::Wave;
 
 use super::Subject::Start;
 use super::clause::members;
-use super::{Erratum, Fault, Site, erratum};
+use super::{Erratum, Fault, Suspect, erratum};
 use crate::agreement::{descriptor_of, field_of};
 use crate::hazards::class::{CLAUSE, VMEM};
 use crate::hazards::evidence::Evidence::*;
@@ -28,14 +28,14 @@ pub(super) static ERRATA: &[Erratum] = &[
         GFX12_5, Start, first_access_in_clause),
 ];
 
-fn wrong_sgpr_count(site: &Site) -> Option<Fault> {
-    let count = site.kernel?.allocated.sgprs.filter(|&count| count != FIXED_SGPRS)?;
+fn wrong_sgpr_count(suspect: &Suspect) -> Option<Fault> {
+    let count = suspect.kernel?.allocated.sgprs.filter(|&count| count != FIXED_SGPRS)?;
     Some(Fault::new(format!("this processor needs exactly {FIXED_SGPRS} SGPRs allocated, and the kernel has {count}")))
 }
 
-fn few_inputs(site: &Site) -> Option<Fault> {
-    let isa = &site.code.function.isa;
-    let kernel = site.kernel.filter(|kernel| descriptor_of(kernel).is_some() && isa.wave() == Wave::Wave32)?;
+fn few_inputs(suspect: &Suspect) -> Option<Fault> {
+    let isa = &suspect.code.function.isa;
+    let kernel = suspect.kernel.filter(|kernel| descriptor_of(kernel).is_some() && isa.wave() == Wave::Wave32)?;
     let fields =
         [Field::UserSgprCount, Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
     let count: u64 = fields.into_iter().map(|field| field_of(kernel, isa.processor(), field)).sum();
@@ -43,8 +43,8 @@ fn few_inputs(site: &Site) -> Option<Fault> {
     (count < FEWEST_INPUTS).then(|| Fault::new(message()))
 }
 
-fn first_access_in_clause(site: &Site) -> Option<Fault> {
-    let (function, properties) = (site.code.function, &site.code.properties);
+fn first_access_in_clause(suspect: &Suspect) -> Option<Fault> {
+    let (function, properties) = (suspect.code.function, &suspect.code.properties);
     let is_access = |at: usize| properties[at].is(VMEM);
     let starts_clause = |at: usize| properties[at].is(CLAUSE) && members(&function.nodes, at).any(is_access);
     let (mut work, mut is_seen) = (function.entries.clone(), vec![false; function.blocks.len()]);

@@ -28,8 +28,8 @@ pub(super) struct Erratum {
     test: Test,
 }
 
-/// Gives the fault at a site, if there is one.
-type Test = fn(&Site) -> Option<Fault>;
+/// Gives the fault at a suspect, if there is one.
+type Test = fn(&Suspect) -> Option<Fault>;
 
 #[derive(Clone, Copy)]
 enum Subject {
@@ -39,7 +39,7 @@ enum Subject {
 }
 
 /// An instruction to be tested.
-struct Site<'a> {
+struct Suspect<'a> {
     code: &'a Classified<'a>,
     index: usize,
     node: &'a Node,
@@ -77,7 +77,7 @@ impl Fault {
     }
 }
 
-impl Site<'_> {
+impl Suspect<'_> {
     fn spans(&self, part: Part) -> impl Iterator<Item = Span> {
         part.spans(self.code.touches(self.index))
     }
@@ -110,7 +110,8 @@ pub(super) fn check(code: &Classified, kernel: Option<&Kernel>, findings: &mut F
         }
         let mut test = |index: usize| {
             let node = &function.nodes[index];
-            if let Some(Fault { message, other, is_unproven }) = (erratum.test)(&Site { code, index, node, kernel }) {
+            if let Some(Fault { message, other, is_unproven }) = (erratum.test)(&Suspect { code, index, node, kernel })
+            {
                 let finding = Finding::new(&erratum.rule, node.address, message).unproven_if(is_unproven);
                 findings.push(Finding { related: other.map(|other| function.nodes[other].address), ..finding });
             }
