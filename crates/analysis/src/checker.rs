@@ -116,6 +116,7 @@ pub struct Checker<'a> {
     pub(crate) target: TargetId,
     isa: Isa,
     options: &'a Options<'a>,
+    pub(crate) call_graph: std::sync::OnceLock<crate::context::CallGraph>,
 }
 
 /// What is kept of a function once its graph is gone.
@@ -137,7 +138,7 @@ impl<'a> Checker<'a> {
         let isa = Isa::new(target.processor).with_wave(options.wave.unwrap_or(target.processor.default_wave()));
         let mut program = Program::of(&summary.elf, &summary.symbols, isa, options.threads.max(1));
         program.join_labelled(&summary.elf, &summary.symbols);
-        Ok(Checker { summary, program, target, isa, options })
+        Ok(Checker { summary, program, target, isa, options, call_graph: Default::default() })
     }
 
     /// Decodes one of the program's functions. The error names one that is too large.

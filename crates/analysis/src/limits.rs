@@ -15,6 +15,10 @@ pub const FULL_LINES: usize = 130;
 /// Of a baseline's code objects that have a function of one name, so many are compared with the new function.
 pub const BASELINE_CANDIDATES: usize = 32;
 
+/// For live registers: the longest chain of calls that is followed, and the most callers that are asked what they read.
+pub const CALL_HEIGHT: usize = 32;
+pub const CALLERS: usize = 64;
+
 /// How deep calls of subroutines are followed.
 pub const SUBROUTINE_DEPTH: usize = 8;
 

@@ -72,7 +72,7 @@ fn lost_comparison(function: &Decoded, search: &Search, index: usize) -> Option<
 }
 
 /// The registers that hold something when a kernel starts. None without a descriptor that says so.
-fn written_at_launch(kernel: &Kernel, function: &Decoded) -> Option<RegisterSet> {
+pub(crate) fn written_at_launch(kernel: &Kernel, function: &Decoded) -> Option<RegisterSet> {
     let KernelHeader::Descriptor(descriptor) = &kernel.entry.header else { return None };
     let processor = function.isa.processor();
     let field = |field: Field| if field.is_on(processor) { descriptor.get(field) as usize } else { 0 };

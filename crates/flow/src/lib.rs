@@ -30,7 +30,7 @@ pub use decoded::{Decoded, Node};
 pub use function::{Facts, Function};
 pub use graph::{Block, Exit, Graph, Loop, Loops, RETURN_ADDRESS, TooLarge};
 pub use guards::Guards;
-pub use liveness::{Liveness, Pressure};
+pub use liveness::{Border, CallEffect, Liveness, LoopRegisters, Pressure};
 pub use program::{Code, Program, Unlinked};
 pub use registers::RegisterSet;
 pub use scalars::{Scalar, Scalars};

@@ -34,7 +34,10 @@ impl RegisterSet {
 
     #[inline]
     pub fn remove(&mut self, range: Range<usize>) {
-        masks(range).for_each(|(word, mask)| self.0[word] &= !mask);
+        match within_word(&range) {
+            Some((word, mask)) => self.0[word] &= !mask,
+            None => masks(range).for_each(|(word, mask)| self.0[word] &= !mask),
+        }
     }
 
     #[inline]
@@ -55,6 +58,14 @@ impl RegisterSet {
 
     pub fn without(&self, other: &RegisterSet) -> RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+
+    /// The numbers of its registers, in order.
+    pub fn numbers(&self) -> impl Iterator<Item = usize> + '_ {
+        self.0.iter().enumerate().flat_map(|(index, &word)| {
+            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|&rest| rest != 0).map(move |rest| 64 * index + rest.trailing_zeros() as usize)
+        })
     }
 
     /// Its registers as runs, each within one file.

@@ -1,12 +1,13 @@
-//! Control-flow graphs and liveness: the view of a function that `check` and `report` take.
+//! Control-flow graphs: the view of a function that `check` and `report` take.
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use gfxasm_flow::Decoded;
+use gfxasm_analysis::Context;
+use gfxasm_flow::{Decoded, Loops};
 
-use crate::{Instruction, Registers};
+use crate::{Instruction, Liveness, Waits};
 
 /// A function's basic blocks, edges and loops. [`CodeObject::graphs`](crate::CodeObject::graphs) and
 /// [`Decoder::graph`](crate::Decoder::graph) make one. Instructions, blocks and loops are named by their indexes.
@@ -33,6 +34,8 @@ pub struct Graph {
     /// Inner loops come before those around them.
     pub loops: Vec<Loop>,
     decoded: Arc<Decoded>,
+    nesting: Arc<Loops>,
+    context: Arc<Context>,
 }
 
 /// Instructions that run one after the other.
@@ -59,21 +62,15 @@ pub struct Loop {
     pub parent: Option<usize>,
 }
 
-/// Which registers hold a value that is still to be read. A write counts as one to all lanes, and a call as using no
-/// register.
-pub struct Liveness {
-    solved: gfxasm_flow::Liveness,
-    decoded: Arc<Decoded>,
-}
-
 impl Graph {
-    pub(crate) fn of(name: &[u8], decoded: Decoded) -> Graph {
+    pub(crate) fn of(name: &[u8], decoded: Decoded, context: Context) -> Graph {
         let block = |(index, block): (usize, &gfxasm_flow::Block)| Block {
             instructions: block.nodes.clone(),
             successors: decoded.plain_successors(index),
             is_reached: block.is_reached,
         };
-        let loops = decoded.loops().loops.into_iter();
+        let nesting = decoded.loops();
+        let loops = nesting.loops.iter().cloned();
         Graph {
             name: crate::text(name),
             blocks: decoded.blocks.iter().enumerate().map(block).collect(),
@@ -81,6 +78,8 @@ impl Graph {
                 .map(|gfxasm_flow::Loop { header, blocks, parent, .. }| Loop { header, blocks, parent })
                 .collect(),
             decoded: Arc::new(decoded),
+            nesting: Arc::new(nesting),
+            context: Arc::new(context),
         }
     }
 
@@ -89,38 +88,29 @@ impl Graph {
         self.decoded.nodes.iter().map(|node| Instruction::at(self.decoded.isa, node))
     }
 
-    /// Works out the live registers of the whole function.
+    /// The instruction that starts at an address.
+    pub fn instruction_at(&self, address: u64) -> Option<usize> {
+        self.decoded.nodes.binary_search_by_key(&address, |node| node.address).ok()
+    }
+
+    /// The innermost loop that holds an instruction.
+    pub fn loop_of(&self, instruction: usize) -> Option<usize> {
+        self.nesting.innermost[self.decoded.nodes.get(instruction)?.block as usize]
+    }
+
+    /// Works out the live and the free registers of the whole function.
     pub fn liveness(&self) -> Liveness {
-        Liveness { solved: self.decoded.liveness(), decoded: self.decoded.clone() }
-    }
-}
-
-impl Liveness {
-    /// The registers that are live right before an instruction. None if the function has no such instruction.
-    pub fn before(&self, instruction: usize) -> Option<Vec<Registers>> {
-        let live = (instruction < self.decoded.nodes.len()).then(|| self.solved.before(&self.decoded, instruction))?;
-        Some(live.runs().map(|run| Registers::of(run, self.decoded.isa.processor())).collect())
+        Liveness::of(self.context.liveness(&self.decoded), self.decoded.clone(), self.nesting.clone())
     }
 
-    /// How many VGPRs are live before each instruction. It is much quicker than counting [`Liveness::before`].
-    pub fn vgpr_counts(&self) -> impl ExactSizeIterator<Item = u32> + '_ {
-        self.solved.pressures.iter().map(|pressure| pressure.vgprs)
-    }
-
-    /// False for a function so intricate that the search reached its limit. Live registers may then be missing.
-    pub fn is_complete(&self) -> bool {
-        self.solved.is_complete
+    /// Works out what each wait waits for.
+    pub fn waits(&self) -> Waits {
+        Waits::of(self.context.waits(&self.decoded))
     }
 }
 
 impl fmt::Debug for Graph {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Graph").field("name", &self.name).field("blocks", &self.blocks).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Liveness {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Liveness").finish_non_exhaustive()
     }
 }

@@ -83,7 +83,9 @@ impl Decoder {
 
     /// The graph of `code`, as one function that starts at `address`. It is an error if that is too large to analyse.
     pub fn graph(&self, code: &[u8], address: u64) -> Result<Graph> {
-        Ok(Graph::of(b"", Decoded::of_code(self.0, address, code, false).map_err(Error::input)?))
+        let decoded = Decoded::of_code(self.0, address, code, false).map_err(Error::input)?;
+        let context = gfxasm_analysis::Context::bare(&decoded);
+        Ok(Graph::of(b"", decoded, context))
     }
 
     /// Source for bare instruction bytes, with labels for branch targets, as `gfxasm dis --raw` writes it.

@@ -34,7 +34,7 @@
 //! | open a library, a bundle or an archive | [`File`] |
 //! | read kernels, metadata, source or a listing | [`CodeObject`] |
 //! | find missing waits and hazards | [`Assembler::check`], [`CodeObject::check`] |
-//! | follow blocks, loops and live registers | [`Graph`] |
+//! | follow blocks, loops, waits, and live and free registers | [`Graph`] |
 //! | decode bare instruction bytes | [`Decoder`] |
 //! | ask whether code runs on a device | [`Target`] |
 //!
@@ -53,17 +53,19 @@ mod instruction;
 mod jobs;
 mod kernel;
 mod limits;
+mod liveness;
 mod metadata;
 mod object;
 mod operand;
 mod target;
 pub mod unstable;
+mod waits;
 
 pub use assembler::{Assembler, Assembly, Output};
 pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Severity};
 pub use file::{Entry, File, Objects};
 pub use finding::{Finding, Site};
-pub use graph::{Block, Graph, Liveness, Loop};
+pub use graph::{Block, Graph, Loop};
 pub use input::preprocess::Preprocessing;
 pub use input::{Event, Input, Loader, RawForm};
 pub use instruction::{Decoder, Instruction, Instructions};
@@ -78,10 +80,12 @@ pub use jobs::replace::ReplaceOptions;
 pub use jobs::report::ReportOptions;
 pub use jobs::verify::{RoundTrips, VerifyOptions};
 pub use kernel::{Argument, Kernel};
+pub use liveness::{Liveness, LoopRegisters, RegisterCounts};
 pub use metadata::Metadata;
 pub use object::CodeObject;
 pub use operand::{Operand, OperandValue, RegisterFile, Registers};
 pub use target::{Target, Wave};
+pub use waits::{Awaited, Wait, Waits};
 
 /// A loadable code object for a source that states its own target. [`Assembler`] has the options.
 pub fn assemble(source: impl AsRef<[u8]>) -> Result<Vec<u8>> {

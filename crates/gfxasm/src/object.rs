@@ -91,9 +91,12 @@ impl CodeObject {
         let checker = gfxasm_analysis::Checker::new(self.bytes(), &options).map_err(Error::input)?;
         let functions = checker.program.functions.iter().enumerate();
         let chosen = functions.filter(|(_, function)| pattern.iter().all(|pattern| pattern.matches(function.name)));
-        chosen
-            .map(|(index, function)| Ok(Graph::of(function.name, checker.decoded(index).map_err(Error::input)?)))
-            .collect()
+        let graph = |(index, function): (usize, &gfxasm_flow::Function)| {
+            let decoded = checker.decoded(index).map_err(Error::input)?;
+            let context = checker.context(index, &decoded);
+            Ok(Graph::of(function.name, decoded, context))
+        };
+        chosen.map(graph).collect()
     }
 
     /// The listing that graphics drivers hand to applications: the embedded one, or else the same made from the code.

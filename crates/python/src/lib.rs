@@ -57,7 +57,7 @@ mod _native {
     use super::{
         assemble::{assemble, link},
         check::{Finding, Site},
-        graph::{Block, Graph, Loop},
+        graph::{Awaited, Block, Graph, Loop, LoopRegisters, Wait},
         instruction::{Instruction, Operand, Registers, decode},
         jobs::Input,
         object::{Argument, CodeObject, Entry, File, Kernel, disassemble, open},

@@ -70,6 +70,21 @@ def test_graph() -> None:
         graph.live_before(4)
 
 
+def test_waits_and_free_registers() -> None:
+    source = "1: ds_read_b32 v1, v0\ns_waitcnt lgkmcnt(0)\ns_cbranch_scc0 1b\nds_write_b32 v0, v3\ns_endpgm"
+    [graph] = gfxasm.CodeObject(gfxasm.assemble(source, "gfx942")).graphs()
+    [wait] = graph.waits()
+    assert (wait.instruction, wait.is_idle) == (1, False)
+    assert [(each.counter, each.count, each.retired) for each in wait.counters] == [("lgkmcnt", 0, [0])]
+    assert [str(each) for each in graph.free_before(0)] == ["v[1:2]"]
+    assert (graph.loop_of(1), graph.loop_of(3), graph.instruction_at(graph.instructions()[2].address)) == (0, None, 2)
+    registers = graph.loop_registers(0)
+    assert [[str(each) for each in runs] for runs in (registers.free, registers.unused)] == [["v2"], ["v3"]]
+    assert registers.peak_vgprs == 2
+    with pytest.raises(IndexError):
+        graph.loop_registers(1)
+
+
 def test_limits_and_link_options(source: str) -> None:
     with pytest.raises(gfxasm.AssemblyError, match="--limit"):
         gfxasm.assemble(".rept 100\ns_nop 0\n.endr", "gfx900", limits={"expansions": 10})

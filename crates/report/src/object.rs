@@ -154,7 +154,7 @@ impl ReportedObject<'_> {
         self.gather(checker, &chosen, warnings, |index, part| {
             let function = &functions[index];
             let analysed = checker.decoded(index)?;
-            let (liveness, findings) = (analysed.liveness(), &findings[index]);
+            let (liveness, findings) = (checker.context(index, &analysed).liveness(&analysed), &findings[index]);
             if !liveness.is_complete {
                 let name = Printable(function.name);
                 part.warnings.push(format!("`{name}` is too intricate: its counts of live registers may be too low"));

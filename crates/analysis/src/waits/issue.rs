@@ -35,6 +35,15 @@ fn queue(node: &Node) -> Queue {
     }
 }
 
+/// Whether the hardware waits before this instruction until every address is translated, in any mode.
+#[inline]
+pub(super) fn always_drains(node: &Node) -> bool {
+    node.flow() != Flow::Next
+        || node.form().has_any(&[Trait::Barrier, Trait::Messages])
+        || node.hardware_field().is_some()
+        || node.operation() == gfxasm_isa::Operation::SSetVgprMsb
+}
+
 impl Model<'_> {
     /// Where an instruction counts until it is complete. Only a flat access has two places.
     pub(super) fn tickets(&self, index: usize) -> [Option<Ticket>; 2] {
@@ -56,11 +65,7 @@ impl Model<'_> {
     pub(super) fn drain_addresses(&self, index: usize, flight: &mut Flight) {
         let node = &self.function.nodes[index];
         let (is_scalar, is_vector) = (node.unit() == Unit::Smem, node.unit().is_vector_memory());
-        let drains = node.flow() != Flow::Next
-            || node.form().has_any(&[Trait::Barrier, Trait::Messages])
-            || node.hardware_field().is_some()
-            || node.operation() == gfxasm_isa::Operation::SSetVgprMsb
-            || !(flight.replays_across || is_scalar || is_vector);
+        let drains = always_drains(node) || !(flight.replays_across || is_scalar || is_vector);
         if drains || is_scalar || is_vector {
             // Scalar and vector accesses are never being translated at the same time.
             let goes_on = |queue| !drains && is_scalar == (queue == Queue::None);

@@ -10,10 +10,10 @@ mod flight;
 mod issue;
 mod ordering;
 mod paths;
+mod retirement;
 mod strictness;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 
 use gfxasm_flow::{Decoded, Exit, Node, RETURN_ADDRESS, RegisterSet};
 use gfxasm_isa::{Access, HazardClass, RegisterFile, SCC, Trait, Unit, Value};
@@ -24,6 +24,7 @@ use self::counters::{Counter, Counters};
 use self::expert::{ExpertMode, sets_expert_mode};
 use self::flight::{Flight, Operation, Queue, Role, Ticket};
 use self::paths::{Crossing, Follower, follow};
+pub use self::retirement::{Awaited, Retirement, Wait, Waits, retirements};
 use crate::findings::Findings;
 use crate::limits::IN_FLIGHT;
 use crate::rules::rules;
@@ -76,14 +77,6 @@ impl Conditions {
     }
 }
 
-/// A wait, and an operation that may be in flight before it and is not after it. Both are indexes of nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Retirement {
-    pub wait: usize,
-    pub operation: usize,
-    pub counter: &'static str,
-}
-
 struct Model<'a> {
     function: &'a Decoded,
     counters: Counters,
@@ -110,19 +103,6 @@ fn mode_set_by(node: &Node, register: &str, bit: u32) -> Option<Option<u32>> {
     // The form with a constant has it as its second word.
     let is_constant = !node.operands().any(|operand| matches!(operand.value, Value::Registers(_)));
     Some(node.words().get(1).filter(|_| is_constant).map(|value| value << field.offset))
-}
-
-/// What each wait waits for, in the order of the waits. Of the stores in one queue only the last is given.
-pub fn retirements(function: &Decoded) -> Vec<Retirement> {
-    let model = Model::new(function, Conditions::usual(function), true);
-    let retired = model
-        .run(&mut Findings::default())
-        .into_iter()
-        .filter(|it| !matches!(it.1.role, Role::Inherited | Role::ScratchStore | Role::MaybeScratchStore));
-    let name = |operation: Operation| model.counters.name(operation.ticket.counter);
-    let all: BTreeSet<_> =
-        retired.map(|(wait, it)| Retirement { wait, operation: it.node as usize, counter: name(it) }).collect();
-    all.into_iter().collect()
 }
 
 pub(crate) fn check(function: &Decoded, conditions: Conditions, findings: &mut Findings) {

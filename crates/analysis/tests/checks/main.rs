@@ -7,6 +7,8 @@ mod fix;
 mod graph;
 mod limits;
 mod paths;
+mod registers;
+mod retirement;
 mod slips;
 mod waits;
 

@@ -7,6 +7,7 @@ from typing_extensions import Buffer, Self, Unpack
 __all__ = [
     "VERSION",
     "Argument",
+    "Awaited",
     "Block",
     "CodeObject",
     "Entry",
@@ -17,10 +18,12 @@ __all__ = [
     "Instruction",
     "Kernel",
     "Loop",
+    "LoopRegisters",
     "Operand",
     "Registers",
     "Site",
     "Target",
+    "Wait",
     "assemble",
     "decode",
     "disassemble",
@@ -301,6 +304,70 @@ class Graph:
     def instructions(self) -> list[Instruction]: ...
     def live_before(self, instruction: int) -> list[Registers]:
         """Those that hold a value that is still to be read."""
+
+    def free_before(self, instruction: int) -> list[Registers]:
+        """Those that an instruction in this place may overwrite."""
+
+    def loop_registers(self, index: int) -> LoopRegisters:
+        """Those of one of `loops`, with the loops in it."""
+
+    def instruction_at(self, address: int) -> int | None: ...
+    def loop_of(self, instruction: int) -> int | None:
+        """The innermost loop that holds it."""
+
+    def waits(self) -> list[Wait]:
+        """Each wait for counters that a path reaches."""
+
+@final
+class LoopRegisters:
+    @property
+    def live(self) -> list[Registers]:
+        """Live somewhere in the loop."""
+
+    @property
+    def unused(self) -> list[Registers]:
+        """Live, though the loop never uses them."""
+
+    @property
+    def free(self) -> list[Registers]:
+        """They can hold a new value all the way round."""
+
+    @property
+    def peak_vgprs(self) -> int: ...
+    @property
+    def peak_agprs(self) -> int: ...
+    @property
+    def peak_sgprs(self) -> int: ...
+
+@final
+class Wait:
+    @property
+    def instruction(self) -> int: ...
+    @property
+    def counters(self) -> list[Awaited]: ...
+    @property
+    def is_idle(self) -> bool:
+        """Whether it waits for nothing, on any path."""
+
+@final
+class Awaited:
+    """What a wait does about one counter."""
+
+    @property
+    def counter(self) -> str: ...
+    @property
+    def count(self) -> int: ...
+    @property
+    def retired(self) -> list[int]:
+        """The instructions that on some path are complete after this wait, and after no earlier one."""
+
+    @property
+    def is_for_caller(self) -> bool:
+        """Whether it also waits for what the function's caller left in flight."""
+
+    @property
+    def is_uncertain(self) -> bool:
+        """Whether it may stall for operations that keep no order, without making sure of them."""
 
 @final
 class Block:
