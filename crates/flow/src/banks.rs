@@ -56,7 +56,7 @@ fn has_banks(isa: Isa) -> bool {
 
 /// The banks are also eight bits of the MODE register, with those of the destination lowest and not highest. gfx1250
 /// takes them from their place in the constant of any `s_setreg_imm32_b32` of MODE, whichever bits that names.
-pub(crate) fn bank_set_with_mode(instruction: &Instruction) -> Option<u8> {
+pub fn bank_set_with_mode(instruction: &Instruction) -> Option<u8> {
     const BITS: std::ops::Range<u32> = 12..20;
     let constant = *instruction.words().get(1).filter(|_| has_banks(*instruction.isa()))?;
     let field = instruction.field_of("HW_REG_WAVE_MODE")?;

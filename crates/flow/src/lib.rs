@@ -25,13 +25,13 @@ mod solver;
 mod starts;
 
 pub use addresses::{Addend, Reference};
-pub use banks::Banks;
+pub use banks::{Banks, bank_set_with_mode};
 pub use decoded::{Decoded, Node};
 pub use function::{Facts, Function};
 pub use graph::{Block, Exit, Graph, Loop, Loops, RETURN_ADDRESS, TooLarge};
 pub use guards::Guards;
 pub use liveness::{Border, CallEffect, Liveness, LoopRegisters, Pressure};
-pub use program::{Code, Program, Unlinked};
+pub use program::{Code, Program, Unlinked, preload_prologue};
 pub use registers::RegisterSet;
 pub use scalars::{Scalar, Scalars};
 pub use solver::{Analysis, Arrival, Lattice, Point, Solution};

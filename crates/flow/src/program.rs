@@ -137,10 +137,14 @@ fn unlinked_places(elf: &Elf, symbols: &[ElfSymbol]) -> Vec<(u32, Unlinked)> {
 }
 
 /// Whether the firmware may enter a kernel past its prologue. From gfx1250 on it always preloads, and skips nothing.
-fn has_preload_prologue(entry: &KernelEntry, processor: Processor) -> bool {
+/// How many bytes of a kernel the firmware skips, if it has preloaded its arguments.
+pub fn preload_prologue(descriptor: &gfxasm_descriptor::Descriptor, processor: Processor) -> Option<u64> {
     let applies = Field::PreloadLength.is_on(processor) && !processor.is_at_least(12, 5);
-    applies
-        && matches!(&entry.header, KernelHeader::Descriptor(descriptor) if descriptor.get(Field::PreloadLength) != 0)
+    (applies && descriptor.get(Field::PreloadLength) != 0).then_some(PRELOAD_PROLOGUE)
+}
+
+fn has_preload_prologue(entry: &KernelEntry, processor: Processor) -> bool {
+    matches!(&entry.header, KernelHeader::Descriptor(descriptor) if preload_prologue(descriptor, processor).is_some())
 }
 
 /// The functions of `sections`, unread. Each comes with whether its end is a guess, so that it may hold padding.

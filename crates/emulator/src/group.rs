@@ -1,0 +1,35 @@
+//! What the waves of a work-group share.
+
+use crate::barriers::Barriers;
+use crate::code::{Outcome, RecentJumps};
+use crate::memory::Memory;
+use crate::observer::{BarrierEvent, Watcher};
+
+pub struct Group<'a> {
+    pub memory: &'a Memory<'a>,
+    /// Rounded up to what hardware allocates.
+    pub lds: Vec<u8>,
+    /// How many bytes of scratch each lane may use.
+    pub scratch_bytes: u32,
+    pub barriers: Barriers,
+    pub watcher: Option<Box<dyn Watcher + 'a>>,
+    pub recent_jumps: RecentJumps,
+}
+
+impl Group<'_> {
+    /// Calls the watcher, if there is one, with the contents of LDS.
+    #[inline(always)]
+    pub fn observe(&mut self, call: impl FnOnce(&mut dyn Watcher, &[u8])) -> Outcome {
+        if let Some(watcher) = &mut self.watcher {
+            call(watcher.as_mut(), &self.lds);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn tell(&mut self, event: BarrierEvent) {
+        if let Some(watcher) = &mut self.watcher {
+            watcher.barrier(event);
+        }
+    }
+}

@@ -1,0 +1,351 @@
+//! The step that applies a function of one lane's values to every lane.
+//!
+//! The function's signature says what is read and written: `|(a, b, carry): (u32, u32, bool)| -> (u32, bool)` reads two
+//! rows and a lane mask, and writes a row and a lane mask. A 64-bit value is two rows.
+
+use std::marker::PhantomData;
+
+use crate::code::Outcome;
+use crate::emit::Emitter;
+use crate::float::Real;
+use crate::group::Group;
+use crate::simd::{Simd, Work, portable};
+use crate::wave::{ALL_LANES, DISCARDED, Lanes, Row, Scalar, Sgpr, Wave, each_lane};
+
+/// Where the lanes get a value from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    Rows(Row),
+    /// The same for every lane.
+    Uniform(Scalar),
+    /// One bit for each lane.
+    Mask(Sgpr),
+}
+
+impl Input {
+    /// The `index`th dword of a wider value. A scalar has two.
+    pub fn word(self, index: u16) -> Input {
+        match self {
+            Input::Rows(row) => Input::Rows(row + index),
+            Input::Uniform(scalar) if index % 2 == 1 => Input::Uniform(scalar.high()),
+            other => other,
+        }
+    }
+}
+
+/// Where the results go.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub row: Row,
+    /// For a result that is one bit for each lane. Lanes outside the mask get zero.
+    pub flag: Sgpr,
+    /// The lanes that are written.
+    pub mask: Sgpr,
+}
+
+impl Target {
+    pub fn whole(row: Row) -> Target {
+        Target { row, flag: DISCARDED, mask: ALL_LANES }
+    }
+}
+
+/// A value that a lane holds in one or two rows, or in a lane mask if it has no words.
+pub trait Value: Copy + 'static {
+    const WORDS: u16;
+    fn from_words(low: u32, high: u32) -> Self;
+    fn words(self) -> (u32, u32);
+}
+
+macro_rules! values {
+    ($($type:ty: $words:literal, $from:expr, $into:expr;)*) => {$(
+        impl Value for $type {
+            const WORDS: u16 = $words;
+
+            #[inline(always)]
+            fn from_words(low: u32, high: u32) -> $type {
+                $from(if $words == 2 { u64::from(low) | u64::from(high) << 32 } else { low.into() })
+            }
+
+            #[inline(always)]
+            fn words(self) -> (u32, u32) {
+                let bits: u64 = $into(self);
+                (bits as u32, (bits >> 32) as u32)
+            }
+        }
+
+        impl Results for $type {
+            const WORDS: u16 = $words;
+            const FLAG: Flag = if $words == 0 { Flag::Written } else { Flag::None };
+
+            #[inline(always)]
+            fn parts(self) -> (u32, u32, bool) {
+                let (low, high) = self.words();
+                (low, high, low != 0)
+            }
+        }
+    )*};
+}
+
+values! {
+    bool: 0, |bits| bits != 0, u64::from;
+    u32: 1, |bits| bits as u32, u64::from;
+    i32: 1, |bits| bits as i32, |value| value as u64;
+    f32: 1, |bits| f32::from_bits(bits as u32), |value: f32| value.to_bits().into();
+    u64: 2, |bits| bits, |value| value;
+    i64: 2, |bits| bits as i64, |value| value as u64;
+    f64: 2, f64::from_bits, f64::to_bits;
+}
+
+/// What the bit that comes with each lane's result means.
+#[derive(PartialEq, Eq)]
+pub enum Flag {
+    None,
+    Written,
+    IsNan,
+}
+
+pub trait Results: 'static {
+    const WORDS: u16;
+    const FLAG: Flag;
+    fn parts(self) -> (u32, u32, bool);
+}
+
+impl<T: Value> Results for (T, bool) {
+    const WORDS: u16 = T::WORDS;
+    const FLAG: Flag = Flag::Written;
+
+    #[inline(always)]
+    fn parts(self) -> (u32, u32, bool) {
+        let (low, high) = self.0.words();
+        (low, high, self.1)
+    }
+}
+
+/// The result of the host's arithmetic, whose NaNs differ between hosts and builds. A NaN is replaced by what a GPU
+/// gives: the first source that is a NaN, made quiet, or else the default NaN.
+pub struct Arithmetic<T>(pub T);
+
+impl<T: Real> Results for Arithmetic<T> {
+    const WORDS: u16 = <T as Value>::WORDS;
+    const FLAG: Flag = Flag::IsNan;
+
+    #[inline(always)]
+    fn parts(self) -> (u32, u32, bool) {
+        let (low, high) = self.0.words();
+        (low, high, self.0.is_nan())
+    }
+}
+
+/// A function's parameter: a tuple of values.
+pub trait Sources: 'static {
+    /// For each, the rows that it takes.
+    const WORDS: &'static [u16];
+    /// How many at the start have the type of the first.
+    fn alike() -> usize;
+    fn of_lane(rows: &[[&Lanes; 2]; 4], lane: usize) -> Self;
+}
+
+macro_rules! sources {
+    ($($type:ident $index:tt)*) => {
+        impl<$($type: Value),*> Sources for ($($type,)*) {
+            const WORDS: &'static [u16] = &[$($type::WORDS),*];
+
+            fn alike() -> usize {
+                let types = [$(std::any::TypeId::of::<$type>()),*];
+                types.iter().take_while(|other| **other == types[0]).count()
+            }
+
+            #[inline(always)]
+            fn of_lane(rows: &[[&Lanes; 2]; 4], lane: usize) -> Self {
+                ($($type::from_words(rows[$index][0].0[lane], rows[$index][1].0[lane]),)*)
+            }
+        }
+    };
+}
+
+sources!(A 0);
+sources!(A 0 B 1);
+sources!(A 0 B 1 C 2);
+sources!(A 0 B 1 C 2 D 3);
+
+/// The part of a step that does not depend on its function.
+#[derive(Clone, Copy)]
+struct Places {
+    /// Rows, or for a lane mask its register.
+    sources: [u16; 4],
+    target: Target,
+    /// What [`Row::UNIFORM`] is filled with first: a register, and a constant.
+    uniform: Option<(Sgpr, u32)>,
+}
+
+struct Map<I, O, F> {
+    places: Places,
+    function: F,
+    signature: PhantomData<fn(I) -> O>,
+}
+
+impl<I: Sources, O: Results, F: Fn(I) -> O + Send + Sync + 'static> Work for Map<I, O, F> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, wave: &mut Wave, _: &mut Group<'_>) -> Outcome {
+        let Places { ref sources, target, uniform } = self.places;
+        if let Some((register, constant)) = uniform {
+            wave.fill(Row::UNIFORM, wave.scalar(register) | constant);
+        }
+        for half in 0..wave.halves {
+            let of_half = |register: Sgpr| register.wrapping_add(half as u8);
+            let active = wave.scalar(of_half(target.mask));
+            let mut flags = 0;
+            if active != 0 {
+                let takes_mask = I::WORDS[I::WORDS.len() - 1] == 0;
+                let mask = match takes_mask {
+                    true => S::expand(wave.scalar(of_half(sources[I::WORDS.len() - 1] as Sgpr))),
+                    false => Lanes::ZERO,
+                };
+                let rows_of = |index: usize| match I::WORDS.get(index) {
+                    Some(1) => [wave.half(Row(sources[index]), half); 2],
+                    Some(2) => [wave.half(Row(sources[index]), half), wave.half(Row(sources[index]) + 1, half)],
+                    _ => [&mask; 2],
+                };
+                let rows = [rows_of(0), rows_of(1), rows_of(2), rows_of(3)];
+                let [mut low, mut high, mut flag] = [Lanes::ZERO; 3];
+                for lane in 0..32 {
+                    let parts = (self.function)(I::of_lane(&rows, lane)).parts();
+                    (low.0[lane], high.0[lane], flag.0[lane]) = (parts.0, parts.1, u32::from(parts.2).wrapping_neg());
+                }
+                if O::FLAG != Flag::None {
+                    flags = S::collect(&flag) & active;
+                }
+                if O::FLAG == Flag::IsNan && flags != 0 {
+                    let sources = &sources[..I::alike()];
+                    store_with_nans(wave, sources, target.row, half, [low, high], O::WORDS, [active, flags]);
+                    continue;
+                }
+                if O::WORDS >= 1 {
+                    store::<S>(wave.half_mut(target.row, half), &low, active);
+                }
+                if O::WORDS == 2 {
+                    store::<S>(wave.half_mut(target.row + 1, half), &high, active);
+                }
+            }
+            if O::FLAG == Flag::Written {
+                wave.set_scalar(of_half(target.flag), flags);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn store<S: Simd>(into: &mut Lanes, from: &Lanes, active: u32) {
+    if active == u32::MAX { *into = *from } else { S::blend(into, from, active) }
+}
+
+#[cold]
+#[inline(never)]
+fn store_with_nans(
+    wave: &mut Wave,
+    sources: &[u16],
+    row: Row,
+    half: usize,
+    results: [Lanes; 2],
+    words: u16,
+    [active, nans]: [u32; 2],
+) {
+    fn nan<T: Real>(sources: impl Iterator<Item = (u32, u32)>) -> (u32, u32) {
+        let mut values = sources.map(|(low, high)| T::from_words(low, high));
+        values.find(|value| value.is_nan()).map_or(T::DEFAULT_NAN, T::quiet).words()
+    }
+    for lane in each_lane(active.into()) {
+        let word = |row: Row| wave.half(row, half).0[lane];
+        let sources = sources.iter().map(|&first| (word(Row(first)), word(Row(first) + (words - 1))));
+        let (low, high) = match words {
+            _ if nans >> lane & 1 == 0 => (results[0].0[lane], results[1].0[lane]),
+            1 => nan::<f32>(sources),
+            _ => nan::<f64>(sources),
+        };
+        wave.half_mut(row + (words - 1), half).0[lane] = high;
+        wave.half_mut(row, half).0[lane] = low;
+    }
+}
+
+impl Emitter<'_> {
+    fn places(&mut self, words: &[u16], inputs: &[Input], target: Target) -> Places {
+        let mut places = Places { sources: [0; 4], target, uniform: None };
+        for (index, (&words, &input)) in words.iter().zip(inputs).enumerate() {
+            places.sources[index] = match input {
+                Input::Mask(register) => register.into(),
+                Input::Uniform(scalar) if words == 1 && places.uniform.is_none() => {
+                    places.uniform = Some((scalar.register, scalar.constant as u32));
+                    Row::UNIFORM.0
+                }
+                other => self.rows_of(other, words).0,
+            };
+        }
+        places
+    }
+
+    /// Adds a step that applies the function to every lane, with the host's vector instructions. A lane mask comes last
+    /// among the inputs, and inputs beyond the function's are ignored.
+    pub fn map<I: Sources, O: Results>(
+        &mut self,
+        inputs: &[Input],
+        target: Target,
+        function: impl Fn(I) -> O + Send + Sync + 'static,
+    ) {
+        let places = self.places(I::WORDS, inputs, target);
+        self.work(Map { places, function, signature: PhantomData });
+    }
+
+    /// The same for a rare operation. It is compiled only once, which keeps the build short.
+    pub fn map_slowly<I: Sources, O: Results>(
+        &mut self,
+        inputs: &[Input],
+        target: Target,
+        function: impl Fn(I) -> O + Send + Sync + 'static,
+    ) {
+        let places = self.places(I::WORDS, inputs, target);
+        let function: Box<dyn Fn(I) -> O + Send + Sync> = Box::new(function);
+        self.push(portable(Map { places, function, signature: PhantomData }));
+    }
+
+    /// [`Emitter::map`] into a new temporary, in all lanes.
+    pub fn derive<I: Sources, O: Results>(
+        &mut self,
+        inputs: &[Input],
+        function: impl Fn(I) -> O + Send + Sync + 'static,
+    ) -> Input {
+        let row = self.temporary(O::WORDS);
+        self.map(inputs, Target::whole(row), function);
+        Input::Rows(row)
+    }
+
+    /// Copies `count` dwords.
+    pub fn copy(&mut self, input: Input, count: u16, target: Target) {
+        // Where the two overlap, each word is read before it is overwritten.
+        let backwards = matches!(input, Input::Rows(from) if from < target.row);
+        for word in (0..count).map(|word| if backwards { count - 1 - word } else { word }) {
+            self.map(&[input.word(word)], Target { row: target.row + word, ..target }, |(a,): (u32,)| a);
+        }
+    }
+
+    /// The input as `count` rows. A scalar is spread over the lanes of temporaries.
+    pub fn rows_of(&mut self, input: Input, count: u16) -> Row {
+        match input {
+            Input::Rows(row) => row,
+            _ => {
+                let row = self.temporary(count);
+                for word in 0..count {
+                    let Input::Uniform(scalar) = input.word(word) else { unreachable!("a lane mask has no rows") };
+                    self.fast(
+                        #[inline(always)]
+                        move |wave, _| {
+                            wave.fill(row + word, scalar.word(wave));
+                            Ok(())
+                        },
+                    );
+                }
+                row
+            }
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Matrix instructions.
+
+use crate::emit::{Emitter, THIS_INSTRUCTION, Translated};
+
+pub fn translate(_: &mut Emitter<'_>) -> Translated {
+    Err(THIS_INSTRUCTION)
+}

@@ -1,0 +1,258 @@
+//! The address space that kernels see: buffers far apart, and nothing between them.
+//!
+//! This is the only place that touches host memory through pointers. Work-groups on several threads share buffers as a
+//! GPU's do, so no Rust reference to their bytes exists while a kernel runs, and every access is checked against the
+//! buffer's bounds first.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use memmap2::MmapMut;
+
+use crate::fault::{Cause, Error, Nearest};
+use crate::limits;
+
+/// Where a flat address means LDS, and where it means a lane's scratch. These are the values that Linux's driver sets.
+pub(crate) const SHARED_APERTURE: u64 = 0x1000 << 48;
+pub(crate) const PRIVATE_APERTURE: u64 = 0x2000 << 48;
+/// The base in the descriptor of scratch. Every wave finds its own scratch there.
+pub(crate) const SCRATCH_BASE: u64 = 0x0f00 << 32;
+/// Where a launch keeps its packet and arguments.
+pub(crate) const LAUNCH_BASE: u64 = 0x0e00 << 32;
+/// The addresses that buffers are given. Linux places nothing of a process here, so lent host addresses stay apart.
+const MADE_UP: Range<u64> = 0x1000 << 32..0x4000 << 32;
+/// The distances between buffers: beyond any 32-bit offset while there is room, and then what is left.
+const GAPS: [u64; 3] = [1 << 34, 1 << 24, 1 << 16];
+/// From this size on, a buffer gets pages of its own, which cost nothing until they are touched.
+const PAGED: u64 = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    Read,
+    Write,
+    /// Read, and run as code.
+    Execute,
+}
+
+#[derive(Debug)]
+pub struct Buffer {
+    /// What messages call it, such as ``argument 0 (`out`)``.
+    pub name: String,
+    pub permission: Permission,
+    /// For a segment, where its code object's address 0 is.
+    pub origin: u64,
+    address: u64,
+    size: u64,
+    host: *mut u8,
+    _owner: Owner,
+}
+
+#[derive(Debug)]
+#[expect(dead_code, reason = "the fields keep the bytes alive")]
+enum Owner {
+    Caller,
+    Heap(Vec<u128>),
+    Pages(MmapMut),
+}
+
+// SAFETY: the bytes are owned or exclusively lent, and are reached only through raw copies and atomics.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    fn zeroed(name: String, address: u64, size: u64) -> Result<Buffer, Error> {
+        let (host, owner) = if size < PAGED {
+            let mut heap = vec![0; size.div_ceil(16) as usize];
+            (heap.as_mut_ptr().cast(), Owner::Heap(heap))
+        } else {
+            let mut pages = MmapMut::map_anon(size as usize)
+                .map_err(|error| Error::Memory(format!("cannot allocate {size} bytes for {name}: {error}")))?;
+            // Only a hint: large pages spare a kernel's scattered reads most of their misses in the TLB.
+            #[cfg(target_os = "linux")]
+            pages.advise(memmap2::Advice::HugePage).ok();
+            (pages.as_mut_ptr(), Owner::Pages(pages))
+        };
+        Ok(Buffer { name, permission: Permission::Write, origin: address, address, size, host, _owner: owner })
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Where the host has the `size` bytes at `address`, if the buffer holds them all.
+    #[inline(always)]
+    fn locate(&self, address: u64, size: usize) -> Option<*mut u8> {
+        let offset = address.wrapping_sub(self.address);
+        (offset <= self.size && size as u64 <= self.size - offset).then(|| self.host.wrapping_add(offset as usize))
+    }
+
+    /// False if the buffer does not hold all of the bytes.
+    #[inline(always)]
+    #[must_use]
+    pub fn read(&self, address: u64, into: &mut [u8]) -> bool {
+        // SAFETY: the range is inside the buffer, and `into` cannot be, since nothing refers to a buffer's bytes.
+        let copy =
+            |host: *mut u8, into: &mut [u8]| unsafe { host.copy_to_nonoverlapping(into.as_mut_ptr(), into.len()) };
+        self.locate(address, into.len()).map(|host| copy(host, into)).is_some()
+    }
+
+    /// The same for writing, whatever the permission: the loader and the host may write anywhere.
+    #[inline(always)]
+    #[must_use]
+    pub fn write(&self, address: u64, from: &[u8]) -> bool {
+        // SAFETY: as for `read`.
+        let copy = |host: *mut u8| unsafe { host.copy_from_nonoverlapping(from.as_ptr(), from.len()) };
+        self.locate(address, from.len()).map(copy).is_some()
+    }
+}
+
+/// Buffers by address. Those that are lent stay borrowed for `'a`.
+#[derive(Debug, Default)]
+pub struct Memory<'a> {
+    /// In order of address.
+    buffers: Vec<Buffer>,
+    total: u64,
+    /// Where the search for room starts, so that the address of a freed buffer is not given out again soon.
+    next: u64,
+    below: Option<&'a Memory<'a>>,
+    lent: PhantomData<&'a mut [u8]>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new() -> Memory<'a> {
+        Memory::default()
+    }
+
+    /// A view that has buffers of its own beside these.
+    pub(crate) fn layer(&self) -> Memory<'_> {
+        Memory { below: Some(self), ..Memory::default() }
+    }
+
+    /// An address at which `size` bytes are far from all others.
+    pub(crate) fn room_for(&mut self, size: u64) -> Result<u64, Error> {
+        let search = |from: u64, gap: u64| {
+            let mut at = from.next_multiple_of(gap);
+            let later = &self.buffers[self.buffers.partition_point(|other| other.address + other.size + gap <= at)..];
+            for other in later {
+                if at + size + gap <= other.address {
+                    break;
+                }
+                at = at.max((other.address + other.size + gap).next_multiple_of(gap));
+            }
+            (at + size <= MADE_UP.end).then_some(at)
+        };
+        // The wide gaps may use up half of the addresses, so that many small buffers still find room.
+        let from = self.next.max(MADE_UP.start);
+        let gaps = &GAPS[usize::from(from > MADE_UP.start.midpoint(MADE_UP.end))..];
+        let found = (size <= limits::MEMORY_BYTES - self.total)
+            .then(|| gaps.iter().find_map(|&gap| search(from, gap).or_else(|| search(MADE_UP.start, gap))));
+        let address = found.flatten().ok_or_else(|| {
+            Error::Memory(format!("no room for {size} bytes: all buffers together may have {}", limits::MEMORY_BYTES))
+        })?;
+        self.next = address + size + 1;
+        Ok(address)
+    }
+
+    fn insert(&mut self, buffer: Buffer) -> Result<&mut Buffer, Error> {
+        let at = self.buffers.partition_point(|other| other.address < buffer.address);
+        let overlaps = |first: &Buffer, second: &Buffer| second.address - first.address < first.size.max(1);
+        let before = self.buffers[..at].last().filter(|other| overlaps(other, &buffer));
+        if let Some(other) = before.or(self.buffers.get(at).filter(|other| overlaps(&buffer, other))) {
+            return Err(Error::Memory(format!("{} overlaps {}", buffer.name, other.name)));
+        }
+        self.total = (self.total + buffer.size).min(limits::MEMORY_BYTES);
+        self.buffers.insert(at, buffer);
+        Ok(&mut self.buffers[at])
+    }
+
+    pub(crate) fn allocate_at(&mut self, name: String, address: u64, size: u64) -> Result<&mut Buffer, Error> {
+        self.insert(Buffer::zeroed(name, address, size)?)
+    }
+
+    /// Adds a buffer of zeros, and gives its address.
+    pub fn allocate(&mut self, name: String, size: u64) -> Result<u64, Error> {
+        let address = self.room_for(size)?;
+        self.allocate_at(name, address, size).map(|_| address)
+    }
+
+    /// Lets kernels work on these bytes in place, and gives their address.
+    pub fn lend(&mut self, name: String, bytes: &'a mut [u8]) -> Result<u64, Error> {
+        let address = self.room_for(bytes.len() as u64)?;
+        // SAFETY: the bytes stay borrowed as long as this memory lives.
+        unsafe { self.map(name, address, bytes.as_mut_ptr(), bytes.len() as u64) }.map(|_| address)
+    }
+
+    /// Lets kernels reach the host's bytes at a chosen address, which may be their own.
+    ///
+    /// # Safety
+    /// Until the buffer is freed, the bytes must stay valid for what its permission allows, and no Rust reference to
+    /// them may be used while a kernel runs.
+    pub unsafe fn map(&mut self, name: String, address: u64, host: *mut u8, size: u64) -> Result<&mut Buffer, Error> {
+        if address.checked_add(size).is_none_or(|end| end > SHARED_APERTURE) {
+            return Err(Error::Memory(format!("{name} lies beyond the addresses of a GPU")));
+        }
+        let permission = Permission::Write;
+        self.insert(Buffer { name, permission, origin: address, address, size, host, _owner: Owner::Caller })
+    }
+
+    /// False if no buffer starts at the address.
+    pub fn free(&mut self, address: u64) -> bool {
+        let found = self.buffers.binary_search_by_key(&address, |buffer| buffer.address);
+        found.map(|at| self.total = self.total.saturating_sub(self.buffers.remove(at).size)).is_ok()
+    }
+
+    pub fn buffers(&self) -> &[Buffer] {
+        &self.buffers
+    }
+
+    /// The bytes of the buffer that starts at the address. No kernel can be running, since this borrows the memory.
+    pub fn bytes_mut(&mut self, address: u64) -> Option<&mut [u8]> {
+        let buffer = &self.buffers[self.buffers.binary_search_by_key(&address, |buffer| buffer.address).ok()?];
+        // SAFETY: the bytes are valid and nothing else uses them during this borrow.
+        Some(unsafe { std::slice::from_raw_parts_mut(buffer.host, buffer.size as usize) })
+    }
+
+    /// The buffer that holds the byte at `address`.
+    #[inline]
+    pub fn find(&self, address: u64) -> Option<&Buffer> {
+        let before = self.buffers[..self.buffers.partition_point(|buffer| buffer.address <= address)].last();
+        before.filter(|buffer| address - buffer.address < buffer.size).or_else(|| self.below?.find(address))
+    }
+
+    /// False if no one buffer holds all of the bytes.
+    #[must_use]
+    pub fn read(&self, address: u64, into: &mut [u8]) -> bool {
+        into.is_empty() || self.find(address).is_some_and(|buffer| buffer.read(address, into))
+    }
+
+    /// False if no one buffer holds all of the bytes.
+    #[must_use]
+    pub fn write(&self, address: u64, from: &[u8]) -> bool {
+        from.is_empty() || self.find(address).is_some_and(|buffer| buffer.write(address, from))
+    }
+
+    /// Why a kernel may not make this access.
+    #[cold]
+    pub(crate) fn refusal(&self, lane: Option<u8>, address: u64, size: u64, writes: bool) -> Cause {
+        if let Some(buffer) = self.find(address).filter(|buffer| writes && buffer.permission != Permission::Write) {
+            return Cause::ReadOnly { lane, buffer: buffer.name.clone() };
+        }
+        let distance = |buffer: &&Buffer| address.abs_diff(address.clamp(buffer.address, buffer.address + buffer.size));
+        let all = self.buffers.iter().chain(self.below.iter().flat_map(|below| &below.buffers));
+        let nearest = all.min_by_key(distance).filter(|buffer| distance(buffer) < 1 << 40).map(|buffer| Nearest {
+            name: buffer.name.clone(),
+            size: buffer.size,
+            offset: address.wrapping_sub(buffer.address) as i64,
+        });
+        Cause::Outside { lane, address, size, writes, nearest }
+    }
+}
