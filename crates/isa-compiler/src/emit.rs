@@ -4,8 +4,11 @@ use std::fmt::Debug;
 
 use gfxasm_isa_schema::{NAME_LIMIT, TableRun};
 
+use crate::Result;
 use crate::facts::camel_case;
+use crate::formulas::formulas;
 use crate::read::{IsaDescription, IsaLine};
+use crate::summaries::{Summaries, summaries};
 use crate::tables::Tables;
 
 /// The files to write, by name. `tables.rs` includes the binary ones from `OUT_DIR`.
@@ -27,17 +30,32 @@ fn table<T: Debug>(name: &str, kind: &str, items: &[T]) -> String {
     format!("pub static {name}: [{kind}; {}] = [\n{rows}];\n", items.len())
 }
 
+/// A meaning as Markdown, in which a formula's `<` and `*` would be markup.
+fn as_doc(meaning: &str) -> String {
+    if meaning.contains(['<', '*']) { format!("`` {meaning} ``") } else { meaning.into() }
+}
+
 /// An enumeration of items that have a name and a meaning. `ALL` lists them, and `name` gives the description's word.
+/// The texts are joined, since a list of strings would need relocating at start-up.
 fn enumeration<'a>(name: &str, items: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> String {
     let variants: String =
-        items.clone().map(|(item, doc)| format!("#[doc = {doc:?}] {},\n", camel_case(item))).collect();
+        items.clone().map(|(item, doc)| format!("#[doc = {:?}] {},\n", as_doc(doc), camel_case(item))).collect();
     let all: String = items.clone().map(|(item, _)| format!("Self::{}, ", camel_case(item))).collect();
+    let (mut meanings, mut starts) = (String::new(), vec![0]);
+    for (_, meaning) in items.clone() {
+        meanings += meaning;
+        starts.push(meanings.len());
+    }
     let names: Vec<_> = items.map(|(item, _)| item).collect();
     format!(
         "#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)] pub enum {name} {{\n{variants}}}
         impl {name} {{
             pub const ALL: &[Self; {}] = &[{all}];
             pub fn name(self) -> &'static str {{ {:?}.split(' ').nth(self as usize).unwrap_or_default() }}
+            pub fn meaning(self) -> &'static str {{
+                const STARTS: &[u32] = &{starts:?};
+                &{meanings:?}[STARTS[self as usize] as usize..STARTS[self as usize + 1] as usize]
+            }}
         }}\n",
         names.len(),
         names.join(" "),
@@ -77,23 +95,26 @@ fn facts(description: &IsaDescription, rows: &[String]) -> String {
 }
 
 /// The items that the description declares, which the crate makes public.
-fn declarations(description: &IsaDescription, tables: &Tables) -> String {
+fn declarations(description: &IsaDescription, tables: &Tables) -> Result<String> {
     let enumerations = description.enumerations.iter().map(|(name, lines)| enumeration(name, documented(lines)));
     let constants = description.blocks("const").iter().map(|block| &block.head);
     let constants =
         constants.map(|line| format!("pub const {}: u16 = {};\n", line.word(1).to_uppercase(), line.word(3)));
-    let undocumented = |name, items: &[String]| enumeration(name, items.iter().map(|item| (&**item, &**item)));
-    format!(
-        "pub mod declared {{ {}{}{}{} }} pub mod codes {{ {} }}\n",
+    let operations = &tables.store.operations.items;
+    let Summaries { texts, unused } = summaries(description, operations)?;
+    Ok(format!(
+        "pub mod declared {{ {}{}{}{} #[doc(hidden)] pub const UNUSED_SUMMARIES: &str = {:?}; }}
+        pub mod codes {{ {} }}\n",
         enumerations.collect::<String>(),
         enumeration("Trait", documented(&description.traits)),
-        undocumented("Operation", &tables.store.operations.items),
-        undocumented("Table", &tables.table_names),
+        enumeration("Operation", operations.iter().zip(&texts).map(|(name, text)| (&**name, &**text))),
+        enumeration("Table", tables.table_names.iter().map(|name| (&**name, &**name))),
+        unused.join(" "),
         constants.collect::<String>(),
-    )
+    ))
 }
 
-pub fn emit(description: &IsaDescription, tables: &Tables) -> Generated {
+pub fn emit(description: &IsaDescription, tables: &Tables) -> Result<Generated> {
     let store = &tables.store;
     let mut pool = store.pool.items.clone();
     pool.resize(pool.len() + NAME_LIMIT, 0);
@@ -139,8 +160,9 @@ pub fn emit(description: &IsaDescription, tables: &Tables) -> Generated {
         table("GUARDS", "(u64, u64)", &store.guards.items),
         format!("pub const MNEMONICS: std::ops::Range<u32> = {first_mnemonic}..{mnemonics_end};\n"),
         format!("pub const MNEMONIC_HASHES: u32 = {};\n", tables.mnemonic_slots),
-        declarations(description, tables),
+        declarations(description, tables)?,
+        formulas(description, tables)?,
     ];
     files.push(("tables.rs", source.concat().into_bytes()));
-    files
+    Ok(files)
 }

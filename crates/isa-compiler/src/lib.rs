@@ -2,7 +2,7 @@
 //!
 //! `read` turns the text into statements. Then, for each variant (an instruction set in one mode), `rows` works out what
 //! each row says there, `forms` and `slots` give it its encodings and `facts` its attributes, and `decoding` and `tables`
-//! index them. `emit` writes the result.
+//! index them. `emit` writes the result, with the operations' `summaries` and with `formulas` as Rust methods.
 //!
 //! - Whatever is equal between variants is stored once, in `store`.
 //! - A mistake in the description is an error with its file and line, never a wrong table.
@@ -12,11 +12,13 @@ mod emit;
 mod expr;
 mod facts;
 mod forms;
+mod formulas;
 mod layout;
 mod read;
 mod rows;
 mod slots;
 mod store;
+mod summaries;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -31,5 +33,5 @@ type Result<T> = std::result::Result<T, Error>;
 pub fn compile(files: &[(String, String)]) -> Result<Generated> {
     let description = read::read(files)?;
     let tables = tables::build(&description)?;
-    Ok(emit::emit(&description, &tables))
+    emit::emit(&description, &tables)
 }

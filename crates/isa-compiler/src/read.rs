@@ -62,7 +62,8 @@ pub struct IsaDescription {
 }
 
 /// The statements whose lines are kept as they are.
-const KEYWORDS: &str = "set traits flags attribute wording type class registers names format extension family aliases";
+const KEYWORDS: &str = "set traits flags attribute formula wording summaries variations type class registers names \
+                        format extension family aliases";
 
 impl IsaDescription {
     pub fn blocks(&self, keyword: &str) -> &[IsaStatement] {

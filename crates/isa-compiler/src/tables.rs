@@ -24,7 +24,7 @@ pub struct Tables {
 }
 
 /// `set NAME PARENT +feature -feature`. A set has its own name as a feature, and all its parent's.
-fn features(description: &IsaDescription) -> Result<Vec<(&str, BTreeSet<&str>)>> {
+pub fn features(description: &IsaDescription) -> Result<Vec<(&str, BTreeSet<&str>)>> {
     let mut sets: Vec<(&str, BTreeSet<&str>)> = Vec::new();
     for line in description.blocks("set").iter().map(|block| &block.head) {
         let mut own = BTreeSet::from([line.word(1)]);
@@ -89,7 +89,7 @@ pub fn build(description: &IsaDescription) -> Result<Tables> {
     let table_names: Vec<String> = table_names.into_iter().map(String::from).collect();
     let vectors = registers::vector_names(&mut store);
     let (mut variants, mut spellings) = (Vec::new(), Vec::new());
-    for (set, own) in &sets {
+    for (set_number, (set, own)) in (0..).zip(&sets) {
         let modes = [(true, false), (false, false), (true, true), (false, true)].into_iter();
         for (wave64, halves) in modes.filter(|&(wave64, halves)| {
             (if wave64 { !own.contains("only_wave32") } else { own.contains("has_wave32") })
@@ -108,6 +108,7 @@ pub fn build(description: &IsaDescription) -> Result<Tables> {
             }
             variants.push(Variant {
                 set: store.name(set),
+                set_number,
                 wave64,
                 halves,
                 vector_banks: own.contains("has_vector_banks"),

@@ -19,6 +19,11 @@ rows pair
   second  b32 b32 | one 2
 attribute unit Unit \"Where it runs.\"
   scalar
+formula cycles \"How long it takes.\"
+  [op.first&unit.scalar] 2
+  wave64 ? 4 : 1
+summaries
+  first second \"Does it\"
 ";
 
 fn compile(from: &str, to: &str) -> Result<Vec<u8>, String> {
@@ -48,6 +53,10 @@ fn mistakes_are_refused_with_their_place() {
         ("in low a", "in low b32", "small.isa:13: this source needs a role"),
         ("in low a", "in high.0.3 a", "overlaps another"),
         ("in low a", "in middle a", "small.isa:13: `middle` is not defined"),
+        ("op.first", "op.third", "small.isa:20: `third` is no operation"),
+        ("wave64 ? 4", "cycles ? 4", "small.isa:21: `cycles` is not defined in a formula"),
+        ("wave64 ? 4", "[one] wave64 ? 4", "every line of a formula but the last has a condition"),
+        ("first second", "first first", "`first` has two summaries"),
         ("rows pair", "rows pear", "`pear` is no family"),
     ] {
         let error = compile(from, to).unwrap_err();

@@ -39,3 +39,11 @@ impl Element {
         Some(Element { format: NumberFormat::named(format)?, bits: bits.parse().ok()?, count: count.parse().ok()? })
     }
 }
+
+/// As the description writes it.
+impl std::fmt::Display for Element {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}{}", self.format.word(), self.bits)?;
+        if self.count > 1 { write!(formatter, "x{}", self.count) } else { Ok(()) }
+    }
+}

@@ -20,6 +20,12 @@ macro_rules! keywords {
                     _ => None,
                 }
             }
+
+            pub fn word(self) -> &'static str {
+                match self {
+                    $($name::$item => $word,)*
+                }
+            }
         }
     };
 }
@@ -192,6 +198,8 @@ pub fn names_row(count: u8) -> u16 {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Variant {
     pub set: Name,
+    /// The place of its set in the description.
+    pub set_number: u8,
     pub wave64: bool,
     pub halves: bool,
     /// Whether there are VGPRs past the 256 that an operand can start at.

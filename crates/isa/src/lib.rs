@@ -17,6 +17,8 @@ mod hardware;
 mod instruction;
 mod isa;
 mod legality;
+mod meaning;
+mod measures;
 mod operand;
 mod tables;
 
@@ -29,6 +31,7 @@ pub use hardware::HardwareField;
 pub use instruction::{Instruction, Literal};
 pub use isa::{Isa, RegisterNames};
 pub use legality::{Objection, Violation};
+pub use meaning::{Meaning, without_suffix};
 pub use operand::{Operand, RegisterFile, Registers, Value, code, inline_float_bits};
 pub use schema::{Element, NumberFormat, OperandRole};
 pub use tables::declared::*;

@@ -15,5 +15,7 @@ pub mod text;
 
 pub use cursor::Cursor;
 pub use error::{Error, Result};
-pub use instruction::{Conventions, Dialect, Fixup, FixupKind, ImageDim, Parsed, Parser, Printer, Survey};
+pub use instruction::{
+    Conventions, Dialect, Fixup, FixupKind, ImageDim, Parsed, Parser, Printer, Survey, modifier_name, wanted,
+};
 pub use text::{Line, Text};

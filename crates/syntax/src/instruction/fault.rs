@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use gfxasm_isa::schema::{Kind, Slot, class, flag};
-use gfxasm_isa::{Form, Instruction, Isa, Mnemonic, Objection, OperandRole, Spelled, Trait, Unit, Violation};
+use gfxasm_isa::{
+    Form, Instruction, Isa, Mnemonic, Objection, OperandRole, Spelled, Trait, Unit, Violation, without_suffix,
+};
 use gfxasm_target::{Processor, Wave};
 
 use super::Dialect;
@@ -67,7 +69,15 @@ impl BestMismatch {
         *self = BestMismatch { rank: (0, 0), at, why: Mismatch::NoPartner };
     }
 
-    pub fn into_error(self, isa: Isa, mnemonic: Mnemonic, span: Range<usize>, dialect: Dialect) -> Error {
+    /// `may_suggest` is asked before a search through all mnemonics.
+    pub fn into_error(
+        self,
+        isa: Isa,
+        mnemonic: Mnemonic,
+        span: Range<usize>,
+        dialect: Dialect,
+        may_suggest: impl FnOnce() -> bool,
+    ) -> Error {
         let name = mnemonic.name().text();
         let here = |message: String| Error::new(self.at..self.at, message);
         let waivable = |error: Error, rule: &str| match dialect {
@@ -77,7 +87,7 @@ impl BestMismatch {
             Dialect::Llvm => error,
         };
         match self.why {
-            Mismatch::NoForm => absent_mnemonic(isa, mnemonic, span),
+            Mismatch::NoForm => absent_mnemonic(isa, mnemonic, span, may_suggest()),
             Mismatch::NoPartner => {
                 let partners = unique(isa.forms(mnemonic).map(|form| form.shape().partner.text().into()));
                 Error::new(span, format!("`{name}` needs `::` and a second instruction that it can be issued with"))
@@ -133,7 +143,8 @@ fn unique(items: impl Iterator<Item = String>) -> Vec<String> {
     found
 }
 
-fn modifier_name(slot: &Slot) -> String {
+/// How a message names a modifier.
+pub fn modifier_name(slot: &Slot) -> String {
     match slot.kind {
         Kind::OutputScale => "mul: or div:".into(),
         Kind::DppControl => "a DPP control such as quad_perm:".into(),
@@ -179,7 +190,7 @@ fn wrong_count(slot: &Slot, instruction: &Instruction, given: u8) -> String {
 }
 
 /// What a slot takes, in words.
-fn wanted(slot: &Slot) -> String {
+pub fn wanted(slot: &Slot) -> String {
     match slot.kind {
         Kind::Register if slot.field.width == 0 => return if slot.count == 1 { "`vcc_lo`" } else { "`vcc`" }.into(),
         Kind::Register => {}
@@ -216,7 +227,7 @@ fn has(isa: Isa, mnemonic: Mnemonic) -> bool {
 }
 
 /// A mnemonic that some other processor, or this one in another mode, has.
-fn absent_mnemonic(isa: Isa, mnemonic: Mnemonic, span: Range<usize>) -> Error {
+fn absent_mnemonic(isa: Isa, mnemonic: Mnemonic, span: Range<usize>, suggests: bool) -> Error {
     let (name, processor) = (mnemonic.name().text(), isa.processor());
     let anyhow = |isa: Isa| {
         [Wave::Wave32, Wave::Wave64].iter().any(|&wave| has(isa.with_halves(true).with_wave(wave), mnemonic))
@@ -225,9 +236,13 @@ fn absent_mnemonic(isa: Isa, mnemonic: Mnemonic, span: Range<usize>) -> Error {
         return Error::new(span, format!("{processor} does not have `{name}` in this mode"));
     }
     let error = Error::new(span, format!("{processor} does not have `{name}`"));
-    let bare = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"].iter().find_map(|suffix| name.strip_suffix(suffix));
-    if let Some(bare) = bare.filter(|bare| Mnemonic::find(bare.as_bytes()).is_some_and(|bare| has(isa, bare))) {
+    let bare = without_suffix(name);
+    if Mnemonic::find(bare.as_bytes()).is_some_and(|bare| has(isa, bare)) {
         return error.with_help(format!("it has `{bare}` in other encodings"));
+    }
+    let own_names = if suggests { isa.counterparts(mnemonic) } else { Vec::new() };
+    if !own_names.is_empty() {
+        return error.with_help(format!("on {processor} that is `{}`", own_names.join("` or `")));
     }
     let owners: Vec<_> = Processor::all().filter(|&other| anyhow(Isa::new(other))).map(Processor::name).collect();
     error.with_help(format!("it exists on {}", owners.join(", ")))

@@ -13,6 +13,7 @@ mod print;
 mod read;
 
 pub use conventions::{Conventions, Survey};
+pub use fault::{modifier_name, wanted};
 pub use operands::ImageDim;
 pub use parse::{Dialect, Fixup, FixupKind, Parsed, Parser};
 pub use print::Printer;

@@ -106,8 +106,7 @@ impl Parser {
     ) -> Result<Parsed> {
         let span = start..start + mnemonic.len();
         let Some(found) = Mnemonic::find(mnemonic).or_else(|| respelled(mnemonic)) else {
-            let suggests = self.suggestions_left.replace(self.suggestions_left.get().saturating_sub(1)) > 0;
-            return Err(fault::unknown_mnemonic(suggests.then_some(self.modes.isas[0]), mnemonic, span));
+            return Err(fault::unknown_mnemonic(self.may_suggest().then_some(self.modes.isas[0]), mnemonic, span));
         };
         let statement =
             InstructionText { mnemonic: found, cursor: *cursor, conventions: &self.conventions, note: None };
@@ -154,8 +153,14 @@ impl Parser {
             fits(Modes::only(isa.with_halves(true), self.modes.dialect))
                 .then(|| "this needs -mattr=+real-true16".into())
         };
-        let error = fault.into_error(isa, statement.mnemonic, span, self.modes.dialect);
+        let error = fault.into_error(isa, statement.mnemonic, span, self.modes.dialect, || self.may_suggest());
         Err(cure.into_iter().fold(error, Error::with_help))
+    }
+
+    /// Counts a search through all mnemonics against the limit.
+    #[cold]
+    fn may_suggest(&self) -> bool {
+        self.suggestions_left.replace(self.suggestions_left.get().saturating_sub(1)) > 0
     }
 }
 
