@@ -4,8 +4,10 @@
 //! [`Finding`]s under the names of [`Rule`]s. [`check`], [`check_raw`] and [`check_source`] run them all, and give a
 //! [`Report`]; [`fix`] puts the cures into a source. A [`Baseline`] takes out what an earlier version had too.
 
+mod advice;
 mod agreement;
 mod baseline;
+pub mod bounds;
 mod callees;
 mod checker;
 mod context;
@@ -17,6 +19,7 @@ mod hazards;
 pub mod limits;
 mod loading;
 pub mod output;
+mod remarks;
 mod report;
 pub mod rules;
 mod search;
@@ -26,11 +29,13 @@ mod structure;
 mod usage;
 mod waits;
 
+pub use advice::counters_of;
 pub use baseline::Baseline;
 pub use checker::{Checker, Options, check, check_raw};
 pub use context::Context;
 pub use finding::{Finding, Severity};
 pub use fix::{Fixed, fix};
+pub use remarks::{InstructionRemarks, bare_remarks};
 pub use report::{Located, Report, Spot};
 pub use rules::{Level, Rule};
 pub use source::{ALLOW_COMMENT, SourceError, check_source};

@@ -46,3 +46,11 @@ pub const CALLEE_NODES: usize = 4096;
 
 /// The size of a callee that wait states are followed through although it keeps the calling convention.
 pub const SHORT_CALLEE_BYTES: usize = 1024;
+
+/// The bounds of a function's loops look at so many instructions for each one that it has, and at so many besides.
+pub const BOUND_STEPS_PER_NODE: usize = 256;
+pub const BOUND_STEPS: usize = 1 << 20;
+
+/// The arguments that `dis --annotate` names for one load, and the characters that it shows of each name.
+pub const REMARK_ARGUMENTS: usize = 128;
+pub const REMARK_NAME_LENGTH: usize = 64;

@@ -65,7 +65,7 @@ pub(crate) struct EnclosingCode<'a> {
 }
 
 impl EnclosingCode<'_> {
-    fn spot(&self, address: u64) -> Spot {
+    pub fn spot(&self, address: u64) -> Spot {
         let (offset, mut text) = (address.wrapping_sub(self.address), Text::new());
         if let Some(Ok(instruction)) = self.code.get(offset as usize..).map(|code| self.isa.decode(code)) {
             let printer = Printer::new(self.isa);

@@ -13,6 +13,7 @@
 mod byte_text;
 mod diagnostic;
 mod dialect;
+mod directives;
 mod emit;
 mod environment;
 mod expand;
@@ -26,6 +27,7 @@ mod statement;
 
 pub use byte_text::disassemble;
 pub use diagnostic::{Diagnostic, Note, Severity, SourcePlace};
+pub use directives::DirectiveHelp;
 pub use files::{Disk, FileProvider, decode_text};
 pub use gfxasm_syntax::Dialect;
 pub use limits::{Limit, Limits};

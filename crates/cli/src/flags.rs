@@ -78,7 +78,7 @@ pub struct ReadingFlags {
     binary: bool,
 }
 
-fn parse_wave(text: &str) -> Result<Wave, &'static str> {
+pub fn parse_wave(text: &str) -> Result<Wave, &'static str> {
     match text {
         "32" => Ok(Wave::Wave32),
         "64" => Ok(Wave::Wave64),

@@ -20,6 +20,7 @@ use gfxasm_target::{Processor, Settings, Wave};
 
 pub use gfxasm_syntax::ImageDim;
 pub use hex::parse_hex;
+pub use write::{Annotator, Remark};
 
 use notes::Notes;
 use plan::Plan;
@@ -40,6 +41,8 @@ pub struct Options<'a> {
     pub image_dim: Option<ImageDim>,
     /// Writes only these kernels and what they need, as a source that stands alone.
     pub kernels: Option<KernelFilter<'a>>,
+    /// Gives comments for the instructions, which are then all printed on one thread.
+    pub annotator: Option<Annotator<'a>>,
     /// 0 counts as 1.
     pub threads: usize,
 }
@@ -95,7 +98,7 @@ pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> R
     plan.write(notes.as_ref(), out)
 }
 
-/// Writes source for bare instruction bytes. Of `options`, only `image_dim` and `threads` apply.
+/// Writes source for bare instruction bytes. Of `options`, only `image_dim`, `annotator` and `threads` apply.
 pub fn disassemble_raw(
     raw: Raw,
     settings: &Settings,

@@ -103,6 +103,11 @@ impl Graph {
         Liveness::of(self.context.liveness(&self.decoded), self.decoded.clone(), self.nesting.clone())
     }
 
+    /// Works out lower bounds on the cycles of a round, for each of [`Graph::loops`].
+    pub fn bounds(&self) -> Vec<crate::LoopBounds> {
+        self.context.bounds(&self.decoded)
+    }
+
     /// Works out what each wait waits for.
     pub fn waits(&self) -> Waits {
         Waits::of(self.context.waits(&self.decoded))

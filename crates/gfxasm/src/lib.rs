@@ -36,6 +36,7 @@
 //! | find missing waits and hazards | [`Assembler::check`], [`CodeObject::check`] |
 //! | follow blocks, loops, waits, and live and free registers | [`Graph`] |
 //! | decode bare instruction bytes | [`Decoder`] |
+//! | look up an instruction, a rule or a directive | [`explain`] |
 //! | ask whether code runs on a device | [`Target`] |
 //!
 //! Every type is `Send` and `Sync`, nothing is global, and no call starts a thread unless [`Loader::threads`] allows
@@ -45,6 +46,7 @@
 
 mod assembler;
 mod error;
+mod explain;
 mod file;
 mod finding;
 mod graph;
@@ -63,8 +65,10 @@ mod waits;
 
 pub use assembler::{Assembler, Assembly, Output};
 pub use error::{Diagnostic, Error, ErrorKind, Location, Result, Severity};
+pub use explain::{ExplainOptions, Explanation, ExplanationKind, ExplanationSection, directives, explain, summary_of};
 pub use file::{Entry, File, Objects};
 pub use finding::{Finding, Site};
+pub use gfxasm_analysis::bounds::{Chain, LoopBounds, UnitCycles, WaitDistance};
 pub use graph::{Block, Graph, Loop};
 pub use input::preprocess::Preprocessing;
 pub use input::{Event, Input, Loader, RawForm};
@@ -72,6 +76,7 @@ pub use instruction::{Decoder, Instruction, Instructions};
 pub use jobs::check::{Baseline, CheckOptions, Findings, Fixed};
 pub use jobs::diff::DiffOptions;
 pub use jobs::dis::DisassembleOptions;
+pub use jobs::estimate::EstimateOptions;
 pub use jobs::findings_writer::{FindingsFormat, FindingsWriter};
 pub use jobs::info::InfoOptions;
 pub use jobs::link::LinkOptions;

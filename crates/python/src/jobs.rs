@@ -131,6 +131,15 @@ impl Input {
         self.output(py, |out| self.input.info(&options!(InfoOptions { all, dynamic_lds, json: true }), out))
     }
 
+    fn estimate(&self, py: Python, instructions: bool) -> PyResult<Vec<u8>> {
+        self.output(py, |out| self.input.estimate(&options!(EstimateOptions { instructions, json: true }), out))
+    }
+
+    fn annotate(&self, py: Python, source_directories: Vec<PathBuf>) -> PyResult<Vec<u8>> {
+        let options = options!(DisassembleOptions { annotate: true, source_directories });
+        self.output(py, |out| self.input.disassemble(&options, out))
+    }
+
     fn objdump(&self, py: Python, all_headers: bool, demangle: bool, line_numbers: bool) -> PyResult<Vec<u8>> {
         let options = options!(ObjdumpOptions { all_headers, demangle, line_numbers });
         self.output(py, |out| self.input.objdump(&options, out))

@@ -36,6 +36,7 @@ macro_rules! options {
 mod assemble;
 mod check;
 mod errors;
+mod explain;
 mod graph;
 mod instruction;
 mod jobs;
@@ -57,6 +58,7 @@ mod _native {
     use super::{
         assemble::{assemble, link},
         check::{Finding, Site},
+        explain::explanation,
         graph::{Awaited, Block, Graph, Loop, LoopRegisters, Wait},
         instruction::{Instruction, Operand, Registers, decode},
         jobs::Input,

@@ -46,7 +46,7 @@ impl SourceFiles {
         paths
     }
 
-    pub(crate) fn line(&self, path: &[u8], number: u32) -> Option<String> {
+    pub fn line(&self, path: &[u8], number: u32) -> Option<String> {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
         let lines = files.entry(path.to_vec()).or_insert_with(|| self.find(Path::new(str::from_utf8(path).ok()?)));
         lines.as_ref()?.get(number.checked_sub(1)? as usize).cloned()

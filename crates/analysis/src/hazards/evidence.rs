@@ -4,7 +4,6 @@ use crate::{Level, Rule};
 
 /// Each holds the text that docs/hazards.md shows.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(test), expect(dead_code, reason = "only the generated page shows the texts"))]
 pub(super) enum Evidence {
     /// One of AMD's manuals states it, in this section.
     Manual(&'static str),

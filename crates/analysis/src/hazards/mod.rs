@@ -12,7 +12,6 @@ mod cure;
 mod errata;
 mod evidence;
 mod forwarding;
-#[cfg(test)]
 mod page;
 mod part;
 mod row;
@@ -25,6 +24,7 @@ use gfxasm_flow::{Analysis, Arrival, Decoded, Exit, Guards, Solution};
 use gfxasm_metadata::Kernel;
 
 use self::code::Classified;
+pub(crate) use self::page::explained;
 use self::state::{Clash, HazardState};
 use crate::findings::Findings;
 use crate::structure::NOT_CHECKED;

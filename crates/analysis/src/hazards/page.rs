@@ -1,4 +1,4 @@
-//! Makes the tables of docs/hazards.md, and tests that the page has them.
+//! The hazards in words: for `explain`, and for the tables of docs/hazards.md, which a test holds the page to.
 
 use std::fmt::Write;
 
@@ -9,6 +9,7 @@ use super::part::Part;
 use super::row::{Chips, Distance, Gap, Mode, Relation, Row};
 use super::table::TABLES;
 
+#[cfg(test)]
 const MARKER: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo test -p gfxasm-analysis page -->\n";
 
 /// By bit of [`Chips`].
@@ -115,6 +116,25 @@ fn grounds(evidence: Evidence) -> String {
     }
 }
 
+fn affected(erratum: &errata::Erratum) -> String {
+    if erratum.processors.is_empty() { generations(erratum.chips) } else { erratum.processors.join(", ") }
+}
+
+/// The evidence for a hazard or an erratum, and its cases. None for any other rule.
+pub(crate) fn explained(name: &str) -> Option<(String, Vec<String>)> {
+    let case =
+        |row: &Row| format!("{}: {}, then {}. Between them: {}.", chips(row), first(row), second(row), between(row));
+    let hazard = TABLES.iter().flat_map(|table| table.1).find(|hazard| hazard.rule.name == name);
+    let erratum = || errata::all().find(|erratum| erratum.rule.name == name);
+    let (evidence, mut cases) = hazard
+        .map(|hazard| (hazard.evidence, Vec::from_iter(hazard.rows.iter().map(case))))
+        .or_else(|| erratum().map(|erratum| (erratum.evidence, vec![format!("On {}.", affected(erratum))])))?;
+    cases
+        .extend(hazard.map(|_| "A number alone counts wait states: instructions, of which `s_nop N` is N + 1.".into()));
+    Some((grounds(evidence).replace("**", ""), cases))
+}
+
+#[cfg(test)]
 fn tables() -> String {
     let mut page = String::new();
     for (heading, hazards) in TABLES {
@@ -131,8 +151,7 @@ fn tables() -> String {
     page += "\n## Errata of one instruction, clause or kernel\n\n| Rule | Processors | Finds | Evidence |\n";
     page += "| --- | --- | --- | --- |\n";
     for erratum in errata::all() {
-        let (rule, only) = (&erratum.rule, erratum.processors.join(", "));
-        let chips = if only.is_empty() { generations(erratum.chips) } else { only };
+        let (rule, chips) = (&erratum.rule, affected(erratum));
         writeln!(page, "| `{}` | {chips} | {} | {} |", rule.name, rule.summary, grounds(erratum.evidence)).unwrap();
     }
     page

@@ -62,7 +62,6 @@ pub(super) fn generation(processor: Processor) -> Chips {
 /// A rule, with a row for each pair of instructions that it covers.
 pub(super) struct Hazard {
     pub rule: Rule,
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the generated page shows it"))]
     pub evidence: Evidence,
     pub rows: &'static [Row],
 }

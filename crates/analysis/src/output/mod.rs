@@ -62,7 +62,7 @@ pub fn text(file: &str, located: &Located, coloured: bool) -> String {
     text + &advice_for(&finding.fix).map_or(String::new(), |help| format!("help: {help}\n"))
 }
 
-fn spot_to_json(spot: &Spot) -> impl Serialize {
+pub(crate) fn spot_to_json(spot: &Spot) -> impl Serialize {
     let calls = spot.chain.iter().filter_map(|note| note.place.as_ref());
     let calls = calls.map(|place| object! {file: &place.file[..], line: place.line, column: place.column});
     object! {

@@ -4,7 +4,7 @@
 //! The counters of expert scheduling mode are followed apart, in [`expert`], and only where the mode is set.
 
 mod conflicts;
-mod counters;
+pub(crate) mod counters;
 mod expert;
 mod flight;
 mod issue;

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod baseline;
+mod bounds;
 mod expert;
 mod fix;
 mod graph;

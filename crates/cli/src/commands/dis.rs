@@ -26,6 +26,12 @@ pub struct DisCommand {
     /// Before gfx10: show image addresses as long as this kind of image has them (1d, 2d, 3d, cube, 2d_array...)
     #[arg(long, value_name = "KIND")]
     image_dim: Option<String>,
+    /// Add comments: registers at entry, arguments, loops, source lines, what waits retire, and live registers
+    #[arg(long)]
+    annotate: bool,
+    /// With --annotate: show the text of source lines, from files under here (may be repeated)
+    #[arg(long, requires = "annotate", value_name = "DIR")]
+    source_dir: Vec<PathBuf>,
     #[command(flatten)]
     reading: ReadingFlags,
 }
@@ -34,6 +40,7 @@ impl DisCommand {
     pub fn run(self) -> Outcome {
         let mut options = DisassembleOptions::default();
         options.image_dim = self.image_dim;
+        (options.annotate, options.source_directories) = (self.annotate, self.source_dir);
         options.base_address = self.base.unwrap_or(0);
         options.code_size = self.code_size.map(|size| size as usize);
         let input = self.reading.open(&self.file)?;

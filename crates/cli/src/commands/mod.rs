@@ -5,6 +5,8 @@ mod check;
 mod completions;
 mod diff;
 mod dis;
+mod estimate;
+mod explain;
 mod extract;
 mod info;
 mod link;
@@ -61,6 +63,8 @@ const COMMANDS: &[Subcommand] = &[
     own!("extract", extract::ExtractCommand),
     own!("replace", replace::ReplaceCommand),
     own!("check", check::CheckCommand),
+    own!("estimate", estimate::EstimateCommand),
+    own!("explain", explain::ExplainCommand),
     own!("diff", diff::DiffCommand),
     own!("report", report::ReportCommand),
     stand_in!(mc, ["llvm-mc"]),

@@ -21,7 +21,7 @@ use gfxasm_link::{Extent, Recovered, Spelling};
 use gfxasm_syntax::{Printer, Survey};
 use gfxasm_target::{Settings, Wave};
 
-use crate::{KernelFilter, Options, Raw, limits, names};
+use crate::{Annotator, KernelFilter, Options, Raw, limits, names};
 
 /// Something that is written at an offset of a section, between its contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,6 +109,7 @@ pub struct Plan<'a> {
     pub settings: Option<Settings>,
     pub printer: Option<Printer>,
     pub kernels: Option<KernelFilter<'a>>,
+    pub annotator: Option<Annotator<'a>>,
     pub threads: usize,
     /// Each with the index of its section.
     pub functions: Vec<(usize, Function<'a>)>,
@@ -151,6 +152,7 @@ impl<'a> Plan<'a> {
             file,
             settings,
             kernels: options.kernels,
+            annotator: options.annotator,
             threads: options.threads.max(1),
             placed,
             name_budget: limits::NAME_ALLOWANCE,

@@ -24,10 +24,10 @@ fn take_at<T: Copy>(facts: &mut &[(u64, T)], address: u64) -> Option<T> {
 }
 
 /// The function in hand.
-struct Walk<'f> {
-    function: &'f Function<'f>,
+pub(super) struct Walk<'f> {
+    pub function: &'f Function<'f>,
     /// Its offset in its section.
-    start: u64,
+    pub start: u64,
     printer: Printer,
     /// What is left of its facts.
     banks: &'f [(u64, u8)],
@@ -79,6 +79,9 @@ impl SourceWriter<'_, '_> {
         let (banks, branches) = (from_address(&facts.banks.changes, first), from_address(&facts.branches, first));
         let mut walk = Walk { function, start, printer, banks, branches };
         self.code_bytes += part.len() as u64;
+        if let Some(annotator) = self.plan.annotator {
+            return self.annotated(&mut walk, part, annotator);
+        }
 
         let (mut ranges, mut room) = (facts.starts.ranges(part), [Wanted::NONE; BATCH]);
         loop {
@@ -106,7 +109,8 @@ impl SourceWriter<'_, '_> {
         offset.try_into().unwrap_or(usize::MAX)
     }
 
-    fn block(&mut self, walk: &mut Walk, mut block: &[Wanted]) {
+    #[inline(always)]
+    pub(super) fn block(&mut self, walk: &mut Walk, mut block: &[Wanted]) {
         let mut event = self.next_event(walk);
         loop {
             let done = self.lines.append_fetched(block, event, walk.mode(false), &mut self.stream.text);

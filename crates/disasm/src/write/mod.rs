@@ -6,6 +6,7 @@ mod frame;
 mod lines;
 mod marks;
 mod pieces;
+mod remarks;
 
 use std::io;
 use std::ops::Range;
@@ -17,6 +18,7 @@ use gfxasm_syntax::Text;
 
 use lines::LineCache;
 use pieces::SourcePiece;
+pub use remarks::{Annotator, Remark};
 
 use crate::names::push_label;
 use crate::notes::{Keeps, Notes};
@@ -48,7 +50,7 @@ impl<'a> Plan<'a> {
     pub fn write(mut self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
         self.complete().map_err(Error::Input)?;
         let pieces = self.pieces();
-        let threads = if pieces.len() < THREADED_PIECES { 1 } else { self.threads };
+        let threads = if pieces.len() < THREADED_PIECES || self.annotator.is_some() { 1 } else { self.threads };
         let code_size: usize = self.functions.iter().map(|(_, function)| function.code.len()).sum();
         let lines = LineCache::for_code(code_size);
         let mut main = SourceWriter::new(&self, notes, lines.for_another_thread(), Stream::new(Text::new(), Some(out)));

@@ -59,6 +59,7 @@ impl Input {
             context: options.context,
             most_lines: DIFF_LINES,
             threads: self.loader.thread_count(),
+            loop_figures: Some(gfxasm_analysis::bounds::loop_figures),
         };
 
         let (opening, closing) = json::around_list(

@@ -1,12 +1,15 @@
 //! `dis`: code to source.
 
 use std::io::Write;
+use std::path::PathBuf;
 
-use gfxasm_disasm::{KernelFilter, Options, Raw, disassemble, disassemble_raw};
+use gfxasm_analysis::Checker;
+use gfxasm_disasm::{Annotator, KernelFilter, Options, Raw, disassemble, disassemble_raw};
 use gfxasm_target::{Error as TargetError, Settings, TargetId};
 
+use super::annotate::{self, Annotations};
 use super::verify::round_trip;
-use crate::{Error, Input, Result};
+use crate::{Error, Input, ReportOptions, Result};
 
 /// Below this size a second thread costs more than it saves.
 const THREADED_SIZE: usize = 1 << 18;
@@ -25,6 +28,12 @@ pub struct DisassembleOptions {
     pub base_address: u64,
     /// For bare code: how many of its bytes are instructions. The rest is data.
     pub code_size: Option<usize>,
+    /// Add comments: the registers at entry, the arguments that loads read, loops with their bounds, source lines, what
+    /// each wait retires, and how many registers are live. The source assembles to the same bytes.
+    pub annotate: bool,
+    /// With `annotate`: the text of source lines may be read from under these directories. Without any, the comments
+    /// have only the files' names and the lines' numbers.
+    pub source_directories: Vec<PathBuf>,
 }
 
 impl Input {
@@ -45,7 +54,10 @@ impl Input {
             let settings = self.reading_settings(target.0)?;
             let code_size = options.code_size.unwrap_or(bytes.len());
             let raw = Raw { bytes: &bytes, address: options.base_address, code_size };
-            let options = Options { image_dim, threads: threads(bytes.len()), ..Options::default() };
+            let remarks = options.annotate.then(|| annotate::of_bare_code(raw, &settings));
+            let annotator = remarks.as_ref().map(|remarks| |_, address| annotate::remark_at(remarks, address));
+            let annotator = annotator.as_ref().map(|annotator| annotator as Annotator);
+            let options = Options { image_dim, annotator, threads: threads(bytes.len()), ..Options::default() };
             (self.name().to_owned(), disassemble_raw(raw, &settings, &options, out))
         } else {
             let chosen = self.chosen()?;
@@ -54,9 +66,18 @@ impl Input {
             let target = chosen.read_as().or_else(own).map(TargetId::new);
             let settings = target.map(|target| self.reading_settings(target)).transpose()?;
             let filter = chosen.selection.kernels.as_ref().map(|pattern| |name: &[u8]| pattern.matches(name));
+            let (processor, wave) = (chosen.read_as(), settings.and_then(|settings| settings.stated_wave()));
+            let reading = gfxasm_analysis::Options { processor, wave, ..Default::default() };
+            let checker = options.annotate.then(|| Checker::new(&object.bytes, &reading)).transpose();
+            let checker = checker.map_err(|why| chosen.fault(object.entry, why))?;
+            let source_directories = options.source_directories.clone();
+            let files = ReportOptions { source_directories, ..ReportOptions::default() }.source_files()?;
+            let annotations = checker.as_ref().map(|checker| Annotations::new(checker, files));
+            let annotator = annotations.as_ref().map(|all| |section, address| all.at(section, address));
             let options = Options {
-                processor: chosen.read_as(),
-                wave: settings.and_then(|settings| settings.stated_wave()),
+                processor,
+                wave,
+                annotator: annotator.as_ref().map(|annotator| annotator as Annotator),
                 kernels: filter.as_ref().map(|filter| filter as KernelFilter),
                 image_dim,
                 threads: threads(object.bytes.len()),

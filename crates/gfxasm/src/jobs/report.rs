@@ -28,7 +28,7 @@ pub struct ReportOptions {
 }
 
 impl ReportOptions {
-    fn source_files(&self) -> Result<SourceFiles> {
+    pub(super) fn source_files(&self) -> Result<SourceFiles> {
         let mut files = SourceFiles::default();
         self.readable_directories.iter().for_each(|directory| drop(files.allow(directory)));
         for directory in &self.source_directories {

@@ -4,13 +4,16 @@
 //! `lines` compares the instructions of two functions, and `report` writes the result. Addresses are compared by what
 //! they point at, so code that has only moved is unchanged.
 
+mod bounds;
 mod lines;
 mod objects;
 mod pairing;
 mod report;
 
 use gfxasm_demangle::KernelPattern;
+use gfxasm_flow::Function;
 
+pub use self::bounds::{LoopChange, LoopFigures};
 pub use self::pairing::{Build, ChangeGroup, compare};
 use crate::Column;
 
@@ -24,6 +27,8 @@ pub struct Options<'a> {
     /// How many lines one pair of objects may show.
     pub most_lines: usize,
     pub threads: usize,
+    /// Gives the bounds of a function's loops, by address. It is asked only about functions that differ.
+    pub loop_figures: Option<fn(&Function) -> Vec<LoopFigures>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
@@ -60,6 +65,7 @@ pub struct UnitChange {
     pub properties: Vec<(String, Both<Option<String>>)>,
     /// How many more of each instruction there are.
     pub mix: Vec<(&'static str, i64)>,
+    pub loops: Vec<LoopChange>,
     pub hunks: Vec<Hunk>,
 }
 

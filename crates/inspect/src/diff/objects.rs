@@ -12,7 +12,7 @@ use gfxasm_parallel as parallel;
 
 use super::lines::{self, Body};
 use super::pairing::HEAP_PER_BYTE;
-use super::{Both, Options, Status, UnitChange, UnitKind};
+use super::{Both, Options, Status, UnitChange, UnitKind, bounds};
 use crate::code::NamedCode;
 use crate::describe::descriptor_values;
 use crate::limits::{INSTRUCTIONS, OVERLAP};
@@ -143,6 +143,7 @@ impl ComparedUnit<'_, '_> {
             figures,
             properties: Vec::new(),
             mix: Vec::new(),
+            loops: Vec::new(),
             hunks: Vec::new(),
         }
     }
@@ -174,6 +175,9 @@ fn change(units: Both<&ComparedUnit<'_, '_>>, options: &Options<'_>) -> Result<O
         let hunks = lines::hunks(&bodies, options.context.unwrap_or(0));
         differs = !hunks.is_empty();
         change.mix = lines::mix(&bodies);
+        if let Some(figures) = options.loop_figures.filter(|_| differs || !read_alike) {
+            change.loops = bounds::changes(units.map(|unit| unit.function.map(figures).unwrap_or_default()));
+        }
         change.hunks = options.context.map(|_| hunks).unwrap_or_default();
     }
     Ok((differs || change.figures[0] != change.figures[1] || !change.properties.is_empty()).then_some(change))

@@ -7,7 +7,7 @@ use gfxasm_render::json::{List, Members};
 use gfxasm_render::{Cell, Ink, Page, json, object, write_table};
 use serde::Serialize;
 
-use super::{Both, ChangeGroup, Hunk, Status, UnitChange, UnitKind};
+use super::{Both, ChangeGroup, Hunk, LoopChange, Status, UnitChange, UnitKind};
 use crate::Column;
 use crate::summary::shown_name;
 
@@ -92,9 +92,9 @@ impl UnitChange {
         changed.map(|(class, count)| format!("{class} {count:+}")).collect::<Vec<_>>().join(", ")
     }
 
-    /// The properties and lines that differ, if any do.
+    /// The properties, loops and lines that differ, if any do.
     pub fn write(&self, page: &mut Page) {
-        if self.properties.is_empty() && self.hunks.is_empty() {
+        if self.properties.is_empty() && self.loops.is_empty() && self.hunks.is_empty() {
             return;
         }
         page.line(Ink::Plain, "");
@@ -103,6 +103,7 @@ impl UnitChange {
             let [old, new] = values.each_ref().map(|value| value.as_deref().unwrap_or("none"));
             page.line(Ink::Yellow, format_args!("  {name}: {old} -> {new}"));
         }
+        self.loops.iter().for_each(|change| change.write(page));
         for Hunk { offsets: [old, new], lines } in &self.hunks {
             page.line(Ink::Cyan, format_args!("@@ {old:#x} -> {new:#x} @@"));
             for (status, text) in lines {
@@ -122,6 +123,7 @@ impl UnitChange {
             figures: Members(Column::ALL.map(figure).into()),
             properties: List(self.properties.iter().map(|(name, [old, new])| object! {name: name, old: old, new: new})),
             mix: Members(self.mix.clone()),
+            loops: List(self.loops.iter().map(LoopChange::to_json)),
             hunks: List(self.hunks.iter().map(Hunk::to_json)),
         })
     }

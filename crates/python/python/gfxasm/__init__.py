@@ -27,6 +27,7 @@ from ._native import (
     link,
     open,
 )
+from ._tuning import Explanation, annotate, estimate, explain
 
 __version__ = VERSION
 
@@ -40,6 +41,7 @@ __all__ = [
     "Diagnostic",
     "Entry",
     "Error",
+    "Explanation",
     "File",
     "Finding",
     "Fixed",
@@ -54,11 +56,14 @@ __all__ = [
     "Site",
     "Target",
     "Wait",
+    "annotate",
     "assemble",
     "check",
     "decode",
     "diff",
     "disassemble",
+    "estimate",
+    "explain",
     "extract",
     "fix",
     "info",

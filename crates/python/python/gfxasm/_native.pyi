@@ -27,6 +27,7 @@ __all__ = [
     "assemble",
     "decode",
     "disassemble",
+    "explanation",
     "link",
     "open",
     "run_command",
@@ -84,6 +85,9 @@ def disassemble(
 def decode(code: Buffer, target: str | Target, *, wave: _Wave | None = None, address: int = 0) -> Iterator[Instruction]:
     """The instructions in bare bytes."""
 
+def explanation(name: str, target: str | Target | None, wave: _Wave | None) -> tuple[str, str]:
+    """Private: `gfxasm.explain` is its interface."""
+
 def open(path: _Path) -> File:
     """Maps a code object, a bundle, an archive or a host library. Also takes a file:// URI with offset and size."""
 
@@ -113,6 +117,8 @@ class Input:
     def verify(self) -> tuple[int, int, int]: ...
     def extract(self) -> list[tuple[str, bytes]]: ...
     def info(self, all: bool, dynamic_lds: int) -> bytes: ...
+    def estimate(self, instructions: bool) -> bytes: ...
+    def annotate(self, source_directories: Sequence[_Path]) -> bytes: ...
     def objdump(self, all_headers: bool, demangle: bool, line_numbers: bool) -> bytes: ...
     def diff(self, new: Input, ignore_registers: bool, context: int | None) -> bytes: ...
     def replace(self, new: Input, may_move: bool) -> bytes: ...

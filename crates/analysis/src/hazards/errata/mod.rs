@@ -19,7 +19,6 @@ use crate::{Finding, Rule};
 
 pub(super) struct Erratum {
     pub rule: Rule,
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the generated page shows it"))]
     pub evidence: Evidence,
     pub chips: Chips,
     /// If any are named, the other processors of `chips` do not have it.

@@ -1,0 +1,102 @@
+//! The ways round one loop.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use gfxasm_flow::Decoded;
+
+use super::{Cycles, ISSUE};
+
+/// A loop as a graph of its own. Its blocks are named by their places in `blocks`, and an edge to the header ends a round.
+pub(super) struct LoopBody<'a> {
+    pub function: &'a Decoded,
+    /// Of each node of the function that is in a loop.
+    pub costs: &'a [Cycles],
+    /// In order, with those of inner loops.
+    pub blocks: Vec<usize>,
+    pub header: usize,
+    pub successors: Vec<Vec<usize>>,
+    block_costs: Vec<Cycles>,
+}
+
+/// A block that every round runs, with those that only some rounds run between it and the next such block.
+pub(super) struct Stretch {
+    pub certain: usize,
+    pub optional: Vec<usize>,
+}
+
+impl<'a> LoopBody<'a> {
+    pub fn of(function: &'a Decoded, costs: &'a [Cycles], mut blocks: Vec<usize>, header: usize) -> LoopBody<'a> {
+        blocks.sort_unstable();
+        let inside = |&block: &usize| {
+            function.plain_successors(block).iter().filter_map(|next| blocks.binary_search(next).ok()).collect()
+        };
+        let cost = |&block: &usize| {
+            costs[function.blocks[block].nodes.clone()].iter().fold(Cycles::default(), |sum, &cost| sum.plus(cost))
+        };
+        let (successors, block_costs) = (blocks.iter().map(inside).collect(), blocks.iter().map(cost).collect());
+        LoopBody { function, costs, header: blocks.partition_point(|&it| it < header), blocks, successors, block_costs }
+    }
+
+    /// The header alone, which every round runs whatever else it does.
+    pub fn of_header(function: &'a Decoded, costs: &'a [Cycles], header: usize) -> LoopBody<'a> {
+        LoopBody { successors: vec![vec![0]], ..LoopBody::of(function, costs, vec![header], header) }
+    }
+
+    pub fn nodes(&self, place: usize) -> std::ops::Range<usize> {
+        self.function.blocks[self.blocks[place]].nodes.clone()
+    }
+
+    pub fn total(&self) -> Cycles {
+        self.block_costs.iter().fold(Cycles::default(), |sum, &cost| sum.plus(cost))
+    }
+
+    /// The fewest cycles that a round needs of one unit, and the blocks of such a round from the header on.
+    pub fn cheapest_round(&self, unit: usize) -> (u64, Vec<usize>) {
+        let mut came_from = vec![None; self.blocks.len()];
+        let mut queue = BinaryHeap::from([Reverse((self.block_costs[self.header].0[unit], self.header, self.header))]);
+        while let Some(Reverse((cycles, block, before))) = queue.pop() {
+            if came_from[block].is_some() {
+                continue;
+            }
+            came_from[block] = Some(before);
+            if self.successors[block].contains(&self.header) {
+                let back = |&block: &usize| came_from[block].filter(|_| block != self.header);
+                let mut path: Vec<usize> = std::iter::successors(Some(block), back).collect();
+                path.reverse();
+                return (cycles, path);
+            }
+            let onward = |&next: &usize| Reverse((cycles + self.block_costs[next].0[unit], next, block));
+            queue.extend(self.successors[block].iter().map(onward));
+        }
+        (self.block_costs[self.header].0[unit], vec![self.header])
+    }
+
+    /// A round, cut at the blocks that no way round avoids. Those lie on every round, so one round is walked, and a
+    /// block of it is certain unless a detour from an earlier one comes back beyond it.
+    pub fn stretches(&self) -> Vec<Stretch> {
+        let round = self.cheapest_round(ISSUE).1;
+        let mut place_on_round = vec![None; self.blocks.len()];
+        round.iter().enumerate().for_each(|(place, &block)| place_on_round[block] = Some(place));
+        place_on_round[self.header] = Some(round.len());
+        let (mut stretches, mut is_seen, mut furthest) = (Vec::<Stretch>::new(), vec![false; self.blocks.len()], 0);
+        for (place, &block) in round.iter().enumerate() {
+            let (is_certain, mut optional, mut work) = (furthest <= place, Vec::new(), vec![block]);
+            while let Some(from) = work.pop() {
+                for &next in &self.successors[from] {
+                    if let Some(reached) = place_on_round[next] {
+                        furthest = furthest.max(reached);
+                    } else if !std::mem::replace(&mut is_seen[next], true) {
+                        work.push(next);
+                        optional.push(next);
+                    }
+                }
+            }
+            match stretches.last_mut().filter(|_| !is_certain) {
+                Some(last) => last.optional.extend(optional.into_iter().chain([block])),
+                None => stretches.push(Stretch { certain: block, optional }),
+            }
+        }
+        stretches
+    }
+}
