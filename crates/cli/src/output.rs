@@ -10,7 +10,7 @@ use std::path::Path;
 
 use self::colour::Painter;
 use self::draft::{Draft, Predecessor};
-use crate::{Outcome, input, progress};
+use crate::{Outcome, input, progress, signals};
 
 /// Pieces of this size or more go to the system without a copy.
 const BUFFER: usize = 16 << 10;
@@ -106,6 +106,12 @@ impl Destination {
             self.finish()?;
         }
         Ok(result?)
+    }
+
+    /// Finishes all of them, or none if one cannot be written. A signal waits until all have their names.
+    pub fn finish_together(mut files: Vec<Destination>) -> io::Result<()> {
+        files.iter_mut().try_for_each(Destination::flush)?;
+        signals::while_blocked(|| files.into_iter().try_for_each(Destination::finish))
     }
 
     pub fn finish(mut self) -> io::Result<()> {

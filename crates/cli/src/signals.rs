@@ -2,9 +2,14 @@
 
 use std::ffi::CString;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
 static TEMPORARIES: Mutex<Temporaries> = Mutex::new(Temporaries(Vec::new()));
+
+/// Whether the first Ctrl-C is left to the running job, and whether that has come.
+static DEFERS_INTERRUPT: AtomicBool = AtomicBool::new(false);
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// The files to remove if a signal ends the process.
 pub struct Temporaries(Vec<CString>);
@@ -24,7 +29,20 @@ pub fn uninterrupted<T>(step: impl FnOnce(&mut Temporaries) -> T) -> T {
     system::while_blocked(|| step(&mut TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)))
 }
 
-pub use system::install;
+/// Runs a job that ends soon once [`is_interrupted`], and only then lets Ctrl-C end the process. A second one does at once.
+pub fn with_interrupt_deferred<T>(job: impl FnOnce() -> T) -> T {
+    DEFERS_INTERRUPT.store(true, SeqCst);
+    let result = job();
+    DEFERS_INTERRUPT.store(false, SeqCst);
+    is_interrupted().then(system::interrupt);
+    result
+}
+
+pub fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(SeqCst)
+}
+
+pub use system::{install, while_blocked};
 
 #[cfg(unix)]
 #[allow(unsafe_code, reason = "signals are the C library's")]
@@ -36,7 +54,7 @@ mod system {
     use libc::{SIG_BLOCK, SIG_DFL, SIG_IGN, SIG_SETMASK, sighandler_t, sigset_t};
     use libc::{SIGABRT, SIGBUS, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
 
-    use super::TEMPORARIES;
+    use super::{DEFERS_INTERRUPT, IS_INTERRUPTED, SeqCst, TEMPORARIES};
 
     const INTERRUPTS: [c_int; 5] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU];
     /// How often the handler asks for the list, a millisecond apart. Its own thread may hold it, if that aborted.
@@ -83,7 +101,15 @@ mod system {
         result
     }
 
+    pub fn interrupt() {
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::raise(SIGINT) };
+    }
+
     extern "C" fn handle(signal: c_int) {
+        if signal == SIGINT && DEFERS_INTERRUPT.swap(false, SeqCst) {
+            return IS_INTERRUPTED.store(true, SeqCst);
+        }
         let message = match signal {
             // All that the command maps is its input.
             SIGBUS => "gfxasm: error: an input file was cut short, or became unreadable, while it was in use\n",
@@ -118,6 +144,8 @@ mod system {
 #[cfg(not(unix))]
 mod system {
     pub fn install() {}
+
+    pub fn interrupt() {}
 
     pub fn while_blocked<T>(step: impl FnOnce() -> T) -> T {
         step()

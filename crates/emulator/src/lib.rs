@@ -41,4 +41,4 @@ pub use mode::Mode;
 pub use module::{Kernel, Module};
 pub use observer::{BarrierEvent, GroupShape, MemoryAccess, Observer, Site, Space, Watcher};
 pub use translate::fidelity;
-pub use wave::{Row, Wave};
+pub use wave::{Row, Wave, each_lane};

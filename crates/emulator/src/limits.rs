@@ -5,7 +5,7 @@ pub const MEMORY_BYTES: u64 = 1 << 40;
 /// The segments of one code object together, in bytes.
 pub const IMAGE_BYTES: u64 = 1 << 34;
 /// The work items of a grid in each dimension, as the dispatch packet counts them.
-pub const GRID_ITEMS: u64 = u32::MAX as u64;
+pub const GRID_ITEMS: u64 = 4_294_967_295;
 /// The work-groups of a grid.
 pub const GROUPS: u64 = 1 << 40;
 /// The work items of a work-group, as on hardware.

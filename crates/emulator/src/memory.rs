@@ -8,6 +8,7 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use memmap2::MmapMut;
 
@@ -47,6 +48,7 @@ pub struct Buffer {
     size: u64,
     host: *mut u8,
     _owner: Owner,
+    was_written: AtomicBool,
 }
 
 #[derive(Debug)]
@@ -75,7 +77,25 @@ impl Buffer {
             pages.advise(memmap2::Advice::HugePage).ok();
             (pages.as_mut_ptr(), Owner::Pages(pages))
         };
-        Ok(Buffer { name, permission: Permission::Write, origin: address, address, size, host, _owner: owner })
+        Ok(Buffer::over(name, address, size, host, owner))
+    }
+
+    fn over(name: String, address: u64, size: u64, host: *mut u8, owner: Owner) -> Buffer {
+        let (permission, was_written) = (Permission::Write, AtomicBool::new(false));
+        Buffer { name, permission, origin: address, address, size, host, _owner: owner, was_written }
+    }
+
+    /// Whether anything has stored to it. Comparing its contents instead would take as long as many a kernel.
+    pub fn was_written(&self) -> bool {
+        self.was_written.load(Relaxed)
+    }
+
+    /// Every way of storing calls this. It only reads once the flag is set, so threads do not fight over it.
+    #[inline(always)]
+    pub(crate) fn note_write(&self) {
+        if !self.was_written() {
+            self.was_written.store(true, Relaxed);
+        }
     }
 
     #[inline(always)]
@@ -109,6 +129,7 @@ impl Buffer {
     #[inline(always)]
     #[must_use]
     pub fn write(&self, address: u64, from: &[u8]) -> bool {
+        self.note_write();
         // SAFETY: as for `read`.
         let copy = |host: *mut u8| unsafe { host.copy_from_nonoverlapping(from.as_ptr(), from.len()) };
         self.locate(address, from.len()).map(copy).is_some()
@@ -138,7 +159,7 @@ impl<'a> Memory<'a> {
     }
 
     /// An address at which `size` bytes are far from all others.
-    pub(crate) fn room_for(&mut self, size: u64) -> Result<u64, Error> {
+    pub fn room_for(&mut self, size: u64) -> Result<u64, Error> {
         let search = |from: u64, gap: u64| {
             let mut at = from.next_multiple_of(gap);
             let later = &self.buffers[self.buffers.partition_point(|other| other.address + other.size + gap <= at)..];
@@ -187,8 +208,13 @@ impl<'a> Memory<'a> {
     /// Lets kernels work on these bytes in place, and gives their address.
     pub fn lend(&mut self, name: String, bytes: &'a mut [u8]) -> Result<u64, Error> {
         let address = self.room_for(bytes.len() as u64)?;
+        self.lend_at(name, address, bytes).map(|_| address)
+    }
+
+    /// The same at a chosen address.
+    pub fn lend_at(&mut self, name: String, address: u64, bytes: &'a mut [u8]) -> Result<&mut Buffer, Error> {
         // SAFETY: the bytes stay borrowed as long as this memory lives.
-        unsafe { self.map(name, address, bytes.as_mut_ptr(), bytes.len() as u64) }.map(|_| address)
+        unsafe { self.map(name, address, bytes.as_mut_ptr(), bytes.len() as u64) }
     }
 
     /// Lets kernels reach the host's bytes at a chosen address, which may be their own.
@@ -200,8 +226,7 @@ impl<'a> Memory<'a> {
         if address.checked_add(size).is_none_or(|end| end > SHARED_APERTURE) {
             return Err(Error::Memory(format!("{name} lies beyond the addresses of a GPU")));
         }
-        let permission = Permission::Write;
-        self.insert(Buffer { name, permission, origin: address, address, size, host, _owner: Owner::Caller })
+        self.insert(Buffer::over(name, address, size, host, Owner::Caller))
     }
 
     /// False if no buffer starts at the address.

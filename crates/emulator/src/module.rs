@@ -14,7 +14,7 @@ use gfxasm_target::{Processor, Wave};
 use crate::code::Code;
 use crate::fault::Error;
 use crate::limits;
-use crate::memory::{Memory, Permission};
+use crate::memory::{Memory, Permission, SHARED_APERTURE};
 use crate::simd::Level;
 
 pub struct Module {
@@ -54,17 +54,31 @@ fn load_error(error: impl std::fmt::Display) -> Error {
 impl Module {
     /// Loads a linked code object. `processor` stands in for the one that it names.
     pub fn load(bytes: &[u8], processor: Option<Processor>, memory: &mut Memory<'_>) -> Result<Module, Error> {
-        Module::load_for(bytes, processor, memory, Level::best())
+        Module::load_for(bytes, processor, None, memory, Level::best())
+    }
+
+    /// The same with the object's address 0 at `origin`.
+    pub fn load_at(
+        bytes: &[u8],
+        processor: Option<Processor>,
+        origin: u64,
+        memory: &mut Memory<'_>,
+    ) -> Result<Module, Error> {
+        if origin > SHARED_APERTURE - limits::IMAGE_BYTES {
+            return Err(load_error("it would lie beyond the addresses of a GPU"));
+        }
+        Module::load_for(bytes, processor, Some(origin), memory, Level::best())
     }
 
     /// The same, for code that uses none of the host's optional vector instructions. It gives the same results.
     pub fn load_portable(bytes: &[u8], processor: Option<Processor>, memory: &mut Memory<'_>) -> Result<Module, Error> {
-        Module::load_for(bytes, processor, memory, Level::PORTABLE)
+        Module::load_for(bytes, processor, None, memory, Level::PORTABLE)
     }
 
     fn load_for(
         bytes: &[u8],
         chosen: Option<Processor>,
+        origin: Option<u64>,
         memory: &mut Memory<'_>,
         level: Level,
     ) -> Result<Module, Error> {
@@ -83,7 +97,7 @@ impl Module {
         if size > limits::IMAGE_BYTES {
             return Err(load_error(format_args!("the segments span more than {} bytes", limits::IMAGE_BYTES)));
         }
-        let origin = memory.room_for(size)?;
+        let origin = origin.map_or_else(|| memory.room_for(size), Ok)?;
         let defined = symbols.iter().filter(|symbol| matches!(symbol.place, Place::Section(_)));
         let mut module = Module {
             origin,

@@ -30,6 +30,10 @@ pub enum ErrorKind {
     Argument,
     /// Reading a file, or writing the output. [`std::error::Error::source`] gives the [`io::Error`].
     Io,
+    /// A kernel, as it ran. [`Error::diagnostics`] says where.
+    Fault,
+    /// Nothing: the caller has stopped a run. [`Error::diagnostics`] says where the kernel was.
+    Interrupted,
 }
 
 /// How serious a message is.
@@ -117,6 +121,12 @@ impl Error {
         error
     }
 
+    pub(crate) fn of_kernel(kind: ErrorKind, diagnostic: gfxasm_asm::Diagnostic) -> Error {
+        let mut error = Error::new(kind, Vec::new());
+        error.0.diagnostics.push(Diagnostic::of(diagnostic));
+        error
+    }
+
     /// Adds a message if this is an error in source.
     pub(crate) fn after_source(mut self, message: String) -> Error {
         self.0.messages.extend((self.0.kind == ErrorKind::Source).then_some(message));
@@ -128,7 +138,7 @@ impl Error {
         self.0.kind
     }
 
-    /// All the errors and warnings in a source. Other kinds of error have none.
+    /// All the errors and warnings in a source, or the fault of a kernel. Other kinds of error have none.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.0.diagnostics
     }

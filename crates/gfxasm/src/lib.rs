@@ -34,6 +34,7 @@
 //! | open a library, a bundle or an archive | [`File`] |
 //! | read kernels, metadata, source or a listing | [`CodeObject`] |
 //! | find missing waits and hazards | [`Assembler::check`], [`CodeObject::check`] |
+//! | run a kernel on the CPU | [`Launch`], [`Input::run`] |
 //! | follow blocks, loops, waits, and live and free registers | [`Graph`] |
 //! | decode bare instruction bytes | [`Decoder`] |
 //! | look up an instruction, a rule or a directive | [`explain`] |
@@ -59,6 +60,7 @@ mod liveness;
 mod metadata;
 mod object;
 mod operand;
+mod running;
 mod target;
 pub mod unstable;
 mod waits;
@@ -69,6 +71,7 @@ pub use explain::{ExplainOptions, Explanation, ExplanationKind, ExplanationSecti
 pub use file::{Entry, File, Objects};
 pub use finding::{Finding, Site};
 pub use gfxasm_analysis::bounds::{Chain, LoopBounds, UnitCycles, WaitDistance};
+pub use gfxasm_observers::{Counts, ElementType};
 pub use graph::{Block, Graph, Loop};
 pub use input::preprocess::Preprocessing;
 pub use input::{Event, Input, Loader, RawForm};
@@ -89,6 +92,12 @@ pub use liveness::{Liveness, LoopRegisters, RegisterCounts};
 pub use metadata::Metadata;
 pub use object::CodeObject;
 pub use operand::{Operand, OperandValue, RegisterFile, Registers};
+pub use running::buffer::Buffer;
+pub use running::compare::Difference;
+pub use running::launch::Launch;
+pub use running::options::RunOptions;
+pub use running::outcome::Run;
+pub use running::profile::Profile;
 pub use target::{Target, Wave};
 pub use waits::{Awaited, Wait, Waits};
 
@@ -137,6 +146,7 @@ mod tests {
     fn values_can_be_shared_between_threads() {
         fn is_shared<T: Send + Sync>() {}
         is_shared::<(Assembler, File, Objects, CodeObject, Kernel, Decoder, Instructions<Vec<u8>>, Error)>();
+        is_shared::<(Launch, Buffer, RunOptions, Run, unstable::device::Program)>();
         is_shared::<(Loader, Input, Findings, Fixed, Event, Graph, Liveness)>();
     }
 }

@@ -2,3 +2,9 @@
 
 /// The most bytes taken from a pipe or a device, which must be held in memory. A file of any size is mapped.
 pub const STREAM_BYTES: usize = 512 << 20;
+/// The instructions that all waves of a run may take together, unless the caller says otherwise.
+pub const STEPS: u64 = 1 << 36;
+/// The header of a `.npy` file. NumPy's own reader stops at 10,000 bytes.
+pub const NPY_HEADER_BYTES: u64 = 16 << 10;
+/// The header of a recorded launch, which has about 150 bytes for each buffer.
+pub const RECORDING_HEADER_BYTES: u64 = 16 << 20;

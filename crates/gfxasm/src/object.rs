@@ -31,7 +31,7 @@ impl CodeObject {
         })
     }
 
-    fn elf(&self) -> Result<Elf<'_>> {
+    pub(crate) fn elf(&self) -> Result<Elf<'_>> {
         Elf::parse(self.bytes()).map_err(Error::input)
     }
 

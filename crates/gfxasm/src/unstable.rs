@@ -21,6 +21,19 @@ pub use crate::jobs::objdump::objdump;
 pub use crate::jobs::offloading::offloading;
 use crate::{Assembler, Assembly, Error, Input, Loader, Output, Result, Target};
 
+/// A device that lives longer than one launch, in the emulator's own terms.
+pub mod device {
+    pub use gfxasm_emulator::{Buffer, Kernel as LoadedKernel, Launch as Dispatch, Memory, Permission, limits};
+    pub use gfxasm_target::Processor;
+
+    pub use crate::running::program::Program;
+
+    /// A target's processor, with all that is known of it.
+    pub fn processor_of(target: crate::Target) -> Processor {
+        target.0.processor
+    }
+}
+
 /// An assembler that reads files, takes LLVM's dialect and nothing more, and writes a relocatable object.
 pub fn llvm_assembler() -> Assembler {
     let mut assembler = Assembler::new();

@@ -31,6 +31,7 @@ struct SourceRow {
     /// None at the end of a sequence.
     path: Option<u32>,
     line: u32,
+    column: u32,
 }
 
 impl SourceLines {
@@ -44,9 +45,22 @@ impl SourceLines {
 
     /// The path and the line, which is 0 for code that belongs to none.
     pub fn at(&self, section: &ElfSection, address: u64) -> Option<(&[u8], u32)> {
+        self.position_at(section, address).map(|(path, line, _)| (path, line))
+    }
+
+    /// The same with the column, which is 0 for a whole line.
+    pub fn position_at(&self, section: &ElfSection, address: u64) -> Option<(&[u8], u32, u32)> {
         let address = if self.is_relocatable { address | u64::from(section.index) << SECTION_SHIFT } else { address };
         let row = self.rows[..self.rows.partition_point(|row| row.address <= address)].last()?;
-        Some((&self.paths[row.path? as usize], row.line))
+        Some((&self.paths[row.path? as usize], row.line, row.column))
+    }
+
+    /// In a linked file, the addresses at which code enters this line of a file that `is_meant`.
+    pub fn starts_of(&self, line: u32, is_meant: impl Fn(&[u8]) -> bool) -> Vec<u64> {
+        let is_on_it =
+            |row: &SourceRow| row.line == line && row.path.is_some_and(|it| is_meant(&self.paths[it as usize]));
+        let runs = self.rows.chunk_by(|one, next| (one.path, one.line) == (next.path, next.line));
+        runs.map(|run| &run[0]).filter(|row| is_on_it(row)).map(|row| row.address).collect()
     }
 
     fn read(&mut self, elf: &Elf) -> Result<(), String> {
@@ -109,6 +123,10 @@ impl SourceLines {
                 address: row.address(),
                 path,
                 line: row.line().map_or(0, |line| line.get() as u32),
+                column: match row.column() {
+                    gimli::ColumnType::LeftEdge => 0,
+                    gimli::ColumnType::Column(column) => column.get() as u32,
+                },
             });
         }
         Ok(())

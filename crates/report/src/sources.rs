@@ -46,6 +46,7 @@ impl SourceFiles {
         paths
     }
 
+    /// A line without its indentation, counting from 1.
     pub fn line(&self, path: &[u8], number: u32) -> Option<String> {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
         let lines = files.entry(path.to_vec()).or_insert_with(|| self.find(Path::new(str::from_utf8(path).ok()?)));

@@ -13,6 +13,7 @@ mod link;
 mod man;
 mod replace;
 mod report;
+mod run;
 mod verify;
 
 use std::ffi::{OsStr, OsString};
@@ -65,6 +66,7 @@ const COMMANDS: &[Subcommand] = &[
     own!("check", check::CheckCommand),
     own!("estimate", estimate::EstimateCommand),
     own!("explain", explain::ExplainCommand),
+    own!("run", run::RunCommand),
     own!("diff", diff::DiffCommand),
     own!("report", report::ReportCommand),
     stand_in!(mc, ["llvm-mc"]),

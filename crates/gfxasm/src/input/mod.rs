@@ -301,7 +301,7 @@ impl Input {
             return Ok(self.loader.assembler.clone().output(Output::Relocatable).assemble(source)?.bytes.into());
         }
         if !self.is_source() || self.bytes.is_empty() {
-            return Ok(self.bytes().into());
+            return Ok(self.recorded_code()?.unwrap_or(self.bytes()).into());
         }
         // The text may not be meant as a source at all, as where a download has left an error page.
         let verdict = "not an AMD GPU code object, a file that holds some, or a source that assembles";

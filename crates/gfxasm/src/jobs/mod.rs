@@ -18,4 +18,5 @@ pub(crate) mod objdump;
 pub(crate) mod offloading;
 pub(crate) mod replace;
 pub(crate) mod report;
+pub(crate) mod run;
 pub(crate) mod verify;

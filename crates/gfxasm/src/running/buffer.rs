@@ -1,0 +1,211 @@
+//! The memory that a kernel is given.
+
+use std::fmt;
+
+use gfxasm_emulator::limits::MEMORY_BYTES;
+use gfxasm_observers::ElementType;
+use memmap2::MmapMut;
+
+use crate::{Error, Result};
+
+/// How many values a buffer displays.
+const SHOWN: usize = 8;
+
+/// Bytes that a kernel reads and changes in place, with the type and shape by which messages show them. It displays as
+/// its type, its first values and their range.
+pub struct Buffer<'a> {
+    pub(crate) name: String,
+    pub(crate) position: Option<usize>,
+    pub(crate) address: u64,
+    pub(crate) was_written: bool,
+    pub(crate) is_read_only: bool,
+    /// None for bare bytes.
+    pub(super) element: Option<ElementType>,
+    /// Empty for a scalar.
+    pub(super) shape: Vec<usize>,
+    /// NumPy's name for its type and its shape in those, if it came from a file that had them.
+    pub(super) as_saved: Option<(String, Vec<usize>)>,
+    storage: Storage<'a>,
+}
+
+enum Storage<'a> {
+    Lent(&'a mut [u8]),
+    Own(MmapMut),
+}
+
+impl<'a> From<&'a mut [u8]> for Buffer<'a> {
+    fn from(bytes: &'a mut [u8]) -> Buffer<'a> {
+        Buffer::of(bytes.len(), Storage::Lent(bytes))
+    }
+}
+
+impl<'a> Buffer<'a> {
+    fn of(size: usize, storage: Storage<'a>) -> Buffer<'a> {
+        Buffer {
+            name: String::new(),
+            position: None,
+            address: 0,
+            was_written: false,
+            is_read_only: false,
+            element: None,
+            shape: vec![size],
+            as_saved: None,
+            storage,
+        }
+    }
+
+    /// So many bytes of zeros, which take no memory until they are touched.
+    pub fn zeros(size: u64) -> Result<Buffer<'a>> {
+        if size > MEMORY_BYTES {
+            return Err(Error::argument(format_args!("all buffers together may have at most {MEMORY_BYTES} bytes")));
+        }
+        let pages = MmapMut::map_anon(size as usize)
+            .map_err(|error| Error::input(format_args!("cannot allocate {size} bytes: {error}")))?;
+        // Only a hint: large pages are quicker to fill, and spare scattered reads most of their misses in the TLB.
+        #[cfg(target_os = "linux")]
+        let _ = (size >= 2 << 20).then(|| pages.advise(memmap2::Advice::HugePage));
+        Ok(Buffer::of(size as usize, Storage::Own(pages)))
+    }
+
+    /// A copy of the bytes. Writing to it is a fault.
+    pub fn read_only(bytes: &[u8]) -> Result<Buffer<'a>> {
+        Ok(Buffer { is_read_only: true, ..Buffer::padded(bytes, bytes.len() as u64)? })
+    }
+
+    /// A copy of the bytes, and zeros up to `size`.
+    pub(super) fn padded(bytes: &[u8], size: u64) -> Result<Buffer<'a>> {
+        let mut buffer = Buffer::zeros(size.max(bytes.len() as u64))?;
+        buffer.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
+        Ok(buffer)
+    }
+
+    pub(super) fn duplicate(&self) -> Result<Buffer<'static>> {
+        let (name, shape, as_saved) = (self.name.clone(), self.shape.clone(), self.as_saved.clone());
+        let Buffer { position, address, was_written, is_read_only, element, .. } = *self;
+        let storage = Buffer::padded(self.bytes(), 0)?.storage;
+        Ok(Buffer { name, position, address, was_written, is_read_only, element, shape, as_saved, storage })
+    }
+
+    /// Says what it holds. It is an error unless its size is a multiple of the type's.
+    pub fn set_element_type(&mut self, element: ElementType) -> Result<&mut Buffer<'a>> {
+        let size = self.bytes().len();
+        if !size.is_multiple_of(element.size()) {
+            return Err(Error::argument(format_args!("a buffer of {size} bytes cannot hold values of {element}")));
+        }
+        if element.size() != self.element_type().size() {
+            self.shape = vec![size / element.size()];
+        }
+        (self.element, self.as_saved) = (Some(element), None);
+        Ok(self)
+    }
+
+    /// Says how messages index its values, the last index running fastest. It is an error unless it has that many.
+    pub fn set_shape(&mut self, shape: &[usize]) -> Result<&mut Buffer<'a>> {
+        if size_of_array(self.element_type().size(), shape) != Some(self.bytes().len() as u64) {
+            return Err(Error::argument(format_args!(
+                "a buffer of {} values has not the shape {shape:?}",
+                self.count()
+            )));
+        }
+        (self.shape, self.as_saved) = (shape.into(), None);
+        Ok(self)
+    }
+
+    /// `u8` unless it was given one.
+    pub fn element_type(&self) -> ElementType {
+        self.element.unwrap_or(ElementType::U8)
+    }
+
+    /// Whether it was given a type.
+    pub fn has_type(&self) -> bool {
+        self.element.is_some()
+    }
+
+    /// What it holds now.
+    pub fn bytes(&self) -> &[u8] {
+        match &self.storage {
+            Storage::Lent(bytes) => bytes,
+            Storage::Own(pages) => pages,
+        }
+    }
+
+    /// The same, to change.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match &mut self.storage {
+            Storage::Lent(bytes) => bytes,
+            Storage::Own(pages) => pages,
+        }
+    }
+
+    /// What the messages of the last run call it, such as ``argument 0 (`out`)``.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The first argument that points to it, from 0. A recorded launch may have buffers that only other buffers point to.
+    pub fn position(&self) -> Option<usize> {
+        self.position
+    }
+
+    /// Where the kernel had it in the last run, or where it was recorded.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// Whether the kernel stored to it in the last run.
+    pub fn was_written(&self) -> bool {
+        self.was_written
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.bytes().len() / self.element_type().size()
+    }
+
+    pub(super) fn values(&self) -> std::slice::ChunksExact<'_, u8> {
+        self.bytes().chunks_exact(self.element_type().size())
+    }
+
+    /// `[3, 17]` for the value with this number.
+    pub(super) fn index_of(&self, mut number: usize) -> String {
+        let mut index = self.shape.clone();
+        for place in index.iter_mut().rev() {
+            (*place, number) = (number % *place, number / *place);
+        }
+        format!("{index:?}")
+    }
+}
+
+/// In bytes. None if that overflows.
+pub(super) fn size_of_array(element_size: usize, shape: &[usize]) -> Option<u64> {
+    shape.iter().try_fold(element_size as u64, |size, &length| size.checked_mul(length as u64))
+}
+
+impl fmt::Display for Buffer<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let element = self.element_type();
+        write!(formatter, "{element}{:?} =", self.shape)?;
+        self.values().take(SHOWN).try_for_each(|value| write!(formatter, " {}", element.show(value)))?;
+        if self.count() <= SHOWN {
+            return Ok(());
+        }
+        let (mut least, mut most, mut nans) = ((f64::INFINITY, &[][..]), (f64::NEG_INFINITY, &[][..]), 0);
+        for bytes in self.values() {
+            let value = element.value(bytes);
+            nans += usize::from(value.is_nan());
+            least = if value <= least.0 { (value, bytes) } else { least };
+            most = if value >= most.0 { (value, bytes) } else { most };
+        }
+        let range = format!("from {} to {}", element.show(least.1), element.show(most.1));
+        match nans {
+            0 => write!(formatter, " ... ({range})"),
+            _ if nans == self.count() => write!(formatter, " ... (all NaN)"),
+            _ => write!(formatter, " ... ({range}, and {nans} NaN)"),
+        }
+    }
+}
+
+impl fmt::Debug for Buffer<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Buffer({}{:?})", self.element_type(), self.shape)
+    }
+}
