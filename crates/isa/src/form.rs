@@ -74,7 +74,7 @@ impl Form {
     }
 
     #[inline]
-    fn elements(self, of_partner: bool) -> &'static [Option<Element>; 4] {
+    pub(crate) fn elements(self, of_partner: bool) -> &'static [Option<Element>; 4] {
         &ELEMENTS[usize::from(self.meaning(of_partner).1)]
     }
 
