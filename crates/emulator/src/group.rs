@@ -11,6 +11,8 @@ pub struct Group<'a> {
     pub lds: Vec<u8>,
     /// How many bytes of scratch each lane may use.
     pub scratch_bytes: u32,
+    /// With ECC, a load into one half of a register clears the other.
+    pub clears_other_half: bool,
     pub barriers: Barriers,
     pub watcher: Option<Box<dyn Watcher + 'a>>,
     pub recent_jumps: RecentJumps,

@@ -6,9 +6,13 @@
 
 #![allow(unsafe_code)]
 
+pub(crate) mod window;
+
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 use memmap2::MmapMut;
 
@@ -108,6 +112,12 @@ impl Buffer {
         self.size
     }
 
+    /// How many bytes it has from an address inside it on.
+    #[inline(always)]
+    pub(crate) fn bytes_from(&self, address: u64) -> u64 {
+        self.address + self.size - address
+    }
+
     /// Where the host has the `size` bytes at `address`, if the buffer holds them all.
     #[inline(always)]
     fn locate(&self, address: u64, size: usize) -> Option<*mut u8> {
@@ -131,8 +141,38 @@ impl Buffer {
     pub fn write(&self, address: u64, from: &[u8]) -> bool {
         self.note_write();
         // SAFETY: as for `read`.
-        let copy = |host: *mut u8| unsafe { host.copy_from_nonoverlapping(from.as_ptr(), from.len()) };
+        let copy = |host: *mut u8| unsafe {
+            // A copy of any length may store a word twice, and undo what another thread did in between.
+            match from.len() {
+                4 => host.cast::<u32>().write_unaligned(bytemuck::pod_read_unaligned(from)),
+                8 => host.cast::<u64>().write_unaligned(bytemuck::pod_read_unaligned(from)),
+                size => host.copy_from_nonoverlapping(from.as_ptr(), size),
+            }
+        };
         self.locate(address, from.len()).map(copy).is_some()
+    }
+
+    /// Changes 4 or 8 bytes in one step for all threads, and gives what they were.
+    pub(crate) fn update(&self, address: u64, size: usize, change: impl Fn(u64) -> u64) -> Option<u64> {
+        /// Lent bytes may be aligned for the kernel, but not for the host's atomics.
+        static MISALIGNED: Mutex<()> = Mutex::new(());
+        let host = self.locate(address, size)?;
+        self.note_write();
+        match (size, host.addr() % size) {
+            // SAFETY: the bytes are inside the buffer, and aligned.
+            (4, 0) => Some(
+                unsafe { AtomicU32::from_ptr(host.cast()) }
+                    .update(SeqCst, SeqCst, |old| change(old.into()) as u32)
+                    .into(),
+            ),
+            // SAFETY: as above.
+            (8, 0) => Some(unsafe { AtomicU64::from_ptr(host.cast()) }.update(SeqCst, SeqCst, change)),
+            _ => {
+                let (_alone, mut bytes) = (MISALIGNED.lock(), [0; 8]);
+                let old = self.read(address, &mut bytes[..size]).then_some(u64::from_le_bytes(bytes))?;
+                self.write(address, &change(old).to_le_bytes()[..size]).then_some(old)
+            }
+        }
     }
 }
 
@@ -251,6 +291,24 @@ impl<'a> Memory<'a> {
     pub fn find(&self, address: u64) -> Option<&Buffer> {
         let before = self.buffers[..self.buffers.partition_point(|buffer| buffer.address <= address)].last();
         before.filter(|buffer| address - buffer.address < buffer.size).or_else(|| self.below?.find(address))
+    }
+
+    /// The same, but tries first the buffer that was found last time: an instruction seldom changes its buffer.
+    #[inline(always)]
+    pub(crate) fn find_near(&self, address: u64, last: &AtomicUsize) -> Option<&Buffer> {
+        let (number, below) = (last.load(Relaxed), self.below.map_or(&[][..], |below| &below.buffers));
+        let guess = below.get(number).or_else(|| self.buffers.get(number - below.len()));
+        guess
+            .filter(|guess| address.wrapping_sub(guess.address) < guess.size)
+            .or_else(|| self.find_and_note(address, last))
+    }
+
+    #[inline(never)]
+    fn find_and_note(&self, address: u64, last: &AtomicUsize) -> Option<&Buffer> {
+        let (found, below) = (self.find(address)?, self.below.map_or(&[][..], |below| &below.buffers));
+        let own = || Some(below.len() + self.buffers.element_offset(found)?);
+        last.store(below.element_offset(found).or_else(own).unwrap_or(0), Relaxed);
+        Some(found)
     }
 
     /// False if no one buffer holds all of the bytes.

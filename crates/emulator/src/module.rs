@@ -9,7 +9,7 @@ use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{Descriptor, Field};
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Argument, Figures, KernelHeader};
-use gfxasm_target::{Processor, Wave};
+use gfxasm_target::{Processor, TargetId, Wave};
 
 use crate::code::Code;
 use crate::fault::Error;
@@ -40,6 +40,8 @@ pub struct Kernel {
     pub descriptor: Descriptor,
     /// Which of the grid's three counts of work-groups it takes in SGPRs, as only code object v2 can.
     pub(crate) takes_group_counts: [bool; 3],
+    /// Code that suits either setting of `sramecc` runs as with it on, as such devices are shipped.
+    pub(crate) has_ecc: bool,
     /// In memory.
     pub(crate) entry: u64,
     pub(crate) origin: u64,
@@ -86,9 +88,9 @@ impl Module {
         if elf.is_relocatable() {
             return Err(load_error("the code object is relocatable: link it first"));
         }
-        let processor = gfxasm_metadata::target_of(&elf, chosen).map_err(load_error)?.processor;
+        let target = gfxasm_metadata::target_of(&elf, chosen).map_err(load_error)?;
         let symbols = elf.symbols().map_err(load_error)?;
-        let (kernels, damage) = gfxasm_metadata::kernels(&elf, &symbols, processor);
+        let (kernels, damage) = gfxasm_metadata::kernels(&elf, &symbols, target.processor);
         if let Some(damage) = damage {
             return Err(load_error(format_args!("the metadata cannot be read: {damage}")));
         }
@@ -101,7 +103,7 @@ impl Module {
         let defined = symbols.iter().filter(|symbol| matches!(symbol.place, Place::Section(_)));
         let mut module = Module {
             origin,
-            kernels: kernels.into_iter().filter_map(|kernel| Kernel::new(kernel, processor, origin, level)).collect(),
+            kernels: kernels.into_iter().filter_map(|kernel| Kernel::new(kernel, target, origin, level)).collect(),
             symbols: defined.map(|it| (it.name.to_vec(), (origin.wrapping_add(it.value), it.size))).collect(),
             segments: Vec::new(),
         };
@@ -177,7 +179,7 @@ impl Kernel {
     /// None for a graphics shader.
     fn new(
         kernel: gfxasm_metadata::Kernel<'_>,
-        processor: Processor,
+        TargetId { processor, sramecc, .. }: TargetId,
         origin: u64,
         level: Level,
     ) -> Option<Arc<Kernel>> {
@@ -195,6 +197,7 @@ impl Kernel {
             figures: kernel.figures(),
             descriptor,
             takes_group_counts,
+            has_ecc: processor.has_sramecc() && sramecc.is_on_or_any(),
             entry: origin.wrapping_add(kernel.entry.address),
             origin,
             code: [false, true].map(|is_observed| Code::new(isa, level, is_observed)),

@@ -172,6 +172,7 @@ impl<'a> Schedule<'a> {
                 memory: self.memory,
                 lds: vec![0; lds_bytes.next_multiple_of(kernel.processor.lds_granule()) as usize],
                 scratch_bytes: self.start.scratch_bytes,
+                clears_other_half: kernel.has_ecc,
                 barriers: Barriers::default(),
                 watcher: None,
                 recent_jumps: Default::default(),

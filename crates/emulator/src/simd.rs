@@ -17,6 +17,17 @@ pub trait Simd: 'static {
     /// The top bit of each lane.
     fn collect(lanes: &Lanes) -> u32;
 
+    /// From four dwords of each of eight lanes, to eight lanes of each of four registers.
+    #[inline(always)]
+    fn to_rows(items: [[u32; 4]; 8]) -> [[u32; 8]; 4] {
+        std::array::from_fn(|word| items.map(|item| item[word]))
+    }
+
+    #[inline(always)]
+    fn to_items(rows: [[u32; 8]; 4]) -> [[u32; 4]; 8] {
+        std::array::from_fn(|lane| rows.map(|row| row[lane]))
+    }
+
     #[inline(always)]
     fn blend(into: &mut Lanes, from: &Lanes, bits: u32) {
         let mask = Self::expand(bits);
@@ -102,7 +113,35 @@ mod x86 {
         Box::new(move |wave, group| work.run::<Avx2>(wave, group))
     }
 
+    /// Transposes four by four dwords, in each half of the vectors.
+    #[inline(always)]
+    fn transposed([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
+        // SAFETY: only `Avx2` calls it.
+        unsafe {
+            let (low, high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+            let (next_low, next_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+            let (x, y) = (_mm256_unpacklo_epi64(low, next_low), _mm256_unpackhi_epi64(low, next_low));
+            [x, y, _mm256_unpacklo_epi64(high, next_high), _mm256_unpackhi_epi64(high, next_high)]
+        }
+    }
+
     impl Simd for Avx2 {
+        #[inline(always)]
+        fn to_rows(items: [[u32; 4]; 8]) -> [[u32; 8]; 4] {
+            let [a, b, c, d, e, f, g, h]: [__m128i; 8] = bytemuck::cast(items);
+            // SAFETY: see `Avx2`.
+            let pairs = unsafe {
+                [_mm256_set_m128i(e, a), _mm256_set_m128i(f, b), _mm256_set_m128i(g, c), _mm256_set_m128i(h, d)]
+            };
+            bytemuck::cast(transposed(pairs))
+        }
+
+        #[inline(always)]
+        fn to_items(rows: [[u32; 8]; 4]) -> [[u32; 4]; 8] {
+            let [a, e, b, f, c, g, d, h]: [__m128i; 8] = bytemuck::cast(transposed(bytemuck::cast(rows)));
+            bytemuck::cast([a, b, c, d, e, f, g, h])
+        }
+
         #[inline(always)]
         fn expand(bits: u32) -> Lanes {
             const PLACES: [u32; 32] = {

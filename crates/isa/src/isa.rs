@@ -73,6 +73,15 @@ impl Isa {
         self.numbered_names(table as u8)
     }
 
+    /// From gfx10: each data format of a buffer with each of its number formats, in the order of their codes.
+    pub fn unified_formats(&self) -> impl Iterator<Item = (&'static Named, &'static Named)> + use<> {
+        let numbers = self.names(Table::NumberFormats);
+        let pairs = move |data: &'static Named| {
+            numbers.iter().filter(|number| data.value >> number.value & 1 != 0).map(move |number| (data, number))
+        };
+        self.names(Table::UnifiedFormats).iter().flat_map(pairs)
+    }
+
     /// The table that a slot names.
     #[inline]
     pub fn numbered_names(&self, table: u8) -> &'static [Named] {

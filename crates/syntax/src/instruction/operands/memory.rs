@@ -42,15 +42,6 @@ impl std::str::FromStr for ImageDim {
     }
 }
 
-/// From gfx10: each data format with each of its number formats, in the order of their codes.
-fn unified_formats(isa: &Isa) -> impl Iterator<Item = (&'static Named, &'static Named)> + use<> {
-    let numbers = isa.names(Table::NumberFormats);
-    let pairs = move |data: &'static Named| {
-        numbers.iter().filter(|number| data.value >> number.value & 1 != 0).map(move |number| (data, number))
-    };
-    isa.names(Table::UnifiedFormats).iter().flat_map(pairs)
-}
-
 impl SlotReader<'_, '_> {
     /// `[BUF_FMT_32_FLOAT]`, `[BUF_DATA_FORMAT_32, BUF_NUM_FORMAT_FLOAT]` or a number.
     pub(super) fn buffer_format(&mut self, slot: &Slot) -> Read<u32> {
@@ -68,13 +59,13 @@ impl SlotReader<'_, '_> {
                     Some([b'_', rest @ ..]) => rest == number.name.bytes() && data.value != 1,
                     rest => rest == Some(&[]) && data.value == 1,
                 };
-                unified_formats(&isa).position(is_it).filter(|_| slot.has(flag::UNIFIED))
+                isa.unified_formats().position(is_it).filter(|_| slot.has(flag::UNIFIED))
             }
             None => {
                 let (data, number) = self.split_format()?;
                 let data_name = by_value(isa.names(Table::DataFormats), data).map(|entry| entry.name);
                 let unified = || {
-                    unified_formats(&isa).position(|(one, other)| Some(one.name) == data_name && other.value == number)
+                    isa.unified_formats().position(|(one, other)| Some(one.name) == data_name && other.value == number)
                 };
                 if slot.has(flag::UNIFIED) { unified() } else { Some((data | number << 4) as usize) }
             }
@@ -179,7 +170,7 @@ impl SlotWriter<'_, '_> {
     pub(super) fn buffer_format(&mut self, slot: &Slot, value: u32) {
         let isa = self.instruction.isa();
         if slot.has(flag::UNIFIED) {
-            let Some((data, number)) = unified_formats(isa).nth(value as usize) else {
+            let Some((data, number)) = isa.unified_formats().nth(value as usize) else {
                 return self.line.unsigned(value.into());
             };
             self.line.byte(b'[');
