@@ -37,7 +37,7 @@ pub(crate) fn wait_line(isa: &Isa, counter: Counter, count: &str) -> Option<Stri
 }
 
 /// How a run of registers within one file is written. `numbers` are as [`Access::numbers`] gives them.
-pub(crate) fn name_of(isa: &Isa, numbers: Range<usize>) -> String {
+pub fn name_of(isa: &Isa, numbers: Range<usize>) -> String {
     let files = [RegisterFile::Scalar, RegisterFile::Vector];
     let file = files.into_iter().find(|&file| Access::numbers_of(file).contains(&numbers.start));
     let file = file.unwrap_or(RegisterFile::Accumulator);

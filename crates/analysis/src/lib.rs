@@ -22,6 +22,7 @@ pub mod output;
 mod remarks;
 mod report;
 pub mod rules;
+pub mod running;
 mod search;
 mod slips;
 mod source;

@@ -54,7 +54,7 @@ impl Rule {
 /// Defines a static for each rule, and `RULES` with them all.
 macro_rules! rules {
     ($($item:ident $name:literal $level:ident $(formerly $former:literal)* $summary:literal)*) => {
-        $(pub(crate) static $item: $crate::Rule =
+        $(pub static $item: $crate::Rule =
             $crate::Rule::new($name, $crate::Level::$level, $summary).formerly(&[$($former),*]);)*
         pub(crate) static RULES: &[&$crate::Rule] = &[$(&$item),*];
     };
@@ -62,7 +62,7 @@ macro_rules! rules {
 pub(crate) use rules;
 
 /// The rules under their headings.
-pub fn groups() -> [(&'static str, Vec<&'static Rule>); 6] {
+pub fn groups() -> [(&'static str, Vec<&'static Rule>); 7] {
     [
         ("Wait counters", waits::RULES.to_vec()),
         ("Wait states and hazards", hazards::rules()),
@@ -70,6 +70,7 @@ pub fn groups() -> [(&'static str, Vec<&'static Rule>); 6] {
         ("Kernels that will not load", loading::RULES.to_vec()),
         ("Slips of an edit", slips::RULES.to_vec()),
         ("Control flow", structure::RULES.to_vec()),
+        ("Found only by `run --sanitize`", crate::running::RULES.to_vec()),
     ]
 }
 

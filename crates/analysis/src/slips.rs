@@ -74,7 +74,12 @@ fn lost_comparison(function: &Decoded, search: &Search, index: usize) -> Option<
 /// The registers that hold something when a kernel starts. None without a descriptor that says so.
 pub(crate) fn written_at_launch(kernel: &Kernel, function: &Decoded) -> Option<RegisterSet> {
     let KernelHeader::Descriptor(descriptor) = &kernel.entry.header else { return None };
-    let processor = function.isa.processor();
+    Some(written_by_launch(descriptor, function.isa))
+}
+
+/// The registers that the launch of a kernel with this descriptor writes.
+pub fn written_by_launch(descriptor: &gfxasm_descriptor::Descriptor, isa: gfxasm_isa::Isa) -> RegisterSet {
+    let processor = isa.processor();
     let field = |field: Field| if field.is_on(processor) { descriptor.get(field) as usize } else { 0 };
     let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
     // Older compilers add this offset to the scratch descriptor even where there is no scratch, and so no offset.
@@ -87,10 +92,10 @@ pub(crate) fn written_at_launch(kernel: &Kernel, function: &Decoded) -> Option<R
     written.insert(0..sgprs);
     written.insert(vectors..vectors + 1 + if are_packed { 0 } else { field(Field::WorkitemId) });
     // Of the special registers, only VCC and SCC are known to start without a value.
-    written.insert(function.isa.sgprs().end.into()..vectors);
+    written.insert(isa.sgprs().end.into()..vectors);
     written.remove(code::VCC.into()..usize::from(code::VCC) + 2);
     written.remove(SCC.first.into()..usize::from(SCC.first) + 1);
-    Some(written)
+    written
 }
 
 /// Whether it is a fault for a part of an operand to hold nothing. Compilers leave values undefined on purpose where they

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use gfxasm_flow::{Node, RegisterSet};
-use gfxasm_isa::{Access, MemoryEffect, OperandRole, Operation as Kind, Trait, Unit};
-use gfxasm_target::Version;
+use gfxasm_flow::RegisterSet;
+use gfxasm_isa::{Access, MemoryEffect, OperandRole, Trait, Unit};
 
 use super::counters::{Counter, Wait};
 use super::flight::{Flight, Operation, Queue, Role};
@@ -55,25 +54,9 @@ fn wait_for<'a>(conflicts: impl Iterator<Item = &'a Conflict>) -> Wait {
 }
 
 impl Model<'_> {
-    /// Whether the instruction is a load whose result is sure to arrive after that of `earlier`.
     fn lands_after(&self, index: usize, earlier: &Operation) -> bool {
         let (node, before) = (&self.function.nodes[index], &self.function.nodes[earlier.node as usize]);
-        let [Some(ticket), None] = self.tickets(index) else { return false };
-        let shares_queue = (ticket.counter, ticket.queue) == (earlier.ticket.counter, earlier.ticket.queue);
-        // Before gfx12 one counter holds the results of three paths.
-        let path = |node: &Node| Some(node.counter()).filter(|it| matches!(it, Counter::Sample | Counter::Ray));
-        let processor = self.function.isa.processor();
-        // gfx1150 to gfx1152 may take a plain sample past the sampler, and so by either path.
-        let may_bypass = |node: &Node| {
-            matches!(node.operation(), Kind::ImageSample | Kind::ImageSampleL | Kind::ImageSampleLz)
-                && matches!(processor.version(), Version { major: 11, minor: 5, stepping: ..3 })
-        };
-        let shares_path =
-            !processor.is_at_least(10, 0) || (path(node) == path(before) && !may_bypass(node) && !may_bypass(before));
-        match ticket.queue {
-            Queue::Memory => shares_queue && shares_path && !self.counters.are_split,
-            queue => shares_queue && queue != Queue::None && before.unit() != Unit::Flat,
-        }
+        self.counters.lands_after(node, self.tickets(index), before, earlier.ticket)
     }
 
     fn against(&self, index: usize, access: &Access, operation: &Operation) -> Option<Conflict> {

@@ -10,7 +10,7 @@ const COUNT: usize = Counter::ALL.len();
 
 /// For each counter, the count that is waited for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Wait([Option<u8>; COUNT]);
+pub struct Wait([Option<u8>; COUNT]);
 
 impl Wait {
     pub const IDLE: Wait = Wait([Some(0); COUNT]);
@@ -28,8 +28,8 @@ impl Wait {
     }
 }
 
-pub(crate) struct Counters {
-    isa: Isa,
+pub struct Counters {
+    pub(super) isa: Isa,
     /// Whether each counter has a wait of its own, as from gfx12 on.
     pub are_split: bool,
     /// Zero for a counter that the processor lacks.

@@ -13,7 +13,7 @@ use super::issue::BOTH_HALVES;
 
 /// Operations of one queue leave their counter in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Queue {
+pub enum Queue {
     None,
     Memory,
     Lds,
@@ -25,7 +25,7 @@ pub(crate) enum Queue {
 
 /// An operation's place on a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Ticket {
+pub struct Ticket {
     pub counter: Counter,
     pub queue: Queue,
     pub age: u8,

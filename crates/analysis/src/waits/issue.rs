@@ -3,16 +3,17 @@
 use std::ops::Range;
 
 use gfxasm_flow::{Node, RegisterSet};
-use gfxasm_isa::{Access, Flow, Half, MemoryEffect, OperandRole, Trait, Unit, code};
+use gfxasm_isa::{Access, Flow, Half, Instruction, MemoryEffect, OperandRole, Operation as Kind, Trait, Unit, code};
+use gfxasm_target::Version;
 
 use super::Model;
-use super::counters::Counter;
+use super::counters::{Counter, Counters};
 use super::flight::{Flight, Operation, Queue, Role, Ticket};
 
 pub(super) const BOTH_HALVES: u8 = 3;
 
 /// The halves of its registers that an access touches.
-pub(super) fn halves(node: &Node, access: &Access) -> u8 {
+pub fn halves(node: &Instruction, access: &Access) -> u8 {
     let Some(slot) = access.slot else { return BOTH_HALVES };
     match node.half() {
         _ if slot.half.exists() => 1 << u8::from(node.bits().bit(slot.half)),
@@ -23,7 +24,7 @@ pub(super) fn halves(node: &Node, access: &Access) -> u8 {
     }
 }
 
-fn queue(node: &Node) -> Queue {
+fn queue(node: &Instruction) -> Queue {
     match node.unit() {
         Unit::Salu | Unit::Smem => Queue::None,
         Unit::Lds if node.on_gds() => Queue::Gds,
@@ -41,24 +42,54 @@ pub(super) fn always_drains(node: &Node) -> bool {
     node.flow() != Flow::Next
         || node.form().has_any(&[Trait::Barrier, Trait::Messages])
         || node.hardware_field().is_some()
-        || node.operation() == gfxasm_isa::Operation::SSetVgprMsb
+        || node.operation() == Kind::SSetVgprMsb
 }
 
-impl Model<'_> {
+impl Counters {
     /// Where an instruction counts until it is complete. Only a flat access has two places.
-    pub(super) fn tickets(&self, index: usize) -> [Option<Ticket>; 2] {
-        let node = &self.function.nodes[index];
-        let ticket = |counter, queue| Some(Ticket::new(self.counters.folded(counter), queue));
+    #[inline]
+    pub fn tickets(&self, node: &Instruction, flat_reaches_lds: bool) -> [Option<Ticket>; 2] {
+        let ticket = |counter, queue| Some(Ticket::new(self.folded(counter), queue));
         match node.pending_counter() {
             Counter::None => [None, None],
-            counter if node.unit() != Unit::Flat || !self.conditions.flat_reaches_lds => {
-                [ticket(counter, queue(node)), None]
-            }
-            counter if self.function.isa.processor().is_at_least(10, 0) => {
+            counter if node.unit() != Unit::Flat || !flat_reaches_lds => [ticket(counter, queue(node)), None],
+            counter if self.isa.processor().is_at_least(10, 0) => {
                 [ticket(counter, Queue::Memory), ticket(Counter::Lds, Queue::Lds)]
             }
             counter => [ticket(counter, Queue::None), ticket(Counter::Lds, Queue::None)],
         }
+    }
+
+    /// Whether the instruction is a load whose result is sure to arrive after that of the one `before`.
+    pub fn lands_after(
+        &self,
+        node: &Instruction,
+        tickets: [Option<Ticket>; 2],
+        before: &Instruction,
+        earlier: Ticket,
+    ) -> bool {
+        let [Some(ticket), None] = tickets else { return false };
+        let shares_queue = (ticket.counter, ticket.queue) == (earlier.counter, earlier.queue);
+        // Before gfx12 one counter holds the results of three paths.
+        let path = |node: &Instruction| Some(node.counter()).filter(|it| matches!(it, Counter::Sample | Counter::Ray));
+        let processor = self.isa.processor();
+        // gfx1150 to gfx1152 may take a plain sample past the sampler, and so by either path.
+        let may_bypass = |node: &Instruction| {
+            matches!(node.operation(), Kind::ImageSample | Kind::ImageSampleL | Kind::ImageSampleLz)
+                && matches!(processor.version(), Version { major: 11, minor: 5, stepping: ..3 })
+        };
+        let shares_path =
+            !processor.is_at_least(10, 0) || (path(node) == path(before) && !may_bypass(node) && !may_bypass(before));
+        match ticket.queue {
+            Queue::Memory => shares_queue && shares_path && !self.are_split,
+            queue => shares_queue && queue != Queue::None && before.unit() != Unit::Flat,
+        }
+    }
+}
+
+impl Model<'_> {
+    pub(super) fn tickets(&self, index: usize) -> [Option<Ticket>; 2] {
+        self.counters.tickets(&self.function.nodes[index], self.conditions.flat_reaches_lds)
     }
 
     /// Drops the sources that the hardware itself waits for before this instruction.

@@ -13,6 +13,13 @@ mod paths;
 mod retirement;
 mod strictness;
 
+/// The model of the counters, which the sanitizer shares.
+pub mod counting {
+    pub use super::counters::{Counters, Wait};
+    pub use super::flight::{Queue, Ticket};
+    pub use super::issue::halves;
+}
+
 use std::cell::RefCell;
 
 use gfxasm_flow::{Decoded, Exit, Node, RETURN_ADDRESS, RegisterSet};

@@ -1,0 +1,265 @@
+//! Holds each access of memory against the shadows of LDS, scratch and buffers.
+
+use gfxasm_analysis::Finding;
+use gfxasm_analysis::running::{GLOBAL_RACE, LDS_BOUNDS, LDS_RACE, OPEN_LDS_TRANSFER, Wait};
+use gfxasm_emulator::{Buffer, MemoryAccess, Wave, each_lane};
+use gfxasm_isa::{Counter, Half, Unit};
+
+use crate::Sanitizer;
+use crate::barriers::Meetings;
+use crate::findings::{Reporter, verb};
+use crate::global::{Accessor, Mark, Page, Race};
+use crate::lds::{Clash, LdsShadow, Stamp};
+use crate::order::Track;
+use crate::plan::Plan;
+use crate::shadow::{Taint, Unwritten, VECTORS, values};
+use crate::watch::WaveState;
+
+/// One access, with all that it is judged by.
+pub struct Touch<'a, 'r> {
+    pub access: &'a MemoryAccess<'a>,
+    pub plan: &'a Plan,
+    pub wave: &'a Wave,
+    pub state: &'a mut WaveState,
+    pub meetings: &'a mut Meetings,
+    pub sanitizer: &'a Sanitizer<'a>,
+    pub reporter: &'a mut Reporter<'r>,
+}
+
+/// The dwords that a store takes from its registers, each as a row of lanes and with its taint.
+struct Stored<'a> {
+    words: [(&'a [u32], u64); 4],
+    shift: u32,
+}
+
+impl Stored<'_> {
+    #[inline(always)]
+    fn value(&self, word: usize, lane: usize) -> u32 {
+        self.words[word % 4].0.get(lane).map_or(0, |value| value >> self.shift)
+    }
+}
+
+impl<'a> Touch<'a, '_> {
+    fn stored(&self) -> Stored<'a> {
+        let (wave, site): (&'a Wave, _) = (self.wave, &self.plan.site);
+        let words = std::array::from_fn(|word| match self.plan.data.get(self.access.first_word as usize + word) {
+            Some(&number @ VECTORS..) if self.access.writes => {
+                (values(wave, number), self.state.shadow.get(number, site.id).bits)
+            }
+            _ => (&[][..], 0),
+        });
+        Stored { words, shift: if site.instruction.half() == Half::High { 16 } else { 0 } }
+    }
+
+    /// Notes the lanes in which one word of the result holds nothing.
+    fn load_nothing(&mut self, word: usize, lanes: u64, what: Unwritten) {
+        if let Some(taint) = self.state.loaded.get_mut(self.access.first_word as usize + word) {
+            *taint = taint.or(Taint { bits: lanes, what, site: self.plan.site.id });
+            self.state.loads_nothing |= lanes != 0;
+        }
+    }
+
+    pub fn scratch(&mut self) {
+        let (access, stored) = (self.access, self.stored());
+        for word in 0..access.size.div_ceil(4) as usize {
+            let mut unwritten = 0;
+            for lane in each_lane(access.lanes) {
+                let (row, written) = (access.addresses[lane] as usize / 4 + word, &mut self.state.shadow.scratch);
+                if !access.writes || access.reads {
+                    unwritten |= !written.get(row).unwrap_or(&0) & 1 << lane;
+                }
+                // Beyond the limit, the emulator is about to fault.
+                if access.writes && row < gfxasm_emulator::limits::SCRATCH_BYTES as usize / 4 {
+                    written.resize(written.len().max(row + 1), 0);
+                    let replaced = if access.size >= 4 { 1 << lane } else { 0 };
+                    written[row] = written[row] & !replaced | !stored.words[word % 4].1 & 1 << lane;
+                }
+            }
+            self.load_nothing(word, unwritten, Unwritten::Scratch);
+        }
+    }
+
+    pub fn lds(&mut self, shadow: &mut LdsShadow) {
+        let (access, plan, wave) = (self.access, self.plan, self.wave.index);
+        let tickets = self.sanitizer.counters.tickets(&plan.site.instruction, true);
+        let Some(track) = tickets[1].or(tickets[0]).and_then(Track::of) else { return };
+        let (is_atomic, progress) = (access.reads && access.writes, &self.state.progress);
+        let stamp = Stamp::new(wave, progress.next(track), plan.site.id, is_atomic);
+        if is_atomic {
+            // An arrival that is queued behind transfers speaks for them too.
+            let is_queued = matches!(track.counter(), Counter::Async | Counter::Tensor);
+            let sure = |at: usize| {
+                if at == usize::from(track.0) || is_queued { progress.issued[at] } else { progress.retired[at] }
+            };
+            self.meetings.release(wave, &std::array::from_fn(sure));
+            if plan.uses.iter().any(|it| it.written) {
+                self.meetings.acquire(wave);
+            }
+        }
+        // LDS serves a wave's own accesses in order, and so does a path of transfers.
+        let in_order = |at: u8| Track(at).counter() == Counter::Lds || at == track.0;
+        let own = std::array::from_fn(|at| if in_order(at as u8) { u64::MAX } else { progress.retired[at] });
+        let (size, end, stored) = (u64::from(access.size), u64::from(self.reporter.group.lds_bytes), self.stored());
+        self.meetings.members[wave as usize].knows.set(wave, &own);
+
+        let (mut inside, mut bits) = (access.lanes, size);
+        for lane in each_lane(access.lanes) {
+            bits |= access.addresses[lane];
+            inside &= !(u64::from(access.addresses[lane].saturating_add(size) > end) << lane);
+        }
+        shadow.refine_for(bits);
+        let (clock, shift) = (&self.meetings.members[wave as usize].knows, shadow.shift);
+        let (count, mut clash, mut unwritten) = ((size >> shift) as usize, None, 0);
+        let cell_mask = u32::MAX >> (32 - (8 << shift));
+        for lane in each_lane(inside) {
+            let cells = &mut shadow.cells[(access.addresses[lane] >> shift) as usize..][..count];
+            let mut holds_nothing = false;
+            if access.writes {
+                for (index, cell) in cells.iter_mut().enumerate() {
+                    let (word, byte) = ((index << shift) / 4, (index << shift) % 4);
+                    // A transfer's bytes are not known. Two are taken to be the same if one instruction makes them.
+                    let value =
+                        if plan.data.is_empty() { plan.site.id } else { stored.value(word, lane) >> (8 * byte) };
+                    let is_tainted =
+                        stored.words[word % 4].1 >> lane & 1 != 0 || is_atomic && cell.write.holds_nothing();
+                    let value = (!is_atomic).then_some(value & cell_mask);
+                    if let Some(found) = cell.write(stamp.in_lane(lane, is_tainted && !is_swap(plan)), value, clock) {
+                        clash = Some((found, lane, index));
+                    }
+                }
+            } else {
+                for (index, cell) in cells.iter_mut().enumerate() {
+                    holds_nothing |= cell.write.holds_nothing();
+                    if let Some(found) = cell.read(stamp.in_lane(lane, false), clock) {
+                        clash = Some((found, lane, index));
+                    }
+                }
+            }
+            unwritten |= u64::from(holds_nothing) << lane;
+        }
+        for lane in each_lane(unwritten) {
+            let cells = &shadow.cells[(access.addresses[lane] >> shift) as usize..][..count];
+            for (word, cells) in cells.chunks(4 >> shift).enumerate() {
+                let lanes = u64::from(cells.iter().all(|cell| cell.write.holds_nothing())) << lane;
+                self.load_nothing(word, lanes, Unwritten::Lds);
+            }
+        }
+        if let Some((clash, lane, index)) = clash {
+            self.report_clash(&clash, lane as u32, access.addresses[lane] + ((index as u64) << shift));
+        }
+        if inside != access.lanes {
+            self.report_bounds(access.lanes & !inside);
+        }
+    }
+
+    #[cold]
+    fn report_bounds(&mut self, lanes: u64) {
+        let (access, site) = (self.access, self.plan.site.id);
+        let (most, given) = (u64::from(self.sanitizer.kernel.processor.lds_bytes()), self.reporter.group.lds_bytes);
+        // Hardware drops an access beyond all LDS, and compilers use that to switch lanes off.
+        let Some(lane) = each_lane(lanes).find(|&lane| access.addresses[lane] < most) else { return };
+        let (who, verb) = (self.reporter.who(self.wave.index, Some(lane as u32)), verb(access.writes));
+        let (size, address) = (access.size, access.addresses[lane]);
+        self.reporter.report(&LDS_BOUNDS, [site; 2], |finding, _| {
+            let cure = "raise `.amdhsa_group_segment_fixed_size` or the launch's dynamic LDS, or mend the address";
+            Finding {
+                message: format!("{who} {verb} {size} bytes at {address} of LDS, which has {given}: {cure}"),
+                ..finding
+            }
+        });
+    }
+
+    #[cold]
+    fn report_clash(&mut self, &Clash { earlier, earlier_writes }: &Clash, lane: u32, address: u64) {
+        let (wave, site, counters) = (self.wave.index, &self.plan.site, &self.sanitizer.counters);
+        let is_atomic = self.access.reads && self.access.writes;
+        let polls = earlier.is_atomic() && !self.access.writes;
+        if polls {
+            // A plain read may be a wave's way to wait for an atomic of another.
+            self.meetings.acquire(wave);
+        }
+        let rule = if earlier.wave() == wave { &OPEN_LDS_TRANSFER } else { &LDS_RACE };
+        if self.reporter.seen.contains(&(site.id, earlier.site(), rule.name)) {
+            return;
+        }
+        let this = format!("{} in {}", site.instruction.name(), self.reporter.who(wave, Some(lane)));
+        let this = format!("{this} {} byte {address} of LDS", verb(self.access.writes));
+        let (counter, mut wait) = (counters.name(earlier.turn().track.counter()), Wait::default());
+        let was_open = earlier.is_known_to(&self.meetings.issued_before_barrier);
+        if earlier.wave() == wave {
+            self.state.progress.require(earlier.turn(), &mut wait);
+        }
+        self.reporter.report(rule, [site.id, earlier.site()], |finding, other| {
+            let (name, does) = (other.instruction.name(), verb(earlier_writes));
+            let other = format!("{name} in wave {}, lane {} {does}", earlier.wave(), earlier.lane());
+            let message = match () {
+                () if earlier.wave() == wave => format!("{this} while {name} may still be transferring it ({counter})"),
+                () if was_open => {
+                    format!("{this}, which {other} and may not have done at the barrier: wait on {counter} before that")
+                }
+                () => format!(
+                    "{this}, which {other} with no barrier between: put a wait on {counter} and a barrier there"
+                ),
+            };
+            Finding { message, fix: counters.spell(wait), ..finding }.unproven_if(is_atomic || earlier.is_atomic())
+        });
+    }
+
+    pub fn global(&mut self, has_acquired: &mut bool) {
+        let (access, plan, shadow) = (self.access, self.plan, &self.sanitizer.global);
+        let (member, group) = (&self.meetings.members[self.wave.index as usize], self.reporter.group.index);
+        let is_atomic = plan.is_coherent || access.reads && access.writes;
+        let Some(mark) = Mark::new(group, self.wave.index, member.signals, plan.site.id, is_atomic) else { return };
+        if is_atomic && access.writes {
+            shadow.release(mark.group());
+        }
+        let passes = if self.meetings.has_named_barriers { u32::MAX } else { member.passes };
+        *has_acquired |= is_atomic && access.reads && plan.uses.iter().any(|it| it.written);
+        let (accessor, stored) = (Accessor { shadow, mark, passes, has_acquired: *has_acquired }, self.stored());
+        // The compiler may have widened a scalar load over what is not its own.
+        let size = u64::from(if plan.site.instruction.unit() == Unit::Smem { access.size.min(4) } else { access.size });
+        let value_mask = u32::MAX >> (32 - 8 * size.min(4));
+        let (mut home, mut found): (Option<(&Buffer, &[Page])>, _) = (None, None);
+        for lane in each_lane(access.lanes) {
+            let address = access.addresses[lane];
+            if home.is_none_or(|(buffer, _)| address.wrapping_sub(buffer.address()) >= buffer.size()) {
+                home = shadow.find(address);
+            }
+            let Some((buffer, pages)) = home else { continue };
+            let offset = address - buffer.address();
+            let race = match access.writes {
+                true => accessor.write(pages, offset, size, |word| stored.value(word, lane) & value_mask),
+                false => accessor.read(pages, offset, size),
+            };
+            found = found.or(race.map(|race| (race, lane as u32, buffer, offset)));
+        }
+        if let Some((race, lane, buffer, offset)) = found {
+            self.report_race(race, mark, lane, &format!("offset {offset} of {}", buffer.name));
+        }
+    }
+
+    #[cold]
+    fn report_race(&mut self, (earlier, wrote): Race, own: Mark, lane: u32, place: &str) {
+        let (site, who) = (&self.plan.site, self.reporter.who(self.wave.index, Some(lane)));
+        let this = format!("{} in {who} {} {place}", site.instruction.name(), verb(self.access.writes));
+        let (group, cure) = match earlier.group() == own.group() {
+            true => (String::new(), "put a barrier between them"),
+            false => {
+                (format!(" of the work-group dispatched as number {}", earlier.group()), "use atomics, or two launches")
+            }
+        };
+        self.reporter.report(&GLOBAL_RACE, [site.id, earlier.site()], |finding, other| {
+            let other = format!("{} in wave {}{group} {}", other.instruction.name(), earlier.wave(), verb(wrote));
+            Finding { message: format!("{this}, which {other} in no sure order: {cure}"), ..finding }
+        });
+    }
+}
+
+/// Whether an atomic's result is its data, whatever was there.
+fn is_swap(plan: &Plan) -> bool {
+    use gfxasm_isa::Operation::*;
+    matches!(
+        plan.site.instruction.operation(),
+        AtomicSwap | AtomicSwap2addr | AtomicSwap2addrStride64 | AtomicAnd | AtomicOr | AtomicMskor
+    )
+}
