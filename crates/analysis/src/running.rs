@@ -3,6 +3,7 @@
 pub use crate::described::name_of;
 use crate::rules::rules;
 pub use crate::slips::written_by_launch;
+pub use crate::source::is_allowed;
 pub use crate::waits::MISSING_WAIT;
 pub use crate::waits::counting::*;
 

@@ -47,7 +47,8 @@ impl<'a> LineFinder<'a> {
     }
 }
 
-fn is_allowed(located: &Located) -> bool {
+/// Whether a comment on its line silences a finding.
+pub fn is_allowed(located: &Located) -> bool {
     let calls = located.at.chain.iter().filter_map(|note| note.place.as_ref());
     let lists = located.at.place.iter().chain(calls).filter_map(|place| place.text.split_once(ALLOW_COMMENT));
     let mut names = lists.flat_map(|(_, list)| list.split(|it: char| !it.is_ascii_alphanumeric() && it != '-'));

@@ -24,6 +24,10 @@ impl Collected {
         locked(&self.sites).insert(site.id, *site);
     }
 
+    pub fn site_count(&self) -> usize {
+        locked(&self.sites).len()
+    }
+
     pub fn sorted(&self) -> Vec<Finding> {
         let mut findings: Vec<Finding> = locked(&self.found).values().map(|(_, finding)| finding.clone()).collect();
         findings.sort_by_key(|finding| (finding.address, finding.related));

@@ -56,6 +56,11 @@ impl<'a> Sanitizer<'a> {
         }
     }
 
+    /// How many different instructions have run.
+    pub fn instructions(&self) -> usize {
+        self.findings.site_count()
+    }
+
     /// One for each rule and pair of instructions, by address.
     pub fn findings(&self) -> Vec<Finding> {
         self.findings.sorted()

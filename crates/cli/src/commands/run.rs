@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{fs, io};
 
-use gfxasm::{Buffer, ElementType, Input, Launch, Run, RunOptions};
+use gfxasm::{Buffer, ElementType, FindingsFormat, FindingsWriter, Input, Launch, Run, RunOptions};
 
 use crate::flags::{ChoiceFlags, SourceFlags, parse_number, set_mcpu};
 use crate::{Destination, Failure, Outcome, failure, input, progress, signals};
@@ -57,6 +57,8 @@ pub struct RunCommand {
     #[arg(long, value_name = "LAUNCH")]
     record: Option<PathBuf>,
     #[command(flatten)]
+    sanitizing: SanitizingFlags,
+    #[command(flatten)]
     watching: WatchingFlags,
     #[command(flatten)]
     comparing: ComparingFlags,
@@ -64,6 +66,52 @@ pub struct RunCommand {
     source: SourceFlags,
     #[command(flatten)]
     choice: ChoiceFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Finding faults")]
+struct SanitizingFlags {
+    /// Find missing waits, races, and values that were never written
+    #[arg(long)]
+    sanitize: bool,
+    /// Leave a rule out (may be repeated)
+    #[arg(long, value_name = "RULE", value_delimiter = ',', requires = "sanitize")]
+    allow: Vec<String>,
+    /// Show every finding, not just the first few of each rule
+    #[arg(short, long, requires = "sanitize")]
+    all: bool,
+    /// Write the findings as JSON
+    #[arg(long, requires = "sanitize", conflicts_with_all = ["sarif", "trace", "print"])]
+    json: bool,
+    /// Write the findings as SARIF 2.1.0
+    #[arg(long, requires = "sanitize", conflicts_with_all = ["trace", "print"])]
+    sarif: bool,
+}
+
+impl SanitizingFlags {
+    /// Whether standard output is for a program.
+    fn writes_document(&self) -> bool {
+        self.json || self.sarif
+    }
+
+    fn print(&self, run: &Run) -> Outcome {
+        let Some(findings) = &run.findings else { return Ok(()) };
+        let (mut stdout, mut text) = (Destination::stdout()?, Vec::new());
+        let format = match (self.json, self.sarif) {
+            (true, _) => FindingsFormat::Json,
+            (_, true) => FindingsFormat::Sarif,
+            _ if stdout.wants_colour() => FindingsFormat::ColouredText,
+            _ => FindingsFormat::Text,
+        };
+        let mut writer = FindingsWriter::new(format, &mut text);
+        if self.all {
+            writer.show_all();
+        }
+        writer.write(findings)?;
+        run.fault.iter().for_each(|fault| writer.note_failure(findings.name(), fault));
+        writer.finish()?;
+        Ok(stdout.write_aside(&text)?)
+    }
 }
 
 #[derive(clap::Args)]
@@ -148,21 +196,29 @@ impl RunCommand {
             Destination::create(path)?.fill(|out| input.record(&mut launch, out))?;
         }
         let run = signals::with_interrupt_deferred(|| match input.run_until_fault(&mut launch, &options)? {
-            Run { fault: Some(fault), .. } => {
+            ref run @ Run { fault: Some(ref fault), .. } => {
+                self.sanitizing.print(run)?;
                 failure::diagnostics(fault.diagnostics());
                 Err(Failure::Reported)
             }
             run => Ok(run),
         })?;
         self.save(&launch, &run)?;
-        Destination::print_aside(self.summary(&launch, &run, &options))?;
+        match self.summary(&launch, &run, &options) {
+            summary if self.sanitizing.writes_document() => failure::to_stderr(summary.as_bytes()),
+            summary => Destination::print_aside(summary)?,
+        }
+        self.sanitizing.print(&run)?;
         failure::diagnostics(&Vec::from_iter(run.differences.iter().map(|it| it.diagnostic.clone())));
-        if run.differences.is_empty() { Ok(()) } else { Err(Failure::Reported) }
+        let has_errors = run.findings.is_some_and(|findings| findings.errors() > 0);
+        if run.differences.is_empty() && !has_errors { Ok(()) } else { Err(Failure::Reported) }
     }
 
     fn options(&self) -> Outcome<RunOptions> {
         let (mut options, watching, comparing) = (RunOptions::default(), &self.watching, &self.comparing);
         options.max_steps = self.max_steps.unwrap_or(options.max_steps);
+        options.sanitize = self.sanitizing.sanitize;
+        self.sanitizing.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
         (options.profile, options.approximations) = (watching.profile.is_some(), watching.approximations);
         (options.trace, options.prints) = (watching.trace, watching.print.clone());
         (options.watched_group, options.watched_wave) = watching.watch.unwrap_or_default();

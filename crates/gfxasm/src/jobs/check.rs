@@ -25,12 +25,15 @@ pub struct CheckOptions {
     allowed: Vec<&'static Rule>,
 }
 
+pub(crate) fn rules_named(name: &str) -> Result<Vec<&'static Rule>> {
+    let unknown = || Error::argument(format_args!("there is no rule `{name}`; `gfxasm check --list-rules` lists them"));
+    Some(rules::named(name)).filter(|rules| !rules.is_empty()).ok_or_else(unknown)
+}
+
 impl CheckOptions {
     /// Leaves a rule out, and those that were split from it. It is an error if there is none of this name.
     pub fn allow(&mut self, rule: &str) -> Result<&mut CheckOptions> {
-        let unknown =
-            || Error::argument(format_args!("there is no rule `{rule}`; `gfxasm check --list-rules` lists them"));
-        self.allowed.extend(Some(rules::named(rule)).filter(|rules| !rules.is_empty()).ok_or_else(unknown)?);
+        self.allowed.extend(rules_named(rule)?);
         Ok(self)
     }
 
@@ -58,6 +61,11 @@ impl Findings {
     /// The input's name, with the entry if it is a container.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// How many are errors.
+    pub fn errors(&self) -> usize {
+        self.report.count(gfxasm_analysis::Severity::Error)
     }
 
     /// By function and address.

@@ -16,6 +16,7 @@ pub(crate) mod profile;
 pub(crate) mod program;
 pub(crate) mod recording;
 mod replay;
+mod sanitized;
 mod words;
 
 /// `work-group 1,0,0, wave 2, lane 5`.

@@ -19,6 +19,8 @@ pub struct RunOptions {
     pub relative_tolerance: f64,
     /// See above.
     pub absolute_tolerance: f64,
+    /// Make [`Run::findings`](crate::Run::findings): missing waits, races, and values that were never written.
+    pub sanitize: bool,
     /// Make [`Run::profile`](crate::Run::profile).
     pub profile: bool,
     /// Make [`Run::approximations`](crate::Run::approximations).
@@ -31,6 +33,7 @@ pub struct RunOptions {
     pub watched_group: [u32; 3],
     /// Its number in the work-group.
     pub watched_wave: u32,
+    pub(crate) allowed: Vec<&'static gfxasm_analysis::Rule>,
     pub(crate) on_trace: Option<TraceListener>,
     pub(crate) on_progress: Option<ProgressListener>,
 }
@@ -45,6 +48,8 @@ impl Default for RunOptions {
             against: None,
             relative_tolerance: 0.0,
             absolute_tolerance: 0.0,
+            sanitize: false,
+            allowed: Vec::new(),
             profile: false,
             approximations: false,
             trace: false,
@@ -58,6 +63,12 @@ impl Default for RunOptions {
 }
 
 impl RunOptions {
+    /// Leaves a rule of the sanitizer out. It is an error if there is none of this name.
+    pub fn allow(&mut self, rule: &str) -> crate::Result<&mut RunOptions> {
+        self.allowed.extend(crate::jobs::check::rules_named(rule)?);
+        Ok(self)
+    }
+
     /// Gives `listener` the lines of `trace` and `prints` as they come, on any of the run's threads. Once it returns
     /// false it gets no more, and the run goes on.
     pub fn on_trace(&mut self, listener: impl Fn(&str) -> bool + Send + Sync + 'static) -> &mut RunOptions {

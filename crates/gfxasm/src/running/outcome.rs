@@ -20,6 +20,8 @@ pub struct Run {
     pub fault: Option<Error>,
     /// One for each buffer or variable that the other build left otherwise.
     pub differences: Vec<Difference>,
+    /// What the sanitizer found, if it was asked for. It is there after a fault too.
+    pub findings: Option<crate::Findings>,
     /// If it was asked for.
     pub profile: Option<Profile>,
     /// If they were asked for: the mnemonics that ran and whose results may differ from hardware's in the last bits.

@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock};
 use gfxasm_codeobj::consts::{SHF_WRITE, STT_OBJECT};
 use gfxasm_emulator::{Cause, Fault, Fidelity, Kernel as LoadedKernel, Launch as Dispatch, Memory, Module, Observer};
 use gfxasm_observers::{Combined, Profiler, Tracer};
+use gfxasm_sanitizer::Sanitizer;
 use gfxasm_target::TargetId;
 
 use super::places::{Places, Unlinked};
-use super::{probes, whereabouts};
+use super::{probes, sanitized, whereabouts};
 use crate::jobs::link::link_files;
 use crate::{CodeObject, Error, ErrorKind, Metadata, Profile, Result, Run, RunOptions, Target};
 
@@ -127,10 +128,12 @@ impl Program {
             print: &print,
         };
         let profiler = (options.profile || options.approximations).then(|| Profiler::new(kernel.processor));
+        let sanitizer = options.sanitize.then(|| Sanitizer::new(kernel, memory));
 
         let mut observers = Combined(Vec::from_iter(dispatch.observer));
         observers.0.extend((options.trace || !probes.is_empty()).then_some(&tracer as &dyn Observer));
         observers.0.extend(profiler.as_ref().map(|profiler| profiler as &dyn Observer));
+        observers.0.extend(sanitizer.as_ref().map(|sanitizer| sanitizer as &dyn Observer));
         let ended = Dispatch { observer: observers.simplified(), ..*dispatch }.run(kernel, memory);
 
         let mut run = Run { kernel: kernel.name.clone(), ..Run::default() };
@@ -143,6 +146,7 @@ impl Program {
         for (_, text) in probes.iter().zip(&options.prints).filter(|(probe, _)| !probe.was_reached.load(Relaxed)) {
             print(&format!("never reached by this wave: {}\n", text.escape_debug()));
         }
+        run.findings = sanitizer.map(|sanitizer| sanitized::locate(&self.places, kernel, &sanitizer, options));
         if let Some(counted) = profiler.map(Profiler::finish) {
             let ran = counted.values().map(|(instruction, _)| instruction).filter(|_| options.approximations);
             let approximate = ran.filter(|it| gfxasm_emulator::fidelity(it) == Fidelity::Approximate);
