@@ -93,7 +93,7 @@ impl Cell {
         let follows = self.write.is_known_to(clock);
         let repeats =
             !follows && value == Some(self.value) && !self.write.is_atomic() && self.write.wave() != stamp.wave();
-        let is_missed = |read: &&Stamp| !read.is_known_to(clock) && !(repeats && self.writers >> read.wave() & 1 != 0);
+        let is_missed = |read: &&Stamp| !(read.is_known_to(clock) || repeats && self.writers >> read.wave() & 1 != 0);
         let clash = match self.reads.iter().find(is_missed) {
             _ if !(follows || repeats || stamp.is_atomic() && self.write.is_atomic()) => {
                 Some(Clash { earlier: self.write, earlier_writes: true })
