@@ -27,6 +27,7 @@ pub struct Meaning {
     has_vector_result: Option<bool>,
     literal: Option<OperandRole>,
     is_typed: bool,
+    has_descriptor: bool,
     /// M, N and K, and for an MFMA the registers of the result, which tell how many blocks it has.
     matrix: [u32; 4],
 }
@@ -101,6 +102,7 @@ impl Isa {
             has_vector_result: result.map(|slot| slot.accepts & (class::VECTOR | class::ACCUMULATOR) != 0),
             literal: form.operands().find(|slot| slot.kind == Kind::Literal).map(|slot| slot.role),
             is_typed: form.modifiers().any(|slot| slot.kind == Kind::BufferFormat),
+            has_descriptor: form.operands().any(|slot| slot.role == OperandRole::Resource),
             matrix: [instruction.m(), instruction.n(), instruction.k(), blocks],
         }
     }
