@@ -2,6 +2,7 @@
 
 use crate::barriers::Barriers;
 use crate::code::{Outcome, RecentJumps};
+use crate::matrix::Workspace;
 use crate::memory::Memory;
 use crate::observer::{BarrierEvent, Watcher};
 
@@ -16,6 +17,7 @@ pub struct Group<'a> {
     pub barriers: Barriers,
     pub watcher: Option<Box<dyn Watcher + 'a>>,
     pub recent_jumps: RecentJumps,
+    pub matrices: Workspace,
 }
 
 impl Group<'_> {

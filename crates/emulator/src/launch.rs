@@ -28,6 +28,8 @@ pub struct Launch<'a> {
     pub jobs: usize,
     /// The most instructions that all waves together may run.
     pub max_steps: u64,
+    /// Whether matrix instructions round as hardware does, where that is known. It is many times slower.
+    pub exact_matrices: bool,
     pub observer: Option<&'a dyn Observer>,
     /// Called from any of the threads, every few milliseconds. False interrupts the run.
     pub proceed: Option<&'a (dyn Fn(Progress) -> bool + Sync)>,
@@ -58,6 +60,7 @@ impl<'a> Launch<'a> {
             hidden: &[],
             jobs: 1,
             max_steps: u64::MAX,
+            exact_matrices: false,
             observer: None,
             proceed: None,
         }

@@ -11,6 +11,7 @@
 //! - Each memory access completes at once, so waits do nothing. An [`Observer`] can judge what hardware guarantees.
 
 mod access;
+mod adder;
 mod barriers;
 mod code;
 mod emit;
@@ -22,6 +23,7 @@ pub mod limits;
 mod map;
 mod matrix;
 mod memory;
+mod minifloat;
 mod mode;
 mod module;
 mod observer;

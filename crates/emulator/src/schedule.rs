@@ -176,6 +176,7 @@ impl<'a> Schedule<'a> {
                 barriers: Barriers::default(),
                 watcher: None,
                 recent_jumps: Default::default(),
+                matrices: crate::matrix::Workspace::new(launch.exact_matrices),
             };
             Box::new(Resident { shape, group, waves: Vec::new(), live: 0, last: 0, is_idle: false })
         });

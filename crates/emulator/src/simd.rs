@@ -6,9 +6,17 @@
 // Calling code for an instruction set that was detected at run time is unsafe, and makes kernels several times as fast.
 #![allow(unsafe_code)]
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::code::{Outcome, Step};
+use crate::float::from_f16;
 use crate::group::Group;
 use crate::wave::{Lanes, Wave};
+
+/// One register in 16 lanes, which is what matrix instructions work on.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Strip(pub [u32; 16]);
 
 /// What differs between the instruction sets.
 pub trait Simd: 'static {
@@ -27,6 +35,14 @@ pub trait Simd: 'static {
     fn to_items(rows: [[u32; 8]; 4]) -> [[u32; 4]; 8] {
         std::array::from_fn(|lane| rows.map(|row| row[lane]))
     }
+
+    /// Sixteen f32 that stay in the host's registers.
+    type Floats: Pod;
+    /// `factor * b + c`, fused.
+    fn multiply_add(factor: f32, b: Self::Floats, c: Self::Floats) -> Self::Floats;
+    fn add(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// The low halves and the high halves, from f16 to f32. Whether a NaN stays signalling is left open.
+    fn widen_halves(words: &Strip) -> [Strip; 2];
 
     #[inline(always)]
     fn blend(into: &mut Lanes, from: &Lanes, bits: u32) {
@@ -53,6 +69,23 @@ impl Simd for Portable {
     #[inline(always)]
     fn collect(lanes: &Lanes) -> u32 {
         lanes.0.iter().enumerate().fold(0, |bits, (lane, value)| bits | value >> 31 << lane)
+    }
+
+    type Floats = [f32; 16];
+
+    #[inline(always)]
+    fn multiply_add(factor: f32, b: [f32; 16], c: [f32; 16]) -> [f32; 16] {
+        std::array::from_fn(|lane| factor.mul_add(b[lane], c[lane]))
+    }
+
+    #[inline(always)]
+    fn add(a: [f32; 16], b: [f32; 16]) -> [f32; 16] {
+        std::array::from_fn(|lane| a[lane] + b[lane])
+    }
+
+    #[inline(always)]
+    fn widen_halves(words: &Strip) -> [Strip; 2] {
+        [0, 16].map(|shift| Strip(words.0.map(|word| from_f16(word >> shift).to_bits())))
     }
 }
 
@@ -97,7 +130,7 @@ pub fn portable(work: impl Work) -> Step {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Lanes, Simd, Step, Work};
+    use super::{Lanes, Simd, Step, Strip, Work};
 
     /// Private, so that it is only used in the steps below, which run where AVX2 is.
     struct Avx2;
@@ -167,6 +200,40 @@ mod x86 {
             let [a, b, c, d] =
                 unsafe { [_mm256_movemask_ps(a), _mm256_movemask_ps(b), _mm256_movemask_ps(c), _mm256_movemask_ps(d)] };
             (a | b << 8 | c << 16 | d << 24) as u32
+        }
+
+        type Floats = [__m256; 2];
+
+        #[inline(always)]
+        fn multiply_add(factor: f32, b: [__m256; 2], c: [__m256; 2]) -> [__m256; 2] {
+            // SAFETY: see `Avx2`.
+            unsafe {
+                let factor = _mm256_set1_ps(factor);
+                [_mm256_fmadd_ps(factor, b[0], c[0]), _mm256_fmadd_ps(factor, b[1], c[1])]
+            }
+        }
+
+        #[inline(always)]
+        fn add(a: [__m256; 2], b: [__m256; 2]) -> [__m256; 2] {
+            // SAFETY: see `Avx2`.
+            unsafe { [_mm256_add_ps(a[0], b[0]), _mm256_add_ps(a[1], b[1])] }
+        }
+
+        #[inline(always)]
+        fn widen_halves(words: &Strip) -> [Strip; 2] {
+            const LOW_HALVES_FIRST: [u8; 16] = [0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15];
+            let (words, mut wide): ([__m256i; 2], [[__m256; 2]; 2]) =
+                (bytemuck::cast(*words), bytemuck::Zeroable::zeroed());
+            for part in 0..2 {
+                // SAFETY: see `Avx2`.
+                unsafe {
+                    let sorted = _mm256_shuffle_epi8(words[part], bytemuck::cast([LOW_HALVES_FIRST; 2]));
+                    let sorted = _mm256_permute4x64_epi64::<0b11_01_10_00>(sorted);
+                    wide[0][part] = _mm256_cvtph_ps(_mm256_castsi256_si128(sorted));
+                    wide[1][part] = _mm256_cvtph_ps(_mm256_extracti128_si256::<1>(sorted));
+                }
+            }
+            bytemuck::cast(wide)
         }
     }
 }

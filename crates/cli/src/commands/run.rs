@@ -50,6 +50,9 @@ pub struct RunCommand {
     /// Stop with an error once all waves together have run more instructions [default: 2^36]
     #[arg(long, value_name = "N", value_parser = parse_number)]
     max_steps: Option<u64>,
+    /// Round in matrix instructions as hardware does, which is much slower
+    #[arg(long)]
+    exact_matrices: bool,
     /// Take the sizes, arguments and memory from a recorded launch
     #[arg(long, value_name = "LAUNCH", conflicts_with_all = ["arguments", "packed"])]
     replay: Option<PathBuf>,
@@ -219,6 +222,7 @@ impl RunCommand {
         options.max_steps = self.max_steps.unwrap_or(options.max_steps);
         options.sanitize = self.sanitizing.sanitize;
         self.sanitizing.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
+        options.exact_matrices = self.exact_matrices;
         (options.profile, options.approximations) = (watching.profile.is_some(), watching.approximations);
         (options.trace, options.prints) = (watching.trace, watching.print.clone());
         (options.watched_group, options.watched_wave) = watching.watch.unwrap_or_default();

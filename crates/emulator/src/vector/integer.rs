@@ -130,6 +130,12 @@ fn doubles(emit: &mut Emitter<'_>, operation: Operation, call: &Call) -> Transla
     Ok(())
 }
 
+/// One step of the shift register that stochastic rounding also uses.
+#[inline(always)]
+pub fn next_random(seed: u32) -> u32 {
+    seed << 1 ^ ((seed >> 31) * 197)
+}
+
 /// Over the parts of `bits` each. A masked sum leaves out those where `b` is zero.
 pub fn sum_of_differences(a: u32, b: u32, bits: u32, is_masked: bool) -> u32 {
     let parts = (0..32).step_by(bits as usize).map(|at| [a, b].map(|value| value >> at & u32::MAX >> (32 - bits)));
@@ -271,7 +277,7 @@ fn bitwise(emit: &mut Emitter<'_>, operation: Operation, mut call: Call) -> Tran
         VClz => call.fast(emit, move |(a,): (u32,)| found(a.leading_zeros())),
         VCtz => call.fast(emit, move |(a,): (u32,)| found(a.trailing_zeros())),
         VCls => call.slow(emit, move |(a,): (i32,)| found((a ^ a >> 31).leading_zeros())),
-        VPrng => call.slow(emit, |(a,): (u32,)| a << 1 ^ ((a >> 31) * 197)),
+        VPrng => call.slow(emit, |(a,): (u32,)| next_random(a)),
         VMbcntLo | VMbcntHi => {
             call.inputs.push(lanes::numbers(emit));
             let first = if operation == VMbcntHi { 32 } else { 0 };

@@ -18,6 +18,7 @@ pub struct Trial {
     pub threads: [u32; 3],
     pub jobs: usize,
     pub max_steps: u64,
+    pub exact_matrices: bool,
     directives: Vec<String>,
     buffers: Vec<Vec<u8>>,
 }
@@ -89,7 +90,8 @@ impl Trial {
         let processor = Processor::named(target.split(' ').next().unwrap()).unwrap();
         let lanes = if target.ends_with(" wave64") { 64 } else { processor.default_wave().lanes() };
         let (groups, threads, max_steps) = ([1; 3], [lanes, 1, 1], 1 << 22);
-        Trial { processor, lanes, groups, threads, jobs: 1, max_steps, directives: Vec::new(), buffers: Vec::new() }
+        let (directives, buffers) = Default::default();
+        Trial { processor, lanes, groups, threads, jobs: 1, max_steps, exact_matrices: false, directives, buffers }
     }
 
     /// A line of the descriptor without `.amdhsa_`, such as `group_segment_fixed_size 1024`.
@@ -152,6 +154,7 @@ impl Trial {
         let launch = Launch {
             jobs: self.jobs,
             max_steps: self.max_steps,
+            exact_matrices: self.exact_matrices,
             observer: is_observed.then_some(&observer),
             ..Launch::new(self.groups, self.threads, &arguments)
         };

@@ -138,9 +138,14 @@ impl Build {
         let kernel = Arc::clone(program.kernel(&self.kernel).ok_or_else(not_compute)?);
         let proceed =
             |now: Progress| options.on_progress.as_ref().is_none_or(|listener| listener(now.groups_done, now.groups));
-        let (jobs, max_steps) = (self.input.loader.thread_count(), options.max_steps);
+        let (jobs, &RunOptions { max_steps, exact_matrices, .. }) = (self.input.loader.thread_count(), options);
         launch.with_dispatch(&program, &kernel, memory, |dispatch, memory| {
-            work(&program, &kernel, Dispatch { jobs, max_steps, proceed: Some(&proceed), ..dispatch }, memory)
+            work(
+                &program,
+                &kernel,
+                Dispatch { jobs, max_steps, exact_matrices, proceed: Some(&proceed), ..dispatch },
+                memory,
+            )
         })
     }
 }

@@ -11,6 +11,8 @@ use crate::{Input, limits};
 pub struct RunOptions {
     /// It is a fault if all waves together run more instructions. The default takes minutes to reach.
     pub max_steps: u64,
+    /// Round in matrix instructions as hardware does, where that is known. They are then many times slower.
+    pub exact_matrices: bool,
     /// Another build to run on a copy of the arguments, for [`Run::differences`](crate::Run::differences). Unless its
     /// loader chooses a kernel, that of the same name is run, or its only one.
     pub against: Option<Input>,
@@ -45,6 +47,7 @@ impl Default for RunOptions {
     fn default() -> RunOptions {
         RunOptions {
             max_steps: limits::STEPS,
+            exact_matrices: false,
             against: None,
             relative_tolerance: 0.0,
             absolute_tolerance: 0.0,
@@ -85,7 +88,8 @@ impl RunOptions {
 
     /// For a run that nothing watches.
     pub(crate) fn plain(&self) -> RunOptions {
-        RunOptions { max_steps: self.max_steps, on_progress: self.on_progress.clone(), ..RunOptions::default() }
+        let RunOptions { max_steps, exact_matrices, .. } = *self;
+        RunOptions { max_steps, exact_matrices, on_progress: self.on_progress.clone(), ..RunOptions::default() }
     }
 }
 
