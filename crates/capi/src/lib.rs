@@ -15,5 +15,8 @@ mod arguments;
 mod calls;
 mod result;
 
+// The shared library also carries the runtime of `gfxasm exec`, under names of its own.
+use gfxasm_hip as _;
+
 #[cfg(test)]
 mod tests;

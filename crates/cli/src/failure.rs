@@ -20,6 +20,9 @@ pub enum Failure {
     Reported,
     /// The command has already said what is wrong with the call. Exit status 2.
     ReportedUsage,
+    /// The program that `exec` ran has failed with this exit status.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    Status(u8),
     /// Nothing is left to do: help was printed, or the output's reader has gone. Exit status 0.
     Done,
 }
@@ -50,6 +53,7 @@ impl Failure {
         }
         match self {
             Failure::Done => 0,
+            Failure::Status(status) => status,
             Failure::Job(_) | Failure::Input(_) | Failure::Reported => 1,
             Failure::Usage(_) | Failure::ReportedUsage => 2,
         }

@@ -42,6 +42,8 @@ pub fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(SeqCst)
 }
 
+#[cfg(target_os = "linux")]
+pub use system::run_child;
 pub use system::{install, while_blocked};
 
 #[cfg(unix)]
@@ -68,6 +70,43 @@ mod system {
             if exchange(signal, None) != SIG_IGN {
                 exchange(signal, Some(handle as extern "C" fn(c_int) as sighandler_t));
             }
+        }
+    }
+
+    /// Runs a program to its end. It gets the interrupts that are meant for the command, and does not outlive it.
+    #[cfg(target_os = "linux")]
+    pub fn run_child(mut command: std::process::Command) -> std::io::Result<std::process::ExitStatus> {
+        use std::os::unix::process::CommandExt;
+
+        let mut awaited = interrupts();
+        let mut before = awaited;
+        // SAFETY: the sets and the record are locals, and the child makes only calls that a handler may.
+        unsafe {
+            // While it is ignored, a child's end is never told.
+            exchange(libc::SIGCHLD, Some(SIG_DFL));
+            libc::sigaddset(&mut awaited, libc::SIGCHLD);
+            libc::pthread_sigmask(SIG_BLOCK, &awaited, &mut before);
+            command.pre_exec(move || {
+                exchange(SIGXFSZ, Some(SIG_DFL));
+                libc::pthread_sigmask(SIG_SETMASK, &before, ptr::null_mut());
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                Ok(())
+            });
+            let status = command.spawn().and_then(|mut child| {
+                loop {
+                    if let Some(status) = child.try_wait()? {
+                        return Ok(status);
+                    }
+                    let mut sent: libc::siginfo_t = mem::zeroed();
+                    let signal = libc::sigwaitinfo(&awaited, &mut sent);
+                    // What a terminal sends has reached the child already.
+                    if INTERRUPTS.contains(&signal) && sent.si_code != libc::SI_KERNEL {
+                        libc::kill(child.id() as libc::pid_t, signal);
+                    }
+                }
+            });
+            libc::pthread_sigmask(SIG_SETMASK, &before, ptr::null_mut());
+            status
         }
     }
 

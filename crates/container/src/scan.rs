@@ -36,6 +36,11 @@ impl Container {
         Ok(scan.container)
     }
 
+    /// The size of the bundle or the like with which these bytes start, if they start with one.
+    pub fn first_package_size(bytes: &[u8]) -> Option<Result<usize>> {
+        starts_package(bytes).then(|| read_package(bytes).map(|(_, size, _)| size))
+    }
+
     /// What llvm-objdump calls the format of an ELF or PE/COFF file.
     pub fn format_name(bytes: &[u8]) -> Option<&'static str> {
         Some(Host::parse(bytes)?.ok()?.format_name())

@@ -30,6 +30,8 @@ pub enum Stop {
     Yield,
     /// Others run first, and then this step again.
     Wait,
+    /// The same, for another work-group. Each try counts as an instruction, so that a wait without end has a limit.
+    Poll,
     End,
     /// The wave's `fault` says why.
     Fault,
@@ -142,7 +144,7 @@ impl Code {
                 let mut steps = region.steps[at.step as usize..].iter();
                 let stop = steps.find_map(|step| step(wave, group).err()).unwrap_or(Stop::End);
                 let step = region.steps.len() - steps.len() - 1;
-                let instruction = region.owners[step] + u32::from(stop != Stop::Wait);
+                let instruction = region.owners[step] + u32::from(!matches!(stop, Stop::Wait | Stop::Poll));
                 count += u64::from(instruction - at.instruction);
                 at = Position { region: number, step: step as u32, instruction };
                 let landing = match stop {
@@ -153,6 +155,10 @@ impl Code {
                     Stop::Leave => self.leave(wave.destination, group),
                     Stop::Yield => {
                         at.step += 1;
+                        break 'turn Pause::Polling;
+                    }
+                    Stop::Poll => {
+                        count += 1;
                         break 'turn Pause::Polling;
                     }
                     Stop::Wait => break 'turn Pause::AtBarrier,

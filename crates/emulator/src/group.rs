@@ -1,5 +1,6 @@
 //! What the waves of a work-group share.
 
+use crate::access::grid::GridBarrier;
 use crate::barriers::Barriers;
 use crate::code::{Outcome, RecentJumps};
 use crate::matrix::Workspace;
@@ -15,6 +16,7 @@ pub struct Group<'a> {
     /// With ECC, a load into one half of a register clears the other.
     pub clears_other_half: bool,
     pub barriers: Barriers,
+    pub grid_barrier: &'a GridBarrier,
     pub watcher: Option<Box<dyn Watcher + 'a>>,
     pub recent_jumps: RecentJumps,
     pub matrices: Workspace,

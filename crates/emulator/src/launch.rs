@@ -33,6 +33,16 @@ pub struct Launch<'a> {
     pub observer: Option<&'a dyn Observer>,
     /// Called from any of the threads, every few milliseconds. False interrupts the run.
     pub proceed: Option<&'a (dyn Fn(Progress) -> bool + Sync)>,
+    pub runtime: Option<Runtime<'a>>,
+}
+
+/// What answers a kernel's calls to the host.
+#[derive(Clone, Copy)]
+pub struct Runtime<'a> {
+    /// The kernel reaches these buffers too.
+    pub memory: &'a Memory<'a>,
+    /// Called from any of the threads, whenever a work-group seems to wait.
+    pub serve: &'a (dyn Fn() + Sync),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,13 +73,14 @@ impl<'a> Launch<'a> {
             exact_matrices: false,
             observer: None,
             proceed: None,
+            runtime: None,
         }
     }
 
     /// Runs the kernel, which must have been loaded into this memory, to its end.
     pub fn run(&self, kernel: &Kernel, memory: &Memory<'_>) -> Result<Summary, Error> {
         self.check(kernel).map_err(Error::Launch)?;
-        let (mut memory, arguments) = (memory.layer(), self.segment(kernel));
+        let (mut memory, arguments) = (memory.layer(self.runtime.map(|runtime| runtime.memory)), self.segment(kernel));
         let parts = [
             ("the dispatch packet", PACKET, &self.packet(kernel)[..]),
             ("the queue", QUEUE, &queue()),

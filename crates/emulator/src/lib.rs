@@ -37,8 +37,8 @@ mod wave;
 
 pub use emit::Fidelity;
 pub use fault::{Cause, Error, Fault, Nearest};
-pub use launch::{Launch, Progress, Summary};
-pub use memory::{Buffer, Memory, Permission};
+pub use launch::{Launch, Progress, Runtime, Summary};
+pub use memory::{Buffer, Memory, Permission, RUNTIME_BASE};
 pub use mode::Mode;
 pub use module::{Kernel, Module};
 pub use observer::{BarrierEvent, GroupShape, MemoryAccess, Observer, Site, Space, Watcher};

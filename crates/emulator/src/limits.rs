@@ -17,4 +17,4 @@ pub const SCRATCH_BYTES: u64 = 1 << 18;
 /// The instructions that one kernel reaches, each counted once for every mode that it runs in.
 pub const TRANSLATED_INSTRUCTIONS: usize = 1 << 22;
 /// The waves that may have started and not ended. Work-groups that spin on each other must fit in it together.
-pub const RESIDENT_WAVES: usize = 1 << 13;
+pub const RESIDENT_WAVES: usize = 1 << 14;

@@ -26,6 +26,8 @@ pub(crate) const PRIVATE_APERTURE: u64 = 0x2000 << 48;
 pub(crate) const SCRATCH_BASE: u64 = 0x0f00 << 32;
 /// Where a launch keeps its packet and arguments.
 pub(crate) const LAUNCH_BASE: u64 = 0x0e00 << 32;
+/// Where a [`Runtime`](crate::Runtime) may keep its buffers, up to those of a launch.
+pub const RUNTIME_BASE: u64 = 0x0d00 << 32;
 /// The addresses that buffers are given. Linux places nothing of a process here, so lent host addresses stay apart.
 const MADE_UP: Range<u64> = 0x1000 << 32..0x4000 << 32;
 /// The distances between buffers: beyond any 32-bit offset while there is room, and then what is left.
@@ -153,7 +155,7 @@ impl Buffer {
     }
 
     /// Changes 4 or 8 bytes in one step for all threads, and gives what they were.
-    pub(crate) fn update(&self, address: u64, size: usize, change: impl Fn(u64) -> u64) -> Option<u64> {
+    pub fn update(&self, address: u64, size: usize, change: impl Fn(u64) -> u64) -> Option<u64> {
         /// Lent bytes may be aligned for the kernel, but not for the host's atomics.
         static MISALIGNED: Mutex<()> = Mutex::new(());
         let host = self.locate(address, size)?;
@@ -184,7 +186,7 @@ pub struct Memory<'a> {
     total: u64,
     /// Where the search for room starts, so that the address of a freed buffer is not given out again soon.
     next: u64,
-    below: Option<&'a Memory<'a>>,
+    below: [Option<&'a Memory<'a>>; 2],
     lent: PhantomData<&'a mut [u8]>,
 }
 
@@ -193,9 +195,14 @@ impl<'a> Memory<'a> {
         Memory::default()
     }
 
-    /// A view that has buffers of its own beside these.
-    pub(crate) fn layer(&self) -> Memory<'_> {
-        Memory { below: Some(self), ..Memory::default() }
+    /// A view that has buffers of its own beside these and the other's.
+    pub(crate) fn layer<'b>(&'b self, other: Option<&'b Memory<'b>>) -> Memory<'b> {
+        Memory { below: [Some(self), other], ..Memory::default() }
+    }
+
+    /// Whether an address is of the kind that only a kernel can use.
+    pub fn is_made_up(address: u64) -> bool {
+        (RUNTIME_BASE..MADE_UP.end).contains(&address)
     }
 
     /// An address at which `size` bytes are far from all others.
@@ -235,7 +242,7 @@ impl<'a> Memory<'a> {
         Ok(&mut self.buffers[at])
     }
 
-    pub(crate) fn allocate_at(&mut self, name: String, address: u64, size: u64) -> Result<&mut Buffer, Error> {
+    pub fn allocate_at(&mut self, name: String, address: u64, size: u64) -> Result<&mut Buffer, Error> {
         self.insert(Buffer::zeroed(name, address, size)?)
     }
 
@@ -290,13 +297,14 @@ impl<'a> Memory<'a> {
     #[inline]
     pub fn find(&self, address: u64) -> Option<&Buffer> {
         let before = self.buffers[..self.buffers.partition_point(|buffer| buffer.address <= address)].last();
-        before.filter(|buffer| address - buffer.address < buffer.size).or_else(|| self.below?.find(address))
+        let own = before.filter(|buffer| address - buffer.address < buffer.size);
+        own.or_else(|| self.below.iter().find_map(|&below| below?.find(address)))
     }
 
     /// The same, but tries first the buffer that was found last time: an instruction seldom changes its buffer.
     #[inline(always)]
     pub(crate) fn find_near(&self, address: u64, last: &AtomicUsize) -> Option<&Buffer> {
-        let (number, below) = (last.load(Relaxed), self.below.map_or(&[][..], |below| &below.buffers));
+        let (number, below) = (last.load(Relaxed), self.below[0].map_or(&[][..], |below| &below.buffers));
         let guess = below.get(number).or_else(|| self.buffers.get(number - below.len()));
         guess
             .filter(|guess| address.wrapping_sub(guess.address) < guess.size)
@@ -305,7 +313,7 @@ impl<'a> Memory<'a> {
 
     #[inline(never)]
     fn find_and_note(&self, address: u64, last: &AtomicUsize) -> Option<&Buffer> {
-        let (found, below) = (self.find(address)?, self.below.map_or(&[][..], |below| &below.buffers));
+        let (found, below) = (self.find(address)?, self.below[0].map_or(&[][..], |below| &below.buffers));
         let own = || Some(below.len() + self.buffers.element_offset(found)?);
         last.store(below.element_offset(found).or_else(own).unwrap_or(0), Relaxed);
         Some(found)
@@ -330,7 +338,7 @@ impl<'a> Memory<'a> {
             return Cause::ReadOnly { lane, buffer: buffer.name.clone() };
         }
         let distance = |buffer: &&Buffer| address.abs_diff(address.clamp(buffer.address, buffer.address + buffer.size));
-        let all = self.buffers.iter().chain(self.below.iter().flat_map(|below| &below.buffers));
+        let all = self.buffers.iter().chain(self.below.iter().flatten().flat_map(|below| &below.buffers));
         let nearest = all.min_by_key(distance).filter(|buffer| distance(buffer) < 1 << 40).map(|buffer| Nearest {
             name: buffer.name.clone(),
             size: buffer.size,

@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use gfxasm_descriptor::Field;
 
+use crate::access::grid::GridBarrier;
 use crate::barriers::{Barriers, GROUP};
 use crate::code::{Code, Pause, Position};
 use crate::fault::{Cause, Error, Fault};
@@ -62,6 +63,7 @@ struct Schedule<'a> {
     memory: &'a Memory<'a>,
     start: &'a Start,
     code: &'a Code,
+    grid_barrier: &'a GridBarrier,
     entry: Position,
     groups: u64,
     most_parked: usize,
@@ -75,14 +77,16 @@ pub fn run(launch: &Launch<'_>, kernel: &Kernel, memory: &Memory<'_>, start: &St
     let entry = code.enter(memory, start.entry);
     let entry = entry.map_err(|cause| Error::Load(format!("the kernel cannot start: its descriptor {cause}")))?;
     let waves = launch.threads.iter().product::<u32>().div_ceil(kernel.wave.lanes());
+    let grid_barrier = GridBarrier { groups: launch.groups().iter().product(), arrivals: AtomicU64::new(0) };
     let schedule = Schedule {
         launch,
         kernel,
         memory,
         start,
         code,
+        grid_barrier: &grid_barrier,
         entry,
-        groups: launch.groups().iter().product(),
+        groups: grid_barrier.groups,
         most_parked: limits::RESIDENT_WAVES / waves as usize,
         queue: Mutex::new(Queue { parked: VecDeque::new(), started: 0, prefers_new: true, fault: None }),
         steps: AtomicU64::new(0),
@@ -131,7 +135,10 @@ impl<'a> Schedule<'a> {
                     resident.group.watcher = None;
                     spare = Some(resident);
                 }
-                Turn::Parked => self.queue().parked.push_back(resident),
+                Turn::Parked => {
+                    self.launch.runtime.inspect(|runtime| (runtime.serve)());
+                    self.queue().parked.push_back(resident);
+                }
                 Turn::Failed(cause) => self.fail(&resident, cause),
             }
         }
@@ -174,6 +181,7 @@ impl<'a> Schedule<'a> {
                 scratch_bytes: self.start.scratch_bytes,
                 clears_other_half: kernel.has_ecc,
                 barriers: Barriers::default(),
+                grid_barrier: self.grid_barrier,
                 watcher: None,
                 recent_jumps: Default::default(),
                 matrices: crate::matrix::Workspace::new(launch.exact_matrices),

@@ -51,6 +51,7 @@ mod explain;
 mod file;
 mod finding;
 mod graph;
+mod hip;
 mod input;
 mod instruction;
 mod jobs;

@@ -8,3 +8,9 @@ pub const STEPS: u64 = 1 << 36;
 pub const NPY_HEADER_BYTES: u64 = 16 << 10;
 /// The header of a recorded launch, which has about 150 bytes for each buffer.
 pub const RECORDING_HEADER_BYTES: u64 = 16 << 20;
+/// The text of one `printf` in a kernel, and the buffer for all buffered ones of a launch.
+pub const PRINTF_BYTES: usize = 16 << 20;
+/// A width or a precision in its format.
+pub const PRINTF_WIDTH: usize = 4096;
+/// All that kernels have from `malloc`.
+pub const MALLOC_BYTES: u64 = 1 << 30;

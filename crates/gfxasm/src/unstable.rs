@@ -27,11 +27,22 @@ pub mod device {
     pub use gfxasm_target::Processor;
 
     pub use crate::running::program::Program;
+    pub use crate::running::services::Services;
+
+    /// Whether a run has stopped at an access to memory that it may not make.
+    pub fn is_illegal_access(run: &crate::Run) -> bool {
+        run.is_illegal_access
+    }
 
     /// A target's processor, with all that is known of it.
     pub fn processor_of(target: crate::Target) -> Processor {
         target.0.processor
     }
+}
+
+/// What `gfxasm exec` and the HIP library share.
+pub mod hip {
+    pub use crate::hip::*;
 }
 
 /// An assembler that reads files, takes LLVM's dialect and nothing more, and writes a relocatable object.

@@ -45,6 +45,8 @@ mod target;
 
 use std::ffi::OsString;
 
+// The module also carries the runtime of `gfxasm exec`.
+use gfxasm_hip as _;
 use pyo3::prelude::*;
 
 #[pyfunction]

@@ -6,6 +6,7 @@ mod completions;
 mod diff;
 mod dis;
 mod estimate;
+mod exec;
 mod explain;
 mod extract;
 mod info;
@@ -67,6 +68,7 @@ const COMMANDS: &[Subcommand] = &[
     own!("estimate", estimate::EstimateCommand),
     own!("explain", explain::ExplainCommand),
     own!("run", run::RunCommand),
+    own!("exec", exec::ExecCommand),
     own!("diff", diff::DiffCommand),
     own!("report", report::ReportCommand),
     stand_in!(mc, ["llvm-mc"]),

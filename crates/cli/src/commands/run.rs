@@ -234,10 +234,14 @@ impl RunCommand {
             comparing.against_mcpu.iter().try_for_each(|text| set_mcpu(loader.assembler(), text))?;
             options.against = Some(input::open(&loader, path)?);
         }
-        let stdout = Mutex::new(Destination::stdout()?);
-        options.on_trace(move |text| {
-            stdout.lock().is_ok_and(|mut out| out.write_all(text.as_bytes()).and_then(|()| out.flush()).is_ok())
-        });
+        let stdout = std::sync::Arc::new(Mutex::new(Destination::stdout()?));
+        let print = move |text: &[u8]| {
+            stdout.lock().is_ok_and(|mut out| out.write_all(text).and_then(|()| out.flush()).is_ok())
+        };
+        let trace = print.clone();
+        options.on_trace(move |text| trace(text.as_bytes()));
+        options
+            .on_print(move |text, is_error| if is_error { crate::failure::to_stderr(text) } else { _ = print(text) });
         options.on_progress(|done, all| {
             progress::show((done as usize, all as usize), (done, all));
             !signals::is_interrupted()

@@ -11,6 +11,7 @@
 mod address;
 mod atomic;
 mod format;
+pub mod grid;
 mod lanes;
 mod lds;
 mod linear;
@@ -37,6 +38,7 @@ pub fn translate(emit: &mut Emitter<'_>) -> Translated {
     use Operation::*;
     let unit = emit.instruction.unit();
     match emit.operation() {
+        GwsBarrier => grid::barrier(emit)?,
         _ if emit.instruction.on_gds() => return Err(Unsupported("GDS and global wave sync")),
         BvhStackPush4Pop1 | BvhStackPush8Pop1 | BvhStackPush8Pop2 => return Err(Unsupported("ray tracing")),
         TensorSave | TensorStop => return Err(Unsupported("saving a wave's context")),

@@ -1,6 +1,6 @@
 //! What atomics compute, and that they are atomic.
 
-use gfxasm_emulator::{Launch, Memory, Module};
+use gfxasm_emulator::{Cause, Launch, Memory, Module};
 
 use super::*;
 
@@ -139,6 +139,15 @@ fn no_thread_loses_an_addition_even_where_the_hosts_bytes_are_misaligned() {
         drop(memory);
         assert_eq!(word(&bytes, skip), 160_000);
     }
+}
+
+#[test]
+fn no_work_group_passes_the_barrier_of_a_grid_before_all_have_come() {
+    let code = "v_mov_b32 v1, 0 | v_mov_b32 v2, 2 | s_mov_b32 m0, 0 | global_atomic_add v1, v2, s[4:5] | \
+                ds_gws_barrier v2 gds | global_load_dword v3, v1, s[4:5] glc | ds_gws_barrier v2 gds | \
+                global_atomic_add v1, v3, s[4:5]";
+    assert_eq!(run(&Trial::on("gfx900").grid(3, 1).words([0]), code).words(0), [6 + 3 * 6]);
+    assert!(matches!(Trial::on("gfx900").grid(2, 1).cause("ds_gws_barrier v0 gds"), Cause::Unsupported(_)));
 }
 
 #[test]

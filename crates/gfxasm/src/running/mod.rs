@@ -11,12 +11,14 @@ mod npy;
 pub(crate) mod options;
 pub(crate) mod outcome;
 pub(crate) mod places;
+mod printf;
 mod probes;
 pub(crate) mod profile;
 pub(crate) mod program;
 pub(crate) mod recording;
 mod replay;
 mod sanitized;
+pub(crate) mod services;
 mod words;
 
 /// `work-group 1,0,0, wave 2, lane 5`.

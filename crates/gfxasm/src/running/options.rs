@@ -37,10 +37,12 @@ pub struct RunOptions {
     pub watched_wave: u32,
     pub(crate) allowed: Vec<&'static gfxasm_analysis::Rule>,
     pub(crate) on_trace: Option<TraceListener>,
+    pub(crate) on_print: Option<PrintListener>,
     pub(crate) on_progress: Option<ProgressListener>,
 }
 
 type TraceListener = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+type PrintListener = Arc<dyn Fn(&[u8], bool) + Send + Sync>;
 type ProgressListener = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;
 
 impl Default for RunOptions {
@@ -60,6 +62,7 @@ impl Default for RunOptions {
             watched_group: [0; 3],
             watched_wave: 0,
             on_trace: None,
+            on_print: None,
             on_progress: None,
         }
     }
@@ -76,6 +79,13 @@ impl RunOptions {
     /// false it gets no more, and the run goes on.
     pub fn on_trace(&mut self, listener: impl Fn(&str) -> bool + Send + Sync + 'static) -> &mut RunOptions {
         self.on_trace = Some(Arc::new(listener));
+        self
+    }
+
+    /// Gives `listener` the text of each `printf` and failed `assert` in a HIP kernel, and whether it is meant for standard
+    /// error, on any of the run's threads. Without this the text is dropped.
+    pub fn on_print(&mut self, listener: impl Fn(&[u8], bool) + Send + Sync + 'static) -> &mut RunOptions {
+        self.on_print = Some(Arc::new(listener));
         self
     }
 

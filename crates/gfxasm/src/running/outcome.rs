@@ -26,6 +26,7 @@ pub struct Run {
     pub profile: Option<Profile>,
     /// If they were asked for: the mnemonics that ran and whose results may differ from hardware's in the last bits.
     pub approximations: Vec<String>,
+    pub(crate) is_illegal_access: bool,
 }
 
 impl fmt::Display for Run {

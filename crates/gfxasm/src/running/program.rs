@@ -5,12 +5,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use gfxasm_codeobj::consts::{SHF_WRITE, STT_OBJECT};
-use gfxasm_emulator::{Cause, Fault, Fidelity, Kernel as LoadedKernel, Launch as Dispatch, Memory, Module, Observer};
+use gfxasm_emulator::{
+    Cause, Fault, Fidelity, Kernel as LoadedKernel, Launch as Dispatch, Memory, Module, Observer, Runtime,
+};
 use gfxasm_observers::{Combined, Profiler, Tracer};
 use gfxasm_sanitizer::Sanitizer;
 use gfxasm_target::TargetId;
 
 use super::places::{Places, Unlinked};
+use super::services::{Formats, Services, hashed_format};
 use super::{probes, sanitized, whereabouts};
 use crate::jobs::link::link_files;
 use crate::{CodeObject, Error, ErrorKind, Metadata, Profile, Result, Run, RunOptions, Target};
@@ -22,6 +25,9 @@ pub struct Program {
     by_name: HashMap<String, usize>,
     /// The descriptors' symbols of the kernels that ask for clusters.
     clustered: OnceLock<HashSet<String>>,
+    /// Its own, unless it is given those of other programs on its device.
+    pub services: Arc<Services>,
+    formats: OnceLock<Formats>,
 }
 
 /// A symbol in a segment that kernels may write.
@@ -71,7 +77,14 @@ impl Program {
         };
         let module = module.map_err(|error| Error::in_file(name, error))?;
         let by_name = module.kernels.iter().enumerate().map(|(number, it)| (it.name.clone(), number)).collect();
-        Ok(Program { places, module, by_name, clustered: OnceLock::new() })
+        Ok(Program {
+            places,
+            module,
+            by_name,
+            clustered: OnceLock::new(),
+            services: Arc::default(),
+            formats: OnceLock::new(),
+        })
     }
 
     /// In the order of their code.
@@ -87,6 +100,11 @@ impl Program {
     /// A symbol's address in memory, and its size.
     pub fn symbol(&self, name: &[u8]) -> Option<(u64, u64)> {
         self.module.symbols.get(name).copied()
+    }
+
+    /// Each symbol's name, address and size, in no order.
+    pub fn symbols(&self) -> impl Iterator<Item = (&[u8], u64, u64)> {
+        self.module.symbols.iter().map(|(name, &(address, size))| (&name[..], address, size))
     }
 
     /// Frees its memory.
@@ -134,12 +152,17 @@ impl Program {
         observers.0.extend((options.trace || !probes.is_empty()).then_some(&tracer as &dyn Observer));
         observers.0.extend(profiler.as_ref().map(|profiler| profiler as &dyn Observer));
         observers.0.extend(sanitizer.as_ref().map(|sanitizer| sanitizer as &dyn Observer));
-        let ended = Dispatch { observer: observers.simplified(), ..*dispatch }.run(kernel, memory);
+        let ended =
+            self.run_served(kernel, &Dispatch { observer: observers.simplified(), ..*dispatch }, memory, options)?;
 
         let mut run = Run { kernel: kernel.name.clone(), ..Run::default() };
         match ended {
             Ok(summary) => (run.groups, run.steps) = (summary.groups, summary.steps),
-            Err(gfxasm_emulator::Error::Fault(fault)) => run.fault = Some(self.explain(kernel, &fault)),
+            Err(gfxasm_emulator::Error::Fault(fault)) => {
+                run.is_illegal_access =
+                    matches!(fault.cause, Cause::Outside { .. } | Cause::ReadOnly { .. } | Cause::Access { .. });
+                run.fault = Some(self.explain(kernel, &fault));
+            }
             Err(gfxasm_emulator::Error::Load(why)) => return Err(Error::in_file(&self.places.name, why)),
             Err(other) => return Err(refusal(other)),
         }
@@ -154,6 +177,31 @@ impl Program {
             run.profile = options.profile.then(|| Profile::new(&self.places, kernel, &counted));
         }
         Ok(run)
+    }
+
+    /// Answers its calls to the host meanwhile.
+    fn run_served(
+        &self,
+        kernel: &LoadedKernel,
+        dispatch: &Dispatch<'_>,
+        memory: &Memory<'_>,
+        options: &RunOptions,
+    ) -> Result<std::result::Result<gfxasm_emulator::Summary, gfxasm_emulator::Error>> {
+        let read_formats = || {
+            let documents = self.places.object.metadata().unwrap_or_default();
+            let entries = documents.iter().flat_map(|document| elements(document.get("amdhsa.printf")));
+            entries
+                .filter_map(|it| if let Metadata::String(entry) = it { hashed_format(entry) } else { None })
+                .collect()
+        };
+        let print = |text: &[u8], is_error| options.on_print.iter().for_each(|listener| listener(text, is_error));
+        let Some(session) = self.services.session(kernel, || self.formats.get_or_init(read_formats), &print)? else {
+            return Ok(dispatch.run(kernel, memory));
+        };
+        let hidden = [dispatch.hidden, &session.hidden()].concat();
+        let runtime = Some(Runtime { memory: session.memory, serve: &|| session.serve() });
+        let ended = Dispatch { hidden: &hidden, runtime, ..*dispatch }.run(kernel, memory);
+        session.finish().map(|()| ended)
     }
 
     fn explain(&self, kernel: &LoadedKernel, fault: &Fault) -> Error {
