@@ -40,4 +40,4 @@ pub use remarks::{InstructionRemarks, bare_remarks};
 pub use report::{Located, Report, Spot};
 pub use rules::{Level, Rule};
 pub use source::{ALLOW_COMMENT, SourceError, check_source};
-pub use waits::{Awaited, Retirement, Wait, Waits, retirements};
+pub use waits::{Awaited, Wait, Waits};

@@ -60,6 +60,20 @@ impl RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
     }
 
+    /// Shows the numbers of those that are in one of the two sets and not in the other, as runs of at most 64.
+    #[inline]
+    pub fn each_difference(&self, other: &RegisterSet, mut visit: impl FnMut(Range<usize>)) {
+        for index in 0..self.0.len() {
+            let mut rest = self.0[index] ^ other.0[index];
+            while rest != 0 {
+                let first = rest.trailing_zeros();
+                let start = 64 * index + first as usize;
+                visit(start..start + (rest >> first).trailing_ones() as usize);
+                rest &= rest.wrapping_add(1 << first);
+            }
+        }
+    }
+
     /// The numbers of its registers, in order.
     pub fn numbers(&self) -> impl Iterator<Item = usize> + '_ {
         self.0.iter().enumerate().flat_map(|(index, &word)| {

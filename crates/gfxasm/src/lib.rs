@@ -86,7 +86,7 @@ pub use jobs::info::InfoOptions;
 pub use jobs::link::LinkOptions;
 pub use jobs::objdump::ObjdumpOptions;
 pub use jobs::replace::ReplaceOptions;
-pub use jobs::report::ReportOptions;
+pub use jobs::report::{Measurements, ReportOptions};
 pub use jobs::verify::{RoundTrips, VerifyOptions};
 pub use kernel::{Argument, Kernel};
 pub use liveness::{Liveness, LoopRegisters, RegisterCounts};

@@ -155,7 +155,17 @@ impl Input {
         self.output(py, |out| self.input.replace(&new.input, &options!(ReplaceOptions { may_move }), out))
     }
 
-    fn report(&self, py: Python, dot: bool, source_directories: Vec<PathBuf>) -> PyResult<Vec<u8>> {
-        self.output(py, |out| self.input.report(&options!(ReportOptions { dot, source_directories }), out))
+    fn report(
+        &self,
+        py: Python,
+        dot: bool,
+        source_directories: Vec<PathBuf>,
+        profiles: Vec<(String, Vec<u8>)>,
+    ) -> PyResult<Vec<u8>> {
+        self.output(py, |out| {
+            let read = profiles.iter().map(|(name, bytes)| gfxasm::Measurements::read(name, bytes));
+            let measurements = read.collect::<gfxasm::Result<_>>()?;
+            self.input.report(&options!(ReportOptions { dot, source_directories, measurements }), out)
+        })
     }
 }

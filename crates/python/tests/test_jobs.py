@@ -59,6 +59,14 @@ def test_report(source: str) -> None:
     assert gfxasm.report(source, dot=True).startswith("digraph")
 
 
+def test_report_shows_a_trace() -> None:
+    source = ".type f,@function\nf: s_endpgm"
+    trace = "Vaddr,Instruction,Hitcount,Latency\n0,; f,0,0\n0,s_endpgm,7,28\n"
+    assert '"hits": [7]' in gfxasm.report(source, "gfx942", profiles=[trace])
+    with pytest.raises(gfxasm.Error, match="made for other code"):
+        gfxasm.report(source, "gfx942", profiles=[trace.replace("s_endpgm", "s_barrier")])
+
+
 def test_graph() -> None:
     code = gfxasm.assemble("s_mov_b32 s0, 4\n1: s_sub_u32 s0, s0, s1\ns_cbranch_scc0 1b\ns_endpgm", "gfx942")
     [graph] = gfxasm.CodeObject(code).graphs()

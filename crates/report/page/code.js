@@ -1,30 +1,20 @@
 // The listing: labels, source lines, instructions and findings, with arrows for the branches.
 
-import { Rows, byId, counted, element, link, shape, titled } from "./dom.js";
+import { byId, counted, element, link, shape, titled } from "./dom.js";
 import { labelOf } from "./model.js";
+import { operandOf, overlap, tokensOf } from "./registers.js";
+import { Rows } from "./rows.js";
 
 /** @import { Finding, Model, SourceLine } from "./model.js" */
-/** @typedef {{at: number, block?: number, source?: SourceLine, place?: SourceLine, finding?: Finding}} Line */
-/** @typedef {{file: string, first: number, last: number}} Registers */
+/** @import { Operand } from "./registers.js" */
+/** @typedef {{at: number, block?: number, symbol?: string, source?: SourceLine, place?: SourceLine, finding?: Finding}} Line */
 
 const ROW_HEIGHT = 19;
 const [GUTTER, LANE_WIDTH, LANES] = [54, 7, 6];
 /** How many links a row has room for. */
 const LINKS_IN_ROW = 4;
-const TOKEN = /\b(?:[vsa]|ttmp)(?:\d+\b|\[\d+:\d+\])|[A-Za-z_.$][\w.$]*|-?\d[\w.]*|[^]/g;
-const NUMBERED = /^([vsa]|ttmp)\[?(\d+)(?::(\d+)\])?$/;
-const SPECIAL = /^(vcc|exec|m0|scc|null|flat_scratch|xnack_mask|src_\w+)(_lo|_hi)?$/;
-
-/**
- * @param {string} token
- * @returns {Registers | null}
- */
-function registersOf(token) {
-  const numbered = NUMBERED.exec(token);
-  if (numbered) return { file: numbered[1], first: Number(numbered[2]), last: Number(numbered[3] ?? numbered[2]) };
-  const special = SPECIAL.exec(token);
-  return special && { file: special[1], first: 0, last: 0 };
-}
+/** The characters of an instruction that can be scrolled to. The pane below has all. */
+const WIDEST = 160;
 
 /**
  * A link to an instruction, which shows its address.
@@ -36,31 +26,47 @@ export function addressLink(model, at) {
 }
 
 export class Listing {
-  /** @param {(at: number) => void} onPick */
+  /** @param {(at: number, isExtending: boolean) => void} onPick */
   constructor(onPick) {
     this.rows = new Rows(byId("code"), ROW_HEIGHT);
+    this.gutter = shape("svg", { class: "arrows", preserveAspectRatio: "none" });
+    this.rows.spacer.append(this.gutter);
     /** @type {(first: number, last: number) => void} Told which instructions are in view. */
     this.onView = () => {};
     /** @type {Line[]} */
     this.lines = [];
     this.lineOf = new Uint32Array();
-    this.selected = -1;
+    /** The chosen instruction, and the other end of the chosen stretch. */
+    this.selected = this.anchor = -1;
     /** @type {Set<number>} */
     this.related = new Set();
-    /** @type {Registers | null} */
+    /** @type {Operand | null} */
     this.marked = null;
-    this.rows.host.addEventListener("click", ({ target }) => {
-      if (!(target instanceof HTMLElement) || target.closest("a") || getSelection()?.isCollapsed === false) return;
-      const row = target.closest(".line");
-      if (!(row instanceof HTMLElement)) return;
-      this.marked = target.classList.contains("register") ? registersOf(target.textContent ?? "") : null;
-      onPick(Number(row.dataset.at));
+
+    // Rows come and go, so the browser's own selection serves only within one.
+    /** @type {number | null} */
+    let pressed = null;
+    this.rows.sheet.addEventListener("mousedown", ({ target, button, shiftKey, clientY }) => {
+      if (!(target instanceof HTMLElement) || target.closest("a") || button !== 0) return;
+      pressed = this.lines[this.rows.rowAt(clientY)].at;
+      this.marked = target.classList.contains("register") ? operandOf(target.textContent ?? "") : null;
+      onPick(pressed, shiftKey);
+    });
+    addEventListener("mousemove", ({ clientY, buttons }) => {
+      if (buttons !== 1) pressed = null;
+      if (pressed === null) return;
+      const { at } = this.lines[this.rows.rowAt(clientY)];
+      if (at !== this.selected) onPick(at, true);
+    });
+    addEventListener("mouseup", () => {
+      if (pressed !== null && this.anchor !== this.selected) getSelection()?.removeAllRanges();
+      pressed = null;
     });
   }
 
   /** @param {Model} model */
   show(model) {
-    const { blocks, places, sources } = model.body;
+    const { blocks, places, sources, text } = model.body;
     const sourceAt = new Map(places.map(([at, source]) => [at, sources[source]]));
     /** @type {Line[]} */
     const lines = (this.lines = []);
@@ -68,17 +74,33 @@ export class Listing {
     for (let at = 0; at < model.length; at++) {
       const [block, source] = [model.blockOf[at], sourceAt.get(at)];
       if (blocks[block]?.start === at) lines.push({ at, block });
+      for (const symbol of model.labels.get(at) ?? []) lines.push({ at, symbol });
       // A source line without its text is not worth a row.
       if (source?.text) lines.push({ at, source });
       this.lineOf[at] = lines.push({ at, place: source?.text ? undefined : source }) - 1;
       for (const finding of model.findings.get(at) ?? []) lines.push({ at, finding });
     }
-    this.selected = -1;
+    this.selected = this.anchor = -1;
     this.related.clear();
     this.marked = null;
-    byId("live-names").replaceChildren("live", ...model.live.map(({ name }) => element("span", `live ${name}`, name)));
+    const headings = [
+      ...model.measured.columns.map(({ heading, meaning }) =>
+        titled(element("span", `cell ${heading}`, heading), meaning),
+      ),
+      ...model.live.map(({ name }) => titled(element("span", `cell live ${name}`, name), `The live ${name}s`)),
+    ];
+    byId("cell-names").replaceChildren(...headings);
+    byId("listing").classList.toggle("is-measured", model.measured.exists);
+    const widest = Math.min(
+      WIDEST,
+      text.reduce((most, { length }) => Math.max(most, length), 0),
+    );
+    byId("listing").style.setProperty("--characters", String(widest + model.address(model.length).length + 4));
+    byId("listing").style.setProperty("--live", String(model.live.length));
+    byId("listing").style.setProperty("--measures", String(model.measured.columns.length));
     this.rows.onDraw = (first, end) => {
-      this.rows.sheet.append(this.arrows(model, first, end));
+      this.paint();
+      this.drawArrows(model, this.rows.first, this.rows.end);
       this.onView(lines[first].at, lines[end - 1].at);
     };
     this.rows.show(lines.length, (index) => this.row(model, lines[index]));
@@ -87,27 +109,68 @@ export class Listing {
   /**
    * @param {Model} model
    * @param {number} at
+   * @param {boolean} isExtending Whether the stretch from the earlier choice to here is chosen.
    */
-  select(model, at) {
+  select(model, at, isExtending) {
     this.selected = at;
+    if (!isExtending || this.anchor < 0) this.anchor = at;
     this.related = new Set([
-      ...(model.waits.get(at) ?? []).flatMap((wait) => wait.awaited),
+      ...model.retiredAt(at),
       ...(model.waiters.get(at) ?? []),
       ...(model.findings.get(at) ?? []).flatMap((finding) => finding.related),
     ]);
     this.rows.reveal(this.lineOf[at]);
   }
 
+  /** The first and the last chosen instruction. */
+  get stretch() {
+    return [Math.min(this.anchor, this.selected), Math.max(this.anchor, this.selected)];
+  }
+
+  /**
+   * Instructions as source, with their labels.
+   * @param {Model} model
+   * @param {number[]} stretch
+   */
+  source(model, [first, last]) {
+    const targets = new Set(model.body.references.map(({ to }) => to));
+    const lines = model.body.text.slice(first, last + 1).flatMap((text, index) => {
+      const [at, block] = [first + index, model.blockOf[first + index]];
+      const isLabelled = targets.has(at) && model.body.blocks[block].start === at && first < last;
+      return isLabelled ? [`${labelOf(block)}:\n`, `\t${text}\n`] : `\t${text}\n`;
+    });
+    return lines.join("");
+  }
+
+  /** Shows what is chosen, without making any row anew. */
+  paint() {
+    const [first, last] = this.stretch;
+    this.rows.host.classList.toggle("has-stretch", first < last);
+    byId("copy").textContent = first < last ? `Copy ${last + 1 - first} lines` : "Copy all";
+    for (const row of this.rows.sheet.querySelectorAll(".instruction")) {
+      const at = Number(row.getAttribute("data-at"));
+      row.classList.toggle("selected", first <= at && at <= last);
+      row.classList.toggle("related", this.related.has(at));
+    }
+    for (const register of this.rows.sheet.querySelectorAll(".register")) {
+      register.classList.toggle("marked", overlap(this.marked, this.marked && operandOf(register.textContent ?? "")));
+    }
+  }
+
   /**
    * @param {Model} model
    * @param {Line} line
    */
-  row(model, { at, block, source, place, finding }) {
+  row(model, { at, block, symbol, source, place, finding }) {
     const row = element("div", `line depth${Math.min(model.depthOf(model.blockOf[at]), 3)}`);
     row.dataset.at = String(at);
+    row.classList.toggle("never", model.measured.neverRan(at));
     if (block !== undefined) {
       row.classList.add("label");
       row.append(element("b", "", `${labelOf(block)}:`), blockNote(model, block));
+    } else if (symbol !== undefined) {
+      row.classList.add("symbol");
+      row.append(element("b", "", `${symbol}:`));
     } else if (source) {
       row.classList.add("source");
       row.append(placeOf(source), element("span", "note", source.text ?? ""));
@@ -116,16 +179,10 @@ export class Listing {
       row.append(titled(element("span", "note", `▲ ${finding.severity}: ${finding.message}`), finding.message));
     } else {
       row.classList.add("instruction");
-      row.classList.toggle("selected", at === this.selected);
-      row.classList.toggle("related", this.related.has(at));
-      const text = titled(element("span", "text", ...this.tokens(model, at)), model.body.text[at]);
+      const text = element("span", "text", ...this.tokens(model, at));
       row.append(element("span", "address", model.address(at)), text, waitNote(model, at));
       if (place) row.append(placeOf(place));
-      for (const { name, counts, peak } of model.live) {
-        const cell = element("span", `live ${name}${counts[at] === peak ? " peak" : ""}`, String(counts[at]));
-        cell.style.setProperty("--share", `${(100 * counts[at]) / peak}%`);
-        row.append(cell);
-      }
+      row.append(cellsOf(model, at));
     }
     return row;
   }
@@ -150,13 +207,10 @@ export class Listing {
 
   /** @param {string} text */
   operands(text) {
-    return (text.match(TOKEN) ?? []).map((token) => {
-      const [registers, marked] = [registersOf(token), this.marked];
-      if (!registers) return /^-?\d/.test(token) ? element("span", "number", token) : token;
-      const isMarked =
-        marked?.file === registers.file && marked.first <= registers.last && registers.first <= marked.last;
-      const file = { v: "VGPR", a: "AGPR" }[registers.file] ?? "SGPR";
-      return element("span", `register ${file}${isMarked ? " marked" : ""}`, token);
+    return tokensOf(text).map((token) => {
+      const operand = operandOf(token);
+      if (!operand) return /^-?\d/.test(token) ? element("span", "number", token) : token;
+      return element("span", `register ${{ v: "VGPR", a: "AGPR" }[operand.file] ?? "SGPR"}`, token);
     });
   }
 
@@ -166,7 +220,7 @@ export class Listing {
    * @param {number} first
    * @param {number} end
    */
-  arrows(model, first, end) {
+  drawArrows(model, first, end) {
     /** @type {{at: number, to: number, from: number, target: number, low: number, high: number, lane: number}[]} */
     const arrows = [];
     for (const { at, to } of model.body.references) {
@@ -189,8 +243,30 @@ export class Listing {
         d: `M${tip},${y(arrow.from)}H${x}V${y(arrow.target)}H${tip}m-4,-3l4,3l-4,3`,
       });
     });
-    return shape("svg", { class: "arrows", width: GUTTER, height: (end - first) * ROW_HEIGHT }, ...paths);
+    this.gutter.setAttribute("viewBox", `0 0 ${GUTTER} ${(end - first) * ROW_HEIGHT}`);
+    Object.assign(this.gutter.style, { top: this.rows.sheet.style.top, height: `${(end - first) * ROW_HEIGHT}px` });
+    this.gutter.replaceChildren(...paths);
   }
+}
+
+/**
+ * The figures beside an instruction, each over a bar.
+ * @param {Model} model
+ * @param {number} at
+ */
+function cellsOf(model, at) {
+  /** @type {(classes: string, text: string, share: number) => HTMLElement} */
+  const cell = (classes, text, share) => {
+    const made = element("span", `cell ${classes}${share === 1 ? " peak" : ""}`, text);
+    made.style.setProperty("--share", `${100 * (share || 0)}%`);
+    return made;
+  };
+  return element(
+    "span",
+    "cells",
+    ...model.measured.columns.map(({ heading, text, weight, most }) => cell(heading, text(at), weight(at) / most)),
+    ...model.live.map(({ name, counts, peak }) => cell(`live ${name}`, String(counts[at]), counts[at] / peak)),
+  );
 }
 
 /** @param {SourceLine} source */
@@ -217,6 +293,7 @@ function blockNote(model, block) {
   if (number !== null && model.loops[number].header === block) {
     note.append(element("span", "tag loop", `loop ${number + 1}, ${counted(model.loops[number].size, "instruction")}`));
   }
+  if (model.measured.neverRan(model.body.blocks[block].start)) note.append(element("span", "tag", "never ran"));
   const sources = model.predecessors.get(block) ?? [];
   if (sources.length > 0) note.append("from ");
   appendFew(note, sources, (source) => link(model.place(model.endOf(source) - 1), labelOf(source)));
@@ -228,10 +305,13 @@ function blockNote(model, block) {
  * @param {number} at
  */
 function waitNote(model, at) {
-  const note = element("span", "note");
-  const awaited = [...new Set(model.waits.get(at)?.flatMap((wait) => wait.awaited))];
-  if (awaited.length > 0) note.append("waits for ");
-  appendFew(note, awaited, (load) => addressLink(model, load));
-  if (awaited.length === 1) note.append(` ${model.mnemonic(awaited[0])}`);
+  const [note, wait, retired] = [element("span", "note"), model.waits.get(at), model.retiredAt(at)];
+  if (!wait) return note;
+  note.append("waits for ");
+  appendFew(note, retired, (operation) => addressLink(model, operation));
+  if (retired.length === 1) note.append(` ${model.mnemonic(retired[0])}`);
+  if (wait.counters.some((it) => it.isForCaller))
+    note.append(retired.length > 0 ? " and " : "", "the caller's accesses");
+  else if (retired.length === 0) note.append(model.isIdle(at) ? "nothing" : "no access in particular");
   return note;
 }

@@ -1,6 +1,11 @@
 // The data in the page, and what follows from it. Instructions, blocks and loops are known by their indexes.
 
 import { byId } from "./dom.js";
+import { Measured } from "./measured.js";
+import { Registers } from "./registers.js";
+
+/** @import { MeasuredData } from "./measured.js" */
+/** @import { RegisterData, Runs } from "./registers.js" */
 
 /**
  * @typedef {object} Entry A row of the table.
@@ -16,10 +21,21 @@ import { byId } from "./dom.js";
  * @typedef {{file: string, units: string[], entries: Entry[]}} Index
  * @typedef {{start: number, loop: number | null, successors: number[]}} Block
  * @typedef {{header: number, parent: number | null}} Loop
- * @typedef {{at: number, counter: string, awaited: number[]}} Wait
+ * @typedef {{counter: string, retired: number[], isForCaller?: true, isUncertain?: true}} Awaited
+ * @typedef {{at: number, counters: Awaited[]}} Wait
  * @typedef {{at: number, severity: string, rule: string, message: string, related: number[], fix: string[]}} Finding
  * @typedef {{at: number, label: string, to: number | null, key: string | null}} Reference
  * @typedef {{file: string, line: number, text: string | null}} SourceLine
+ *
+ * @typedef {object} Bounds Lower bounds on one round of a loop.
+ * @property {string} headline
+ * @property {number} shared The cycles of a SIMD when many waves run the loop.
+ * @property {string} sharedBy
+ * @property {number | null} matrixShare
+ * @property {{unit: string, cycles: number, most: number}[]} units
+ * @property {number[]} chain
+ * @property {number} chainCycles
+ * @property {{at: number, load: number, cycles: number}[]} waits
  *
  * @typedef {object} Body
  * @property {string} address
@@ -28,8 +44,10 @@ import { byId } from "./dom.js";
  * @property {number[]} units
  * @property {Reference[]} references
  * @property {Block[]} blocks
- * @property {Loop[]} loops Outer ones come before those in them.
- * @property {{name: string, counts: number[]}[]} live
+ * @property {[at: number, name: string][]} labels The file's symbols within the function.
+ * @property {(Loop & {live: Runs, unused: Runs, free: Runs, bounds: Bounds})[]} loops Outer ones come before those in them.
+ * @property {RegisterData} registers
+ * @property {MeasuredData} measured
  * @property {Wait[]} waits
  * @property {Finding[]} findings
  * @property {SourceLine[]} sources
@@ -84,31 +102,70 @@ export class Model {
       for (const next of successors) addTo(this.predecessors, next, block);
     });
     this.references = new Map(body.references.map((reference) => [reference.at, reference]));
-    /** @type {Map<number, Wait[]>} */
-    this.waits = new Map();
+    this.waits = new Map(body.waits.map((wait) => [wait.at, wait]));
     /** @type {Map<number, number[]>} */
     this.waiters = new Map();
-    for (const wait of body.waits) {
-      addTo(this.waits, wait.at, wait);
-      for (const at of wait.awaited) if (this.waiters.get(at)?.at(-1) !== wait.at) addTo(this.waiters, at, wait.at);
-    }
+    for (const { at } of body.waits) for (const operation of this.retiredAt(at)) addTo(this.waiters, operation, at);
+    /** @type {Map<number, string[]>} */
+    this.labels = new Map();
+    for (const [at, name] of body.labels) addTo(this.labels, at, name);
     /** @type {Map<number, Finding[]>} */
     this.findings = new Map();
     for (const finding of body.findings) addTo(this.findings, finding.at, finding);
-    this.live = body.live.map(({ name, counts }) => {
-      const peak = counts.reduce((most, count) => Math.max(most, count), 0);
-      return { name, counts, peak, peakAt: counts.indexOf(peak) };
-    });
-    this.live = this.live.filter(({ peak }) => peak > 0);
+    this.registers = new Registers(body.registers, this.length);
+    this.live = this.registers.live;
+    this.measured = new Measured(body.measured, entry.figures.wave ?? 64);
     this.loops = this.measureLoops();
   }
 
-  /** Each loop with its depth, and its instructions by unit and by name. Those of inner loops count too. */
+  /**
+   * What a wait retires, on all its counters.
+   * @param {number} at
+   */
+  retiredAt(at) {
+    return [...new Set(this.waits.get(at)?.counters.flatMap(({ retired }) => retired))].sort(
+      (one, other) => one - other,
+    );
+  }
+
+  /**
+   * Whether an instruction is a wait that waits for nothing.
+   * @param {number} at
+   */
+  isIdle(at) {
+    return (
+      this.waits.get(at)?.counters.every((it) => !it.retired.length && !it.isForCaller && !it.isUncertain) ?? false
+    );
+  }
+
+  /**
+   * The instruction that a label stands before.
+   * @param {string} name In lower case.
+   */
+  labelled(name) {
+    const block = /^\.lbb(\d+)$/.exec(name)?.[1];
+    return block
+      ? this.body.blocks[Number(block)]?.start
+      : this.body.labels.find((it) => it[1].toLowerCase() === name)?.[0];
+  }
+
+  /**
+   * The instruction that holds a byte of the function.
+   * @param {number} offset
+   */
+  holding(offset) {
+    const next = this.offsets.findIndex((start) => start > offset);
+    return next > 0 ? next - 1 : undefined;
+  }
+
+  /** Each loop with its depth, what was measured in it, and its instructions by unit and by name. Inner loops count too. */
   measureLoops() {
     const loops = this.body.loops.map((loop) => ({
       ...loop,
       depth: 1,
       size: 0,
+      heat: 0,
+      cycles: 0,
       units: this.units.map(() => 0),
       /** @type {Map<string, number>} */
       names: new Map(),
@@ -118,15 +175,21 @@ export class Model {
       if (loop === null) return;
       const { units, names } = loops[loop];
       loops[loop].size += this.endOf(block) - start;
+      loops[loop].heat += this.measured.sum(start, this.endOf(block));
+      for (const values of [this.measured.data.latency, this.measured.data.idle]) {
+        loops[loop].cycles += this.measured.sum(start, this.endOf(block), values ?? []);
+      }
       for (let at = start; at < this.endOf(block); at++) {
         units[this.body.units[at]]++;
         names.set(this.mnemonic(at), (names.get(this.mnemonic(at)) ?? 0) + 1);
       }
     });
-    for (const { parent, size, units, names } of loops.toReversed()) {
+    for (const { parent, size, heat, cycles, units, names } of loops.toReversed()) {
       if (parent === null) continue;
       const outer = loops[parent];
       outer.size += size;
+      outer.heat += heat;
+      outer.cycles += cycles;
       units.forEach((count, unit) => (outer.units[unit] += count));
       names.forEach((count, name) => outer.names.set(name, (outer.names.get(name) ?? 0) + count));
     }

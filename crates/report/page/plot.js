@@ -35,7 +35,8 @@ export class Plot {
     const peaks = model.live.map(({ name, peak, peakAt }) =>
       element("span", name, `● ${name} `, link(model.place(peakAt), `peak ${peak} at ${model.address(peakAt)}`)),
     );
-    byId("legend").replaceChildren(element("b", "", "Live registers"), ...peaks);
+    const heat = model.measured.exists ? [element("span", "heat", `▮ ${model.measured.heatName}`)] : [];
+    byId("legend").replaceChildren(element("b", "", "Live registers"), ...peaks, ...heat);
     this.draw();
   }
 
@@ -67,14 +68,24 @@ export class Plot {
       pen.globalAlpha = 0.1 * Math.min(model.depthOf(block), 4);
       pen.fillRect(x(start), 0, x(model.endOf(block) - start), height);
     });
+    // A step shows the highest value under it, so that no peak is lost between pixels.
+    const steps = Math.min(model.length, width);
+    const edgesOf = (/** @type {number} */ step) =>
+      [step, step + 1].map((it) => Math.floor((it * model.length) / steps));
+    const { heat } = model.measured;
+    const hottest = heat.reduce((one, other) => Math.max(one, other), 0);
+    [pen.fillStyle, pen.globalAlpha] = [colour("heat"), 0.45];
+    for (let step = 0; step < steps && hottest > 0; step++) {
+      const [from, to] = edgesOf(step);
+      const value = heat.slice(from, to).reduce((one, other) => Math.max(one, other), 0);
+      if (value > 0) pen.fillRect(x(from), height, x(to - from), -1 - (value * (height - HEADROOM)) / hottest);
+    }
     for (const { name, counts } of model.live.toReversed()) {
-      // A step shows the highest count under it, so that no peak is lost between pixels.
-      const steps = Math.min(model.length, width);
       const line = new Path2D();
       line.moveTo(0, height);
       for (let step = 0; step < steps; step++) {
-        const [from, to] = [step, step + 1].map((edge) => Math.floor((edge * model.length) / steps));
-        const top = y(counts.slice(from, to).reduce((one, other) => Math.max(one, other), 0));
+        const [from, to] = edgesOf(step);
+        const top = y(counts.subarray(from, to).reduce((one, other) => Math.max(one, other), 0));
         line.lineTo(x(from), top);
         line.lineTo(x(to), top);
       }

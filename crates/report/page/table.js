@@ -1,15 +1,18 @@
 // The table of kernels and functions.
 
-import { Rows, byId, counted, element, inputById, link, titled } from "./dom.js";
+import { byId, counted, element, inputById, link, titled } from "./dom.js";
+import { nameNodes } from "./names.js";
+import { Rows } from "./rows.js";
 
 /** @import { Entry, Index } from "./model.js" */
+/** @import { NamePart } from "./names.js" */
 
 /** The key of each figure, its heading, and what it means. */
 export const FIGURES = [
   ["instructions", "Instructions", "The number of instructions"],
   ["size", "Bytes", "The size of the code"],
-  ["vgprs", "VGPRs", "The vector registers that it declares"],
-  ["peak", "Peak live", "The most VGPRs that are live at once"],
+  ["vgprs", "VGPRs", "The vector registers that it declares, with the AGPRs"],
+  ["peak", "Peak live", "The most of those that are live at once"],
   ["agprs", "AGPRs", "The accumulation registers that it declares"],
   ["sgprs", "SGPRs", "The scalar registers that it declares"],
   ["spills", "Spills", "Spilled VGPRs and SGPRs"],
@@ -19,14 +22,20 @@ export const FIGURES = [
   ["occupancy", "Occupancy", "Waves on each SIMD"],
   ["loops", "Loops", "The number of loops"],
   ["findings", "Findings", "What gfxasm check reports"],
+  ["executed", "Executed", "The instructions that waves ran in the emulator"],
+  ["cycles", "Traced cycles", "The cycles of all instructions in the trace"],
 ];
 
 /** Figures that are best at zero. */
 export const UNWANTED = new Set(["spills", "findings"]);
 
 export class Table {
-  /** @param {Index} index */
-  constructor({ file, entries }) {
+  /**
+   * @param {Index} index
+   * @param {Map<string, NamePart[]>} names
+   */
+  constructor({ file, entries }, names) {
+    this.names = names;
     this.entries = entries;
     this.key = "";
     this.direction = 1;
@@ -38,6 +47,7 @@ export class Table {
     const targetLength = entries.reduce((most, { target }) => Math.max(most, target.length), 6);
     const widths = this.figures.map(([, heading]) => `${Math.max(7, heading.length + 1.5)}ch`);
     byId("table").style.setProperty("--columns", `${targetLength + 2}ch ${widths.join(" ")}`);
+    byId("table").style.setProperty("--figures", `calc(${[`${targetLength + 2}ch`, ...widths].join(" + ")})`);
     const headings = [["name", "Name", "The name, demangled"], ["target", "Target", "The target ID"], ...this.figures];
     this.headings = headings.map(([key, heading, meaning]) => {
       const cell = element("div", "", titled(element("button", "", heading), meaning));
@@ -79,23 +89,25 @@ export class Table {
     const kernels = shown.filter((entry) => entry.isKernel).length;
     const functions = kernels < shown.length ? `, ${counted(shown.length - kernels, "function")}` : "";
     byId("count").textContent = counted(kernels, "kernel") + functions;
-    this.rows.show(shown.length, (at) => entryRow(shown[at], this.figures));
+    this.rows.show(shown.length, (at) => entryRow(shown[at], this.figures, this.names));
   }
 }
 
 /**
  * @param {Entry} entry
  * @param {string[][]} columns
+ * @param {Map<string, NamePart[]>} names
  */
-function entryRow({ key, name, target, object, isKernel, limit, figures }, columns) {
+function entryRow({ key, name, target, object, isKernel, limit, figures }, columns, names) {
   const cells = columns.map(([figure]) => {
     const value = figures[figure] ?? null;
     const tone = !value ? "quiet" : UNWANTED.has(figure) ? "unwanted" : "";
     const cell = element("div", tone, value === null ? "–" : value.toLocaleString("en"));
     return figure === "occupancy" && limit ? titled(cell, `Limited by: ${limit}`) : cell;
   });
+  const shown = link(key, ...nameNodes(names.get(name) ?? []));
   cells.unshift(
-    titled(element("div", "", isKernel ? "" : element("span", "tag", "function"), link(key, name)), name),
+    titled(element("div", "", isKernel ? "" : element("span", "tag", "function"), shown), name),
     titled(element("div", "", target), object || target),
   );
   for (const cell of cells) cell.role = "cell";

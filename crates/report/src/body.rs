@@ -1,21 +1,25 @@
 //! The data of one function in the page. `Body` in `page/model.js` is its type.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use gfxasm_analysis::{Finding, retirements};
-use gfxasm_flow::{Decoded, Pressure};
-use gfxasm_inspect::code::Referent;
-use gfxasm_render::json::List;
+use gfxasm_analysis::{Awaited, Context, Finding, Wait, Waits};
+use gfxasm_codeobj::Printable;
+use gfxasm_flow::{Decoded, Function, Liveness, Loops};
+use gfxasm_inspect::code::{NamedCode, Referent};
+use gfxasm_render::json::{List, Members};
 use gfxasm_render::object;
 use serde::Serialize;
 
 use crate::SourceFiles;
-use crate::graph::ShownBlock;
+use crate::graph::{ShownBlock, ShownLoop};
+use crate::limits::SOURCE_LINE_LENGTH;
 use crate::listing::{ShownFunction, ShownLine};
+use crate::measurements::{Measure, Placed};
+use crate::registers::runs;
 
 /// The instructions and the graph. `callee` gives the key of the function that a line leads to.
 pub(crate) fn code(listing: &ShownFunction, callee: impl Fn(&ShownLine) -> Option<String>) -> impl Serialize {
-    let ShownFunction { graph, lines } = listing;
+    let ShownFunction { graph, lines, .. } = listing;
     let reference = |(at, line): (usize, &ShownLine)| {
         let target = line.target.as_ref()?;
         let to = if let Referent::Inside(address) = target { Some(listing.line_at(*address)) } else { None };
@@ -27,37 +31,102 @@ pub(crate) fn code(listing: &ShownFunction, callee: impl Fn(&ShownLine) -> Optio
     };
     object! {
         address: format!("{:#x}", lines.first().map_or(0, |line| line.address)),
-        text: List(lines.iter().map(|line| &line.text)),
+        text: List(lines.iter().map(|line| listing.text_of(line))),
         sizes: List(lines.iter().map(|line| line.size)),
         units: List(lines.iter().map(|line| line.unit as u8)),
         references: Vec::from_iter(lines.iter().enumerate().filter_map(reference)),
         blocks: Vec::from_iter(graph.blocks.iter().map(block)),
-        loops: Vec::from_iter(graph.loops.iter().map(|it| object! {header: it.header, parent: it.parent})),
     }
 }
 
-/// The live registers, the waits and the findings. `pressure` has a value for each node.
-pub(crate) fn analysis(
+/// The symbols within a function, each with its line.
+pub(crate) fn labels(
+    listing: &ShownFunction,
+    code: &NamedCode<'_, '_>,
+    function: &Function<'_>,
+) -> Vec<(usize, String)> {
+    let before =
+        |address| code.symbols.partition_point(|(section, it)| (*section, it.value) < (function.section, address));
+    let within = code.symbols[before(function.address)..before(function.addresses().end)].iter().map(|it| it.1);
+    let others = within.filter(|symbol| symbol.name != function.name).take(listing.lines.len());
+    let name = |name: &[u8]| Printable(&name[..name.len().min(SOURCE_LINE_LENGTH)]).to_string();
+    others.map(|symbol| (listing.line_at(symbol.value), name(symbol.name))).collect()
+}
+
+/// Each loop with its registers and its bounds.
+pub(crate) fn loops(
     listing: &ShownFunction,
     function: &Decoded,
-    pressure: &[Pressure],
-    findings: &[Finding],
+    found: &Loops,
+    liveness: &Liveness,
+    waits: &Waits,
 ) -> impl Serialize {
-    let line_of: Vec<usize> = function.nodes.iter().map(|node| listing.line_at(node.address)).collect();
-    let live = |name: &'static str, count: fn(&Pressure) -> u64| {
-        let mut counts = vec![0; listing.lines.len()];
-        line_of.iter().zip(pressure).for_each(|(&line, pressure)| counts[line] = count(pressure));
-        object! {name: name, counts: counts}
+    let registers = liveness.over_loops(function, found);
+    let bounds = if found.loops.is_empty() { Vec::new() } else { Context::bounds_from(function, found, waits) };
+    let line_of = |node: usize| listing.line_of_node[node];
+    let describe = |shown: &ShownLoop| {
+        let (registers, bounds) = (&registers[shown.found], &bounds[shown.found]);
+        let units = bounds.units.iter().map(|it| object! {unit: it.unit, cycles: it.cycles, most: it.most});
+        let waits =
+            bounds.waits.iter().map(|it| object! {at: line_of(it.wait), load: line_of(it.load), cycles: it.cycles});
+        object! {
+            header: shown.header,
+            parent: shown.parent,
+            live: runs(&registers.live),
+            unused: runs(&registers.unused),
+            free: runs(&registers.free),
+            bounds: object! {
+                headline: bounds.headline(),
+                shared: bounds.shared_bound,
+                sharedBy: bounds.shared_bound_by,
+                matrixShare: bounds.matrix_share,
+                units: Vec::from_iter(units),
+                chain: Vec::from_iter(bounds.chain.instructions.iter().map(|&node| line_of(node))),
+                chainCycles: bounds.chain.cycles,
+                waits: Vec::from_iter(waits),
+            },
+        }
     };
-    let mut waits: BTreeMap<(usize, &'static str), Vec<usize>> = BTreeMap::new();
-    for retirement in retirements(function) {
-        waits.entry((line_of[retirement.wait], retirement.counter)).or_default().push(line_of[retirement.operation]);
-    }
-    let wait = |((at, counter), mut awaited): ((usize, &'static str), Vec<usize>)| {
-        awaited.sort_unstable();
-        awaited.dedup();
-        object! {at: at, counter: counter, awaited: awaited}
+    Vec::from_iter(listing.graph.loops.iter().map(describe))
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ShownAwaited {
+    counter: &'static str,
+    retired: Vec<usize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_for_caller: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_uncertain: bool,
+}
+
+pub(crate) fn waits(listing: &ShownFunction, waits: &Waits) -> impl Serialize {
+    let awaited = |it: &Awaited| ShownAwaited {
+        counter: it.counter,
+        retired: it.retired.iter().map(|&node| listing.line_of_node[node]).collect(),
+        is_for_caller: it.is_for_caller,
+        is_uncertain: it.is_uncertain,
     };
+    let wait = |wait: &Wait| {
+        object! {at: listing.line_of_node[wait.node], counters: Vec::from_iter(wait.counters.iter().map(awaited))}
+    };
+    Vec::from_iter(waits.waits.iter().map(wait))
+}
+
+/// A value for each line, of each measure that the function's profile or trace has.
+pub(crate) fn measured(listing: &ShownFunction, placed: Option<&Placed>) -> impl Serialize {
+    let has =
+        |index: usize| placed.filter(|it| if index < Measure::Hits as usize { it.has_profile } else { it.has_trace });
+    let values = |(index, name): (usize, &'static str)| {
+        let by_address = &has(index)?.by_address;
+        let value = |line: &ShownLine| by_address.get(&line.address).map_or(0, |measures| measures[index]);
+        Some((name, Vec::from_iter(listing.lines.iter().map(value))))
+    };
+    Members(Measure::NAMES.into_iter().enumerate().filter_map(values).collect())
+}
+
+pub(crate) fn findings(listing: &ShownFunction, findings: &[Finding]) -> impl Serialize {
     let finding = |finding: &Finding| {
         object! {
             at: listing.line_at(finding.address),
@@ -68,15 +137,7 @@ pub(crate) fn analysis(
             fix: finding.fix.clone(),
         }
     };
-    object! {
-        live: [
-            live("VGPR", |it| it.vgprs.into()),
-            live("AGPR", |it| it.agprs.into()),
-            live("SGPR", |it| it.sgprs.into()),
-        ],
-        waits: Vec::from_iter(waits.into_iter().map(wait)),
-        findings: Vec::from_iter(findings.iter().map(finding)),
-    }
+    Vec::from_iter(findings.iter().map(finding))
 }
 
 /// The source lines. `place_of` gives the path and line of an address, and line 0 is none.

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use crate::graph::ShownGraph;
 use crate::listing::ShownFunction;
+use crate::measurements::Placed;
 
 /// Graphviz refuses a quoted string of more than 16 KiB, and takes a sum of shorter ones.
 const PIECE_LENGTH: usize = 2000;
@@ -25,17 +26,20 @@ fn escaped(text: &str) -> String {
     out
 }
 
-pub(crate) fn write(out: &mut String, name: &str, listing: &ShownFunction) {
+pub(crate) fn write(out: &mut String, name: &str, listing: &ShownFunction, measured: Option<&Placed>) {
     let (ShownGraph { blocks, loops }, name) = (&listing.graph, escaped(name));
     let _ = writeln!(out, "digraph \"{name}\" {{\n  label=\"{name}\";\n  labelloc=t;");
     out.push_str("  node [shape=box, fontname=monospace, fontsize=10];\n");
     let mut members = vec![Vec::new(); loops.len()];
     for (number, block) in blocks.iter().enumerate() {
-        let _ = write!(out, "  b{number} [label=\"{}:\\l\"", ShownGraph::label(number));
+        let runs = measured.map(|placed| placed.runs_at(block.addresses.start));
+        let note =
+            runs.map_or(String::new(), |runs| if runs == 0 { "  never ran".into() } else { format!("  {runs}×") });
+        let _ = write!(out, "  b{number} [label=\"{}:{note}\\l\"", ShownGraph::label(number));
         for line in &listing.lines[listing.lines_of(block)] {
-            let _ = write!(out, "\n    + \"{:x}  {}\\l\"", line.address, escaped(&line.text));
+            let _ = write!(out, "\n    + \"{:x}  {}\\l\"", line.address, escaped(listing.text_of(line)));
         }
-        out.push_str("];\n");
+        out.push_str(if runs == Some(0) { ", style=dashed, fontcolor=gray50];\n" } else { "];\n" });
         block.in_loop.inspect(|&index| members[index].push(number));
     }
 

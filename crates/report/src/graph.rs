@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxasm_flow::Graph;
+use gfxasm_flow::{Graph, Loops};
 
 pub(crate) struct ShownBlock {
     pub addresses: Range<u64>,
@@ -12,6 +12,8 @@ pub(crate) struct ShownBlock {
 }
 
 pub(crate) struct ShownLoop {
+    /// Its index among the function's [`Loops`].
+    pub found: usize,
     pub header: usize,
     pub parent: Option<usize>,
 }
@@ -24,13 +26,12 @@ pub(crate) struct ShownGraph {
 }
 
 impl ShownGraph {
-    pub fn of(function: &Graph) -> ShownGraph {
+    pub fn of(function: &Graph, found: &Loops) -> ShownGraph {
         let decoded = function.blocks.iter().enumerate().map(|(index, block)| (block.addresses.clone(), Some(index)));
         let mut runs: Vec<_> = decoded.chain(function.undecoded.iter().map(|run| (run.clone(), None))).collect();
         runs.sort_by_key(|(run, _)| run.start.wrapping_sub(function.addresses.start));
         let numbers: Vec<usize> = (0..runs.len()).filter(|&number| runs[number].1.is_some()).collect();
 
-        let found = function.loops();
         let outside = found.loops.len();
         let mut latest_first: Vec<usize> = (0..outside).collect();
         latest_first.sort_by_key(|&index| !found.loops[index].header);
@@ -40,7 +41,7 @@ impl ShownGraph {
         while let Some(index) = stack.pop() {
             loop_numbers[index] = loops.len();
             let parent = found.loops[index].parent.map(|parent| loop_numbers[parent]);
-            loops.push(ShownLoop { header: numbers[found.loops[index].header], parent });
+            loops.push(ShownLoop { found: index, header: numbers[found.loops[index].header], parent });
             stack.extend(&inner[index]);
         }
 

@@ -11,15 +11,23 @@ use serde::Serialize;
 use crate::mix::MixClass;
 
 /// JavaScript modules, each after those that it imports.
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 17] = [
     include_str!("../page/dom.js"),
+    include_str!("../page/rows.js"),
+    include_str!("../page/registers.js"),
+    include_str!("../page/measured.js"),
     include_str!("../page/model.js"),
+    include_str!("../page/names.js"),
     include_str!("../page/table.js"),
     include_str!("../page/code.js"),
+    include_str!("../page/find.js"),
     include_str!("../page/plot.js"),
     include_str!("../page/layout.js"),
     include_str!("../page/graph.js"),
+    include_str!("../page/details.js"),
+    include_str!("../page/cards.js"),
     include_str!("../page/panels.js"),
+    include_str!("../page/panes.js"),
     include_str!("../page/main.js"),
 ];
 
@@ -49,13 +57,13 @@ pub struct Contribution {
 
 /// Adds a block of data: JSON, or if it `is_packed`, JSON that is compressed and in base64.
 pub(crate) fn push_data(out: &mut String, id: &str, data: &impl Serialize, is_packed: bool) {
-    let text = json::to_string(data);
     let (kind, text) = if is_packed {
-        let mut packer = ZlibEncoder::new(Vec::new(), Compression::new(4));
-        let packed = packer.write_all(text.as_bytes()).and_then(|()| packer.finish());
+        let text = serde_json::to_vec(data).expect("every key is a string");
+        let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
+        let packed = packer.write_all(&text).and_then(|()| packer.finish());
         ("application/zlib", BASE64.encode(packed.expect("memory takes any bytes")))
     } else {
-        ("application/json", text.replace('<', "\\u003c"))
+        ("application/json", json::to_string(data).replace('<', "\\u003c"))
     };
     out.extend(["<script type=\"", kind, "\" id=\"", id, "\">", &text, "</script>\n"]);
 }

@@ -12,10 +12,13 @@ mod graph;
 mod html;
 pub mod limits;
 mod listing;
+mod measurements;
 mod mix;
 mod object;
+mod registers;
 mod sources;
 
 pub use html::{Contribution, IndexEntry, write_end, write_start};
+pub use measurements::{Fit, Measurements};
 pub use object::{ReportedObject, code_size};
 pub use sources::SourceFiles;

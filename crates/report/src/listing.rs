@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gfxasm_flow::Function;
+use gfxasm_flow::{Decoded, Function};
 use gfxasm_inspect::code::{NamedCode, Referent, print};
-use gfxasm_syntax::Text;
+use gfxasm_syntax::{Printer, Text};
 
 use crate::graph::{ShownBlock, ShownGraph};
 use crate::mix::MixClass;
@@ -13,7 +13,8 @@ use crate::mix::MixClass;
 pub(crate) struct ShownLine {
     pub address: u64,
     pub size: usize,
-    pub text: String,
+    /// In [`ShownFunction::text`].
+    text: Range<usize>,
     pub unit: MixClass,
     /// What its branch target or literal stands for.
     pub target: Option<Referent>,
@@ -23,23 +24,51 @@ pub(crate) struct ShownLine {
 pub(crate) struct ShownFunction {
     pub graph: ShownGraph,
     pub lines: Vec<ShownLine>,
+    pub line_of_node: Vec<usize>,
+    /// That of all lines.
+    text: String,
 }
 
 impl ShownFunction {
-    pub fn of<'a>(code: &NamedCode<'_, 'a>, function: &Function<'a>, graph: ShownGraph) -> ShownFunction {
-        let mut targets = code.branches(function);
+    pub fn of<'a>(
+        code: &NamedCode<'_, 'a>,
+        function: &Function<'a>,
+        decoded: &Decoded,
+        graph: ShownGraph,
+    ) -> ShownFunction {
+        let mut targets = Vec::from_iter(code.branches(function));
         targets.extend(code.addresses(function));
-        let (mut listing, mut text) = (ShownFunction { graph, lines: Vec::new() }, Text::default());
-        code.walk(function, |printer, address, bytes, instruction| {
-            let relocated = code.relocated(function.section, address, bytes.len());
-            let target = relocated.map(|name| Referent::Named(name.to_owned())).or_else(|| targets.remove(&address));
-            text.truncate(0);
-            print(printer, instruction, bytes, target.as_ref().map(|to| listing.name_of(to)).as_deref(), &mut text);
-            let text = String::from_utf8_lossy(text.as_bytes()).trim().replace('\n', "  ");
+        targets.sort_unstable_by_key(|target| std::cmp::Reverse(target.0));
+        let (lines, line_of_node) = (Vec::with_capacity(decoded.nodes.len()), Vec::with_capacity(decoded.nodes.len()));
+        let mut listing = ShownFunction { graph, lines, line_of_node, text: String::new() };
+        let (mut printer, mut text) = (Printer::new(function.isa), Text::default());
+        for range in function.facts.starts.ranges(0..function.code.len()) {
+            let (address, size, start) = (function.address + range.start as u64, range.len(), text.len());
+            let node = decoded.nodes.get(listing.line_of_node.len()).filter(|node| node.address == address);
+            listing.line_of_node.extend(node.map(|_| listing.lines.len()));
+            let mut target = None;
+            while let Some((_, to)) = targets.pop_if(|target| target.0 <= address) {
+                target = Some(to);
+            }
+            if let Some(name) =
+                code.summary.elf.is_relocatable().then(|| code.relocated(function.section, address, size)).flatten()
+            {
+                target = Some(Referent::Named(name.to_owned()));
+            }
+            let (instruction, name) =
+                (node.map(|node| &node.instruction), target.as_ref().map(|to| listing.name_of(to)));
+            printer.vgpr_msb = node.map_or(0, |node| node.bank);
+            print(&printer, instruction, &function.code[range], name.as_deref(), &mut text);
             let unit = instruction.map_or(MixClass::Other, MixClass::of);
-            listing.lines.push(ShownLine { address, size: bytes.len(), text, unit, target });
-        });
+            listing.lines.push(ShownLine { address, size, text: start..text.len(), unit, target });
+        }
+        let text = String::from_utf8(text.into_bytes()).expect("instructions are ASCII, and names are made printable");
+        listing.text = if text.contains('\n') { text.replace('\n', " ") } else { text };
         listing
+    }
+
+    pub fn text_of(&self, line: &ShownLine) -> &str {
+        self.text[line.text.clone()].trim_ascii()
     }
 
     pub fn name_of(&self, target: &Referent) -> String {

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use gfxasm_analysis::{Checker, Located, Options};
 use gfxasm_codeobj::{Elf, Printable};
 use gfxasm_demangle::{KernelPattern, demangle};
-use gfxasm_flow::Function;
+use gfxasm_flow::{Function, Liveness, Pressure, RegisterSet};
 use gfxasm_inspect::code::{NamedCode, Referent};
 use gfxasm_inspect::{Column, Summary};
+use gfxasm_isa::{Access, RegisterFile};
 use gfxasm_objdump::SourceLines;
 use gfxasm_parallel as parallel;
 use gfxasm_render::json::Members;
@@ -17,7 +18,8 @@ use gfxasm_target::Processor;
 use crate::graph::ShownGraph;
 use crate::html::push_data;
 use crate::listing::{ShownFunction, ShownLine};
-use crate::{Contribution, IndexEntry, SourceFiles, body, dot};
+use crate::measurements::{Measure, Placed};
+use crate::{Contribution, Fit, IndexEntry, Measurements, SourceFiles, body, dot, registers};
 
 /// A page of more code than this has its data compressed. A smaller one can be searched as a file.
 const PLAIN_CODE_SIZE: usize = 64 << 10;
@@ -36,6 +38,8 @@ pub struct ReportedObject<'s> {
     pub name: &'s str,
     /// Chooses functions by name. What they call is shown too.
     pub kernels: Option<&'s KernelPattern>,
+    /// Those that fit it are shown.
+    pub measurements: &'s [&'s Measurements],
     /// Zero counts as one.
     pub threads: usize,
 }
@@ -61,15 +65,51 @@ fn code_of<'s, 'a>(checker: &'s Checker<'a>) -> Result<NamedCode<'s, 'a>, String
     NamedCode::with_program(&checker.summary, checker.program.clone()).map_err(|error| error.to_string())
 }
 
+/// The most vector registers that are live at once, counted as a kernel's VGPRs are: with the AGPRs where the two share
+/// a file.
+fn peak(liveness: &Liveness, processor: Processor) -> Option<u64> {
+    let taken =
+        |it: &Pressure| if processor.has_unified_vgprs() { it.vgprs + it.agprs } else { it.vgprs.max(it.agprs) };
+    liveness.pressures.iter().map(taken).max().map(u64::from)
+}
+
+/// Metadata that is written by hand often leaves a count out. Where the code uses more than it says, the descriptor's
+/// count is shown.
+fn credible(stated: u64, allocated: u64, used: u64) -> u64 {
+    if used > stated { allocated.max(stated) } else { stated }
+}
+
+fn count_of(set: &RegisterSet, file: RegisterFile) -> u64 {
+    set.count(Access::numbers_of(file)).into()
+}
+
+/// In a profile of this code, all instructions of a block have run equally often.
+fn is_uneven(listing: &ShownFunction, placed: &Placed) -> bool {
+    let differ =
+        |pair: &[ShownLine]| placed.at(pair[0].address, Measure::Count) != placed.at(pair[1].address, Measure::Count);
+    listing.graph.blocks.iter().any(|block| listing.lines[listing.lines_of(block)].windows(2).any(differ))
+}
+
 impl ReportedObject<'_> {
+    /// For each file of measurements, how each of its kernels fits. The error says why the object cannot be read.
+    pub fn fits(&self) -> Result<Vec<Vec<Fit>>, String> {
+        self.with_checker(|checker| {
+            let chosen = self.chosen(checker);
+            Ok(self.measurements.iter().map(|file| file.fits(checker, &chosen)).collect())
+        })
+    }
+
     /// A graph for each function, in Graphviz's language. The error says why the object cannot be read.
     pub fn graphs(&self) -> Result<Contribution, String> {
         self.with_checker(|checker| {
             let (warnings, code) = (checker.summary.warnings.clone(), code_of(checker)?);
-            self.gather(checker, &self.chosen(checker), warnings, |index, part| {
-                let function = &code.program.functions[index];
-                let listing = ShownFunction::of(&code, function, ShownGraph::of(&checker.decoded(index)?.graph));
-                dot::write(&mut part.text, format!("{}  {}", shown_name(function), self.name).trim_end(), &listing);
+            let chosen = self.chosen(checker);
+            let measured = Placed::all(self.measurements, checker, &chosen);
+            self.gather(checker, &chosen, warnings, |index, part| {
+                let (function, decoded) = (&code.program.functions[index], checker.decoded(index)?);
+                let listing = ShownFunction::of(&code, function, &decoded, ShownGraph::of(&decoded, &decoded.loops()));
+                let name = format!("{}  {}", shown_name(function), self.name);
+                dot::write(&mut part.text, name.trim_end(), &listing, measured.get(&index));
                 Ok(())
             })
         })
@@ -80,10 +120,7 @@ impl ReportedObject<'_> {
         self.with_checker(|checker| self.describe(checker, files, code_size > PLAIN_CODE_SIZE))
     }
 
-    fn with_checker(
-        &self,
-        work: impl FnOnce(&Checker<'_>) -> Result<Contribution, String>,
-    ) -> Result<Contribution, String> {
+    fn with_checker<T>(&self, work: impl FnOnce(&Checker<'_>) -> Result<T, String>) -> Result<T, String> {
         let matches = |name: &[u8]| self.kernels.is_none_or(|pattern| pattern.matches(name));
         let options =
             Options { processor: self.read_as, kernels: Some(&matches), threads: self.threads, ..Options::default() };
@@ -150,36 +187,61 @@ impl ReportedObject<'_> {
             _ => None,
         };
         let by_place: HashMap<_, _> = kernels.iter().map(|it| ((it.entry.section, it.entry.address), it)).collect();
+        let measured = Placed::all(self.measurements, checker, &chosen);
 
         self.gather(checker, &chosen, warnings, |index, part| {
-            let function = &functions[index];
-            let analysed = checker.decoded(index)?;
-            let (liveness, findings) = (checker.context(index, &analysed).liveness(&analysed), &findings[index]);
-            if !liveness.is_complete {
-                let name = Printable(function.name);
-                part.warnings.push(format!("`{name}` is too intricate: its counts of live registers may be too low"));
-            }
-            let pressure = liveness.pressures;
-            let listing = ShownFunction::of(&code, function, ShownGraph::of(&analysed));
-            let place_of = |address| source_lines.at(elf.section(function.section)?, address);
+            let (function, decoded, placed) = (&functions[index], checker.decoded(index)?, measured.get(&index));
+            let (context, loops, findings) = (checker.context(index, &decoded), decoded.loops(), &findings[index]);
+            let (liveness, waits) = (context.liveness(&decoded), context.waits(&decoded));
+            let listing = ShownFunction::of(&code, function, &decoded, ShownGraph::of(&decoded, &loops));
+            let doubts = [
+                (!liveness.is_complete, "is too intricate: its counts of live registers may be too low"),
+                (!waits.is_complete, "is too intricate: its waits may wait for more than is listed"),
+                (
+                    placed.is_some_and(|placed| is_uneven(&listing, placed)),
+                    "has a block whose instructions ran unequally often: the profile may be of an earlier version",
+                ),
+            ];
+            let name = Printable(function.name);
+            part.warnings.extend(doubts.iter().filter(|it| it.0).map(|(_, doubt)| format!("`{name}` {doubt}")));
+            let (section, (live, ever_live)) =
+                (elf.section(function.section), registers::describe(&listing, &decoded, &liveness));
             let data = object! {
                 #[serde(flatten)] code: body::code(&listing, callee),
-                #[serde(flatten)] analysis: body::analysis(&listing, &analysed, &pressure, findings),
-                #[serde(flatten)] sources: body::sources(&listing, place_of, files),
+                labels: body::labels(&listing, &code, function),
+                loops: body::loops(&listing, &decoded, &loops, &liveness, &waits),
+                registers: live,
+                waits: body::waits(&listing, &waits),
+                findings: body::findings(&listing, findings),
+                measured: body::measured(&listing, placed),
+                #[serde(flatten)] sources: body::sources(&listing, |address| source_lines.at(section?, address), files),
             };
             push_data(&mut part.text, &format!("body-{}", key(index)), &data, is_packed);
 
             let kernel = by_place.get(&(Some(function.section), function.address));
-            let declared = Column::ALL.map(|column| match column {
-                Column::Size => (column.name(), Some(function.code.len() as u64)),
-                Column::Wave => (column.name(), Some(function.isa.wave().lanes().into())),
-                _ => (column.name(), kernel.and_then(|kernel| column.of(kernel, processor))),
+            let peak = peak(&liveness, function.isa.processor());
+            let declared = Column::ALL.map(|column| {
+                let stated = kernel.and_then(|kernel| Some((kernel, column.of(kernel, processor)?)));
+                let value = match column {
+                    Column::Size => Some(function.code.len() as u64),
+                    Column::Wave => Some(function.isa.wave().lanes().into()),
+                    Column::Vgprs => stated.map(|(it, stated)| credible(stated, it.allocated.vgprs, peak.unwrap_or(0))),
+                    Column::Agprs => stated.map(|(_, stated)| {
+                        let [allocated, used] =
+                            [&liveness.available, &ever_live].map(|it| count_of(it, RegisterFile::Accumulator));
+                        credible(stated, allocated, used)
+                    }),
+                    _ => stated.map(|it| it.1),
+                };
+                (column.name(), value)
             });
-            let measured = [
+            let counted = [
                 ("instructions", Some(listing.lines.len() as u64)),
-                ("peak", pressure.iter().map(|it| u64::from(it.vgprs)).max()),
+                ("peak", peak),
                 ("loops", Some(listing.graph.loops.len() as u64)),
                 ("findings", Some(findings.len() as u64)),
+                ("executed", placed.filter(|it| it.has_profile).map(|it| it.total(Measure::Count))),
+                ("cycles", placed.filter(|it| it.has_trace).map(|it| it.total(Measure::Latency))),
             ];
             part.entries.push(IndexEntry {
                 key: key(index),
@@ -189,7 +251,7 @@ impl ReportedObject<'_> {
                 object: self.name.into(),
                 is_kernel: function.entry.is_some(),
                 limit: kernel.map(|kernel| kernel.occupancy(processor).limit.name()),
-                figures: Members([&declared[..], &measured].concat()),
+                figures: Members([&declared[..], &counted].concat()),
             });
             Ok(())
         })

@@ -62,6 +62,14 @@ row_sums:
 		.amdhsa_accum_offset 16
 	.end_amdhsa_kernel
 
+	.amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - {.name: row_sums, .symbol: row_sums.kd, .vgpr_count: 14, .sgpr_count: 17, .wavefront_size: 64,
+     .max_flat_workgroup_size: 64, .kernarg_segment_size: 24, .kernarg_segment_align: 8,
+     .group_segment_fixed_size: 0, .private_segment_fixed_size: 0}
+	.end_amdgpu_metadata
+
 ; The least of a compilation unit, which leads readers to the line table.
 	.section .debug_abbrev
 	.byte 1, 0x11, 0, 0x10, 0x17, 0, 0, 0

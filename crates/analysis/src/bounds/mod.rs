@@ -214,10 +214,15 @@ impl Context {
         if nesting.loops.is_empty() {
             return Vec::new();
         }
+        Context::bounds_from(function, &nesting, &self.waits(function))
+    }
+
+    /// The same, for a caller that has the function's loops and waits already.
+    pub fn bounds_from(function: &Decoded, nesting: &gfxasm_flow::Loops, waits: &crate::Waits) -> Vec<LoopBounds> {
         let is_in_loop = |node: &gfxasm_flow::Node| nesting.innermost[node.block as usize].is_some();
         let cost = |node: &gfxasm_flow::Node| if is_in_loop(node) { Cycles::of(node) } else { Cycles::default() };
-        let (costs, waits) = (Vec::from_iter(function.nodes.iter().map(cost)), self.waits(function));
-        let finder = WaitFinder::new(&waits);
+        let costs = Vec::from_iter(function.nodes.iter().map(cost));
+        let finder = WaitFinder::new(waits);
         let mut budget = Budget(BOUND_STEPS + BOUND_STEPS_PER_NODE * function.nodes.len());
         // For each loop: the blocks of its inner loops, and whether those have matrix instructions.
         let mut inner = vec![(Vec::new(), false); nesting.loops.len()];

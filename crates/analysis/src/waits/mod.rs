@@ -31,7 +31,7 @@ use self::counters::{Counter, Counters};
 use self::expert::{ExpertMode, sets_expert_mode};
 use self::flight::{Flight, Operation, Queue, Role, Ticket};
 use self::paths::{Crossing, Follower, follow};
-pub use self::retirement::{Awaited, Retirement, Wait, Waits, retirements};
+pub use self::retirement::{Awaited, Wait, Waits};
 use crate::findings::Findings;
 use crate::limits::IN_FLIGHT;
 use crate::rules::rules;

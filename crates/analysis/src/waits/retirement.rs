@@ -44,26 +44,6 @@ pub struct Awaited {
     pub is_uncertain: bool,
 }
 
-/// A wait, and an operation that it retires. Both are nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Retirement {
-    pub wait: usize,
-    pub operation: usize,
-    pub counter: &'static str,
-}
-
-/// The waits of code without a file around it, as pairs in order.
-pub fn retirements(function: &Decoded) -> Vec<Retirement> {
-    let mut all = Vec::new();
-    for Wait { node, counters } in Waits::of(function, None, Conditions::usual(function)).waits {
-        for Awaited { counter, retired, .. } in counters {
-            all.extend(retired.into_iter().map(|operation| Retirement { wait: node, operation, counter }));
-        }
-    }
-    all.sort_unstable();
-    all
-}
-
 impl Wait {
     /// Whether it waits for nothing, on any path.
     pub fn is_idle(&self) -> bool {

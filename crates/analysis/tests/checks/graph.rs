@@ -1,4 +1,3 @@
-use gfxasm_analysis::{Retirement, retirements};
 use gfxasm_flow::Exit;
 
 use crate::graph_of;
@@ -23,11 +22,4 @@ fn a_value_lives_around_a_loop() {
     let code = "v_mov_b32 v1, 0 | 1: v_mov_b32 v2, v1 | v_mov_b32 v3, v2 | s_cbranch_scc0 1b | s_endpgm";
     let live: Vec<u32> = graph_of("gfx900", code).liveness().pressures.iter().map(|it| it.vgprs).collect();
     assert_eq!(live, [0, 1, 2, 1, 0]);
-}
-
-#[test]
-fn each_wait_names_its_loads() {
-    let code = "ds_read_b32 v1, v0 | ds_read_b32 v2, v0 | s_waitcnt lgkmcnt(1) | s_waitcnt lgkmcnt(0) | s_endpgm";
-    let retires = |wait, operation| Retirement { wait, operation, counter: "lgkmcnt" };
-    assert_eq!(retirements(&graph_of("gfx900", code)), [retires(2, 0), retires(3, 1)]);
 }

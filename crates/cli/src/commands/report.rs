@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gfxasm::ReportOptions;
+use gfxasm::{Measurements, ReportOptions};
 
 use crate::flags::ReadingFlags;
 use crate::{Destination, Outcome};
@@ -12,6 +12,7 @@ use crate::{Destination, Outcome};
 #[command(after_help = "Examples:
   gfxasm report kernel.co -o kernel.html
   gfxasm report librocsparse.so --mcpu gfx90a --kernel '*csrmv*' -o csrmv.html
+  gfxasm report kernel.co --profile run.json --profile stats.csv -o kernel.html
   gfxasm report kernel.co --kernel saxpy --dot | dot -Tsvg > saxpy.svg")]
 pub struct ReportCommand {
     /// A code object, a file that holds some, or a source; or - for standard input
@@ -22,6 +23,9 @@ pub struct ReportCommand {
     /// Write the control-flow graphs for Graphviz, and no page
     #[arg(long)]
     dot: bool,
+    /// Show what a run measured: a profile of `gfxasm run`, or a thread trace's table from AMD's profiler (may be repeated)
+    #[arg(long, value_name = "FILE")]
+    profile: Vec<PathBuf>,
     /// Read source files from here too, beside the current directory and that of FILE (may be repeated)
     #[arg(long, value_name = "DIR")]
     source_dir: Vec<PathBuf>,
@@ -41,6 +45,7 @@ impl ReportCommand {
                 .readable_directories
                 .extend([Path::new(".")].into_iter().chain(self.file.parent()).map(PathBuf::from));
         }
+        options.measurements = self.profile.iter().map(Measurements::open).collect::<Result<_, _>>()?;
         let input = self.reading.open(&self.file)?;
         Destination::create_or_stdout(self.output.as_deref())?.fill(|out| input.report(&options, out))
     }

@@ -1,13 +1,15 @@
 //! `report`: a page to explore kernels, or their graphs for Graphviz.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gfxasm_codeobj::Printable;
 use gfxasm_container::LoadedEntry;
 use gfxasm_report::limits::CODE_SIZE;
-use gfxasm_report::{ReportedObject, SourceFiles, code_size, write_end, write_start};
+use gfxasm_report::{Fit, ReportedObject, SourceFiles, code_size, write_end, write_start};
 
+use crate::input::bytes::FileBytes;
 use crate::input::chosen::Chosen;
 use crate::{Error, Event, Input, Result};
 
@@ -25,6 +27,29 @@ pub struct ReportOptions {
     pub readable_directories: Vec<PathBuf>,
     /// The same, and a source file that has moved is looked for here.
     pub source_directories: Vec<PathBuf>,
+    /// What runs of the kernels have measured, to show beside the code. It is an error if one is for other code.
+    pub measurements: Vec<Measurements>,
+}
+
+/// What a run has measured for each instruction: the JSON of `gfxasm run --profile`, or the table that AMD's profiler
+/// makes of a thread trace. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Measurements(Arc<gfxasm_report::Measurements>);
+
+impl Measurements {
+    /// Reads a file of either kind.
+    pub fn open(path: impl AsRef<Path>) -> Result<Measurements> {
+        let name = path.as_ref().display();
+        let bytes = FileBytes::open_path(path.as_ref()).map_err(|error| Error::io(&name, error))?;
+        Measurements::read(name.to_string(), &bytes)
+    }
+
+    /// The same for a file's contents. Messages call it `name`.
+    pub fn read(name: impl Into<String>, bytes: &[u8]) -> Result<Measurements> {
+        let name = name.into();
+        let read = gfxasm_report::Measurements::read(name.clone(), bytes);
+        Ok(Measurements(Arc::new(read.map_err(|why| Error::in_file(name, why))?)))
+    }
 }
 
 impl ReportOptions {
@@ -53,17 +78,12 @@ impl Input {
     pub fn report(&self, options: &ReportOptions, out: &mut dyn Write) -> Result<()> {
         let sources = options.source_files()?;
         let chosen = self.chosen()?;
-        let (code_size, threads) = (measure(&chosen)?, chosen.threads_in_each());
+        let (code_size, measurements) =
+            (measure(&chosen)?, Vec::from_iter(options.measurements.iter().map(|it| &*it.0)));
+        refuse_other_code(&chosen, &measurements)?;
         let describe = |object: &LoadedEntry<'_>| {
             let name = chosen.name(object.entry);
-            let subject = ReportedObject {
-                bytes: &object.bytes,
-                read_as: chosen.read_as(),
-                number: object.entry.number,
-                name: if chosen.container.is_bare() { "" } else { &name },
-                kernels: chosen.selection.kernels.as_ref(),
-                threads,
-            };
+            let subject = subject(&chosen, object, if chosen.container.is_bare() { "" } else { &name }, &measurements);
             if options.dot { subject.graphs() } else { subject.page(&sources, code_size) }
         };
         let (mut entries, mut is_empty) = (Vec::new(), true);
@@ -93,6 +113,48 @@ impl Input {
         }
         result
     }
+}
+
+fn subject<'s>(
+    chosen: &'s Chosen,
+    object: &'s LoadedEntry<'_>,
+    name: &'s str,
+    measurements: &'s [&'s gfxasm_report::Measurements],
+) -> ReportedObject<'s> {
+    ReportedObject {
+        bytes: &object.bytes,
+        read_as: chosen.read_as(),
+        number: object.entry.number,
+        name,
+        kernels: chosen.selection.kernels.as_ref(),
+        measurements,
+        threads: chosen.threads_in_each(),
+    }
+}
+
+/// Holds the measurements against the chosen code, before anything is written. A library has a kernel for several
+/// processors, so it is enough that one code object fits.
+fn refuse_other_code(chosen: &Chosen, measurements: &[&gfxasm_report::Measurements]) -> Result<()> {
+    if measurements.is_empty() {
+        return Ok(());
+    }
+    let mut best: Option<Vec<Vec<Fit>>> = None;
+    let fits = |object: &LoadedEntry<'_>| subject(chosen, object, "", measurements).fits().ok();
+    chosen.for_each_entry(HEAP_PER_BYTE, fits, |_, fits| {
+        match (&mut best, fits) {
+            (Some(best), Some(fits)) => {
+                let pairs = best.iter_mut().flatten().zip(fits.into_iter().flatten());
+                pairs.filter(|(best, fit)| *fit > **best).for_each(|(best, fit)| *best = fit);
+            }
+            (None, fits) => best = fits,
+            _ => {}
+        }
+        Ok(())
+    })?;
+    // Where no object can be read, the report itself says why.
+    let refusal =
+        measurements.iter().zip(best.iter().flatten()).find_map(|(file, fits)| Some((file, file.refusal(fits)?)));
+    refusal.map_or(Ok(()), |(file, why)| Err(Error::in_file(&file.name, why)))
 }
 
 /// The bytes of code that are chosen. Too many are refused before any is analysed.

@@ -6,7 +6,8 @@ import json
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from os import PathLike
+from os import PathLike, fspath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ._errors import AssemblyWarning
@@ -156,8 +157,16 @@ def report(
     *,
     dot: bool = False,
     source_dirs: Sequence[str | PathLike[str]] = (),
+    profiles: Sequence[str | PathLike[str]] = (),
     **options: Unpack[_Reading],
 ) -> str:
-    """The page of `gfxasm report`, or its graphs for Graphviz. Source files are read only from `source_dirs`."""
+    """The page of `gfxasm report`, or its graphs for Graphviz. Source files are read only from `source_dirs`.
+
+    Each of `profiles` is a profile of a run or a table of AMD's profiler: its text, or a `pathlib.Path`.
+    """
+    measured = [
+        ("<profile>", each.encode()) if isinstance(each, str) else (fspath(each), Path(each).read_bytes())
+        for each in profiles
+    ]
     with _reading(code, target, options) as opened:
-        return opened.report(dot, source_dirs).decode()
+        return opened.report(dot, source_dirs, measured).decode()
