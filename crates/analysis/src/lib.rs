@@ -12,6 +12,7 @@ mod callees;
 mod checker;
 mod context;
 mod described;
+pub mod editing;
 mod finding;
 mod findings;
 mod fix;

@@ -20,14 +20,14 @@ pub enum SourceError {
 }
 
 /// Leads from the sections of an object back to its source.
-pub(crate) struct LineFinder<'a> {
+pub struct LineFinder<'a> {
     map: &'a SourceMap,
     /// For each code section of the file, its number in the map.
     sections: HashMap<u32, u32>,
 }
 
 impl<'a> LineFinder<'a> {
-    fn new(map: &'a SourceMap, checker: &Checker) -> LineFinder<'a> {
+    pub(crate) fn new(map: &'a SourceMap, checker: &Checker) -> LineFinder<'a> {
         // Sections of one name are in the same order in both.
         let mut by_name = HashMap::<&[u8], Vec<u32>>::new();
         for (number, name) in map.sections().iter().enumerate().rev() {
@@ -36,6 +36,11 @@ impl<'a> LineFinder<'a> {
         let sections = checker.summary.elf.sections.iter();
         let sections = sections.filter_map(|section| Some((section.index, by_name.get_mut(section.name)?.pop()?)));
         LineFinder { map, sections: sections.collect() }
+    }
+
+    /// Each section of the file, with its number in the map.
+    pub fn sections(&self) -> &HashMap<u32, u32> {
+        &self.sections
     }
 
     pub fn statements(&self, section: u32) -> &[MappedStatement] {
@@ -69,7 +74,7 @@ pub(crate) fn with_object<T>(
         ..assembler.clone()
     };
     let assembly = gfxasm_asm::assemble(source, &assembler);
-    let Some(map) = assembly.source_map.as_ref().filter(|_| !assembly.failed) else {
+    let Some(map) = assembly.source_map.as_ref().filter(|_| !assembly.output.is_empty()) else {
         return Err(SourceError::Assembly(Box::new(assembly)));
     };
     let options = Options { wave: assembler.settings.stated_wave().or(options.wave), ..options.clone() };

@@ -54,10 +54,15 @@ pub struct Options {
     pub source_map: bool,
     /// Whether to record where each symbol is defined and used, as an editor needs it.
     pub symbol_index: bool,
+    /// The only name that the index is to have, which spares most of its cost.
+    pub only_symbol: Option<Vec<u8>>,
     /// Whether the object is only to be looked at. Then there is no warning about sections that it leaves out.
     pub is_inspected: bool,
     /// Whether an instruction that is wrong becomes a word that is no instruction, in place of an error.
     pub skips_bad_instructions: bool,
+    /// Whether to make the object and the source map in spite of errors, for an editor to look at. In code, a wrong
+    /// statement leaves a word that is no instruction, so that no path is followed through it.
+    pub goes_on_after_errors: bool,
     pub warnings_are_errors: bool,
     /// Whether to add an empty `.note.GNU-stack`.
     pub no_executable_stack: bool,
@@ -114,8 +119,10 @@ impl Options {
             embed_listing: false,
             source_map: false,
             symbol_index: false,
+            only_symbol: None,
             is_inspected: false,
             skips_bad_instructions: false,
+            goes_on_after_errors: false,
             warnings_are_errors: false,
             no_executable_stack: false,
         }

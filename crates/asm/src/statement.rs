@@ -13,6 +13,9 @@ use gfxasm_target::Settings;
 use crate::environment::SourceSpan;
 use crate::scan::Excerpt;
 
+/// A word that no processor can decode.
+pub const NO_INSTRUCTION: u32 = 0xffff_ffff;
+
 /// The stage after the parser.
 pub trait Receiver {
     /// `at` is what an error is to point at.
@@ -21,6 +24,8 @@ pub trait Receiver {
     fn instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>);
     /// Tells that the line whose first word is `at` has given all its statements.
     fn end_line(&mut self, at: Excerpt<'_>);
+    /// In a section of code, leaves [`NO_INSTRUCTION`] for whatever a statement with an error should have made.
+    fn wrong_statement(&mut self);
     /// What the names in expressions stand for.
     fn symbols(&mut self) -> &mut dyn Symbols;
     /// The symbol of this name, which the line uses or `defines`.

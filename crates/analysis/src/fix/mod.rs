@@ -4,6 +4,7 @@
 //! one before, so that every branch and address still leads to the same statement. Any other is declined, with a reason.
 
 mod counts;
+pub(crate) mod one;
 mod outline;
 mod waits;
 
@@ -78,12 +79,17 @@ struct Proposal {
     declined: Vec<(Vec<usize>, Refusal)>,
 }
 
-fn propose(checker: &Checker, lines: &LineFinder, source: &[u8], warnings: bool) -> Result<Proposal, String> {
+fn propose(
+    checker: &Checker,
+    lines: &LineFinder,
+    source: &[u8],
+    is_wanted: impl Fn(&Located) -> bool,
+) -> Result<Proposal, String> {
     let (report, outline) = (report_with_lines(checker, lines)?, FlowOutline::of(checker, lines, &[]));
     let (mut by_point, mut by_kernel) = (BTreeMap::<_, Vec<usize>>::new(), BTreeMap::<_, Vec<usize>>::new());
     for (index, Located { finding, section, .. }) in report.findings.iter().enumerate() {
         let Some(function) = checker.program.function_at(*section, finding.address) else { continue };
-        if finding.severity != Severity::Error && !warnings {
+        if !is_wanted(&report.findings[index]) {
             continue;
         } else if counts::can_cure(finding.rule) {
             by_kernel.entry(function).or_default().push(index);
@@ -109,6 +115,21 @@ fn propose(checker: &Checker, lines: &LineFinder, source: &[u8], warnings: bool)
         }
     }
     Ok(Proposal { report, outline, remedies, declined })
+}
+
+/// The source with the remedies, if it assembles and still has its outline.
+fn tried(
+    source: &[u8],
+    remedies: &[&Remedy],
+    outline: &FlowOutline,
+    assembler: &gfxasm_asm::Options,
+    options: &Options,
+) -> Result<Vec<u8>, Refusal> {
+    let (text, new_lines) = edited(source, remedies);
+    let after =
+        with_object(&text, assembler, options, |checker, lines| Ok(FlowOutline::of(checker, lines, &new_lines)));
+    outline.admits(&after.map_err(|_| "--fix leaves this: with the change, the source would not assemble")?.0)?;
+    Ok(text)
 }
 
 /// Finds the remedies that pass `trial`, each with those before it. A set that fails is tried again in halves.
@@ -144,16 +165,11 @@ pub fn fix(
     let (mark, source) = source.split_at(source.len().saturating_sub(gfxasm_asm::decode_text(source).len()));
     let (mut source, mut added, mut changed, mut rounds) = (source.to_vec(), 0, 0, 0..FIX_ROUNDS);
     loop {
-        let look = |checker: &Checker, lines: &LineFinder| propose(checker, lines, &source, warnings);
+        let is_wanted = |located: &Located| warnings || located.finding.severity == Severity::Error;
+        let look = |checker: &Checker, lines: &LineFinder| propose(checker, lines, &source, is_wanted);
         let Proposal { mut report, outline, remedies, mut declined } =
             with_object(&source, assembler, options, look)?.0;
-        let trial = |remedies: &[&Remedy]| {
-            let (text, new_lines) = edited(&source, remedies);
-            let after = with_object(&text, assembler, options, |checker, lines| {
-                Ok(FlowOutline::of(checker, lines, &new_lines))
-            });
-            outline.admits(&after.map_err(|_| "--fix leaves this: with the change, the source would not assemble")?.0)
-        };
+        let trial = |remedies: &[&Remedy]| tried(&source, remedies, &outline, assembler, options).map(drop);
         let kept = if rounds.next().is_some() { sift(&remedies, &mut declined, trial) } else { Vec::new() };
         if kept.is_empty() {
             for (index, why) in declined.iter().flat_map(|(findings, why)| findings.iter().zip(std::iter::repeat(*why)))

@@ -9,7 +9,7 @@ use gfxasm_syntax::expr::{Binary, Expr, ExprValue, Specifier, SymbolId, Term};
 use super::module::{Definition, LateUse, LateValue, Linear, Module, StatedRelocation};
 use crate::diagnostic::Severity;
 use crate::options::Product;
-use crate::statement::check_fit;
+use crate::statement::{NO_INSTRUCTION, check_fit};
 
 /// For each section. A relocation's symbol is a [`SymbolId`] until the file's symbols are numbered.
 pub type SectionRelocations = Vec<Vec<Relocation>>;
@@ -82,6 +82,10 @@ pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionReloca
                 relocations.extend(std::iter::from_fn(|| at_labels.pop_front_if(is_earlier)));
                 if let Err((message, help)) = apply(module, fixup, relocations, implicit_addends) {
                     module.env.say(Severity::Error, fixup.location, message).help(help);
+                    // As it is, it would seem to lead to the next instruction.
+                    if matches!(fixup.kind, LateUse::Branch(_)) {
+                        module.sections.bytes_mut(fixup.position, 4).copy_from_slice(&NO_INSTRUCTION.to_le_bytes());
+                    }
                 }
             }
             module.sections.pieces[piece as usize].fixups = fixups;

@@ -34,7 +34,7 @@ use crate::diagnostic::Severity;
 use crate::environment::Env;
 use crate::options::Product;
 use crate::scan::Excerpt;
-use crate::statement::{Alignment, Filler, Receiver, Statement};
+use crate::statement::{Alignment, Filler, NO_INSTRUCTION, Receiver, Statement};
 
 pub struct Emitter<'s> {
     module: Module<'s>,
@@ -91,6 +91,12 @@ impl Receiver for Emitter<'_> {
     #[inline]
     fn end_line(&mut self, at: Excerpt<'_>) {
         self.module.tell(|| Observation::LineEnd(at));
+    }
+
+    fn wrong_statement(&mut self) {
+        if self.module.sections.current().flags & SHF_EXECINSTR != 0 {
+            self.module.put_value(i64::from(NO_INSTRUCTION), 4, None);
+        }
     }
 
     #[inline]

@@ -23,6 +23,7 @@ pub struct Messages {
     drops_warnings: Cell<bool>,
     has_enough: Cell<bool>,
     failed: Cell<bool>,
+    has_new_error: Cell<bool>,
     stopped: Cell<bool>,
 }
 
@@ -47,6 +48,11 @@ impl Said<'_> {
 impl Environment<'_> {
     pub fn failed(&self) -> bool {
         self.messages.failed.get()
+    }
+
+    /// Whether there was an error since the last call.
+    pub fn take_new_error(&self) -> bool {
+        self.messages.has_new_error.take()
     }
 
     /// Nothing more is read from here on.
@@ -142,6 +148,7 @@ impl Environment<'_> {
     fn is_wanted(&self, severity: Severity, location: Option<SourceSpan>, message: &str) -> bool {
         let (messages, is_error) = (&self.messages, severity == Severity::Error);
         let is_first_error = is_error && !messages.failed.replace(true);
+        messages.has_new_error.update(|has| has || is_error);
         messages.bytes.update(|bytes| bytes + message.len());
         if !is_first_error && (self.is_full() || self.has_enough()) {
             let count = messages.all.borrow().len();

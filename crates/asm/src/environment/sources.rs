@@ -101,6 +101,10 @@ impl<'s> SourceTable<'s> {
         (&self.files[file as usize].name, &self.files[file as usize].text)
     }
 
+    pub fn file_names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| &file.name[..])
+    }
+
     pub fn depth(&self) -> usize {
         self.stack.len()
     }
@@ -214,6 +218,11 @@ impl<'s> SourceTable<'s> {
             Some((at, first, name)) => (name, first.saturating_add(line - at - 1)),
             None => (&file.name, line),
         }
+    }
+
+    /// The same for a location and then for each call or inclusion that led to it, innermost first.
+    pub fn names_and_lines(&self, location: SourceSpan) -> impl Iterator<Item = (&str, u32)> {
+        [location].into_iter().chain(self.calls(location).map(|(_, call)| call)).map(|it| self.name_and_line(it))
     }
 
     /// The bytes of the file that a location's line has, with its end.

@@ -46,6 +46,8 @@ pub trait Consumer: Query {
     fn directive(&mut self, name: &[u8], at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<bool>;
     /// The contents of a binary file.
     fn bytes(&mut self, bytes: &[u8], at: Excerpt<'_>) -> Result<()>;
+    /// See [`Receiver::wrong_statement`](crate::statement::Receiver::wrong_statement).
+    fn wrong_statement(&mut self, at: Excerpt<'_>);
     /// A fatal error if what was consumed so far takes more memory than the limits allow.
     fn check_room(&self, at: Excerpt<'_>) -> Result<()>;
 }
@@ -128,6 +130,9 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
             let result = self.statement(&mut cursor);
             if !matches!(result, Ok(Taken::Instruction)) {
                 result.err().into_iter().for_each(|error| self.recover(&mut cursor, start, error));
+                if self.env.options.goes_on_after_errors && self.env.take_new_error() {
+                    self.consumer.wrong_statement(Excerpt::new(&cursor, start..start));
+                }
                 if self.is_exiting || self.env.is_stopped() {
                     return;
                 }

@@ -11,10 +11,7 @@ use gfxasm_target::{Settings, Wave};
 
 use crate::environment::Env;
 use crate::scan::{self, Excerpt};
-use crate::statement::{Receiver, Statement, isa_of};
-
-/// A word that no processor can decode.
-const NO_INSTRUCTION: i64 = 0xffff_ffff;
+use crate::statement::{NO_INSTRUCTION, Receiver, Statement, isa_of};
 
 pub struct InstructionReader {
     parser: Parser,
@@ -81,7 +78,7 @@ impl InstructionReader {
                 Err(_) if env.options.skips_bad_instructions => {
                     cursor.at = operands;
                     scan::to_end(cursor);
-                    out.accept(Statement::Value(NO_INSTRUCTION.into(), 4, None), at)?
+                    out.accept(Statement::Value(i64::from(NO_INSTRUCTION).into(), 4, None), at)?
                 }
                 result => result?,
             },

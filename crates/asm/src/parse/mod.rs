@@ -137,6 +137,12 @@ impl<R: Receiver> Consumer for LineParser<'_, '_, R> {
         })
     }
 
+    #[cold]
+    fn wrong_statement(&mut self, at: Excerpt<'_>) {
+        self.out.wrong_statement();
+        self.out.end_line(at);
+    }
+
     fn check_room(&self, at: Excerpt<'_>) -> Result<()> {
         self.out.check_room(0, at)
     }

@@ -18,12 +18,13 @@ pub use self::symbol_index::{Occurrences, SymbolPlaces};
 pub use self::text::push_encoding;
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Module, ObjectParts, Sink};
+use crate::environment::Env;
 use crate::options::{Options, Product};
 
 /// All that one run gives.
 #[derive(Debug, Default)]
 pub struct Assembly {
-    /// The [`Product`]. After an error it is empty, unless it is text.
+    /// The [`Product`]. After an error it is empty, unless it is text or [`Options::goes_on_after_errors`] is set.
     pub output: Vec<u8>,
     pub failed: bool,
     /// Errors and warnings, in the order in which they were found.
@@ -32,7 +33,7 @@ pub struct Assembly {
     pub printed: Vec<u8>,
     /// If [`Options::listing`] asked for it.
     pub listing: Vec<u8>,
-    /// If [`Options::source_map`] asked for it, and there was no error.
+    /// If [`Options::source_map`] asked for it, and there was no error or the assembler was to go on.
     pub source_map: Option<SourceMap>,
     /// If [`Options::symbol_index`] asked for it. It is made in spite of errors.
     pub symbol_index: Option<SymbolPlaces>,
@@ -44,6 +45,10 @@ pub struct Sinks {
     listing: Option<RefCell<listing::ListingSink>>,
     source_map: Option<RefCell<source_map::SourceMapSink>>,
     symbol_index: Option<RefCell<symbol_index::SymbolIndexSink>>,
+}
+
+fn is_wanted(env: Env<'_>) -> bool {
+    !env.failed() || env.options.goes_on_after_errors
 }
 
 impl Sinks {
@@ -66,10 +71,10 @@ impl Sinks {
 
     pub fn finish(&self, (mut module, parts): (Module<'_>, Option<ObjectParts>)) -> Assembly {
         let (env, text) = (module.env, self.text.as_ref().map(|sink| sink.take().into_bytes()));
-        let file = parts.and_then(|parts| self.write_file(&mut module, parts)).filter(|_| !env.failed());
+        let file = parts.and_then(|parts| self.write_file(&mut module, parts)).filter(|_| is_wanted(env));
         let (output, listing) = file.unwrap_or((text.unwrap_or_default(), Vec::new()));
         let symbol_index = self.symbol_index.as_ref().map(|sink| sink.take().finish(&env.sources()));
-        let source_map = self.source_map.as_ref().filter(|_| !env.failed()).map(|sink| sink.take().finish(&module));
+        let source_map = self.source_map.as_ref().filter(|_| is_wanted(env)).map(|sink| sink.take().finish(&module));
         let (failed, diagnostics) = (env.failed(), env.take_diagnostics());
         Assembly { output, failed, diagnostics, printed: Vec::new(), listing, source_map, symbol_index }
     }
@@ -77,14 +82,16 @@ impl Sinks {
     /// Gives the file and the listing.
     fn write_file(&self, module: &mut Module<'_>, mut parts: ObjectParts) -> Option<(Vec<u8>, Vec<u8>)> {
         let env = module.env;
-        let mut object = Some(object::build_object(module, &mut parts)).filter(|_| !env.failed())?;
+        let mut object = Some(object::build_object(module, &mut parts)).filter(|_| is_wanted(env) && !env.gave_up())?;
         let lines = self.listing.as_ref().map(|sink| sink.take().arrange(module, &object));
         let listing = lines.as_ref().map(|lines| lines.with_words_of(&object)).unwrap_or_default();
         if env.options.embed_listing {
             listing::embed(&mut object, listing.clone());
         }
         let file = product::write(module, object, parts);
-        let mut file = file.map_err(|why| why.lines().for_each(|line| env.error(None, line))).ok()?;
+        // After an error, what else is wrong with the file most likely follows from it.
+        let is_news = !env.failed();
+        let mut file = file.map_err(|why| why.lines().filter(|_| is_news).for_each(|it| env.error(None, it))).ok()?;
         let linked =
             lines.filter(|_| env.options.product == Product::Loadable).and_then(|it| it.after_linking(&mut file));
         Some((file, linked.unwrap_or(listing)))

@@ -61,6 +61,10 @@ pub fn build_object<'s>(module: &mut Module<'s>, parts: &mut ObjectParts) -> Obj
             }
         }
     }
+    if object.symbols.is_empty() && module.env.failed() {
+        // A symbol that has no value gets the number of the first, and there is none.
+        object.sections.iter_mut().for_each(|section| section.relocations.clear());
+    }
     let relocations = object.sections.iter_mut().flat_map(|section| &mut section.relocations);
     let in_relocations = relocations.filter_map(|relocation| relocation.symbol.as_mut());
     for symbol in in_relocations.chain(object.groups.iter_mut().map(|group| &mut group.signature)) {

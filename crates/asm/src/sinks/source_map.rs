@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use gfxasm_syntax::expr::ExprValue;
+use gfxasm_target::Settings;
 
 use crate::diagnostic::{Note, SourcePlace};
 use crate::emit::{Module, Observation, SectionPoint, Sink};
@@ -11,6 +12,8 @@ use crate::statement::Statement;
 
 #[derive(Debug)]
 pub struct SourceMap {
+    /// The target, as the options and the source have stated it.
+    pub settings: Settings,
     sources: SourceTable<'static>,
     /// The names of the sections, in the relocatable object's order.
     sections: Vec<Vec<u8>>,
@@ -82,6 +85,7 @@ impl SourceMapSink {
         }
         statements.iter_mut().for_each(|list| list.sort_by_key(|it| (it.addresses.start, it.addresses.end)));
         SourceMap {
+            settings: module.settings.clone(),
             sources,
             sections: sections.all.iter().map(|section| section.key.name.to_vec()).collect(),
             statements,
@@ -98,6 +102,16 @@ impl SourceMap {
     /// By address.
     pub fn statements(&self, section: u32) -> &[MappedStatement] {
         self.statements.get(section as usize).map_or(&[], Vec::as_slice)
+    }
+
+    /// The source and the files that it includes, as places name them.
+    pub fn file_names(&self) -> impl Iterator<Item = &str> {
+        self.sources.file_names()
+    }
+
+    /// The file and line of a statement, and then those of the calls and inclusions that led to it.
+    pub fn lines_of(&self, statement: &MappedStatement) -> impl Iterator<Item = (&str, u32)> {
+        self.sources.names_and_lines(statement.location)
     }
 
     /// The line that made the byte at `offset` in a section, and the macro calls that led to it.
