@@ -1,7 +1,7 @@
 //! The `gfxasm` command. This crate is internal: programs should use the `gfxasm` crate.
 //!
-//! It parses arguments, prints, and writes files. Every job is a function of `gfxasm`, the only crate of ours that it
-//! depends on. Of `gfxasm::unstable`, its own commands use only the colours; the rest is for the stand-ins.
+//! It parses arguments, prints, and writes files. Every job is a function of `gfxasm`, which `gfxasm_lsp` serves to an
+//! editor. Of `gfxasm::unstable`, its own commands use only the colours; the rest is for the stand-ins.
 
 mod commands;
 mod failure;

@@ -58,7 +58,7 @@ pub struct Diagnostic {
     pub message: String,
     /// None for a fault of the whole source.
     pub location: Option<Location>,
-    whole: gfxasm_asm::Diagnostic,
+    pub(crate) whole: gfxasm_asm::Diagnostic,
 }
 
 /// A place in source.

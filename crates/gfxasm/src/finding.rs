@@ -46,6 +46,16 @@ pub struct Site {
     pub location: Option<Location>,
 }
 
+impl Severity {
+    pub(crate) fn of(severity: gfxasm_analysis::Severity) -> Severity {
+        match severity {
+            gfxasm_analysis::Severity::Error => Severity::Error,
+            gfxasm_analysis::Severity::Warning => Severity::Warning,
+            gfxasm_analysis::Severity::Advice => Severity::Advice,
+        }
+    }
+}
+
 impl Finding {
     pub(crate) fn all_in(report: &Report) -> Vec<Finding> {
         let site = |spot: &Spot| Site {
@@ -55,11 +65,7 @@ impl Finding {
         };
         let findings = report.findings.iter().map(|located| Finding {
             rule: located.finding.rule.name,
-            severity: match located.finding.severity {
-                gfxasm_analysis::Severity::Error => Severity::Error,
-                gfxasm_analysis::Severity::Warning => Severity::Warning,
-                gfxasm_analysis::Severity::Advice => Severity::Advice,
-            },
+            severity: Severity::of(located.finding.severity),
             message: located.finding.message.clone(),
             function: located.function.clone(),
             site: site(&located.at),

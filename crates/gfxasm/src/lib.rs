@@ -46,6 +46,7 @@
 #![warn(missing_docs)]
 
 mod assembler;
+mod editor;
 mod error;
 mod explain;
 mod file;

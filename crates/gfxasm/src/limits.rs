@@ -14,3 +14,6 @@ pub const PRINTF_BYTES: usize = 16 << 20;
 pub const PRINTF_WIDTH: usize = 4096;
 /// All that kernels have from `malloc`.
 pub const MALLOC_BYTES: u64 = 1 << 30;
+
+/// The errors and findings that an editor is shown for one source with its includes.
+pub const EDITOR_PROBLEMS: usize = 1000;

@@ -1,5 +1,5 @@
-//! What only the command needs: the palette, and the stand-ins for LLVM's tools. **Any release may change or remove
-//! it.**
+//! What only the command needs: the palette, the editor's questions, and the stand-ins for LLVM's tools. **Any release
+//! may change or remove it.**
 //!
 //! Those tools have options that are LLVM's to define, so they are passed on in the terms of the crates beneath.
 
@@ -43,6 +43,11 @@ pub mod device {
 /// What `gfxasm exec` and the HIP library share.
 pub mod hip {
     pub use crate::hip::*;
+}
+
+/// What `gfxasm lsp` asks about sources that are being edited.
+pub mod editor {
+    pub use crate::editor::api::*;
 }
 
 /// An assembler that reads files, takes LLVM's dialect and nothing more, and writes a relocatable object.

@@ -11,6 +11,8 @@ use crate::workspace::Scratch;
 /// About what one translation unit of a maths library has.
 const KERNELS: usize = 600;
 const KERNEL_LENGTH: usize = 560;
+/// With labels, descriptors and metadata, these come to more than 50,000 lines.
+const EDITED_INSTRUCTIONS: usize = 48_000;
 const LARGE_KERNELS: usize = 4 * KERNELS;
 
 pub struct Inputs {
@@ -77,6 +79,15 @@ impl Inputs {
 
     pub fn compiled(&mut self) -> Result<PathBuf> {
         self.source("Compiler output", "compiler-output.s", "gfx1100", &generated(Chip::GFX1100, KERNELS))
+    }
+
+    pub fn edited_source(&mut self, kernels: usize) -> Result<PathBuf> {
+        let chip = Chip::GFX908;
+        // The instances of a template grow in length, and the first has a quarter of their average.
+        let length = if kernels == 1 { 4 * EDITED_INSTRUCTIONS } else { EDITED_INSTRUCTIONS / kernels };
+        let text = program::source(chip, &program::kernels(chip, kernels, length, 0));
+        let title = format!("The edited source of {kernels} kernel{}", if kernels == 1 { "" } else { "s" });
+        self.source(&title, &format!("edited-{kernels}.s"), chip.name, &text)
     }
 
     pub fn macros(&mut self) -> Result<PathBuf> {

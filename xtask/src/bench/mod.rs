@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: gfxasm beside LLVM, as the tables of docs/speed.md.
 
+mod editor;
 mod inputs;
 mod works;
 
@@ -21,12 +22,15 @@ const ROUNDS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// list-gfx908, list-gfx1030, source, check, instructions, compiler-output, macros, small-kernel, library or
-    /// threads [default: all]
+    /// list-gfx908, list-gfx1030, source, check, instructions, compiler-output, macros, small-kernel, library, editor
+    /// or threads [default: all]
     works: Vec<String>,
     /// Read this code object instead of the generated ones
     #[arg(long, value_name = "FILE")]
     object: Option<PathBuf>,
+    /// Type into this source instead of the generated ones
+    #[arg(long, value_name = "FILE")]
+    source: Option<PathBuf>,
     /// The command to time [default: built afresh]
     #[arg(long, value_name = "PATH")]
     gfxasm: Option<PathBuf>,
@@ -40,6 +44,7 @@ pub struct Arguments {
 enum Part {
     Row(Prepare),
     Library,
+    Editor,
     Threads,
 }
 
@@ -53,6 +58,7 @@ const PARTS: &[(&str, Part)] = &[
     ("macros", Part::Row(|it| assembly(it, Inputs::macros, "gfx90a", "Assemble a source made of macros"))),
     ("small-kernel", Part::Row(works::small_kernel)),
     ("library", Part::Library),
+    ("editor", Part::Editor),
     ("threads", Part::Threads),
 ];
 
@@ -76,6 +82,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
         let outcome = match part {
             Part::Row(prepare) => prepare(&mut inputs).and_then(|work| row(&work)),
             Part::Library => library(&mut inputs, &arguments.profile),
+            Part::Editor => editor::run(&mut inputs, arguments.source.as_deref()),
             Part::Threads => threads(&mut inputs),
         };
         if let Err(error) = outcome {
@@ -158,6 +165,9 @@ holds it, which is about the least that a process could take for the job.
 
 A job is timed only if its output is right: a listing has LLVM's instructions, a source assembles to the same file, an
 object has LLVM's bytes (a linked one the same code), and two threads print what one does.
+
+The editor's times are those that a client sees through the pipes, on all cores. Two lines are typed into the middle of
+the source, and must end in their finding.
 
 The inputs are generated, the same on every run, in the shape of a compiler's output without debug information: kernels
 of loads, waits and arithmetic in loops and under lane masks, with descriptors and metadata.

@@ -18,15 +18,8 @@ pub struct CheckCommand {
     /// Sources, code objects or containers, or - for standard input
     #[arg(required_unless_present = "list_rules", value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Leave a rule out (may be repeated)
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    allow: Vec<String>,
-    /// Also report, as errors, the lack of padding that only a compiler asks for
-    #[arg(long)]
-    strict: bool,
-    /// Also point out waits that are stricter than needed
-    #[arg(long)]
-    advice: bool,
+    #[command(flatten)]
+    rules: RuleFlags,
     /// Report only what is new since OLD: anything that can be checked, or saved --json
     #[arg(long, value_name = "OLD")]
     baseline: Option<PathBuf>,
@@ -53,6 +46,29 @@ pub struct CheckCommand {
     list_rules: bool,
     #[command(flatten)]
     reading: ReadingFlags,
+}
+
+// Which rules apply, here and in an editor.
+#[derive(clap::Args)]
+pub struct RuleFlags {
+    /// Leave a rule out (may be repeated)
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// Also report, as errors, the lack of padding that only a compiler asks for
+    #[arg(long)]
+    strict: bool,
+    /// Also point out waits that are stricter than needed
+    #[arg(long)]
+    advice: bool,
+}
+
+impl RuleFlags {
+    pub fn options(&self) -> Outcome<CheckOptions> {
+        let mut options = CheckOptions::default();
+        (options.strict, options.advice) = (self.strict, self.advice);
+        self.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
+        Ok(options)
+    }
 }
 
 /// Where findings go: standard output, or standard error if that is taken. When their reader has gone they are dropped
@@ -96,10 +112,8 @@ impl CheckCommand {
         } else if self.baseline.as_ref().is_some_and(|old| old == "-" && self.files.contains(old)) {
             return Err(Failure::usage("only one of a file and its baseline can be standard input"));
         }
-        let (loader, mut options, stdout) = (self.reading.loader()?, CheckOptions::default(), Destination::stdout()?);
-        (options.strict, options.advice) = (self.strict, self.advice);
+        let (loader, mut options, stdout) = (self.reading.loader()?, self.rules.options()?, Destination::stdout()?);
         options.fix_warnings = self.fix_warnings;
-        self.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule))?;
         let format = match (self.json, self.sarif) {
             (true, _) => FindingsFormat::Json,
             (_, true) => FindingsFormat::Sarif,

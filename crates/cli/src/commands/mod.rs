@@ -11,6 +11,7 @@ mod explain;
 mod extract;
 mod info;
 mod link;
+mod lsp;
 mod man;
 mod replace;
 mod report;
@@ -71,6 +72,7 @@ const COMMANDS: &[Subcommand] = &[
     own!("exec", exec::ExecCommand),
     own!("diff", diff::DiffCommand),
     own!("report", report::ReportCommand),
+    own!("lsp", lsp::LspCommand),
     stand_in!(mc, ["llvm-mc"]),
     stand_in!(objdump, ["llvm-objdump"]),
     stand_in!(clang, ["clang", "clang++", "amdclang", "amdclang++"]),

@@ -43,7 +43,7 @@ pub enum Preprocessing {
 
 impl Input {
     /// This input, preprocessed if its loader says so. `path` is None for standard input.
-    pub(super) fn preprocess(mut self, path: Option<&Path>) -> Result<Input> {
+    pub(crate) fn preprocess(mut self, path: Option<&Path>) -> Result<Input> {
         let has_name = path.and_then(Path::extension).is_some_and(|extension| extension == "S" || extension == "sx");
         let is_wanted = match self.loader.preprocessing {
             Preprocessing::Never => false,
@@ -120,7 +120,9 @@ impl Input {
         let mut messages = tempfile::tempfile()?;
         command.stdout(Stdio::piped()).stderr(messages.try_clone()?);
         let text = decode_text(self.bytes());
-        match path.filter(|path| text.len() == self.bytes().len() && path.is_file()) {
+        // An editor's text is in memory, and the file at its path may be older.
+        let is_as_on_disk = self.metadata().is_some() && text.len() == self.bytes().len();
+        match path.filter(|path| is_as_on_disk && path.is_file()) {
             Some(path) => command.arg(as_operand(path)).stdin(Stdio::null()),
             None => {
                 let (mut copy, name) = (tempfile::tempfile()?, self.name.replace('\\', "\\\\").replace('"', "\\\""));

@@ -217,7 +217,7 @@ impl Input {
         text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""))
     }
 
-    fn with_checker_options<T>(&self, options: &CheckOptions, work: impl FnOnce(Options) -> T) -> T {
+    pub(crate) fn with_checker_options<T>(&self, options: &CheckOptions, work: impl FnOnce(Options) -> T) -> T {
         let filter = self.loader.kernel_pattern().map(|pattern| move |name: &[u8]| pattern.matches(name));
         let kernels = filter.as_ref().map(|filter| filter as _);
         let baseline = options.baseline.as_ref().map(|baseline| (&*baseline.0, self.name()));
