@@ -68,3 +68,31 @@ fn indexing_changes_no_byte() {
     let source = include_str!("medley.s");
     assert_eq!(succeed(source, &editing()).output, succeed(source, &options()).output);
 }
+
+#[test]
+fn the_index_can_have_one_name_alone_and_has_its_values() {
+    let options = Options { only_symbol: Some(b"n".into()), ..editing() };
+    let index = assemble(b"other = 1\nn = 0\n.rept 2\nn = n + 5\n.endr", &options).symbol_index.unwrap();
+    let values = Vec::from_iter(index.values().flat_map(|it| &it.values).map(|(at, values)| (at.line, &values[..])));
+    assert_eq!(values, [(2, &[0][..]), (4, &[5, 10]), (4, &[0, 5])]);
+}
+
+#[test]
+fn going_on_after_errors_leaves_no_instruction_in_their_place() {
+    let options = Options { goes_on_after_errors: true, product: gfxasm_asm::Product::Raw, ..options() };
+    let assembly = assemble(b"s_nop 1\nv_wrong\n.if what\n.endif\ns_branch nowhere\ns_nop 2", &options);
+    let words = Vec::from_iter(assembly.output.as_chunks().0.iter().copied().map(u32::from_le_bytes));
+    assert_eq!((assembly.failed, assembly.diagnostics.len()), (true, 3));
+    assert_eq!(words, [0xbf80_0001, u32::MAX, u32::MAX, u32::MAX, 0xbf80_0002]);
+}
+
+#[test]
+fn going_on_changes_no_verdict_whichever_line_is_cut_short() {
+    let (source, going_on) = (include_str!("medley.s"), Options { goes_on_after_errors: true, ..options() });
+    for (end, _) in source.match_indices('\n').filter(|(end, _)| *end > 2) {
+        let damaged = [&source.as_bytes()[..end - 2], &source.as_bytes()[end..]].concat();
+        let (plain, other) = (assemble(&damaged, &options()), assemble(&damaged, &going_on));
+        assert_eq!(plain.failed, other.failed, "{}", rendered(&other));
+        assert!(plain.failed || plain.output == other.output);
+    }
+}
