@@ -10,11 +10,11 @@
 //! - Places are byte offsets in a [`Text`]. Any offset is a valid question.
 
 mod code;
+mod code_facts;
 mod colours;
 mod completion;
 mod fixes;
 mod hover;
-mod hover_code;
 mod markdown;
 mod names;
 mod outline;

@@ -134,6 +134,7 @@ fn random_edits_never_derail_the_server() {
     let (seeds, mut sound) = (std::env::var("EDITOR_SEEDS").map_or(6, |it| it.parse().unwrap()), 0);
     let disassembled = gfxasm::disassemble(&gfxasm::assemble(SAXPY).unwrap()).unwrap();
     for seed in 0..seeds {
+        println!("seed {seed}");
         let (mut random, original) = (Rng::with_seed(seed), [SUMS, SAXPY, &disassembled][seed as usize % 3]);
         let mut editor = Editor::with(original);
         let mut colours = editor.ask("semanticTokens/full", "k.s", "", Value::Null).unwrap();
