@@ -268,11 +268,10 @@ impl RunCommand {
         self.arguments.iter().try_fold(&mut launch, Launch::parse)?;
         for &(position, element) in &self.types {
             let is_bare = |buffer: &Buffer| !buffer.has_type() && buffer.bytes().len().is_multiple_of(element.size());
-            let is_meant = |buffer: &&mut Buffer| position.map_or(is_bare(buffer), |_| buffer.position() == position);
-            let meant = Vec::from_iter(launch.buffers_mut().iter_mut().filter(is_meant));
-            if let Some(position) = position.filter(|_| meant.is_empty()) {
-                return Err(Failure::usage(format_args!("--type: argument {position} has no buffer of its own")));
-            }
+            let meant = match position {
+                Some(position) => vec![launch.buffer_of(position)?],
+                None => launch.buffers_mut().iter_mut().filter(|buffer| is_bare(buffer)).collect(),
+            };
             meant.into_iter().try_for_each(|buffer| buffer.set_element_type(element).map(drop))?;
         }
         Ok(launch)

@@ -10,15 +10,19 @@ use crate::{Error, Result};
 
 /// How many values a buffer displays.
 const SHOWN: usize = 8;
+const ZEROS: &[u8] = &[0; 4096];
 
 /// Bytes that a kernel reads and changes in place, with the type and shape by which messages show them. It displays as
 /// its type, its first values and their range.
 pub struct Buffer<'a> {
     pub(crate) name: String,
+    /// What the caller calls it.
+    pub(super) label: Option<String>,
     pub(crate) position: Option<usize>,
     pub(crate) address: u64,
     pub(crate) was_written: bool,
     pub(crate) is_read_only: bool,
+    pub(super) is_pinned: bool,
     /// None for bare bytes.
     pub(super) element: Option<ElementType>,
     /// Empty for a scalar.
@@ -43,10 +47,12 @@ impl<'a> Buffer<'a> {
     fn of(size: usize, storage: Storage<'a>) -> Buffer<'a> {
         Buffer {
             name: String::new(),
+            label: None,
             position: None,
             address: 0,
             was_written: false,
             is_read_only: false,
+            is_pinned: false,
             element: None,
             shape: vec![size],
             as_saved: None,
@@ -75,15 +81,32 @@ impl<'a> Buffer<'a> {
     /// A copy of the bytes, and zeros up to `size`.
     pub(super) fn padded(bytes: &[u8], size: u64) -> Result<Buffer<'a>> {
         let mut buffer = Buffer::zeros(size.max(bytes.len() as u64))?;
-        buffer.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
+        // Pages that stay zero are left untouched, so a large workspace costs nothing.
+        let pages = bytes.chunks(ZEROS.len()).zip(buffer.bytes_mut().chunks_mut(ZEROS.len()));
+        pages
+            .filter(|(from, _)| !ZEROS.starts_with(from))
+            .for_each(|(from, to)| to[..from.len()].copy_from_slice(from));
         Ok(buffer)
     }
 
     pub(super) fn duplicate(&self) -> Result<Buffer<'static>> {
-        let (name, shape, as_saved) = (self.name.clone(), self.shape.clone(), self.as_saved.clone());
-        let Buffer { position, address, was_written, is_read_only, element, .. } = *self;
+        let (name, label) = (self.name.clone(), self.label.clone());
+        let (shape, as_saved) = (self.shape.clone(), self.as_saved.clone());
+        let Buffer { position, address, was_written, is_read_only, is_pinned, element, .. } = *self;
         let storage = Buffer::padded(self.bytes(), 0)?.storage;
-        Ok(Buffer { name, position, address, was_written, is_read_only, element, shape, as_saved, storage })
+        Ok(Buffer {
+            name,
+            label,
+            position,
+            address,
+            was_written,
+            is_read_only,
+            is_pinned,
+            element,
+            shape,
+            as_saved,
+            storage,
+        })
     }
 
     /// Says what it holds. It is an error unless its size is a multiple of the type's.
@@ -109,6 +132,18 @@ impl<'a> Buffer<'a> {
         }
         (self.shape, self.as_saved) = (shape.into(), None);
         Ok(self)
+    }
+
+    /// Gives it a name for messages, in place of the one that the metadata has for its argument.
+    pub fn set_label(&mut self, label: impl Into<String>) -> &mut Buffer<'a> {
+        self.label = Some(label.into());
+        self
+    }
+
+    /// Has kernels find it at this address, so that other buffers can hold pointers to it.
+    pub fn pin(&mut self, address: u64) -> &mut Buffer<'a> {
+        (self.address, self.is_pinned) = (address, true);
+        self
     }
 
     /// `u8` unless it was given one.

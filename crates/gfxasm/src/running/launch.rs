@@ -105,6 +105,12 @@ impl<'a> Launch<'a> {
         &mut self.buffers
     }
 
+    /// The buffer that this argument is the first to point to.
+    pub fn buffer_of(&mut self, position: usize) -> Result<&mut Buffer<'a>> {
+        let found = self.buffers.iter_mut().find(|buffer| buffer.position == Some(position));
+        found.ok_or_else(|| Error::argument(format_args!("argument {position} has no buffer of its own")))
+    }
+
     pub(crate) fn duplicate(&self) -> Result<Launch<'static>> {
         let buffers = self.buffers.iter().map(Buffer::duplicate).collect::<Result<_>>()?;
         let Launch { groups, threads, lds_bytes, is_packed, .. } = *self;
@@ -123,11 +129,12 @@ impl<'a> Launch<'a> {
         let explicit = layout::explicit(kernel).filter(|_| !self.is_packed).unwrap_or_default();
         for (number, buffer) in self.buffers.iter_mut().enumerate() {
             if let Some(position) = buffer.position {
-                buffer.name = layout::name_of(position, explicit.get(position).copied());
+                let stated = explicit.get(position).and_then(|argument| argument.name.as_ref());
+                buffer.name = layout::name_of(position, buffer.label.as_ref().or(stated));
             } else if buffer.name.is_empty() {
-                buffer.name = format!("buffer {number}");
+                buffer.name = buffer.label.clone().unwrap_or(format!("buffer {number}"));
             }
-            if self.recorded.is_none() {
+            if !buffer.is_pinned {
                 buffer.address = memory.room_for(buffer.bytes().len() as u64).map_err(refusal)?;
             }
         }

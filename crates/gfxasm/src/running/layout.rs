@@ -33,8 +33,8 @@ pub fn explicit(kernel: &LoadedKernel) -> Option<Vec<&Argument>> {
     Some(all.iter().filter(|it| !it.kind.starts_with("hidden_") && !it.kind.starts_with("Hidden")).collect())
 }
 
-pub fn name_of(position: usize, argument: Option<&Argument>) -> String {
-    match argument.and_then(|argument| argument.name.as_ref()) {
+pub fn name_of(position: usize, name: Option<&String>) -> String {
+    match name {
         Some(name) => format!("argument {position} (`{}`)", name.escape_debug()),
         None => format!("argument {position}"),
     }
@@ -55,7 +55,9 @@ pub fn lay_out(launch: &Launch<'_>, kernel: &LoadedKernel) -> Result<(Vec<u8>, u
     let mut layout = Layout { launch, kernel, bytes: Vec::new(), lds_bytes: launch.lds_bytes };
     let Err(why) = layout.add_all(taken.as_deref()) else { return Ok((layout.bytes, layout.lds_bytes)) };
     let Some(taken) = taken else { return Err(Error::argument(why)) };
-    let line = |(position, &argument)| format!("\n  {}: {}", name_of(position, Some(argument)), description(argument));
+    let line = |(position, &argument): (usize, &&Argument)| {
+        format!("\n  {}: {}", name_of(position, argument.name.as_ref()), description(argument))
+    };
     let list: String = taken.iter().enumerate().map(line).collect();
     let name = gfxasm_demangle::demangle(kernel.name.as_bytes());
     Err(Error::argument(format_args!("{why}\n`{name}` takes{}", if list.is_empty() { " none" } else { &list })))
@@ -80,7 +82,8 @@ impl Layout<'_> {
         }
         for (position, given) in given.iter().enumerate() {
             let argument = taken.map(|taken| taken[position]);
-            self.add(given, argument).map_err(|why| format!("{}: {why}", name_of(position, argument)))?;
+            self.add(given, argument)
+                .map_err(|why| format!("{}: {why}", name_of(position, argument.and_then(|it| it.name.as_ref()))))?;
         }
         Ok(())
     }

@@ -139,7 +139,7 @@ impl Input {
         let mut launch = Launch::new(groups_of(grid, threads), threads);
         for region in header.memory {
             let mut buffer = Buffer::padded(next(region.stored_bytes)?, region.size).map_err(|why| self.fault(why))?;
-            (buffer.name, buffer.address) = (region.name.replace(char::is_control, "\u{fffd}"), region.address);
+            buffer.pin(region.address).name = region.name.replace(char::is_control, "\u{fffd}");
             (buffer.position, buffer.is_read_only) = (region.argument, region.kind == Kind::ReadOnly);
             if let Some(element) = region.r#type.as_deref().and_then(ElementType::named) {
                 buffer.set_element_type(element).map_err(|why| self.fault(why))?;
