@@ -15,3 +15,5 @@ mod objdump;
 #[cfg(unix)]
 mod output;
 mod report;
+#[cfg(unix)]
+mod run;

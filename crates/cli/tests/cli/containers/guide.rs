@@ -48,5 +48,5 @@ fn the_guide_patches_one_kernel() {
 
     objects[1] = sandbox.read("new.co");
     assert!(objects_in(&sandbox.read("patched/libscale.so")) == objects);
-    assert_has(&sandbox.ok("objdump -d patched/libscale.so --object 2"), "v_add_f32_e32 v1, 1.0, v1");
+    assert_has(&sandbox.ok("objdump -d patched/libscale.so --object 2"), "v_add_f32_e32 v1, v2, v1");
 }
