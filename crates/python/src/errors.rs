@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 
 pyo3::import_exception!(gfxasm._errors, Error);
 pyo3::import_exception!(gfxasm._errors, AssemblyError);
+pyo3::import_exception!(gfxasm._errors, Fault);
 
 /// The arguments of the Python class `Diagnostic`.
 fn fields(diagnostic: &gfxasm::Diagnostic) -> (String, String, Option<String>, Option<u32>, Option<u32>, String) {
@@ -26,6 +27,9 @@ pub fn raise(error: gfxasm::Error) -> PyErr {
         (ErrorKind::Argument, _) => PyValueError::new_err(message),
         (ErrorKind::Source, _) => {
             AssemblyError::new_err((message, error.diagnostics().iter().map(fields).collect::<Vec<_>>()))
+        }
+        (ErrorKind::Fault | ErrorKind::Interrupted, _) => {
+            Fault::new_err((message, error.location().map(|place| (place.file.clone(), place.line, place.column))))
         }
         _ => Error::new_err(message),
     }

@@ -15,7 +15,7 @@ use crate::target::AnyTarget;
 
 #[pyclass(module = "gfxasm", frozen)]
 pub struct Input {
-    input: gfxasm::Input,
+    pub input: gfxasm::Input,
     /// Each with whether it is the assembler's. Jobs run without the GIL, so Python asks for them afterwards.
     warnings: Arc<Mutex<Vec<(String, bool)>>>,
 }

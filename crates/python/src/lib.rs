@@ -41,6 +41,7 @@ mod graph;
 mod instruction;
 mod jobs;
 mod object;
+mod run;
 mod target;
 
 use std::ffi::OsString;
@@ -65,6 +66,7 @@ mod _native {
         instruction::{Instruction, Operand, Registers, decode},
         jobs::Input,
         object::{Argument, CodeObject, Entry, File, Kernel, disassemble, open},
+        run::{device_figures, record, run},
         run_command,
         target::Target,
     };

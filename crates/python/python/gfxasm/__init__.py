@@ -1,6 +1,6 @@
 """Assembler, disassembler, linker and checker for AMD GPU code."""
 
-from ._errors import AssemblyError, AssemblyWarning, Diagnostic, Error
+from ._errors import AssemblyError, AssemblyWarning, Diagnostic, Error, Fault
 from ._jobs import Fixed, RoundTrips, check, diff, extract, fix, info, objdump, replace, report, verify
 from ._native import (
     VERSION,
@@ -27,6 +27,7 @@ from ._native import (
     link,
     open,
 )
+from ._running import Difference, Profile, Run, record, run
 from ._tuning import Explanation, annotate, estimate, explain
 
 __version__ = VERSION
@@ -39,9 +40,11 @@ __all__ = [
     "Block",
     "CodeObject",
     "Diagnostic",
+    "Difference",
     "Entry",
     "Error",
     "Explanation",
+    "Fault",
     "File",
     "Finding",
     "Fixed",
@@ -51,8 +54,10 @@ __all__ = [
     "Loop",
     "LoopRegisters",
     "Operand",
+    "Profile",
     "Registers",
     "RoundTrips",
+    "Run",
     "Site",
     "Target",
     "Wait",
@@ -70,7 +75,9 @@ __all__ = [
     "link",
     "objdump",
     "open",
+    "record",
     "replace",
     "report",
+    "run",
     "verify",
 ]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ._native import Finding
+
 
 @dataclass(frozen=True, repr=False)
 class Diagnostic:
@@ -40,6 +42,20 @@ class AssemblyError(Error):
         first = next((each for each in self.diagnostics if each.severity == "error" and each.line), None)
         if first:
             self.file, self.line, self.column = first.file, first.line, first.column
+
+
+class Fault(Error):
+    """A kernel has gone wrong as it ran. `file`, `line` and `column` are its instruction's, if the code has lines.
+
+    `findings` has what the sanitizer had found until then.
+    """
+
+    findings: Sequence[Finding] = ()
+
+    def __init__(self, message: str, place: tuple[str, int, int] | None = None) -> None:
+        super().__init__(message)
+        if place:
+            self.file, self.line, self.column = place
 
 
 class AssemblyWarning(UserWarning):

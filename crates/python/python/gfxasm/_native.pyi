@@ -26,10 +26,13 @@ __all__ = [
     "Wait",
     "assemble",
     "decode",
+    "device_figures",
     "disassemble",
     "explanation",
     "link",
     "open",
+    "record",
+    "run",
     "run_command",
 ]
 
@@ -53,9 +56,11 @@ class _Options(TypedDict, total=False):
     llvm15_macros: bool
     limits: dict[str, int]
 
-class _Reading(_Options, total=False):
+class _Choosing(_Options, total=False):
     kernel: str | None
     object: int | None
+
+class _Reading(_Choosing, total=False):
     raw: bool
     threads: int
 
@@ -91,6 +96,11 @@ def explanation(name: str, target: str | Target | None, wave: _Wave | None) -> t
 def open(path: _Path) -> File:
     """Maps a code object, a bundle, an archive or a host library. Also takes a file:// URI with offset and size."""
 
+def run(code: Input, plan: object, watching: object) -> dict[str, Any]:
+    """Private, as are the next two: `_running` and `triton` are their interface."""
+
+def record(code: Input, plan: object) -> bytes: ...
+def device_figures(target: str | Target) -> tuple[int, int]: ...
 def run_command(words: Sequence[str]) -> int: ...
 
 @final

@@ -1,0 +1,4 @@
+"""The entry point through which Triton finds `gfxasm.triton` when `GFXASM_TRITON` is set.
+
+Every `import triton` loads this, so it assumes as little of Triton's version as it can, and does nothing else.
+"""
