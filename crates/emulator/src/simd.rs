@@ -36,6 +36,16 @@ pub trait Simd: 'static {
         std::array::from_fn(|lane| rows.map(|row| row[lane]))
     }
 
+    /// Whether in each eight lanes, each value is `step` more than the one before.
+    #[inline(always)]
+    fn is_in_runs(values: &Lanes, step: u32) -> bool {
+        (0..32).all(|lane| values.0[lane] == values.0[lane & !7].wrapping_add(step * (lane as u32 & 7)))
+    }
+
+    /// Starts to bring the byte into the host's caches.
+    #[inline(always)]
+    fn prefetch(_: *const u8) {}
+
     /// Sixteen f32 that stay in the host's registers.
     type Floats: Pod;
     /// `factor * b + c`, fused.
@@ -167,6 +177,28 @@ mod x86 {
                 [_mm256_set_m128i(e, a), _mm256_set_m128i(f, b), _mm256_set_m128i(g, c), _mm256_set_m128i(h, d)]
             };
             bytemuck::cast(transposed(pairs))
+        }
+
+        #[inline(always)]
+        fn is_in_runs(values: &Lanes, step: u32) -> bool {
+            let runs: [__m256i; 4] = bytemuck::cast(*values);
+            // SAFETY: see `Avx2`.
+            unsafe {
+                let steps =
+                    _mm256_mullo_epi32(_mm256_set1_epi32(step as i32), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+                let mut differences = _mm256_setzero_si256();
+                for &run in &runs {
+                    let expected = _mm256_add_epi32(_mm256_broadcastd_epi32(_mm256_castsi256_si128(run)), steps);
+                    differences = _mm256_or_si256(differences, _mm256_xor_si256(run, expected));
+                }
+                _mm256_testz_si256(differences, differences) != 0
+            }
+        }
+
+        #[inline(always)]
+        fn prefetch(byte: *const u8) {
+            // SAFETY: see `Avx2`. A prefetch may name any address.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(byte.cast()) }
         }
 
         #[inline(always)]

@@ -109,6 +109,8 @@ pub struct Wave {
     pub(crate) clock: u64,
     /// How often in this turn it has looked at memory as a loop that waits for another wave does.
     pub(crate) polls: u32,
+    /// Whether it has paused at a load, and asked the host for the bytes.
+    pub(crate) has_prefetched: bool,
     pub(crate) position: Position,
     /// Where [`Stop::Leave`] goes.
     pub(crate) destination: (u64, Mode),
@@ -128,6 +130,7 @@ impl Wave {
             hardware: [0; 64],
             clock: 0,
             polls: 0,
+            has_prefetched: false,
             position: Position::default(),
             destination: (0, Mode::default()),
             fault: None,

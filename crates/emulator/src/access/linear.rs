@@ -121,10 +121,13 @@ impl Linear {
                 }
             }
         };
-        for (offsets, own) in offsets.iter_mut().zip(own) {
+        for (half, offsets) in offsets.iter_mut().enumerate() {
+            // In a copy, since the compiler cannot tell that the two do not overlap.
+            let mut values = own[half];
             for lane in 0..32 {
-                offsets.0[lane] = own.0[lane].wrapping_add(added);
+                values.0[lane] = values.0[lane].wrapping_add(added);
             }
+            *offsets = values;
         }
         if scale != 1 {
             if active & lanes_where::<S>(own, |own| own >> 27 != 0) != 0 {

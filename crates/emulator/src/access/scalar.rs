@@ -86,6 +86,12 @@ fn for_each_piece(
     })
 }
 
+#[cold]
+#[inline(never)]
+fn announce_load(wave: &mut Wave, group: &mut Group<'_>, address: u64, size: u32) -> Outcome {
+    Places::single(Space::Global, address, size).announce(wave, group, Effect::Load)
+}
+
 #[inline(never)]
 fn read_slowly(wave: &mut Wave, group: &mut Group<'_>, (address, size): (u64, u32), into: &mut [u32; 16]) -> Outcome {
     // Compilers widen a load past the end of what it is meant for.
@@ -103,15 +109,18 @@ fn load<const WORDS: usize>(emit: &mut Emitter<'_>, address: Address) -> Transla
     let (polls, last_buffer) = (u32::from(is_coherent(emit)), AtomicUsize::new(0));
     emit.step(move |wave, group| {
         let ((at, size), mut words) = (address.resolve(wave), [0u32; WORDS]);
-        let is_usual = size as usize == 4 * WORDS && group.watcher.is_none();
-        let buffer = group.memory.find_near(at, &last_buffer).filter(|_| is_usual);
-        if !buffer.is_some_and(|buffer| buffer.read(at, bytemuck::cast_slice_mut(&mut words))) {
+        let buffer = group.memory.find_near(at, &last_buffer).filter(|_| size as usize == 4 * WORDS);
+        if buffer.is_some_and(|buffer| buffer.read(at, bytemuck::cast_slice_mut(&mut words))) {
+            if group.watcher.is_some() {
+                announce_load(wave, group, at, size)?;
+            }
+        } else {
             let mut all = [0; 16];
             read_slowly(wave, group, (at, size), &mut all)?;
             all[0] = ((all[0] << extension) as i32 >> extension) as u32;
             words.copy_from_slice(&all[..WORDS]);
         }
-        wave.scalars[first..][..WORDS].copy_from_slice(&words);
+        wave.scalars[first..].as_chunks_mut().0[0] = words;
         wave.polls += polls;
         Ok(())
     });

@@ -7,7 +7,7 @@ use gfxasm_isa::{Half, NumberFormat};
 use super::address::Address;
 use super::linear::{Found, Linear, lanes_where, of_lane};
 use super::places::Effect;
-use crate::code::Outcome;
+use crate::code::{Outcome, Stop};
 use crate::emit::{Emitter, Translated};
 use crate::group::Group;
 use crate::simd::{Portable, Simd, Work};
@@ -87,12 +87,21 @@ impl Load {
     }
 
     #[inline(always)]
-    fn quickly<S: Simd>(&self, wave: &mut Wave, group: &mut Group<'_>, active: u64) -> Option<()> {
+    fn quickly<S: Simd>(&self, wave: &mut Wave, group: &mut Group<'_>, active: u64) -> Option<Outcome> {
         let (size, destination, halves) = (self.access.size as usize, &self.destination, wave.halves.clamp(1, 2));
         let offsets = &mut [Lanes::ZERO; 2][..halves];
         let (found, lanes) = self.access.find::<S>(wave, group, active, false, offsets)?;
         let is_direct = lanes == wave.every_lane() && destination.extension == 0 && destination.half == Half::Both;
+        let may_pause = matches!(found, Found::Global(_)) && self.polls == 0 && group.watcher.is_none();
         let (checked, apart) = found.check(&mut group.lds, &mut wave.scratch, offsets, size)?;
+        // As on a GPU, the other waves run while the bytes of a gather are on their way.
+        if may_pause && checked.is_scattered() {
+            wave.has_prefetched = !wave.has_prefetched;
+            if wave.has_prefetched {
+                checked.prefetch::<S>();
+                return Some(Err(Stop::Wait));
+            }
+        }
         let (row, words) = (if is_direct { destination.row } else { destination.spare }, size.div_ceil(4));
         let rows = &mut wave.file[usize::from(row.0) * halves..][..words * halves];
         match (size, apart) {
@@ -103,9 +112,9 @@ impl Load {
                 for (index, into) in rows.iter_mut().enumerate() {
                     let (half, skip) = (index & (halves - 1), (index >> (halves - 1)) * apart.unwrap_or(0));
                     match size {
-                        1 => checked.gather::<u8>(half, 0, into),
-                        2 => checked.gather::<u16>(half, 0, into),
-                        _ => checked.gather::<u32>(half, skip, into),
+                        1 => checked.gather::<S, u8>(half, 0, into),
+                        2 => checked.gather::<S, u16>(half, 0, into),
+                        _ => checked.gather::<S, u32>(half, skip, into),
                     }
                 }
             }
@@ -113,7 +122,7 @@ impl Load {
         if !is_direct {
             destination.fill::<S>(wave, group, words as u16, active, lanes);
         }
-        Some(())
+        Some(Ok(()))
     }
 
     #[inline(never)]
@@ -148,7 +157,7 @@ impl Work for Load {
         }
         wave.polls += self.polls;
         match self.quickly::<S>(wave, group, active) {
-            Some(()) => Ok(()),
+            Some(outcome) => outcome,
             None => self.slowly(wave, group, active),
         }
     }
@@ -194,9 +203,9 @@ impl Store {
                         *value >>= self.shift;
                     }
                     match size {
-                        1 => checked.scatter::<u8>(half, 0, &values, active),
-                        2 => checked.scatter::<u16>(half, 0, &values, active),
-                        _ => checked.scatter::<u32>(half, skip, from, active),
+                        1 => checked.scatter::<S, u8>(half, 0, &values, active),
+                        2 => checked.scatter::<S, u16>(half, 0, &values, active),
+                        _ => checked.scatter::<S, u32>(half, skip, from, active),
                     }
                 }
             }

@@ -78,42 +78,53 @@ pub fn highest(halves: &[Lanes]) -> u32 {
     highest
 }
 
-/// Whether in each eight lanes, each offset is `step` beyond the one before.
+/// Looks at two lanes first, which settles it for most gathers.
 #[inline(always)]
-fn is_in_runs(offsets: &Lanes, step: u32) -> bool {
-    if offsets.0[1].wrapping_sub(offsets.0[0]) != step {
-        return false;
-    }
-    let mut differences = [0; 8];
-    for run in offsets.0.as_chunks::<8>().0 {
-        for lane in 0..8 {
-            differences[lane] |= run[lane] ^ run[0].wrapping_add(step * lane as u32);
-        }
-    }
-    differences == [0; 8]
+fn is_in_runs<S: Simd>(offsets: &Lanes, step: usize) -> bool {
+    offsets.0[1].wrapping_sub(offsets.0[0]) == step as u32 && S::is_in_runs(offsets, step as u32)
 }
 
+#[allow(clippy::needless_range_loop, reason = "adapters of iterators are not always inlined, and then not vectorised")]
 impl Checked<'_> {
+    /// Whether, to judge by three lanes, they lie far apart and at no stride that the host could foresee.
+    #[inline(always)]
+    pub fn is_scattered(&self) -> bool {
+        let [first, second, third, ..] = self.offsets[0].0;
+        first.abs_diff(second).max(second.abs_diff(third)) > 1 << 18
+            && third.wrapping_sub(second) != second.wrapping_sub(first)
+    }
+
+    #[inline(always)]
+    pub fn prefetch<S: Simd>(&self) {
+        for offsets in self.offsets {
+            for lane in 0..32 {
+                S::prefetch(self.host.wrapping_add(offsets.0[lane] as usize));
+            }
+        }
+    }
+
     /// Loads a `T` for each lane of a half, from `skip` bytes beyond its offset.
     #[inline(always)]
-    pub fn gather<T: Narrow>(&self, half: usize, skip: usize, into: &mut Lanes) {
+    pub fn gather<S: Simd, T: Narrow>(&self, half: usize, skip: usize, into: &mut Lanes) {
         assert!(skip + size_of::<T>() <= self.reach);
         let (offsets, host) = (&self.offsets[half], self.host.wrapping_add(skip));
-        let runs = into.0.as_chunks_mut::<8>().0;
         // SAFETY: every lane's bytes are inside the window, and a run is just the bytes of its eight lanes.
         unsafe {
-            if is_in_runs(offsets, size_of::<T>() as u32) {
-                for (run, into) in runs.iter_mut().enumerate() {
+            if is_in_runs::<S>(offsets, size_of::<T>()) {
+                for run in 0..4 {
                     let values = host.add(offsets.0[8 * run] as usize).cast::<[T; 8]>().read_unaligned();
-                    *into = std::array::from_fn(|lane| values[lane].into());
+                    for lane in 0..8 {
+                        into.0[8 * run + lane] = values[lane].into();
+                    }
                 }
-            } else if is_in_runs(offsets, 0) {
-                for (run, into) in runs.iter_mut().enumerate() {
-                    *into = [host.add(offsets.0[8 * run] as usize).cast::<T>().read_unaligned().into(); 8];
+            } else if is_in_runs::<S>(offsets, 0) {
+                for run in 0..4 {
+                    let value = host.add(offsets.0[8 * run] as usize).cast::<T>().read_unaligned().into();
+                    into.0.as_chunks_mut().0[run] = [value; 8];
                 }
             } else {
-                for (into, &offset) in into.0.iter_mut().zip(&offsets.0) {
-                    *into = host.add(offset as usize).cast::<T>().read_unaligned().into();
+                for lane in 0..32 {
+                    into.0[lane] = host.add(offsets.0[lane] as usize).cast::<T>().read_unaligned().into();
                 }
             }
         }
@@ -121,7 +132,7 @@ impl Checked<'_> {
 
     /// The opposite, for the active lanes. Of several with one offset, the last wins.
     #[inline(always)]
-    pub fn scatter<T: Narrow>(&self, half: usize, skip: usize, from: &Lanes, active: u32) {
+    pub fn scatter<S: Simd, T: Narrow>(&self, half: usize, skip: usize, from: &Lanes, active: u32) {
         assert!(skip + size_of::<T>() <= self.reach);
         let (offsets, host) = (&self.offsets[half], self.host.wrapping_add(skip));
         // SAFETY: as for `gather`.
@@ -130,14 +141,17 @@ impl Checked<'_> {
                 for lane in each_lane(active.into()) {
                     host.add(offsets.0[lane % 32] as usize).cast::<T>().write_unaligned(T::cut(from.0[lane % 32]));
                 }
-            } else if is_in_runs(offsets, size_of::<T>() as u32) {
-                for (run, from) in from.0.as_chunks::<8>().0.iter().enumerate() {
-                    let values = std::array::from_fn(|lane| T::cut(from[lane]));
+            } else if is_in_runs::<S>(offsets, size_of::<T>()) {
+                for run in 0..4 {
+                    let mut values = [T::cut(0); 8];
+                    for lane in 0..8 {
+                        values[lane] = T::cut(from.0[8 * run + lane]);
+                    }
                     host.add(offsets.0[8 * run] as usize).cast::<[T; 8]>().write_unaligned(values);
                 }
             } else {
-                for (&value, &offset) in from.0.iter().zip(&offsets.0) {
-                    host.add(offset as usize).cast::<T>().write_unaligned(T::cut(value));
+                for lane in 0..32 {
+                    host.add(offsets.0[lane] as usize).cast::<T>().write_unaligned(T::cut(from.0[lane]));
                 }
             }
         }
@@ -148,13 +162,13 @@ impl Checked<'_> {
     pub fn gather_wide<S: Simd, const WORDS: usize>(&self, rows: &mut [Lanes]) {
         let halves = self.offsets.len();
         assert!(4 * WORDS <= self.reach && rows.len() == WORDS * halves);
-        for (half, offsets) in self.offsets.iter().enumerate() {
-            for (run, offsets) in offsets.0.as_chunks::<8>().0.iter().enumerate() {
-                let mut items = [[0; 4]; 8];
-                for (item, &offset) in items.iter_mut().zip(offsets) {
-                    // SAFETY: every lane's bytes are inside the window.
-                    let words = unsafe { self.host.add(offset as usize).cast::<[u32; WORDS]>().read_unaligned() };
-                    item[..WORDS].copy_from_slice(&words);
+        for half in 0..halves {
+            for run in 0..4 {
+                let mut items = [[0u32; 4]; 8];
+                for lane in 0..8 {
+                    let offset = self.offsets[half].0[8 * run + lane] as usize;
+                    // SAFETY: every lane's bytes are inside the window, which the item is not.
+                    unsafe { self.host.add(offset).copy_to_nonoverlapping(items[lane].as_mut_ptr().cast(), 4 * WORDS) };
                 }
                 let words = S::to_rows(items);
                 for word in 0..WORDS {
@@ -169,20 +183,18 @@ impl Checked<'_> {
     pub fn scatter_wide<S: Simd, const WORDS: usize>(&self, rows: &[Lanes], active: u64) {
         let halves = self.offsets.len();
         assert!(4 * WORDS <= self.reach && rows.len() == WORDS * halves);
-        for (half, offsets) in self.offsets.iter().enumerate() {
-            for (run, offsets) in offsets.0.as_chunks::<8>().0.iter().enumerate() {
+        for half in 0..halves {
+            for run in 0..4 {
                 let (mut words, active) = ([[0; 8]; 4], (active >> (32 * half + 8 * run)) as u8);
                 for word in 0..WORDS {
                     words[word] = rows[word * halves + half].0.as_chunks().0[run];
                 }
-                for (lane, item) in S::to_items(words).iter().enumerate() {
+                let items = S::to_items(words);
+                for lane in 0..8 {
                     if active >> lane & 1 != 0 {
-                        // SAFETY: every lane's bytes are inside the window, which `item` is not.
-                        unsafe {
-                            self.host
-                                .add(offsets[lane] as usize)
-                                .copy_from_nonoverlapping(item.as_ptr().cast(), 4 * WORDS)
-                        };
+                        let (offset, item) = (self.offsets[half].0[8 * run + lane] as usize, items[lane].as_ptr());
+                        // SAFETY: as for `gather_wide`.
+                        unsafe { self.host.add(offset).copy_from_nonoverlapping(item.cast(), 4 * WORDS) };
                     }
                 }
             }

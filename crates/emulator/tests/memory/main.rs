@@ -9,6 +9,8 @@ mod scalar;
 mod support;
 mod transfers;
 
+use gfxasm_emulator::{Fidelity, fidelity};
+use gfxasm_isa::{Builder, Isa, Mnemonic, Operation, Unit};
 use support::{Outcome, Trial};
 
 /// Bytes in no simple order.
@@ -57,4 +59,24 @@ fn fill_lds(trial: &Trial) -> String {
     };
     let copies: String = (0..1024).step_by(4 * trial.lanes as usize).map(copy).collect();
     format!("{} | v_lshlrev_b32 v20, 2, v0 | {copies}", descriptor(raw(trial, 1024)))
+}
+
+#[test]
+fn only_gds_ray_tracing_and_saving_a_context_are_unsupported() {
+    use Operation::*;
+    let left_out = [BvhStackPush4Pop1, BvhStackPush8Pop1, BvhStackPush8Pop2, TensorSave, TensorStop];
+    for isa in Isa::of_each_set().flat_map(Isa::modes) {
+        for form in Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)) {
+            if !matches!(form.unit(), Unit::Salu | Unit::Valu | Unit::Image | Unit::Export | Unit::LdsDirect) {
+                let instruction = *Builder::new(isa, form).instruction();
+                let is_left_out = instruction.on_gds() || left_out.contains(&form.operation());
+                assert_eq!(
+                    fidelity(&instruction) == Fidelity::Unsupported,
+                    is_left_out,
+                    "{}: {form:?}",
+                    isa.processor()
+                );
+            }
+        }
+    }
 }

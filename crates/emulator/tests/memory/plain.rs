@@ -228,3 +228,23 @@ fn a_watcher_hears_of_every_piece_and_of_both_sides_of_a_transfer() {
     ];
     assert_eq!(*heard.lock().unwrap(), want);
 }
+
+#[test]
+fn code_for_a_device_without_ecc_keeps_the_other_half() {
+    let mut trial = Trial::on("gfx906").words([0x1234]);
+    trial.features = ":sramecc-";
+    assert_eq!(run(&trial, "global_load_short_d16_hi v0, v1, s[4:5]").v[0][5], 0x1234_0005);
+}
+
+#[test]
+fn waves_that_pause_for_a_gather_go_on_where_they_were() {
+    let trial = Trial::on("gfx942").grid(1, 192).words(0..1 << 18).words([0; 192]);
+    let code = format!(
+        "{START} | v_lshlrev_b32 v2, 2, v0 | v_mul_u32_u24 v1, v0, v0 | v_mul_u32_u24 v1, 0x20004, v1 | \
+         v_and_b32 v1, 0xffffc, v1 | global_load_dword v3, v1, s[4:5] | global_load_dword v1, v1, s[4:5] | s_barrier | \
+         v_add_u32 v1, v1, v3 | global_store_dword v2, v1, s[6:7]"
+    );
+    let outcome = trial.launch(&trial.assemble(&code), false, false).unwrap();
+    let want: Vec<u32> = (0..192u32).map(|item| ((item * item).wrapping_mul(0x2_0004) & 0xf_fffc) / 2).collect();
+    assert_eq!((outcome.words(1), outcome.steps), (want, 3 * 12));
+}

@@ -13,6 +13,8 @@ use gfxasm_target::Processor;
 #[derive(Clone)]
 pub struct Trial {
     pub processor: Processor,
+    /// What follows the processor in the target ID, such as `:sramecc-`.
+    pub features: &'static str,
     pub lanes: u32,
     pub groups: [u32; 3],
     pub threads: [u32; 3],
@@ -91,7 +93,18 @@ impl Trial {
         let lanes = if target.ends_with(" wave64") { 64 } else { processor.default_wave().lanes() };
         let (groups, threads, max_steps) = ([1; 3], [lanes, 1, 1], 1 << 22);
         let (directives, buffers) = Default::default();
-        Trial { processor, lanes, groups, threads, jobs: 1, max_steps, exact_matrices: false, directives, buffers }
+        Trial {
+            processor,
+            features: "",
+            lanes,
+            groups,
+            threads,
+            jobs: 1,
+            max_steps,
+            exact_matrices: false,
+            directives,
+            buffers,
+        }
     }
 
     /// A line of the descriptor without `.amdhsa_`, such as `group_segment_fixed_size 1024`.
@@ -119,7 +132,7 @@ impl Trial {
 
     /// The code object. Lines may also be separated by ` | `, and `s_endpgm` is added.
     pub fn assemble(&self, code: &str) -> Vec<u8> {
-        let processor = self.processor;
+        let (processor, target) = (self.processor, format!("{}{}", self.processor, self.features));
         let mut usual = vec!["user_sgpr_kernarg_segment_ptr 1", "next_free_vgpr 256", "next_free_sgpr 80"];
         usual.push("float_denorm_mode_32 3");
         usual.extend(processor.has_unified_vgprs().then_some("accum_offset 256"));
@@ -129,13 +142,13 @@ impl Trial {
         let lines = usual.into_iter().chain(self.directives.iter().map(String::as_str));
         let descriptor: String = lines.map(|line| format!(".amdhsa_{line}\n")).collect();
         let source = format!(
-            ".amdgcn_target \"amdgcn-amd-amdhsa--{processor}\"\n.globl k\n.protected k\n.p2align 8\n.type k,@function\nk:\n\
+            ".amdgcn_target \"amdgcn-amd-amdhsa--{target}\"\n.globl k\n.protected k\n.p2align 8\n.type k,@function\nk:\n\
              {}\ns_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n{descriptor}.end_amdhsa_kernel\n",
             code.replace(" | ", "\n")
         );
         let mut options = gfxasm_asm::Options::new("trial.s");
         options.product = gfxasm_asm::Product::Loadable;
-        options.settings = gfxasm_target::Settings::hsa(gfxasm_target::TargetId::new(processor));
+        options.settings = gfxasm_target::Settings::hsa(target.parse().unwrap());
         options.settings.set_wave(gfxasm_target::Wave::with_lanes(self.lanes.into()).unwrap());
         let assembly = gfxasm_asm::assemble(source.as_bytes(), &options);
         assert!(!assembly.failed, "{processor}: {code}\n{:#?}", assembly.diagnostics);
