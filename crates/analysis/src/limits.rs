@@ -54,3 +54,5 @@ pub const BOUND_STEPS: usize = 1 << 20;
 /// The arguments that `dis --annotate` names for one load, and the characters that it shows of each name.
 pub const REMARK_ARGUMENTS: usize = 128;
 pub const REMARK_NAME_LENGTH: usize = 64;
+/// How far into its block a load of arguments can be, for an offset in a register to be looked up.
+pub const REMARK_SEARCH: usize = 256;

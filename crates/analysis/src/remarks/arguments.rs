@@ -12,7 +12,7 @@ use gfxasm_isa::{Access, Isa, MemoryEffect, OperandRole, Operation, Registers, U
 use gfxasm_metadata::{Argument, Kernel};
 
 use super::launch::{Content, LaunchInput};
-use crate::limits::{REMARK_ARGUMENTS, REMARK_NAME_LENGTH};
+use crate::limits::{REMARK_ARGUMENTS, REMARK_NAME_LENGTH, REMARK_SEARCH};
 
 /// What an SGPR holds the low word of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -170,6 +170,10 @@ impl AddressFollower<'_> {
         let unit = if node.isa().processor().is_at_least(8, 0) { 1 } else { 4 };
         let stated = node.immediate().or_else(|| node.modifier("offset")).unwrap_or(0);
         let held = match node.operands().find(|it| it.slot.role == OperandRole::Offset).map(|it| it.value) {
+            // The value is worked out from the start of the block.
+            Some(Value::Registers(_)) if index - self.function.block_of(index).nodes.start > REMARK_SEARCH => {
+                return None;
+            }
             Some(Value::Registers(registers)) => (self.constant)(node.address, registers.first)?,
             _ => 0,
         };

@@ -81,6 +81,9 @@ pub(super) fn inputs(kernel: &Kernel, processor: Processor) -> Vec<LaunchInput> 
         if is_used(1) || is_used(2) {
             add(RegisterFile::Scalar, ttmp + 7, 1, Content::Other("the work-group's y, and z in the high half"));
         }
+        if is_used(3) {
+            add(RegisterFile::Scalar, user_sgprs as u16, 1, Content::Other(SYSTEM_SGPRS[3].1));
+        }
     } else {
         next = user_sgprs as u16;
         for (_, what) in SYSTEM_SGPRS.into_iter().filter(|it| is_on(it.0)) {

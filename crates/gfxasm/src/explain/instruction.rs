@@ -3,7 +3,7 @@
 use gfxasm_isa::{Builder, Counter, Form, Instruction, Isa, Mnemonic, OperandRole, Spelled, Trait, without_suffix};
 use gfxasm_target::{Processor, Wave};
 
-use super::{Explanation, ExplanationKind, aligned, processors, syntax, wrapped};
+use super::{Explanation, ExplanationKind, aligned, lanes, processors, syntax, wrapped};
 
 /// Without a target, the first of these that has an instruction shows it.
 const COMMON: [&str; 5] = ["gfx942", "gfx1100", "gfx1201", "gfx950", "gfx1250"];
@@ -38,6 +38,7 @@ fn describe(isa: Isa, mnemonic: Mnemonic) -> Option<Explanation> {
         Explanation::new(ExplanationKind::Instruction, mnemonic.name().text(), plain.form().summary());
     explanation.processor = Some(isa.processor().name());
     syntax::add_sections(&mut explanation, isa, &forms);
+    explanation.add("Which lane holds what", lanes::describe(&plain));
     explanation.add("Effects", effects(&plain, &forms));
     explanation.add("Cost in cycles, at least", cost(&plain));
     explanation.add("Names and processors", names(isa, mnemonic));

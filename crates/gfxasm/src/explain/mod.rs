@@ -4,6 +4,7 @@
 //! from the assembler, and this module puts them into words.
 
 mod instruction;
+mod lanes;
 mod syntax;
 
 use std::fmt;
