@@ -86,9 +86,10 @@ pub fn explain(name: &str, options: &ExplainOptions) -> Result<Explanation> {
     let name = name.trim().trim_matches(['[', ']', '`']).to_ascii_lowercase();
     let processor = options.target.map(|target| target.0.processor);
     let wave = options.wave.map(|wave| wave.on(processor)).transpose()?;
-    let found = instruction::explain(&name, processor, wave)
+    // Instructions come last, since ruling them out takes a search of every processor.
+    let found = of_directive(&format!(".{}", name.trim_start_matches('.')))
         .or_else(|| rules::named(&name).into_iter().min_by_key(|rule| rule.name != name).map(of_rule))
-        .or_else(|| of_directive(&format!(".{}", name.trim_start_matches('.'))));
+        .or_else(|| instruction::explain(&name, processor, wave));
     found.ok_or_else(|| unknown(&name))
 }
 
