@@ -17,6 +17,8 @@ rules! {
     UNWRITTEN_VALUE "unwritten-value" Error
         "A value from a register, LDS or scratch that nothing has written reaches a store, an address or a branch."
     LDS_BOUNDS "lds-bounds" Error "An access lies beyond the LDS that the descriptor and the launch ask for."
+    SCRATCH_BOUNDS "scratch-bounds" Warning
+        "A call takes the stack beyond the scratch that the descriptor asks for. Without a call that is a fault."
     REGISTER_BOUNDS "register-bounds" Error "An instruction that runs uses a register beyond the descriptor's count."
     BARRIER_MISMATCH "barrier-mismatch" Warning
         "Waves meet at different barriers, or one signals twice, or ends while the others go on to a barrier."

@@ -22,7 +22,28 @@ pub struct Group<'a> {
     pub matrices: Workspace,
 }
 
-impl Group<'_> {
+impl<'a> Group<'a> {
+    pub fn new(memory: &'a Memory<'a>, lds_bytes: usize, scratch_bytes: u32) -> Group<'a> {
+        Group {
+            memory,
+            lds: vec![0; lds_bytes],
+            scratch_bytes,
+            clears_other_half: false,
+            barriers: Barriers::default(),
+            grid_barrier: None,
+            watcher: None,
+            recent_jumps: RecentJumps::default(),
+            matrices: Workspace::new(false),
+        }
+    }
+
+    /// After a call, scratch is a stack, whose depth a compiler understates if it does not expect recursion.
+    pub fn allow_stack(&mut self) {
+        if self.scratch_bytes != 0 {
+            self.scratch_bytes = crate::limits::SCRATCH_BYTES as u32;
+        }
+    }
+
     /// Calls the watcher, if there is one, with the contents of LDS.
     #[inline(always)]
     pub fn observe(&mut self, call: impl FnOnce(&mut dyn Watcher, &[u8])) -> Outcome {

@@ -27,6 +27,8 @@ mod minifloat;
 mod mode;
 mod module;
 mod observer;
+#[cfg(test)]
+mod rows;
 mod scalar;
 mod schedule;
 mod simd;

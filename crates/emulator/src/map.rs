@@ -168,13 +168,22 @@ sources!(A 0 B 1);
 sources!(A 0 B 1 C 2);
 sources!(A 0 B 1 C 2 D 3);
 
+/// Where 32 lanes find their values, by index into the wave's file. A wave64 has two of these.
+#[derive(Clone, Copy, Default)]
+struct Half {
+    /// The low and the high word of each.
+    sources: [[u16; 2]; 3],
+    result: [u16; 2],
+    /// The registers of the lane mask that is read, of the one that is written, and of the active lanes.
+    mask_source: Sgpr,
+    flag: Sgpr,
+    active: Sgpr,
+}
+
 /// The part of a step that does not depend on its function.
-#[derive(Clone, Copy)]
 struct Places {
-    /// Rows, or for a lane mask its register.
-    sources: [u16; 4],
-    target: Target,
-    /// What [`Row::UNIFORM`] is filled with first: a register, and a constant.
+    halves: Box<[Half]>,
+    /// What the first 32 lanes of [`Row::UNIFORM`] are filled with, for both halves: a register, and a constant.
     uniform: Option<(Sgpr, u32)>,
 }
 
@@ -187,26 +196,21 @@ struct Map<I, O, F> {
 impl<I: Sources, O: Results, F: Fn(I) -> O + Send + Sync + 'static> Work for Map<I, O, F> {
     #[inline(always)]
     fn run<S: Simd>(&self, wave: &mut Wave, _: &mut Group<'_>) -> Outcome {
-        let Places { ref sources, target, uniform } = self.places;
-        if let Some((register, constant)) = uniform {
-            wave.fill(Row::UNIFORM, wave.scalar(register) | constant);
+        let (file, scalars) = (&mut wave.file[..], &mut wave.scalars);
+        if let Some((register, constant)) = self.places.uniform {
+            file[0] = Lanes([scalars[usize::from(register)] | constant; 32]);
         }
-        for half in 0..wave.halves {
-            let of_half = |register: Sgpr| register.wrapping_add(half as u8);
-            let active = wave.scalar(of_half(target.mask));
-            let mut flags = 0;
+        for half in &self.places.halves {
+            let (active, mut flags) = (scalars[usize::from(half.active)], 0);
             if active != 0 {
                 let takes_mask = I::WORDS[I::WORDS.len() - 1] == 0;
-                let mask = match takes_mask {
-                    true => S::expand(wave.scalar(of_half(sources[I::WORDS.len() - 1] as Sgpr))),
-                    false => Lanes::ZERO,
-                };
-                let rows_of = |index: usize| match I::WORDS.get(index) {
-                    Some(1) => [wave.half(Row(sources[index]), half); 2],
-                    Some(2) => [wave.half(Row(sources[index]), half), wave.half(Row(sources[index]) + 1, half)],
-                    _ => [&mask; 2],
-                };
-                let rows = [rows_of(0), rows_of(1), rows_of(2), rows_of(3)];
+                let mask = if takes_mask { S::expand(scalars[usize::from(half.mask_source)]) } else { Lanes::ZERO };
+                let rows = [
+                    rows_of::<I>(0, half, file, &mask),
+                    rows_of::<I>(1, half, file, &mask),
+                    rows_of::<I>(2, half, file, &mask),
+                    [&mask; 2],
+                ];
                 let [mut low, mut high, mut flag] = [Lanes::ZERO; 3];
                 for lane in 0..32 {
                     let parts = (self.function)(I::of_lane(&rows, lane)).parts();
@@ -216,22 +220,31 @@ impl<I: Sources, O: Results, F: Fn(I) -> O + Send + Sync + 'static> Work for Map
                     flags = S::collect(&flag) & active;
                 }
                 if O::FLAG == Flag::IsNan && flags != 0 {
-                    let sources = &sources[..I::alike()];
-                    store_with_nans(wave, sources, target.row, half, [low, high], O::WORDS, [active, flags]);
+                    store_with_nans(file, half, I::alike(), [low, high], O::WORDS, [active, flags]);
                     continue;
                 }
                 if O::WORDS >= 1 {
-                    store::<S>(wave.half_mut(target.row, half), &low, active);
+                    store::<S>(&mut file[usize::from(half.result[0])], &low, active);
                 }
                 if O::WORDS == 2 {
-                    store::<S>(wave.half_mut(target.row + 1, half), &high, active);
+                    store::<S>(&mut file[usize::from(half.result[1])], &high, active);
                 }
             }
             if O::FLAG == Flag::Written {
-                wave.set_scalar(of_half(target.flag), flags);
+                scalars[usize::from(half.flag)] = flags;
             }
         }
         Ok(())
+    }
+}
+
+#[inline(always)]
+fn rows_of<'a, I: Sources>(index: usize, half: &Half, file: &'a [Lanes], mask: &'a Lanes) -> [&'a Lanes; 2] {
+    let [low, high] = half.sources[index];
+    match I::WORDS.get(index) {
+        Some(1) => [&file[usize::from(low)]; 2],
+        Some(2) => [&file[usize::from(low)], &file[usize::from(high)]],
+        _ => [mask; 2],
     }
 }
 
@@ -240,48 +253,45 @@ fn store<S: Simd>(into: &mut Lanes, from: &Lanes, active: u32) {
     if active == u32::MAX { *into = *from } else { S::blend(into, from, active) }
 }
 
+/// The first `count` sources are floats of the result's type.
 #[cold]
 #[inline(never)]
-fn store_with_nans(
-    wave: &mut Wave,
-    sources: &[u16],
-    row: Row,
-    half: usize,
-    results: [Lanes; 2],
-    words: u16,
-    [active, nans]: [u32; 2],
-) {
-    fn nan<T: Real>(sources: impl Iterator<Item = (u32, u32)>) -> (u32, u32) {
-        let mut values = sources.map(|(low, high)| T::from_words(low, high));
+fn store_with_nans(file: &mut [Lanes], half: &Half, count: usize, results: [Lanes; 2], words: u16, [active, nans]: [u32; 2]) {
+    fn nan<T: Real>(sources: impl Iterator<Item = [u32; 2]>) -> (u32, u32) {
+        let mut values = sources.map(|[low, high]| T::from_words(low, high));
         values.find(|value| value.is_nan()).map_or(T::DEFAULT_NAN, T::quiet).words()
     }
     for lane in each_lane(active.into()) {
-        let word = |row: Row| wave.half(row, half).0[lane];
-        let sources = sources.iter().map(|&first| (word(Row(first)), word(Row(first) + (words - 1))));
+        let sources = half.sources[..count].iter().map(|source| source.map(|at| file[usize::from(at)].0[lane]));
         let (low, high) = match words {
             _ if nans >> lane & 1 == 0 => (results[0].0[lane], results[1].0[lane]),
             1 => nan::<f32>(sources),
             _ => nan::<f64>(sources),
         };
-        wave.half_mut(row + (words - 1), half).0[lane] = high;
-        wave.half_mut(row, half).0[lane] = low;
+        file[usize::from(half.result[usize::from(words - 1)])].0[lane] = high;
+        file[usize::from(half.result[0])].0[lane] = low;
     }
 }
 
 impl Emitter<'_> {
     fn places(&mut self, words: &[u16], inputs: &[Input], target: Target) -> Places {
-        let mut places = Places { sources: [0; 4], target, uniform: None };
+        let (mut uniform, mut rows, mut mask_source) = (None, [None; 3], 0);
         for (index, (&words, &input)) in words.iter().zip(inputs).enumerate() {
-            places.sources[index] = match input {
-                Input::Mask(register) => register.into(),
-                Input::Uniform(scalar) if words == 1 && places.uniform.is_none() => {
-                    places.uniform = Some((scalar.register, scalar.constant as u32));
-                    Row::UNIFORM.0
+            match input {
+                Input::Mask(register) => mask_source = register,
+                Input::Uniform(scalar) if words == 1 && uniform.is_none() => {
+                    uniform = Some((scalar.register, scalar.constant as u32));
                 }
-                other => self.rows_of(other, words).0,
-            };
+                other => rows[index] = Some((self.rows_of(other, words), words)),
+            }
         }
-        places
+        let count = self.lanes as u16 / 32;
+        let half = |half: u16| {
+            let at = |(row, words): (Row, u16)| [row, row + (words - 1)].map(|row| row.0 * count + half);
+            let [mask_source, flag, active] = [mask_source, target.flag, target.mask].map(|first| first + half as u8);
+            Half { sources: rows.map(|row| row.map_or([0; 2], at)), result: at((target.row, 2)), mask_source, flag, active }
+        };
+        Places { halves: (0..count).map(half).collect(), uniform }
     }
 
     /// Adds a step that applies the function to every lane, with the host's vector instructions. A lane mask comes last

@@ -175,21 +175,18 @@ impl<'a> Schedule<'a> {
         let (waves, lds_bytes) = (threads.iter().product::<u32>().div_ceil(lanes), launch.lds_bytes(kernel));
         let shape = GroupShape { id: id.map(|id| id as u32), index, threads, waves, lds_bytes: lds_bytes as u32 };
         let mut resident = spare.unwrap_or_else(|| {
+            let lds = lds_bytes.next_multiple_of(kernel.processor.lds_granule()) as usize;
             let group = Group {
-                memory: self.memory,
-                lds: vec![0; lds_bytes.next_multiple_of(kernel.processor.lds_granule()) as usize],
-                scratch_bytes: self.start.scratch_bytes,
                 clears_other_half: kernel.has_ecc,
-                barriers: Barriers::default(),
                 grid_barrier: self.grid_barrier,
-                watcher: None,
-                recent_jumps: Default::default(),
                 matrices: crate::matrix::Workspace::new(launch.exact_matrices),
+                ..Group::new(self.memory, lds, self.start.scratch_bytes)
             };
             Box::new(Resident { shape, group, waves: Vec::new(), live: 0, last: 0, is_idle: false })
         });
         (resident.shape, resident.live) = (shape, (1 << waves) - 1);
         resident.group.lds.fill(0);
+        resident.group.scratch_bytes = self.start.scratch_bytes;
         resident.group.barriers = Barriers::new(waves, 4 * kernel.field(Field::NamedBarrierCount) as u32);
         resident.group.watcher = launch.observer.map(|observer| observer.watch(&shape));
         resident.waves.resize_with(waves as usize, || Wave::new(lanes as usize));

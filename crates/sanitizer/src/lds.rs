@@ -91,8 +91,8 @@ impl Cell {
     #[inline(always)]
     pub fn write(&mut self, stamp: Stamp, value: Option<u32>, clock: &Clock) -> Option<Clash> {
         let follows = self.write.is_known_to(clock);
-        let repeats =
-            !follows && value == Some(self.value) && !self.write.is_atomic() && self.write.wave() != stamp.wave();
+        let is_same = value == Some(self.value) && !self.write.is_atomic();
+        let repeats = is_same && (!follows || self.write.wave() == stamp.wave());
         let is_missed = |read: &&Stamp| !(read.is_known_to(clock) || repeats && self.writers >> read.wave() & 1 != 0);
         let clash = match self.reads.iter().find(is_missed) {
             _ if !(follows || repeats || stamp.is_atomic() && self.write.is_atomic()) => {

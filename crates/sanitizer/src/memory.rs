@@ -1,7 +1,7 @@
 //! Holds each access of memory against the shadows of LDS, scratch and buffers.
 
 use gfxasm_analysis::Finding;
-use gfxasm_analysis::running::{GLOBAL_RACE, LDS_BOUNDS, LDS_RACE, OPEN_LDS_TRANSFER, Wait};
+use gfxasm_analysis::running::{GLOBAL_RACE, LDS_BOUNDS, LDS_RACE, OPEN_LDS_TRANSFER, SCRATCH_BOUNDS, Wait};
 use gfxasm_emulator::{Buffer, MemoryAccess, Wave, each_lane};
 use gfxasm_isa::{Counter, Half, Unit};
 
@@ -60,7 +60,12 @@ impl<'a> Touch<'a, '_> {
     }
 
     pub fn scratch(&mut self) {
-        let (access, stored) = (self.access, self.stored());
+        let (access, stored, figures) = (self.access, self.stored(), &self.sanitizer.kernel.figures);
+        let is_beyond =
+            |lane: &usize| access.addresses[*lane].saturating_add(access.size.into()) > figures.scratch_bytes;
+        if let Some(lane) = each_lane(access.lanes).find(is_beyond).filter(|_| !figures.has_dynamic_stack) {
+            self.report_stack(lane);
+        }
         for word in 0..access.size.div_ceil(4) as usize {
             let mut unwritten = 0;
             for lane in each_lane(access.lanes) {
@@ -150,6 +155,21 @@ impl<'a> Touch<'a, '_> {
         if inside != access.lanes {
             self.report_bounds(access.lanes & !inside);
         }
+    }
+
+    #[cold]
+    fn report_stack(&mut self, lane: usize) {
+        let (site, given) = (self.plan.site.id, self.sanitizer.kernel.figures.scratch_bytes);
+        if self.reporter.seen.contains(&(site, site, SCRATCH_BOUNDS.name)) {
+            return;
+        }
+        let (who, verb) = (self.reporter.who(self.wave.index, Some(lane as u32)), verb(self.access.writes));
+        let cure = "raise `.amdhsa_private_segment_fixed_size`, or set `.amdhsa_uses_dynamic_stack`";
+        let message = format!(
+            "{who} {verb} offset {} of its scratch, which has {given} bytes: {cure}",
+            self.access.addresses[lane]
+        );
+        self.reporter.report(&SCRATCH_BOUNDS, [site; 2], |finding, _| Finding { message, ..finding });
     }
 
     #[cold]

@@ -6,6 +6,7 @@ use gfxasm_isa::Operation::*;
 use crate::code::Stop;
 use crate::emit::{Emitter, THIS_INSTRUCTION, Translated, Unsupported};
 use crate::fault::Cause;
+use crate::group::Group;
 use crate::wave::{EXEC, SCC, VCC, Wave};
 
 /// `s_trap 3` is a breakpoint, which does nothing without a debugger.
@@ -29,7 +30,12 @@ fn branch_if(emit: &mut Emitter<'_>, test: impl Fn(&Wave) -> bool + Send + Sync 
 pub fn translate(emit: &mut Emitter<'_>) -> Translated {
     let (next, mode, immediate) = (emit.next_address(), emit.mode, emit.instruction.immediate().unwrap_or(0));
     let result = emit.operand(OperandRole::Result).map(|result| emit.scalar_target(&result)).transpose()?;
-    let save_next = move |wave: &mut Wave| result.into_iter().for_each(|result| wave.set_pair(result, next));
+    let save_next = move |wave: &mut Wave, group: &mut Group<'_>| {
+        if let Some(result) = result {
+            wave.set_pair(result, next);
+            group.allow_stack();
+        }
+    };
     let operation = emit.operation();
     match operation {
         SCbranchScc0 => branch_if(emit, |wave| wave.scalar(SCC) == 0)?,
@@ -40,12 +46,12 @@ pub fn translate(emit: &mut Emitter<'_>) -> Translated {
         SCbranchExecnz => branch_if(emit, |wave| wave.mask(EXEC) != 0)?,
         // No debugger is attached.
         SCbranchCdbgsys | SCbranchCdbguser | SCbranchCdbgsysOrUser | SCbranchCdbgsysAndUser => {}
-        SGetPc => emit.run(save_next),
+        SGetPc => super::state::set_result(emit, move |_| next)?,
         SBranch | SCall => {
             let jump = label(emit)?;
             emit.goes_on = operation == SCall;
-            emit.step(move |wave, _| {
-                save_next(wave);
+            emit.step(move |wave, group| {
+                save_next(wave, group);
                 Err(jump)
             });
         }
@@ -53,9 +59,9 @@ pub fn translate(emit: &mut Emitter<'_>) -> Translated {
             let source = emit.scalar(&emit.required(OperandRole::A)?)?;
             let base = if operation == SAddPc { next } else { 0 };
             emit.goes_on = operation == SSwapPc;
-            emit.step(move |wave, _| {
+            emit.step(move |wave, group| {
                 wave.destination = (base.wrapping_add(source.double(wave)), mode);
-                save_next(wave);
+                save_next(wave, group);
                 Err(Stop::Leave)
             });
         }

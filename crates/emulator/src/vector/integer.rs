@@ -6,6 +6,7 @@ use gfxasm_isa::{Element, NumberFormat};
 use super::{Call, lanes};
 use crate::emit::{Emitter, THIS_INSTRUCTION, Translated};
 use crate::map::{Results, Value};
+use crate::wave::DISCARDED;
 
 type Two = (u32, u32);
 type Three = (u32, u32, u32);
@@ -104,7 +105,12 @@ fn doubles(emit: &mut Emitter<'_>, operation: Operation, call: &Call) -> Transla
         VAdd => call.fast(emit, |(a, b): (u64, u64)| add_by_words(a, b)),
         VSub => call.fast(emit, |(a, b): (u64, u64)| a.wrapping_sub(b)),
         VMul => call.fast(emit, |(a, b): (u64, u64)| a.wrapping_mul(b)),
-        VLshl => call.fast(emit, |(a, b): (u64, u32)| a << (b & 63)),
+        VLshl => call.fast(emit, |(a, b): (u64, u32)| {
+            let (low, high, shift) = (a as u32, (a >> 32) as u32, b & 31);
+            let (low, high) = (low << shift, high << shift | low >> 1 >> (31 - shift));
+            let (low, high) = if b & 32 == 0 { (low, high) } else { (0, low) };
+            u64::from(low) | u64::from(high) << 32
+        }),
         VLshr => call.fast(emit, |(a, b): (u64, u32)| a >> (b & 63)),
         VAshr => call.fast(emit, |(a, b): (i64, u32)| a >> (b & 63)),
         VLshlAdd => {
@@ -114,6 +120,9 @@ fn doubles(emit: &mut Emitter<'_>, operation: Operation, call: &Call) -> Transla
                 let (shift, low, high) = (if b & 7 > most { 0 } else { b & 7 }, a as u32, (a >> 32) as u32);
                 add_by_words(u64::from(low << shift) | u64::from(high << shift | low >> 1 >> (31 - shift)) << 32, c)
             });
+        }
+        VMad | VMadCo if call.target.flag == DISCARDED && !call.is_signed() => {
+            call.fast(emit, |(a, b, c): (u32, u32, u64)| (u64::from(a) * u64::from(b)).wrapping_add(c));
         }
         VMad | VMadCo if call.is_signed() => call.fast(emit, |(a, b, c): (i32, i32, i64)| {
             let product = i64::from(a) * i64::from(b);

@@ -5,7 +5,7 @@ use gfxasm_isa::{Element, NumberFormat};
 
 use super::{Call, division, transcendental};
 use crate::emit::{Emitter, THIS_INSTRUCTION, Translated};
-use crate::float::{Exact, Real, Rounding, flush_f16, from_f16, fused, fused_to_odd, to_f16_rounding};
+use crate::float::{Real, Rounding, flush_f16, from_f16, fused, fused_to_odd, to_f16_rounding};
 use crate::map::Arithmetic;
 
 /// Whether it flushes denormals of this type in any mode.
@@ -58,22 +58,22 @@ pub fn apply<T: Real>(emit: &mut Emitter<'_>, operation: Operation, call: Call) 
             let rounding = call.rounding;
             call.slow(emit, move |(a, b): (T, i32)| Arithmetic(fused(a, T::from(1.0), None, b, rounding)));
         }
-        VFrexpExp => call.slow(emit, |(a,): (T,)| binary_exponent(a)),
-        VFrexpMant => {
-            call.slow(emit, |(a,): (T,)| {
-                Arithmetic(fused(a, T::from(1.0), None, -binary_exponent(a), Rounding::Nearest))
-            });
-        }
+        VFrexpExp => call.fast(emit, |(a,): (T,)| split(a).1),
+        VFrexpMant => call.fast(emit, |(a,): (T,)| Arithmetic(split(a).0)),
         VTrigPreop => call.slow(emit, |(a, b): (f64, u32)| transcendental::part_of_two_over_pi(a, b)),
         _ => return transcendental::apply(emit, operation, &call).ok_or(THIS_INSTRUCTION),
     }
     Ok(())
 }
 
-/// That of C's `frexp`, and zero for what is not finite.
-fn binary_exponent<T: Real>(value: T) -> i32 {
-    let exact = value.is_finite().then(|| Exact::of(value));
-    exact.and_then(|exact| Some(exact.exponent + exact.mantissa.checked_ilog2()? as i32 + 1)).unwrap_or(0)
+/// As C's `frexp` does. Zero and what is not finite stay as they are, with the exponent zero.
+#[inline(always)]
+fn split<T: Real>(value: T) -> (T, i32) {
+    let (format, is_denormal) = (T::FORMAT, value.abs() < T::SMALLEST_NORMAL);
+    let (normal, scale) = if is_denormal { (value * T::power_of_two(64), 64) } else { (value, 0) };
+    let mantissa = T::of_bits(normal.bits() & !format.infinity() | T::from(0.5).bits());
+    let is_usual = value.is_finite() & (value != T::from(0.0));
+    if is_usual { (mantissa, normal.exponent() + 1 - format.bias() - scale) } else { (value, 0) }
 }
 
 fn basic<T: Real>(emit: &mut Emitter<'_>, operation: Operation, call: &Call) {
