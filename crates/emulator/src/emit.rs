@@ -153,6 +153,14 @@ impl<'a> Emitter<'a> {
         first
     }
 
+    /// The temporaries that `part` takes are free again after it.
+    pub fn apart(&mut self, part: impl FnOnce(&mut Self) -> Translated) -> Translated {
+        let first = self.next_row;
+        part(self)?;
+        self.next_row = first;
+        Ok(())
+    }
+
     /// Two scalar registers.
     pub fn scalar_temporary(&mut self) -> Sgpr {
         self.next_scalar += 2;

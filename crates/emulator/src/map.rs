@@ -172,7 +172,7 @@ sources!(A 0 B 1 C 2 D 3);
 #[derive(Clone, Copy, Default)]
 struct Half {
     /// The low and the high word of each.
-    sources: [[u16; 2]; 3],
+    sources: [[u16; 2]; 4],
     result: [u16; 2],
     /// The registers of the lane mask that is read, of the one that is written, and of the active lanes.
     mask_source: Sgpr,
@@ -256,7 +256,14 @@ fn store<S: Simd>(into: &mut Lanes, from: &Lanes, active: u32) {
 /// The first `count` sources are floats of the result's type.
 #[cold]
 #[inline(never)]
-fn store_with_nans(file: &mut [Lanes], half: &Half, count: usize, results: [Lanes; 2], words: u16, [active, nans]: [u32; 2]) {
+fn store_with_nans(
+    file: &mut [Lanes],
+    half: &Half,
+    count: usize,
+    results: [Lanes; 2],
+    words: u16,
+    [active, nans]: [u32; 2],
+) {
     fn nan<T: Real>(sources: impl Iterator<Item = [u32; 2]>) -> (u32, u32) {
         let mut values = sources.map(|[low, high]| T::from_words(low, high));
         values.find(|value| value.is_nan()).map_or(T::DEFAULT_NAN, T::quiet).words()
@@ -275,7 +282,7 @@ fn store_with_nans(file: &mut [Lanes], half: &Half, count: usize, results: [Lane
 
 impl Emitter<'_> {
     fn places(&mut self, words: &[u16], inputs: &[Input], target: Target) -> Places {
-        let (mut uniform, mut rows, mut mask_source) = (None, [None; 3], 0);
+        let (mut uniform, mut rows, mut mask_source) = (None, [None; 4], 0);
         for (index, (&words, &input)) in words.iter().zip(inputs).enumerate() {
             match input {
                 Input::Mask(register) => mask_source = register,
@@ -289,7 +296,13 @@ impl Emitter<'_> {
         let half = |half: u16| {
             let at = |(row, words): (Row, u16)| [row, row + (words - 1)].map(|row| row.0 * count + half);
             let [mask_source, flag, active] = [mask_source, target.flag, target.mask].map(|first| first + half as u8);
-            Half { sources: rows.map(|row| row.map_or([0; 2], at)), result: at((target.row, 2)), mask_source, flag, active }
+            Half {
+                sources: rows.map(|row| row.map_or([0; 2], at)),
+                result: at((target.row, 2)),
+                mask_source,
+                flag,
+                active,
+            }
         };
         Places { halves: (0..count).map(half).collect(), uniform }
     }

@@ -44,14 +44,15 @@ pub struct Reporter<'a> {
 }
 
 impl Reporter<'_> {
-    /// `describe` gets the finding without a message, and the earlier instruction. It runs once for each pair.
+    /// `describe` gets the finding without a message, and the earlier instruction. It runs once for each pair, and
+    /// may drop the finding.
     #[cold]
     #[inline(never)]
-    pub fn report(
+    pub fn report<Described: Into<Option<Finding>>>(
         &mut self,
         rule: &'static Rule,
         [at, earlier]: [u32; 2],
-        describe: impl FnOnce(Finding, &Site) -> Finding,
+        describe: impl FnOnce(Finding, &Site) -> Described,
     ) {
         if !self.seen.insert((at, earlier, rule.name)) {
             return;
@@ -63,7 +64,7 @@ impl Reporter<'_> {
         if found.get(&key).is_none_or(|(first, _)| self.group.index < *first) {
             let related = Some(earlier.address).filter(|&address| address != at.address);
             let finding = describe(Finding { related, ..Finding::new(rule, at.address, String::new()) }, earlier);
-            found.insert(key, (self.group.index, finding));
+            found.extend(finding.into().map(|finding| (key, (self.group.index, finding))));
         }
     }
 

@@ -268,9 +268,13 @@ impl<'a> Touch<'a, '_> {
                 (format!(" of the work-group dispatched as number {}", earlier.group()), "use atomics, or two launches")
             }
         };
+        let reads = !self.access.writes;
         self.reporter.report(&GLOBAL_RACE, [site.id, earlier.site()], |finding, other| {
+            // The first guess of a loop around a compare-and-swap is a plain read.
+            let is_guess = reads && other.instruction.operation() == gfxasm_isa::Operation::AtomicCmpswap;
             let other = format!("{} in wave {}{group} {}", other.instruction.name(), earlier.wave(), verb(wrote));
-            Finding { message: format!("{this}, which {other} in no sure order: {cure}"), ..finding }
+            (!is_guess)
+                .then(|| Finding { message: format!("{this}, which {other} in no sure order: {cure}"), ..finding })
         });
     }
 }

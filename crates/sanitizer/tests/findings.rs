@@ -120,6 +120,9 @@ fn races_in_buffers_are_warnings() {
     finds(&groups, &format!("v_mov_b32 v3, s2 | {SYNC} | {STORE}"), &["global-race?"]);
     finds(&groups, &format!("v_mov_b32 v3, 1 | {STORE}"), &[]);
     finds(&groups, "v_mov_b32 v3, s2 | global_atomic_add v1, v3, s[4:5]", &[]);
+    let after_a_load = |atomic| format!("{LOAD} | s_waitcnt vmcnt(0) | v_mov_b32 v2, s2 | {atomic}, s[4:5]");
+    finds(&groups, &after_a_load("global_atomic_cmpswap v1, v[2:3]"), &[]);
+    finds(&groups, &after_a_load("global_atomic_add v1, v3"), &["global-race?"]);
 }
 
 #[test]

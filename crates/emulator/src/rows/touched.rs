@@ -126,12 +126,13 @@ fn label(access: &Access, is_written: bool) -> String {
 
 /// Whether some declared register may have no effect here.
 fn may_ignore_a_register(instruction: &Instruction) -> bool {
-    // Constant results; messages to other hardware; indices that this test keeps at zero.
+    // Constant results; messages to other hardware or work-groups; indices that this test keeps at zero.
     matches!(
         instruction.operation(),
-        VCmpF | VCmpT | VCmpsF | VCmpsT | SSendmsg | SSleepVar | SAllocVgpr | SBarrierInit
+        Append | Consume | VCmpF | VCmpT | VCmpsF | VCmpsT | SSendmsg | SSleepVar | SAllocVgpr | SBarrierInit
     ) || instruction.has(Trait::ReadsM0) && matches!(instruction.unit(), Unit::Valu | Unit::Salu)
         || instruction.unit() == Unit::Tensor
+        || instruction.name().starts_with("cluster_")
 }
 
 struct Bench {
@@ -150,18 +151,29 @@ impl Bench {
         if emit.fidelity == Fidelity::Unsupported || emitted.steps.is_empty() {
             return;
         }
-        let accesses: Vec<Access> = instruction.accesses(0).collect();
+        let mut accesses: Vec<Access> = instruction.accesses(0).collect();
+        if instruction.unit() == Unit::Salu {
+            // The upper half of EXEC means nothing to a wave of 32, so no access declares it.
+            let is_exec = |it: &&mut Access| it.slot.is_none() && it.is_scalar() && it.registers.first == code::EXEC;
+            accesses.iter_mut().filter(is_exec).for_each(|access| access.registers.count = 2);
+        }
         let first = self.random.below(2);
         let (mut before, mut other) = (self.states[first].clone(), self.states[1 - first].clone());
         before.scalars[usize::from(SCC)] = self.random.next() as u32 & 1;
-        for access in accesses.iter().filter(|it| it.is_scalar() && it.registers.first != SCC.into()) {
+        for access in accesses.iter().filter(|it| it.is_scalar() && it.registers.first != u16::from(SCC)) {
             // Scalars that are zero or equal decide branches and comparisons.
             let (value, mask) = (self.random.next() as u32, [0, 1, u32::MAX, u32::MAX][self.random.below(4)]);
             let is_exec = access.registers.first == code::EXEC && instruction.unit() != Unit::Salu;
             before.of(access).fill(if is_exec { value | 1 } else { value & mask });
         }
+        // Only equal values show what a test for equality reads, and only NaNs what a test for those does.
+        let is_plain = self.random.below(3) == 0;
+        let bytes = if is_plain { &[0; MEMORY] } else { &self.bytes[..] };
+        for access in accesses.iter().filter(|it| is_plain && !it.is_scalar()) {
+            before.of(access).fill([0, 0, 1 << 30, u32::MAX][self.random.below(4)]);
+        }
         accesses.iter().for_each(|access| _ = before.make_valid(&instruction, access, &mut self.random));
-        let (mut after, effects) = run(&emitted, &before, &self.bytes);
+        let (mut after, effects) = run(&emitted, &before, bytes);
         if effects.stop == Some(Stop::Fault) {
             return;
         }
@@ -178,27 +190,29 @@ impl Bench {
         };
         accesses.iter().for_each(|access| other.take(&mut before, access));
         other.file[..8].copy_from_slice(&before.file[..8]);
-        if differs(run(&emitted, &other, &self.bytes)) {
+        if differs(run(&emitted, &other, bytes)) {
             complain("reads a register that is not declared");
         }
 
         if may_ignore_a_register(&instruction) {
             return;
         }
-        for access in accesses.iter().filter(|it| it.read) {
+        // Every vector instruction declares EXEC, also those that take no notice of it.
+        let is_mask = |it: &Access| it.slot.is_none() && it.is_scalar() && it.registers.first == code::EXEC;
+        for access in accesses.iter().filter(|it| it.read && !(is_mask(it) && instruction.unit() != Unit::Salu)) {
             declared.insert(label(access, false));
             if !seen.contains(&label(access, false)) {
                 let mut changed = before.clone();
                 if !changed.make_valid(&instruction, access, &mut self.random) {
                     let (flipped, is_scc) =
-                        (self.random.next() as u32, access.registers.first == SCC.into() && access.is_scalar());
+                        (self.random.next() as u32, access.registers.first == u16::from(SCC) && access.is_scalar());
                     changed.of(access).iter_mut().for_each(|value| *value ^= if is_scc { 1 } else { flipped });
                     // All zeros, or all ones, is what a test of a mask or of many bits needs.
                     if flipped % 4 == 0 && !is_scc {
                         changed.of(access).fill(if flipped % 8 == 0 { 0 } else { u32::MAX });
                     }
                 }
-                seen.extend(differs(run(&emitted, &changed, &self.bytes)).then(|| label(access, false)));
+                seen.extend(differs(run(&emitted, &changed, bytes)).then(|| label(access, false)));
             }
         }
         for access in accesses.iter().filter(|it| it.written) {

@@ -1,7 +1,7 @@
 //! VGPRs whose numbers M0 adds to. Such an operand is copied to temporaries, and back if it is written.
 
 use gfxasm_isa::Operation::*;
-use gfxasm_isa::{Operand, OperandRole, RegisterFile, Trait, Value};
+use gfxasm_isa::{Operand, OperandRole, RegisterFile, Value};
 
 use crate::emit::{Emitter, Translated};
 use crate::wave::{Row, Wave};
@@ -34,8 +34,7 @@ fn with_offsets(
             copy_rows(wave, row.unwrap_or(Row::VGPRS), copy, count);
         });
         emit.moved.push((operand.slot, copy));
-        let is_written = operand.written || emit.instruction.has(Trait::Swaps);
-        written.extend(is_written.then_some((place, copy, count)));
+        written.extend(operand.written.then_some((place, copy, count)));
     }
     translate(emit)?;
     for (place, copy, count) in written {

@@ -50,12 +50,13 @@ pub fn translate(emit: &mut Emitter<'_>) -> Translated {
     let gathered = emit.temporary(bits.div_ceil(32));
     let widened = emit.temporary(1);
     for index in 0..conversion.result.count.into() {
-        if conversion.result.bits == 32 {
-            conversion.widen(emit, index, conversion.scale, gathered + index)?;
-        } else {
+        emit.apart(|emit| {
+            if conversion.result.bits == 32 {
+                return conversion.widen(emit, index, conversion.scale, gathered + index);
+            }
             let value = conversion.value(emit, index, widened)?;
-            conversion.narrow(emit, index, value, gathered)?;
-        }
+            conversion.narrow(emit, index, value, gathered)
+        })?;
     }
     write(emit, &result, gathered, bits)
 }
