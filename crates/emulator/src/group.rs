@@ -24,13 +24,14 @@ pub struct Group<'a> {
 
 impl<'a> Group<'a> {
     pub fn new(memory: &'a Memory<'a>, lds_bytes: usize, scratch_bytes: u32) -> Group<'a> {
+        static ALONE: GridBarrier = GridBarrier { groups: 1, arrivals: std::sync::atomic::AtomicU64::new(0) };
         Group {
             memory,
             lds: vec![0; lds_bytes],
             scratch_bytes,
             clears_other_half: false,
             barriers: Barriers::default(),
-            grid_barrier: None,
+            grid_barrier: &ALONE,
             watcher: None,
             recent_jumps: RecentJumps::default(),
             matrices: Workspace::new(false),

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: gfxasm beside LLVM, as the tables of docs/speed.md.
 
 mod editor;
+mod emulator;
 mod inputs;
 mod works;
 
@@ -22,8 +23,8 @@ const ROUNDS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// list-gfx908, list-gfx1030, source, check, instructions, compiler-output, macros, small-kernel, library, editor
-    /// or threads [default: all]
+    /// list-gfx908, list-gfx1030, source, check, instructions, compiler-output, macros, small-kernel, library, editor,
+    /// emulator or threads [default: all]
     works: Vec<String>,
     /// Read this code object instead of the generated ones
     #[arg(long, value_name = "FILE")]
@@ -45,6 +46,7 @@ enum Part {
     Row(Prepare),
     Library,
     Editor,
+    Emulator,
     Threads,
 }
 
@@ -59,6 +61,7 @@ const PARTS: &[(&str, Part)] = &[
     ("small-kernel", Part::Row(works::small_kernel)),
     ("library", Part::Library),
     ("editor", Part::Editor),
+    ("emulator", Part::Emulator),
     ("threads", Part::Threads),
 ];
 
@@ -83,6 +86,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
             Part::Row(prepare) => prepare(&mut inputs).and_then(|work| row(&work)),
             Part::Library => library(&mut inputs, &arguments.profile),
             Part::Editor => editor::run(&mut inputs, arguments.source.as_deref()),
+            Part::Emulator => emulator::run(&mut inputs),
             Part::Threads => threads(&mut inputs),
         };
         if let Err(error) = outcome {
@@ -165,6 +169,9 @@ holds it, which is about the least that a process could take for the job.
 
 A job is timed only if its output is right: a listing has LLVM's instructions, a source assembles to the same file, an
 object has LLVM's bytes (a linked one the same code), and two threads print what one does.
+
+`run` stands beside the same C source, which clang compiles for the host with `-O3 -march=native`, and must give its
+bytes. The host's matrix product is three plain loops.
 
 The editor's times are those that a client sees through the pipes, on all cores. Two lines are typed into the middle of
 the source, and must end in their finding.

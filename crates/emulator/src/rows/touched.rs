@@ -133,6 +133,7 @@ fn may_ignore_a_register(instruction: &Instruction) -> bool {
     ) || instruction.has(Trait::ReadsM0) && matches!(instruction.unit(), Unit::Valu | Unit::Salu)
         || instruction.unit() == Unit::Tensor
         || instruction.name().starts_with("cluster_")
+        || instruction.operation() == GwsBarrier
 }
 
 struct Bench {
@@ -230,7 +231,7 @@ fn check(isa: Isa) {
     let mut bench = Bench { states, bytes, random, faults: Vec::new() };
     for (name, forms) in rows_of(isa) {
         let (mut declared, mut seen) = (BTreeSet::new(), BTreeSet::new());
-        for round in 0..200 {
+        for round in 0..3000 {
             let Some(instruction) = bench.random.instruction(isa, &forms) else { break };
             bench.try_once(instruction, &mut declared, &mut seen);
             if round >= 2 && declared == seen && (round >= 12 || !seen.is_empty()) {
