@@ -209,7 +209,7 @@ impl<I: Sources, O: Results, F: Fn(I) -> O + Send + Sync + 'static> Work for Map
                     rows_of::<I>(0, half, file, &mask),
                     rows_of::<I>(1, half, file, &mask),
                     rows_of::<I>(2, half, file, &mask),
-                    [&mask; 2],
+                    rows_of::<I>(3, half, file, &mask),
                 ];
                 let [mut low, mut high, mut flag] = [Lanes::ZERO; 3];
                 for lane in 0..32 {
