@@ -1,7 +1,7 @@
 //! Loads that transpose a matrix on its way into the registers.
 //!
 //! Each lane loads `COUNT` values. Then as many lanes make a square, and each takes one column of it. The manuals leave
-//! to pictures which lanes those are: docs/running.md says where the patterns come from.
+//! to pictures which lanes those are: docs/emulator.md says where the patterns come from.
 
 use gfxasm_isa::{OperandRole, Unit};
 
