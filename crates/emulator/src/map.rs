@@ -216,7 +216,7 @@ impl<I: Sources, O: Results, F: Fn(I) -> O + Send + Sync + 'static> Work for Map
                     let parts = (self.function)(I::of_lane(&rows, lane)).parts();
                     (low.0[lane], high.0[lane], flag.0[lane]) = (parts.0, parts.1, u32::from(parts.2).wrapping_neg());
                 }
-                if O::FLAG != Flag::None {
+                if O::FLAG == Flag::Written || O::FLAG == Flag::IsNan && S::any(&flag) {
                     flags = S::collect(&flag) & active;
                 }
                 if O::FLAG == Flag::IsNan && flags != 0 {

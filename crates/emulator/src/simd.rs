@@ -25,6 +25,12 @@ pub trait Simd: 'static {
     /// The top bit of each lane.
     fn collect(lanes: &Lanes) -> u32;
 
+    /// Whether any lane's top bit is set.
+    #[inline(always)]
+    fn any(lanes: &Lanes) -> bool {
+        lanes.0.iter().fold(0, |all, value| all | value) >> 31 != 0
+    }
+
     /// From four dwords of each of eight lanes, to eight lanes of each of four registers.
     #[inline(always)]
     fn to_rows(items: [[u32; 4]; 8]) -> [[u32; 8]; 4] {
@@ -232,6 +238,24 @@ mod x86 {
             let [a, b, c, d] =
                 unsafe { [_mm256_movemask_ps(a), _mm256_movemask_ps(b), _mm256_movemask_ps(c), _mm256_movemask_ps(d)] };
             (a | b << 8 | c << 16 | d << 24) as u32
+        }
+
+        #[inline(always)]
+        fn any(lanes: &Lanes) -> bool {
+            let [a, b, c, d]: [__m256; 4] = bytemuck::cast(*lanes);
+            // SAFETY: see `Avx2`.
+            unsafe { _mm256_movemask_ps(_mm256_or_ps(_mm256_or_ps(a, b), _mm256_or_ps(c, d))) != 0 }
+        }
+
+        #[inline(always)]
+        fn blend(into: &mut Lanes, from: &Lanes, bits: u32) {
+            let [from, mask]: [[__m256; 4]; 2] = bytemuck::cast([*from, Self::expand(bits)]);
+            let into: &mut [__m256; 4] = bytemuck::cast_mut(into);
+            for part in 0..4 {
+                // Volatile, or the compiler makes a masked store of it, which is slow on AMD's processors.
+                // SAFETY: see `Avx2`. The pointer is a reference.
+                unsafe { (&raw mut into[part]).write_volatile(_mm256_blendv_ps(into[part], from[part], mask[part])) }
+            }
         }
 
         type Floats = [__m256; 2];

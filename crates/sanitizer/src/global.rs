@@ -105,6 +105,20 @@ impl<'a> GlobalShadow<'a> {
         is_shadowed.then(|| (buffer, &**self.pages[index].get_or_init(|| zeros(buffer.size().div_ceil(PAGE)))))
     }
 
+    /// Brings the cells of scattered addresses into the host's caches, all at once and not one after the other.
+    pub fn warm(&self, addresses: &[u64]) {
+        let is_scattered = matches!(addresses, [a, b, c, ..] if a.abs_diff(*b).min(b.abs_diff(*c)) > PAGE);
+        let Some((buffer, pages)) = addresses.first().filter(|_| is_scattered).and_then(|&it| self.find(it)) else {
+            return;
+        };
+        for offset in addresses.iter().map(|address| address.wrapping_sub(buffer.address())) {
+            let Some(page) = pages.get((offset / PAGE) as usize) else { continue };
+            for (cells, size) in [(&page.writes, 4), (&page.reads, 16)] {
+                std::hint::black_box(cells.get().map(|cells| cells[(offset % PAGE / size) as usize].load(Relaxed)));
+            }
+        }
+    }
+
     pub fn release(&self, group: u32) {
         self.has_released.get_or_init(|| zeros(GROUPS.into()))[(group % GROUPS) as usize].store(true, Relaxed);
     }

@@ -239,6 +239,7 @@ impl<'a> Touch<'a, '_> {
         // The compiler may have widened a scalar load over what is not its own.
         let size = u64::from(if plan.site.instruction.unit() == Unit::Smem { access.size.min(4) } else { access.size });
         let value_mask = u32::MAX >> (32 - 8 * size.min(4));
+        shadow.warm(access.addresses);
         let (mut home, mut found): (Option<(&Buffer, &[Page])>, _) = (None, None);
         for lane in each_lane(access.lanes) {
             let address = access.addresses[lane];

@@ -170,12 +170,28 @@ impl Places {
         Ok(spot)
     }
 
+    /// The lanes that may fault.
+    fn suspects(&self, group: &Group<'_>, effect: Effect) -> u64 {
+        let [global, _, scratch] = self.lanes;
+        let addresses = each_lane(global).map(|lane| self.addresses[lane]);
+        let (low, high) = addresses.fold((u64::MAX, 0), |(low, high), it| (low.min(it), high.max(it)));
+        let holds_all = |buffer: &Buffer| {
+            buffer.bytes_from(low) >= (high - low).saturating_add(self.size.into())
+                && (effect == Effect::Load || buffer.permission == Permission::Write)
+        };
+        match effect {
+            Effect::Atomic => self.lanes(),
+            _ if global == 0 || group.memory.find_near(low, &self.last_buffer).is_some_and(holds_all) => scratch,
+            _ => global | scratch,
+        }
+    }
+
     /// Tells the watcher, if there is one, or faults as the access would.
     pub fn announce(&self, wave: &mut Wave, group: &mut Group<'_>, effect: Effect) -> Outcome {
         if group.watcher.is_none() {
             return Ok(());
         }
-        each_lane(self.lanes()).try_for_each(|lane| self.spot(lane, wave, group, effect).map(drop))?;
+        each_lane(self.suspects(group, effect)).try_for_each(|lane| self.spot(lane, wave, group, effect).map(drop))?;
         let (reads, writes, addresses) =
             (effect != Effect::Store, effect != Effect::Load, &self.addresses[..wave.lanes()]);
         for (space, lanes) in SPACES.into_iter().zip(self.lanes).filter(|(_, lanes)| *lanes != 0) {
