@@ -4,11 +4,11 @@ use std::ffi::{CStr, CString, OsStr, c_void};
 use std::fmt::Display;
 use std::io::Write;
 use std::ops::Range;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
-use gfxasm::unstable::hip::{MAJORS, PREFIX, Settings, library_name};
+use gfxasm::unstable::hip::{MAJORS, News, PREFIX, Settings, library_name};
 
 use crate::border::{Address, lock};
 
@@ -17,14 +17,8 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::from_environme
 /// 5, 6 or 7: the oldest whose library the program has loaded. The name without a number leads to the newest.
 pub fn hip_major() -> u8 {
     static MAJOR: LazyLock<u8> = LazyLock::new(|| {
-        let is_loaded = |major: &u8| {
-            let path = SETTINGS.directory.as_ref().map(|directory| directory.join(library_name(*major)));
-            let path = path.and_then(|path| CString::new(path.into_os_string().into_vec()).ok());
-            // SAFETY: nothing is loaded.
-            path.is_some_and(|path| {
-                !unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_null()
-            })
-        };
+        let files = loaded_files();
+        let is_loaded = |major: &u8| files.iter().any(|file| file.path.ends_with(library_name(*major)));
         MAJORS.into_iter().find(is_loaded).unwrap_or(MAJORS[MAJORS.len() - 1])
     });
     *MAJOR
@@ -70,17 +64,35 @@ pub fn warn(message: impl Display) {
 /// Prints an error that the command's exit status will show, even if the program overlooks it.
 pub fn fail(message: impl Display) {
     print(format!("gfxasm: error: {message}\n").as_bytes());
-    SETTINGS.mark_failure();
+    SETTINGS.tell(News::Failure);
+}
+
+struct LoadedFile {
+    path: PathBuf,
+    segments: Vec<Range<Address>>,
+}
+
+/// Unlike `dladdr`, this does not wait for another thread's `dlopen`, whose constructors may be waiting for this runtime.
+fn loaded_files() -> Vec<LoadedFile> {
+    // SAFETY: the loader passes a valid record, and the list that it was given below.
+    unsafe extern "C" fn add(file: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> i32 {
+        let (file, all) = unsafe { (&*file, &mut *all.cast::<Vec<LoadedFile>>()) };
+        let path = OsStr::from_bytes(unsafe { CStr::from_ptr(file.dlpi_name) }.to_bytes()).into();
+        let headers = unsafe { std::slice::from_raw_parts(file.dlpi_phdr, file.dlpi_phnum.into()) };
+        let loaded = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+        let starts = loaded.map(|header| (file.dlpi_addr.wrapping_add(header.p_vaddr), header.p_memsz));
+        all.push(LoadedFile { path, segments: starts.map(|(start, size)| start..start + size).collect() });
+        0
+    }
+    let mut all = Vec::<LoadedFile>::new();
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut all).cast()) };
+    all
 }
 
 /// The file of the program or library in which an address lies.
 pub fn file_at(address: Address) -> Option<PathBuf> {
-    // SAFETY: zeros are a valid `Dl_info`, the address is not read, and the name lives as long as the library.
-    let name = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(address as *const c_void, &mut found) != 0).then(|| CStr::from_ptr(found.dli_fname))
-    };
-    name.map(|name| OsStr::from_bytes(name.to_bytes()).into())
+    let file = loaded_files().into_iter().find(|file| file.segments.iter().any(|range| range.contains(&address)))?;
+    if file.path.as_os_str().is_empty() { std::env::current_exe().ok() } else { Some(file.path) }
 }
 
 /// The address of one of HIP's functions in this library.

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use gfxasm::unstable::device::{Dispatch, Memory, is_illegal_access};
-use gfxasm::unstable::hip::{KernelPattern, Shown, plain_name};
+use gfxasm::unstable::hip::{KernelPattern, News, Shown, plain_name};
 use gfxasm::{Error, ErrorKind, Run, RunOptions};
 
 use crate::border::{Address, lock};
@@ -54,13 +54,13 @@ impl Launch {
             let text = lock(&SHOWN).add(findings, is_coloured());
             if !text.is_empty() {
                 process::print(text.as_bytes());
-                (findings.errors() > 0).then(|| SETTINGS.mark_failure());
+                (findings.errors() > 0).then(|| SETTINGS.tell(News::Failure));
             }
         }
         if let Some(fault) = &run.fault {
             let messages = fault.diagnostics().iter().map(|diagnostic| diagnostic.render(is_coloured()));
             process::print(String::from_iter(messages).as_bytes());
-            SETTINGS.mark_failure();
+            SETTINGS.tell(News::Failure);
             set_fault(if is_illegal_access(&run) { Code::ILLEGAL_ADDRESS } else { Code::LAUNCH_FAILURE });
         }
         Ok(())
@@ -79,6 +79,7 @@ impl Launch {
         };
         if let Some((directory, name)) = SETTINGS.record.as_ref().and_then(|it| Some((it, name_to_save(&kernel.name)?)))
         {
+            SETTINGS.tell(News::Recording);
             let saved = save(directory, &name, |out| module.program().record(kernel, &dispatch, memory, out));
             saved.unwrap_or_else(|error| process::fail(format_args!("{}: {error}", directory.join(name).display())));
         }

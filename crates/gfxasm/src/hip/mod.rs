@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use gfxasm_analysis::{Located, output};
 pub use gfxasm_demangle::KernelPattern;
 pub use image::{Image, choose_device};
-pub use settings::{Settings, parse_launches};
+pub use settings::{News, Settings, parse_launches};
 
 use crate::Findings;
 

@@ -7,7 +7,14 @@ use std::path::PathBuf;
 
 use crate::{RunOptions, Target};
 
-const FAILED: &str = "failed";
+/// What a process tells the command, by leaving a file of this name.
+#[derive(Clone, Copy, Debug)]
+pub enum News {
+    /// An error was printed.
+    Failure,
+    /// A launch was chosen to be saved.
+    Recording,
+}
 
 /// The default is what a library has that is loaded without the command.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -94,14 +101,14 @@ impl Settings {
         Ok(options)
     }
 
-    /// Tells the command that an error was printed.
-    pub fn mark_failure(&self) {
-        self.directory.iter().for_each(|directory| _ = File::create(directory.join(FAILED)));
+    /// Tells the command.
+    pub fn tell(&self, news: News) {
+        self.directory.iter().for_each(|directory| _ = File::create(directory.join(format!("{news:?}"))));
     }
 
     /// Whether any process has done that.
-    pub fn has_failure(&self) -> bool {
-        self.directory.as_ref().is_some_and(|directory| directory.join(FAILED).exists())
+    pub fn was_told(&self, news: News) -> bool {
+        self.directory.as_ref().is_some_and(|directory| directory.join(format!("{news:?}")).exists())
     }
 
     /// A number that no other process of this command has got, from 1.

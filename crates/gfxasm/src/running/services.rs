@@ -227,3 +227,18 @@ impl State {
         found.inspect(|&start| _ = self.blocks.insert(start, size)).unwrap_or(0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slabs_are_aligned_and_freed_blocks_are_used_again() {
+        let mut state = State::default();
+        let rest = limits::MALLOC_BYTES - 2 * SLAB;
+        let first = [5000, SLAB, rest, SLAB, 0].map(|size| state.allocate(size));
+        assert_eq!(first, [ARENA, ARENA + SLAB, ARENA + 2 * SLAB, 0, 0]);
+        state.blocks.remove(&first[1]);
+        assert_eq!([SLAB, 1, u64::MAX].map(|size| state.allocate(size)), [first[1], ARENA + 2 * PAGE, 0]);
+    }
+}

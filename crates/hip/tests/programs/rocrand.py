@@ -57,24 +57,28 @@ def xorwow() -> None:
 
     jump = power_of_two(np.array([bits(step(words(unit))) for unit in np.eye(160)]), 67, 2)
     low, high = 1228688033 * (9 ^ 0x2C7F967F) & WORD, 2073658381 * 0xA03697CB & WORD
-    state = [word & WORD for word in (123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low)]
+    state = [
+        word & WORD for word in (123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low)
+    ]
     for value in generate(401, 2000, "set_seed", ctypes.c_uint64(9)):
         assert value == (6615241 + low + high + 362437 + step(state)[4]) & WORD
         state = words(bits(state) @ jump % 2)
 
 
 def mrg32k3a() -> None:
-    """L'Ecuyer's two recurrences, with subsequences as for xorwow."""
+    """L'Ecuyer's two recurrences, with his subsequences, which are 2^76 steps apart."""
     moduli, x, y = (4294967087, 4294944443), 9 * (9 ^ 0x55555555), 9 * 0xAAAAAAAA
     steps = [np.array([[0, 1, 0], [0, 0, 1], last], object) for last in ([-810728, 1403580, 0], [-1370589, 0, 527612])]
     streams = []
     for step, modulus, state in zip(steps, moduli, ([x, y, x], [y, x, y]), strict=True):
-        jump, stream = power_of_two(step, 67, modulus), []
+        jump, stream = power_of_two(step, 76, modulus), []
         for _ in range(2000):
             stream.append((step @ state)[2] % modulus)
             state = jump @ state % modulus
         streams.append(stream)
-    expected = [int((first - second - 1) % moduli[0] * 1.000000048661607) for first, second in zip(*streams, strict=True)]
+    expected = [
+        int((first - second - 1) % moduli[0] * 1.000000048661607) for first, second in zip(*streams, strict=True)
+    ]
     assert generate(402, 2000, "set_seed", ctypes.c_uint64(9)) == expected
 
 

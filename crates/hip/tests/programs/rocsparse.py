@@ -70,10 +70,16 @@ def csrilu0() -> None:
 
 def coosort() -> None:
     coo, shuffle = a.tocoo(), random.permutation(a.nnz)
-    rows, columns, order = OnDevice(coo.row[shuffle]), OnDevice(coo.col[shuffle]), OnDevice(np.arange(a.nnz, dtype="i4"))
+    rows, columns, order = (
+        OnDevice(coo.row[shuffle]),
+        OnDevice(coo.col[shuffle]),
+        OnDevice(np.arange(a.nnz, dtype="i4")),
+    )
     work = storage("coosort_buffer_size", N, N, a.nnz, rows, columns)
     rocsparse.coosort_by_row(handle, N, N, a.nnz, rows, columns, order, work)
-    np.testing.assert_array_equal([rows.read(), columns.read(), shuffle[order.read()]], [coo.row, coo.col, range(a.nnz)])
+    np.testing.assert_array_equal(
+        [rows.read(), columns.read(), shuffle[order.read()]], [coo.row, coo.col, range(a.nnz)]
+    )
 
 
 for check in (coomv, csrmm, csrgemm, csrilu0, coosort):

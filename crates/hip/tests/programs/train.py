@@ -22,4 +22,6 @@ def train(device: str) -> list[float]:
 emulated, expected = train("HIP"), train("CPU")
 np.testing.assert_allclose(emulated, expected, rtol=1e-4)
 assert emulated[-1] < emulated[0] / 4
-print(f"tinygrad's loss falls from {emulated[0]:.6f} to {emulated[-1]:.6f}, and on its CPU device to {expected[-1]:.6f}")
+print(
+    f"tinygrad's loss falls from {emulated[0]:.6f} to {emulated[-1]:.6f}, and on its CPU device to {expected[-1]:.6f}"
+)

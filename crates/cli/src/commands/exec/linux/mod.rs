@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use gfxasm::unstable::hip::{MAJORS, Settings, library_name};
+use gfxasm::unstable::hip::{MAJORS, News, Settings, library_name};
 
 use self::library::Library;
 use crate::{Failure, Outcome, failure, signals};
@@ -35,15 +35,13 @@ pub fn run(mut settings: Settings, words: &[OsString]) -> Outcome {
     if let Some(name) = library::needed_from_rpath(&on_path(&words[0]), UNVERSIONED) {
         prepend(&mut command, "LD_PRELOAD", &libraries.join(name));
     }
-    let recorded = || settings.record.as_ref().and_then(|path| fs::metadata(path).and_then(|it| it.modified()).ok());
-    let before = recorded();
     let status =
         signals::run_child(command).map_err(|error| Failure::input(format!("{}: {error}", words[0].display())))?;
-    if before.is_some() && recorded() == before {
+    if settings.record.is_some() && !settings.was_told(News::Recording) {
         failure::warning("no launch was recorded");
     }
     match (status.code(), status.signal()) {
-        (Some(0), _) if settings.has_failure() => {
+        (Some(0), _) if settings.was_told(News::Failure) => {
             Err(Failure::input("the program has ended with status 0, despite the errors above"))
         }
         (Some(0), _) => Ok(()),

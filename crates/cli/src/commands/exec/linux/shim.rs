@@ -111,6 +111,7 @@ pub fn write(name: &str, library: &Path, functions: &[(String, String)]) -> Vec<
         (0x6fff_fff0, file.place(&symbol_versions, 8)),      // DT_VERSYM
         (0x6fff_fffc, file.place(&definitions, 8)),          // DT_VERDEF
         (0x6fff_fffd, versions.len() as u64),                // DT_VERDEFNUM
+        (0x6fff_fffb, 8),                                    // DT_FLAGS_1: the runtime is never unloaded
         (0, 0),
     ];
     let dynamic = file.place(&Bytes::default(), 8);
