@@ -65,8 +65,9 @@ fn quarter<'a>(strip: &'a Strip, tile: &Tile) -> &'a [u32; 4] {
 
 #[inline(always)]
 fn add_dense<S: Simd>(sums: &mut [S::Floats; 4], tile: &Tile, a: &[Strip], b: &[Strip]) {
-    for (a, b) in a.iter().zip(b) {
-        let (a, b) = (quarter(a, tile), cast(*b));
+    let b = &b[..a.len()];
+    for k in 0..a.len() {
+        let (a, b) = (quarter(&a[k], tile), cast(b[k]));
         for row in 0..4 {
             sums[row] = S::multiply_add(f32::from_bits(a[row]), b, sums[row]);
         }
@@ -95,16 +96,18 @@ fn add_products<S: Simd>(sums: &mut [S::Floats; 4], tile: &Tile, product: &Produ
 fn add_scaled<S: Simd>(sums: &mut [S::Floats; 4], tile: &Tile, product: &Product, strips: &[Strip], block: usize) {
     let ([_, start_b, _, start_scale_a, start_scale_b], a, b) =
         (product.staged.starts, tile.a as usize, tile.b as usize);
-    for k in (0..product.depth).step_by(block) {
+    let (first_scale_a, first_scale_b) = (start_scale_a + a / block, start_scale_b + b / block);
+    for part in 0..product.depth / block {
+        let k = part * block;
         let mut parts = [S::Floats::zeroed(); 4];
         add_dense::<S>(&mut parts, tile, &strips[a + k..][..block], &strips[start_b + b + k..][..block]);
-        let of_rows = quarter(&strips[start_scale_a + (a + k) / block], tile);
-        let of_columns: [f32; 16] = cast(strips[start_scale_b + (b + k) / block]);
+        let of_rows = quarter(&strips[first_scale_a + part], tile);
+        let of_columns: [f32; 16] = cast(strips[first_scale_b + part]);
         for row in 0..4 {
-            let (mut sum, part): ([f32; 16], [f32; 16]) = (cast(sums[row]), cast(parts[row]));
+            let (mut sum, products): ([f32; 16], [f32; 16]) = (cast(sums[row]), cast(parts[row]));
             for column in 0..16 {
                 let scale = f64::from(f32::from_bits(of_rows[row])) * f64::from(of_columns[column]);
-                sum[column] = (f64::from(sum[column]) + f64::from(part[column]) * scale) as f32;
+                sum[column] = (f64::from(sum[column]) + f64::from(products[column]) * scale) as f32;
             }
             sums[row] = cast(sum);
         }
@@ -114,7 +117,18 @@ fn add_scaled<S: Simd>(sums: &mut [S::Floats; 4], tile: &Tile, product: &Product
 #[inline(always)]
 fn load<S: Simd>(registers: &[Strip], first: u32, stride: usize) -> [S::Floats; 4] {
     let first = first as usize;
-    cast([registers[first], registers[first + stride], registers[first + 2 * stride], registers[first + 3 * stride]])
+    let row = |row: usize| cast(registers[first + row * stride]);
+    [row(0), row(1), row(2), row(3)]
+}
+
+/// Spelled out, since an iterator over the rows would take them through memory.
+#[inline(always)]
+fn store<S: Simd>(registers: &mut [Strip], first: u32, stride: usize, rows: [S::Floats; 4]) {
+    let first = first as usize;
+    registers[first] = cast(rows[0]);
+    registers[first + stride] = cast(rows[1]);
+    registers[first + 2 * stride] = cast(rows[2]);
+    registers[first + 3 * stride] = cast(rows[3]);
 }
 
 #[inline(always)]
@@ -125,12 +139,10 @@ pub fn multiply<S: Simd>(product: &Product, strips: &[Strip], registers: &mut [S
     if product.kind == Kind::Float && product.width == 16 && !product.staged.is_sparse {
         // The usual case has a loop to itself, which keeps the others' variables out of the host's registers.
         let (depth, (all_a, all_b)) = (product.depth, strips.split_at(product.staged.starts[1]));
-        for tile in &product.tiles {
+        for &tile in &product.tiles {
             let mut sums = load::<S>(registers, tile.c, stride_c);
-            add_dense::<S>(&mut sums, tile, &all_a[tile.a as usize..][..depth], &all_b[tile.b as usize..][..depth]);
-            for (row, sum) in sums.into_iter().enumerate() {
-                registers[tile.d as usize + row * stride_d] = cast(sum);
-            }
+            add_dense::<S>(&mut sums, &tile, &all_a[tile.a as usize..][..depth], &all_b[tile.b as usize..][..depth]);
+            store::<S>(registers, tile.d, stride_d, sums);
             witness = S::add(witness, S::add(S::add(sums[0], sums[1]), S::add(sums[2], sums[3])));
         }
     } else {
@@ -157,8 +169,11 @@ pub fn multiply<S: Simd>(product: &Product, strips: &[Strip], registers: &mut [S
             }
         }
     }
-    let witness: [f32; 16] = cast(witness);
-    if witness.iter().fold(false, |found, value| found | value.is_nan()) {
+    let mut has_nan = false;
+    for value in &cast::<_, [f32; 16]>(witness) {
+        has_nan |= value.is_nan();
+    }
+    if has_nan {
         settle_nans(product, registers);
     }
 }
@@ -167,8 +182,8 @@ pub fn multiply<S: Simd>(product: &Product, strips: &[Strip], registers: &mut [S
 #[inline(always)]
 fn add_whole(mut integers: Strip, floats: [f32; 16]) -> Strip {
     const LOW_BITS_AS_INTEGER: f64 = (3u64 << 51) as f64;
-    for (integer, float) in integers.0.iter_mut().zip(floats) {
-        *integer = integer.wrapping_add((f64::from(float) + LOW_BITS_AS_INTEGER).to_bits() as u32);
+    for (lane, integer) in integers.0.iter_mut().enumerate() {
+        *integer = integer.wrapping_add((f64::from(floats[lane]) + LOW_BITS_AS_INTEGER).to_bits() as u32);
     }
     integers
 }
