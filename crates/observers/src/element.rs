@@ -65,6 +65,7 @@ impl ElementType {
     }
 
     /// In bytes.
+    #[inline]
     pub fn size(self) -> usize {
         match self {
             U8 | I8 | Fp8 | Bf8 | Fp8Fnuz | Bf8Fnuz => 1,
@@ -102,6 +103,7 @@ impl ElementType {
         bytes.iter().take(self.size()).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
     }
 
+    #[inline]
     fn signed(self, bits: u64) -> i64 {
         let unused = 64 - 8 * self.size();
         (bits << unused) as i64 >> unused

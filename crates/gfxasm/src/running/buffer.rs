@@ -223,20 +223,36 @@ impl fmt::Display for Buffer<'_> {
         if self.count() <= SHOWN {
             return Ok(());
         }
-        let (mut least, mut most, mut nans) = ((f64::INFINITY, &[][..]), (f64::NEG_INFINITY, &[][..]), 0);
-        for bytes in self.values() {
-            let value = element.value(bytes);
-            nans += usize::from(value.is_nan());
-            least = if value <= least.0 { (value, bytes) } else { least };
-            most = if value >= most.0 { (value, bytes) } else { most };
-        }
-        let range = format!("from {} to {}", element.show(least.1), element.show(most.1));
+        // The common types each get a loop of their own, which is several times as fast.
+        let (least, most, nans) = match element {
+            ElementType::F32 => extremes(self.bytes(), ElementType::F32),
+            ElementType::U32 => extremes(self.bytes(), ElementType::U32),
+            ElementType::I32 => extremes(self.bytes(), ElementType::I32),
+            _ => extremes(self.bytes(), element),
+        };
+        let range = format!("from {} to {}", element.show(least), element.show(most));
         match nans {
             0 => write!(formatter, " ... ({range})"),
             _ if nans == self.count() => write!(formatter, " ... (all NaN)"),
             _ => write!(formatter, " ... ({range}, and {nans} NaN)"),
         }
     }
+}
+
+/// The least and the greatest value, and how many are NaN.
+#[inline(always)]
+fn extremes(bytes: &[u8], element: ElementType) -> (&[u8], &[u8], usize) {
+    let (mut least, mut most, mut nans) = ((f64::INFINITY, bytes), (f64::NEG_INFINITY, bytes), 0);
+    for bytes in bytes.chunks_exact(element.size()) {
+        let value = element.value(bytes);
+        if least.0 <= value && value <= most.0 {
+            continue;
+        }
+        nans += usize::from(value.is_nan());
+        least = if value <= least.0 { (value, bytes) } else { least };
+        most = if value >= most.0 { (value, bytes) } else { most };
+    }
+    (least.1, most.1, nans)
 }
 
 impl fmt::Debug for Buffer<'_> {
