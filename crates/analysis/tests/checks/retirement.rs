@@ -179,10 +179,7 @@ fn agrees(function: &Decoded, waits: &Waits, name: &str) -> Triples {
     let mut listed = Triples::new();
     for wait in &waits.waits {
         for it in wait.counters.iter().filter(|it| !matches!(it.counter, "xcnt" | "expcnt")) {
-            // The description counts scalar prefetches on kmcnt, and the manuals do not.
-            let retired =
-                it.retired.iter().filter(|&&node| !function.nodes[node].name().to_string().contains("prefetch"));
-            listed.extend(retired.map(|&operation| (wait.node, it.counter, operation)));
+            listed.extend(it.retired.iter().map(|&operation| (wait.node, it.counter, operation)));
         }
     }
     let (searched, mut random) = (by_search(function, &code), fastrand::Rng::with_seed(1));

@@ -3,7 +3,7 @@
 use gfxasm_isa::Operation::*;
 use gfxasm_isa::{Operand, OperandRole, RegisterFile, Value};
 
-use crate::emit::{Emitter, Translated};
+use crate::emit::{Emitter, THIS_OPERAND, Translated};
 use crate::wave::{Row, Wave};
 
 /// From M0 to what is added to a register's number.
@@ -21,10 +21,12 @@ fn with_offsets(
         let is_vector = |it: &Operand| matches!(it.value, Value::Registers(it) if it.file == RegisterFile::Vector);
         let Some(operand) = emit.operand(role).filter(|it| is_vector(it) && emit.words(it) <= 4) else { continue };
         let (first, count) = (emit.row(&operand)?, emit.words(&operand));
+        // A relative move in indexing mode has its operands moved already.
+        let Some(number) = first.0.checked_sub(Row::VGPRS.0) else { return Err(THIS_OPERAND) };
         let copy = emit.temporary(count);
         let place = move |wave: &mut Wave| {
             let by = offset(wave.scalar(m0));
-            let end = u32::from(first.0 - Row::VGPRS.0 + count).saturating_add(by);
+            let end = u32::from(number + count).saturating_add(by);
             let row = (by == 0 || end <= wave.vgprs).then(|| first + by as u16)?;
             wave.reserve(row + count);
             Some(row)

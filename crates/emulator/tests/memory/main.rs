@@ -69,7 +69,8 @@ fn only_gds_ray_tracing_and_saving_a_context_are_unsupported() {
         for form in Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)) {
             if !matches!(form.unit(), Unit::Salu | Unit::Valu | Unit::Image | Unit::Export | Unit::LdsDirect) {
                 let instruction = *Builder::new(isa, form).instruction();
-                let is_left_out = instruction.on_gds() || left_out.contains(&form.operation());
+                let is_left_out =
+                    instruction.on_gds() && form.operation() != GwsBarrier || left_out.contains(&form.operation());
                 assert_eq!(
                     fidelity(&instruction) == Fidelity::Unsupported,
                     is_left_out,
