@@ -19,7 +19,7 @@ use crate::target::AnyTarget;
 
 /// How long Ctrl-C may go unnoticed.
 const PATIENCE: Duration = Duration::from_millis(30);
-/// How many pieces of a trace may wait for Python to write them.
+/// How many pieces of text may wait for Python to write them.
 const BACKLOG: usize = 256;
 
 /// The caller's memory. The buffer protocol is not in the stable interface of Python 3.10, so it comes as an address.
@@ -125,12 +125,12 @@ impl Plan<'_> {
     }
 }
 
-/// Writes the trace, and lets Python handle its signals, until the run has ended.
-fn attend(py: Python, mut trace: Receiver<String>, write: &Bound<PyAny>) -> PyResult<()> {
+/// Writes the trace and what the kernel prints, and lets Python handle its signals, until the run has ended.
+fn attend(py: Python, mut texts: Receiver<(String, bool)>, write: &Bound<PyAny>) -> PyResult<()> {
     loop {
-        let trace = &mut trace;
-        match py.detach(move || trace.recv_timeout(PATIENCE)) {
-            Ok(text) => drop(write.call1((text,))?),
+        let texts = &mut texts;
+        match py.detach(move || texts.recv_timeout(PATIENCE)) {
+            Ok((text, is_error)) => drop(write.call1((text, is_error))?),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }
@@ -163,9 +163,10 @@ pub fn run<'py>(
     let (mut launch, (sender, receiver), stops) =
         (plan.launch()?, sync_channel(BACKLOG), Arc::new(AtomicBool::new(false)));
     let is_stopped = Arc::clone(&stops);
-    options
-        .on_trace(move |text| sender.send(text.to_owned()).is_ok())
-        .on_progress(move |_, _| !is_stopped.load(Relaxed));
+    let printer = sender.clone();
+    options.on_print(move |text, is_error| _ = printer.send((String::from_utf8_lossy(text).into_owned(), is_error)));
+    options.on_trace(move |text| sender.send((text.to_owned(), false)).is_ok());
+    options.on_progress(move |_, _| !is_stopped.load(Relaxed));
 
     // Only Python's main thread sees Ctrl-C, so the caller's thread waits while another one runs the kernel.
     let job = |options: RunOptions| code.input.run_until_fault(&mut launch, &options);

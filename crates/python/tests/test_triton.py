@@ -76,6 +76,21 @@ def test_a_missing_wait_is_a_fault_at_its_line_of_python(driver: Driver) -> None
     assert (raised.value.file, raised.value.line) == (__file__, copy_without_waiting.fn.__code__.co_firstlineno + 4)
 
 
+@triton.jit(debug=True)
+def show_if_positive(x):
+    value = tl.load(x + tl.arange(0, 64))
+    tl.device_assert(value > 0, "not positive")
+    tl.device_print("value", value)
+
+
+def test_a_kernel_prints_and_asserts(driver: Driver, capsys: pytest.CaptureFixture[str]) -> None:
+    show_if_positive[(1,)](np.arange(100, 164, dtype="i4"), num_warps=1)
+    assert "idx (63) value: 163\n" in capsys.readouterr().out
+    with pytest.raises(gfxasm.Fault, match="traps"):
+        show_if_positive[(1,)](np.zeros(64, "i4"), num_warps=1)
+    assert "not positive" in capsys.readouterr().err
+
+
 @triton.jit
 def softmax(out, x, strides, rows, columns, scale, BLOCK: tl.constexpr):
     at = tl.arange(0, BLOCK)

@@ -7,7 +7,7 @@ import json
 import operator
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeAlias
@@ -118,7 +118,10 @@ class Watching:
     wave: int = 0
     sanitize: bool = False
     allow: Sequence[str] = ()
-    write: Callable[[str], object] = print
+    out: TextIO | None = None
+
+    def write(self, text: str, is_error: bool) -> None:
+        print(text, end="", file=sys.stderr if is_error else self.out)
 
 
 def _argument(value: Any) -> object:
@@ -194,16 +197,18 @@ def run(
     """Runs a kernel on the CPU, and changes the arrays among its `arguments` in place. A fault raises `Fault`.
 
     The keywords are the flags of `gfxasm run`. `threads` is the size of a work-group, and `jobs` counts the host's
-    threads, with 0 for one on each core. `trace` and `prints` write to `out`, or else to standard output.
+    threads, with 0 for one on each core. `trace`, `prints` and the kernel's `printf` write to `out`, or else
+    to standard output.
     """
     if replay is not None and arguments:
         raise ValueError("a recorded launch has its own arguments")
     plan = _plan(groups, threads, lds, packed).take(arguments)
     plan.types = dict(types or {})
-    watching = Watching(max_steps, None, rtol, atol, profile, approximations, trace, sanitize=sanitize, allow=allow)
+    watching = Watching(
+        max_steps, None, rtol, atol, profile, approximations, trace, sanitize=sanitize, allow=allow, out=out
+    )
     watching.prints = [prints] if isinstance(prints, str) else prints
     watching.group, watching.wave = _dimensions(watch_group, 0), watch_wave
-    watching.write = lambda text: (out or sys.stdout).write(text)
     reading: _Reading = {**options, "raw": False, "threads": jobs}
     with _reading(code, target, reading) as opened, ExitStack() as others:
         if against is not None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 import warnings
+from abc import ABCMeta
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -146,7 +147,7 @@ class _Launcher:
             on_exit(described)
 
 
-class Driver(DriverBase):  # type: ignore[misc]
+class Driver(DriverBase, metaclass=ABCMeta):  # type: ignore[misc]
     """Triton's driver for the emulator. `last_run` is how the latest launch went, with a profile if one is asked for.
 
     With `sanitize`, an error that is not of a rule in `allow` raises `Fault`. `jobs` counts the host's threads,

@@ -1,12 +1,13 @@
 """Stands for the driver until Triton chooses it."""
 
 import os
+from abc import ABCMeta
 from typing import Any
 
 from triton.backends.driver import DriverBase
 
 
-class DriverByVariable(DriverBase):  # type: ignore[misc]
+class DriverByVariable(DriverBase, metaclass=ABCMeta):  # type: ignore[misc]
     @classmethod
     def is_active(cls) -> bool:
         return bool(os.environ.get("GFXASM_TRITON"))
