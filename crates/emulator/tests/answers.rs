@@ -23,7 +23,7 @@ fn half(value: f32) -> u64 {
     // Only normal numbers that f16 holds exactly are written as floats.
     let bits = u64::from(value.to_bits());
     assert!(bits & 0x1fff == 0, "{value} is no f16");
-    bits >> 16 & 0x8000 | if value == 0.0 { 0 } else { (bits & 0x7fff_ffff).min(0x4780_0000) - 0x3800_0000 >> 13 }
+    bits >> 16 & 0x8000 | if value == 0.0 { 0 } else { ((bits & 0x7fff_ffff).min(0x4780_0000) - 0x3800_0000) >> 13 }
 }
 
 /// The bits, and how many registers they take.
