@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gfxasm_analysis::Finding;
 use gfxasm_analysis::running::{REGISTER_BOUNDS, UNWRITTEN_VALUE, Wait, name_of};
 use gfxasm_emulator::{BarrierEvent, GroupShape, MemoryAccess, Site, Space, Watcher, Wave};
-use gfxasm_isa::{Flow, OperandRole, RegisterFile, SCC, Trait, Unit, code};
+use gfxasm_isa::{Flow, OperandRole, Operation, RegisterFile, SCC, Trait, Unit, code};
 
 use crate::barriers::Meetings;
 use crate::findings::Reporter;
@@ -98,6 +98,11 @@ impl<'a> GroupWatch<'a> {
     fn examine(&mut self, site: u32, wave: &Wave) {
         let (plans, state) = (&self.state.plans, &mut self.state.waves[wave.index as usize]);
         let plan = plan_of(plans, site);
+        // A grid's barrier signals to all work-groups, and takes their signals.
+        if plan.site.instruction.form().operation() == Operation::GwsBarrier {
+            self.sanitizer.global.release(self.reporter.group.index as u32);
+            self.has_acquired = true;
+        }
         let wait_for = |state: &mut WaveState, wait: &Wait| {
             state.progress.wait(wait);
             state.loads.retire(&state.progress);

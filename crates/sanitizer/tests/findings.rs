@@ -139,6 +139,14 @@ fn a_flag_orders_the_work_groups_that_pass_it() {
 }
 
 #[test]
+fn the_barrier_of_a_grid_orders_its_work_groups() {
+    let code = "s_mov_b32 m0, 0 | v_mov_b32 v3, s2 | v_lshlrev_b32 v1, 2, v3 | global_store_dword v1, v3, s[4:5] | \
+                v_mov_b32 v4, 1 | s_waitcnt vmcnt(0) | ds_gws_barrier v4 gds | s_waitcnt lgkmcnt(0) | \
+                v_xor_b32 v1, 4, v1 | global_load_dword v3, v1, s[4:5]";
+    finds(&Trial::on("gfx900").grid(2, 1), code, &[]);
+}
+
+#[test]
 fn an_unwritten_value_matters_only_where_it_has_an_effect() {
     let trial = one_wave().directive("private_segment_fixed_size 64").directive("enable_private_segment 1");
     let wait = "s_waitcnt vmcnt(0) lgkmcnt(0)";
