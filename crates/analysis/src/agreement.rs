@@ -181,21 +181,27 @@ pub(crate) fn check_code(kernel: &Kernel, function: &Decoded, findings: &mut Vec
     if matches!(kernel.entry.header, KernelHeader::Registers(_)) {
         return;
     }
-    let mut suspect = |rule, is_suspect: &dyn Fn(usize) -> bool, message: String| {
-        let address = function.reached_nodes().find(|&index| is_suspect(index)).map(|it| function.nodes[it].address);
-        findings.extend(address.map(|address| Finding::new(rule, address, message).unproven_if(true)));
-    };
     let figures = kernel.figures();
-    if figures.scratch_bytes == 0 && !figures.has_dynamic_stack {
-        let message = "this accesses scratch, and the kernel is allocated none".into();
-        suspect(&SCRATCH_SIZE, &|index| function.nodes[index].unit() == Unit::Scratch, message);
+    let (lacks_scratch, lanes) = (figures.scratch_bytes == 0 && !figures.has_dynamic_stack, kernel.entry.wave.lanes());
+    let (mut uses_scratch, mut saves_other_mask) = (None, None);
+    function.reached_nodes().for_each(|index| {
+        let (node, unit) = (&function.nodes[index], function.nodes[index].unit());
+        if lacks_scratch & (unit == Unit::Scratch) {
+            uses_scratch.get_or_insert(node.address);
+        } else if node.has(Trait::WritesExec)
+            && unit == Unit::Salu
+            && function.writes(index).any(|it| it.slot.is_some() && 32 * u32::from(it.registers.count) != lanes)
+        {
+            saves_other_mask.get_or_insert(node.address);
+        }
+    });
+    let mut suspect = |rule, address, message| findings.push(Finding::new(rule, address, message).unproven_if(true));
+    if let Some(address) = uses_scratch {
+        suspect(&SCRATCH_SIZE, address, "this accesses scratch, and the kernel is allocated none".into());
     }
-    let lanes = kernel.entry.wave.lanes();
-    let saves_other_mask = |index: usize| {
-        let saves = function.nodes[index].unit() == Unit::Salu && function.nodes[index].has(Trait::WritesExec);
-        saves && function.writes(index).any(|it| it.slot.is_some() && 32 * u32::from(it.registers.count) != lanes)
-    };
-    let message = format!("this treats EXEC as having {} lanes, and the descriptor says wave{lanes}", 96 - lanes);
-    suspect(&WAVE_SIZE, &saves_other_mask, message);
+    if let Some(address) = saves_other_mask {
+        let message = format!("this treats EXEC as having {} lanes, and the descriptor says wave{lanes}", 96 - lanes);
+        suspect(&WAVE_SIZE, address, message);
+    }
     findings.extend(load_past_arguments(kernel, function));
 }

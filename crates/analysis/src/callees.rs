@@ -4,15 +4,41 @@
 //! other is followed as a part of its caller. Wait states are not covered by the convention, so for those a short callee
 //! is followed either way.
 
-use gfxasm_flow::{Decoded, Exit, RETURN_ADDRESS};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use gfxasm_flow::{Decoded, Exit, Graph, RETURN_ADDRESS};
 use gfxasm_isa::{HazardClass, Operation};
 
 use crate::limits::{CALLEE_NODES, CALLEE_NODES_PER_NODE, SUBROUTINE_DEPTH};
 use crate::{Checker, Finding};
 
+/// A call: its node, and the function that it goes to.
+pub(crate) type Call = (usize, usize);
+
+/// A function that is called, with its own calls.
+type Callee = (Arc<[Call]>, Arc<Decoded>);
+
+/// The callees that have been followed.
+#[derive(Default)]
+pub(crate) struct Callees {
+    /// None for one that is too large or empty.
+    decoded: HashMap<usize, Option<Callee>>,
+    pub node_count: usize,
+}
+
+/// The putting of callees into one function.
+struct Splicing<'a> {
+    callees: &'a mut Callees,
+    /// Callees of up to so many bytes are followed even if they keep the convention.
+    short: usize,
+    /// For how many more instructions there is room.
+    room: usize,
+}
+
 impl Checker<'_> {
     /// Each node that calls or jumps to another function, or in an unlinked file makes its address, with that function.
-    pub(crate) fn calls(&self, index: usize, function: &Decoded) -> Vec<(usize, usize)> {
+    pub(crate) fn calls(&self, index: usize, function: &Decoded) -> Vec<Call> {
         let (piece, elf) = (&self.program.functions[index], &self.summary.elf);
         let home_of =
             |address| if elf.is_relocatable() { Some(piece.section) } else { Some(elf.section_at(address)?.index) };
@@ -39,58 +65,81 @@ impl Checker<'_> {
         waits_for_all && link.is_none_or(|link| link.registers.first == RETURN_ADDRESS)
     }
 
-    /// The function with copies of the callees that are followed, if there are any. Those of up to `short` bytes are
-    /// followed even if they keep the convention.
-    pub(crate) fn with_callees(&self, function: &Decoded, calls: &[(usize, usize)], short: usize) -> Option<Decoded> {
-        self.spliced(
-            function,
-            calls,
-            short,
-            SUBROUTINE_DEPTH,
-            &mut (CALLEE_NODES + CALLEE_NODES_PER_NODE * function.nodes.len()),
-        )
+    /// The function with copies of the callees that are followed, if there are any.
+    pub(crate) fn with_callees(&self, function: &Decoded, calls: &[Call], short: usize) -> Option<Decoded> {
+        let mut whole = (!calls.is_empty()).then(|| function.clone())?;
+        self.splice_callees(&mut whole, calls, short, &mut Callees::default()).map(|_| whole)
     }
 
-    fn spliced(
+    /// Puts copies of the callees that are followed into a function. Those of up to `short` bytes are followed even if
+    /// they keep the convention. If there were any, gives the graph as it was.
+    pub(crate) fn splice_callees(
         &self,
-        function: &Decoded,
-        calls: &[(usize, usize)],
+        function: &mut Decoded,
+        calls: &[Call],
         short: usize,
-        depth: usize,
-        room: &mut usize,
-    ) -> Option<Decoded> {
-        let mut whole: Option<Decoded> = None;
-        for (at, &(node, callee)) in calls.iter().enumerate().filter(|_| depth > 0) {
-            let (block, piece) = (function.nodes[node].block as usize, &self.program.functions[callee]);
-            let ending = &whole.as_ref().unwrap_or(function).blocks[block];
-            let is_call = matches!(ending.exit, Exit::Call | Exit::TailCall);
-            let goes_there = match ending.target {
-                Some(target) => target == piece.address,
-                // Of several addresses in one block, which one is called is not known before linking.
-                None => calls[at.saturating_sub(2)..calls.len().min(at + 3)]
-                    .iter()
-                    .all(|it| it.1 == callee || !ending.nodes.contains(&it.0)),
-            };
-            if !is_call
-                || piece.code.len() / 4 > *room
-                || !goes_there
-                || piece.code.len() > short && self.keeps_convention(function, block, callee)
-            {
-                continue;
+        callees: &mut Callees,
+    ) -> Option<Graph> {
+        let room = CALLEE_NODES + CALLEE_NODES_PER_NODE * function.nodes.len();
+        let (mut splicing, mut before) = (Splicing { callees, short, room }, None);
+        for at in 0..calls.len() {
+            if let Some(callee) = self.followed(function, calls, at, SUBROUTINE_DEPTH, &mut splicing) {
+                before.get_or_insert_with(|| function.graph.clone());
+                function.splice(function.nodes[calls[at].0].block as usize, &callee);
             }
-            *room -= piece.code.len() / 4;
-            let Some(own) = self.decoded(callee).ok().filter(|own| !own.nodes.is_empty()) else { continue };
-            let nested = self.spliced(&own, &self.calls(callee, &own), short, depth - 1, room);
-            whole.get_or_insert_with(|| function.clone()).splice(block, nested.as_ref().unwrap_or(&own));
         }
-        whole
+        before
+    }
+
+    /// The callee of one of `calls` together with its own callees, if it is followed.
+    fn followed(
+        &self,
+        caller: &Decoded,
+        calls: &[Call],
+        at: usize,
+        depth: usize,
+        splicing: &mut Splicing,
+    ) -> Option<Arc<Decoded>> {
+        let (node, callee) = calls[at];
+        let (block, piece) = (caller.nodes[node].block as usize, &self.program.functions[callee]);
+        let ending = &caller.blocks[block];
+        let goes_there = match ending.target {
+            Some(target) => target == piece.address,
+            // Of several addresses in one block, which one is called is not known before linking.
+            None => calls[at.saturating_sub(2)..calls.len().min(at + 3)]
+                .iter()
+                .all(|it| it.1 == callee || !ending.nodes.contains(&it.0)),
+        };
+        if depth == 0
+            || !matches!(ending.exit, Exit::Call | Exit::TailCall)
+            || piece.code.len() / 4 > splicing.room
+            || !goes_there
+            || piece.code.len() > splicing.short && self.keeps_convention(caller, block, callee)
+        {
+            return None;
+        }
+        splicing.room -= piece.code.len() / 4;
+        let Callees { decoded, node_count } = &mut *splicing.callees;
+        let decode = || {
+            let own = self.decoded(callee).ok().filter(|own| !own.nodes.is_empty())?;
+            *node_count += own.nodes.len();
+            Some((self.calls(callee, &own).into(), Arc::new(own)))
+        };
+        let (calls, mut whole) = decoded.entry(callee).or_insert_with(decode).clone()?;
+        for (at, &(node, _)) in calls.iter().enumerate() {
+            if let Some(nested) = self.followed(&whole, &calls, at, depth - 1, splicing) {
+                let block = whole.nodes[node].block as usize;
+                Arc::make_mut(&mut whole).splice(block, &nested);
+            }
+        }
+        Some(whole)
     }
 }
 
-/// Takes out the findings that lie wholly in a callee, which has them as its own, and says of the others that it has a part.
-pub(crate) fn settle_findings(function: &Decoded, whole: &Decoded, findings: &mut Vec<Finding>) {
-    let calls: std::collections::HashSet<u64> =
-        whole.nodes[function.nodes.len()..].iter().map(|node| node.address).collect();
+/// Takes out the findings that lie wholly in a callee, which has them as its own, and says of the others that it has a
+/// part. `own` is the graph of the function without its callees.
+pub(crate) fn settle_findings(own: &Graph, whole: &Decoded, findings: &mut Vec<Finding>) {
+    let calls: HashSet<u64> = whole.blocks[own.blocks.len()..].iter().map(|block| block.last_address).collect();
     findings.retain(|it| !calls.contains(&it.address) || it.related.is_some_and(|related| related != it.address));
     for finding in findings {
         if calls.contains(&finding.address) {

@@ -1,8 +1,10 @@
 //! Runs every check on a code object or on bare code.
 
+use std::sync::Mutex;
+
 use gfxasm_codeobj::Printable;
 use gfxasm_descriptor::Field;
-use gfxasm_flow::{Decoded, Program, TooLarge};
+use gfxasm_flow::{Decoded, Graph, InstructionPool, Program, TooLarge};
 use gfxasm_inspect::Summary;
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Kernel, KernelHeader};
@@ -10,11 +12,13 @@ use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, TargetId, Wave};
 
 use crate::findings::{Findings, Quota};
+use crate::hazards::Catalogue;
 use crate::limits::{NAME_BYTES_PER_FINDING, SHORT_CALLEE_BYTES};
 use crate::report::EnclosingCode;
 use crate::structure::{self, Surroundings};
 use crate::usage::RegisterUsage;
 use crate::waits::{self, Conditions};
+use crate::workspace::Workspace;
 use crate::{Baseline, Finding, Report, Rule, agreement, callees, hazards, loading, slips};
 
 /// About this many bytes of code go to a thread at a time.
@@ -57,26 +61,41 @@ impl Options<'_> {
     }
 }
 
-/// `wholes` are the function together with the callees that are followed: for waits, and for hazards.
+/// `splice` puts into the function the callees that are followed, and those of up to so many bytes besides. If there
+/// were any, it gives the graph as it was.
 fn check_code<'a>(
-    function: &Decoded,
-    wholes: [Option<&Decoded>; 2],
+    function: &mut Decoded,
+    mut splice: impl FnMut(&mut Decoded, usize) -> Option<Graph>,
     kernel: Option<&Kernel>,
     conditions: Conditions,
     surroundings: &Surroundings,
+    catalogue: &mut Catalogue,
     options: &'a Options,
-) -> Findings<'a> {
+) -> (Findings<'a>, RegisterUsage) {
     let mut findings = options.no_findings();
-    let [for_waits, for_hazards] = wholes;
-    waits::check(for_waits.unwrap_or(function), conditions, &mut findings);
-    for_waits.inspect(|whole| callees::settle_findings(function, whole, &mut findings.kept));
+    let mut own = splice(function, 0);
+    waits::check(function, conditions, &mut findings);
+    own.as_ref().inspect(|own| callees::settle_findings(own, function, &mut findings.kept));
     let of_waits = std::mem::take(&mut findings.kept);
-    hazards::check(for_hazards.unwrap_or(function), kernel, &mut findings);
-    for_hazards.inspect(|whole| callees::settle_findings(function, whole, &mut findings.kept));
+    // From gfx10 on the hardware counts wait states itself, and compilers take a call to end the other hazards.
+    if !function.isa.processor().is_at_least(10, 0) {
+        own.into_iter().for_each(|own| function.unsplice(own));
+        own = splice(function, SHORT_CALLEE_BYTES);
+    }
+    hazards::check(function, kernel, catalogue, &mut findings);
+    if let Some(own) = own {
+        callees::settle_findings(&own, function, &mut findings.kept);
+        function.unsplice(own);
+    }
     findings.kept.splice(..0, of_waits);
     structure::check(function, surroundings, &mut findings);
-    slips::check(function, kernel, &mut findings);
-    findings
+    let usage = RegisterUsage::of(function);
+    slips::check(function, kernel, &usage, &mut findings);
+    (findings, usage)
+}
+
+fn checked_in(function: &Decoded) -> usize {
+    function.order.iter().map(|&block| function.blocks[block].nodes.len()).sum()
 }
 
 fn unchecked_in(function: &Decoded) -> usize {
@@ -96,13 +115,14 @@ pub fn check_raw(code: &[u8], target: TargetId, options: &Options) -> Result<Rep
     function.xnack = target.xnack;
     let conditions = Conditions { wants_advice: options.advice, ..Conditions::usual(&function) };
     let surroundings = Surroundings { must_end: false, is_code: &|_| true };
-    let Findings { kept: mut findings, quota, .. } =
-        check_code(&function, [None; 2], None, conditions, &surroundings, options);
+    let mut catalogue = Catalogue::new(isa, &options.no_findings());
+    let (Findings { kept: mut findings, quota, .. }, _) =
+        check_code(&mut function, |_, _| None, None, conditions, &surroundings, &mut catalogue, options);
     findings.extend(quota.notice());
     options.sift(&mut findings);
     let home = EnclosingCode { name: &[], section: 0, address: 0, code, isa: function.isa };
     let findings = findings.into_iter().map(|finding| home.locate(finding)).collect();
-    let (instructions, unchecked) = (function.reached_nodes().count(), unchecked_in(&function));
+    let (instructions, unchecked) = (checked_in(&function), unchecked_in(&function));
     let processor = Some(target.processor);
     let mut report = Report { findings, functions: 1, instructions, unchecked, in_baseline: 0, processor };
     options.baseline.inspect(|(baseline, file)| baseline.subtract(&mut report, file, std::iter::empty()));
@@ -143,8 +163,12 @@ impl<'a> Checker<'a> {
 
     /// Decodes one of the program's functions. The error names one that is too large.
     pub fn decoded(&self, index: usize) -> Result<Decoded, String> {
+        self.decoded_with(index, InstructionPool::with_capacity(self.program.functions[index].code.len() / 8))
+    }
+
+    fn decoded_with(&self, index: usize, pool: InstructionPool) -> Result<Decoded, String> {
         let piece = &self.program.functions[index];
-        let mut function = Decoded::of(piece).map_err(|why| match piece.name {
+        let mut function = Decoded::with_pool(piece, pool).map_err(|why| match piece.name {
             [] => format!("the code at {:#x} is too large: {why}", piece.address),
             name => format!("`{}` is too large: {why}", Printable(name)),
         })?;
@@ -156,7 +180,9 @@ impl<'a> Checker<'a> {
         self.summary.kernels.get(self.program.functions[index].entry?)
     }
 
-    fn check_function(&self, index: usize, function: &Decoded) -> Checked {
+    fn check_function(&self, index: usize, workspace: &mut Workspace) -> Result<Checked, String> {
+        let mut decoded = self.decoded_with(index, std::mem::take(&mut workspace.pool))?;
+        let function = &mut decoded;
         let (piece, kernel) = (&self.program.functions[index], self.kernel(index));
         let elf = &self.summary.elf;
         let is_code = |address| match elf.is_relocatable() {
@@ -176,24 +202,15 @@ impl<'a> Checker<'a> {
         }
 
         let calls = self.calls(index, function);
-        let for_waits = self.with_callees(function, &calls, 0);
-        // From gfx10 on the hardware counts wait states itself, and compilers take a call to end the other hazards.
-        let has_wait_states = self.target.processor.version().major < 10;
-        let for_hazards = has_wait_states.then(|| self.with_callees(function, &calls, SHORT_CALLEE_BYTES)).flatten();
-        let wholes = [for_waits.as_ref(), for_hazards.as_ref().or(for_waits.as_ref())];
-        let Findings { kept: mut findings, quota, .. } =
-            check_code(function, wholes, kernel, conditions, &surroundings, self.options);
+        let Workspace { catalogue, callees, .. } = workspace;
+        let splice = |function: &mut Decoded, short| self.splice_callees(function, &calls, short, callees);
+        let (Findings { kept: mut findings, quota, .. }, usage) =
+            check_code(function, splice, kernel, conditions, &surroundings, catalogue, self.options);
         kernel.inspect(|kernel| agreement::check_code(kernel, function, &mut findings));
         let calls = calls.into_iter().map(|(node, callee)| (function.nodes[node].address, callee)).collect();
-        let instructions = function.reached_nodes().count();
-        Checked {
-            findings,
-            has_more_findings: quota.is_exceeded,
-            usage: RegisterUsage::of(function),
-            calls,
-            instructions,
-            unchecked: unchecked_in(function),
-        }
+        let (instructions, unchecked) = (checked_in(function), unchecked_in(function));
+        workspace.put_back(decoded.into_pool());
+        Ok(Checked { findings, has_more_findings: quota.is_exceeded, usage, calls, instructions, unchecked })
     }
 
     fn finish(&self, index: usize, usage: &RegisterUsage, findings: &mut Vec<Finding>) {
@@ -214,6 +231,9 @@ impl<'a> Checker<'a> {
         let mut is_taken: Vec<bool> = functions.iter().map(|function| self.is_chosen(function.name)).collect();
         let mut round: Vec<usize> = (0..functions.len()).filter(|&index| is_taken[index]).collect();
         let mut checked: Vec<Option<Checked>> = functions.iter().map(|_| None).collect();
+        let idle = Mutex::new(Vec::new());
+        let idle = || idle.lock().expect("nothing panics while it holds the lock");
+        let new_workspace = || Workspace::new(Catalogue::new(self.isa, &self.options.no_findings()), functions);
         while !round.is_empty() {
             let (indexes, mut room) = (std::mem::take(&mut round), BATCH_SIZE);
             let batches = indexes.split_inclusive(move |&index| {
@@ -222,7 +242,10 @@ impl<'a> Checker<'a> {
             });
             let heap = |batch: &[usize]| batch.iter().map(|&index| HEAP_PER_BYTE * functions[index].code.len()).sum();
             let work = |batch: &[usize]| -> Result<Vec<_>, String> {
-                batch.iter().map(|&index| Ok((index, self.check_function(index, &self.decoded(index)?)))).collect()
+                let taken = idle().pop();
+                let mut workspace = taken.unwrap_or_else(new_workspace);
+                let checked = batch.iter().map(|&index| Ok((index, self.check_function(index, &mut workspace)?)));
+                checked.collect::<Result<_, String>>().inspect(|_| idle().push(workspace))
             };
             let jobs = batches.map(|batch| (batch, heap(batch)));
             parallel::in_order_by_weight(jobs, self.options.threads, work, |results| {

@@ -30,6 +30,7 @@ mod source;
 mod structure;
 mod usage;
 mod waits;
+mod workspace;
 
 pub use advice::counters_of;
 pub use baseline::Baseline;

@@ -5,8 +5,7 @@
 //! code object. A source or a relocatable file may be one part of a program, so it is blamed only for what linking
 //! cannot mend, and a descriptor that is neither exported nor listed is taken for a fragment.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use gfxasm_codeobj::consts::{SHT_SYMTAB, STB_LOCAL, STT_AMDGPU_HSA_KERNEL, STT_OBJECT, STV_HIDDEN, STV_INTERNAL};
 use gfxasm_codeobj::{ElfSymbol, Place, Printable};
 use gfxasm_descriptor::Descriptor;
@@ -54,7 +53,7 @@ pub(crate) fn check(summary: &Summary, report: Reporter) {
         kernels: summary.kernels.iter().map(|kernel| (kernel.entry.name, kernel)).collect(),
         report,
     };
-    let mut symbol_of_name = HashMap::new();
+    let mut symbol_of_name = HashMap::default();
     for kernel in listed.iter().flatten() {
         check.listed(kernel);
         if let Some(other) = symbol_of_name.insert(&kernel.name, &kernel.symbol).filter(|&it| *it != kernel.symbol) {

@@ -1,8 +1,8 @@
 //! Asks what may come after an instruction. All searches in one function share a bound on their steps.
 
 use std::cell::Cell;
-use std::collections::HashSet;
 
+use foldhash::HashSet;
 use gfxasm_flow::Decoded;
 
 use crate::limits::SEARCH_STEPS_PER_NODE;
@@ -51,7 +51,7 @@ impl<'a> Search<'a> {
 
     /// The blocks from which a path leads to this one, and the block itself.
     pub fn blocks_before(&self, block: usize) -> Option<HashSet<usize>> {
-        let (mut seen, mut stack) = (HashSet::from([block]), vec![block]);
+        let (mut seen, mut stack) = (HashSet::from_iter([block]), vec![block]);
         while let Some(block) = stack.pop() {
             let before = &self.function.blocks[block].predecessors;
             self.spend(before.len())?;

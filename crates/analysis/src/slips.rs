@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gfxasm_descriptor::Field;
-use gfxasm_flow::{Decoded, Exit, Node, RegisterSet};
+use gfxasm_flow::{Decoded, Exit, FoldedSet, Node, RegisterSet};
 use gfxasm_isa::{Access, Flow, MatrixKind, OperandRole, Operation, RegisterFile, Registers, SCC, Trait, Unit, code};
 use gfxasm_metadata::{Kernel, KernelHeader};
 
@@ -12,6 +12,7 @@ use crate::described::name_of;
 use crate::findings::Findings;
 use crate::rules::rules;
 use crate::search::{Encounter, Search};
+use crate::usage::RegisterUsage;
 
 rules! {
     UNWRITTEN_REGISTER "unwritten-register" Warning
@@ -21,13 +22,13 @@ rules! {
 
 const EXEC: Registers = Registers { file: RegisterFile::Scalar, first: code::EXEC, count: 2 };
 
-pub(crate) fn check(function: &Decoded, kernel: Option<&Kernel>, findings: &mut Findings) {
+pub(crate) fn check(function: &Decoded, kernel: Option<&Kernel>, usage: &RegisterUsage, findings: &mut Findings) {
     let search = Search::new(function);
     for index in function.reached_nodes().filter(|&index| may_compare(&function.nodes[index])) {
         findings.extend(lost_comparison(function, &search, index));
     }
     if let Some(launched) = kernel.and_then(|kernel| written_at_launch(kernel, function)) {
-        unwritten_reads(function, &search, launched, findings);
+        unwritten_reads(function, &search, usage.span().without(&launched), findings);
     }
 }
 
@@ -45,8 +46,10 @@ fn lost_comparison(function: &Decoded, search: &Search, index: usize) -> Option<
         return None;
     }
     let (mut overwriter, wanted) = (None, result.numbers());
+    let folded = FoldedSet::of(wanted.clone());
     let is_used = search.after(index, |later| {
-        let touching = function.accesses(later).iter().filter(|it| it.overlaps(result.registers));
+        let accesses = if function.footprint(later).touched.may_meet(&folded) { function.accesses(later) } else { &[] };
+        let touching = accesses.iter().filter(|it| it.overlaps(result.registers));
         let replaces = |it: &Access| !it.read && it.numbers().start <= wanted.start && it.numbers().end >= wanted.end;
         // Code that is not in sight may read it.
         let leaves = || {
@@ -119,6 +122,7 @@ fn is_needed(function: &Decoded, index: usize, access: &Access, unwritten: &Regi
 }
 
 /// After this instruction any register may have been written.
+#[inline(always)]
 fn writes_anywhere(node: &Node) -> bool {
     use Operation::*;
     matches!(node.flow(), Flow::Call | Flow::IndirectCall)
@@ -129,23 +133,23 @@ fn writes_anywhere(node: &Node) -> bool {
 }
 
 /// One pass finds the reads that no block before has a write for. Only those need a search.
-fn unwritten_reads(function: &Decoded, search: &Search, launched: RegisterSet, findings: &mut Findings) {
+fn unwritten_reads(function: &Decoded, search: &Search, mut unwritten: RegisterSet, findings: &mut Findings) {
     if function.roots.len() > function.entries.len() {
         return;
     }
-    let mut unwritten = RegisterSet::default();
-    unwritten.insert(0..gfxasm_isa::REGISTER_COUNT);
-    unwritten = unwritten.without(&launched);
+    let mut folded = unwritten.folded();
     for index in function.order.iter().flat_map(|&block| function.blocks[block].nodes.clone()) {
         let (node, accesses) = (&function.nodes[index], function.accesses(index));
         if writes_anywhere(node) {
             return;
         }
-        if !accesses.iter().any(|access| unwritten.meets(access.numbers())) {
+        if !function.footprint(index).touched.may_meet(&folded)
+            || !accesses.iter().any(|it| unwritten.meets(it.numbers()))
+        {
             continue;
         }
         let before = unwritten;
-        for access in accesses.iter().filter(|access| access.read) {
+        for access in accesses.iter().filter(|access| access.read && before.meets(access.numbers())) {
             let is_unwritten = |number: &usize| unwritten.meets(*number..number + 1);
             let Some(first) = access.numbers().find(is_unwritten) else { continue };
             let missing = first..first + (first..access.numbers().end).take_while(is_unwritten).count();
@@ -159,6 +163,7 @@ fn unwritten_reads(function: &Decoded, search: &Search, launched: RegisterSet, f
             unwritten.remove(access.numbers());
         }
         function.writes(index).for_each(|access| unwritten.remove(access.numbers()));
+        folded = unwritten.folded();
     }
 }
 

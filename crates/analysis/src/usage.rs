@@ -1,7 +1,7 @@
 //! The highest registers that code names.
 
-use gfxasm_flow::Decoded;
-use gfxasm_isa::{RegisterFile, Registers, code};
+use gfxasm_flow::{Decoded, RegisterSet};
+use gfxasm_isa::{Access, RegisterFile, Registers, code};
 
 /// How many registers of a file are needed, and an instruction that names the last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,6 +46,18 @@ impl RegisterUsage {
             vcc: names(code::VCC),
             flat_scratch: sgpr_end < code::VCC && names(sgpr_end),
         }
+    }
+
+    /// All scalar registers, and the others up to the highest that is named.
+    pub fn span(&self) -> RegisterSet {
+        let mut set = RegisterSet::default();
+        set.insert(0..usize::from(code::EXEC) + 2);
+        set.insert(code::SCC.into()..usize::from(code::SCC) + 1);
+        for (file, peak) in [(RegisterFile::Vector, self.vgprs), (RegisterFile::Accumulator, self.agprs)] {
+            let numbers = Access::numbers_of(file);
+            set.insert(numbers.start..numbers.end.min(numbers.start + peak.count as usize));
+        }
+        set
     }
 
     /// Takes in the function that is called at `address`, and says whether that changed anything.

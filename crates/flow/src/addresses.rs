@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use gfxasm_isa::Flow;
 
 use crate::limits::JUMP_ROUNDS;
-use crate::scalars::{ScalarState, Scc};
+use crate::scalars::{ScalarCode, ScalarInstruction, ScalarState, Scc};
 use crate::{Function, Graph, Scalars};
 
 /// An address that the code makes by adding a constant to another.
@@ -50,6 +50,17 @@ pub(crate) struct Trace {
     pub is_unproven: bool,
 }
 
+impl Trace {
+    pub fn clear(&mut self) {
+        for list in [&mut self.pc_values, &mut self.indexed, &mut self.shared_constants, &mut self.handed_on] {
+            list.clear();
+        }
+        self.sums.clear();
+        self.jumps.clear();
+        (self.copies_high_half, self.is_unproven) = (false, false);
+    }
+}
+
 impl Function<'_> {
     /// Whether an address lies in the code, and is not just the address of a function that calls itself.
     pub(crate) fn is_inner(&self, address: u64) -> bool {
@@ -72,7 +83,7 @@ impl Function<'_> {
             let (mut state, mut end, mut open) = (ScalarState::default(), start, 0);
             let jumps_before = trace.jumps.len();
             for (address, instruction) in self.instructions_in(start..self.addresses().end) {
-                state.step(self, address, &instruction, &mut trace);
+                ScalarInstruction::of(&instruction).inspect(|scalar| state.step(self, address, scalar, &mut trace));
                 end = address + instruction.size() as u64;
                 open = state.pointers().filter(|it| self.section_addresses.contains(&it.origin) || it.is_inner).count();
                 if instruction.flow() != Flow::Next || (open == 0 && !matches!(state.condition, Scc::Carry { .. })) {
@@ -95,10 +106,12 @@ impl Function<'_> {
 
     /// Follows the values along all paths. A jump that is resolved adds a path, so this takes rounds.
     fn trace_along_paths(&mut self, mut trace: Trace) -> Trace {
+        let mut code = ScalarCode::of(self);
         for _ in 0..JUMP_ROUNDS {
             self.facts.jumps = trace.jumps.clone();
             let Ok(graph) = Graph::of(self) else { break };
-            trace = Scalars::of(self, &graph).trace();
+            let scalars = Scalars::with_code(self, &graph, code);
+            (trace, code) = (scalars.trace(), scalars.code);
             let is_edge = |jump: &&(u64, Option<u64>)| jump.1.is_some_and(|it| graph.addresses.contains(&it));
             if trace.jumps.iter().filter(is_edge).eq(self.facts.jumps.iter().filter(is_edge)) {
                 return trace;

@@ -106,6 +106,7 @@ impl Banks {
     }
 
     /// For the instruction at `address`.
+    #[inline]
     pub fn at(&self, address: u64) -> u8 {
         self.changes[..self.changes.partition_point(|change| change.0 <= address)].last().map_or(0, |change| change.1)
     }

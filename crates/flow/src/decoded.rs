@@ -1,12 +1,13 @@
 //! A function with every instruction decoded, for the analyses that look at each.
 
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 
 use gfxasm_isa::{Access, Instruction, Isa};
 use gfxasm_target::Setting;
 
 use crate::limits::INSTRUCTIONS;
-use crate::{Block, Exit, Function, Graph, TooLarge};
+use crate::pool::Pooled;
+use crate::{Block, Exit, Footprint, Function, Graph, InstructionPool, TooLarge};
 
 /// An instruction in its place.
 #[derive(Clone, Debug)]
@@ -17,7 +18,17 @@ pub struct Node {
     pub block: u32,
     /// The operand of the `s_set_vgpr_msb` in force.
     pub bank: u8,
-    accesses: Range<u32>,
+    pooled: Pooled,
+}
+
+impl Node {
+    /// Among the functions of one [`InstructionPool`], nodes have the same number if they differ only in which VGPRs,
+    /// AGPRs and SGPRs below s64 they name, in inline integers and literals, in offsets in memory, and in the distance of
+    /// a branch.
+    #[inline(always)]
+    pub fn pattern(&self) -> usize {
+        self.pooled.pattern as usize
+    }
 }
 
 impl Deref for Node {
@@ -41,7 +52,7 @@ pub struct Decoded {
     pub xnack: Setting,
     /// By address.
     pub nodes: Vec<Node>,
-    accesses: Vec<Access>,
+    pool: InstructionPool,
 }
 
 impl Deref for Decoded {
@@ -55,24 +66,35 @@ impl Deref for Decoded {
 
 impl Decoded {
     pub fn of(function: &Function) -> Result<Decoded, TooLarge> {
+        Decoded::with_pool(function, InstructionPool::with_capacity(function.code.len() / 8))
+    }
+
+    /// Goes on with the pool of earlier functions for the same processor, which [`Decoded::into_pool`] gives back.
+    pub fn with_pool(function: &Function, mut pool: InstructionPool) -> Result<Decoded, TooLarge> {
         let (graph, isa) = (Graph::of(function)?, function.isa);
         if graph.node_count() > INSTRUCTIONS {
             return Err(TooLarge);
         }
-        let (mut nodes, mut accesses) = (Vec::with_capacity(graph.node_count()), Vec::new());
-        accesses.reserve(4 * graph.node_count());
+        pool.prepare(graph.node_count());
+        let mut nodes = Vec::with_capacity(graph.node_count());
         for (index, block) in graph.blocks.iter().enumerate() {
             for (address, instruction) in function.instructions_in(block.addresses.clone()) {
-                let (bank, first) = (function.facts.banks.at(address), accesses.len() as u32);
-                instruction.accesses(bank).for_each(|access| accesses.push(access));
-                let accesses = first..accesses.len() as u32;
-                nodes.push(Node { address, instruction, block: index as u32, bank, accesses });
+                let bank = function.facts.banks.at(address);
+                let pooled = pool.add(&instruction, bank);
+                nodes.push(Node { address, instruction, block: index as u32, bank, pooled });
             }
         }
-        let mut decoded =
-            Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, accesses };
+        let mut decoded = Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, pool };
         decoded.join_chosen_calls(function);
         Ok(decoded)
+    }
+
+    pub fn pool(&self) -> &InstructionPool {
+        &self.pool
+    }
+
+    pub fn into_pool(self) -> InstructionPool {
+        self.pool
     }
 
     /// For bare code that lies at `address`.
@@ -83,7 +105,7 @@ impl Decoded {
     /// Makes the call or jump that ends `block` lead into a copy of `callee`, whose returns lead to the block's successors.
     /// The copy's nodes come after all others, and each has the address of the call, which is where a finding belongs.
     pub fn splice(&mut self, block: usize, callee: &Decoded) {
-        let (blocks, nodes, accesses) = (self.blocks.len(), self.nodes.len(), self.accesses.len() as u32);
+        let (blocks, nodes) = (self.blocks.len(), self.nodes.len());
         let caller = &mut self.graph.blocks[block];
         let (is_call, address, rank) = (caller.exit == Exit::Call, caller.last_address, caller.rank);
         let onward = std::mem::replace(&mut caller.successors, vec![blocks]);
@@ -103,27 +125,40 @@ impl Decoded {
         self.nodes.extend(callee.nodes.iter().map(|own| Node {
             address,
             block: blocks as u32 + own.block,
-            accesses: accesses + own.accesses.start..accesses + own.accesses.end,
-            ..own.clone()
+            pooled: self.pool.add(own, own.bank),
+            ..*own
         }));
-        self.accesses.extend(&callee.accesses);
+    }
+
+    /// Undoes all splices since this was the function's graph.
+    pub fn unsplice(&mut self, graph: Graph) {
+        self.nodes.truncate(graph.node_count());
+        self.graph = graph;
     }
 
     /// The registers that a node reads and writes: its operands in their order, and then the implicit ones.
-    #[inline]
+    #[inline(always)]
     pub fn accesses(&self, node: usize) -> &[Access] {
-        let range = &self.nodes[node].accesses;
-        &self.accesses[range.start as usize..range.end as usize]
+        self.pool.accesses(&self.nodes[node].pooled)
     }
 
+    /// The same in brief.
+    #[inline(always)]
+    pub fn footprint(&self, node: usize) -> &Footprint {
+        self.pool.footprint(&self.nodes[node].pooled)
+    }
+
+    #[inline]
     pub fn reads(&self, node: usize) -> impl Iterator<Item = &Access> + Clone {
         self.accesses(node).iter().filter(|access| access.read)
     }
 
+    #[inline]
     pub fn writes(&self, node: usize) -> impl Iterator<Item = &Access> + Clone {
         self.accesses(node).iter().filter(|access| access.written)
     }
 
+    #[inline]
     pub fn block_of(&self, node: usize) -> &Block {
         &self.blocks[self.nodes[node].block as usize]
     }

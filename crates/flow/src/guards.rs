@@ -9,7 +9,7 @@ use gfxasm_isa::{NumberFormat, Operation, REGISTER_COUNT, RegisterFile, Register
 
 use crate::limits::{GUARDED_PATHS, GUARDED_SUBJECTS};
 use crate::scalars::relation_of;
-use crate::{Analysis, Arrival, Decoded, Exit, Graph, Lattice, Point, Solution};
+use crate::{Analysis, Arrival, Decoded, Exit, Graph, Lattice, Point, RegisterSet, Solution};
 
 /// One bit for each case of a subject.
 type Cases = u64;
@@ -120,7 +120,7 @@ fn test_of(function: &Decoded, index: usize, flag: u16) -> Option<(Tested, Claim
 fn claims_of(function: &Decoded, block: usize, mut note: impl FnMut(Tested, Use)) {
     let nodes = function.blocks[block].nodes.clone();
     // From the end backwards: the registers that are written later in the block.
-    let mut later = crate::RegisterSet::default();
+    let mut later = RegisterSet::default();
     let last = nodes.end - 1;
     let is_taken_if_set = match function.nodes[last].operation() {
         Operation::SCbranchScc1 | Operation::SCbranchVccnz | Operation::SCbranchExecnz => Some(true),
@@ -132,9 +132,15 @@ fn claims_of(function: &Decoded, block: usize, mut note: impl FnMut(Tested, Use)
         let claim = Claim::Cases(1 << u8::from(is_taken_if_set));
         note(Tested::Flag(flag.registers.first), Use { block, claim, registers: vec![flag.numbers()] });
     }
+    // What comes before the first move matters only while the branch's test is still sought.
+    let is_move = |index: &usize| matches!(function.nodes[*index].operation(), Operation::SMov | Operation::SMovk);
+    let first_move = nodes.clone().find(is_move).unwrap_or(nodes.end);
     for index in nodes.rev() {
+        if index < first_move && flag.is_none() {
+            break;
+        }
         let node = &function.nodes[index];
-        if matches!(node.operation(), Operation::SMov | Operation::SMovk)
+        if is_move(&index)
             && let Some(result) = function.writes(index).next().filter(|it| !later.meets(it.numbers()))
         {
             let constant =
@@ -190,12 +196,13 @@ impl<'g> Guards<'g> {
         recurring.truncate(GUARDED_SUBJECTS);
 
         let mut effects = vec![Effect::default(); function.blocks.len()];
-        let mut resting_on = vec![0u64; REGISTER_COUNT];
+        let (mut resting_on, mut watched) = (vec![0u64; REGISTER_COUNT], RegisterSet::default());
         for (number, (subject, uses)) in (0u8..).zip(&recurring) {
             let Some(samples) = samples_of(subject, uses) else { continue };
             let every = Cases::MAX >> (Cases::BITS as usize - samples.len());
             for Use { block, claim, registers } in uses {
                 registers.iter().cloned().flatten().for_each(|register| resting_on[register] |= 1 << number);
+                registers.iter().for_each(|registers| watched.insert(registers.clone()));
                 match *claim {
                     Claim::Cases(cases) => effects[*block].tests.push((number, [cases, cases ^ 3])),
                     Claim::Constant(bits) => {
@@ -214,8 +221,10 @@ impl<'g> Guards<'g> {
                 }
             }
         }
+        let watched = watched.folded();
         for (block, effect) in function.blocks.iter().zip(&mut effects) {
-            let written = block.nodes.clone().flat_map(|node| function.writes(node)).flat_map(|it| it.numbers());
+            let writers = block.nodes.clone().filter(|&node| function.footprint(node).written.may_meet(&watched));
+            let written = writers.flat_map(|node| function.writes(node)).flat_map(|it| it.numbers());
             effect.changed = written.fold(0, |changed, register| changed | resting_on[register]);
             let moves_by_m0 =
                 |node: usize| matches!(function.nodes[node].operation(), Operation::SMovreld | Operation::SMovrelsd2);
@@ -233,10 +242,12 @@ impl<'g> Guards<'g> {
         analysis: &mut A,
         seeds: impl IntoIterator<Item = (usize, A::State)>,
     ) -> Solution<A::State> {
-        let seeds = seeds.into_iter().map(|(block, state)| (block, Paths(vec![(Knowledge::default(), state)])));
-        let solution = self.graph.solve(&mut Guarded { effects: &self.effects, analysis }, seeds);
+        let seeds =
+            seeds.into_iter().map(|(block, state)| (block, Paths(vec![Path { known: Knowledge::default(), state }])));
+        let mut guarded = Guarded { effects: &self.effects, analysis, crossed: None, sent: None };
+        let solution = self.graph.solve(&mut guarded, seeds);
         let joined = |Arrival { point, state: Paths(paths), is_pending, visits }| {
-            let states = paths.into_iter().map(|(_, state): (Knowledge, A::State)| state);
+            let states = paths.into_iter().map(|path: Path<A::State>| path.state);
             let state = states.reduce(|mut all, state| {
                 all.join(&state);
                 all
@@ -280,28 +291,52 @@ impl Knowledge {
     }
 }
 
-/// The states at one place, each with what is known on the paths that have it.
-#[derive(Clone)]
-struct Paths<S>(Vec<(Knowledge, S)>);
+/// A state, and what is known on the paths that have it.
+struct Path<S> {
+    known: Knowledge,
+    state: S,
+}
+
+/// The states at one place.
+struct Paths<S>(Vec<Path<S>>);
+
+// A derived `clone_from` would allocate afresh.
+impl<S: Clone> Clone for Path<S> {
+    fn clone(&self) -> Self {
+        Path { known: self.known.clone(), state: self.state.clone() }
+    }
+
+    fn clone_from(&mut self, other: &Self) {
+        self.known.0.clone_from(&other.known.0);
+        self.state.clone_from(&other.state);
+    }
+}
+
+impl<S: Clone> Clone for Paths<S> {
+    fn clone(&self) -> Self {
+        Paths(self.0.clone())
+    }
+
+    fn clone_from(&mut self, other: &Self) {
+        self.0.clone_from(&other.0);
+    }
+}
 
 impl<S: Lattice + PartialEq> Lattice for Paths<S> {
     fn join(&mut self, other: &Self) -> bool {
         let mut has_changed = false;
-        for (known, state) in &other.0 {
-            let covers = |(old_known, old): &(Knowledge, S)| {
-                old_known.losses(known) == 0 && (old == state || !old.clone().join(state))
-            };
-            if self.0.iter().any(covers) {
+        for new @ Path { known, state } in &other.0 {
+            if self.0.iter().any(|old| old.known.losses(known) == 0 && (old.state == *state || old.state.covers(state)))
+            {
                 continue;
             }
-            let alike =
-                self.0.iter().position(|it| it.0 == *known).or_else(|| self.0.iter().position(|it| it.1 == *state));
-            let nearest =
-                || (0..self.0.len()).min_by_key(|&at| self.0[at].0.losses(known) + known.losses(&self.0[at].0));
-            match alike.or_else(|| nearest().filter(|_| self.0.len() == GUARDED_PATHS)) {
-                Some(at) => has_changed |= self.0[at].0.join(known) | self.0[at].1.join(state),
+            let alike = self.0.iter().position(|it| it.known == *known);
+            let alike = alike.or_else(|| self.0.iter().position(|it| it.state == *state));
+            let distance = |at: &usize| self.0[*at].known.losses(known) + known.losses(&self.0[*at].known);
+            match alike.or_else(|| (self.0.len() == GUARDED_PATHS).then(|| (0..self.0.len()).min_by_key(distance))?) {
+                Some(at) => has_changed |= self.0[at].known.join(known) | self.0[at].state.join(state),
                 None => {
-                    self.0.push((known.clone(), state.clone()));
+                    self.0.push(new.clone());
                     has_changed = true;
                 }
             }
@@ -310,13 +345,16 @@ impl<S: Lattice + PartialEq> Lattice for Paths<S> {
     }
 
     fn records(&self) -> usize {
-        self.0.iter().map(|(known, state)| known.0.len() + state.records()).sum()
+        self.0.iter().map(|path| path.known.0.len() + path.state.records()).sum()
     }
 }
 
-struct Guarded<'a, A> {
+struct Guarded<'a, A: Analysis> {
     effects: &'a [Effect],
     analysis: &'a mut A,
+    /// The path in hand and what goes down an edge. They are kept for their memory.
+    crossed: Option<Path<A::State>>,
+    sent: Option<Paths<A::State>>,
 }
 
 impl<A: Analysis<State: PartialEq>> Analysis for Guarded<'_, A> {
@@ -327,16 +365,21 @@ impl<A: Analysis<State: PartialEq>> Analysis for Guarded<'_, A> {
 
     fn leave(&mut self, graph: &Graph, from: Point, paths: &Self::State, mut send: impl FnMut(Point, &Self::State)) {
         let (block, effect) = (&graph.blocks[from.block], &self.effects[from.block]);
-        for (mut known, mut state) in paths.0.iter().cloned() {
-            known.0.retain(|(subject, _)| effect.changed >> subject & 1 == 0);
-            effect.set.iter().for_each(|&(subject, cases)| _ = known.narrow(subject, cases));
-            self.analysis.cross(from.block, &mut state);
-            self.analysis.leave(graph, from, &state, |next, state| {
+        let tests = if block.target == Some(block.addresses.end) { &[][..] } else { &effect.tests };
+        for path in &paths.0 {
+            let crossed = self.crossed.get_or_insert_with(|| path.clone());
+            crossed.clone_from(path);
+            crossed.known.0.retain(|(subject, _)| effect.changed >> subject & 1 == 0);
+            effect.set.iter().for_each(|&(subject, cases)| _ = crossed.known.narrow(subject, cases));
+            self.analysis.cross(from.block, &mut crossed.state);
+            self.analysis.leave(graph, from, &crossed.state, |next, state| {
                 let falls_through = graph.blocks[next.block].addresses.start == block.addresses.end;
-                let tests = if block.target == Some(block.addresses.end) { &[][..] } else { &effect.tests };
-                let mut known = known.clone();
+                let sent = self.sent.get_or_insert_with(|| Paths(vec![path.clone()]));
+                let known = &mut sent.0[0].known;
+                known.0.clone_from(&crossed.known.0);
                 if tests.iter().all(|(subject, cases)| known.narrow(*subject, cases[usize::from(falls_through)])) {
-                    send(next, &Paths(vec![(known, state.clone())]));
+                    sent.0[0].state.clone_from(state);
+                    send(next, sent);
                 }
             });
         }

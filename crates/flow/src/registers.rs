@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use gfxasm_isa::{Access, REGISTER_COUNT, RegisterFile, Registers};
 
+use crate::FoldedSet;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RegisterSet([u64; REGISTER_COUNT / 64]);
 
@@ -46,6 +48,11 @@ impl RegisterSet {
             Some((word, mask)) => self.0[word] & mask != 0,
             None => masks(range).any(|(word, mask)| self.0[word] & mask != 0),
         }
+    }
+
+    #[inline]
+    pub fn folded(&self) -> FoldedSet {
+        FoldedSet::of_words(&self.0)
     }
 
     pub fn count(&self, range: Range<usize>) -> u32 {

@@ -21,6 +21,11 @@ pub trait Lattice: Clone {
     /// Takes in what holds on another path. Returns whether that changed anything.
     fn join(&mut self, other: &Self) -> bool;
 
+    /// Whether a join with `other` would change nothing.
+    fn covers(&self, other: &Self) -> bool {
+        !self.clone().join(other)
+    }
+
     /// How many items of varying number it holds. They count towards the limits.
     fn records(&self) -> usize {
         0
@@ -76,8 +81,8 @@ struct Solver<'g, A: Analysis> {
     arrivals: Vec<Option<Arrival<A::State>>>,
     /// The index in `arrivals` of each point whose context is not 0.
     in_context: HashMap<Point, usize>,
-    /// The pending arrivals, each as its turn, its rank, its context and its index.
-    queue: BinaryHeap<Reverse<[u32; 4]>>,
+    /// The pending arrivals, each as its turn, its rank, its context and its index, in 32 bits each from the top.
+    queue: BinaryHeap<Reverse<u128>>,
     steps: usize,
     records: usize,
 }
@@ -108,7 +113,8 @@ impl<A: Analysis> Solver<'_, A> {
         };
         let rank = self.graph.blocks[point.block].rank as u32;
         let rank = if A::IS_BACKWARD { !rank } else { rank };
-        self.queue.push(Reverse([arrival.visits / VISITS_IN_A_ROW, rank, point.context as u32, index as u32]));
+        let place = [arrival.visits / VISITS_IN_A_ROW, rank, point.context as u32, index as u32];
+        self.queue.push(Reverse(place.into_iter().fold(0, |packed, part| packed << 32 | u128::from(part))));
     }
 
     fn is_exhausted(&self) -> bool {
@@ -134,8 +140,8 @@ impl Graph {
         seeds.into_iter().for_each(|(block, state)| solver.send(Point { block, context: 0 }, &state));
         // One state is reused for all crossings, which spares allocations.
         let mut scratch = None;
-        while let Some(Reverse([.., index])) = solver.queue.pop() {
-            let arrival = solver.arrivals[index as usize].as_mut().expect("only arrivals are queued");
+        while let Some(Reverse(place)) = solver.queue.pop() {
+            let arrival = solver.arrivals[place as u32 as usize].as_mut().expect("only arrivals are queued");
             (arrival.is_pending, arrival.visits) = (false, arrival.visits + 1);
             let (point, state) = (arrival.point, scratch.get_or_insert_with(|| arrival.state.clone()));
             state.clone_from(&arrival.state);

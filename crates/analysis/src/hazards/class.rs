@@ -1,9 +1,11 @@
 //! The classes of instructions that the rules name.
 
 use gfxasm_isa::schema::Kind;
-use gfxasm_isa::{Flow, HazardClass, Instruction, MatrixKind, MemoryEffect, OperandRole, Table, Trait, Unit, Value};
+use gfxasm_isa::{
+    Access, Flow, HazardClass, Instruction, MatrixKind, MemoryEffect, OperandRole, Table, Trait, Unit, Value,
+};
 
-use super::part::{self, Part, Parts, Touch};
+use super::part::{self, Part, Parts, Touches};
 use crate::described::value_of;
 
 /// A set of instructions: those with a property in `any` and none in `but`.
@@ -15,10 +17,40 @@ pub(super) struct Class {
 }
 
 /// The properties of one instruction, or all that occur in a function.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Properties {
     classes: u128,
     parts: Parts,
+}
+
+/// All that the rules need to know of the numbers that a [pattern](gfxasm_flow::Node::pattern) leaves out. Properties and
+/// roles must depend on those in no other way.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Particulars {
+    loads_over_source: bool,
+    has_odd_offset: bool,
+    /// For each of [`part::PAIRED_ROLES`].
+    has_same_parity: [bool; 2],
+}
+
+impl Particulars {
+    pub fn are_possible(instruction: &Instruction) -> bool {
+        instruction.has(Trait::Dual) || instruction.unit() == Unit::Smem || instruction.unit().is_vector_memory()
+    }
+
+    pub fn of(instruction: &Instruction, accesses: &[Access]) -> Particulars {
+        let mut particulars = Particulars::default();
+        if instruction.has(Trait::Dual) {
+            particulars.has_same_parity = part::PAIRED_ROLES.map(|role| part::same_parity(accesses, role).is_some());
+        } else if Particulars::are_possible(instruction) {
+            let is_read =
+                |result: &Access| accesses.iter().any(|it| it.read && !it.written && it.overlaps(result.registers));
+            particulars.loads_over_source = accesses.iter().any(|access| access.written && is_read(access));
+            let is_odd = || instruction.modifier("offset").is_some_and(|offset| offset & 6 != 0);
+            particulars.has_odd_offset = instruction.unit() == Unit::Buffer && is_odd();
+        }
+        particulars
+    }
 }
 
 impl Class {
@@ -214,11 +246,12 @@ impl Properties {
         self.classes & class.any != 0
     }
 
-    /// For the properties of a whole function: whether such an instruction may be among them.
-    pub fn may_hold(&self, (class, part): &(Class, Part)) -> bool {
-        self.parts.has(*part) && self.may_include(*class)
+    #[inline(always)]
+    pub fn has(&self, part: Part) -> bool {
+        self.parts.has(part)
     }
 
+    #[inline]
     pub fn union(self, other: Properties) -> Properties {
         Properties { classes: self.classes | other.classes, parts: self.parts.union(other.parts) }
     }
@@ -228,13 +261,13 @@ impl Properties {
         self.classes |= class.any * u128::from(holds);
     }
 
-    pub fn of(instruction: &Instruction, touches: &[Touch]) -> Properties {
+    pub fn of(instruction: &Instruction, touches: Touches, particulars: Particulars) -> Properties {
         let classes = ANY.any | of_unit(instruction.unit()).any | declared(instruction.hazard()).any;
         let mut properties = Properties { classes, parts: Parts::of(touches) };
         match instruction.unit() {
             Unit::Valu => properties.add_vector_alu(instruction),
             Unit::Salu => properties.add_scalar_alu(instruction),
-            _ => properties.add_memory(instruction, touches),
+            _ => properties.add_memory(instruction, touches, particulars),
         }
         if properties.parts.has(part::WRITES_VCC) {
             let is_whole = part::WRITES_VCC.spans(touches).any(|span| span.len() == 2);
@@ -289,29 +322,24 @@ impl Properties {
         }
     }
 
-    fn add_memory(&mut self, instruction: &Instruction, touches: &[Touch]) {
+    fn add_memory(&mut self, instruction: &Instruction, touches: Touches, particulars: Particulars) {
         let operand = |role| instruction.operands().find(|operand| operand.slot.role == role);
         let loads = self.parts.has(part::WRITES_ANY);
-        let loads_over_address = || {
-            let mut results = part::WRITES_ANY.spans(touches);
-            results.any(|result| part::READS_ONLY.spans(touches).any(|source| source.meets(result)))
-        };
         if self.is(SMEM) {
             self.add(SCALAR_LOAD, loads);
             self.add(SCALAR_STORE, instruction.memory() == MemoryEffect::Store);
             self.add(SCALAR_ATOMIC, instruction.memory() == MemoryEffect::Atomic);
-            self.add(SCALAR_SELF_LOAD, loads_over_address());
+            self.add(SCALAR_SELF_LOAD, particulars.loads_over_source);
             self.add(SCALAR_BUFFER_LOAD, operand(OperandRole::Resource).is_some());
         } else if self.is(LDS) {
             self.add(MESSAGE, instruction.on_gds());
         } else if self.is(VMEM) {
             self.add(VECTOR_LOAD, loads || instruction.has(Trait::ToLds));
-            self.add(VECTOR_SELF_LOAD, loads_over_address());
+            self.add(VECTOR_SELF_LOAD, particulars.loads_over_source);
             let is_buffer_load = self.is(BUFFER) && instruction.has(Trait::ToLds);
             self.add(if is_buffer_load { BUFFER_TO_LDS } else { M0_INDEXED }, instruction.has(Trait::ReadsM0));
             self.add(LONG_IMAGE, self.is(IMAGE) && instruction.size() >= 16);
-            let is_odd = || instruction.modifier("offset").is_some_and(|offset| offset & 6 != 0);
-            self.add(ODD_OFFSET_BUFFER, self.is(BUFFER) && is_odd());
+            self.add(ODD_OFFSET_BUFFER, particulars.has_odd_offset);
             let has_sgpr_offset =
                 || operand(OperandRole::Offset).is_some_and(|it| !matches!(it.value, Value::Constant(_)));
             // The manuals exempt images with a descriptor of 256 bits.

@@ -1,91 +1,104 @@
 //! A function as the rules see it.
 
 use std::cell::{Cell, OnceCell};
+use std::ops::Deref;
 
-use gfxasm_flow::Decoded;
-use gfxasm_isa::{Operation, Table};
+use gfxasm_flow::{Block, Decoded, Exit};
 use gfxasm_target::{Setting, Wave};
 
-use super::class::Properties;
-use super::part::{Touch, USES_VGPR, VGPRS, push_touches};
-use super::row::{Chips, Mode, Primer, Row, generation};
-use super::table::hazards;
-use crate::Rule;
-use crate::described::value_of;
-use crate::findings::Findings;
+use super::catalogue::{Catalogue, Entry, LOOKAHEAD, Profile, RowSet};
+use super::class::{Properties, VALU};
+use super::part::{Touches, USES_VGPR, VGPRS};
+use super::row::{Mode, Primer, Row};
 
 pub(super) struct Classified<'a> {
     pub function: &'a Decoded,
-    pub chip: Chips,
-    /// Whether to count what closes a hazard in the hardware, though LLVM does not rely on it: the time that a matrix
-    /// instruction waits for its unit, [`Row::slow_closer`] and [`Row::replacer`].
-    pub is_lenient: bool,
-    /// The most wait states that one `s_nop` gives.
-    pub longest_nop: u8,
-    /// The rows that can apply here: those of the processor and of wanted rules whose instructions all occur.
-    pub rows: Vec<(&'static Row, &'static Rule)>,
-    /// The rows of one generation share their primer.
+    catalogue: &'a Catalogue,
+    /// For each node.
+    entries: Vec<(&'a Profile, &'a Entry)>,
+    /// The rows of one generation share their primer. None if no hazard here needs it.
     pub primer: Option<&'static Primer>,
-    pub properties: Vec<Properties>,
     /// The properties of all instructions together.
     pub present: Properties,
-    /// For each node, the set of `rows` that it is a producer of and whose consumer may come in time.
-    pub openings: Vec<u128>,
+    /// For each node, the rows that it is a producer of and whose consumer may come in time. Empty if no node has any.
+    pub openings: Vec<RowSet>,
     vgpr_count: OnceCell<usize>,
-    touches: Vec<Touch>,
-    /// Where each node's touches start, and where the last one's end.
-    starts: Vec<u32>,
     /// The first node at which a limit kept some hazard from being followed.
     pub given_up_at: Cell<Option<usize>>,
 }
 
-impl<'a> Classified<'a> {
-    pub fn new(function: &'a Decoded, findings: &Findings) -> Classified<'a> {
-        let count = function.nodes.len();
-        let mut touches = Vec::with_capacity(5 * count);
-        let (mut properties, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
-        for (index, node) in function.nodes.iter().enumerate() {
-            starts.push(touches.len() as u32);
-            push_touches(function, index, &mut touches);
-            properties.push(Properties::of(node, &touches[starts[index] as usize..]));
-        }
-        starts.push(touches.len() as u32);
+impl Deref for Classified<'_> {
+    type Target = Catalogue;
 
-        let present = properties.iter().copied().fold(Properties::default(), Properties::union);
-        let chip = generation(function.isa.processor());
-        let applies = |row: &Row| {
-            let has_mode = match row.mode {
-                Mode::Always => true,
-                Mode::Wave64 => function.isa.wave() == Wave::Wave64,
-                Mode::Xnack => matches!(function.xnack, Setting::On | Setting::Any),
-            };
-            let sides = [&row.consumer, &row.producer];
-            has_mode
-                && sides.iter().all(|side| present.may_hold(side))
-                && sides.iter().all(|side| properties.iter().any(|it| it.fits(side)))
-        };
-        let rows = hazards().flat_map(|hazard| hazard.rows.iter().map(|row| (row, &hazard.rule)));
-        let rows: Vec<_> =
-            rows.filter(|(row, rule)| row.chips & chip != 0 && findings.wants(rule) && applies(row)).collect();
-        let openings = openings(function, &rows, &properties);
-        let primer = rows.iter().find_map(|(row, _)| row.primer);
-        let longest_nop = value_of(&function.isa, Table::WaitStates, "longest_nop").unwrap_or(1) as u8;
-        let (is_lenient, given_up_at) = (!findings.is_strict, Cell::new(None));
-        Classified {
-            function,
-            chip,
-            is_lenient,
-            longest_nop,
-            rows,
-            primer,
-            properties,
-            present,
-            openings,
-            vgpr_count: OnceCell::new(),
-            touches,
-            starts,
-            given_up_at,
+    #[inline(always)]
+    fn deref(&self) -> &Catalogue {
+        self.catalogue
+    }
+}
+
+impl<'a> Classified<'a> {
+    pub fn new(function: &'a Decoded, catalogue: &'a mut Catalogue) -> Classified<'a> {
+        let (catalogue, entries) = catalogue.classify(function);
+        let (mut present, mut produced, mut consumed) = (Properties::default(), 0, 0);
+        for (profile, _) in &entries {
+            present = present.union(profile.properties);
+            (produced, consumed) = (produced | profile.produces, consumed | profile.consumes);
         }
+        let mut rows = produced & consumed;
+        if function.isa.wave() != Wave::Wave64 {
+            rows &= !catalogue.in_wave64;
+        }
+        if !matches!(function.xnack, Setting::On | Setting::Any) {
+            rows &= !catalogue.with_xnack;
+        }
+        let (vgpr_count, given_up_at, openings) = Default::default();
+        let mut code =
+            Classified { function, catalogue, entries, primer: None, present, openings, vgpr_count, given_up_at };
+        if rows != 0 {
+            code.find_openings(rows);
+        }
+        code
+    }
+
+    fn find_openings(&mut self, rows: RowSet) {
+        let (mut openings, mut all) = (vec![0; self.entries.len()], 0);
+        for block in self.function.blocks.iter().filter(|block| block.is_reached) {
+            for node in block.nodes.clone() {
+                let produced = self.entries[node].0.produces & rows;
+                if produced != 0 {
+                    openings[node] = self.may_be_met(block, node, produced);
+                    all |= openings[node];
+                }
+            }
+        }
+        if all != 0 {
+            let first_primed = self.rows.get((all & self.primed).trailing_zeros() as usize);
+            (self.primer, self.openings) = (first_primed.and_then(|(row, _)| row.primer), openings);
+        }
+    }
+
+    /// Of the rows that a node is the producer of, all but those whose hazards are sure to close with no consumer. That
+    /// is nearly all of them, and seeing so here is much cheaper than carrying them along.
+    #[inline(always)]
+    fn may_be_met(&self, block: &Block, node: usize, produced: RowSet) -> RowSet {
+        let (producer, later) = (self.entries[node].1, &self.entries[node + 1..block.nodes.end]);
+        let outlasting = &self.outlasting[usize::from(producer.passes_index & 3)];
+        let (mut open, mut met, mut valus) = (produced & outlasting[0], 0, 0);
+        for (((profile, entry), outlasting), other) in later.iter().zip(&outlasting[1..]).zip(node + 1..) {
+            let consumed = open & profile.consumes;
+            if consumed != 0 {
+                let may_conflict = self.function.footprint(node).may_conflict(self.function.footprint(other));
+                let may_share = may_conflict || producer.touches_more || entry.touches_more;
+                met |= if may_share { consumed } else { consumed & !self.by_conflict };
+            }
+            valus += usize::from(profile.properties.is(VALU));
+            open &= !met & !profile.closes & outlasting & self.outlasting_valus[valus];
+            if open == 0 {
+                return met;
+            }
+        }
+        let goes_on = later.len() > LOOKAHEAD || !block.successors.is_empty() && block.exit != Exit::Call;
+        if goes_on { met | open } else { met }
     }
 
     /// Whether a row gives only a warning here.
@@ -95,8 +108,8 @@ impl<'a> Classified<'a> {
 
     /// One more than the highest VGPR that the function names.
     pub fn vgpr_count(&self) -> usize {
-        let highest = || USES_VGPR.spans(&self.touches).map(|span| span.end - VGPRS.start).max();
-        *self.vgpr_count.get_or_init(|| highest().unwrap_or(0).into())
+        let spans = (0..self.entries.len()).flat_map(|node| USES_VGPR.spans(self.touches(node)));
+        *self.vgpr_count.get_or_init(|| spans.map(|span| span.end - VGPRS.start).max().unwrap_or(0).into())
     }
 
     pub fn give_up(&self, node: usize) {
@@ -104,41 +117,22 @@ impl<'a> Classified<'a> {
     }
 
     #[inline(always)]
-    pub fn touches(&self, node: usize) -> &[Touch] {
-        &self.touches[self.starts[node] as usize..self.starts[node + 1] as usize]
+    pub fn profile(&self, node: usize) -> &Profile {
+        self.entries[node].0
     }
 
-    /// Whether a hazard that a node opens for so many wait states is sure to close before any consumer comes.
-    #[inline]
-    pub fn closes_unmet(&self, node: usize, row: &Row, wait_states: u8) -> bool {
-        let next = node + 1..node + 1 + usize::from(wait_states);
-        next.end <= self.function.block_of(node).nodes.end
-            && !self.properties[next].iter().any(|it| it.fits(&row.consumer))
+    #[inline(always)]
+    pub fn properties(&self, node: usize) -> &Properties {
+        &self.profile(node).properties
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn touches(&self, node: usize) -> Touches<'a> {
+        Touches::new(self.catalogue.touches(self.entries[node].1), self.function.accesses(node))
+    }
+
+    #[inline(always)]
     pub fn wait_states(&self, node: usize) -> u8 {
-        let node = &self.function.nodes[node];
-        if node.operation() == Operation::SNop { node.immediate().unwrap_or(0) as u8 % self.longest_nop + 1 } else { 1 }
+        self.entries[node].1.wait_states
     }
-}
-
-fn openings(function: &Decoded, rows: &[(&Row, &Rule)], properties: &[Properties]) -> Vec<u128> {
-    let mut openings = vec![0; properties.len()];
-    for (index, &(row, _)) in rows.iter().enumerate() {
-        let (reach, producer, consumer) = (row.reach(), row.producer, row.consumer);
-        for block in &function.blocks {
-            // A successor may start with a consumer.
-            let mut next_consumer = if block.successors.is_empty() { usize::MAX } else { block.nodes.end };
-            for (node, properties) in block.nodes.clone().zip(&properties[block.nodes.clone()]).rev() {
-                if next_consumer - node <= reach && properties.fits(&producer) {
-                    openings[node] |= 1 << index;
-                }
-                if properties.fits(&consumer) {
-                    next_consumer = node;
-                }
-            }
-        }
-    }
-    openings
 }

@@ -15,13 +15,13 @@ const VALUS_BETWEEN: u8 = 2;
 pub(super) fn follows_change_of_exec(code: &Classified, second_write: usize, reader: usize) -> bool {
     let writes = |node: usize, source| WRITES_VGPR.spans(code.touches(node)).any(|result| result.meets(source));
     let others = || READS_VGPR.spans(code.touches(reader)).filter(|&source| !writes(second_write, source));
-    if others().next().is_none() {
+    if !code.present.may_include(SALU_WRITING_EXEC) || others().next().is_none() {
         return false;
     }
     // A later write of a source in the reader's own block is the one that counts.
     let block = &code.function.block_of(reader).nodes;
     let later = if (block.start..reader).contains(&second_write) { second_write + 1 } else { block.start };
-    let mut between = (later..reader).rev().take(FORWARDING_STEPS).filter(|&node| code.properties[node].is(VALU));
+    let mut between = (later..reader).rev().take(FORWARDING_STEPS).filter(|&node| code.properties(node).is(VALU));
     if between.any(|node| READS_VGPR.spans(code.touches(reader)).any(|source| writes(node, source))) {
         return false;
     }
@@ -37,7 +37,7 @@ pub(super) fn follows_change_of_exec(code: &Classified, second_write: usize, rea
             code.give_up(reader);
             break;
         }
-        let properties = code.properties[node];
+        let properties = code.properties(node);
         if properties.is(VALU) {
             if others().any(|source| writes(node, source)) {
                 if has_changed {

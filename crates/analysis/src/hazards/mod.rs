@@ -1,10 +1,11 @@
 //! Wait states, pipeline hazards and errata.
 //!
 //! [`table`] holds the rules for pairs of instructions as rows of producer, consumer and distance, in the words of
-//! [`class`], [`part`] and [`counter`]. [`state`] carries the hazards that are open from one instruction to the next, and
-//! this module carries that state over the graph. [`errata`] holds the faults of one instruction or kernel. Each rule
-//! names its [`evidence`], which decides how it is reported.
+//! [`class`], [`part`] and [`counter`]. The [`catalogue`] knows which rows each instruction fits. [`state`] carries the
+//! hazards that are open from one instruction to the next, and this module carries that state over the graph. [`errata`]
+//! holds the faults of one instruction or kernel. Each rule names its [`evidence`], which decides how it is reported.
 
+mod catalogue;
 mod class;
 mod code;
 mod counter;
@@ -23,6 +24,7 @@ mod tests;
 use gfxasm_flow::{Analysis, Arrival, Decoded, Exit, Guards, Solution};
 use gfxasm_metadata::Kernel;
 
+pub(crate) use self::catalogue::Catalogue;
 use self::code::Classified;
 pub(crate) use self::page::explained;
 use self::state::{Clash, HazardState};
@@ -34,8 +36,8 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
     table::hazards().map(|hazard| &hazard.rule).chain(errata::all().map(|erratum| &erratum.rule)).collect()
 }
 
-pub(crate) fn check(function: &Decoded, kernel: Option<&Kernel>, findings: &mut Findings) {
-    let code = Classified::new(function, findings);
+pub(crate) fn check(function: &Decoded, kernel: Option<&Kernel>, catalogue: &mut Catalogue, findings: &mut Findings) {
+    let code = Classified::new(function, catalogue);
     errata::check(&code, kernel, findings);
     find_clashes(&code, |clash| findings.push(cure::finding(&code, &clash)));
     if let Some(node) = code.given_up_at.get() {
@@ -56,7 +58,7 @@ impl Analysis for OpenHazards<'_> {
 
     fn cross(&mut self, index: usize, state: &mut HazardState) {
         let block = &self.code.function.blocks[index];
-        block.nodes.clone().for_each(|node| self.has_clash[index] |= state.step(self.code, node, None));
+        self.has_clash[index] |= state.cross(self.code, block.nodes.clone(), None);
         if block.exit == Exit::Call {
             state.close_all();
         }
@@ -64,7 +66,7 @@ impl Analysis for OpenHazards<'_> {
 }
 
 fn find_clashes(code: &Classified, mut take: impl FnMut(Clash)) {
-    if code.rows.is_empty() {
+    if code.openings.is_empty() {
         return;
     }
     let function = code.function;
@@ -88,8 +90,7 @@ fn find_clashes(code: &Classified, mut take: impl FnMut(Clash)) {
         let Some(Arrival { is_pending, mut state, .. }) = arrival else {
             if block.is_reached && !is_complete {
                 code.give_up(block.nodes.start);
-                let mut state = HazardState::default();
-                block.nodes.clone().for_each(|node| _ = state.step(code, node, Some(&mut take)));
+                HazardState::default().cross(code, block.nodes.clone(), Some(&mut take));
             }
             continue;
         };
@@ -97,7 +98,7 @@ fn find_clashes(code: &Classified, mut take: impl FnMut(Clash)) {
             code.give_up(block.nodes.start);
         }
         if is_pending || has_clash {
-            block.nodes.clone().for_each(|node| _ = state.step(code, node, Some(&mut take)));
+            state.cross(code, block.nodes.clone(), Some(&mut take));
         }
     }
 }

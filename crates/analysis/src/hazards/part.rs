@@ -1,6 +1,5 @@
 //! The parts that registers play in an instruction.
 
-use gfxasm_flow::Decoded;
 use gfxasm_isa::schema::{Kind, Slot, class};
 use gfxasm_isa::{Access, HazardClass, Instruction, OperandRole, REGISTER_COUNT, Trait, code};
 
@@ -14,6 +13,11 @@ pub(super) struct Span {
 impl Span {
     const fn new(start: u16, count: u16) -> Span {
         Span { start, end: start + count }
+    }
+
+    #[inline(always)]
+    fn of(access: &Access) -> Span {
+        Span { start: access.numbers().start as u16, end: access.numbers().end as u16 }
     }
 
     pub fn len(self) -> u16 {
@@ -110,10 +114,32 @@ const SPARES_HIGH: u16 = 1 << 14;
 const SCALE: u16 = 1 << 15;
 
 /// Registers, and the roles that one instruction gives them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Touch {
     span: Span,
     roles: u16,
+}
+
+/// The touches of one instruction.
+#[derive(Clone, Copy)]
+pub(super) struct Touches<'a> {
+    /// Those of some instruction of the same pattern. They start with one for each access.
+    alike: &'a [Touch],
+    accesses: &'a [Access],
+}
+
+impl<'a> Touches<'a> {
+    #[inline(always)]
+    pub fn new(alike: &'a [Touch], accesses: &'a [Access]) -> Touches<'a> {
+        Touches { alike, accesses }
+    }
+
+    /// Those that have any of `roles`.
+    #[inline(always)]
+    pub fn with(self, roles: u16) -> impl Iterator<Item = Touch> + 'a {
+        let chosen = self.alike.iter().enumerate().filter(move |(_, touch)| touch.roles & roles != 0);
+        chosen.map(move |(at, touch)| Touch { span: self.accesses.get(at).map_or(touch.span, Span::of), ..*touch })
+    }
 }
 
 /// The registers in `span` that have one of `roles`.
@@ -184,7 +210,7 @@ parts! {
 }
 
 /// The parts that an instruction has, as a set. It spares most searches of the touches.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Parts(u64);
 
 /// For each value of one byte of the roles, the parts that ask for any of them.
@@ -216,8 +242,8 @@ static BY_REGISTER: [u64; REGISTER_COUNT] = {
 
 impl Parts {
     #[inline]
-    pub fn of(touches: &[Touch]) -> Parts {
-        let of_touch = |&Touch { span, roles }: &Touch| {
+    pub fn of(touches: Touches) -> Parts {
+        let of_touch = |Touch { span, roles }| {
             let by_register = |register: u16| BY_REGISTER.get(usize::from(register)).copied().unwrap_or(0);
             let mut by_span = by_register(span.start) | by_register(span.end.wrapping_sub(1));
             // Only among the scalars does a part's span fit inside an operand.
@@ -226,7 +252,7 @@ impl Parts {
             }
             by_span & (BY_ROLES[0][usize::from(roles & 255)] | BY_ROLES[1][usize::from(roles >> 8)])
         };
-        Parts(touches.iter().fold(0, |parts, touch| parts | of_touch(touch)))
+        Parts(touches.with(u16::MAX).fold(0, |parts, touch| parts | of_touch(touch)))
     }
 
     #[inline(always)]
@@ -234,6 +260,7 @@ impl Parts {
         self.0 & part.bit != 0
     }
 
+    #[inline]
     pub fn union(self, other: Parts) -> Parts {
         Parts(self.0 | other.0)
     }
@@ -241,19 +268,23 @@ impl Parts {
 
 impl Part {
     #[inline(always)]
-    pub fn spans(self, touches: &[Touch]) -> impl Iterator<Item = Span> + '_ {
-        let chosen = touches.iter().filter(move |touch| touch.roles & self.roles != 0 && touch.span.meets(self.span));
+    pub fn spans(self, touches: Touches<'_>) -> impl Iterator<Item = Span> + '_ {
+        let chosen = touches.with(self.roles).filter(move |touch| touch.span.meets(self.span));
         chosen.map(move |touch| touch.span.within(self.span))
     }
 
     /// The halves of `span` that this part leaves alone, as a set.
-    pub fn spared_halves(self, touches: &[Touch], span: Span) -> u16 {
-        let chosen = touches.iter().filter(|touch| touch.roles & self.roles != 0 && touch.span.meets(span));
+    pub fn spared_halves(self, touches: Touches, span: Span) -> u16 {
+        let chosen = touches.with(self.roles).filter(|touch| touch.span.meets(span));
         chosen.fold(SPARES_LOW | SPARES_HIGH, |spared, touch| spared & touch.roles)
     }
 
     pub fn is_of_writes(self) -> bool {
         self.roles & WRITTEN != 0
+    }
+
+    pub fn is_only_of_writes(self) -> bool {
+        self.roles & !(WRITTEN | NAMED_WRITTEN) == 0
     }
 }
 
@@ -281,18 +312,16 @@ fn roles_of(instruction: &Instruction, access: &Access) -> u16 {
     roles | particular
 }
 
-/// Marks the sources of a dual instruction that are in the same place of each half, and different VGPRs of one parity.
-fn mark_same_parity(accesses: &[Access], touches: &mut [Touch]) {
-    for role in [OperandRole::A, OperandRole::B] {
-        let has_role = |&at: &usize| !accesses[at].is_scalar() && accesses[at].slot.is_some_and(|it| it.role == role);
-        let mut places = (0..accesses.len()).filter(has_role);
-        if let (Some(x), Some(y)) = (places.next(), places.next())
-            && touches[x].span != touches[y].span
-            && touches[x].span.start % 2 == touches[y].span.start % 2
-        {
-            [x, y].into_iter().for_each(|at| touches[at].roles |= FETCHED_ASIDE);
-        }
-    }
+/// The sources that the two halves of a dual instruction fetch together.
+pub(super) const PAIRED_ROLES: [OperandRole; 2] = [OperandRole::A, OperandRole::B];
+
+/// The places of a dual instruction's two accesses in this role, if they are different VGPRs of one parity.
+pub(super) fn same_parity(accesses: &[Access], role: OperandRole) -> Option<[usize; 2]> {
+    let has_role = |&at: &usize| !accesses[at].is_scalar() && accesses[at].slot.is_some_and(|it| it.role == role);
+    let mut places = (0..accesses.len()).filter(has_role);
+    let places = [places.next()?, places.next()?];
+    let [x, y] = places.map(|at| accesses[at].registers);
+    (x != y && x.first % 2 == y.first % 2).then_some(places)
 }
 
 /// The register that a source such as `src_vccz` shows.
@@ -308,16 +337,13 @@ fn aliased(instruction: &Instruction, slot: &Slot) -> Option<Span> {
     (count > 0).then(|| Span::new(first.into(), count.into()))
 }
 
-pub(super) fn push_touches(function: &Decoded, node: usize, touches: &mut Vec<Touch>) {
-    let (instruction, accesses) = (&function.nodes[node].instruction, function.accesses(node));
-    touches.extend(accesses.iter().map(|access| {
-        let numbers = access.numbers();
-        let span = Span { start: numbers.start as u16, end: numbers.end as u16 };
-        Touch { span, roles: roles_of(instruction, access) }
-    }));
+pub(super) fn push_touches(instruction: &Instruction, accesses: &[Access], touches: &mut Vec<Touch>) {
+    let first = touches.len();
+    touches
+        .extend(accesses.iter().map(|access| Touch { span: Span::of(access), roles: roles_of(instruction, access) }));
     if instruction.has(Trait::Dual) {
-        let first = touches.len() - accesses.len();
-        mark_same_parity(accesses, &mut touches[first..]);
+        let places = PAIRED_ROLES.into_iter().filter_map(|role| same_parity(accesses, role)).flatten();
+        places.for_each(|at| touches[first + at].roles |= FETCHED_ASIDE);
     }
     for span in instruction.form().operands().filter_map(|slot| aliased(instruction, slot)) {
         touches.push(Touch { span, roles: ALIASED });

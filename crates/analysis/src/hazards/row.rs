@@ -288,19 +288,15 @@ impl Row {
         Row { cure, ..self }
     }
 
-    /// How many instructions after the producer a consumer can be, at most.
-    pub fn reach(&self) -> usize {
-        let in_states = self.gaps.iter().find_map(|gap| match *gap {
-            Gap::WaitStates(Distance::Fixed(count)) => Some(count),
-            Gap::WaitStates(Distance::ByPasses(counts)) => counts.into_iter().max(),
-            _ => None,
-        });
-        in_states.map_or(usize::MAX / 2, usize::from)
-    }
-
     pub fn needs_same_registers(&self) -> bool {
         self.producer.1 != RUNS && self.consumer.1 != RUNS
     }
+}
+
+/// Which count of [`Distance::ByPasses`] is a producer's.
+#[inline]
+pub(super) fn passes_index(producer: &Instruction) -> usize {
+    producer.passes().clamp(2, 16).ilog2() as usize - 1
 }
 
 impl Gap {
@@ -311,7 +307,7 @@ impl Gap {
             Gap::None => u8::MAX,
             Gap::WaitStates(distance) | Gap::Instructions(distance, _) => match distance {
                 Distance::Fixed(count) => count,
-                Distance::ByPasses(counts) => counts[producer.passes().clamp(2, 16).ilog2() as usize - 1],
+                Distance::ByPasses(counts) => counts[passes_index(producer)],
                 Distance::BySlots(more) => producer.valu_slots() as u8 + more,
             },
         }

@@ -1,8 +1,11 @@
 //! The hazards that are open at a point in the code, and what one instruction does to them.
 
-use gfxasm_flow::Lattice;
-use gfxasm_isa::{Instruction, Spelled};
+use std::ops::Range;
 
+use gfxasm_flow::Lattice;
+use gfxasm_isa::{Instruction, OperandRole};
+
+use super::catalogue::RowSet;
 use super::class::{LDS_DIRECT, MFMA, NOTHING, Properties, WAIT, XDL};
 use super::code::Classified;
 use super::forwarding;
@@ -14,7 +17,7 @@ use crate::limits::OPEN_HAZARDS;
 /// A hazard that a producer has opened and nothing has closed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Open {
-    /// An index of [`Classified::rows`].
+    /// An index of [`Catalogue::rows`](super::catalogue::Catalogue::rows).
     pub row: u8,
     pub producer: u32,
     pub registers: Span,
@@ -38,9 +41,11 @@ pub(super) struct Clash {
     pub registers: Span,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub(super) struct HazardState {
     open: Vec<Open>,
+    /// The rows of `open`, and perhaps more. Most instructions have nothing to do with any of them.
+    rows: RowSet,
     /// The scalar registers that the primer has read.
     primed: u128,
     matrix_unit: MatrixUnit,
@@ -59,7 +64,7 @@ impl MatrixUnit {
     /// Lets an instruction pass, and returns how many wait states go by.
     #[inline]
     fn pass(&mut self, code: &Classified, node: usize) -> u8 {
-        let properties = code.properties[node];
+        let properties = code.properties(node);
         if properties.is(MFMA) && code.is_lenient {
             let is_xdl = properties.is(XDL);
             let stall = if is_xdl == self.is_xdl { self.busy } else { 0 };
@@ -83,7 +88,13 @@ impl Clone for HazardState {
 
     fn clone_from(&mut self, other: &HazardState) {
         self.open.clone_from(&other.open);
-        (self.primed, self.matrix_unit) = (other.primed, other.matrix_unit);
+        (self.rows, self.primed, self.matrix_unit) = (other.rows, other.primed, other.matrix_unit);
+    }
+}
+
+impl PartialEq for HazardState {
+    fn eq(&self, other: &HazardState) -> bool {
+        (self.primed, self.matrix_unit, &self.open) == (other.primed, other.matrix_unit, &other.open)
     }
 }
 
@@ -108,7 +119,7 @@ impl Open {
 
     /// Lets an instruction pass. Returns whether the hazard is still open.
     #[inline]
-    fn outlives(&mut self, code: &Classified, node: usize, properties: Properties, wait_states: u8) -> bool {
+    fn outlives(&mut self, code: &Classified, node: usize, properties: &Properties, wait_states: u8) -> bool {
         let row = code.rows[usize::from(self.row)].0;
         for (left, gap) in self.left.iter_mut().zip(&row.gaps) {
             *left = left.saturating_sub(match gap {
@@ -134,11 +145,10 @@ impl Open {
     /// The consumer's operand that this hazard is on, if any.
     #[inline(always)]
     fn meets(&self, code: &Classified, node: usize) -> Option<Span> {
-        let row = code.rows[usize::from(self.row)].0;
-        if self.is_dormant || !code.properties[node].fits(&row.consumer) {
+        if self.is_dormant || code.profile(node).consumes >> self.row & 1 == 0 {
             return None;
         }
-        self.operand_of(code, row, node)
+        self.operand_of(code, code.rows[usize::from(self.row)].0, node)
     }
 
     #[inline(never)]
@@ -164,16 +174,18 @@ impl Open {
     }
 }
 
-/// The mnemonic without the suffix of its encoding.
-fn opcode(instruction: &Instruction) -> &'static str {
-    ["_dpp", "_e32", "_e64"].iter().fold(instruction.name(), |name, suffix| name.trim_end_matches(suffix))
+/// What an instruction computes, in whichever encoding: its operation, and the types of its result and first source.
+fn opcode(instruction: &Instruction) -> impl Eq + use<> {
+    let form = instruction.form();
+    let source = form.operands().find(|slot| slot.role == OperandRole::A).and_then(|slot| form.element_of(slot));
+    (form.operation(), form.element(), source)
 }
 
 fn is_factor(code: &Classified, node: usize, span: Span) -> bool {
     code.function.reads(node).any(|access| {
         access.numbers().start == usize::from(span.start)
             && !access.written
-            && access.slot.is_some_and(|slot| slot.name.bytes() != b"src2")
+            && access.slot.is_some_and(|slot| matches!(slot.role, OperandRole::A | OperandRole::B))
     })
 }
 
@@ -193,6 +205,7 @@ impl Lattice for HazardState {
         (self.primed, self.matrix_unit) = joined;
         if self.open.is_empty() {
             self.open.clone_from(&other.open);
+            self.rows = other.rows;
             return has_changed || !other.open.is_empty();
         }
         for (index, open) in other.open.iter().enumerate() {
@@ -215,12 +228,13 @@ impl HazardState {
         let (nodes, mut state, mut has_clash) = (&code.function.blocks[block].nodes, self.clone(), false);
         let mut take =
             |clash: Clash| has_clash |= !(nodes.start..clash.consumer).contains(&(clash.open.producer as usize));
-        nodes.clone().for_each(|node| _ = state.step(code, node, Some(&mut take)));
+        state.cross(code, nodes.clone(), Some(&mut take));
         has_clash
     }
 
     pub fn close_all(&mut self) {
         self.open.clear();
+        self.rows = 0;
     }
 
     fn insert(&mut self, new: Open) -> bool {
@@ -238,39 +252,55 @@ impl HazardState {
             self.open.remove(0);
         }
         self.open.push(new);
+        self.rows |= 1 << new.row;
         true
     }
 
-    /// Runs one instruction, and gives `take` what it runs into. Without `take`, says whether there is any such.
-    pub fn step(&mut self, code: &Classified, node: usize, take: Option<&mut dyn FnMut(Clash)>) -> bool {
+    /// Runs these instructions, and gives `take` what they run into. Without `take`, says whether there is any such.
+    pub fn cross(&mut self, code: &Classified, nodes: Range<usize>, mut take: Option<&mut dyn FnMut(Clash)>) -> bool {
         let mut has_clash = false;
-        let (instruction, properties) = (&code.function.nodes[node], code.properties[node]);
-        if !self.open.is_empty() {
-            if properties.is(WAIT) || properties.is(LDS_DIRECT) {
-                self.wait(code, instruction);
+        for node in nodes {
+            let (profile, properties) = (code.profile(node), code.properties(node));
+            let is_advanced = self.rows & profile.advances != 0;
+            if is_advanced && (properties.is(WAIT) || properties.is(LDS_DIRECT)) {
+                self.wait(code, &code.function.nodes[node]);
             }
-            match take {
-                Some(take) => self.find_clashes(code, node, take),
-                None => has_clash = self.open.iter().any(|open| open.meets(code, node).is_some()),
+            if self.rows & profile.consumes != 0 {
+                match &mut take {
+                    Some(take) => self.find_clashes(code, node, *take),
+                    None => has_clash = has_clash || self.open.iter().any(|open| open.meets(code, node).is_some()),
+                }
             }
-        }
-        if !self.open.is_empty() || self.matrix_unit.busy > 0 || properties.is(MFMA) {
-            let wait_states = self.matrix_unit.pass(code, node);
-            self.open.retain_mut(|open| open.outlives(code, node, properties, wait_states));
-        }
-        match code.primer {
-            None => self.open_hazards(code, node),
-            Some(primer) if primer.lasts => {
-                self.prime(code, node, primer);
+            if is_advanced || self.matrix_unit.busy > 0 || properties.is(MFMA) {
+                let wait_states = self.matrix_unit.pass(code, node);
+                if is_advanced {
+                    self.advance(code, node, wait_states);
+                }
+            }
+            let lasting = code.primer.filter(|primer| primer.lasts);
+            lasting.inspect(|primer| self.prime(code, node, primer));
+            if code.openings[node] != 0 {
                 self.open_hazards(code, node);
             }
-            Some(primer) => {
-                self.open_hazards(code, node);
-                WRITES_SGPR_OR_VCC.spans(code.touches(node)).for_each(|span| self.primed &= !bits(span));
+            if let Some(primer) = code.primer.filter(|primer| !primer.lasts) {
+                if self.primed != 0 && properties.has(WRITES_SGPR_OR_VCC) {
+                    WRITES_SGPR_OR_VCC.spans(code.touches(node)).for_each(|span| self.primed &= !bits(span));
+                }
                 self.prime(code, node, primer);
             }
         }
         has_clash
+    }
+
+    fn advance(&mut self, code: &Classified, node: usize, wait_states: u8) {
+        let (profile, mut rows) = (code.profile(node), 0);
+        self.open.retain_mut(|open| {
+            let row: RowSet = 1 << open.row;
+            let stays = profile.advances & row == 0 || open.outlives(code, node, &profile.properties, wait_states);
+            rows |= if stays { row } else { 0 };
+            stays
+        });
+        self.rows = rows;
     }
 
     fn wait(&mut self, code: &Classified, instruction: &Instruction) {
@@ -284,11 +314,12 @@ impl HazardState {
         });
     }
 
+    #[inline]
     fn prime(&mut self, code: &Classified, node: usize, primer: &Primer) {
-        if code.properties[node].is(primer.closer) {
+        if code.properties(node).is(primer.closer) {
             self.primed = 0;
         }
-        if code.properties[node].is(primer.reader.0) {
+        if code.properties(node).fits(&primer.reader) {
             for span in primer.reader.1.spans(code.touches(node)) {
                 self.primed |= if primer.lasts { 3 << (span.start & !1) } else { bits(span) };
             }
@@ -301,8 +332,9 @@ impl HazardState {
             let index = rows.trailing_zeros() as usize;
             rows &= rows - 1;
             let row = code.rows[index].0;
-            let left = [0, 1].map(|gap| row.gaps[gap].length(&code.function.nodes[node]));
-            if left[0] == 0 || matches!(row.gaps[0], Gap::WaitStates(_)) && code.closes_unmet(node, row, left[0]) {
+            let producer = &code.function.nodes[node];
+            let left = [row.gaps[0].length(producer), row.gaps[1].length(producer)];
+            if left[0] == 0 {
                 continue;
             }
             for registers in row.producer.1.spans(code.touches(node)) {

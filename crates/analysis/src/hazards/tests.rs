@@ -9,7 +9,7 @@ use gfxasm_target::{Processor, Settings, TargetId, Wave};
 use super::code::Classified;
 use super::row::{Row, generation};
 use super::table::hazards;
-use super::{check, errata, find_clashes, rules};
+use super::{Catalogue, check, errata, find_clashes, rules};
 use crate::findings::Findings;
 use crate::limits::{FORWARDING_STEPS, OPEN_HAZARDS};
 use crate::{Finding, Level, Rule, Severity};
@@ -33,7 +33,8 @@ const STRICT: &str = " --strict";
 
 fn checked(target: &str, lines: &[&str], is_strict: bool) -> Vec<Finding> {
     let mut findings = Findings { is_strict, ..Findings::default() };
-    check(&function(target, lines), None, &mut findings);
+    let function = function(target, lines);
+    check(&function, None, &mut Catalogue::new(function.isa, &findings), &mut findings);
     findings.kept
 }
 
@@ -110,7 +111,9 @@ fn every_row_and_every_erratum_has_a_case() {
     let (cases, mut tripped) = (cases(), Vec::<*const Row>::new());
     for case in &cases {
         let function = function(case.target, &case.lines);
-        let code = Classified::new(&function, &Findings { is_strict: case.is_strict, ..Findings::default() });
+        let mut catalogue =
+            Catalogue::new(function.isa, &Findings { is_strict: case.is_strict, ..Findings::default() });
+        let code = Classified::new(&function, &mut catalogue);
         find_clashes(&code, |clash| tripped.push(code.rows[usize::from(clash.open.row)].0));
     }
     let mut missing = Vec::new();
@@ -246,5 +249,44 @@ fn a_forwarding_hazard_is_followed_through_scalar_loops_and_branches() {
     {
         assert_eq!(found("s_mov_b64 exec, -1", between), ["partial-forwarding"]);
         assert!(found("s_mov_b32 s1, 0", between).is_empty());
+    }
+}
+
+#[test]
+fn instructions_of_one_pattern_differ_only_as_the_rules_expect() {
+    use super::class::{Particulars, Properties};
+    use super::part::{Touches, push_touches};
+    use gfxasm_isa::{Builder, Mnemonic};
+
+    let mut random = fastrand::Rng::with_seed(16);
+    for name in ["gfx700", "gfx803", "gfx950", "gfx1010", "gfx1100", "gfx1250"] {
+        let isa = Isa::new(Processor::named(name).unwrap()).with_halves(true);
+        let mut bytes = Vec::new();
+        for form in Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)) {
+            // Each differs from the last in one bit, so that many share a pattern and many just fail to.
+            let mut bits = Builder::new(isa, form).instruction().bits().0.map(u32::to_le_bytes).concat();
+            for _ in 0..8 {
+                isa.decode(&bits).iter().for_each(|instruction| instruction.write_to(&mut bytes));
+                let bit = random.usize(..32 * usize::from(form.shape().word_count));
+                bits[bit / 8] ^=
+                    u8::from(form.shape().identifying.checked_shr(bit as u32).unwrap_or(0) & 1 == 0) << (bit % 8);
+            }
+        }
+        let function = Decoded::of_code(isa, 0, &bytes, true).unwrap();
+        assert!(4 * function.pool().pattern_count() < 3 * function.nodes.len(), "{name}");
+        let mut catalogue = Catalogue::new(isa, &Findings::default());
+        let code = Classified::new(&function, &mut catalogue);
+        for (index, node) in function.nodes.iter().enumerate() {
+            let (accesses, mut touches) = (Vec::from_iter(node.instruction.accesses(node.bank)), Vec::new());
+            assert_eq!(function.accesses(index), accesses, "{name} {:?}", node.instruction);
+            push_touches(node, &accesses, &mut touches);
+            let (touches, particulars) = (Touches::new(&touches, &accesses), Particulars::of(node, &accesses));
+            assert!(code.touches(index).with(!0).eq(touches.with(!0)), "{name} {:?}", node.instruction);
+            assert!(
+                *code.properties(index) == Properties::of(node, touches, particulars),
+                "{name} {:?}",
+                node.instruction
+            );
+        }
     }
 }

@@ -8,6 +8,7 @@ use gfxasm_isa::{Access, MemoryEffect, OperandRole, Trait, Unit};
 use super::counters::{Counter, Wait};
 use super::flight::{Flight, Operation, Queue, Role};
 use super::issue::{BOTH_HALVES, halves};
+use super::ordering::may_need_order;
 use super::{
     BARRIER_WAIT, CALLER_WAIT, EXPORT_WAIT, IMAGE_ADDRESS_WAIT, MISSING_WAIT, Model, REPLAY_DRAIN, REPLAY_WAIT,
     RETURN_WAIT, RULES, SYSTEM_STORE_WAIT,
@@ -92,11 +93,15 @@ impl Model<'_> {
         Some(address.numbers().end..address.numbers().start + usize::from(longest))
     }
 
-    pub(super) fn conflicts(&self, index: usize, flight: &Flight, busy: &RegisterSet) -> Vec<Conflict> {
+    /// `busy` has the registers in flight. It is None if the instruction is known to touch none of them.
+    #[inline]
+    pub(super) fn conflicts(&self, index: usize, flight: &Flight, busy: Option<&RegisterSet>) -> Vec<Conflict> {
         let (node, operations) = (&self.function.nodes[index], flight.operations());
         let mut conflicts = Vec::new();
-        for access in self.function.accesses(index).iter().filter(|access| busy.meets(access.numbers())) {
-            conflicts.extend(operations.iter().filter_map(|operation| self.against(index, access, operation)));
+        if let Some(busy) = busy {
+            for access in self.function.accesses(index).iter().filter(|access| busy.meets(access.numbers())) {
+                conflicts.extend(operations.iter().filter_map(|operation| self.against(index, access, operation)));
+            }
         }
         if node.unit() == Unit::Image && !self.function.isa.processor().is_at_least(10, 0) {
             let longer = self.longer_address(index).unwrap_or_default();
@@ -108,7 +113,9 @@ impl Model<'_> {
                 );
             }
         }
-        self.unordered(index, flight, &mut conflicts);
+        if may_need_order(self.function, index) {
+            self.unordered(index, flight, &mut conflicts);
+        }
         conflicts
     }
 

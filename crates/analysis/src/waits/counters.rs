@@ -82,6 +82,7 @@ impl Counters {
         }
     }
 
+    #[inline(never)]
     fn read(&self, instruction: &Instruction) -> Option<Wait> {
         let mut wait = Wait::default();
         let mut require = |counter: Counter, count: u32| {

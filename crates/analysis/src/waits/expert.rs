@@ -88,8 +88,9 @@ impl Pipes {
 
     /// Puts those that are sure to be complete before the next instruction of the main pipe into that pipe.
     fn order_before_next(&mut self, is_ordered: impl Fn(&Pending) -> bool) {
-        let is_moved = |it: &mut Pending| matches!(it.pipe, Pipe::Transcendental | Pipe::Matrix) && is_ordered(it);
-        let moved: Vec<Pending> = self.pending.extract_if(.., is_moved).collect();
+        let is_moved = |it: &Pending| matches!(it.pipe, Pipe::Transcendental | Pipe::Matrix) && is_ordered(it);
+        let Some(first) = self.pending.iter().position(is_moved) else { return };
+        let moved: Vec<Pending> = self.pending.extract_if(first.., |it| is_moved(it)).collect();
         moved.into_iter().for_each(|it| self.add(Pending { pipe: Pipe::Main, age: 0, ..it }));
     }
 }
@@ -107,6 +108,11 @@ fn is_vector(access: &&Access) -> bool {
 }
 
 impl ExpertMode<'_> {
+    #[inline]
+    fn may_conflict(&self, index: usize, earlier: &Pending) -> bool {
+        self.0.function.footprint(index).may_conflict(self.0.function.footprint(earlier.node as usize))
+    }
+
     fn pipe_of(&self, node: &Node) -> Option<Pipe> {
         Some(match node.unit() {
             Unit::Valu if node.hazard() == HazardClass::VectorNop => return None,
@@ -154,8 +160,7 @@ impl ExpertMode<'_> {
     /// The rule that a node breaks by coming after `earlier`, with its own access and the other's.
     fn clash(&self, index: usize, pipe: Option<Pipe>, earlier: &Pending) -> Option<(&'static Rule, &Access, &Access)> {
         let function = self.0.function;
-        let is_valu = function.nodes[index].unit() == Unit::Valu;
-        if if earlier.pipe.counter() == ALU { is_valu } else { pipe == Some(earlier.pipe) } {
+        if earlier.pipe.counter() == MEMORY && pipe == Some(earlier.pipe) {
             return None;
         }
         let pairs = function.accesses(index).iter().filter(is_vector).flat_map(|own| {
@@ -207,7 +212,9 @@ impl ExpertMode<'_> {
             // Hardware holds an ALU instruction back until the transcendental that it depends on is done.
             let is_read = |result: &Access| function.reads(index).any(|it| it.overlaps(result.registers));
             pipes.order_before_next(|it| {
-                it.pipe == Pipe::Transcendental && function.writes(it.node as usize).any(is_read)
+                it.pipe == Pipe::Transcendental
+                    && self.may_conflict(index, it)
+                    && function.writes(it.node as usize).any(is_read)
             });
         }
         // A scaled WMMA is two instructions to the hardware.
@@ -215,7 +222,7 @@ impl ExpertMode<'_> {
             node.matrix() == MatrixKind::Wmma && node.form().operands().any(|slot| slot.role == OperandRole::Scale);
         let tickets = self.0.tickets(index);
         pipes.pending.retain_mut(|it| {
-            if let Some(own) = &mut it.completion {
+            if let (Some(_), Some(own)) = (tickets[0], &mut it.completion) {
                 let is_behind =
                     tickets.iter().flatten().any(|new| (new.counter, new.queue) == (own.counter, own.queue));
                 own.age = own.age.saturating_add(u8::from(is_behind && own.queue != Queue::None));
@@ -250,8 +257,11 @@ impl Follower for ExpertMode<'_> {
             self.apply_waits(node, pipes);
             let pipe = self.pipe_of(node);
             let is_checked = !matches!(node.unit(), Unit::Salu | Unit::Smem) && node.operation() != Operation::Prefetch;
-            for counter in [ALU, MEMORY].into_iter().filter(|_| is_checked) {
-                let own = pipes.pending.iter().filter(|it| it.pipe.counter() == counter);
+            // The ALU keeps its own order.
+            let counters = if node.unit() == Unit::Valu { &[MEMORY][..] } else { &[ALU, MEMORY] };
+            for &counter in counters.iter().filter(|_| is_checked) {
+                let own =
+                    pipes.pending.iter().filter(|it| it.pipe.counter() == counter && self.may_conflict(index, it));
                 let clashes = own.filter_map(|&it| Some((it, self.clash(index, pipe, &it)?)));
                 let is_warning = |rule: &Rule| rule == &EXPERT_VALU_SOURCE;
                 let Some((earlier, clash)) = clashes.min_by_key(|(it, clash)| (is_warning(clash.0), it.age)) else {

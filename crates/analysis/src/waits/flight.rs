@@ -82,6 +82,12 @@ impl Operation {
         self.first.into()..self.end.into()
     }
 
+    /// Whether either of its tickets is older than that of another with the same key.
+    #[inline]
+    fn is_older_than(&self, other: &Operation) -> bool {
+        self.ticket.age > other.ticket.age || self.completion.map(|it| it.age) > other.completion.map(|it| it.age)
+    }
+
     /// Of two operations with one key, the younger stands for both.
     #[inline]
     fn key(&self) -> u64 {
@@ -138,9 +144,13 @@ impl Flight {
     }
 
     pub fn add(&mut self, operation: Operation) {
-        match self.operations.binary_search_by_key(&operation.key(), Operation::key) {
-            Ok(index) => self.operations[index] = operation,
-            Err(index) => self.operations.insert(index, operation),
+        // The first register, which is the top of the key, nearly always decides.
+        let mut index = self.operations.partition_point(|known| known.first < operation.first);
+        let key = operation.key();
+        index += self.operations[index..].iter().take_while(|known| known.key() < key).count();
+        match self.operations.get_mut(index) {
+            Some(known) if known.key() == key => *known = operation,
+            _ => self.operations.insert(index, operation),
         }
     }
 
@@ -188,33 +198,39 @@ impl Lattice for Flight {
         self.operations.len()
     }
 
+    fn covers(&self, other: &Flight) -> bool {
+        let mut known = self.operations.iter();
+        let is_covered = |new: &Operation| {
+            let key = new.key();
+            known.find(|old| old.key() >= key).is_some_and(|old| old.key() == key && !old.is_older_than(new))
+        };
+        self.replays_across >= other.replays_across
+            && self.has_awaited_lds >= other.has_awaited_lds
+            && other.operations.iter().all(is_covered)
+    }
+
     fn join(&mut self, other: &Flight) -> bool {
-        let mut has_changed =
-            (other.replays_across && !self.replays_across) || (other.has_awaited_lds && !self.has_awaited_lds);
+        if self.covers(other) {
+            return false;
+        }
         self.replays_across |= other.replays_across;
         self.has_awaited_lds |= other.has_awaited_lds;
-        if self.operations.is_empty() {
-            self.operations = other.operations.clone();
-            return has_changed || !self.operations.is_empty();
-        }
-        let (known, mut index) = (self.operations.len(), 0);
+        let mut joined = Vec::with_capacity(self.operations.len().max(other.operations.len()));
+        let mut known = self.operations.iter().copied().peekable();
         for new in &other.operations {
-            index += self.operations[index..known].iter().take_while(|old| old.key() < new.key()).count();
-            let Some(old) = self.operations[index..known].first_mut().filter(|old| old.key() == new.key()) else {
-                self.operations.push(*new);
-                continue;
-            };
-            if new.ticket.age < old.ticket.age {
-                (old.ticket, old.node, has_changed) = (new.ticket, new.node, true);
+            let key = new.key();
+            joined.extend(std::iter::from_fn(|| known.next_if(|old| old.key() < key)));
+            let mut kept = known.next_if(|old| old.key() == key).unwrap_or(*new);
+            if new.ticket.age < kept.ticket.age {
+                (kept.ticket, kept.node) = (new.ticket, new.node);
             }
-            if new.completion.map(|it| it.age) < old.completion.map(|it| it.age) {
-                (old.completion, has_changed) = (new.completion, true);
+            if new.completion.map(|it| it.age) < kept.completion.map(|it| it.age) {
+                kept.completion = new.completion;
             }
+            joined.push(kept);
         }
-        if self.operations.len() > known {
-            self.operations.sort_by_key(Operation::key);
-            self.operations.shrink_to_fit();
-        }
-        has_changed || self.operations.len() > known
+        joined.extend(known);
+        self.operations = joined;
+        true
     }
 }

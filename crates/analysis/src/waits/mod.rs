@@ -22,14 +22,15 @@ pub mod counting {
 
 use std::cell::RefCell;
 
-use gfxasm_flow::{Decoded, Exit, Node, RETURN_ADDRESS, RegisterSet};
-use gfxasm_isa::{Access, HazardClass, RegisterFile, SCC, Trait, Unit, Value};
+use gfxasm_flow::{Decoded, Exit, FoldedSet, Node, RETURN_ADDRESS, RegisterSet};
+use gfxasm_isa::{Access, HazardClass, RegisterFile, SCC, Trait, Value};
 use gfxasm_target::Setting;
 
 use self::conflicts::Conflict;
 use self::counters::{Counter, Counters};
 use self::expert::{ExpertMode, sets_expert_mode};
 use self::flight::{Flight, Operation, Queue, Role, Ticket};
+use self::ordering::may_need_order;
 use self::paths::{Crossing, Follower, follow};
 pub use self::retirement::{Awaited, Wait, Waits};
 use crate::findings::Findings;
@@ -93,6 +94,9 @@ struct Model<'a> {
     /// Whether `system-store-wait` applies.
     orders_system_stores: bool,
     search: Search<'a>,
+    /// For each block that only computes, the registers that it touches. Such a block can be passed at a glance. Empty
+    /// unless the function has subroutines, whose blocks are crossed once for each call.
+    quiet_blocks: Vec<Option<FoldedSet>>,
     /// Each wait's node with what it retires, if that is wanted. The last pass fills it.
     retired: Option<RefCell<Vec<(usize, Operation)>>>,
 }
@@ -101,7 +105,7 @@ struct Model<'a> {
 const REPLAY_MODE: u32 = 25;
 
 /// For an instruction that sets this bit of a hardware register: what it sets, in the register's places, if that is known.
-#[inline]
+#[inline(always)]
 fn mode_set_by(node: &Node, register: &str, bit: u32) -> Option<Option<u32>> {
     if node.hazard() != HazardClass::SetRegister {
         return None;
@@ -128,7 +132,18 @@ impl<'a> Model<'a> {
         let counters = Counters::of(function.isa);
         let replays = function.xnack != Setting::Off && counters.has(Counter::Address);
         let (search, retired) = (Search::new(function), keeps_retired.then(RefCell::default));
-        Model { function, counters, conditions, replays, orders_system_stores: false, search, retired }
+        let mut quiet_blocks = Vec::new();
+        if !replays && function.blocks.iter().any(|block| block.exit == Exit::Subroutine) {
+            let add = |touched: FoldedSet, index: usize| {
+                let node = &function.nodes[index];
+                let is_quiet = node.counter() == Counter::None
+                    && !may_need_order(function, index)
+                    && counters.wait_of(node).is_none();
+                is_quiet.then(|| touched.union(&function.footprint(index).touched))
+            };
+            quiet_blocks.extend(function.blocks.iter().map(|it| it.nodes.clone().try_fold(FoldedSet::default(), add)));
+        }
+        Model { function, counters, conditions, replays, orders_system_stores: false, search, quiet_blocks, retired }
     }
 
     /// Gives each wait's node with what it retires, if that is kept.
@@ -181,11 +196,13 @@ impl Follower for Model<'_> {
     }
 
     fn cross(&self, block: usize, flight: &mut Flight, mut findings: Option<&mut Findings>) -> Crossing {
-        let block = &self.function.blocks[block];
+        let (block, touched) = (&self.function.blocks[block], self.quiet_blocks.get(block).copied().flatten());
         // It may hold more than is in flight.
         let mut busy: RegisterSet = flight.registers();
+        let mut folded = busy.folded();
         let mut crossing = Crossing { has_news: self.retired.is_some(), ..Crossing::default() };
-        for index in block.nodes.clone() {
+        let is_passed = touched.is_some_and(|touched| !touched.may_meet(&folded));
+        for index in if is_passed { 0..0 } else { block.nodes.clone() } {
             let node = &self.function.nodes[index];
             if self.replays {
                 let conflicts = self.undrained(index, flight);
@@ -198,26 +215,30 @@ impl Follower for Model<'_> {
                 }
             }
             if !flight.operations().is_empty() {
-                let is_valu = node.unit() == Unit::Valu;
                 if let Some(wait) = self.counters.wait_of(node) {
                     let kept = self.retired.as_ref().filter(|_| findings.is_some());
                     flight
                         .wait(&wait, |operation| kept.iter().for_each(|it| it.borrow_mut().push((index, *operation))));
                     busy = flight.registers();
+                    folded = busy.folded();
                 }
                 // The barrier completes only after its signal has answered in SCC.
-                if !is_valu && node.has(Trait::Barrier) && !node.has(Trait::Messages) {
+                if node.has(Trait::Barrier) && !node.has(Trait::Messages) {
                     flight.forget(|operation| operation.first == SCC.first);
                 }
-                if !is_valu || self.function.accesses(index).iter().any(|access| busy.meets(access.numbers())) {
-                    let conflicts = self.conflicts(index, flight, &busy);
+                let may_be_busy = self.function.footprint(index).touched.may_meet(&folded);
+                if may_be_busy || may_need_order(self.function, index) {
+                    let conflicts = self.conflicts(index, flight, may_be_busy.then_some(&busy));
                     if !conflicts.is_empty() {
                         self.report(index, &conflicts, flight, &mut crossing, &mut findings);
                     }
                 }
             }
-            if self.issue(index, flight, &mut busy) && flight.operations().len() > IN_FLIGHT {
-                return Crossing { is_given_up: true, ..crossing };
+            if self.issue(index, flight, &mut busy) {
+                folded = busy.folded();
+                if flight.operations().len() > IN_FLIGHT {
+                    return Crossing { is_given_up: true, ..crossing };
+                }
             }
         }
         if block.exit == Exit::Call {

@@ -1,7 +1,7 @@
 //! Instructions that need earlier operations to be complete though they share no register with them: barriers, the
 //! release of VGPRs, and what must not be replayed.
 
-use gfxasm_flow::Node;
+use gfxasm_flow::{Decoded, Node};
 use gfxasm_isa::{Flow, MemoryEffect, Operation as Kind, Table, Trait, Unit};
 
 use super::conflicts::Conflict;
@@ -32,6 +32,21 @@ fn writes_lds(node: &Node) -> bool {
 /// Whether the wave tells the others here that it has come to a barrier. It may wait for them later.
 fn arrives_at_barrier(node: &Node) -> bool {
     node.has(Trait::Barrier) && node.operation() != Kind::SBarrierWait
+}
+
+/// Whether an instruction may have to wait for an operation with which it shares no register.
+#[inline(always)]
+pub(super) fn may_need_order(function: &Decoded, index: usize) -> bool {
+    let node = &function.nodes[index];
+    match node.unit() {
+        Unit::Valu => false,
+        Unit::Salu => {
+            node.has(Trait::Barrier)
+                || node.flow() == Flow::IndirectBranch && function.returns_at(index)
+                || node.operation() == Kind::SSendmsg
+        }
+        _ => true,
+    }
 }
 
 impl Model<'_> {

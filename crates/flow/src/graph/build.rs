@@ -52,6 +52,7 @@ impl Graph {
 
     fn cut(&mut self, function: &Function, targets: &[(u64, Option<u64>)]) -> Result<(), TooLarge> {
         let (cuts, size) = (self.cuts(function, targets), function.code.len());
+        self.blocks.reserve(BLOCKS.min(2 * targets.len() + function.facts.block_ends.len()));
         let (mut start, mut count) = (function.address, 0);
         for range in function.facts.starts.ranges(0..size) {
             count += 1;
@@ -88,11 +89,13 @@ impl Graph {
                 || (exit == Exit::Onward && matches!(last.flow(), Flow::Next | Flow::ConditionalBranch));
             let has_next = falls_through && end != self.addresses.end && !is_undecoded(end);
             let (index, first) = (self.blocks.len(), self.node_count());
+            let mut successors = Vec::with_capacity(usize::from(has_next) + usize::from(is_inside));
+            successors.extend(has_next.then_some(index + 1));
             self.blocks.push(Block {
                 addresses,
                 last_address,
                 nodes: first..first + count,
-                successors: Vec::from_iter(has_next.then_some(index + 1)),
+                successors,
                 predecessors: Vec::new(),
                 exit,
                 target,

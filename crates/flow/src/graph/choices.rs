@@ -2,10 +2,10 @@
 //! and calls it from many places.
 
 use foldhash::HashMap;
-use gfxasm_isa::Flow;
+use gfxasm_isa::{Access, Flow};
 
 use super::{Exit, Graph};
-use crate::{Analysis, Decoded, Function, Lattice};
+use crate::{Analysis, Decoded, FoldedSet, Function, Lattice, RegisterSet};
 
 /// The pairs of SGPRs that may hold the address of a block: the first register and the block, in order.
 #[derive(Clone, Default)]
@@ -13,6 +13,9 @@ struct Pointers(Vec<(u16, usize)>);
 
 impl Lattice for Pointers {
     fn join(&mut self, other: &Pointers) -> bool {
+        if self.0 == other.0 {
+            return false;
+        }
         let before = self.0.len();
         self.0.extend(&other.0);
         self.0.sort();
@@ -29,6 +32,8 @@ struct TakenAddresses<'a> {
     function: &'a Decoded,
     /// By the node that reads the program counter: the block whose address is made from it.
     made: HashMap<usize, usize>,
+    /// The registers that those nodes write first.
+    holders: FoldedSet,
 }
 
 impl Analysis for TakenAddresses<'_> {
@@ -36,16 +41,17 @@ impl Analysis for TakenAddresses<'_> {
 
     fn cross(&mut self, block: usize, pointers: &mut Pointers) {
         let function = self.function;
-        for node in function.blocks[block].nodes.clone().filter(|&node| function.nodes[node].flow() == Flow::Next) {
-            // The sum that completes an address reads the register that it writes.
-            let is_replaced = |register: u16| {
-                let has = |access: &gfxasm_isa::Access| access.numbers().contains(&register.into());
-                function.writes(node).any(has) && !function.reads(node).any(has)
-            };
-            if function.writes(node).any(|access| access.is_scalar()) {
-                pointers.0.retain(|&(register, _)| !is_replaced(register));
-                let made = function.writes(node).next().zip(self.made.get(&node));
-                made.inspect(|&(result, &target)| _ = pointers.join(&Pointers(vec![(result.registers.first, target)])));
+        for node in function.blocks[block].nodes.clone() {
+            let instruction = &function.nodes[node];
+            if function.footprint(node).written.may_meet(&self.holders) && instruction.flow() == Flow::Next {
+                for written in function.writes(node).map(Access::numbers) {
+                    // The sum that completes an address reads the register that it writes.
+                    let is_read = |register| function.reads(node).any(|access| access.numbers().contains(&register));
+                    pointers.0.retain(|&(register, _)| !written.contains(&register.into()) || is_read(register.into()));
+                }
+                if let Some((result, &target)) = function.writes(node).next().zip(self.made.get(&node)) {
+                    pointers.join(&Pointers(vec![(result.registers.first, target)]));
+                }
             }
         }
     }
@@ -67,7 +73,10 @@ impl Decoded {
         if made.is_empty() {
             return;
         }
-        let mut analysis = TakenAddresses { function: self, made };
+        let mut holders = RegisterSet::default();
+        let results = made.keys().filter_map(|&node| self.writes(node).next());
+        results.for_each(|result| holders.insert(result.numbers().start..result.numbers().start + 1));
+        let mut analysis = TakenAddresses { function: self, made, holders: holders.folded() };
         let solution = self.solve(&mut analysis, self.roots.iter().map(|&root| (root, Pointers::default())));
         let mut calls = Vec::new();
         for mut arrival in solution.arrivals.into_iter().flatten().filter(|it| is_unknown(self, it.point.block)) {

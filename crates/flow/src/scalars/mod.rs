@@ -3,15 +3,15 @@
 //! Values are followed through copies, sums, choices, joins and loops, and learnt from tests for equality. They are not
 //! followed through memory or vector registers.
 
+mod code;
 mod held;
 mod state;
 
-use std::ops::Range;
-
-use gfxasm_isa::{Access, Flow, Operation};
+use gfxasm_isa::Operation;
 
 use crate::addresses::Trace;
 use crate::{Analysis, Exit, Function, Graph, Point, Solution};
+pub(crate) use code::{ScalarCode, ScalarInstruction};
 use held::Held;
 pub(crate) use held::{Scc, relation_of};
 pub(crate) use state::ScalarState;
@@ -27,44 +27,21 @@ pub enum Scalar {
 
 /// The scalar registers at every place of a function. Where the solver reached a limit, nothing is known.
 pub struct Scalars<'f> {
-    code: ScalarCode<'f>,
+    function: &'f Function<'f>,
+    pub(crate) code: ScalarCode,
     graph: &'f Graph,
     solution: Solution<ScalarState>,
 }
 
-/// The instructions of a function that can bear on its scalar registers. In a kernel most cannot.
-struct ScalarCode<'f> {
-    function: &'f Function<'f>,
-    addresses: Vec<u64>,
-}
-
-impl ScalarCode<'_> {
-    /// The addresses of those instructions.
-    fn find(function: &Function) -> Vec<u64> {
-        let is_relevant = |address: &u64| {
-            function.instruction_at(*address).is_some_and(|instruction| {
-                // Every vector instruction reads EXEC, which says nothing about what it holds.
-                let counts = |access: Access| access.is_scalar() && (access.written || access.slot.is_some());
-                instruction.flow() != Flow::Next || instruction.accesses(0).any(counts)
-            })
-        };
-        let starts = function.facts.starts.ranges(0..function.code.len());
-        starts.map(|range| function.address + range.start as u64).filter(is_relevant).collect()
-    }
-
-    fn run(&self, state: &mut ScalarState, addresses: Range<u64>, trace: &mut Trace) {
-        let from = &self.addresses[self.addresses.partition_point(|&address| address < addresses.start)..];
-        for &address in from.iter().take_while(|&&address| address < addresses.end) {
-            self.function.instruction_at(address).inspect(|it| state.step(self.function, address, it, trace));
-        }
-    }
-}
-
 struct ScalarFlow<'f> {
-    code: &'f ScalarCode<'f>,
+    function: &'f Function<'f>,
+    code: &'f ScalarCode,
     graph: &'f Graph,
     /// The blocks with which a run of code starts that no known path leads to.
     orphans: &'f [usize],
+    /// What is seen before the values are settled counts for nothing. It is kept for its memory, as is `narrowed`.
+    trace: Trace,
+    narrowed: ScalarState,
 }
 
 /// For a block that ends in a branch on SCC: the value of SCC that leads to `next`.
@@ -84,7 +61,8 @@ impl Analysis for ScalarFlow<'_> {
 
     fn cross(&mut self, block: usize, state: &mut ScalarState) {
         let block = &self.graph.blocks[block];
-        self.code.run(state, block.addresses.clone(), &mut Trace::default());
+        self.trace.clear();
+        self.code.run(self.function, state, block.addresses.clone(), &mut self.trace);
         if block.exit == Exit::Call {
             state.forget_constants();
         }
@@ -95,10 +73,12 @@ impl Analysis for ScalarFlow<'_> {
         // Padding that runs into a label must not spoil what is known there.
         for &block in own.successors.iter().filter(|&&next| own.is_reached || !graph.blocks[next].is_reached) {
             let is_test = matches!(state.condition, Scc::Test { .. });
-            let outcome = is_test.then(|| outcome_towards(self.code.function, graph, from.block, block)).flatten();
-            let mut narrowed = outcome.map(|outcome| (outcome, state.clone()));
-            narrowed.iter_mut().for_each(|(outcome, state)| _ = state.assume(*outcome));
-            send(Point { block, ..from }, narrowed.as_ref().map_or(state, |it| &it.1));
+            let outcome = is_test.then(|| outcome_towards(self.function, graph, from.block, block)).flatten();
+            if let Some(outcome) = outcome {
+                self.narrowed.clone_from(state);
+                self.narrowed.assume(outcome);
+            }
+            send(Point { block, ..from }, if outcome.is_some() { &self.narrowed } else { state });
         }
         if own.exit == Exit::Indirect
             && !own.is_return()
@@ -111,22 +91,31 @@ impl Analysis for ScalarFlow<'_> {
 
 impl<'f> Scalars<'f> {
     pub fn of(function: &'f Function<'f>, graph: &'f Graph) -> Scalars<'f> {
-        let code = ScalarCode { function, addresses: ScalarCode::find(function) };
+        Scalars::with_code(function, graph, ScalarCode::of(function))
+    }
+
+    /// `code` is the function's.
+    pub(crate) fn with_code(function: &'f Function<'f>, graph: &'f Graph, code: ScalarCode) -> Scalars<'f> {
         let mut is_orphan: Vec<bool> = graph.blocks.iter().map(|block| !block.is_reached).collect();
         for (index, block) in graph.blocks.iter().enumerate() {
             block.successors.iter().filter(|&&next| next > index).for_each(|&next| is_orphan[next] = false);
         }
         let orphans: Vec<usize> = (0..is_orphan.len()).filter(|&block| is_orphan[block]).collect();
         let seeds = graph.roots.iter().chain(&orphans).map(|&block| (block, ScalarState::default()));
-        let solution = graph.solve(&mut ScalarFlow { code: &code, graph, orphans: &orphans }, seeds);
-        Scalars { code, graph, solution }
+        let (trace, narrowed) = Default::default();
+        let mut flow = ScalarFlow { function, code: &code, graph, orphans: &orphans, trace, narrowed };
+        let mut solution = graph.solve(&mut flow, seeds);
+        if code.is_too_large {
+            solution.given_up_at = Some(0);
+        }
+        Scalars { function, code, graph, solution }
     }
 
     /// The state after the instructions of a block that lie before `end`.
     fn state_in(&self, block: usize, end: u64, trace: &mut Trace) -> ScalarState {
         let arrival = self.solution.arrivals[block].as_ref().filter(|_| self.solution.given_up_at.is_none());
         let mut state = arrival.map(|arrival| arrival.state.clone()).unwrap_or_default();
-        self.code.run(&mut state, self.graph.blocks[block].addresses.start..end, trace);
+        self.code.run(self.function, &mut state, self.graph.blocks[block].addresses.start..end, trace);
         state
     }
 
@@ -143,7 +132,7 @@ impl<'f> Scalars<'f> {
     /// False if constants show that control never goes from a block to this successor.
     pub fn is_feasible(&self, block: usize, next: usize) -> bool {
         let state = || self.state_in(block, self.graph.blocks[block].addresses.end, &mut Trace::default());
-        outcome_towards(self.code.function, self.graph, block, next).is_none_or(|outcome| state().assume(outcome))
+        outcome_towards(self.function, self.graph, block, next).is_none_or(|outcome| state().assume(outcome))
     }
 
     /// What the whole function does with addresses.

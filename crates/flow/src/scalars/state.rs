@@ -1,7 +1,8 @@
 //! The scalar registers at one place, and what an instruction does to them.
 
-use gfxasm_isa::{Flow, Instruction, NumberFormat, Operand, Operation, RegisterFile, Registers, SCC, Unit, Value};
+use gfxasm_isa::{Flow, Instruction, NumberFormat, Operation, Registers, Unit, Value};
 
+use super::code::{ScalarInstruction, ScalarSet, members, scalars_of, set_of};
 use super::held::{Held, Pointer, Scc, relation_of};
 use crate::addresses::Trace;
 use crate::{Addend, Function, Lattice, RETURN_ADDRESS, Reference};
@@ -9,37 +10,52 @@ use crate::{Addend, Function, Lattice, RETURN_ADDRESS, Reference};
 /// An operand as its low and high word. The high one means nothing in an operand of 32 bits.
 type HeldPair = [Held; 2];
 
-#[derive(Clone, Debug, Default)]
+/// What any sum with something unknown gives. Any register may hold an address that was loaded or passed in, and a sum
+/// leads away from that.
+const ANY_SUM: Held = Held::Low(Pointer { is_computed: true, ..Pointer::ELSEWHERE });
+
+#[derive(Debug, Default)]
 pub(crate) struct ScalarState {
-    /// By register. Those that are not listed are unknown.
+    /// By register. The others are unknown, or in `sums`.
     words: Vec<(u16, Held)>,
+    /// The registers of `words`.
+    listed: ScalarSet,
+    /// Those that hold [`ANY_SUM`], which are too many to list.
+    sums: ScalarSet,
     pub condition: Scc,
+}
+
+impl Clone for ScalarState {
+    fn clone(&self) -> ScalarState {
+        ScalarState { words: self.words.clone(), ..*self }
+    }
+
+    fn clone_from(&mut self, other: &ScalarState) {
+        self.words.clone_from(&other.words);
+        (self.listed, self.sums, self.condition) = (other.listed, other.sums, other.condition);
+    }
 }
 
 impl Lattice for ScalarState {
     fn join(&mut self, other: &ScalarState) -> bool {
-        let mut joined = self.clone();
-        joined.words.iter_mut().for_each(|(register, word)| *word = word.or(other.get(*register)));
-        joined.words.retain(|&(_, word)| word != Held::Unknown);
-        for &(register, word) in other.words.iter().filter(|it| matches!(it.1, Held::Low(_))) {
-            joined.set(register, self.get(register).or(word));
+        let (listed, mut has_changed) = (self.listed | other.listed, false);
+        for register in members(if self.words == other.words { 0 } else { listed }) {
+            let old = self.get(register);
+            let new = old.or(other.get(register));
+            if new != old {
+                self.set(register, new);
+                has_changed = true;
+            }
         }
-        if joined.condition != other.condition {
-            joined.condition = Scc::Unknown;
-        }
-        let old = std::mem::replace(self, joined);
-        (old.words != self.words) || (old.condition != self.condition)
+        let condition = if self.condition == other.condition { self.condition } else { Scc::Unknown };
+        let joined = (self.sums | other.sums & !listed, condition);
+        has_changed |= joined != (self.sums, self.condition);
+        (self.sums, self.condition) = joined;
+        has_changed
     }
 
     fn records(&self) -> usize {
         self.words.len()
-    }
-}
-
-fn scalars_of(operand: &Operand) -> Option<Registers> {
-    match operand.value {
-        Value::Registers(registers) if registers.file == RegisterFile::Scalar => Some(registers),
-        _ => None,
     }
 }
 
@@ -48,6 +64,7 @@ struct Turn<'t> {
     function: &'t Function<'t>,
     address: u64,
     instruction: &'t Instruction,
+    scalar: &'t ScalarInstruction,
     trace: &'t mut Trace,
 }
 
@@ -80,19 +97,43 @@ impl Turn<'_> {
 }
 
 impl ScalarState {
-    pub fn get(&self, register: u16) -> Held {
-        self.words.binary_search_by_key(&register, |it| it.0).map_or(Held::Unknown, |index| self.words[index].1)
+    fn index_of(&self, register: u16) -> usize {
+        self.words.partition_point(|it| it.0 < register)
     }
 
-    pub fn set(&mut self, register: u16, word: Held) {
-        match (self.words.binary_search_by_key(&register, |it| it.0), word) {
-            (Ok(index), Held::Unknown) => drop(self.words.remove(index)),
-            (Ok(index), _) => self.words[index].1 = word,
-            (Err(_), Held::Unknown) => {}
-            (Err(index), _) => self.words.insert(index, (register, word)),
+    #[inline]
+    pub fn get(&self, register: u16) -> Held {
+        match set_of(register, 1) {
+            own if self.listed & own != 0 => self.words[self.index_of(register)].1,
+            own if self.sums & own != 0 => ANY_SUM,
+            _ => Held::Unknown,
         }
     }
 
+    pub fn set(&mut self, register: u16, word: Held) {
+        let own = set_of(register, 1);
+        if word == Held::Unknown || word == ANY_SUM || own == 0 {
+            self.forget(own);
+            self.sums |= if word == ANY_SUM { own } else { 0 };
+            return;
+        }
+        let index = self.index_of(register);
+        match self.listed & own {
+            0 => self.words.insert(index, (register, word)),
+            _ => self.words[index].1 = word,
+        }
+        (self.listed, self.sums) = (self.listed | own, self.sums & !own);
+    }
+
+    #[inline]
+    fn forget(&mut self, registers: ScalarSet) {
+        for register in members(self.listed & registers) {
+            self.words.remove(self.index_of(register));
+        }
+        (self.listed, self.sums) = (self.listed & !registers, self.sums & !registers);
+    }
+
+    /// Those of which something is known.
     pub fn pointers(&self) -> impl Iterator<Item = Pointer> {
         self.words.iter().filter_map(|&(_, word)| if let Held::Low(pointer) = word { Some(pointer) } else { None })
     }
@@ -100,6 +141,7 @@ impl ScalarState {
     /// For code that may write any register. Code that goes on to use an address relies on its being kept.
     pub fn forget_constants(&mut self) {
         self.words.retain(|(_, word)| matches!(word, Held::Low(_) | Held::High));
+        self.listed = self.words.iter().fold(0, |listed, it| listed | set_of(it.0, 1));
         self.condition = Scc::Unknown;
     }
 
@@ -122,26 +164,19 @@ impl ScalarState {
     }
 
     /// Runs one instruction of `function`, and notes in `trace` what it does with addresses.
-    pub fn step(&mut self, function: &Function, address: u64, instruction: &Instruction, trace: &mut Trace) {
-        let (mut turn, mut condition) = (Turn { function, address, instruction, trace }, Scc::Unknown);
-        let is_salu = instruction.unit() == Unit::Salu;
-        if !is_salu && self.words.is_empty() && self.condition == Scc::Unknown {
-            return;
-        }
-        let followed = if is_salu { self.evaluate(&mut turn, &mut condition) } else { None };
-        let mut result = Some(followed.unwrap_or_else(|| [self.consume(&mut turn), Held::Unknown]));
-        for access in instruction.accesses(0).filter(|access| access.written && access.is_scalar()) {
-            let Registers { first, count, .. } = access.registers;
-            let is_tested =
-                matches!(self.condition, Scc::Test { register, .. } if (first..first + count).contains(&register));
-            if access.registers == SCC || is_tested {
-                self.condition = Scc::Unknown;
-            }
-            let words = result.take().filter(|_| access.slot.is_some()).into_iter().flatten();
-            let words = words.chain(std::iter::repeat(Held::Unknown));
+    pub fn step(&mut self, function: &Function, address: u64, scalar: &ScalarInstruction, trace: &mut Trace) {
+        let mut turn = Turn { function, address, instruction: &scalar.instruction, scalar, trace };
+        let mut condition = Scc::Unknown;
+        let followed = if scalar.is_salu { self.evaluate(&mut turn, &mut condition) } else { None };
+        let words = followed.unwrap_or_else(|| [self.consume(&mut turn), Held::Unknown]);
+        let mut written = scalar.clobbered;
+        if let Some(Registers { first, count, .. }) = scalar.result {
             (first..first + count).zip(words).for_each(|(register, word)| self.set(register, word));
+            written |= set_of(first, count);
         }
-        if condition != Scc::Unknown {
+        self.forget(scalar.clobbered);
+        let is_tested = matches!(self.condition, Scc::Test { register, .. } if written & set_of(register, 1) != 0);
+        if scalar.writes_scc || is_tested || condition != Scc::Unknown {
             self.condition = condition;
         }
     }
@@ -153,17 +188,13 @@ impl ScalarState {
         let element = instruction.form().element();
         let (format, width) = element.map_or((NumberFormat::Bits, 32), |element| (element.format, element.bits));
         let (is_signed, is_integer) = (format == NumberFormat::Signed, format != NumberFormat::Float);
-        let first = instruction.operands().find(|operand| operand.read);
-        let words_of = |operand: Operand| match (scalars_of(&operand), operand.value) {
-            (Some(registers), _) => [0, 1].map(|half| self.get(registers.first + half)),
-            (_, Value::Constant(value)) => turn.constant(value),
+        let words_of = |source: Option<Value>| match (source.and_then(scalars_of), source) {
+            (Some(Registers { first, .. }), _) => [self.get(first), self.get(first + 1)],
+            (_, Some(Value::Constant(value))) => turn.constant(value),
             _ => [Held::Unknown; 2],
         };
-        let number = instruction.immediate().filter(|_| !matches!(operation, SSetreg | SGetreg));
-        let number = number.map(|bits| turn.constant(if is_signed { (bits as i16).into() } else { bits.into() }));
-        let mut sources = instruction.operands().filter(|operand| operand.read).map(words_of).chain(number);
-        let [a, b] = [sources.next(), sources.next()].map(|words| words.unwrap_or([Held::Unknown; 2]));
-        drop(sources);
+        let [first, second] = turn.scalar.sources;
+        let (a, b, first) = (words_of(first), words_of(second), first.and_then(scalars_of));
         let low = |word| Some([word, Held::Unknown]);
         match operation {
             SGetPc => {
@@ -189,14 +220,14 @@ impl ScalarState {
                 sum(turn, [a, b], matches!(operation, SSubCo | SSub), width == 64, condition)
             }
             SAddCoCi | SSubCoCi => self.carry(turn, [a[0], b[0]], operation == SSubCoCi).and_then(low),
-            SSetPc | SSwapPc | SAddPc | SCall => Some(self.jump(turn, first.as_ref().and_then(scalars_of), a)),
+            SSetPc | SSwapPc | SAddPc | SCall => Some(self.jump(turn, first, a)),
             SMovreld | SMovrelsd2 => {
                 self.forget_constants();
                 None
             }
             _ => {
                 let relation = relation_of(operation).filter(|_| is_integer && width == 32)?;
-                let (register, constant) = (scalars_of(&first?)?.first, b[0].bits()?);
+                let (register, constant) = (first?.first, b[0].bits()?);
                 *condition = Scc::Test { register, relation, constant, is_signed };
                 // Only a test of its sign leaves a distance free to change.
                 low(Held::Unknown).filter(|_| constant == 0)
@@ -280,32 +311,24 @@ impl ScalarState {
         if instruction.operation() == Operation::SPrefetchInst {
             return result;
         }
-        let is_arithmetic = instruction.unit() == Unit::Salu && instruction.flow() == Flow::Next;
-        let is_plain = matches!(instruction.operation(), Operation::VMov | Operation::VWritelane)
-            || relation_of(instruction.operation()).is_some()
-            || (instruction.unit() == Unit::Smem
-                && instruction.operands().filter(|it| it.read && scalars_of(it).is_some()).count() == 1);
-        for registers in instruction.operands().filter(|operand| operand.read).filter_map(|it| scalars_of(&it)) {
-            for register in registers.first..registers.first + registers.count {
-                let word = self.get(register);
-                turn.trace.shared_constants.extend(word.source().filter(|it| it.is_literal).map(|it| it.address));
-                let Held::Low(pointer) = word else { continue };
-                turn.trace.indexed.extend((!is_plain).then_some(pointer.origin));
-                turn.trace.is_unproven |= pointer.is_inner && !is_arithmetic;
-                // What is made of a plain number by other means than a sum is no address.
-                if is_arithmetic && pointer.origin != Pointer::ELSEWHERE.origin {
-                    let is_inner = pointer.is_inner || turn.function.is_inner(pointer.origin);
-                    result = result.or(Held::Low(Pointer { is_exact: false, is_computed: true, is_inner, ..pointer }));
-                }
+        for register in members(turn.scalar.read & self.listed) {
+            let word = self.get(register);
+            turn.trace.shared_constants.extend(word.source().filter(|it| it.is_literal).map(|it| it.address));
+            let Held::Low(pointer) = word else { continue };
+            let is_arithmetic = turn.scalar.is_salu && instruction.flow() == Flow::Next;
+            let is_plain = matches!(instruction.operation(), Operation::VMov | Operation::VWritelane)
+                || relation_of(instruction.operation()).is_some()
+                || (instruction.unit() == Unit::Smem && turn.scalar.operands_read == 1);
+            turn.trace.indexed.extend((!is_plain).then_some(pointer.origin));
+            turn.trace.is_unproven |= pointer.is_inner && !is_arithmetic;
+            // What is made of a plain number by other means than a sum is no address.
+            if is_arithmetic && pointer.origin != Pointer::ELSEWHERE.origin {
+                let is_inner = pointer.is_inner || turn.function.is_inner(pointer.origin);
+                result = result.or(Held::Low(Pointer { is_exact: false, is_computed: true, is_inner, ..pointer }));
             }
         }
-        // Any register may hold an address that was loaded or passed in, and a sum leads away from that.
         let is_sum = matches!(instruction.operation(), SAddCo | SAddkCo | SSubCo | SAdd | SSub);
-        if is_sum && result == Held::Unknown {
-            Held::Low(Pointer { is_computed: true, ..Pointer::ELSEWHERE })
-        } else {
-            result
-        }
+        if is_sum && result == Held::Unknown { ANY_SUM } else { result }
     }
 }
 

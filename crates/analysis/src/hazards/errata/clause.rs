@@ -80,7 +80,7 @@ fn direction(node: &Node, chip: Chips) -> Option<(MemoryEffect, bool)> {
 fn wrong_member(suspect: &Suspect) -> Option<Fault> {
     let (nodes, chip) = (&suspect.code.function.nodes, suspect.code.chip);
     let is_neutral = |at: usize| {
-        suspect.code.properties[at].is(NEUTRAL) || matches!(nodes[at].operation(), Operation::SSleep | Operation::STrap)
+        suspect.code.properties(at).is(NEUTRAL) || matches!(nodes[at].operation(), Operation::SSleep | Operation::STrap)
     };
     let members = members(nodes, suspect.index).filter(|&at| !is_neutral(at));
     let first = &nodes[members.clone().next()?];

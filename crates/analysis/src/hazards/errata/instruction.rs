@@ -187,7 +187,9 @@ fn setreg_clears_banks(suspect: &Suspect) -> Option<Fault> {
     // The form with a constant has it as its second word.
     let constant = suspect.node.words().get(1)?;
     let is_named = field.start < BANK_BITS.end && BANK_BITS.start < field.end;
-    let mut rest = suspect.code.properties[suspect.index + 1..].iter().take(BANK_LOOKAHEAD);
+    let mut rest = (suspect.index + 1..suspect.code.function.nodes.len())
+        .take(BANK_LOOKAHEAD)
+        .map(|at| suspect.code.properties(at));
     let mut is_used = || rest.find(|it| it.is(VECTOR.or(SET_BANKS))).is_some_and(|it| it.is(VECTOR));
     (!is_named && (constant >> BANK_BITS.start) as u8 == 0 && is_used()).then(|| {
         suspect.fault("also takes the banks of VGPRs from bits 12 to 19 of its constant, and so sets them to 0")

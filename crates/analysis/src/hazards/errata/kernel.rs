@@ -44,9 +44,9 @@ fn few_inputs(suspect: &Suspect) -> Option<Fault> {
 }
 
 fn first_access_in_clause(suspect: &Suspect) -> Option<Fault> {
-    let (function, properties) = (suspect.code.function, &suspect.code.properties);
-    let is_access = |at: usize| properties[at].is(VMEM);
-    let starts_clause = |at: usize| properties[at].is(CLAUSE) && members(&function.nodes, at).any(is_access);
+    let (function, code) = (suspect.code.function, suspect.code);
+    let is_access = |at: usize| code.properties(at).is(VMEM);
+    let starts_clause = |at: usize| code.properties(at).is(CLAUSE) && members(&function.nodes, at).any(is_access);
     let (mut work, mut is_seen) = (function.entries.clone(), vec![false; function.blocks.len()]);
     while let Some(index) = work.pop() {
         let block = &function.blocks[index];

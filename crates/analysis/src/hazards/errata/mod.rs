@@ -7,13 +7,14 @@ mod kernel;
 
 use gfxasm_flow::Node;
 use gfxasm_metadata::Kernel;
+use gfxasm_target::Processor;
 
 use super::class::Class;
 use super::code::Classified;
 use super::cure::registers;
 use super::evidence::Evidence;
 use super::part::{Part, Span};
-use super::row::Chips;
+use super::row::{Chips, generation};
 use crate::findings::Findings;
 use crate::{Finding, Rule};
 
@@ -96,15 +97,20 @@ pub(super) fn all() -> impl Iterator<Item = &'static Erratum> {
     [instruction::ERRATA, clause::ERRATA, kernel::ERRATA].into_iter().flatten()
 }
 
+/// Those of one processor.
+pub(super) fn of(processor: Processor) -> impl Iterator<Item = &'static Erratum> {
+    let (chip, name) = (generation(processor), processor.name());
+    all().filter(move |it| it.chips & chip != 0 && (it.processors.is_empty() || it.processors.contains(&name)))
+}
+
 pub(super) fn check(code: &Classified, kernel: Option<&Kernel>, findings: &mut Findings) {
-    let (function, processor) = (code.function, code.function.isa.processor().name());
-    for erratum in all().filter(|erratum| erratum.chips & code.chip != 0) {
+    let function = code.function;
+    for erratum in &code.errata {
         let has_subject = match erratum.subject {
             Subject::Each(class) => code.present.may_include(class),
             Subject::Start => function.is_kernel && !function.nodes.is_empty(),
         };
-        let is_affected = erratum.processors.is_empty() || erratum.processors.contains(&processor);
-        if !has_subject || !is_affected || !findings.wants(&erratum.rule) {
+        if !has_subject {
             continue;
         }
         let mut test = |index: usize| {
@@ -116,7 +122,7 @@ pub(super) fn check(code: &Classified, kernel: Option<&Kernel>, findings: &mut F
             }
         };
         match erratum.subject {
-            Subject::Each(class) => function.reached_nodes().filter(|&at| code.properties[at].is(class)).for_each(test),
+            Subject::Each(class) => function.reached_nodes().filter(|&at| code.properties(at).is(class)).for_each(test),
             Subject::Start => test(0),
         }
     }
