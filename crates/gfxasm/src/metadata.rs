@@ -1,7 +1,6 @@
 //! Metadata as a tree.
 
 use gfxasm_codeobj::ElfNote;
-use gfxasm_codeobj::consts::{NT_AMD_HSA_METADATA, NT_AMDGPU_METADATA};
 use gfxasm_metadata::{Document, DocumentValue};
 
 use crate::{Error, Result};
@@ -35,11 +34,7 @@ impl Metadata {
 
     /// None for a note of another kind.
     pub(crate) fn in_note(note: ElfNote) -> Option<Result<Metadata>> {
-        let document = match (note.name, note.kind) {
-            (b"AMDGPU", NT_AMDGPU_METADATA) => Document::from_msgpack(note.data).map(|(document, _)| document),
-            (b"AMD", NT_AMD_HSA_METADATA) => Document::from_yaml(note.data),
-            _ => return None,
-        };
+        let document = Document::in_note(&note)?;
         let damaged =
             |error: gfxasm_metadata::Error| Error::input(format_args!("the metadata is damaged: {}", error.message));
         Some(document.map(|document| Metadata::of(document.root())).map_err(damaged))

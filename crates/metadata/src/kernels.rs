@@ -118,16 +118,23 @@ pub fn listed_kernels(elf: &Elf) -> Result<Option<Vec<ListedKernel>>, Error> {
     error.map_or(Ok((!documents.is_empty()).then_some(listed)), Err)
 }
 
+impl<'a> Document<'a> {
+    /// The metadata that a note holds as MessagePack or YAML. None for a note of another kind.
+    pub fn in_note(note: &gfxasm_codeobj::ElfNote<'a>) -> Option<Result<Document<'a>, Error>> {
+        match (note.name, note.kind) {
+            (b"AMDGPU", NT_AMDGPU_METADATA) => Some(Document::from_msgpack(note.data).map(|(document, _)| document)),
+            (b"AMD", NT_AMD_HSA_METADATA) => Some(Document::from_yaml(note.data)),
+            _ => None,
+        }
+    }
+}
+
 /// The notes of HSA metadata that can be read, and what is wrong with one that cannot.
 fn hsa_documents<'a>(elf: &Elf<'a>) -> (Vec<Document<'a>>, Option<Error>) {
     let (mut documents, mut values, mut error) = (Vec::new(), 0, None);
     // Linking several objects leaves a note for each.
     for note in elf.notes() {
-        let document = match (note.name, note.kind) {
-            (b"AMDGPU", NT_AMDGPU_METADATA) => Document::from_msgpack(note.data).map(|(document, _)| document),
-            (b"AMD", NT_AMD_HSA_METADATA) => Document::from_yaml(note.data),
-            _ => continue,
-        };
+        let Some(document) = Document::in_note(&note) else { continue };
         match document {
             Ok(document) if values + document.nodes.len() > limits::VALUES => {
                 error = Some(too_many_values(0));

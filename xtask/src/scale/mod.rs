@@ -101,21 +101,14 @@ fn prepare(gfxasm: &Call, axis: &Axis, size: usize) -> Result<Scratch> {
         for words in ["as SOURCE -o OBJECT", "as -c SOURCE -o RELOCATABLE", "as OTHER -o OTHER"] {
             call(gfxasm, words, &files).output()?;
         }
-        files.write("bundle", bundle(&fs::read(files.path("object"))?))?;
+        files.write("bundle", bundle(&fs::read(files.path("object"))?)?)?;
     }
     Ok(files)
 }
 
 /// An offload bundle with one entry.
-fn bundle(object: &[u8]) -> Vec<u8> {
-    const ID: &[u8] = b"hipv4-amdgcn-amd-amdhsa--gfx908";
-    const OFFSET: usize = 4096;
-    let mut bytes = b"__CLANG_OFFLOAD_BUNDLE__".to_vec();
-    bytes.extend([1, OFFSET, object.len(), ID.len()].into_iter().flat_map(|number| (number as u64).to_le_bytes()));
-    bytes.extend(ID);
-    bytes.resize(OFFSET, 0);
-    bytes.extend(object);
-    bytes
+fn bundle(object: &[u8]) -> Result<Vec<u8>> {
+    Ok(gfxasm_container::write_bundle(&[(b"hipv4-amdgcn-amd-amdhsa--gfx908", object)], 4096)?)
 }
 
 /// Prints a row, and says what is wrong with it.
