@@ -355,3 +355,10 @@ fn suggestions_end_after_many_unknown_mnemonics() {
     let suggests = || assemble(&parser, "s_nopp 0").unwrap_err().contains("did you mean `s_nop`");
     assert_eq!((0..1100).filter(|_| suggests()).count(), 1000);
 }
+
+#[test]
+fn a_real_number_is_a_value_and_never_an_offset() {
+    assert_eq!(own("gfx700", "s_load_dword s0, s[0:1], 0xc0800000"), Ok(bytes("ff0000c0000080c0")));
+    assert!(own("gfx700", "s_load_dword s0, s[0:1], -4.0").is_err());
+    assert_eq!(own("gfx700", "s_setreg_imm32_b32 hwreg(1), -4.0").unwrap()[4..], (-4f32).to_le_bytes());
+}

@@ -1,7 +1,7 @@
 //! The kinds of difference, and those that are made on purpose.
 
 use super::mc::Answer;
-use super::words::special_names;
+use super::words::SPECIAL_NAMES;
 
 pub struct Difference {
     /// Words in hexadecimal, or a line.
@@ -68,7 +68,9 @@ const PURPOSES: &[(&str, Recogniser)] = &[
     ("a register as a barrier's number", |it| it.mnemonic().contains("_barrier") && it.specials().next().is_some()),
     ("a register that its field cannot hold, for which LLVM encodes another", |it| {
         let meaning = it.meaning.as_ref().map(|meaning| meaning.text().unwrap_or_default());
-        let is_lost = |name| meaning.is_some_and(|text: &str| !text.contains(name) || text.contains("/*"));
+        let count = |text: &str, name: &str| text.matches(name.trim_start_matches("src_")).count();
+        let is_lost =
+            |name| meaning.is_some_and(|text| count(text, name) < count(&it.case, name) || text.contains("/*"));
         it.is_refused_with("") && it.specials().any(is_lost)
     }),
     ("a status bit or an aperture in an operand that LLVM keeps for registers", |it| {
@@ -82,6 +84,12 @@ const PURPOSES: &[(&str, Recogniser)] = &[
     ("a special register in place of several vector registers", |it| {
         let wants_vectors = it.is_refused_with("VGPRs") || it.is_refused_with("accumulator registers");
         wants_vectors && !it.is_refused_with("SGPR") && it.specials().next().is_some()
+    }),
+    ("`vcc_lo` as both a source and the mask of SDWA, which LLVM counts twice", |it| {
+        let is_over_bus = matches!(&it.theirs, Answer::Refused(why) if why.contains("constant bus"));
+        let as_mask = if it.mnemonic().contains("_ci_") { 2 } else { 1 };
+        let has_mask = it.mnemonic().contains("_ci_") || it.mnemonic().starts_with("v_cndmask");
+        is_over_bus && has_mask && it.mnemonic().ends_with("_sdwa") && it.case.matches("vcc_lo").count() > as_mask
     }),
     ("a value too wide for its field", |it| it.is_refused_with("is out of range")),
     ("an inline constant in `v_cvt_f32_f16_e64` before gfx8", |it| {
@@ -155,9 +163,8 @@ impl Difference {
 
     /// The special registers that the line names.
     fn specials(&self) -> impl Iterator<Item = &str> {
-        let (names, words) =
-            (special_names(), self.text().split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
-        words.filter(move |word| names.contains(word))
+        let words = self.text().split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        words.filter(|word| SPECIAL_NAMES.binary_search(word).is_ok())
     }
 
     pub fn mnemonic(&self) -> &str {
@@ -224,6 +231,24 @@ mod tests {
         };
         assert_eq!(purpose(&[0xd141_0000, 0xff]), Some("a literal that LLVM calls for and does not write"));
         assert_eq!(purpose(&[0xd581_0000, 0xff, 1]), None);
+    }
+
+    #[test]
+    fn a_register_is_lost_though_the_line_names_it_again() {
+        let purpose = |meaning: &str| {
+            Difference {
+                case: "s_lshr_b32 scc, src_scc, s1".into(),
+                theirs: Answer::Code(vec![0x857d_01fd]),
+                ours: Answer::Refused("expected an SGPR".into()),
+                is_malformed: false,
+                is_misprinted: false,
+                is_printed_by_llvm: false,
+                meaning: Some(Answer::Text(meaning.into(), 3)),
+            }
+            .purpose()
+        };
+        assert!(purpose("s_lshr_b32 m0, src_scc, s1").is_some_and(|name| name.contains("cannot hold")));
+        assert_eq!(purpose("s_lshr_b32 src_scc, src_scc, s1"), None);
     }
 
     #[test]

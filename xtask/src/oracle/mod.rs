@@ -37,6 +37,9 @@ pub struct Arguments {
     /// How many words to make of each form and each unassigned opcode
     #[arg(long, value_name = "N", default_value_t = 8)]
     count: usize,
+    /// How many lines of each mnemonic to alter, by putting a special register in
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    altered: usize,
     /// The command to compare [default: a dev build]
     #[arg(long, value_name = "PATH")]
     gfxasm: Option<PathBuf>,
@@ -62,7 +65,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
             isa = isa.with_wave(Wave::Wave64);
         }
         let generator = Generator { isa, random: Rng::with_seed(seed) };
-        let comparison = compare(&mc(&llvm.mc(), &name), &mc(&gfxasm, processor.name()), generator, arguments.count)?;
+        let comparison = compare(&mc(&llvm.mc(), &name), &mc(&gfxasm, processor.name()), generator, arguments)?;
         holds &= comparison.print(&name, &scratch)?;
     }
     Ok(holds)
@@ -97,13 +100,13 @@ struct Comparison {
     differences: Vec<Difference>,
 }
 
-fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Result<Comparison> {
+fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, arguments: &Arguments) -> Result<Comparison> {
     for tool in [theirs, ours] {
         if !matches!(tool.assemble(&["s_nop 0".into()])?[0], Answer::Code(_)) {
             return Err(format!("`{}` cannot assemble `s_nop 0`", tool.call).into());
         }
     }
-    let words: Vec<_> = generator.words(count).into_iter().filter(|words| !Mc::is_reserved(words)).collect();
+    let words: Vec<_> = generator.words(arguments.count).into_iter().filter(|words| !Mc::is_reserved(words)).collect();
     let our_texts = ours.disassemble(&words)?;
     let their_texts = if theirs.can_disassemble()? { theirs.disassemble(&words)? } else { Vec::new() };
 
@@ -114,7 +117,7 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, count: usize) -> Re
     let (mut their_codes, mut our_codes) = (theirs.assemble(&lines)?, ours.assemble(&lines)?);
     let sorted = lines.len();
     let agreed = (0..sorted).filter(|&at| their_codes[at].code().is_some() && their_codes[at] == our_codes[at]);
-    lines.extend(generator.altered(agreed.map(|at| lines[at].as_str()).collect()));
+    lines.extend(generator.altered(agreed.map(|at| lines[at].as_str()).collect(), arguments.altered));
     their_codes.extend(theirs.assemble(&lines[sorted..])?);
     our_codes.extend(ours.assemble(&lines[sorted..])?);
 

@@ -1,6 +1,7 @@
 //! Instruction words to ask both tools about.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use fastrand::Rng;
 use gfxasm_isa::schema::{Bits, Field, HINTS, Kind, Slot, class};
@@ -137,26 +138,26 @@ impl Generator {
         bits.0[..size / 4].to_vec()
     }
 
-    /// Lines that no disassembler prints. For each mnemonic one of `lines` loses its last operand, and has a register
-    /// replaced by a special one, which this processor may lack.
-    pub fn altered(&mut self, mut lines: Vec<&str>) -> Vec<String> {
-        let (names, mut seen, mut altered) = (special_names(), HashSet::new(), Vec::new());
+    /// Lines that no disassembler prints. For each mnemonic one of `lines` loses its last operand, and `count` have a
+    /// register replaced by a special one, which this processor may lack.
+    pub fn altered(&mut self, lines: Vec<&str>, count: usize) -> BTreeSet<String> {
+        let (mut by_mnemonic, mut altered) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         let is_register = |word: &str| {
             let number = word.trim_end_matches(',').strip_prefix(['s', 'v']).unwrap_or("?");
             number.bytes().all(|byte| b"0123456789[:]".contains(&byte))
         };
-        self.random.shuffle(&mut lines);
-        for line in lines.into_iter().filter(|line| seen.insert(line.split(' ').next())) {
-            let words: Vec<&str> = line.split(' ').collect();
+        lines.into_iter().for_each(|line| by_mnemonic.entry(line.split(' ').next()).or_default().push(line));
+        for (lines, round) in by_mnemonic.values().flat_map(|lines| (0..count).map(move |round| (lines, round))) {
+            let words: Vec<&str> = lines[self.random.usize(..lines.len())].split(' ').collect();
             let last = words.len() - 1;
-            if last > 1 && is_register(words[last - 1]) && words[last - 1].ends_with(',') {
-                altered.push(words[..last].join(" ").trim_end_matches(',').into());
+            if round == 0 && last > 1 && is_register(words[last - 1]) && words[last - 1].ends_with(',') {
+                altered.insert(words[..last].join(" ").trim_end_matches(',').into());
             }
             let places: Vec<_> = (1..=last).filter(|&at| is_register(words[at])).collect();
-            if let Some((at, name)) = self.random.choice(places).zip(self.random.choice(&names)) {
+            if let Some((at, name)) = self.random.choice(places).zip(self.random.choice(&*SPECIAL_NAMES)) {
                 let sign = if self.random.u32(..4) == 0 { "-" } else { "" };
                 let special = format!("{sign}{name}{}", if words[at].ends_with(',') { "," } else { "" });
-                altered.push([&words[..at], &[special.as_str()], &words[at + 1..]].concat().join(" "));
+                altered.insert([&words[..at], &[special.as_str()], &words[at + 1..]].concat().join(" "));
             }
         }
         altered
@@ -183,9 +184,10 @@ impl Generator {
 }
 
 /// The name of every special register of any processor.
-pub fn special_names() -> BTreeSet<&'static str> {
-    Processor::all().flat_map(|processor| Isa::new(processor).specials()).map(|special| special.name.text()).collect()
-}
+pub static SPECIAL_NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let specials = Processor::all().flat_map(|processor| Isa::new(processor).specials());
+    specials.map(|special| special.name.text()).collect::<BTreeSet<_>>().into_iter().collect()
+});
 
 /// The text of these bits, if they are an instruction that breaks no rule.
 pub fn legal_line(isa: Isa, bits: &Bits) -> Option<String> {

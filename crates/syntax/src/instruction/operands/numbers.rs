@@ -37,7 +37,9 @@ impl SlotReader<'_, '_> {
             return self.fail(at, Mismatch::Operand(slot));
         }
         if let Some(bits) = self.single() {
-            return if slot.field.width == 32 || bits == 0 && slot.has(flag::SMALL_DECIMAL) {
+            // A whole word may hold a float, unless it is an offset in memory.
+            let is_value = slot.field.width == 32 && self.builder.instruction().unit() == gfxasm_isa::Unit::Salu;
+            return if is_value || bits == 0 && slot.has(flag::SMALL_DECIMAL) {
                 Ok(bits)
             } else {
                 self.refuse(at, "expected an integer")
