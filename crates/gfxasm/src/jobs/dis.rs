@@ -85,10 +85,9 @@ impl Input {
             let mut result = disassemble(&object.bytes, &options, out);
             if let Ok(report) = &mut result
                 && filter.is_none()
-                && (report.is_unusual || object.bytes.len() <= TRIED_SIZE)
-                && let Err(why) = round_trip(&object.bytes, options.processor, options.threads)
             {
-                report.warnings.push(format!("this source does not give the file back exactly: {why}"));
+                let trial = || round_trip(&object.bytes, options.processor, options.threads).map(drop);
+                warn_if_inexact(report, object.bytes.len(), trial);
             }
             (chosen.name(object.entry), result)
         };
@@ -106,5 +105,44 @@ impl Input {
             true => Ok(settings),
             false => Err(Error::argument(TargetError::LacksWave(target.processor, settings.wave()))),
         }
+    }
+}
+
+/// Runs the `trial` of a file's source where that is worth it, and adds a warning if it fails.
+fn warn_if_inexact(
+    report: &mut gfxasm_disasm::SourceReport,
+    size: usize,
+    trial: impl FnOnce() -> std::result::Result<(), String>,
+) {
+    if (report.is_unusual || size <= TRIED_SIZE)
+        && let Err(why) = trial()
+    {
+        report.warnings.push(format!("this source does not give the file back exactly: {why}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No file is known whose source is wrong, so this spoils the source.
+    #[test]
+    fn a_source_that_does_not_give_the_file_back_is_warned_of() {
+        let file = crate::assemble(".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"\ns_nop 1\ns_endpgm").unwrap();
+        let (elf, mut source) = (gfxasm_codeobj::Elf::parse(&file).unwrap(), Vec::new());
+        let report = disassemble(&file, &Options::default(), &mut source).unwrap();
+        let warnings = |line: &str, size: usize, is_unusual: bool| {
+            let source = String::from_utf8_lossy(&source).replace("s_nop 1", line);
+            let mut report = gfxasm_disasm::SourceReport { is_unusual, ..report.clone() };
+            warn_if_inexact(&mut report, size, || crate::jobs::verify::assembles_to(source.as_bytes(), &elf));
+            report.warnings.concat()
+        };
+        assert_eq!(warnings("s_nop 1", file.len(), true), "");
+        let different = warnings("s_nop 2", TRIED_SIZE, false);
+        assert!(different.starts_with("this source does not give the file back exactly: it comes back different"));
+        assert!(different.contains("(.text+0x0)"), "{different}");
+        assert!(warnings("s_nap 1", file.len(), false).contains("exactly: its source does not assemble"));
+        assert_eq!(warnings("s_nop 2", TRIED_SIZE + 1, true), different);
+        assert_eq!(warnings("s_nop 2", TRIED_SIZE + 1, false), "");
     }
 }
