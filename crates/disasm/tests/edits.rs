@@ -108,6 +108,8 @@ fn any_edit_is_followed_or_refused() {
     for _ in 0..300 {
         let (source, is_followed) = program(&mut random);
         let is_code = random.u8(..4) != 0;
+        // A variable that nothing seems to use may be what a folded address stands for.
+        let is_followed = is_followed && (is_code || (0..3).all(|number| source.contains(&format!("x{number}@"))));
         let old = if is_code { format!("s_sleep {}\n", random.u8(..4)) } else { format!("x{}:\n", random.u8(..3)) };
         let added = if is_code { "s_nop 1\n".repeat(random.usize(1..40)) } else { ".long 1, 2, 3, 4\n".into() };
         match refusal(&source, &old, &(old.clone() + &added)) {
@@ -166,6 +168,85 @@ fn a_sum_on_a_return_address_or_a_loaded_one_is_pinned() {
     ] {
         let why = refusal(&(function("f", code) + &function("g", "s_sleep 1")), GROW[0], GROW[1]);
         assert!(why.is_some_and(|why| why.contains("pinned by `f`")), "{code}");
+    }
+}
+
+#[test]
+fn a_jump_to_a_sum_in_vgprs_is_pinned_and_a_call_of_a_loaded_address_is_not() {
+    let loaded = "global_load_dwordx2 v[0:1], v2, s[4:5]";
+    let call = "v_readfirstlane_b32 s0, v0 | v_readfirstlane_b32 s1, v1 | s_swappc_b64 s[30:31], s[0:1]";
+    for (code, is_pinned) in [
+        (format!("{loaded} | v_add_u32 v0, 8, v0 | {call}"), true),
+        (
+            format!(
+                "{loaded} | v_lshl_add_u64 v[4:5], v[0:1], 0, 8 | s_cbranch_vccz 1f | s_nop 2 | 1: v_mov_b32 v0, v4 | {call}"
+            ),
+            true,
+        ),
+        ("v_add_u32_e64 v0, s30, 4 | v_readfirstlane_b32 s30, v0 | s_setpc_b64 s[30:31]".into(), true),
+        (format!("v_add_u32 v0, 8, v0 | {loaded} | {call}"), false),
+        (format!("v_add_u32 v0, 8, v0 | s_cbranch_execz 1f | {loaded} | 1: {call}"), false),
+    ] {
+        let why = refusal(&(function("f", &code) + &function("g", "s_sleep 1")), GROW[0], GROW[1]);
+        assert_eq!(why.is_some_and(|why| why.contains("pinned by `f`")), is_pinned, "{code}");
+    }
+}
+
+const GROW_DATA: [&str; 2] = ["first:\n", "first:\n.long 1, 2, 3, 4\n"];
+
+#[test]
+fn a_folded_address_that_falls_on_the_start_of_another_variable_is_pinned() {
+    let data = variable(".rodata", "first", ".fill 16, 4, 1") + &variable(".rodata", "table", ".long 2");
+    for address in ["table-64", "table-68"] {
+        let source = function("f", &(indexing(address) + " | s_sleep 1")) + &data;
+        assert!(refusal(&source, GROW_DATA[0], GROW_DATA[1]).is_some_and(|why| why.contains("pinned")), "{address}");
+        assert_eq!(refusal(&source, GROW[0], GROW[1]), None);
+    }
+    let both = function("f", &indexing("first")) + &function("g", &indexing("table")) + &data;
+    assert_eq!(refusal(&both, GROW_DATA[0], GROW_DATA[1]), None);
+}
+
+#[test]
+fn a_constant_distance_from_one_variable_to_another_is_pinned() {
+    let data = variable(".rodata", "first", ".fill 16, 4, 1") + &variable(".rodata", "second", ".fill 4, 4, 2");
+    for (from, onward, is_pinned) in [
+        ("first", "s_load_dword s2, s[0:1], 64", true),
+        ("second", "s_load_dword s2, s[0:1], -64", true),
+        ("first", "s_cbranch_vccz 1f | s_nop 2 | 1: s_add_u32 s0, s0, 68 | s_addc_u32 s1, s1, 0", true),
+        ("first", "s_load_dword s2, s[0:1], 60", false),
+    ] {
+        let address = indexing(from).replace("global_load_dword v1, v0, s[0:1]", onward);
+        let source = function("f", &(address + " | s_sleep 1")) + &data;
+        assert_eq!(refusal(&source, GROW_DATA[0], GROW_DATA[1]).is_some(), is_pinned, "{onward}");
+        assert_eq!(refusal(&source, GROW[0], GROW[1]), None);
+    }
+}
+
+#[test]
+fn a_target_cannot_cross_a_sum_whose_high_half_is_fixed() {
+    let target = "there: | s_sleep 2 | s_endpgm";
+    for (sum, is_ahead) in [
+        ("s_add_u32 s0, s0, there-1b | s_addc_u32 s1, s1, 0", true),
+        ("s_add_u32 s0, s0, there-1b | s_addc_u32 s1, s1, -1", false),
+        ("s_sub_u32 s0, s0, 1b-there | s_subb_u32 s1, s1, 0", false),
+        ("s_sub_u32 s0, s0, 1b-there | s_subb_u32 s1, s1, -1", true),
+    ] {
+        let jump =
+            format!("s_sleep 1 | .fill 20, 4, 0xbf8e0003 | s_getpc_b64 s[0:1] | 1: | {sum} | s_setpc_b64 s[0:1]");
+        let body = if is_ahead {
+            format!("s_sleep 0 | {jump} | .fill 20, 4, 0xbf8e0003 | {target}")
+        } else {
+            format!("s_sleep 0 | {target} | {jump} | s_sleep 4")
+        };
+        let source = function("f", &body);
+        assert_eq!(refusal(&source, GROW[0], GROW[1]), None);
+        let text = source_of(&assemble(&source).unwrap(), None).replace("\nthere:", "");
+        let moved = if is_ahead {
+            text.replace("s_sleep 0", "there: s_sleep 0")
+        } else {
+            text.replace("s_sleep 4", "there: s_sleep 4")
+        };
+        assert!(assemble(&moved).is_err_and(|why| why.contains("whose high half is fixed")), "{moved}");
     }
 }
 

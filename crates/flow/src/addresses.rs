@@ -32,6 +32,15 @@ pub struct Addend {
     pub is_unlinked: bool,
 }
 
+/// What a function goes on to do with the addresses that it has made.
+#[derive(Clone, Debug, Default)]
+pub struct AddressUses {
+    /// Those that something unknown is added to.
+    pub indexed: HashSet<u64>,
+    /// Each address that a constant is added to, by a sum or by a scalar load, with the result.
+    pub offsets: Vec<[u64; 2]>,
+}
+
 /// What instructions were seen to do with addresses.
 #[derive(Default)]
 pub(crate) struct Trace {
@@ -40,6 +49,8 @@ pub(crate) struct Trace {
     pub jumps: Vec<(u64, Option<u64>)>,
     /// The addresses that something unknown is added to, be it by a sum or by an access to memory.
     pub indexed: Vec<u64>,
+    /// Each address that a scalar load adds only its own offset to, with the result.
+    pub loads: Vec<[u64; 2]>,
     /// The instructions whose literals also serve something other than an address.
     pub shared_constants: Vec<u64>,
     /// Addresses in the function that registers hold when control goes to code that is not followed.
@@ -56,6 +67,7 @@ impl Trace {
             list.clear();
         }
         self.sums.clear();
+        self.loads.clear();
         self.jumps.clear();
         (self.copies_high_half, self.is_unproven) = (false, false);
     }
@@ -67,9 +79,13 @@ impl Function<'_> {
         self.addresses().contains(&address) && (address != self.address || self.entry.is_some() || self.name.is_empty())
     }
 
-    /// The targets of its references that something unknown is added to. None if the function is too large to tell.
-    pub fn indexed_addresses(&self) -> Option<Vec<u64>> {
-        Some(Scalars::of(self, &Graph::of(self).ok()?).trace().indexed)
+    /// Follows its addresses along all paths, which the facts do only for those that may lead to code. None if the
+    /// function is too large to tell.
+    pub fn address_uses(&self) -> Option<AddressUses> {
+        let Trace { indexed, sums, loads, pc_values, .. } = Scalars::of(self, &Graph::of(self).ok()?).trace();
+        let sums = sums.into_iter().filter(|sum| pc_values.binary_search(&sum.anchor).is_err());
+        let offsets = sums.map(|sum| [sum.anchor, sum.target]).chain(loads).collect();
+        Some(AddressUses { indexed: indexed.into_iter().collect(), offsets })
     }
 
     /// Follows each reading of the program counter straight on, without a graph. That is enough for nearly all that

@@ -138,7 +138,7 @@ impl<'a> Function<'a> {
 
     /// Finds the facts, and shows each instruction to `visit`. If `may_be_padded`, padding is cut off the code's end.
     pub(crate) fn read(&mut self, may_be_padded: bool, mut visit: impl FnMut(&Instruction)) {
-        use Operation::{SAdd, SAddCo, SAddkCo, SCselect, SMov, SSub, SSubCo};
+        use Operation::{SAdd, SAddCo, SAddkCo, SCselect, SMov, SSub, SSubCo, VReadfirstlane};
         let (isa, code) = (self.isa, self.code);
         let padding_start = code.len() - if may_be_padded { padding_size(&isa, code) } else { 0 };
         let mut facts = Facts { starts: Starts::for_code(code.len()), ..Facts::default() };
@@ -166,7 +166,7 @@ impl<'a> Function<'a> {
                 Operation::SSetVgprMsb => bank_settings.push((next, instruction.immediate().unwrap_or(0) as u8)),
                 Operation::SSetreg => bank_settings.extend(bank_set_with_mode(&instruction).map(|bank| (next, bank))),
                 // A sum, or a copy of one, in the registers of the return address may make a return something else.
-                SAddCo | SAddkCo | SSubCo | SAdd | SSub | SMov | SCselect if self.entry.is_none() => {
+                SAddCo | SAddkCo | SSubCo | SAdd | SSub | SMov | SCselect | VReadfirstlane if self.entry.is_none() => {
                     sets_link |= link_of(&instruction) == Some(RETURN_ADDRESS)
                 }
                 _ => {}

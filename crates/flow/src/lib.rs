@@ -26,8 +26,9 @@ mod registers;
 mod scalars;
 mod solver;
 mod starts;
+mod vector_sums;
 
-pub use addresses::{Addend, Reference};
+pub use addresses::{Addend, AddressUses, Reference};
 pub use banks::{Banks, bank_set_with_mode};
 pub use decoded::{Decoded, Node};
 pub use footprint::{FoldedSet, Footprint};

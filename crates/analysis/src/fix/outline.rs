@@ -3,7 +3,7 @@
 //! An address is told by the statement that it leads to, counting neither the added lines nor padding. So a branch to a
 //! label has the same outline after an insertion, and one to `label+8` that now lands elsewhere has not.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use gfxasm_codeobj::consts::SHT_REL;
@@ -104,7 +104,7 @@ impl FlowOutline {
                 let own = &relocated[relocated.partition_point(|it| it.0 < Some(index))..];
                 let own = own.iter().take_while(|it| it.0 == Some(index)).map(|it| it.1);
                 // A sum that is only jumped to, such as one of several that a test chooses from, is among the targets.
-                let indexed: Option<HashSet<u64>> = function.indexed_addresses().map(HashSet::from_iter);
+                let indexed = function.address_uses().map(|uses| uses.indexed);
                 let is_base = |sum: &(u32, u64)| {
                     facts.computes_addresses || indexed.as_ref().is_none_or(|it| it.contains(&sum.1))
                 };

@@ -35,6 +35,8 @@ pub enum Mark {
     Place,
     /// A `.reloc` line, by its index in [`Plan::statements`].
     Relocation(u32),
+    /// A line that fails to assemble if an expression is true, by its index in the same.
+    Condition(u32),
 }
 
 /// An expression in place of an instruction's literal or of some bytes of data.
@@ -116,7 +118,7 @@ pub struct Plan<'a> {
     /// By section and offset.
     pub units: Vec<SourceUnit>,
     pub additions: Vec<Additions>,
-    /// The operands of the `.reloc` lines, after the offset.
+    /// The operands of the `.reloc` lines, after the offset, and the expressions of conditions.
     pub statements: Vec<Vec<u8>>,
     pub declarations: Vec<symbols::Declaration>,
     pub steps: Vec<UnitStep>,

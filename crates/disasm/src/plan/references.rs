@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use foldhash::{HashMap, HashSet};
 use gfxasm_codeobj::RelocationKind;
 use gfxasm_codeobj::consts::*;
-use gfxasm_flow::{Addend, Function, Reference};
-use gfxasm_isa::Instruction;
+use gfxasm_flow::{Addend, AddressUses, Function, Reference};
+use gfxasm_isa::{Instruction, Value};
 use gfxasm_link::layout::PinScope;
 use gfxasm_syntax::Text;
 
@@ -36,13 +36,23 @@ struct Uses {
     /// Those that further constants are added to.
     offset_from: HashSet<u64>,
     /// Finding them is costly, so it is put off. None if they are not known.
-    indexed: OnceCell<Option<HashSet<u64>>>,
+    further: OnceCell<Option<AddressUses>>,
 }
 
 impl Uses {
+    fn further(&self, function: &Function) -> Option<&AddressUses> {
+        self.further.get_or_init(|| function.address_uses()).as_ref()
+    }
+
     fn is_indexed(&self, function: &Function, address: u64) -> bool {
-        let indexed = self.indexed.get_or_init(|| function.indexed_addresses().map(HashSet::from_iter));
-        indexed.as_ref().is_none_or(|indexed| indexed.contains(&address))
+        self.further(function).is_none_or(|uses| uses.indexed.contains(&address))
+    }
+
+    /// What must be pinned because the function gets from one variable to another by a constant distance.
+    fn bridges(&self, function: &Function, variables: &Variables) -> Option<PinScope> {
+        let is_possible = self.targets.iter().any(|&target| variables.has_neighbour(target));
+        let offsets = &is_possible.then(|| self.further(function))??.offsets;
+        offsets.iter().map(|&ends| variables.bridged(ends).map(PinScope::Variables)).fold(None, wider)
     }
 }
 
@@ -200,6 +210,39 @@ impl Plan<'_> {
         Err(Some(if is_inside { PinScope::Function } else { PinScope::File }))
     }
 
+    /// Where the high half of a reference is a constant that cannot follow, it is right only while the target stays on
+    /// the same side of the anchor. This adds a line that fails to assemble otherwise. Both are offsets in the section.
+    fn hold_side(&mut self, index: usize, reference: &Reference, (anchor, is_from_pc): (u64, bool), target: u64) {
+        let high = reference.high.filter(|high| !high.is_literal).and_then(|high| self.site(index, high));
+        let is_constant = |(_, instruction): &LiteralSite| {
+            instruction.immediate().is_some() || instruction.operands().any(|it| matches!(it.value, Value::Constant(_)))
+        };
+        let Some((offset, _)) = high.filter(is_constant) else { return };
+        let section = self.functions[index].0;
+        if !self.add_target((section, offset), target) {
+            return;
+        }
+        let (mut line, stays_behind) = (Text::new(), target < anchor || target == anchor && reference.is_negated);
+        line.push("(");
+        self.push_target(&mut line, section, target);
+        line.push("-");
+        (if is_from_pc { Plan::push_anchor } else { Plan::push_target })(self, &mut line, section, anchor);
+        line.push(match (stays_behind, reference.is_negated) {
+            (true, true) => ")>0",
+            (true, false) => ")>=0",
+            (false, true) => ")<=0",
+            (false, false) => ")<0",
+        });
+        line.push(if stays_behind {
+            " ; the target must stay before this sum"
+        } else {
+            " ; the target must stay after this sum"
+        });
+        line.push(", whose high half is fixed");
+        self.mark(section, offset, Mark::Condition(self.statements.len() as u32));
+        self.statements.push(line.into_bytes());
+    }
+
     /// The function that an offset of a section lies in, if any.
     fn function_holding(&self, section: usize, offset: u64) -> Option<&Function<'_>> {
         let Contents::Function(index) = self.units[self.unit_at(section, offset)].contents else { return None };
@@ -247,7 +290,11 @@ impl Plan<'_> {
             Some(code) => {
                 (address, (!code.name.is_empty() && uses.is_indexed(function, address)).then_some(PinScope::File))
             }
-            None if !is_linked || self.locate(&context.loaded, address).is_some_and(is_place) => (address, None),
+            None if !is_linked => (address, None),
+            None if self.locate(&context.loaded, address).is_some_and(is_place) => {
+                let orphans = context.variables.with_orphans(address).filter(|_| uses.is_indexed(function, address));
+                (address, orphans.map(PinScope::Variables))
+            }
             None => match context.variables.tie(address, &uses.targets, || uses.is_indexed(function, address)) {
                 Some(tie) => (tie.base, tie.rivals.map(PinScope::Variables)),
                 None => (address, Some(PinScope::File)),
@@ -270,6 +317,9 @@ impl Plan<'_> {
             _ if is_linked && self.spell_linked(section, reference, (anchor, base), &sites, context).is_some() => {}
             _ => return Some(PinScope::File),
         }
+        if let Some(target) = target.filter(|_| !is_elsewhere && base == address) {
+            self.hold_side(index, reference, (anchor, true), target);
+        }
         scope
     }
 
@@ -280,6 +330,9 @@ impl Plan<'_> {
             ends.map(|end| self.offset_in(section, end).filter(|&it| self.function_holding(section, it).is_some()));
         if let [Some(anchor), Some(target)] = in_code {
             let sites = self.sites_of(index, offset);
+            if sites.is_ok() {
+                self.hold_side(index, offset, (anchor, false), target);
+            }
             return sites.map(|sites| self.spell_difference(section, offset, (anchor, false), target, &sites)).err()?;
         }
         let variable = |end| context.variables.around(context.variables.tie(end, &HashSet::default(), || false)?.base);
@@ -306,10 +359,12 @@ impl Plan<'_> {
                 targets: references.iter().map(|reference| reference.target).collect(),
                 jumped_to: facts.jumps.iter().filter_map(|jump| jump.1).collect(),
                 offset_from: offsets.iter().map(|offset| offset.anchor).collect(),
-                indexed: OnceCell::new(),
+                further: OnceCell::new(),
             };
             // Nothing bounds an amount that is not known.
-            let mut scope = facts.computes_addresses.then_some(PinScope::File);
+            let is_unbounded = facts.computes_addresses || function.jumps_to_vector_sum();
+            let mut scope =
+                is_unbounded.then_some(PinScope::File).or_else(|| uses.bridges(function, &context.variables));
             for branch in 0..facts.branches.len() {
                 let (address, target) = self.functions[index].1.facts.branches[branch];
                 let offset = address.wrapping_sub(self.file.addresses[section]);

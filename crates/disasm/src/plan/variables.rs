@@ -27,6 +27,9 @@ struct LoadedData {
     is_named: bool,
     /// No address in the file lies in it, which suggests that a folded one stands for it.
     is_orphan: bool,
+    /// It has a name that only this file knows, so it would not be here unless something used it.
+    is_local: bool,
+    section: usize,
 }
 
 /// The data of a linked file that code can refer to, by address.
@@ -65,12 +68,15 @@ impl Plan<'_> {
                 let address = |offset| self.file.addresses[unit.section].wrapping_add(offset) as i64;
                 let next_target = targets.get(targets.partition_point(|&target| target < address(start)));
                 let is_orphan = next_target.is_none_or(|&target| target >= address(end));
-                let is_addressable = !is_named || self.symbol_for(unit.section, start).is_some();
+                let symbol = self.symbol_for(unit.section, start).filter(|_| is_named);
+                let is_addressable = !is_named || symbol.is_some();
                 variables.push(LoadedData {
                     addresses: address(start)..address(end),
                     is_addressable,
                     is_named,
                     is_orphan,
+                    is_local: symbol.is_some_and(|symbol| self.file.object.symbols[symbol as usize].is_local()),
+                    section: unit.section,
                 });
             }
         }
@@ -110,7 +116,10 @@ impl Variables {
                 let last = last_near.filter(|_| target != holder.addresses.start && is_indexed());
                 Tie { base: address, rivals: last.and_then(|last| span(holder, last)) }
             }
-            (None, Some(next)) if is_just_before => Tie { base: next.addresses.start as u64, rivals: None },
+            (None, Some(next)) if is_just_before => {
+                let base = next.addresses.start as u64;
+                Tie { base, rivals: self.with_orphans(base).filter(|_| is_indexed()) }
+            }
             (None, _) => {
                 // Nothing speaks for one variable, so all above count, and those near below.
                 let first_near = below[below.partition_point(|it| !is_near(&it))..].iter().find(is_addressable);
@@ -119,6 +128,38 @@ impl Variables {
                 Tie { base: likeliest.addresses.start as u64, rivals: span(first_near.unwrap_or(likeliest), last) }
             }
         })
+    }
+
+    /// The index of the named variable that holds an address.
+    fn named_at(&self, address: u64) -> Option<usize> {
+        let index = self.0.partition_point(|it| it.addresses.start <= address as i64).checked_sub(1)?;
+        (self.0[index].is_named && self.0[index].addresses.contains(&(address as i64))).then_some(index)
+    }
+
+    /// The addresses from a variable to the last local one of its section, near above it, that nothing refers to. An
+    /// address that seems to be the first one's may be folded, and meant for any of those.
+    pub fn with_orphans(&self, address: u64) -> Option<Range<u64>> {
+        let (first, above) = self.0[self.named_at(address)?..].split_first()?;
+        let is_near =
+            |it: &LoadedData| it.section == first.section && it.addresses.start - first.addresses.start <= FOLDED_REACH;
+        let last = above[..above.partition_point(is_near)].iter().rfind(|it| it.is_orphan && it.is_local)?;
+        Some(first.addresses.start as u64..last.addresses.end as u64)
+    }
+
+    /// Whether an address lies in a named variable that is not alone in its section.
+    pub fn has_neighbour(&self, address: u64) -> bool {
+        self.named_at(address).is_some_and(|own| {
+            let mut beside = [own.wrapping_sub(1), own + 1].into_iter().filter_map(|index| self.0.get(index));
+            beside.any(|it| it.section == self.0[own].section)
+        })
+    }
+
+    /// The addresses from one variable to another of its section, if each holds one of `ends`.
+    pub fn bridged(&self, ends: [u64; 2]) -> Option<Range<u64>> {
+        let (one, other) = (self.named_at(ends[0])?, self.named_at(ends[1])?);
+        let (first, last) = (&self.0[one.min(other)], &self.0[one.max(other)]);
+        (one != other && first.section == last.section)
+            .then_some(first.addresses.start as u64..last.addresses.end as u64)
     }
 
     /// The addresses of the variable that holds an address, or that ends there.

@@ -114,6 +114,10 @@ impl SourceWriter<'_, '_> {
                     push_operand(&mut self.stream.text, &plan.file.labels.symbols[symbol as usize]);
                     self.stream.text.push("\n");
                 }
+                // What is true counts as -1, and no assembler skips so many bytes.
+                Mark::Condition(statement) => {
+                    self.stream.text.push([b"\t.skip ", &plan.statements[statement as usize][..], b"\n"].concat());
+                }
                 Mark::Relocation(statement) => {
                     self.stream.text.push("\t.reloc .");
                     push_addend(&mut self.stream.text, ahead as i64);

@@ -1,5 +1,6 @@
 //! The scalar registers at one place, and what an instruction does to them.
 
+use gfxasm_isa::schema::{Kind, flag};
 use gfxasm_isa::{Flow, Instruction, NumberFormat, Operation, Registers, Unit, Value};
 
 use super::code::{ScalarInstruction, ScalarSet, members, scalars_of, set_of};
@@ -316,9 +317,13 @@ impl ScalarState {
             turn.trace.shared_constants.extend(word.source().filter(|it| it.is_literal).map(|it| it.address));
             let Held::Low(pointer) = word else { continue };
             let is_arithmetic = turn.scalar.is_salu && instruction.flow() == Flow::Next;
+            let is_plain_load = instruction.unit() == Unit::Smem && turn.scalar.operands_read == 1;
+            if is_plain_load && pointer.is_exact {
+                turn.trace.loads.push([pointer.origin, pointer.origin.wrapping_add_signed(offset_of(instruction))]);
+            }
             let is_plain = matches!(instruction.operation(), Operation::VMov | Operation::VWritelane)
                 || relation_of(instruction.operation()).is_some()
-                || (instruction.unit() == Unit::Smem && turn.scalar.operands_read == 1);
+                || is_plain_load;
             turn.trace.indexed.extend((!is_plain).then_some(pointer.origin));
             turn.trace.is_unproven |= pointer.is_inner && !is_arithmetic;
             // What is made of a plain number by other means than a sum is no address.
@@ -330,6 +335,13 @@ impl ScalarState {
         let is_sum = matches!(instruction.operation(), SAddCo | SAddkCo | SSubCo | SAdd | SSub);
         if is_sum && result == Held::Unknown { ANY_SUM } else { result }
     }
+}
+
+/// The bytes that a scalar load adds to its base. Before gfx8 it counts in words.
+fn offset_of(load: &Instruction) -> i64 {
+    let Some(slot) = load.form().operands().find(|slot| slot.kind == Kind::Number) else { return 0 };
+    let offset = if slot.has(flag::SIGNED) { load.bits().get_signed(slot.field) } else { load.value_of(slot).into() };
+    if load.isa().processor().is_at_least(8, 0) { offset } else { 4 * offset }
 }
 
 /// The sum or difference of two constants, or of an address and a constant.
