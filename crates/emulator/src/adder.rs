@@ -2,7 +2,7 @@
 //!
 //! It does not round after each. It cuts all terms off at some place below the largest, adds them exactly and rounds
 //! once, and each generation cuts differently. Here the terms are f64, in which all of that is exact. The rules were
-//! inferred by others from results on gfx1100, gfx1201, MI100, MI250 and MI300: docs/run.md names the sources.
+//! inferred by others from results on gfx1100, gfx1201, MI100, MI250 and MI300: docs/emulator.md names the sources.
 
 use gfxasm_isa::{Element, NumberFormat};
 use gfxasm_target::Processor;

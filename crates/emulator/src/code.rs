@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use gfxasm_isa::{Instruction, Isa};
+use gfxasm_isa::{Instruction, Isa, Trait};
 
 use crate::emit::{Emitted, Emitter};
 use crate::fault::Cause;
@@ -286,6 +286,13 @@ impl Builder<'_> {
         let origin = self.memory.find(address).map_or(0, |code| code.origin);
         let site = Site { id, address: address - origin, instruction, mode: *mode };
         let mut emit = Emitter::new(instruction, address, *mode, self.code.level, &mut self.emitted);
+        if instruction.has(Trait::ToLds) {
+            // The other waves get a turn first: shipped kernels count on such a load being slow, in place of a barrier.
+            emit.step(|wave, _| {
+                wave.has_given_way = !wave.has_given_way;
+                if wave.has_given_way { Err(Stop::Wait) } else { Ok(()) }
+            });
+        }
         if self.code.is_observed {
             emit.step(move |wave, group| group.observe(|watcher, lds| watcher.before(&site, wave, lds)));
         }

@@ -38,8 +38,8 @@ struct Resident<'a> {
     /// The waves that have not ended, and the one that ran last.
     live: u64,
     last: usize,
-    /// Whether no wave got on in the last round.
-    is_idle: bool,
+    /// For how many rounds no wave has got on.
+    idle_rounds: u8,
 }
 
 enum Turn {
@@ -182,7 +182,7 @@ impl<'a> Schedule<'a> {
                 matrices: crate::matrix::Workspace::new(launch.exact_matrices),
                 ..Group::new(self.memory, lds, self.start.scratch_bytes)
             };
-            Box::new(Resident { shape, group, waves: Vec::new(), live: 0, last: 0, is_idle: false })
+            Box::new(Resident { shape, group, waves: Vec::new(), live: 0, last: 0, idle_rounds: 0 })
         });
         (resident.shape, resident.live) = (shape, (1 << waves) - 1);
         resident.group.lds.fill(0);
@@ -220,11 +220,11 @@ impl<'a> Schedule<'a> {
                     Pause::Failed => return (steps, Turn::Failed(wave.fault.take().map_or(Cause::Trap, |it| *it))),
                 }
             }
-            // A wave that signals and then waits has run no whole instruction, so a deadlock takes two idle rounds.
-            let was_idle = std::mem::replace(&mut resident.is_idle, steps == before);
+            // A wave that signals and then waits has run no whole instruction, nor has one that pauses twice at a load.
+            resident.idle_rounds = if steps == before { resident.idle_rounds + 1 } else { 0 };
             match () {
                 () if resident.live == 0 => return (steps, Turn::Done),
-                () if was_idle && resident.is_idle => return (steps, Turn::Failed(Cause::Deadlock)),
+                () if resident.idle_rounds > 2 => return (steps, Turn::Failed(Cause::Deadlock)),
                 () if polls || steps >= budget => return (steps, Turn::Parked),
                 () => {}
             }

@@ -111,6 +111,8 @@ pub struct Wave {
     pub(crate) polls: u32,
     /// Whether it has paused at a load, and asked the host for the bytes.
     pub(crate) has_prefetched: bool,
+    /// Whether it has paused before a load into LDS.
+    pub(crate) has_given_way: bool,
     pub(crate) position: Position,
     /// Where [`Stop::Leave`] goes.
     pub(crate) destination: (u64, Mode),
@@ -131,6 +133,7 @@ impl Wave {
             clock: 0,
             polls: 0,
             has_prefetched: false,
+            has_given_way: false,
             position: Position::default(),
             destination: (0, Mode::default()),
             fault: None,

@@ -66,6 +66,7 @@ pub struct Watching<'py> {
     allow: Vec<String>,
     profile: bool,
     approximations: bool,
+    exact_matrices: bool,
     trace: bool,
     prints: Vec<String>,
     group: [u32; 3],
@@ -153,8 +154,8 @@ pub fn run<'py>(
     plan: Plan<'py>,
     watching: Watching<'py>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let Watching { sanitize, profile, approximations, trace, prints, write, .. } = watching;
-    let mut options = options!(RunOptions { sanitize, profile, approximations, trace, prints });
+    let Watching { sanitize, profile, approximations, exact_matrices, trace, prints, write, .. } = watching;
+    let mut options = options!(RunOptions { sanitize, profile, approximations, exact_matrices, trace, prints });
     watching.allow.iter().try_fold(&mut options, |options, rule| options.allow(rule)).map_err(raise)?;
     options.max_steps = watching.max_steps.unwrap_or(options.max_steps);
     options.against = watching.against.map(|other| other.get().input.clone());

@@ -147,3 +147,11 @@ fn a_tile_is_cut_at_the_tensors_edges_padded_gathered_and_repeated() {
     let huge = tensor(&[(tile_width, 0xffff), (tile_height, 0xffff)], LOAD);
     assert!(trial.cause(&format!("{START} | {huge}")).to_string().contains("LDS has at most"));
 }
+
+#[test]
+fn other_waves_read_lds_before_a_load_into_it_lands() {
+    let code = "s_load_dwordx2 s[4:5], s[0:1], 0 | v_lshlrev_b32 v1, 2, v0 | s_mov_b32 m0, 0 | v_mov_b32 v2, 0 | \
+                ds_read_b32 v3, v2 | global_load_lds_dword v1, s[4:5]";
+    let outcome = Trial::on("gfx950").lds(1024).grid(1, 128).words([7; 128]).run(code);
+    assert_eq!((outcome.waves[1].v[3][0], outcome.lds[0]), (0, 7));
+}

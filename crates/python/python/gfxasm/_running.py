@@ -119,6 +119,7 @@ class Watching:
     sanitize: bool = False
     allow: Sequence[str] = ()
     out: TextIO | None = None
+    exact_matrices: bool = False
 
     def write(self, text: str, is_error: bool) -> None:
         print(text, end="", file=sys.stderr if is_error else self.out)
@@ -187,6 +188,7 @@ def run(
     atol: float = 0,
     profile: bool = False,
     approximations: bool = False,
+    exact_matrices: bool = False,
     trace: bool = False,
     prints: Sequence[str] = (),
     watch_group: _Sizes = 0,
@@ -208,6 +210,7 @@ def run(
         max_steps, None, rtol, atol, profile, approximations, trace, sanitize=sanitize, allow=allow, out=out
     )
     watching.prints = [prints] if isinstance(prints, str) else prints
+    watching.exact_matrices = exact_matrices
     watching.group, watching.wave = _dimensions(watch_group, 0), watch_wave
     reading: _Reading = {**options, "raw": False, "threads": jobs}
     with _reading(code, target, reading) as opened, ExitStack() as others:
