@@ -40,8 +40,8 @@ fn may_compare(node: &Node) -> bool {
 fn lost_comparison(function: &Decoded, search: &Search, index: usize) -> Option<Finding> {
     let (node, mut writes) = (&function.nodes[index], function.writes(index));
     let (result, None) = (writes.next()?, writes.next()) else { return None };
-    let does_more = node.has(Trait::Barrier)
-        || matches!(node.operation(), Operation::SAllocVgpr | Operation::SBarrierLeave | Operation::SSetvskip);
+    let does_more =
+        node.has(Trait::Barrier) || matches!(node.operation(), Operation::SAllocVgpr | Operation::SBarrierLeave);
     if does_more || result.registers.first == code::EXEC {
         return None;
     }

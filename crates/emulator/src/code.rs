@@ -52,6 +52,7 @@ pub struct Position {
 type Landing = Result<Position, Box<Cause>>;
 
 struct Region {
+    /// Padded to whole chunks.
     steps: Vec<Step>,
     /// For each step, its instruction.
     owners: Vec<u32>,
@@ -140,17 +141,17 @@ impl Code {
             let (number, region) = (at.region, &self.regions[at.region as usize]);
             wave.reserve(region.rows);
             while at.region == number {
-                // Every run of steps ends in one that stops.
-                let mut steps = region.steps[at.step as usize..].iter();
-                let stop = steps.find_map(|step| step(wave, group).err()).unwrap_or(Stop::End);
-                let step = region.steps.len() - steps.len() - 1;
+                let (step, stop) = run_steps(&region.steps, at.step as usize, wave, group);
                 let instruction = region.owners[step] + u32::from(!matches!(stop, Stop::Wait | Stop::Poll));
                 count += u64::from(instruction - at.instruction);
                 at = Position { region: number, step: step as u32, instruction };
                 let landing = match stop {
-                    Stop::Jump(label) => match &region.labels[label as usize] {
-                        Ok(position) => Ok(*position),
-                        Err(cause) => Err(cause.clone()),
+                    Stop::Jump(label) => match region.labels[label as usize] {
+                        Ok(position) if count < budget && wave.polls < POLLS => {
+                            at = position;
+                            continue;
+                        }
+                        ref landing => landing.clone(),
                     },
                     Stop::Leave => self.leave(wave.destination, group),
                     Stop::Yield => {
@@ -189,6 +190,38 @@ impl Code {
             *recent = (place, self.enter(group.memory, place)?);
         }
         Ok(recent.1)
+    }
+}
+
+const CHUNK: usize = 32;
+
+/// Runs steps until one stops, as the last of every stretch does, and gives its number.
+///
+/// Each step of a chunk is called from a place of its own, which the host predicts twice as fast as one call in a loop.
+#[inline(always)]
+fn run_steps(steps: &[Step], first: usize, wave: &mut Wave, group: &mut Group<'_>) -> (usize, Stop) {
+    let (mut number, mut skipped) = (first / CHUNK, first % CHUNK);
+    loop {
+        let chunk: &[Step; CHUNK] = &steps.as_chunks().0[number];
+        // Nested blocks, each followed by its step. The innermost jumps out to the first step that is to run.
+        macro_rules! blocks {
+            ([$($label:lifetime $index:literal)*]) => {
+                match skipped {
+                    $($index => break $label,)*
+                    _ => unreachable!(),
+                }
+            };
+            ([$($outer:tt)*] $last:literal $($earlier:literal)*) => {{
+                'before: {
+                    blocks!([$($outer)* 'before $last] $($earlier)*)
+                }
+                if let Err(stop) = (*chunk[$last])(wave, group) {
+                    return (number * CHUNK + $last, stop);
+                }
+            }};
+        }
+        blocks!([] 31 30 29 28 27 26 25 24 23 22 21 20 19 18 17 16 15 14 13 12 11 10 9 8 7 6 5 4 3 2 1 0);
+        (number, skipped) = (number + 1, 0);
     }
 }
 
@@ -233,7 +266,8 @@ impl Builder<'_> {
                 pending.extend(&self.emitted.labels[labels..]);
             }
         }
-        let Emitted { steps, labels, rows } = std::mem::take(&mut self.emitted);
+        let Emitted { mut steps, labels, rows } = std::mem::take(&mut self.emitted);
+        steps.resize_with(steps.len().next_multiple_of(CHUNK), || Box::new(|_, _| Err(Stop::End)));
         let settled = |place| landing(self.known, self.memory, place).expect("every label was followed");
         Region {
             steps,

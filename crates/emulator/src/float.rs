@@ -24,14 +24,17 @@ pub struct Format {
 impl Format {
     pub const F16: Format = Format { exponent_bits: 5, fraction_bits: 10 };
 
+    #[inline(always)]
     pub const fn bias(self) -> i32 {
         (1 << (self.exponent_bits - 1)) - 1
     }
 
+    #[inline(always)]
     pub const fn infinity(self) -> u64 {
         ((1 << self.exponent_bits) - 1) << self.fraction_bits
     }
 
+    #[inline(always)]
     pub const fn sign(self) -> u64 {
         1 << (self.exponent_bits + self.fraction_bits)
     }

@@ -182,7 +182,8 @@ struct Half {
 
 /// The part of a step that does not depend on its function.
 struct Places {
-    halves: Box<[Half]>,
+    halves: [Half; 2],
+    is_wide: bool,
     /// What the first 32 lanes of [`Row::UNIFORM`] are filled with, for both halves: a register, and a constant.
     uniform: Option<(Sgpr, u32)>,
 }
@@ -200,7 +201,7 @@ impl<I: Sources, O: Results, F: Fn(I) -> O + Send + Sync + 'static> Work for Map
         if let Some((register, constant)) = self.places.uniform {
             file[0] = Lanes([scalars[usize::from(register)] | constant; 32]);
         }
-        for half in &self.places.halves {
+        for half in &self.places.halves[..1 + usize::from(self.places.is_wide)] {
             let (active, mut flags) = (scalars[usize::from(half.active)], 0);
             if active != 0 {
                 let takes_mask = I::WORDS[I::WORDS.len() - 1] == 0;
@@ -304,7 +305,7 @@ impl Emitter<'_> {
                 active,
             }
         };
-        Places { halves: (0..count).map(half).collect(), uniform }
+        Places { halves: [half(0), half(count - 1)], is_wide: count == 2, uniform }
     }
 
     /// Adds a step that applies the function to every lane, with the host's vector instructions. A lane mask comes last

@@ -72,6 +72,14 @@ impl Places {
         emit: &mut Emitter<'_>,
         function: impl Fn(u64, u64, bool) -> (u64, bool) + Send + Sync + 'static,
     ) {
+        if self.result[1] == DISCARDED && self.sources.iter().all(|source| source.registers[1] == ZERO) {
+            return emit.run(move |wave| {
+                let [a, b] = self.sources.map(|source| u64::from(wave.scalar(source.registers[0])) | source.constant);
+                let (value, scc) = function(a, b, wave.scalar(SCC) != 0);
+                wave.set_scalar(self.result[0], value as u32);
+                wave.set_scalar(self.scc, scc.into());
+            });
+        }
         emit.run(move |wave| {
             let (value, scc) = function(self.sources[0].read(wave), self.sources[1].read(wave), wave.scalar(SCC) != 0);
             write(wave, self.result, value);
