@@ -22,6 +22,11 @@ impl Source {
     }
 
     #[inline(always)]
+    fn read_narrow(self, wave: &Wave) -> u64 {
+        u64::from(wave.scalar(self.registers[0])) | self.constant
+    }
+
+    #[inline(always)]
     fn read(self, wave: &Wave) -> u64 {
         u64::from(wave.scalar(self.registers[0])) | u64::from(wave.scalar(self.registers[1])) << 32 | self.constant
     }
@@ -74,7 +79,7 @@ impl Places {
     ) {
         if self.result[1] == DISCARDED && self.sources.iter().all(|source| source.registers[1] == ZERO) {
             return emit.run(move |wave| {
-                let [a, b] = self.sources.map(|source| u64::from(wave.scalar(source.registers[0])) | source.constant);
+                let (a, b) = (self.sources[0].read_narrow(wave), self.sources[1].read_narrow(wave));
                 let (value, scc) = function(a, b, wave.scalar(SCC) != 0);
                 wave.set_scalar(self.result[0], value as u32);
                 wave.set_scalar(self.scc, scc.into());

@@ -27,6 +27,12 @@ fn branch_if(emit: &mut Emitter<'_>, test: impl Fn(&Wave) -> bool + Send + Sync 
     Ok(())
 }
 
+/// The halves are read apart, as they were written: one wide load would have to wait for both stores.
+fn branch_on_mask(emit: &mut Emitter<'_>, low: u8, if_zero: bool) -> Translated {
+    let high = low + u8::from(emit.lanes == 64);
+    branch_if(emit, move |wave| (wave.scalar(low) | wave.scalar(high) == 0) == if_zero)
+}
+
 pub fn translate(emit: &mut Emitter<'_>) -> Translated {
     let (next, mode, immediate) = (emit.next_address(), emit.mode, emit.instruction.immediate().unwrap_or(0));
     let result = emit.operand(OperandRole::Result).map(|result| emit.scalar_target(&result)).transpose()?;
@@ -40,10 +46,10 @@ pub fn translate(emit: &mut Emitter<'_>) -> Translated {
     match operation {
         SCbranchScc0 => branch_if(emit, |wave| wave.scalar(SCC) == 0)?,
         SCbranchScc1 => branch_if(emit, |wave| wave.scalar(SCC) != 0)?,
-        SCbranchVccz => branch_if(emit, |wave| wave.mask(VCC) == 0)?,
-        SCbranchVccnz => branch_if(emit, |wave| wave.mask(VCC) != 0)?,
-        SCbranchExecz => branch_if(emit, |wave| wave.mask(EXEC) == 0)?,
-        SCbranchExecnz => branch_if(emit, |wave| wave.mask(EXEC) != 0)?,
+        SCbranchVccz => branch_on_mask(emit, VCC, true)?,
+        SCbranchVccnz => branch_on_mask(emit, VCC, false)?,
+        SCbranchExecz => branch_on_mask(emit, EXEC, true)?,
+        SCbranchExecnz => branch_on_mask(emit, EXEC, false)?,
         // No debugger is attached.
         SCbranchCdbgsys | SCbranchCdbguser | SCbranchCdbgsysOrUser | SCbranchCdbgsysAndUser => {}
         SGetPc => super::state::set_result(emit, move |_| next)?,
