@@ -9,7 +9,7 @@ use crate::code::Outcome;
 use crate::emit::Emitter;
 use crate::float::Real;
 use crate::group::Group;
-use crate::simd::{Simd, Work, portable};
+use crate::simd::{Portable, Simd, Work, portable};
 use crate::wave::{ALL_LANES, DISCARDED, Lanes, Row, Scalar, Sgpr, Wave, each_lane};
 
 /// Where the lanes get a value from.
@@ -197,45 +197,71 @@ struct Map<I, O, F> {
 impl<I: Sources, O: Results, F: Fn(I) -> O + Send + Sync + 'static> Work for Map<I, O, F> {
     #[inline(always)]
     fn run<S: Simd>(&self, wave: &mut Wave, _: &mut Group<'_>) -> Outcome {
-        let (file, scalars) = (&mut wave.file[..], &mut wave.scalars);
         if let Some((register, constant)) = self.places.uniform {
-            file[0] = Lanes([scalars[usize::from(register)] | constant; 32]);
+            wave.file[0] = Lanes([wave.scalar(register) | constant; 32]);
         }
-        for half in &self.places.halves[..1 + usize::from(self.places.is_wide)] {
-            let (active, mut flags) = (scalars[usize::from(half.active)], 0);
-            if active != 0 {
-                let takes_mask = I::WORDS[I::WORDS.len() - 1] == 0;
-                let mask = if takes_mask { S::expand(scalars[usize::from(half.mask_source)]) } else { Lanes::ZERO };
-                let rows = [
-                    rows_of::<I>(0, half, file, &mask),
-                    rows_of::<I>(1, half, file, &mask),
-                    rows_of::<I>(2, half, file, &mask),
-                    rows_of::<I>(3, half, file, &mask),
-                ];
-                let [mut low, mut high, mut flag] = [Lanes::ZERO; 3];
-                for lane in 0..32 {
-                    let parts = (self.function)(I::of_lane(&rows, lane)).parts();
-                    (low.0[lane], high.0[lane], flag.0[lane]) = (parts.0, parts.1, u32::from(parts.2).wrapping_neg());
-                }
-                if O::FLAG == Flag::Written || O::FLAG == Flag::IsNan && S::any(&flag) {
-                    flags = S::collect(&flag) & active;
-                }
-                if O::FLAG == Flag::IsNan && flags != 0 {
-                    store_with_nans(file, half, I::alike(), [low, high], O::WORDS, [active, flags]);
-                    continue;
-                }
-                if O::WORDS >= 1 {
-                    store::<S>(&mut file[usize::from(half.result[0])], &low, active);
-                }
-                if O::WORDS == 2 {
-                    store::<S>(&mut file[usize::from(half.result[1])], &high, active);
-                }
+        let mut half = 0;
+        loop {
+            if !self.run_half::<S>(wave, &self.places.halves[half], false) {
+                return self.run_with_nans(wave, half);
+            } else if half == 1 || !self.places.is_wide {
+                return Ok(());
             }
-            if O::FLAG == Flag::Written {
-                scalars[usize::from(half.flag)] = flags;
-            }
+            half = 1;
+        }
+    }
+}
+
+impl<I: Sources, O: Results, F: Fn(I) -> O> Map<I, O, F> {
+    /// Apart from the usual path, which then needs no stack frame.
+    #[cold]
+    #[inline(never)]
+    fn run_with_nans(&self, wave: &mut Wave, first: usize) -> Outcome {
+        for half in &self.places.halves[first..=usize::from(self.places.is_wide)] {
+            self.run_half::<Portable>(wave, half, true);
         }
         Ok(())
+    }
+
+    /// Unless it `takes_nans`, it gives false and writes nothing if a result is a NaN, whose bits hosts differ in.
+    #[inline(always)]
+    fn run_half<S: Simd>(&self, wave: &mut Wave, half: &Half, takes_nans: bool) -> bool {
+        let (file, scalars) = (&mut wave.file[..], &mut wave.scalars);
+        let (active, mut flags) = (scalars[usize::from(half.active)], 0);
+        if active != 0 {
+            let takes_mask = I::WORDS[I::WORDS.len() - 1] == 0;
+            let mask = if takes_mask { S::expand(scalars[usize::from(half.mask_source)]) } else { Lanes::ZERO };
+            let rows = [
+                rows_of::<I>(0, half, file, &mask),
+                rows_of::<I>(1, half, file, &mask),
+                rows_of::<I>(2, half, file, &mask),
+                rows_of::<I>(3, half, file, &mask),
+            ];
+            let [mut low, mut high, mut flag] = [Lanes::ZERO; 3];
+            for lane in 0..32 {
+                let parts = (self.function)(I::of_lane(&rows, lane)).parts();
+                (low.0[lane], high.0[lane], flag.0[lane]) = (parts.0, parts.1, u32::from(parts.2).wrapping_neg());
+            }
+            if O::FLAG == Flag::Written || O::FLAG == Flag::IsNan && S::any(&flag) {
+                flags = S::collect(&flag) & active;
+            }
+            if O::FLAG == Flag::IsNan && flags != 0 {
+                if takes_nans {
+                    store_with_nans(file, half, I::alike(), [low, high], O::WORDS, [active, flags]);
+                }
+                return takes_nans;
+            }
+            if O::WORDS >= 1 {
+                store::<S>(&mut file[usize::from(half.result[0])], &low, active);
+            }
+            if O::WORDS == 2 {
+                store::<S>(&mut file[usize::from(half.result[1])], &high, active);
+            }
+        }
+        if O::FLAG == Flag::Written {
+            scalars[usize::from(half.flag)] = flags;
+        }
+        true
     }
 }
 
