@@ -32,12 +32,12 @@ impl Random {
                 let vector = if slot.field.width == 9 && self.below(4) > 0 { 256 } else { 0 };
                 match self.next() as u32 {
                     value if is_register && value % 16 == 0 => bits.set(slot.field, value >> 4),
-                    value if is_register => bits.set(slot.field, (value >> 4) % 64 & !(attempt % 4 * 4 / 3) | vector),
+                    value if is_register => bits.set(slot.field, ((value >> 4) % 64) & !(attempt % 4 * 4 / 3) | vector),
                     value if value % 3 == 0 => bits.set(slot.field, value >> 4 >> self.below(28)),
                     _ => {}
                 }
             }
-            let noise = u128::from(self.next() & self.next() & self.next()) * (1 << 64 | 1) & form.shape().used;
+            let noise = (u128::from(self.next() & self.next() & self.next()) * (1 << 64 | 1)) & form.shape().used;
             let head = bits.head() ^ if attempt % 2 == 0 { noise & !form.shape().identifying } else { 0 };
             let bytes = [head, self.next().into()].map(u128::to_le_bytes);
             isa.decode(bytes.as_flattened()).ok().filter(|it| it.form() == form && it.violations().next().is_none())
