@@ -4,11 +4,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use gfxasm_emulator::{Buffer, Memory, Permission};
+use gfxasm_emulator::{Buffer, Memory, MemoryAccess, Permission, each_lane};
 
 /// The bytes of a buffer whose shadow is allocated at once, when they are first touched.
 const PAGE: u64 = 1 << 16;
 const GROUPS: u32 = 1 << 18;
+/// A buffer that so many instructions have read and none has written is taken for an input, until one does.
+const READS_OF_AN_INPUT: u64 = 1 << 12;
+const WRITTEN: u64 = 1 << 63;
 
 /// Who made an access. From the lowest bit: wave 5, work-group 18, the barriers that the wave had signalled 11,
 /// instruction 18, whether it is atomic 1, a hash of the value 7, and which four parts of its cell it covers.
@@ -66,6 +69,8 @@ pub struct Page {
 pub struct GlobalShadow<'a> {
     buffers: &'a [Buffer],
     pages: Vec<OnceLock<Box<[Page]>>>,
+    /// For each buffer, how many instructions have read it, or [`WRITTEN`].
+    uses: Vec<AtomicU64>,
     /// For each work-group, whether it has done what another can synchronise with.
     has_released: OnceLock<Box<[AtomicBool]>>,
 }
@@ -93,14 +98,38 @@ impl<'a> GlobalShadow<'a> {
         GlobalShadow {
             buffers,
             pages: buffers.iter().map(|_| OnceLock::new()).collect(),
+            uses: buffers.iter().map(|_| AtomicU64::new(0)).collect(),
             has_released: OnceLock::new(),
         }
     }
 
+    fn index_of(&self, address: u64) -> Option<usize> {
+        self.buffers.partition_point(|buffer| buffer.address() <= address).checked_sub(1)
+    }
+
+    /// Whether this is a read that is not worth keeping.
+    pub fn is_of_an_input(&self, access: &MemoryAccess<'_>) -> bool {
+        let first = access.addresses[access.lanes.trailing_zeros() as usize];
+        let Some(index) = self.index_of(first).filter(|_| !access.writes) else { return false };
+        let (buffer, uses) = (&self.buffers[index], &self.uses[index]);
+        let is_inside = |lane: usize| access.addresses[lane].wrapping_sub(buffer.address()) < buffer.size();
+        match uses.load(Relaxed) {
+            WRITTEN.. => false,
+            READS_OF_AN_INPUT.. => each_lane(access.lanes).all(is_inside),
+            _ => {
+                uses.fetch_add(1, Relaxed);
+                false
+            }
+        }
+    }
+
     /// The buffer that holds an address, with its pages. None if nothing can write it.
-    pub fn find(&self, address: u64) -> Option<(&Buffer, &[Page])> {
-        let index = self.buffers.partition_point(|buffer| buffer.address() <= address).checked_sub(1)?;
+    pub fn find(&self, address: u64, writes: bool) -> Option<(&Buffer, &[Page])> {
+        let index = self.index_of(address)?;
         let buffer = &self.buffers[index];
+        if writes && self.uses[index].load(Relaxed) < WRITTEN {
+            self.uses[index].fetch_or(WRITTEN, Relaxed);
+        }
         let is_shadowed = address - buffer.address() < buffer.size() && buffer.permission == Permission::Write;
         is_shadowed.then(|| (buffer, &**self.pages[index].get_or_init(|| zeros(buffer.size().div_ceil(PAGE)))))
     }
@@ -108,7 +137,8 @@ impl<'a> GlobalShadow<'a> {
     /// Brings the cells of scattered addresses into the host's caches, all at once and not one after the other.
     pub fn warm(&self, addresses: &[u64]) {
         let is_scattered = matches!(addresses, [a, b, c, ..] if a.abs_diff(*b).min(b.abs_diff(*c)) > PAGE);
-        let Some((buffer, pages)) = addresses.first().filter(|_| is_scattered).and_then(|&it| self.find(it)) else {
+        let Some((buffer, pages)) = addresses.first().filter(|_| is_scattered).and_then(|&it| self.find(it, false))
+        else {
             return;
         };
         for offset in addresses.iter().map(|address| address.wrapping_sub(buffer.address())) {

@@ -1,5 +1,7 @@
 //! The last write and the last reads of each piece of LDS.
 
+use gfxasm_emulator::{MemoryAccess, each_lane};
+
 use crate::order::{Clock, Track, Turn};
 
 /// One lane's access, or zero for none. From the lowest bit: track 3, wave 5, two flags, instruction 22, lane 6, and
@@ -28,6 +30,11 @@ impl Stamp {
     #[inline]
     pub fn is_known_to(self, clock: &Clock) -> bool {
         (self.0 >> NUMBER_AT) as u32 <= clock.0[usize::from(self.0 as u8)]
+    }
+
+    pub fn add_to(self, clock: &mut Clock) {
+        let count = &mut clock.0[usize::from(self.0 as u8)];
+        *count = (*count).max((self.0 >> NUMBER_AT) as u32);
     }
 
     #[inline]
@@ -106,9 +113,28 @@ impl Cell {
     }
 }
 
+/// A read that cannot clash with any write so far, and is not in the cells yet.
+struct DeferredRead {
+    stamp: Stamp,
+    lanes: u64,
+    size: u32,
+    addresses: [u32; 64],
+}
+
+/// Beyond this many, reads go straight to the cells.
+const MOST_DEFERRED: usize = 2048;
+
 #[derive(Default)]
 pub struct LdsShadow {
     pub cells: Vec<Cell>,
+    /// For each cell whether it holds nothing, and padding for a wide look at the last.
+    pub blanks: Vec<u8>,
+    /// The last write on each track.
+    pub writes: Clock,
+    /// Most reads lie between two barriers with no write, and never need to reach the cells.
+    deferred: Vec<DeferredRead>,
+    /// The last of those on each track.
+    pub deferred_reads: Clock,
     /// A cell has `1 << shift` bytes: a dword, until a smaller access needs finer ones.
     pub shift: u32,
 }
@@ -121,6 +147,51 @@ impl LdsShadow {
         }
         self.cells.clear();
         self.cells.resize(bytes.next_multiple_of(4) as usize >> self.shift, Cell::default());
+        self.blanks.clear();
+        self.blanks.resize(self.cells.len() + 16, 1);
+        self.writes = Clock::default();
+        self.forget_deferred();
+    }
+
+    pub fn forget_deferred(&mut self) {
+        self.deferred.clear();
+        self.deferred_reads = Clock::default();
+    }
+
+    pub fn has_deferred(&self) -> bool {
+        !self.deferred.is_empty()
+    }
+
+    /// For a read that follows every write. False if it has to look at its cells all the same.
+    pub fn defer(&mut self, stamp: Stamp, access: &MemoryAccess<'_>) -> bool {
+        let count = access.size >> self.shift;
+        if self.deferred.len() >= MOST_DEFERRED || count > 16 {
+            return false;
+        }
+        let blanks = each_lane(access.lanes).fold(0, |blanks, lane| {
+            let cells = self.blanks[(access.addresses[lane] >> self.shift) as usize..].first_chunk();
+            blanks | cells.map_or(1, |cells| u128::from_le_bytes(*cells))
+        });
+        if blanks << (128 - 8 * count) != 0 {
+            return false;
+        }
+        let mut addresses = [0; 64];
+        addresses.iter_mut().zip(access.addresses).for_each(|(narrow, &address)| *narrow = address as u32);
+        self.deferred.push(DeferredRead { stamp, lanes: access.lanes, size: access.size, addresses });
+        stamp.add_to(&mut self.deferred_reads);
+        true
+    }
+
+    /// Puts the deferred reads into their cells, for a write that may clash with them.
+    pub fn settle<'a>(&mut self, clock_of: impl Fn(u32) -> &'a Clock) {
+        for read in &self.deferred {
+            let (clock, count) = (clock_of(read.stamp.wave()), (read.size >> self.shift) as usize);
+            for lane in each_lane(read.lanes) {
+                let cells = &mut self.cells[(read.addresses[lane] >> self.shift) as usize..][..count];
+                cells.iter_mut().for_each(|cell| _ = cell.read(read.stamp.in_lane(lane, false), clock));
+            }
+        }
+        self.forget_deferred();
     }
 
     /// Makes the cells small enough for addresses and sizes that have these bits.
@@ -133,6 +204,7 @@ impl LdsShadow {
                 [cell.value & ((1 << width) - 1), cell.value >> width].map(|value| Cell { value, ..*cell })
             };
             self.cells = self.cells.iter().flat_map(halves).collect();
+            self.blanks = self.blanks.iter().flat_map(|&blank| [blank; 2]).collect();
         }
     }
 }

@@ -104,7 +104,7 @@ impl<'a> Touch<'a, '_> {
         // LDS serves a wave's own accesses in order, and so does a path of transfers.
         let in_order = |at: u8| Track(at).counter() == Counter::Lds || at == track.0;
         let own = std::array::from_fn(|at| if in_order(at as u8) { u64::MAX } else { progress.retired[at] });
-        let (size, end, stored) = (u64::from(access.size), u64::from(self.reporter.group.lds_bytes), self.stored());
+        let (size, end) = (u64::from(access.size), u64::from(self.reporter.group.lds_bytes));
         self.meetings.members[wave as usize].knows.set(wave, &own);
 
         let (mut inside, mut bits) = (access.lanes, size);
@@ -113,11 +113,25 @@ impl<'a> Touch<'a, '_> {
             inside &= !(u64::from(access.addresses[lane].saturating_add(size) > end) << lane);
         }
         shadow.refine_for(bits);
-        let (clock, shift) = (&self.meetings.members[wave as usize].knows, shadow.shift);
+        let (members, waves) = (&self.meetings.members, self.reporter.group.waves as usize);
+        let (clock, shift) = (&members[wave as usize].knows, shadow.shift);
+        if shadow.has_deferred() && members[..waves].iter().all(|it| it.knows.covers(&shadow.deferred_reads, waves)) {
+            shadow.forget_deferred();
+        }
+        if access.writes {
+            stamp.add_to(&mut shadow.writes);
+            if !clock.covers(&shadow.deferred_reads, waves) {
+                shadow.settle(|wave| &members[wave as usize].knows);
+            }
+        } else if inside == access.lanes && clock.covers(&shadow.writes, waves) && shadow.defer(stamp, access) {
+            return;
+        }
+        let (stored, is_swap) = (self.stored(), is_swap(plan));
         let (count, mut clash, mut unwritten) = ((size >> shift) as usize, None, 0);
         let cell_mask = u32::MAX >> (32 - (8 << shift));
         for lane in each_lane(inside) {
-            let cells = &mut shadow.cells[(access.addresses[lane] >> shift) as usize..][..count];
+            let first = (access.addresses[lane] >> shift) as usize;
+            let (cells, blanks) = (&mut shadow.cells[first..][..count], &mut shadow.blanks[first..][..count]);
             let mut holds_nothing = false;
             if access.writes {
                 for (index, cell) in cells.iter_mut().enumerate() {
@@ -128,7 +142,8 @@ impl<'a> Touch<'a, '_> {
                     let is_tainted =
                         stored.words[word % 4].1 >> lane & 1 != 0 || is_atomic && cell.write.holds_nothing();
                     let value = (!is_atomic).then_some(value & cell_mask);
-                    if let Some(found) = cell.write(stamp.in_lane(lane, is_tainted && !is_swap(plan)), value, clock) {
+                    blanks[index] = (is_tainted && !is_swap).into();
+                    if let Some(found) = cell.write(stamp.in_lane(lane, is_tainted && !is_swap), value, clock) {
                         clash = Some((found, lane, index));
                     }
                 }
@@ -235,6 +250,9 @@ impl<'a> Touch<'a, '_> {
         }
         let passes = if self.meetings.has_named_barriers { u32::MAX } else { member.passes };
         *has_acquired |= is_atomic && access.reads && plan.uses.iter().any(|it| it.written);
+        if shadow.is_of_an_input(access) {
+            return;
+        }
         let (accessor, stored) = (Accessor { shadow, mark, passes, has_acquired: *has_acquired }, self.stored());
         // The compiler may have widened a scalar load over what is not its own.
         let size = u64::from(if plan.site.instruction.unit() == Unit::Smem { access.size.min(4) } else { access.size });
@@ -244,7 +262,7 @@ impl<'a> Touch<'a, '_> {
         for lane in each_lane(access.lanes) {
             let address = access.addresses[lane];
             if home.is_none_or(|(buffer, _)| address.wrapping_sub(buffer.address()) >= buffer.size()) {
-                home = shadow.find(address);
+                home = shadow.find(address, access.writes);
             }
             let Some((buffer, pages)) = home else { continue };
             let offset = address - buffer.address();

@@ -105,6 +105,10 @@ impl Clock {
         used.for_each(|(own, other)| *own = (*own).max(*other));
     }
 
+    pub fn covers(&self, other: &Clock, waves: usize) -> bool {
+        self.0.iter().zip(&other.0).take(waves * Track::COUNT).fold(true, |all, (own, other)| all & (own >= other))
+    }
+
     pub fn set(&mut self, wave: u32, counts: &[u64; Track::COUNT]) {
         self.0.as_chunks_mut().0[wave as usize] = counts.map(|count| count.min(u32::MAX.into()) as u32);
     }

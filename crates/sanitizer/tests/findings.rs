@@ -194,3 +194,18 @@ fn waves_must_agree_about_barriers() {
     finds(&two_waves(), &format!("s_barrier | {second} | s_barrier | other:"), &["barrier-mismatch?"]);
     finds(&two_waves(), &format!("{second} | s_barrier | s_endpgm | other: | s_barrier"), &["barrier-mismatch?"]);
 }
+
+#[test]
+fn a_read_long_after_the_last_write_still_races_with_the_next() {
+    let read = format!("ds_write_b32 v1, v0 | {SYNC} | ds_read_b32 v3, v2");
+    finds(&two_waves(), &format!("{read} | {SYNC} | ds_write_b32 v1, v1"), &[]);
+    finds(&two_waves(), &format!("{read} | s_barrier | ds_write_b32 v1, v1"), &["lds-race"]);
+    finds(&two_waves(), &format!("{read} | s_barrier | s_barrier | ds_write_b32 v1, v1"), &["lds-race"]);
+}
+
+#[test]
+fn a_buffer_that_seemed_an_input_is_followed_again_once_it_is_written() {
+    let reads = format!("s_movk_i32 s6, 3000 | again: {LOAD} | s_sub_u32 s6, s6, 1 | s_cbranch_scc0 again | {SYNC}");
+    let code = format!("{reads} | v_mov_b32 v3, v0 | {STORE} | global_load_dword v4, v2, s[4:5]");
+    finds(&two_waves(), &code, &["global-race?"]);
+}

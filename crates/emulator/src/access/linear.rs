@@ -8,6 +8,7 @@ use super::resource::Plain;
 use crate::group::Group;
 use crate::memory::window::{Checked, Window, highest};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::observer::Space;
 use crate::simd::Simd;
 use crate::wave::{Lanes, Wave};
 
@@ -19,7 +20,8 @@ pub struct Linear {
 }
 
 pub enum Found<'a> {
-    Global(Window<'a>),
+    /// With the address that the window starts at.
+    Global(Window<'a>, u64),
     Lds {
         bound: usize,
     },
@@ -152,7 +154,7 @@ impl Linear {
                 if before != 0 {
                     change(offsets, |offset, _| offset.wrapping_sub(before as u32));
                 }
-                Found::Global(buffer.window(base + before, end.saturating_sub(before), writes)?)
+                Found::Global(buffer.window(base + before, end.saturating_sub(before), writes)?, base + before)
             }
         };
         Some((found, lanes))
@@ -185,6 +187,15 @@ impl Linear {
 }
 
 impl<'a> Found<'a> {
+    /// The space and the address that offsets count from, unless they are swizzled.
+    pub fn origin(&self) -> Option<(Space, u64)> {
+        match *self {
+            Found::Global(_, address) => Some((Space::Global, address)),
+            Found::Lds { .. } => Some((Space::Lds, 0)),
+            Found::Scratch => None,
+        }
+    }
+
     /// With the distance between a lane's dwords if they do not lie side by side.
     #[inline(always)]
     pub fn check(
@@ -195,7 +206,7 @@ impl<'a> Found<'a> {
         size: usize,
     ) -> Option<(Checked<'a>, Option<usize>)> {
         let (window, reach, apart) = match self {
-            Found::Global(window) => (window, size, None),
+            Found::Global(window, _) => (window, size, None),
             Found::Lds { bound } => {
                 let end = bound.min(lds.len());
                 (Window::of(&mut lds[..end]), size, None)

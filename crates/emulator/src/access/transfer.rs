@@ -10,6 +10,7 @@ use super::places::Effect;
 use crate::code::{Outcome, Stop};
 use crate::emit::{Emitter, Translated};
 use crate::group::Group;
+use crate::observer::MemoryAccess;
 use crate::simd::{Portable, Simd, Work};
 use crate::wave::{Lanes, Row, Wave, each_lane};
 
@@ -72,6 +73,18 @@ impl Destination {
 #[cold]
 #[inline(never)]
 fn announce(access: &Linear, wave: &mut Wave, group: &mut Group<'_>, effect: Effect) -> Outcome {
+    let (writes, active, mut addresses) = (effect == Effect::Store, wave.mask(access.address.mask), [0; 64]);
+    let offsets = &mut [Lanes::ZERO; 2][..wave.halves.clamp(1, 2)];
+    if let Some((found, lanes)) = access.find::<Portable>(wave, group, active, writes, offsets)
+        && let Some((space, base)) = found.origin()
+        && found.check(&mut group.lds, &mut wave.scratch, offsets, access.size as usize).is_some()
+    {
+        let offsets: &[u32] = bytemuck::cast_slice(offsets);
+        addresses.iter_mut().zip(offsets).for_each(|(address, &offset)| *address = base + u64::from(offset));
+        let (addresses, size, first_word) = (&addresses[..offsets.len()], access.size, access.address.first_word);
+        let access = MemoryAccess { space, reads: !writes, writes, lanes, addresses, size, first_word };
+        return group.observe(|watcher, _| watcher.access(wave, &access));
+    }
     access.address.for_each_piece(wave, access.size, |wave, places| places.announce(wave, group, effect))
 }
 
@@ -92,7 +105,7 @@ impl Load {
         let offsets = &mut [Lanes::ZERO; 2][..halves];
         let (found, lanes) = self.access.find::<S>(wave, group, active, false, offsets)?;
         let is_direct = lanes == wave.every_lane() && destination.extension == 0 && destination.half == Half::Both;
-        let may_pause = matches!(found, Found::Global(_)) && self.polls == 0 && group.watcher.is_none();
+        let may_pause = matches!(found, Found::Global(..)) && self.polls == 0 && group.watcher.is_none();
         let (checked, apart) = found.check(&mut group.lds, &mut wave.scratch, offsets, size)?;
         // As on a GPU, the other waves run while the bytes of a gather are on their way.
         if may_pause && checked.is_scattered() {
@@ -180,7 +193,7 @@ impl Store {
         let (size, halves) = (self.access.size as usize, wave.halves.clamp(1, 2));
         let offsets = &mut [Lanes::ZERO; 2][..halves];
         let (found, mut lanes) = self.access.find::<S>(wave, group, active, true, offsets)?;
-        if let Found::Global(_) = found {
+        if let Found::Global(..) = found {
             // A GPU orders its stores by waiting, which does nothing here.
             fence(Ordering::Release);
             // Lanes that all store to one place do so once, or another thread could come between them.
