@@ -98,6 +98,14 @@ impl Cell {
     #[inline(always)]
     pub fn write(&mut self, stamp: Stamp, value: Option<u32>, clock: &Clock) -> Option<Clash> {
         let follows = self.write.is_known_to(clock);
+        if follows
+            & (self.writers & self.writers.wrapping_sub(1) == 0)
+            & self.reads[0].is_known_to(clock)
+            & self.reads[1].is_known_to(clock)
+        {
+            (self.write, self.value, self.writers) = (stamp, value.unwrap_or(0), 1 << stamp.wave());
+            return None;
+        }
         let is_same = value == Some(self.value) && !self.write.is_atomic();
         let repeats = is_same && (!follows || self.write.wave() == stamp.wave());
         let is_missed = |read: &&Stamp| !(read.is_known_to(clock) || repeats && self.writers >> read.wave() & 1 != 0);

@@ -129,33 +129,30 @@ impl<'a> Touch<'a, '_> {
         let (stored, is_swap) = (self.stored(), is_swap(plan));
         let (count, mut clash, mut unwritten) = ((size >> shift) as usize, None, 0);
         let cell_mask = u32::MAX >> (32 - (8 << shift));
-        for lane in each_lane(inside) {
-            let first = (access.addresses[lane] >> shift) as usize;
-            let (cells, blanks) = (&mut shadow.cells[first..][..count], &mut shadow.blanks[first..][..count]);
-            let mut holds_nothing = false;
-            if access.writes {
-                for (index, cell) in cells.iter_mut().enumerate() {
-                    let (word, byte) = ((index << shift) / 4, (index << shift) % 4);
-                    // A transfer's bytes are not known. Two are taken to be the same if one instruction makes them.
-                    let value =
-                        if plan.data.is_empty() { plan.site.id } else { stored.value(word, lane) >> (8 * byte) };
-                    let is_tainted =
-                        stored.words[word % 4].1 >> lane & 1 != 0 || is_atomic && cell.write.holds_nothing();
-                    let value = (!is_atomic).then_some(value & cell_mask);
-                    blanks[index] = (is_tainted && !is_swap).into();
-                    if let Some(found) = cell.write(stamp.in_lane(lane, is_tainted && !is_swap), value, clock) {
-                        clash = Some((found, lane, index));
-                    }
-                }
-            } else {
-                for (index, cell) in cells.iter_mut().enumerate() {
-                    holds_nothing |= cell.write.holds_nothing();
-                    if let Some(found) = cell.read(stamp.in_lane(lane, false), clock) {
-                        clash = Some((found, lane, index));
-                    }
+        let first_cell = |lane: usize| (access.addresses[lane] >> shift) as usize;
+        let (cells, blanks) = (&mut shadow.cells[..], &mut shadow.blanks[..]);
+        for index in 0..if access.writes { count } else { 0 } {
+            let ((values, taint), byte) = (stored.words[(index << shift) / 4 % 4], (index << shift) as u32 % 4);
+            // A transfer's bytes are not known. Two are taken to be the same if one instruction makes them.
+            let unknown = if plan.data.is_empty() { plan.site.id } else { 0 };
+            for lane in each_lane(inside) {
+                let (at, value) =
+                    (first_cell(lane) + index, values.get(lane).map(|it| it >> stored.shift >> (8 * byte)));
+                let is_tainted = !is_swap & ((taint >> lane & 1 != 0) | (is_atomic && blanks[at] != 0));
+                let value = (!is_atomic).then_some(value.unwrap_or(unknown) & cell_mask);
+                blanks[at] = is_tainted.into();
+                if let Some(found) = cells[at].write(stamp.in_lane(lane, is_tainted), value, clock) {
+                    clash = Some((found, lane, index));
                 }
             }
-            unwritten |= u64::from(holds_nothing) << lane;
+        }
+        for lane in each_lane(if access.writes { 0 } else { inside }) {
+            for (index, cell) in cells[first_cell(lane)..][..count].iter_mut().enumerate() {
+                unwritten |= u64::from(cell.write.holds_nothing()) << lane;
+                if let Some(found) = cell.read(stamp.in_lane(lane, false), clock) {
+                    clash = Some((found, lane, index));
+                }
+            }
         }
         for lane in each_lane(unwritten) {
             let cells = &shadow.cells[(access.addresses[lane] >> shift) as usize..][..count];

@@ -78,7 +78,7 @@ impl Bits {
 
     #[inline]
     pub fn meets(&self, words: &[(usize, u64)]) -> bool {
-        words.iter().fold(0, |met, &(word, bits)| met | self.0[word % WORDS] & bits) != 0
+        words.iter().any(|&(word, bits)| self.0[word % WORDS] & bits != 0)
     }
 }
 
