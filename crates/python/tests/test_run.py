@@ -122,6 +122,8 @@ def test_other_threads_go_on_and_an_interrupt_ends_the_run() -> None:
         started.wait()
         signal.raise_signal(signal.SIGINT)
 
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt) as raised:
         gfxasm.run(ENDLESS, None, None, 0.0, 0, groups=1, threads=1, prints=["saxpy=s2"], out=Starting())

@@ -14,6 +14,15 @@ fn an_interrupt_says_where_the_kernel_was() {
     let sandbox = Sandbox::new();
     sandbox.write("k.s", SCALE.replace("  s_endpgm", "1: s_branch 1b"));
     let mut command = sandbox.command("run k.s --groups 1 --threads 1 zeros:f32:1 f32:1 --print 7=s2 -o out");
+    // A shell's background job ignores the signal, and its children inherit that.
+    #[allow(unsafe_code)]
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        });
+    }
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap();
