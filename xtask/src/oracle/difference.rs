@@ -39,6 +39,9 @@ const PURPOSES: &[(&str, Recogniser)] = &[
     ("two literals that differ", |it| it.is_refused_with("only one literal")),
     ("a literal of the size that the line says", |it| {
         let is_widened = matches!((&it.theirs, &it.ours), (Answer::Code(theirs), Answer::Code(ours)) if theirs.len() == ours.len() + 1);
+        // LLVM gives a 64-bit operand the code of a 64-bit literal, also where it shares a 32-bit one.
+        let is_shared = it.mnemonic().contains("qsad") && it.case.matches("lit(").count() > 1;
+        let is_widened = is_widened || is_shared;
         it.is_line() && (it.ours_has(&["|lit(", "neg(lit(", "lit64("]) || it.ours_has(&["lit("]) && is_widened)
     }),
     ("words that LLVM's text does not give back", |it| it.is_misprinted),
@@ -63,6 +66,10 @@ const PURPOSES: &[(&str, Recogniser)] = &[
             || matches!(it.mnemonic(), "buffer_inv" | "buffer_wbl2") && it.ours_has(&[" nt"])
             || it.mnemonic() == "v_interp_p2_f16" && it.ours_has(&["op_sel:[0,1", "op_sel:[1,1"])
             || it.mnemonic() == "v_wmma_f32_16x16x4_f32" && it.ours_has(&["neg_hi:[1", "neg_hi:[0,1"])
+    }),
+    ("a scalar as a 16-bit source of an interpolation, which LLVM prints as a VGPR", |it| {
+        let halves = |answer: &Answer| answer.text().map(|text| text.matches(".l").chain(text.matches(".h")).count());
+        it.mnemonic().starts_with("v_interp_p") && halves(&it.ours).is_some_and(|ours| Some(ours) < halves(&it.theirs))
     }),
     ("`compr` with pairs that differ", |it| it.ours_has(&[" compr"])),
     ("a register as a barrier's number", |it| it.mnemonic().contains("_barrier") && it.specials().next().is_some()),
