@@ -209,8 +209,10 @@ impl State {
             return number << 8 | control & 0xfe;
         }
         let mut arguments = &message[..];
-        let (is_error, format) = (take_word(&mut arguments) == Some(1), take_string(&mut arguments));
-        let text = printf::format(format.unwrap_or_default(), arguments);
+        let is_error = take_word(&mut arguments) == Some(1);
+        // Triton sends an assertion's text without a zero, so one that fills its last word has none after it.
+        let format = take_string(&mut arguments).unwrap_or_else(|| std::mem::take(&mut arguments));
+        let text = printf::format(format, arguments);
         print(&text, is_error);
         text.len() as u64
     }
@@ -231,6 +233,15 @@ impl State {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_text_that_fills_its_last_word_is_printed() {
+        let slot = [1 | 2 | 2 << 5, 1, u64::from_le_bytes(*b"8 bytes."), 0, 0, 0, 0, 0];
+        assert_eq!(
+            State::default().add_to_message(slot, &|text, is_error| assert!(is_error && text == b"8 bytes.")),
+            8
+        );
+    }
 
     #[test]
     fn slabs_are_aligned_and_freed_blocks_are_used_again() {
