@@ -1,6 +1,6 @@
 //! All that is true of an instruction: how it is encoded, what it does and touches, and whether it is legal.
 //!
-//! The facts are in the text under `description/` (see docs/description.md), which the build compiles into static
+//! The facts are in the text under `description/` (docs/internals/description.md), which the build makes into static
 //! tables and into the enumerations [`Operation`], [`Trait`], [`Unit`] and their like. An [`Isa`] is one processor in one
 //! mode. It decodes bytes to an [`Instruction`], which is a [`Form`] with its bits, and a [`Builder`] goes the other way.
 //!
