@@ -188,8 +188,7 @@ pub(crate) fn check_code(kernel: &Kernel, function: &Decoded, findings: &mut Vec
         let (node, unit) = (&function.nodes[index], function.nodes[index].unit());
         if lacks_scratch & (unit == Unit::Scratch) {
             uses_scratch.get_or_insert(node.address);
-        } else if node.has(Trait::WritesExec)
-            && unit == Unit::Salu
+        } else if node.has(Trait::WritesExec) & (unit == Unit::Salu)
             && function.writes(index).any(|it| it.slot.is_some() && 32 * u32::from(it.registers.count) != lanes)
         {
             saves_other_mask.get_or_insert(node.address);

@@ -163,7 +163,7 @@ impl<'a> Checker<'a> {
 
     /// Decodes one of the program's functions. The error names one that is too large.
     pub fn decoded(&self, index: usize) -> Result<Decoded, String> {
-        self.decoded_with(index, InstructionPool::with_capacity(self.program.functions[index].code.len() / 8))
+        self.decoded_with(index, InstructionPool::for_code(self.program.functions[index].code.len()))
     }
 
     fn decoded_with(&self, index: usize, pool: InstructionPool) -> Result<Decoded, String> {
@@ -233,7 +233,8 @@ impl<'a> Checker<'a> {
         let mut checked: Vec<Option<Checked>> = functions.iter().map(|_| None).collect();
         let idle = Mutex::new(Vec::new());
         let idle = || idle.lock().expect("nothing panics while it holds the lock");
-        let new_workspace = || Workspace::new(Catalogue::new(self.isa, &self.options.no_findings()), functions);
+        let code_size = functions.iter().map(|function| function.code.len()).sum();
+        let new_workspace = || Workspace::new(Catalogue::new(self.isa, &self.options.no_findings()), code_size);
         while !round.is_empty() {
             let (indexes, mut room) = (std::mem::take(&mut round), BATCH_SIZE);
             let batches = indexes.split_inclusive(move |&index| {

@@ -10,7 +10,7 @@ use gfxasm_codeobj::consts::{SHT_SYMTAB, STB_LOCAL, STT_AMDGPU_HSA_KERNEL, STT_O
 use gfxasm_codeobj::{ElfSymbol, Place, Printable};
 use gfxasm_descriptor::Descriptor;
 use gfxasm_inspect::Summary;
-use gfxasm_metadata::{Kernel, ListedKernel, listed_kernels};
+use gfxasm_metadata::{Kernel, ListedKernel};
 use gfxasm_target::Os;
 
 use crate::agreement::ENTRY_ALIGNMENT;
@@ -44,7 +44,7 @@ struct LoadCheck<'s, 'a> {
 
 pub(crate) fn check(summary: &Summary, report: Reporter) {
     // Metadata that cannot be read is reported as not checked.
-    let (Os::Hsa, Ok(listed)) = (summary.identity.header.abi().os, listed_kernels(&summary.elf)) else { return };
+    let (Os::Hsa, Ok(listed)) = (summary.identity.header.abi().os, &summary.listed) else { return };
     let defined = summary.symbols.iter().filter(|symbol| matches!(symbol.place, Place::Section(_)));
     let mut check = LoadCheck {
         summary,

@@ -24,17 +24,14 @@ const EXEC: Registers = Registers { file: RegisterFile::Scalar, first: code::EXE
 
 pub(crate) fn check(function: &Decoded, kernel: Option<&Kernel>, usage: &RegisterUsage, findings: &mut Findings) {
     let search = Search::new(function);
-    for index in function.reached_nodes().filter(|&index| may_compare(&function.nodes[index])) {
-        findings.extend(lost_comparison(function, &search, index));
-    }
+    let scc = FoldedSet::of(SCC.first.into()..usize::from(SCC.first) + 1);
+    let may_compare =
+        |&index: &usize| function.nodes[index].has(Trait::Compare) | (function.footprint(index).written == scc);
+    let comparisons = function.reached_nodes().filter(may_compare);
+    comparisons.for_each(|index| findings.extend(lost_comparison(function, &search, index)));
     if let Some(launched) = kernel.and_then(|kernel| written_at_launch(kernel, function)) {
         unwritten_reads(function, &search, usage.span().without(&launched), findings);
     }
-}
-
-#[inline]
-fn may_compare(node: &Node) -> bool {
-    node.form().has_any(&[Trait::Compare, Trait::WritesScc])
 }
 
 fn lost_comparison(function: &Decoded, search: &Search, index: usize) -> Option<Finding> {
@@ -42,7 +39,7 @@ fn lost_comparison(function: &Decoded, search: &Search, index: usize) -> Option<
     let (result, None) = (writes.next()?, writes.next()) else { return None };
     let does_more =
         node.has(Trait::Barrier) || matches!(node.operation(), Operation::SAllocVgpr | Operation::SBarrierLeave);
-    if does_more || result.registers.first == code::EXEC {
+    if !node.form().has_any(&[Trait::Compare, Trait::WritesScc]) || does_more || result.registers.first == code::EXEC {
         return None;
     }
     let (mut overwriter, wanted) = (None, result.numbers());
@@ -139,15 +136,14 @@ fn unwritten_reads(function: &Decoded, search: &Search, mut unwritten: RegisterS
     }
     let mut folded = unwritten.folded();
     for index in function.order.iter().flat_map(|&block| function.blocks[block].nodes.clone()) {
-        let (node, accesses) = (&function.nodes[index], function.accesses(index));
+        let node = &function.nodes[index];
         if writes_anywhere(node) {
             return;
         }
-        if !function.footprint(index).touched.may_meet(&folded)
-            || !accesses.iter().any(|it| unwritten.meets(it.numbers()))
-        {
+        if !function.footprint(index).touched.may_meet(&folded) {
             continue;
         }
+        let accesses = function.accesses(index);
         let before = unwritten;
         for access in accesses.iter().filter(|access| access.read && before.meets(access.numbers())) {
             let is_unwritten = |number: &usize| unwritten.meets(*number..number + 1);

@@ -23,21 +23,26 @@ pub(crate) struct RegisterUsage {
 
 impl RegisterUsage {
     pub fn of(function: &Decoded) -> RegisterUsage {
-        let (mut peaks, mut scalars) = ([Peak::default(); 3], [false; 256]);
+        let (mut peaks, mut is_named) = ([Peak::default(); 3], [[false; 256]; 3]);
         let sgpr_end = function.isa.sgprs().end;
         // By register file. The special scalar registers count for nothing.
         let ends = [sgpr_end, u16::MAX, u16::MAX];
-        for block in function.blocks.iter().filter(|block| block.is_reached) {
-            for node in block.nodes.clone() {
-                for &Registers { file, first, count } in function.accesses(node).iter().map(|it| &it.registers) {
-                    scalars[usize::from(first as u8)] |= file == RegisterFile::Scalar;
-                    let (peak, count) = (&mut peaks[file as usize], u64::from(first + count));
-                    if (count > peak.count) & (first < ends[file as usize]) {
-                        *peak = Peak { count, address: function.nodes[node].address, is_in_callee: false };
-                    }
+        for nodes in function.reached_runs() {
+            let mut raised_at = [None; 3];
+            for (index, access) in function.accesses_in(nodes.clone()).iter().enumerate() {
+                let Registers { file, first, count } = access.registers;
+                is_named[file as usize][usize::from(first as u8)] = true;
+                let (peak, count) = (&mut peaks[file as usize], u64::from(first + count));
+                if count * u64::from(first < ends[file as usize]) > peak.count {
+                    (peak.count, raised_at[file as usize]) = (count, Some(index));
                 }
             }
+            for (peak, index) in peaks.iter_mut().zip(raised_at) {
+                let node = index.map(|index| function.node_with_access(nodes.start, index));
+                peak.address = node.map_or(peak.address, |node| function.nodes[node].address);
+            }
         }
+        let scalars = &is_named[RegisterFile::Scalar as usize];
         let ([sgprs, vgprs, agprs], names) = (peaks, |pair: u16| scalars[usize::from(pair)..][..2].contains(&true));
         RegisterUsage {
             sgprs,

@@ -114,7 +114,7 @@ impl Function<'_> {
             let run = runs.get(runs.partition_point(|run| run.end <= target));
             run.is_some_and(|run| run.start < target)
         };
-        let mut targets = self.facts.branches.iter().map(|it| it.1).chain(trace.jumps.iter().filter_map(|it| it.1));
+        let mut targets = self.facts().branches.iter().map(|it| it.1).chain(trace.jumps.iter().filter_map(|it| it.1));
         let is_resolved = |address: &u64| trace.jumps.binary_search_by_key(address, |jump| jump.0).is_ok();
         is_enough &= !trace.is_unproven && register_jumps.iter().all(is_resolved) && !targets.any(enters_run);
         (trace, is_enough)
@@ -124,12 +124,12 @@ impl Function<'_> {
     fn trace_along_paths(&mut self, mut trace: Trace) -> Trace {
         let mut code = ScalarCode::of(self);
         for _ in 0..JUMP_ROUNDS {
-            self.facts.jumps = trace.jumps.clone();
+            self.facts_mut().jumps = trace.jumps.clone();
             let Ok(graph) = Graph::of(self) else { break };
             let scalars = Scalars::with_code(self, &graph, code);
             (trace, code) = (scalars.trace(), scalars.code);
             let is_edge = |jump: &&(u64, Option<u64>)| jump.1.is_some_and(|it| graph.addresses.contains(&it));
-            if trace.jumps.iter().filter(is_edge).eq(self.facts.jumps.iter().filter(is_edge)) {
+            if trace.jumps.iter().filter(is_edge).eq(self.facts().jumps.iter().filter(is_edge)) {
                 return trace;
             }
         }
@@ -152,10 +152,11 @@ impl Function<'_> {
         let anchors: HashSet<u64> = trace.sums.iter().map(|sum| sum.anchor).collect();
         let is_pc = |address: &u64| trace.pc_values.binary_search(address).is_ok();
         let escapes = trace.handed_on.iter().any(|address| is_pc(address) && !anchors.contains(address));
-        self.facts.computes_addresses = trace.is_unproven || (escapes && !trace.copies_high_half);
-        (self.facts.references, self.facts.offsets) = trace.sums.into_iter().partition(|sum| is_pc(&sum.anchor));
+        let facts = self.facts_mut();
+        facts.computes_addresses = trace.is_unproven || (escapes && !trace.copies_high_half);
+        (facts.references, facts.offsets) = trace.sums.into_iter().partition(|sum| is_pc(&sum.anchor));
         let is_unknown = |address: &u64| trace.jumps.binary_search_by_key(address, |jump| jump.0).is_err();
-        self.facts.has_unknown_jump = register_jumps.iter().any(is_unknown);
-        self.facts.jumps = trace.jumps;
+        facts.has_unknown_jump = register_jumps.iter().any(is_unknown);
+        facts.jumps = trace.jumps;
     }
 }

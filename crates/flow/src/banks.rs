@@ -74,7 +74,7 @@ impl Banks {
         let program = has_banks(isa).then(|| Program::of(elf, &elf.symbols().unwrap_or_default(), isa, 1));
         for function in program.iter().flat_map(|program| &program.functions) {
             let (banks, end) = (sections.entry(function.section).or_default(), function.addresses().end);
-            for &(address, bank) in function.facts.banks.changes.iter().chain([&(end, 0)]) {
+            for &(address, bank) in function.facts().banks.changes.iter().chain([&(end, 0)]) {
                 banks.change(address - function.section_addresses.start, bank);
             }
         }
@@ -83,7 +83,7 @@ impl Banks {
 
     /// For bare code that lies at `address`. On a processor without banks the code is not read.
     pub fn of_code(isa: Isa, address: u64, code: &[u8]) -> Banks {
-        if has_banks(isa) { Function::of_code(isa, address, code).facts.banks } else { Banks::default() }
+        if has_banks(isa) { Function::of_code(isa, address, code).facts().banks.clone() } else { Banks::default() }
     }
 
     pub(crate) fn along(graph: &Graph, settings: &[(u64, u8)]) -> Banks {

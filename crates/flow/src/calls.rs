@@ -43,8 +43,8 @@ impl Program<'_> {
             );
         }
         for (function, callees) in self.functions.iter().zip(&mut callees) {
-            let references = function.facts.references.iter().map(|reference| reference.target);
-            for target in function.facts.branches.iter().map(|&(_, target)| target).chain(references) {
+            let references = function.facts().references.iter().map(|reference| reference.target);
+            for target in function.facts().branches.iter().map(|&(_, target)| target).chain(references) {
                 let target = pointers.get(&target).copied().unwrap_or(target);
                 callees.extend(if elf.is_relocatable() {
                     self.function_at(function.section, target)
@@ -72,7 +72,7 @@ impl Program<'_> {
                     let (isa, function) = (self.functions[caller].isa, &mut self.functions[callee]);
                     // Some instructions exist in only one wave size, so the facts are found again.
                     if std::mem::replace(&mut function.isa, isa) != isa {
-                        function.read(false, |_| {});
+                        function.known_facts.take();
                     }
                     waiting.push(callee);
                 }

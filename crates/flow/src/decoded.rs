@@ -1,13 +1,15 @@
 //! A function with every instruction decoded, for the analyses that look at each.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use gfxasm_isa::{Access, Instruction, Isa};
 use gfxasm_target::Setting;
 
 use crate::limits::INSTRUCTIONS;
-use crate::pool::Pooled;
-use crate::{Block, Exit, Footprint, Function, Graph, InstructionPool, TooLarge};
+use crate::{Block, Edges, Exit, Footprint, Function, Graph, InstructionPool, TooLarge};
+
+/// Few functions have more for each instruction.
+const USUAL_ACCESSES: usize = 5;
 
 /// An instruction in its place.
 #[derive(Clone, Debug)]
@@ -18,16 +20,32 @@ pub struct Node {
     pub block: u32,
     /// The operand of the `s_set_vgpr_msb` in force.
     pub bank: u8,
-    pooled: Pooled,
+    pattern: u32,
+    /// In the pool.
+    accesses: Range<u32>,
+    footprint: Footprint,
 }
 
 impl Node {
+    /// As yet without its block, its bank and all that follows from that.
+    #[inline(always)]
+    fn new(address: u64, instruction: Instruction) -> Node {
+        Node { address, instruction, block: 0, bank: 0, pattern: 0, accesses: 0..0, footprint: Footprint::default() }
+    }
+
+    #[inline(always)]
+    fn find_accesses(&mut self, pool: &mut InstructionPool) {
+        let first = pool.accesses.len() as u32;
+        (self.pattern, self.footprint) = pool.patterns.add(&self.instruction, self.bank, &mut pool.accesses);
+        self.accesses = first..pool.accesses.len() as u32;
+    }
+
     /// Among the functions of one [`InstructionPool`], nodes have the same number if they differ only in which VGPRs,
     /// AGPRs and SGPRs below s64 they name, in inline integers and literals, in offsets in memory, and in the distance of
     /// a branch.
     #[inline(always)]
     pub fn pattern(&self) -> usize {
-        self.pooled.pattern as usize
+        self.pattern as usize
     }
 }
 
@@ -66,23 +84,28 @@ impl Deref for Decoded {
 
 impl Decoded {
     pub fn of(function: &Function) -> Result<Decoded, TooLarge> {
-        Decoded::with_pool(function, InstructionPool::with_capacity(function.code.len() / 8))
+        Decoded::with_pool(function, InstructionPool::for_code(function.code.len()))
     }
 
     /// Goes on with the pool of earlier functions for the same processor, which [`Decoded::into_pool`] gives back.
     pub fn with_pool(function: &Function, mut pool: InstructionPool) -> Result<Decoded, TooLarge> {
-        let (graph, isa) = (Graph::of(function)?, function.isa);
-        if graph.node_count() > INSTRUCTIONS {
+        let (most, isa) = (function.code.len() / 4, function.isa);
+        if most > INSTRUCTIONS && Graph::of(function)?.node_count() > INSTRUCTIONS {
             return Err(TooLarge);
         }
-        pool.prepare(graph.node_count());
-        let mut nodes = Vec::with_capacity(graph.node_count());
-        for (index, block) in graph.blocks.iter().enumerate() {
-            for (address, instruction) in function.instructions_in(block.addresses.clone()) {
-                let bank = function.facts.banks.at(address);
-                let pooled = pool.add(&instruction, bank);
-                nodes.push(Node { address, instruction, block: index as u32, bank, pooled });
-            }
+        let mut nodes = std::mem::take(&mut pool.nodes);
+        nodes.reserve(most.min(INSTRUCTIONS));
+        function.each_instruction(
+            #[inline(always)]
+            |address, instruction| nodes.push(Node::new(address, *instruction)),
+        );
+        let (graph, banks, mut block) = (Graph::of(function)?, &function.facts().banks, 0);
+        pool.accesses.clear();
+        pool.accesses.reserve(USUAL_ACCESSES * nodes.len());
+        for (index, node) in nodes.iter_mut().enumerate() {
+            block += usize::from(index == graph.blocks[block].nodes.end);
+            (node.block, node.bank) = (block as u32, banks.at(node.address));
+            node.find_accesses(&mut pool);
         }
         let mut decoded = Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, pool };
         decoded.join_chosen_calls(function);
@@ -93,8 +116,9 @@ impl Decoded {
         &self.pool
     }
 
-    pub fn into_pool(self) -> InstructionPool {
-        self.pool
+    pub fn into_pool(mut self) -> InstructionPool {
+        self.nodes.clear();
+        InstructionPool { nodes: self.nodes, ..self.pool }
     }
 
     /// For bare code that lies at `address`.
@@ -108,9 +132,9 @@ impl Decoded {
         let (blocks, nodes) = (self.blocks.len(), self.nodes.len());
         let caller = &mut self.graph.blocks[block];
         let (is_call, address, rank) = (caller.exit == Exit::Call, caller.last_address, caller.rank);
-        let onward = std::mem::replace(&mut caller.successors, vec![blocks]);
+        let onward = std::mem::replace(&mut caller.successors, Edges::from_slice(&[blocks]));
         caller.exit = Exit::Onward;
-        onward.iter().for_each(|&next| self.graph.blocks[next].predecessors.retain(|&before| before != block));
+        onward.iter().for_each(|&next| self.graph.blocks[next].predecessors.retain(|before| *before != block));
         for (index, own) in (blocks..).zip(&callee.blocks) {
             let mut copy = Block { nodes: nodes + own.nodes.start..nodes + own.nodes.end, rank, ..own.clone() };
             copy.successors.iter_mut().chain(&mut copy.predecessors).for_each(|other| *other += blocks);
@@ -122,30 +146,44 @@ impl Decoded {
             self.graph.blocks.push(Block { last_address: address, ..copy });
         }
         self.graph.order.extend(callee.order.iter().map(|own| blocks + own));
-        self.nodes.extend(callee.nodes.iter().map(|own| Node {
-            address,
-            block: blocks as u32 + own.block,
-            pooled: self.pool.add(own, own.bank),
-            ..*own
+        self.nodes.extend(callee.nodes.iter().map(|own| {
+            let mut copy = Node { address, block: blocks as u32 + own.block, ..own.clone() };
+            copy.find_accesses(&mut self.pool);
+            copy
         }));
     }
 
     /// Undoes all splices since this was the function's graph.
     pub fn unsplice(&mut self, graph: Graph) {
         self.nodes.truncate(graph.node_count());
+        self.pool.accesses.truncate(self.nodes.last().map_or(0, |last| last.accesses.end as usize));
         self.graph = graph;
     }
 
     /// The registers that a node reads and writes: its operands in their order, and then the implicit ones.
     #[inline(always)]
     pub fn accesses(&self, node: usize) -> &[Access] {
-        self.pool.accesses(&self.nodes[node].pooled)
+        let Range { start, end } = self.nodes[node].accesses;
+        &self.pool.accesses[start as usize..end as usize]
     }
 
-    /// The same in brief.
+    /// Those of some nodes, which must be at least one, in a row.
+    #[inline]
+    pub fn accesses_in(&self, nodes: Range<usize>) -> &[Access] {
+        let (start, end) = (self.nodes[nodes.start].accesses.start, self.nodes[nodes.end - 1].accesses.end);
+        &self.pool.accesses[start as usize..end as usize]
+    }
+
+    /// The node that has the access at `index` in a row that starts with the node `first`.
+    pub fn node_with_access(&self, first: usize, index: usize) -> usize {
+        let place = self.nodes[first].accesses.start as usize + index;
+        self.nodes.partition_point(|node| node.accesses.end as usize <= place)
+    }
+
+    /// A node's accesses in brief.
     #[inline(always)]
     pub fn footprint(&self, node: usize) -> &Footprint {
-        self.pool.footprint(&self.nodes[node].pooled)
+        &self.nodes[node].footprint
     }
 
     #[inline]
@@ -176,8 +214,15 @@ impl Decoded {
         inside.into_iter().chain(outside.iter().map(|&before| self.blocks[before].nodes.end - 1))
     }
 
-    /// The nodes of the blocks that are reached, by address.
+    /// The nodes of the blocks that are reached, in runs that are as long as can be.
+    pub fn reached_runs(&self) -> impl Iterator<Item = Range<usize>> + '_ {
+        let runs =
+            self.blocks.chunk_by(|one, other| one.is_reached == other.is_reached).filter(|run| run[0].is_reached);
+        runs.map(|run| run[0].nodes.start..run[run.len() - 1].nodes.end)
+    }
+
+    /// The same one by one.
     pub fn reached_nodes(&self) -> impl Iterator<Item = usize> + '_ {
-        self.blocks.iter().filter(|block| block.is_reached).flat_map(|block| block.nodes.clone())
+        self.reached_runs().flatten()
     }
 }

@@ -9,7 +9,8 @@ use gfxasm_isa::{Access, RegisterFile};
 
 const WORDS: usize = 4;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(align(16))]
 pub struct FoldedSet([u64; WORDS]);
 
 /// The registers that an instruction reads or writes, and those that it writes.
@@ -26,18 +27,37 @@ fn folded(word: usize) -> usize {
     (word + if is_vector { 0 } else { WORDS / 2 }) % WORDS
 }
 
-/// The registers of one access: the bit of the first, and as many ones as there are.
-#[derive(Clone, Copy, Debug)]
+/// For each count, so many bits from the first on. Past the last they start again, and clear what is set.
+static FIRST_BITS: [FoldedSet; 64 * WORDS + FoldedRun::LONGEST] = {
+    let (mut table, mut bit) = ([FoldedSet([0; WORDS]); 64 * WORDS + FoldedRun::LONGEST], 0);
+    while bit + 1 < table.len() {
+        table[bit + 1] = table[bit];
+        table[bit + 1].0[bit / 64 % WORDS] ^= 1 << (bit % 64);
+        bit += 1;
+    }
+    table
+};
+
+/// The registers of one access: the bit of the first, and how many there are.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FoldedRun {
     start: u8,
-    ones: u32,
+    count: u8,
 }
 
 impl FoldedRun {
+    const LONGEST: usize = u8::MAX as usize;
+
     #[inline(always)]
     pub fn of(numbers: Range<usize>) -> FoldedRun {
-        let ones = ((1u64 << numbers.len().min(32)) - 1) as u32;
-        FoldedRun { start: (64 * folded(numbers.start / 64) + numbers.start % 64) as u8, ones }
+        let start = (64 * folded(numbers.start / 64) + numbers.start % 64) as u8;
+        FoldedRun { start, count: numbers.len() as u8 }
+    }
+
+    #[inline(always)]
+    fn set(self) -> FoldedSet {
+        let (start, count) = (usize::from(self.start), usize::from(self.count));
+        FoldedSet(std::array::from_fn(|word| FIRST_BITS[start + count].0[word] ^ FIRST_BITS[start].0[word]))
     }
 
     /// The same number of registers, further on in their file.
@@ -48,12 +68,10 @@ impl FoldedRun {
 }
 
 impl FoldedSet {
-    /// The registers of one access, as [`Access::numbers`] gives them.
+    /// A run of registers in one file, as [`Access::numbers`] gives them.
     #[inline(always)]
     pub fn of(numbers: Range<usize>) -> FoldedSet {
-        let mut set = FoldedSet::default();
-        set.insert(FoldedRun::of(numbers));
-        set
+        if numbers.len() > FoldedRun::LONGEST { FoldedSet([u64::MAX; WORDS]) } else { FoldedRun::of(numbers).set() }
     }
 
     #[inline(always)]
@@ -61,13 +79,6 @@ impl FoldedSet {
         let mut set = FoldedSet::default();
         words.iter().enumerate().for_each(|(word, bits)| set.0[folded(word)] |= bits);
         set
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, FoldedRun { start, ones }: FoldedRun) {
-        let (word, shift) = (usize::from(start / 64), start % 64);
-        self.0[word] |= u64::from(ones) << shift;
-        self.0[(word + 1) % WORDS] |= u64::from(ones) >> 1 >> (63 - shift);
     }
 
     #[inline(always)]
@@ -84,8 +95,9 @@ impl FoldedSet {
 impl Footprint {
     #[inline(always)]
     pub(crate) fn add(&mut self, run: FoldedRun, is_written: bool) {
-        self.touched.insert(run);
-        self.written.insert(FoldedRun { ones: run.ones * u32::from(is_written), ..run });
+        let (set, written) = (run.set(), u64::from(is_written).wrapping_neg());
+        self.touched = self.touched.union(&set);
+        self.written = self.written.union(&FoldedSet(set.0.map(|word| word & written)));
     }
 
     /// False only if neither writes a register that the other has.

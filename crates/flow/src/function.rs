@@ -1,6 +1,7 @@
 //! A function, and what one pass over its instructions finds.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use gfxasm_isa::{Flow, Instruction, Isa, Operation, RegisterFile, Registers, Value};
 
@@ -25,7 +26,7 @@ pub struct Function<'a> {
     pub isa: Isa,
     /// In order. What the bytes there say means nothing.
     pub unlinked: Vec<Unlinked>,
-    pub facts: Facts,
+    pub(crate) known_facts: OnceLock<Facts>,
 }
 
 /// All lists are in the order of their addresses.
@@ -79,9 +80,7 @@ fn padding_size(isa: &Isa, code: &[u8]) -> usize {
 impl<'a> Function<'a> {
     /// Bare code that lies at `address`.
     pub fn of_code(isa: Isa, address: u64, code: &'a [u8]) -> Function<'a> {
-        let mut function = Function::unread(isa.with_halves(true), address, code);
-        function.read(false, |_| {});
-        function
+        Function::unread(isa.with_halves(true), address, code)
     }
 
     /// One without a name, and as yet without facts.
@@ -97,7 +96,31 @@ impl<'a> Function<'a> {
             preload_entry: None,
             isa,
             unlinked: Vec::new(),
-            facts: Facts::default(),
+            known_facts: OnceLock::new(),
+        }
+    }
+
+    /// The first call reads the code, unless something else has.
+    #[inline]
+    pub fn facts(&self) -> &Facts {
+        self.known_facts.get_or_init(|| self.find_facts(self.code.len(), |_, _| {}).0)
+    }
+
+    pub(crate) fn facts_mut(&mut self) -> &mut Facts {
+        self.facts();
+        self.known_facts.get_mut().expect("they have just been found")
+    }
+
+    /// Shows `visit` each instruction with its address. If the facts are not known, this pass finds them.
+    #[inline]
+    pub(crate) fn each_instruction(&self, visit: impl FnMut(u64, &Instruction)) {
+        let mut visit = Some(visit);
+        let facts = self.known_facts.get_or_init(|| self.find_facts(self.code.len(), visit.take().expect("once")).0);
+        let Some(mut visit) = visit else { return };
+        for offset in facts.starts.from(0).take_while(|&offset| offset < self.code.len()) {
+            if let Ok(instruction) = self.isa.decode(&self.code[offset..]) {
+                visit(self.address + offset as u64, &instruction);
+            }
         }
     }
 
@@ -123,7 +146,7 @@ impl<'a> Function<'a> {
     /// The offset of [`Function::preload_entry`], if an instruction starts there.
     pub fn preload_offset(&self) -> Option<usize> {
         let offset = (self.preload_entry.filter(|entry| self.addresses().contains(entry))? - self.address) as usize;
-        self.facts.starts.contains(offset).then_some(offset)
+        self.facts().starts.contains(offset).then_some(offset)
     }
 
     pub fn instruction_at(&self, address: u64) -> Option<Instruction> {
@@ -136,11 +159,17 @@ impl<'a> Function<'a> {
         next.is_some_and(|next| next.address - address < size as u64)
     }
 
-    /// Finds the facts, and shows each instruction to `visit`. If `may_be_padded`, padding is cut off the code's end.
+    /// Finds the facts now, and shows each instruction to `visit`. If `may_be_padded`, padding is cut off the code's end.
     pub(crate) fn read(&mut self, may_be_padded: bool, mut visit: impl FnMut(&Instruction)) {
+        let padding = if may_be_padded { padding_size(&self.isa, self.code) } else { 0 };
+        let (facts, size) = self.find_facts(self.code.len() - padding, |_, instruction| visit(instruction));
+        (self.code, self.known_facts) = (&self.code[..size], facts.into());
+    }
+
+    /// The facts of the instructions that start before `padding_start`, and where the last of those ends.
+    fn find_facts(&self, padding_start: usize, mut visit: impl FnMut(u64, &Instruction)) -> (Facts, usize) {
         use Operation::{SAdd, SAddCo, SAddkCo, SCselect, SMov, SSub, SSubCo, VReadfirstlane};
         let (isa, code) = (self.isa, self.code);
-        let padding_start = code.len() - if may_be_padded { padding_size(&isa, code) } else { 0 };
         let mut facts = Facts { starts: Starts::for_code(code.len()), ..Facts::default() };
         let (mut size, mut bank_settings, mut pc_reads, mut register_jumps) = (0, Vec::new(), Vec::new(), Vec::new());
         let (mut returns, mut sets_link) = (Vec::new(), false);
@@ -156,20 +185,28 @@ impl<'a> Function<'a> {
                     continue;
                 }
             };
-            visit(&instruction);
+            visit(at, &instruction);
             size += instruction.size();
             let (flow, next) = (instruction.flow(), self.address + size as u64);
             facts.falls_through =
                 matches!(flow, Flow::Next | Flow::ConditionalBranch | Flow::Call | Flow::IndirectCall);
-            match instruction.operation() {
-                Operation::SGetPc | Operation::SAddPc | Operation::SCall => pc_reads.push(at),
+            let operation = instruction.operation();
+            let reads_pc = matches!(operation, Operation::SGetPc | Operation::SAddPc | Operation::SCall);
+            // A sum, or a copy of one, in the registers of the return address may make a return something else.
+            let may_set_link = self.entry.is_none()
+                && matches!(operation, SAddCo | SAddkCo | SSubCo | SAdd | SSub | SMov | SCselect | VReadfirstlane);
+            let may_set_banks = matches!(operation, Operation::SSetVgprMsb | Operation::SSetreg);
+            if flow == Flow::Next && !(reads_pc | may_set_link | may_set_banks) {
+                continue;
+            }
+            // These few are decoded again. Lending the first to a call would put every instruction on the stack, in
+            // pieces that stall the copy which `visit` makes.
+            let Some(instruction) = self.instruction_at(at) else { continue };
+            match operation {
+                _ if reads_pc => pc_reads.push(at),
                 Operation::SSetVgprMsb => bank_settings.push((next, instruction.immediate().unwrap_or(0) as u8)),
                 Operation::SSetreg => bank_settings.extend(bank_set_with_mode(&instruction).map(|bank| (next, bank))),
-                // A sum, or a copy of one, in the registers of the return address may make a return something else.
-                SAddCo | SAddkCo | SSubCo | SAdd | SSub | SMov | SCselect | VReadfirstlane if self.entry.is_none() => {
-                    sets_link |= link_of(&instruction) == Some(RETURN_ADDRESS)
-                }
-                _ => {}
+                _ => sets_link |= may_set_link && link_of(&instruction) == Some(RETURN_ADDRESS),
             }
             if flow == Flow::Next {
                 continue;
@@ -186,20 +223,29 @@ impl<'a> Function<'a> {
             }
         }
         facts.starts.add(size.next_multiple_of(4));
-        (self.code, self.facts) = (&code[..size], facts);
         if sets_link {
             register_jumps.extend(returns);
             register_jumps.sort_unstable();
         }
-        if !pc_reads.is_empty() || !register_jumps.is_empty() {
-            self.follow_addresses(&pc_reads, &register_jumps);
+        let has_addresses = !pc_reads.is_empty() || !register_jumps.is_empty();
+        if !has_addresses && bank_settings.is_empty() {
+            return (facts, size);
+        }
+        // The other facts need a graph, which is made from those so far.
+        let unlinked = self.unlinked.clone();
+        let section_addresses = self.section_addresses.clone();
+        let mut draft =
+            Function { code: &code[..size], known_facts: facts.into(), unlinked, section_addresses, ..*self };
+        if has_addresses {
+            draft.follow_addresses(&pc_reads, &register_jumps);
         }
         if !bank_settings.is_empty() {
             // A function too large for a graph is taken to run straight through.
-            self.facts.banks = match Graph::of(self) {
+            draft.facts_mut().banks = match Graph::of(&draft) {
                 Ok(graph) => Banks::along(&graph, &bank_settings),
                 Err(_) => Banks { changes: bank_settings },
             };
         }
+        (std::mem::take(draft.facts_mut()), size)
     }
 }

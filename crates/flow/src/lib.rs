@@ -2,9 +2,10 @@
 //!
 //! There are three levels, and each costs more than the one before:
 //!
-//! 1. [`Program::of`] cuts a file into [`Function`]s and decodes each once, for its [`Facts`].
+//! 1. [`Program::of`] cuts a file into [`Function`]s. Each is decoded for its [`Facts`] when those are first asked for.
 //! 2. A [`Graph`] has a function's basic blocks. It is made from the facts, and decodes one instruction of each block.
-//! 3. [`Decoded`] adds every instruction, with the registers that it reads and writes.
+//! 3. [`Decoded`] adds every instruction, with the registers that it reads and writes. If the facts are not yet
+//!    known, the same pass finds them.
 //!
 //! Whatever depends on the path is an [`Analysis`], which [`Graph::solve`] carries to a fixed point within
 //! [`limits`]. The facts need that only in a function that sets a VGPR bank or reads the program counter.
@@ -33,7 +34,7 @@ pub use banks::{Banks, bank_set_with_mode};
 pub use decoded::{Decoded, Node};
 pub use footprint::{FoldedSet, Footprint};
 pub use function::{Facts, Function};
-pub use graph::{Block, Exit, Graph, Loop, Loops, RETURN_ADDRESS, TooLarge};
+pub use graph::{Block, Edges, Exit, Graph, Loop, Loops, RETURN_ADDRESS, TooLarge};
 pub use guards::Guards;
 pub use liveness::{Border, CallEffect, Liveness, LoopRegisters, Pressure};
 pub use pool::InstructionPool;

@@ -188,7 +188,8 @@ fn cut<'a>(sections: &[Code<'a>], file: Option<(&Elf<'a>, &[ElfSymbol<'a>])>, is
 impl<'a> Program<'a> {
     /// The functions of a file. `isa` gives the wave size where the file does not.
     pub fn of(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], isa: Isa, threads: usize) -> Program<'a> {
-        Program::surveyed(&Code::all(elf), Some((elf, symbols)), isa, threads, |(), _| {}).0
+        // Only reading tells where a function with padding ends.
+        Program::read(&Code::all(elf), Some((elf, symbols)), isa, threads, false, |(), _| {}).0
     }
 
     /// The functions in `sections`, which are in the order of their numbers, and belong to `file` unless they are bare
@@ -200,15 +201,28 @@ impl<'a> Program<'a> {
         threads: usize,
         survey: impl Fn(&mut T, &Instruction) + Sync,
     ) -> (Program<'a>, Vec<T>) {
+        Program::read(sections, file, isa, threads, true, survey)
+    }
+
+    fn read<T: Default + Send>(
+        sections: &[Code<'a>],
+        file: Option<(&Elf<'a>, &[ElfSymbol<'a>])>,
+        isa: Isa,
+        threads: usize,
+        reads_all: bool,
+        survey: impl Fn(&mut T, &Instruction) + Sync,
+    ) -> (Program<'a>, Vec<T>) {
         let (mut unread, mut room) = (cut(sections, file, isa), BATCH_SIZE);
-        let ends_batch = |(function, _): &(Function, bool)| {
-            room = room.checked_sub(function.code.len()).unwrap_or(BATCH_SIZE);
-            room == BATCH_SIZE
+        let ends_batch = |(function, may_be_padded): &(Function, bool)| {
+            (reads_all || *may_be_padded) && {
+                room = room.checked_sub(function.code.len()).unwrap_or(BATCH_SIZE);
+                room == BATCH_SIZE
+            }
         };
         let batches: Vec<_> = unread.split_inclusive_mut(ends_batch).collect();
         let read = |batch: &mut [(Function<'a>, bool)]| {
             let mut tally = T::default();
-            for (function, may_be_padded) in batch {
+            for (function, may_be_padded) in batch.iter_mut().filter(|it| reads_all || it.1) {
                 function.read(*may_be_padded, |instruction| survey(&mut tally, instruction));
             }
             tally
@@ -229,15 +243,19 @@ impl<'a> Program<'a> {
         let typed: HashSet<&[u8]> = symbols.iter().filter(|it| it.kind == STT_FUNC).map(|symbol| symbol.name).collect();
         let is_label =
             |piece: &Function| piece.entry.is_none() && !piece.name.is_empty() && !typed.contains(piece.name);
-        let furthest_of = |piece: &Function| piece.facts.branches.iter().map(|branch| branch.1).max();
+        let furthest_of = |piece: &Function| piece.facts().branches.iter().map(|branch| branch.1).max();
         let mut pieces = std::mem::take(&mut self.functions).into_iter().peekable();
         while let Some(mut function) = pieces.next() {
-            let (mut furthest, mut runs_on) = (furthest_of(&function), function.facts.falls_through);
+            if !pieces.peek().is_some_and(is_label) {
+                self.functions.push(function);
+                continue;
+            }
+            let (mut furthest, mut runs_on) = (furthest_of(&function), function.facts().falls_through);
             let mut end = function.addresses().end;
             while let Some(piece) = pieces.next_if(|piece| {
                 piece.section == function.section && is_label(piece) && (runs_on || furthest >= Some(piece.address))
             }) {
-                (furthest, runs_on) = (furthest.max(furthest_of(&piece)), piece.facts.falls_through);
+                (furthest, runs_on) = (furthest.max(furthest_of(&piece)), piece.facts().falls_through);
                 end = piece.addresses().end;
                 function.unlinked.extend(piece.unlinked);
             }
@@ -245,7 +263,7 @@ impl<'a> Program<'a> {
                 let base = if elf.is_relocatable() { 0 } else { section.address };
                 let range = function.address.wrapping_sub(base) as usize..end.wrapping_sub(base) as usize;
                 function.code = section.data.get(range).unwrap_or(function.code);
-                function.read(false, |_| {});
+                function.known_facts.take();
             }
             self.functions.push(function);
         }

@@ -42,6 +42,20 @@ impl Starts {
         })
     }
 
+    /// How many lie in a stretch that begins with one, and the last of them.
+    #[inline]
+    pub(crate) fn count_and_last(&self, within: Range<usize>) -> (usize, usize) {
+        let (last_byte, mut count, mut last) = (within.end - 1, 0, within.start);
+        let mut wanted = u64::MAX << (within.start / 4 % 64);
+        for index in within.start / SPAN..=last_byte / SPAN {
+            let past_end = if index == last_byte / SPAN { !1 << (last_byte / 4 % 64) } else { 0 };
+            let bits = self.bits[index] & std::mem::replace(&mut wanted, u64::MAX) & !past_end;
+            count += bits.count_ones() as usize;
+            last = bits.checked_ilog2().map_or(last, |bit| index * SPAN + 4 * bit as usize);
+        }
+        (count, last)
+    }
+
     /// The offsets that each instruction covers, within a stretch that starts with one.
     #[inline]
     pub fn ranges(&self, within: Range<usize>) -> impl Iterator<Item = Range<usize>> {

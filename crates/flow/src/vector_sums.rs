@@ -67,7 +67,7 @@ impl Analysis for VectorSums<'_> {
 impl Function<'_> {
     /// Whether it jumps, calls or returns to the result of a vector sum. True if it is too large to tell.
     pub fn jumps_to_vector_sum(&self) -> bool {
-        if !self.facts.has_unknown_jump {
+        if !self.facts().has_unknown_jump {
             return false;
         }
         let Ok(function) = Decoded::of(self) else { return true };

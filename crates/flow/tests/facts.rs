@@ -30,7 +30,7 @@ fn a_jump_to_a_sum_is_resolved_however_the_sum_is_made() {
         "s_mov_b32 s2, to-pc | s_cbranch_vccz 1f | s_sleep 1 | 1: s_add_u32 s0, s0, s2 | s_addc_u32 s1, s1, 0".into(),
     ] {
         let function = function("gfx900", &format!("s_getpc_b64 s[0:1] | pc: {sum} | {JUMP}"));
-        let (facts, end) = (&function.facts, function.addresses().end);
+        let (facts, end) = (function.facts(), function.addresses().end);
         assert_eq!(facts.jumps, [(end - 12, Some(end - 4))], "{sum}");
         let [reference] = facts.references[..] else { panic!("{sum}: {facts:?}") };
         assert!(reference.anchor == 0x104 && reference.low.is_literal && !facts.computes_addresses, "{sum}");
@@ -46,15 +46,15 @@ fn a_branch_of_either_sign_goes_one_way() {
     let graph = Graph::of(&function).unwrap();
     let exits: Vec<_> = graph.blocks.iter().map(|block| (block.exit, block.target)).skip(1).collect();
     assert_eq!(exits, [(Exit::Onward, Some(0x100)), (Exit::End, None)]);
-    let [reference] = function.facts.references[..] else { panic!() };
-    assert!(reference.low.is_literal && !reference.low.is_negated && !function.facts.computes_addresses);
+    let [reference] = function.facts().references[..] else { panic!() };
+    assert!(reference.low.is_literal && !reference.low.is_negated && !function.facts().computes_addresses);
     let scalars = Scalars::of(&function, &graph);
     assert_eq!([1, 2].map(|next| scalars.is_feasible(0, next)), [true, false]);
 }
 
 #[test]
 fn what_is_not_followed_is_known_to_be_so() {
-    let computes = |code: &str| function("gfx900", &format!("s_getpc_b64 s[0:1] | {code}")).facts.computes_addresses;
+    let computes = |code: &str| function("gfx900", &format!("s_getpc_b64 s[0:1] | {code}")).facts().computes_addresses;
     assert!(computes("s_add_u32 s0, s0, s2 | s_addc_u32 s1, s1, 0 | s_setpc_b64 s[0:1]"));
     assert!(computes("1: s_add_u32 s0, s0, 8 | s_cbranch_vccz 1b | s_setpc_b64 s[0:1]"));
     assert!(computes("s_load_dword s2, s[0:1], 64 | s_endpgm") && computes("v_mov_b32 v0, s0 | s_endpgm"));
@@ -66,7 +66,7 @@ fn what_is_not_followed_is_known_to_be_so() {
 fn a_literal_that_has_another_use_cannot_be_changed() {
     let code =
         format!("s_getpc_b64 s[0:1] | pc: s_mov_b32 s2, to-pc | v_mov_b32 v0, s2 | s_add_u32 s0, s0, s2 | {JUMP}");
-    assert!(!function("gfx900", &code).facts.references[0].low.is_literal);
+    assert!(!function("gfx900", &code).facts().references[0].low.is_literal);
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn values_are_joined_and_learnt_from_tests() {
 
 #[test]
 fn padding_is_no_code_but_a_final_zero_literal_is() {
-    let shape = |function: Function| (function.code.len(), function.facts.falls_through);
+    let shape = |function: Function| (function.code.len(), function.facts().falls_through);
     assert_eq!(shape(function("gfx900", "s_endpgm | s_nop 0 | s_nop 0 | .long 0")), (4, false));
     assert_eq!(shape(function("gfx900", "s_add_u32 s0, s0, lit(0) | .long 0")), (8, true));
 }
@@ -92,7 +92,7 @@ fn padding_is_no_code_but_a_final_zero_literal_is() {
 fn the_bank_at_a_label_is_that_of_the_path_to_it() {
     let code =
         "s_branch 2f | 1: s_endpgm | s_endpgm | 2: s_set_vgpr_msb 1 | s_cbranch_scc0 1b | s_set_vgpr_msb 2 | s_endpgm";
-    let banks = function("gfx1250", code).facts.banks;
+    let banks = function("gfx1250", code).facts().banks.clone();
     assert_eq!([0x100, 0x104, 0x108, 0x10c, 0x110, 0x118].map(|address| banks.at(address)), [0, 1, 0, 0, 1, 2]);
 }
 
@@ -100,7 +100,7 @@ fn the_bank_at_a_label_is_that_of_the_path_to_it() {
 fn setting_the_mode_sets_the_bank() {
     let bank = |target, field| {
         let code = format!("s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, {field}), 0x4000 | s_endpgm");
-        function(target, &code).facts.banks.at(0x108)
+        function(target, &code).facts().banks.at(0x108)
     };
     assert_eq!([bank("gfx1250", "0, 2"), bank("gfx1251", "0, 2"), bank("gfx1251", "0, 32")], [1, 0, 1]);
 }
@@ -118,7 +118,7 @@ fn the_preload_entry_starts_a_path() {
 
 #[test]
 fn the_starts_give_each_instruction_its_bytes() {
-    let starts = function("gfx900", ".rept 30 | s_nop 1 | s_add_u32 s0, s0, 700 | .endr").facts.starts;
+    let starts = function("gfx900", ".rept 30 | s_nop 1 | s_add_u32 s0, s0, 700 | .endr").facts().starts.clone();
     assert!(starts.ranges(0..360).map(|range| range.len()).eq([[4, 8]; 30].concat()));
     assert!(starts.ranges(252..268).eq([252..256, 256..264, 264..268]));
     assert_eq!(starts.from(260).next(), Some(264));

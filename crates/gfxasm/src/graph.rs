@@ -66,7 +66,7 @@ impl Graph {
     pub(crate) fn of(name: &[u8], decoded: Decoded, context: Context) -> Graph {
         let block = |(index, block): (usize, &gfxasm_flow::Block)| Block {
             instructions: block.nodes.clone(),
-            successors: decoded.plain_successors(index),
+            successors: decoded.plain_successors(index).into_vec(),
             is_reached: block.is_reached,
         };
         let nesting = decoded.loops();

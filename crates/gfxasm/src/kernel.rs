@@ -77,7 +77,7 @@ impl Kernel {
             KernelHeader::Registers(_) => Vec::new(),
         };
         let argument = |gfxasm_metadata::Argument { name, type_name, offset, size, kind, address_space, .. }| {
-            Argument { name, type_name, offset, size, kind, address_space }
+            Argument { name, type_name, offset, size, kind: kind.into(), address_space: address_space.map(Into::into) }
         };
         Kernel {
             name: crate::text(entry.name),

@@ -73,8 +73,8 @@ impl<'s, 'a> NamedCode<'s, 'a> {
             }
         }
         for function in &code.program.functions {
-            let addresses = function.facts.references.iter().map(|reference| reference.target);
-            for address in function.facts.branches.iter().map(|branch| branch.1).chain(addresses) {
+            let addresses = function.facts().references.iter().map(|reference| reference.target);
+            for address in function.facts().branches.iter().map(|branch| branch.1).chain(addresses) {
                 if let Referent::Named(name) = code.target(function, address) {
                     count(&name)?;
                 }
@@ -137,13 +137,13 @@ impl<'s, 'a> NamedCode<'s, 'a> {
 
     /// The targets of a function's branches, by the address of the instruction.
     pub fn branches(&self, function: &Function<'_>) -> HashMap<u64, Referent> {
-        function.facts.branches.iter().map(|&(from, to)| (from, self.target(function, to))).collect()
+        function.facts().branches.iter().map(|&(from, to)| (from, self.target(function, to))).collect()
     }
 
     /// The targets of the literals that make up addresses, by the address of the instruction.
     pub fn addresses(&self, function: &Function<'_>) -> HashMap<u64, Referent> {
         let halves =
-            function.facts.references.iter().flat_map(|it| [Some(it.low), it.high].map(|half| (half, it.target)));
+            function.facts().references.iter().flat_map(|it| [Some(it.low), it.high].map(|half| (half, it.target)));
         halves
             .filter_map(|(half, to)| Some((half.filter(|half| half.is_literal)?.address, self.target(function, to))))
             .collect()
@@ -160,9 +160,9 @@ impl<'s, 'a> NamedCode<'s, 'a> {
     /// Shows `visit` each instruction's address and bytes, and the instruction if it is one.
     pub fn walk(&self, function: &Function<'a>, mut visit: impl FnMut(&Printer, u64, &'a [u8], Option<&Instruction>)) {
         let mut printer = Printer::new(function.isa);
-        for range in function.facts.starts.ranges(0..function.code.len()) {
+        for range in function.facts().starts.ranges(0..function.code.len()) {
             let address = function.address + range.start as u64;
-            printer.vgpr_msb = function.facts.banks.at(address);
+            printer.vgpr_msb = function.facts().banks.at(address);
             visit(&printer, address, &function.code[range], function.instruction_at(address).as_ref());
         }
     }

@@ -125,9 +125,10 @@ fn write_kernel(page: &mut Page, kernel: &Kernel<'_>, processor: Processor) {
             .for_each(|bits| fact("reserved", format!("these descriptor bits are set: {bits}")));
     }
     if !kernel.arguments.is_empty() {
-        let text = |text: Option<&String>| Cell::from(Printable(text.map_or(&[], String::as_bytes)));
+        let text = |text: Option<&str>| Cell::from(Printable(text.map_or(&[], str::as_bytes)));
         let row = |it: &Argument| {
-            let texts = [Some(&it.kind), it.address_space.as_ref(), it.type_name.as_ref(), it.name.as_ref()].map(text);
+            let texts =
+                [Some(&*it.kind), it.address_space.as_deref(), it.type_name.as_deref(), it.name.as_deref()].map(text);
             [it.offset.into(), it.size.into()].into_iter().chain(texts).collect()
         };
         page.line(Ink::Plain, "");
@@ -152,7 +153,7 @@ fn kernel_to_json<'k>(kernel: &'k Kernel<'_>, processor: Processor) -> impl Seri
     let argument = |it: &'k Argument| {
         object! {
             name: it.name.as_deref(), r#type: it.type_name.as_deref(), offset: it.offset, size: it.size,
-            kind: it.kind.as_str(), address_space: it.address_space.as_deref(),
+            kind: &*it.kind, address_space: it.address_space.as_deref(),
         }
     };
     let fields = descriptor_values(kernel, processor);

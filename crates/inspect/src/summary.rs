@@ -4,7 +4,7 @@ use gfxasm_codeobj::consts::STT_OBJECT;
 use gfxasm_codeobj::{Elf, ElfSymbol, Printable, Result};
 use gfxasm_demangle::demangle;
 use gfxasm_descriptor::Descriptor;
-use gfxasm_metadata::{Kernel, entries, kernels, target_of};
+use gfxasm_metadata::{Kernel, ListedKernel, entries, kernels_and_list, target_of};
 use gfxasm_render::object;
 use gfxasm_target::{Header, Os, Processor, TargetId};
 use serde::Serialize;
@@ -71,6 +71,8 @@ pub struct Summary<'a> {
     pub identity: ObjectIdentity,
     /// In the order of their code. None are found for a processor that is not known.
     pub kernels: Vec<Kernel<'a>>,
+    /// Those that HSA metadata lists, if there is any. It is an error if that cannot be read.
+    pub listed: std::result::Result<Option<Vec<ListedKernel>>, gfxasm_metadata::Error>,
     pub warnings: Vec<String>,
 }
 
@@ -78,10 +80,10 @@ impl<'a> Summary<'a> {
     pub fn read(bytes: &'a [u8], read_as: Option<Processor>) -> Result<Summary<'a>> {
         let elf = Elf::parse(bytes)?;
         let (identity, symbols) = (ObjectIdentity::of(&elf, read_as), elf.symbols()?);
-        let (kernels, fault) =
-            identity.target.map(|target| kernels(&elf, &symbols, target.processor)).unwrap_or_default();
-        let mut warnings: Vec<String> =
-            fault.iter().map(|fault| format!("{fault}; the figures are the descriptors'")).collect();
+        let read = |target: TargetId| kernels_and_list(&elf, &symbols, target.processor);
+        let (kernels, listed) = identity.target.map_or((Vec::new(), Ok(None)), read);
+        let mut warnings =
+            Vec::from_iter(listed.as_ref().err().map(|fault| format!("{fault}; the figures are the descriptors'")));
         if let (None, Err(error)) = (identity.target, identity.header.target_id()) {
             warnings.push(format!("{error}; --mcpu reads the file as another processor's"));
         }
@@ -92,7 +94,7 @@ impl<'a> Summary<'a> {
                 warnings.push(format!("`{}` is left out: {why}", Printable(symbol.name)));
             }
         }
-        Ok(Summary { elf, symbols, identity, kernels, warnings })
+        Ok(Summary { elf, symbols, identity, kernels, listed, warnings })
     }
 
     pub fn processor(&self) -> Processor {

@@ -252,6 +252,7 @@ impl<'d> DocumentValue<'d> {
         std::iter::from_fn(move || children.next().zip(children.next()))
     }
 
+    #[inline]
     pub fn get(self, key: &str) -> Option<DocumentValue<'d>> {
         self.entries().find(|(name, _)| name.text() == Some(key.as_bytes())).map(|(_, value)| value)
     }

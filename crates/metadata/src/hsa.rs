@@ -14,7 +14,9 @@ pub(crate) const KERNELS: &str = "amdhsa.kernels";
 
 const ACCESS: ValueShape = OneOf(&["read_only", "write_only", "read_write"]);
 
-const VALUE_KIND: ValueShape = OneOf(&[
+pub(crate) const ADDRESS_SPACES: &[&str] = &["global", "local", "constant", "private", "generic", "region"];
+
+pub(crate) const VALUE_KINDS: &[&str] = &[
     "by_value",
     "global_buffer",
     "dynamic_shared_pointer",
@@ -46,12 +48,12 @@ const VALUE_KIND: ValueShape = OneOf(&[
     "hidden_private_base",
     "hidden_shared_base",
     "hidden_queue_ptr",
-]);
+];
 
 const ARGUMENT: &[KeyRule] = &[
     optional(".access", ACCESS),
     optional(".actual_access", ACCESS),
-    optional(".address_space", OneOf(&["global", "local", "constant", "private", "generic", "region"])),
+    optional(".address_space", OneOf(ADDRESS_SPACES)),
     optional(".is_const", Flag),
     optional(".is_pipe", Flag),
     optional(".is_restrict", Flag),
@@ -61,7 +63,7 @@ const ARGUMENT: &[KeyRule] = &[
     optional(".pointee_align", Integer),
     required(".size", Integer),
     optional(".type_name", Text),
-    required(".value_kind", VALUE_KIND),
+    required(".value_kind", OneOf(VALUE_KINDS)),
 ];
 
 const KERNEL: &[KeyRule] = &[

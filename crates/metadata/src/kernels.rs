@@ -1,5 +1,6 @@
 //! What each kernel uses, from its descriptor and its metadata together.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use gfxasm_codeobj::consts::{NT_AMD_HSA_METADATA, NT_AMDGPU_METADATA};
@@ -40,8 +41,8 @@ pub struct Argument {
     pub type_name: Option<String>,
     pub offset: u64,
     pub size: u64,
-    pub kind: String,
-    pub address_space: Option<String>,
+    pub kind: Cow<'static, str>,
+    pub address_space: Option<Cow<'static, str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,8 +106,12 @@ pub struct ListedKernel {
 /// The kernels that a file's HSA metadata lists, or None if it has no such metadata.
 pub fn listed_kernels(elf: &Elf) -> Result<Option<Vec<ListedKernel>>, Error> {
     let (documents, error) = hsa_documents(elf);
+    error.map_or_else(|| Ok(listed_in(&documents)), Err)
+}
+
+fn listed_in(documents: &[Document]) -> Option<Vec<ListedKernel>> {
     let mut listed = Vec::new();
-    for document in &documents {
+    for document in documents {
         for (list, name, symbol) in [(hsa::KERNELS, ".name", ".symbol"), (v2::KERNELS, "Name", "Name")] {
             for kernel in document.root().get(list).into_iter().flat_map(DocumentValue::elements) {
                 let text = |key| kernel.get(key).map_or(Vec::new(), |text| text.spelling().to_vec());
@@ -115,7 +120,7 @@ pub fn listed_kernels(elf: &Elf) -> Result<Option<Vec<ListedKernel>>, Error> {
             }
         }
     }
-    error.map_or(Ok((!documents.is_empty()).then_some(listed)), Err)
+    (!documents.is_empty()).then_some(listed)
 }
 
 impl<'a> Document<'a> {
@@ -154,8 +159,27 @@ fn hsa_documents<'a>(elf: &Elf<'a>) -> (Vec<Document<'a>>, Option<Error>) {
 /// The kernels and shaders of a file, and what is wrong with its HSA metadata if that cannot be read.
 pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processor) -> (Vec<Kernel<'a>>, Option<Error>) {
     let (documents, error) = hsa_documents(elf);
+    (described_kernels(elf, symbols, processor, &documents), error)
+}
+
+/// What [`kernels`] and [`listed_kernels`] give, from one reading of the metadata.
+pub fn kernels_and_list<'a>(
+    elf: &Elf<'a>,
+    symbols: &[ElfSymbol<'a>],
+    processor: Processor,
+) -> (Vec<Kernel<'a>>, Result<Option<Vec<ListedKernel>>, Error>) {
+    let (documents, error) = hsa_documents(elf);
+    (described_kernels(elf, symbols, processor, &documents), error.map_or_else(|| Ok(listed_in(&documents)), Err))
+}
+
+fn described_kernels<'a>(
+    elf: &Elf<'a>,
+    symbols: &[ElfSymbol<'a>],
+    processor: Processor,
+    documents: &[Document],
+) -> Vec<Kernel<'a>> {
     let mut described: HashMap<&[u8], (DocumentValue<'_>, bool)> = HashMap::new();
-    for document in &documents {
+    for document in documents {
         for (list, key, is_v2) in [(hsa::KERNELS, ".symbol", false), (v2::KERNELS, "Name", true)] {
             described.extend(document.root().get(list).into_iter().flat_map(DocumentValue::elements).filter_map(
                 |kernel| {
@@ -180,7 +204,7 @@ pub fn kernels<'a>(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], processor: Processo
         }
         kernel
     };
-    (entries(elf, symbols, processor).into_iter().map(kernel).collect(), error)
+    entries(elf, symbols, processor).into_iter().map(kernel).collect()
 }
 
 fn of_descriptor(descriptor: &Descriptor, processor: Processor) -> Figures {
@@ -245,20 +269,45 @@ fn describe(kernel: &mut Kernel<'_>, keys: DocumentValue<'_>, is_v2: bool) {
             .and_then(product),
     });
     let mut end = 0u64;
-    let arguments = keys.get(key([".args", "Args"])).into_iter().flat_map(DocumentValue::elements);
-    for argument in arguments.filter(|argument| argument.entries().next().is_some()) {
-        let number = |name| argument.get(name).and_then(DocumentValue::unsigned);
-        let text = |names| argument.get(key(names)).map(|text| String::from_utf8_lossy(text.spelling()).into_owned());
-        let offset = number(".offset").or_else(|| end.checked_next_multiple_of(number("Align")?)).unwrap_or(end);
-        let size = number(key([".size", "Size"])).unwrap_or(0);
+    let Some(arguments) = keys.get(key([".args", "Args"])) else { return };
+    kernel.arguments.reserve(arguments.elements().count());
+    for argument in arguments.elements().filter(|argument| argument.entries().next().is_some()) {
+        // A large library has a million of these keys, so each is looked at once.
+        let [mut offset, mut alignment, mut size, mut name, mut type_name, mut kind, mut space] = [None; 7];
+        for (key, value) in argument.entries() {
+            let member = match (key.text().unwrap_or_default(), is_v2) {
+                (b".offset", _) => &mut offset,
+                (b"Align", _) => &mut alignment,
+                (b".size", false) | (b"Size", true) => &mut size,
+                (b".name", false) | (b"Name", true) => &mut name,
+                (b".type_name", false) | (b"TypeName", true) => &mut type_name,
+                (b".value_kind", false) | (b"ValueKind", true) => &mut kind,
+                (b".address_space", false) | (b"AddrSpaceQual", true) => &mut space,
+                _ => continue,
+            };
+            member.get_or_insert(value);
+        }
+        let [offset, alignment, size] = [offset, alignment, size].map(|it| it.and_then(DocumentValue::unsigned));
+        let (offset, size) =
+            (offset.or_else(|| end.checked_next_multiple_of(alignment?)).unwrap_or(end), size.unwrap_or(0));
         end = offset.saturating_add(size);
         kernel.arguments.push(Argument {
-            name: text([".name", "Name"]),
-            type_name: text([".type_name", "TypeName"]),
+            name: name.map(owned_text),
+            type_name: type_name.map(owned_text),
             offset,
             size,
-            kind: text([".value_kind", "ValueKind"]).unwrap_or_default(),
-            address_space: text([".address_space", "AddrSpaceQual"]),
+            kind: kind.map(|kind| word_among(hsa::VALUE_KINDS, kind)).unwrap_or_default(),
+            address_space: space.map(|space| word_among(hsa::ADDRESS_SPACES, space)),
         });
     }
+}
+
+fn owned_text(value: DocumentValue<'_>) -> String {
+    String::from_utf8_lossy(value.spelling()).into_owned()
+}
+
+/// A value's text, which needs no memory of its own if it is one of the `usual` words.
+fn word_among(usual: &[&'static str], value: DocumentValue<'_>) -> Cow<'static, str> {
+    let text = value.spelling();
+    usual.iter().find(|word| word.as_bytes() == text).map_or_else(|| owned_text(value).into(), |&word| word.into())
 }

@@ -23,7 +23,7 @@ mod yaml;
 
 pub use document::{Document, DocumentValue, Error};
 pub use entries::{KernelEntry, KernelHeader, entries};
-pub use kernels::{Argument, Figures, Kernel, ListedKernel, kernels, listed_kernels};
+pub use kernels::{Argument, Figures, Kernel, ListedKernel, kernels, kernels_and_list, listed_kernels};
 pub use notes::{Manner, NoteOptions, write_note};
 pub use shaders::ShaderStage;
 pub use target::target_of;

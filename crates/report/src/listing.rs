@@ -42,7 +42,7 @@ impl ShownFunction {
         let (lines, line_of_node) = (Vec::with_capacity(decoded.nodes.len()), Vec::with_capacity(decoded.nodes.len()));
         let mut listing = ShownFunction { graph, lines, line_of_node, text: String::new() };
         let (mut printer, mut text) = (Printer::new(function.isa), Text::default());
-        for range in function.facts.starts.ranges(0..function.code.len()) {
+        for range in function.facts().starts.ranges(0..function.code.len()) {
             let (address, size, start) = (function.address + range.start as u64, range.len(), text.len());
             let node = decoded.nodes.get(listing.line_of_node.len()).filter(|node| node.address == address);
             listing.line_of_node.extend(node.map(|_| listing.lines.len()));

@@ -256,7 +256,7 @@ pub fn loop_bounds(function: &Decoded) -> Vec<LoopBounds> {
 
 /// False if the function has no way back. It spares decoding it.
 fn may_loop(function: &Function) -> bool {
-    function.facts.branches.iter().any(|&(from, to)| to <= from) || !function.facts.jumps.is_empty()
+    function.facts().branches.iter().any(|&(from, to)| to <= from) || !function.facts().jumps.is_empty()
 }
 
 /// What `diff` compares of a function's loops, by address. A function that is too large has none.

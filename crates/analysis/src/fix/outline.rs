@@ -47,7 +47,7 @@ impl Statements {
 /// Whether a path leaves the function for a place that is not known.
 fn escapes(function: &Function, graph: &Graph) -> bool {
     graph.blocks.iter().filter(|block| block.is_reached).any(|block| match block.exit {
-        Exit::Indirect => !block.is_return() || function.entry.is_some() || !function.facts.references.is_empty(),
+        Exit::Indirect => !block.is_return() || function.entry.is_some() || !function.facts().references.is_empty(),
         exit => exit == Exit::Call && block.target.is_none(),
     })
 }
@@ -86,7 +86,7 @@ impl FlowOutline {
         outline.targets.extend(relocated.iter().map(|it| it.1).chain(symbols).map(describe));
         let mut any_escapes = false;
         for (index, function) in functions.iter().enumerate() {
-            let (facts, section, graph) = (&function.facts, function.section, Graph::of(function).ok());
+            let (facts, section, graph) = (function.facts(), function.section, Graph::of(function).ok());
             let sums =
                 facts.references.iter().chain(&facts.offsets).filter(|it| !function.is_unlinked(it.low.address, 8));
             let sums: Vec<(u32, u64)> = sums.map(|sum| (section, sum.target)).collect();
@@ -183,7 +183,7 @@ fn relocated_addresses(checker: &Checker) -> Vec<(Option<usize>, (u32, u64))> {
                 // data, it counts from a base that does not move.
                 let Some(function) = holder.map(|index| &program.functions[index]) else { continue };
                 let holds = |start: u64| start.wrapping_add(4) == place;
-                let mut sums = function.facts.references.iter();
+                let mut sums = function.facts().references.iter();
                 let sum = sums.find(|sum| holds(sum.low.address) || sum.high.is_some_and(|high| holds(high.address)));
                 address = address.wrapping_add(sum.map_or(place, |sum| sum.anchor)).wrapping_sub(place);
             }

@@ -100,7 +100,7 @@ pub fn edits<'f>(
         let (start, end) = (statement.addresses.start, statement.addresses.end);
         Some((statement, function.instruction_at(start).filter(|it| start + it.size() as u64 == end)?))
     });
-    let facts = &function.facts;
+    let facts = function.facts();
     let is_target = |at: u64| {
         let mut targets = facts.branches.iter().map(|it| Some(it.1)).chain(facts.jumps.iter().map(|it| it.1));
         function.preload_entry == Some(at) || targets.any(|target| target == Some(at))

@@ -11,6 +11,10 @@ use super::class::{Properties, VALU};
 use super::part::{Touches, USES_VGPR, VGPRS};
 use super::row::{Mode, Primer, Row};
 
+/// For each number of instructions that have passed since its producer, the rows whose consumer may yet come in time.
+/// Those that outlast the last number are taken to find one.
+type Prospects = [RowSet; 6];
+
 pub(super) struct Classified<'a> {
     pub function: &'a Decoded,
     catalogue: &'a Catalogue,
@@ -61,15 +65,27 @@ impl<'a> Classified<'a> {
     }
 
     fn find_openings(&mut self, rows: RowSet) {
-        let (mut openings, mut all) = (vec![0; self.entries.len()], 0);
-        for block in self.function.blocks.iter().filter(|block| block.is_reached) {
-            for node in block.nodes.clone() {
-                let produced = self.entries[node].0.produces & rows;
+        let (blocks, mut openings, mut all) = (&self.function.blocks, vec![0; self.entries.len()], 0);
+        let outlasting: Prospects =
+            std::array::from_fn(|age| self.outlasting.iter().fold(0, |all, it| all | it[age]) & rows);
+        // The blocks at the ends of back edges are not seen in time, and may hold anything.
+        let mut at_starts = vec![outlasting; blocks.len()];
+        for &index in self.function.order.iter().rev() {
+            let (block, mut prospects) = (&blocks[index], Prospects::default());
+            for &next in block.successors.iter().filter(|_| block.exit != Exit::Call) {
+                prospects = std::array::from_fn(|age| prospects[age] | at_starts[next][age]);
+            }
+            for node in block.nodes.clone().rev() {
+                let profile = self.entries[node].0;
+                let produced = profile.produces & prospects[0];
                 if produced != 0 {
                     openings[node] = self.may_be_met(block, node, produced);
                     all |= openings[node];
                 }
+                let later = |age: usize| prospects.get(age + 1).copied().unwrap_or(outlasting[age]);
+                prospects = std::array::from_fn(|age| (profile.consumes | later(age)) & outlasting[age]);
             }
+            at_starts[index] = prospects;
         }
         if all != 0 {
             let first_primed = self.rows.get((all & self.primed).trailing_zeros() as usize);

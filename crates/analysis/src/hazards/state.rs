@@ -259,7 +259,11 @@ impl HazardState {
     /// Runs these instructions, and gives `take` what they run into. Without `take`, says whether there is any such.
     pub fn cross(&mut self, code: &Classified, nodes: Range<usize>, mut take: Option<&mut dyn FnMut(Clash)>) -> bool {
         let mut has_clash = false;
+        let is_idle_at_rest = code.primer.is_none() && !code.present.may_include(MFMA);
         for node in nodes {
+            if is_idle_at_rest & (self.rows | code.openings[node] == 0) {
+                continue;
+            }
             let (profile, properties) = (code.profile(node), code.properties(node));
             let is_advanced = self.rows & profile.advances != 0;
             if is_advanced && (properties.is(WAIT) || properties.is(LDS_DIRECT)) {

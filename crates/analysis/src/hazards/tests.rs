@@ -256,6 +256,7 @@ fn a_forwarding_hazard_is_followed_through_scalar_loops_and_branches() {
 fn instructions_of_one_pattern_differ_only_as_the_rules_expect() {
     use super::class::{Particulars, Properties};
     use super::part::{Touches, push_touches};
+    use gfxasm_flow::{FoldedSet, Footprint};
     use gfxasm_isa::{Builder, Mnemonic};
 
     let mut random = fastrand::Rng::with_seed(16);
@@ -279,6 +280,12 @@ fn instructions_of_one_pattern_differ_only_as_the_rules_expect() {
         for (index, node) in function.nodes.iter().enumerate() {
             let (accesses, mut touches) = (Vec::from_iter(node.instruction.accesses(node.bank)), Vec::new());
             assert_eq!(function.accesses(index), accesses, "{name} {:?}", node.instruction);
+            let folded = |only_written: bool| {
+                let chosen = accesses.iter().filter(|access| access.written || !only_written);
+                chosen.fold(FoldedSet::default(), |all, access| all.union(&FoldedSet::of(access.numbers())))
+            };
+            let Footprint { touched, written } = *function.footprint(index);
+            assert_eq!([touched.union(&folded(false)), written.union(&folded(true))], [touched, written], "{name}");
             push_touches(node, &accesses, &mut touches);
             let (touches, particulars) = (Touches::new(&touches, &accesses), Particulars::of(node, &accesses));
             assert!(code.touches(index).with(!0).eq(touches.with(!0)), "{name} {:?}", node.instruction);

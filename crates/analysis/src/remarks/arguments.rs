@@ -64,9 +64,9 @@ impl<'a> Arguments<'a> {
     fn name(&self, index: usize) -> String {
         let Argument { name, kind, .. } = &self.all[index];
         match name
-            .as_ref()
+            .as_deref()
             .filter(|name| !name.is_empty())
-            .or(kind.to_lowercase().starts_with("hidden").then_some(kind))
+            .or(kind.to_lowercase().starts_with("hidden").then_some(&**kind))
         {
             Some(name) => Printable(name.as_bytes()).to_string().chars().take(REMARK_NAME_LENGTH).collect(),
             None => format!("arg{index}"),

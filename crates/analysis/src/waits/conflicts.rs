@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxasm_flow::RegisterSet;
+use gfxasm_flow::FoldedSet;
 use gfxasm_isa::{Access, MemoryEffect, OperandRole, Trait, Unit};
 
 use super::counters::{Counter, Wait};
@@ -95,11 +95,12 @@ impl Model<'_> {
 
     /// `busy` has the registers in flight. It is None if the instruction is known to touch none of them.
     #[inline]
-    pub(super) fn conflicts(&self, index: usize, flight: &Flight, busy: Option<&RegisterSet>) -> Vec<Conflict> {
+    pub(super) fn conflicts(&self, index: usize, flight: &Flight, busy: Option<&FoldedSet>) -> Vec<Conflict> {
         let (node, operations) = (&self.function.nodes[index], flight.operations());
         let mut conflicts = Vec::new();
         if let Some(busy) = busy {
-            for access in self.function.accesses(index).iter().filter(|access| busy.meets(access.numbers())) {
+            for access in self.function.accesses(index).iter().filter(|it| busy.may_meet(&FoldedSet::of(it.numbers())))
+            {
                 conflicts.extend(operations.iter().filter_map(|operation| self.against(index, access, operation)));
             }
         }

@@ -97,7 +97,8 @@ impl Counters {
             Operation::SWaitcnt if self.are_split => return Some(Wait::IDLE),
             Operation::SWaitcnt => {
                 let named = Counter::ALL.iter().zip(self.masks).filter(|(_, mask)| *mask != 0);
-                named.for_each(|(&counter, mask)| require(counter, gather(instruction.immediate().unwrap_or(0), mask)));
+                let counts = instruction.immediate().unwrap_or(0);
+                named.for_each(|(&counter, mask)| require(counter, gather(counts, mask)));
             }
             _ if instruction.awaits() == Counter::None => return None,
             _ => instruction.awaited().for_each(|(counter, count)| require(counter, count)),

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use gfxasm_flow::{Lattice, RegisterSet};
+use gfxasm_flow::{FoldedSet, Lattice};
 
 use super::counters::{Counter, Wait};
 use super::issue::BOTH_HALVES;
@@ -137,10 +137,8 @@ impl Flight {
         self.operations.iter().take_while(|it| it.end == 0).any(|it| it.role == Role::UnwaitedLds)
     }
 
-    pub fn registers(&self) -> RegisterSet {
-        let mut set = RegisterSet::default();
-        self.operations.iter().for_each(|operation| set.insert(operation.registers()));
-        set
+    pub fn registers(&self) -> FoldedSet {
+        self.operations.iter().fold(FoldedSet::default(), |all, it| all.union(&FoldedSet::of(it.registers())))
     }
 
     pub fn add(&mut self, operation: Operation) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxasm_flow::{Node, RegisterSet};
+use gfxasm_flow::{FoldedSet, Node};
 use gfxasm_isa::{Access, Flow, Half, Instruction, MemoryEffect, OperandRole, Operation as Kind, Trait, Unit, code};
 use gfxasm_target::Version;
 
@@ -123,7 +123,7 @@ impl Model<'_> {
 
     /// Puts an instruction in flight and its registers in `busy`, and says whether it counts at all.
     #[inline]
-    pub(super) fn issue(&self, index: usize, flight: &mut Flight, busy: &mut RegisterSet) -> bool {
+    pub(super) fn issue(&self, index: usize, flight: &mut Flight, busy: &mut FoldedSet) -> bool {
         let counts = self.function.nodes[index].counter() != Counter::None;
         if counts {
             self.issue_counted(index, flight, busy);
@@ -131,11 +131,11 @@ impl Model<'_> {
         counts
     }
 
-    fn issue_counted(&self, index: usize, flight: &mut Flight, busy: &mut RegisterSet) {
+    fn issue_counted(&self, index: usize, flight: &mut Flight, busy: &mut FoldedSet) {
         let (node, tickets) = (&self.function.nodes[index], self.tickets(index));
         let bare = |role, ticket| Operation::bare(index, role, ticket);
         let mut on = |access: &Access, role, ticket| {
-            busy.insert(access.numbers());
+            *busy = busy.union(&FoldedSet::of(access.numbers()));
             let Range { start, end } = access.numbers();
             Operation { first: start as u16, end: end as u16, ..bare(role, ticket) }
         };

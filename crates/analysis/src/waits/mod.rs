@@ -22,7 +22,7 @@ pub mod counting {
 
 use std::cell::RefCell;
 
-use gfxasm_flow::{Decoded, Exit, FoldedSet, Node, RETURN_ADDRESS, RegisterSet};
+use gfxasm_flow::{Decoded, Exit, FoldedSet, Node, RETURN_ADDRESS};
 use gfxasm_isa::{Access, HazardClass, RegisterFile, SCC, Trait, Value};
 use gfxasm_target::Setting;
 
@@ -30,7 +30,7 @@ use self::conflicts::Conflict;
 use self::counters::{Counter, Counters};
 use self::expert::{ExpertMode, sets_expert_mode};
 use self::flight::{Flight, Operation, Queue, Role, Ticket};
-use self::ordering::may_need_order;
+use self::ordering::{may_need_order, only_computes};
 use self::paths::{Crossing, Follower, follow};
 pub use self::retirement::{Awaited, Wait, Waits};
 use crate::findings::Findings;
@@ -135,11 +135,7 @@ impl<'a> Model<'a> {
         let mut quiet_blocks = Vec::new();
         if !replays && function.blocks.iter().any(|block| block.exit == Exit::Subroutine) {
             let add = |touched: FoldedSet, index: usize| {
-                let node = &function.nodes[index];
-                let is_quiet = node.counter() == Counter::None
-                    && !may_need_order(function, index)
-                    && counters.wait_of(node).is_none();
-                is_quiet.then(|| touched.union(&function.footprint(index).touched))
+                only_computes(&function.nodes[index]).then(|| touched.union(&function.footprint(index).touched))
             };
             quiet_blocks.extend(function.blocks.iter().map(|it| it.nodes.clone().try_fold(FoldedSet::default(), add)));
         }
@@ -198,12 +194,14 @@ impl Follower for Model<'_> {
     fn cross(&self, block: usize, flight: &mut Flight, mut findings: Option<&mut Findings>) -> Crossing {
         let (block, touched) = (&self.function.blocks[block], self.quiet_blocks.get(block).copied().flatten());
         // It may hold more than is in flight.
-        let mut busy: RegisterSet = flight.registers();
-        let mut folded = busy.folded();
+        let mut busy = flight.registers();
         let mut crossing = Crossing { has_news: self.retired.is_some(), ..Crossing::default() };
-        let is_passed = touched.is_some_and(|touched| !touched.may_meet(&folded));
+        let is_passed = touched.is_some_and(|touched| !touched.may_meet(&busy));
         for index in if is_passed { 0..0 } else { block.nodes.clone() } {
-            let node = &self.function.nodes[index];
+            let (node, touched) = (&self.function.nodes[index], &self.function.footprint(index).touched);
+            if only_computes(node) & !touched.may_meet(&busy) & !self.replays {
+                continue;
+            }
             if self.replays {
                 let conflicts = self.undrained(index, flight);
                 if !conflicts.is_empty() {
@@ -220,13 +218,12 @@ impl Follower for Model<'_> {
                     flight
                         .wait(&wait, |operation| kept.iter().for_each(|it| it.borrow_mut().push((index, *operation))));
                     busy = flight.registers();
-                    folded = busy.folded();
                 }
                 // The barrier completes only after its signal has answered in SCC.
                 if node.has(Trait::Barrier) && !node.has(Trait::Messages) {
                     flight.forget(|operation| operation.first == SCC.first);
                 }
-                let may_be_busy = self.function.footprint(index).touched.may_meet(&folded);
+                let may_be_busy = touched.may_meet(&busy);
                 if may_be_busy || may_need_order(self.function, index) {
                     let conflicts = self.conflicts(index, flight, may_be_busy.then_some(&busy));
                     if !conflicts.is_empty() {
@@ -234,11 +231,8 @@ impl Follower for Model<'_> {
                     }
                 }
             }
-            if self.issue(index, flight, &mut busy) {
-                folded = busy.folded();
-                if flight.operations().len() > IN_FLIGHT {
-                    return Crossing { is_given_up: true, ..crossing };
-                }
+            if self.issue(index, flight, &mut busy) && flight.operations().len() > IN_FLIGHT {
+                return Crossing { is_given_up: true, ..crossing };
             }
         }
         if block.exit == Exit::Call {

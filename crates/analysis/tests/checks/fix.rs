@@ -214,7 +214,7 @@ fn landings(source: &[u8]) -> Vec<Vec<u32>> {
         let onward = function.instructions_in(target..code.len() as u64).map(|it| it.1);
         onward.filter(|it| !matches!(it.name(), "s_nop" | "s_waitcnt")).map(|it| it.words().to_vec()).next()
     };
-    function.facts.branches.iter().map(|branch| landing(branch.1).unwrap()).collect()
+    function.facts().branches.iter().map(|branch| landing(branch.1).unwrap()).collect()
 }
 
 #[test]

@@ -256,7 +256,7 @@ impl Plan<'_> {
         let target = address.wrapping_add_signed(distance.into());
         let function = self.function_holding(section, self.offset_in(section, target)?)?;
         let offset = (target - function.address) as usize;
-        Some(distance != 0 && function.facts.starts.from(offset & !3).next() == Some(offset))
+        Some(distance != 0 && function.facts().starts.from(offset & !3).next() == Some(offset))
     }
 
     /// Spells a sum on the program counter. Returns what must be pinned because it may not follow an edit.
@@ -300,7 +300,8 @@ impl Plan<'_> {
                 None => (address, Some(PinScope::File)),
             },
         };
-        if function.facts.has_unknown_jump && is_linked && self.is_jump_table(section, address, context) == Some(true) {
+        if function.facts().has_unknown_jump && is_linked && self.is_jump_table(section, address, context) == Some(true)
+        {
             scope = Some(PinScope::File);
         }
 
@@ -353,7 +354,7 @@ impl Plan<'_> {
         let mut unfollowed = Vec::new();
         for index in 0..self.functions.len() {
             let (section, function) = (self.functions[index].0, &self.functions[index].1);
-            let (facts, start) = (&function.facts, function.address.wrapping_sub(self.file.addresses[section]));
+            let (facts, start) = (function.facts(), function.address.wrapping_sub(self.file.addresses[section]));
             let (references, offsets) = (facts.references.clone(), facts.offsets.clone());
             let uses = Uses {
                 targets: references.iter().map(|reference| reference.target).collect(),
@@ -366,7 +367,7 @@ impl Plan<'_> {
             let mut scope =
                 is_unbounded.then_some(PinScope::File).or_else(|| uses.bridges(function, &context.variables));
             for branch in 0..facts.branches.len() {
-                let (address, target) = self.functions[index].1.facts.branches[branch];
+                let (address, target) = self.functions[index].1.facts().branches[branch];
                 let offset = address.wrapping_sub(self.file.addresses[section]);
                 self.has_unpadded_branch |= target.wrapping_sub(address) == PADDED_DISTANCE;
                 match self.offset_in(section, target) {

@@ -225,11 +225,11 @@ impl Plan<'_> {
         let function = &self.functions[index].1;
         let offset_of = |address: u64| address.wrapping_sub(function.address).wrapping_add(start);
         let mut anchors = foldhash::HashMap::default();
-        for reference in &function.facts.references {
+        for reference in &function.facts().references {
             let constants = [Some(reference.low), reference.high].into_iter().flatten();
             anchors.extend(constants.map(|constant| (offset_of(constant.address), offset_of(reference.anchor))));
         }
-        let long = function.facts.starts.ranges(0..function.code.len()).filter(|range| range.len() > 4);
+        let long = function.facts().starts.ranges(0..function.code.len()).filter(|range| range.len() > 4);
         let with_literal = |range: std::ops::Range<usize>| {
             let (found, at) =
                 (function.instruction_at(function.address + range.start as u64)?, start + range.start as u64);

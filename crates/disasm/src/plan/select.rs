@@ -38,7 +38,7 @@ impl Plan<'_> {
         for (index, unit) in self.units.iter().enumerate() {
             let is_followed = self.units.get(index + 1).is_some_and(|next| next.section == unit.section);
             let runs_on = match &unit.contents {
-                Contents::Function(function) => self.functions[*function].1.facts.falls_through,
+                Contents::Function(function) => self.functions[*function].1.facts().falls_through,
                 Contents::KernelCode => true,
                 Contents::Descriptor(descriptor) => {
                     links[index].1.push(descriptor.kernel);

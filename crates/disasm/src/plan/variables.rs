@@ -45,7 +45,7 @@ pub(super) struct Tie {
 
 impl Plan<'_> {
     pub(super) fn variables(&self) -> Variables {
-        let from_code = self.functions.iter().flat_map(|(_, it)| &it.facts.references).map(|it| it.target as i64);
+        let from_code = self.functions.iter().flat_map(|(_, it)| &it.facts().references).map(|it| it.target as i64);
         let from_data = self.file.object.sections.iter().flat_map(|it| &it.relocations).filter_map(|relocation| {
             let symbol = &self.file.object.symbols[relocation.symbol? as usize];
             let Place::Section(home) = symbol.place else { return None };

@@ -55,7 +55,7 @@ impl SourceWriter<'_, '_> {
             let is_free = last_mark.is_none_or(|mark| mark.0 < start + range.start as u64) && range.start != 0;
             is_aligned && is_free && word.is_ok_and(|word| self.is_usual_fill(word))
         };
-        let last = function.facts.starts.ranges(0..offset).filter(|range| !is_padding(range)).last();
+        let last = function.facts().starts.ranges(0..offset).filter(|range| !is_padding(range)).last();
         let padding_start = start + last.map_or(0, |range| range.end as u64);
         self.function(function, start, start..padding_start);
         self.code_bytes += entry - padding_start;
@@ -73,7 +73,7 @@ impl SourceWriter<'_, '_> {
     #[inline(never)]
     fn function(&mut self, function: &Function, start: u64, part: Range<u64>) {
         let mut printer = self.plan.printer.clone().expect("code is read only for a known processor");
-        let (facts, part) = (&function.facts, (part.start - start) as usize..(part.end - start) as usize);
+        let (facts, part) = (function.facts(), (part.start - start) as usize..(part.end - start) as usize);
         let first = function.address + part.start as u64;
         (printer.isa, printer.vgpr_msb) = (function.isa, facts.banks.at(first));
         let (banks, branches) = (from_address(&facts.banks.changes, first), from_address(&facts.branches, first));

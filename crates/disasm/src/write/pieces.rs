@@ -36,7 +36,7 @@ impl Plan<'_> {
     fn cuts(&self, unit: &SourceUnit) -> Option<Vec<u64>> {
         let Range { start, end } = unit.range;
         let Contents::Function(function) = unit.contents else { return None };
-        let starts = &self.functions[function].1.facts.starts;
+        let starts = &self.functions[function].1.facts().starts;
         let next_start = |at: u64| Some(start + starts.from(at as usize).next()? as u64);
         let mut cuts: Vec<u64> = (0..end - start).step_by(SIZE as usize).filter_map(next_start).collect();
         cuts.retain(|&cut| cut < end);

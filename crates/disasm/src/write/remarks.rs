@@ -26,7 +26,7 @@ impl SourceWriter<'_, '_> {
     #[cold]
     pub(super) fn annotated(&mut self, walk: &mut Walk, part: Range<usize>, annotator: Annotator) {
         let function = walk.function;
-        for range in function.facts.starts.ranges(part) {
+        for range in function.facts().starts.ranges(part) {
             let Remark { above, beside } = annotator(function.section, function.address + range.start as u64);
             self.marks_before(walk.start + range.start as u64, walk.start + range.end as u64);
             above.iter().for_each(|line| self.stream.text.push(["\t; ", line, "\n"].concat()));

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use gfxasm_isa::Flow;
 
-use super::{Block, Exit, Graph, TooLarge};
+use super::{Block, Edges, Exit, Graph, TooLarge};
 use crate::function::link_of;
 use crate::limits::{BLOCKS, SUBROUTINE_STEPS_PER_BLOCK};
 use crate::{Function, Starts};
 
 impl Graph {
     pub fn of(function: &Function) -> Result<Graph, TooLarge> {
-        let facts = &function.facts;
+        let facts = function.facts();
         let mut targets: Vec<_> = facts.branches.iter().map(|&(address, target)| (address, Some(target))).collect();
         targets.extend(&facts.jumps);
         targets.sort_unstable();
@@ -34,7 +34,7 @@ impl Graph {
 
     /// The offsets at which a block may end. `targets` holds the address of each jump and where it goes, in order.
     fn cuts(&self, function: &Function, targets: &[(u64, Option<u64>)]) -> Starts {
-        let (facts, mut cuts) = (&function.facts, Starts::for_code(function.code.len()));
+        let (facts, mut cuts) = (function.facts(), Starts::for_code(function.code.len()));
         let mut cut = |address: u64| {
             if self.addresses.contains(&address) && (address - function.address).is_multiple_of(4) {
                 cuts.add((address - function.address) as usize);
@@ -52,15 +52,14 @@ impl Graph {
 
     fn cut(&mut self, function: &Function, targets: &[(u64, Option<u64>)]) -> Result<(), TooLarge> {
         let (cuts, size) = (self.cuts(function, targets), function.code.len());
-        self.blocks.reserve(BLOCKS.min(2 * targets.len() + function.facts.block_ends.len()));
-        let (mut start, mut count) = (function.address, 0);
-        for range in function.facts.starts.ranges(0..size) {
-            count += 1;
-            if range.end < size && !cuts.contains(range.end) {
-                continue;
-            }
-            let (last_address, end) = (function.address + range.start as u64, function.address + range.end as u64);
-            let (addresses, count) = (std::mem::replace(&mut start, end)..end, std::mem::take(&mut count));
+        self.blocks.reserve(BLOCKS.min(2 * targets.len() + function.facts().block_ends.len()));
+        let (starts, mut start) = (&function.facts().starts, 0);
+        let ends = cuts.from(4).filter(|&end| end < size && starts.contains(end)).chain((size > 0).then_some(size));
+        // Both come in order, so the search for a block's jump goes on from that of the last.
+        let mut later_targets = targets.iter().peekable();
+        for offsets in ends.map(|end| std::mem::replace(&mut start, end)..end) {
+            let (count, last) = starts.count_and_last(offsets.clone());
+            let [start, last_address, end] = [offsets.start, last, offsets.end].map(|it| function.address + it as u64);
             let is_undecoded = |address| self.undecoded_at(address).is_some();
             let Some(last) = function.instruction_at(last_address).filter(|_| !is_undecoded(last_address)) else {
                 continue;
@@ -68,12 +67,13 @@ impl Graph {
             if self.blocks.len() == BLOCKS {
                 return Err(TooLarge);
             }
-            let found = targets.binary_search_by_key(&last_address, |&(at, _)| at).ok();
-            let target = found.and_then(|found| targets[found].1).filter(|_| !function.is_unlinked(last_address, 4));
+            let own = std::iter::from_fn(|| later_targets.next_if(|it| it.0 <= last_address)).last();
+            let found = own.filter(|it| it.0 == last_address).map(|it| it.1);
+            let target = found.flatten().filter(|_| !function.is_unlinked(last_address, 4));
             let is_inside = target.is_some_and(|target| self.addresses.contains(&target));
             let exit = match last.flow() {
                 Flow::End => Exit::End,
-                _ if found.is_some_and(|found| targets[found].1.is_none()) => Exit::End,
+                _ if found == Some(None) => Exit::End,
                 Flow::Branch | Flow::IndirectBranch | Flow::RelativeBranch => match target {
                     _ if is_inside => Exit::Onward,
                     Some(_) => Exit::TailCall,
@@ -89,14 +89,12 @@ impl Graph {
                 || (exit == Exit::Onward && matches!(last.flow(), Flow::Next | Flow::ConditionalBranch));
             let has_next = falls_through && end != self.addresses.end && !is_undecoded(end);
             let (index, first) = (self.blocks.len(), self.node_count());
-            let mut successors = Vec::with_capacity(usize::from(has_next) + usize::from(is_inside));
-            successors.extend(has_next.then_some(index + 1));
             self.blocks.push(Block {
-                addresses,
+                addresses: start..end,
                 last_address,
                 nodes: first..first + count,
-                successors,
-                predecessors: Vec::new(),
+                successors: Edges::from_buf_and_len([index + 1, 0], has_next.into()),
+                predecessors: Edges::new(),
                 exit,
                 target,
                 is_reached: false,
@@ -112,8 +110,9 @@ impl Graph {
         for index in 0..self.blocks.len() {
             let block = &self.blocks[index];
             let target = block.target.filter(|_| block.exit != Exit::Call).and_then(|target| self.block_at(target));
-            let target = target.filter(|target| !block.successors.contains(target));
-            self.blocks[index].successors.extend(target);
+            if let Some(target) = target.filter(|target| !block.successors.contains(target)) {
+                self.blocks[index].successors.push(target);
+            }
         }
     }
 
@@ -121,9 +120,9 @@ impl Graph {
     pub(super) fn join_again(&mut self) {
         for (index, block) in self.blocks.iter_mut().enumerate() {
             if block.exit == Exit::SubroutineReturn {
-                (block.exit, block.successors) = (Exit::Indirect, Vec::new());
+                (block.exit, block.successors) = (Exit::Indirect, Edges::new());
             }
-            (block.predecessors, block.is_reached, block.rank) = (Vec::new(), false, BLOCKS + index);
+            (block.predecessors, block.is_reached, block.rank) = (Edges::new(), false, BLOCKS + index);
         }
         (self.roots, self.order) = (Vec::new(), Vec::new());
         self.join_returns();
@@ -161,20 +160,23 @@ impl Graph {
                 let Some(left) = steps.checked_sub(sites.len()) else { return };
                 steps = left;
                 self.blocks[index].exit = Exit::SubroutineReturn;
-                self.blocks[index].successors.extend(&sites);
+                self.blocks[index].successors.extend_from_slice(&sites);
             }
         }
     }
 
     /// Finds the blocks that are reached, their order and their predecessors.
     fn walk(&mut self) {
+        self.order.reserve(self.blocks.len());
         let mut roots: Vec<usize> = self.entries.iter().rev().copied().collect();
+        let mut stack = Vec::with_capacity(self.blocks.len());
         while let Some(root) = roots.pop() {
             self.roots.push(root);
             if std::mem::replace(&mut self.blocks[root].is_reached, true) {
                 continue;
             }
-            let (mut stack, first) = (vec![(root, 0)], self.order.len());
+            let first = self.order.len();
+            stack.push((root, 0));
             while let Some((index, taken)) = stack.pop() {
                 // The branch is taken first, so that the order stays close to that of the addresses.
                 let Some(&next) = self.blocks[index].successors.iter().rev().nth(taken) else {

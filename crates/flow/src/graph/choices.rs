@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 use gfxasm_isa::{Access, Flow};
 
-use super::{Exit, Graph};
+use super::{Edges, Exit, Graph};
 use crate::{Analysis, Decoded, FoldedSet, Function, Lattice, RegisterSet};
 
 /// The pairs of SGPRs that may hold the address of a block: the first register and the block, in order.
@@ -66,7 +66,7 @@ impl Decoded {
         if !(0..self.blocks.len()).any(|block| is_unknown(self, block)) {
             return;
         }
-        let inner = function.facts.references.iter().filter(|it| !it.low.is_unlinked && function.is_inner(it.target));
+        let inner = function.facts().references.iter().filter(|it| !it.low.is_unlinked && function.is_inner(it.target));
         let reader = |anchor: u64| self.nodes.partition_point(|node| node.address < anchor).checked_sub(1);
         let made: HashMap<_, _> =
             inner.filter_map(|it| Some((reader(it.anchor)?, self.block_at(it.target)?))).collect();
@@ -84,7 +84,7 @@ impl Decoded {
             analysis.cross(block, &mut arrival.state);
             let [source, link] =
                 [self.reads(last).next(), self.writes(last).next()].map(|it| it.map(|it| it.registers.first));
-            let entries: Vec<usize> = arrival.state.0.iter().filter(|it| Some(it.0) == source).map(|it| it.1).collect();
+            let entries: Edges = arrival.state.0.iter().filter(|it| Some(it.0) == source).map(|it| it.1).collect();
             calls.extend((!entries.is_empty()).then_some((block, entries, link)));
         }
         if calls.is_empty() {

@@ -1,6 +1,6 @@
 //! Loops, and how they nest.
 
-use super::{Exit, Graph};
+use super::{Edges, Exit, Graph};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Loop {
@@ -32,12 +32,12 @@ fn outermost(merged_into: &mut [usize], mut block: usize) -> usize {
 
 impl Graph {
     /// The successors as a reader sees them: a call to a subroutine comes back, so two calls make no loop.
-    pub fn plain_successors(&self, index: usize) -> Vec<usize> {
+    pub fn plain_successors(&self, index: usize) -> Edges {
         let block = &self.blocks[index];
         match block.exit {
-            Exit::SubroutineReturn => Vec::new(),
+            Exit::SubroutineReturn => Edges::new(),
             Exit::Subroutine => block.successors.iter().copied().chain(self.block_after(index)).collect(),
-            _ => block.successors.clone(),
+            _ => Edges::from_slice(&block.successors),
         }
     }
 
@@ -46,7 +46,7 @@ impl Graph {
         let count = self.blocks.len();
         // A block's descendants in the search have their places in `preorder` within its span.
         let (mut preorder, mut spans) = (Vec::new(), vec![0..0; count]);
-        let mut predecessors = vec![Vec::new(); count];
+        let mut predecessors = vec![Edges::new(); count];
         let mut stack: Vec<(usize, bool)> = self.order.iter().rev().map(|&block| (block, false)).collect();
         while let Some((block, is_done)) = stack.pop() {
             if is_done {

@@ -16,6 +16,9 @@ pub use loops::{Loop, Loops};
 /// The first of the two SGPRs that hold the return address, by the calling convention.
 pub const RETURN_ADDRESS: u16 = 30;
 
+/// Indexes of blocks. Few blocks have more than two on either side.
+pub type Edges = smallvec::SmallVec<[usize; 2]>;
+
 /// How a block ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -47,9 +50,9 @@ pub struct Block {
     /// Its instructions, numbered through the function; never empty. They index [`crate::Decoded::nodes`].
     pub nodes: Range<usize>,
     /// The block that it falls through to comes first.
-    pub successors: Vec<usize>,
+    pub successors: Edges,
     /// Only those that are reached.
-    pub predecessors: Vec<usize>,
+    pub predecessors: Edges,
     pub exit: Exit,
     /// Where its last instruction branches to or calls, if that is known.
     pub target: Option<u64>,

@@ -103,7 +103,7 @@ pub(crate) struct ScalarCode {
 impl ScalarCode {
     pub fn of(function: &Function) -> ScalarCode {
         let (mut code, mut known) = (ScalarCode::default(), HashMap::<(u64, u8), Option<u32>>::default());
-        for range in function.facts.starts.ranges(0..function.code.len()) {
+        for range in function.facts().starts.ranges(0..function.code.len()) {
             let address = function.address + range.start as u64;
             let key = match function.code[range] {
                 [a, b, c, d] => Some((u32::from_le_bytes([a, b, c, d]).into(), 4)),

@@ -101,10 +101,9 @@ impl ComparedUnit<'_, '_> {
         for (index, Argument { name, type_name, offset, size, kind, address_space }) in
             kernel.arguments.iter().enumerate()
         {
-            let words: Vec<&str> = [Some(kind), address_space.as_ref(), type_name.as_ref(), name.as_ref()]
+            let words: Vec<&str> = [Some(&**kind), address_space.as_deref(), type_name.as_deref(), name.as_deref()]
                 .into_iter()
                 .flatten()
-                .map(String::as_str)
                 .collect();
             add(
                 &format!("argument {index}"),
@@ -118,15 +117,15 @@ impl ComparedUnit<'_, '_> {
     fn is_self_contained(&self) -> bool {
         self.function.is_none_or(|function| {
             let is_inside = |&(_, to): &(u64, u64)| to.wrapping_sub(function.address) < function.code.len() as u64;
-            function.facts.references.is_empty()
-                && function.facts.branches.iter().all(is_inside)
+            function.facts().references.is_empty()
+                && function.facts().branches.iter().all(is_inside)
                 && self.code.relocated(function.section, function.address, function.code.len()).is_none()
         })
     }
 
     fn body(&self, options: &Options<'_>) -> Result<Body> {
         let Some(function) = self.function else { return Ok(Body::default()) };
-        if function.facts.starts.ranges(0..function.code.len()).nth(INSTRUCTIONS).is_some() {
+        if function.facts().starts.ranges(0..function.code.len()).nth(INSTRUCTIONS).is_some() {
             let why = format!("a function can have at most {INSTRUCTIONS} instructions");
             return Err(Error::new(format!("`{}` is too large to compare: {why}", Printable(&self.name))));
         }

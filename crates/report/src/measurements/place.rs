@@ -72,7 +72,7 @@ fn find<'r>(run: &'r Run, checker: &Checker<'_>, symbol: Option<(u32, u64)>) -> 
         let found = section.and_then(|section| program.function_at(section, address)).and_then(|index| {
             let function = &program.functions[index];
             let offset = (address - function.address) as usize;
-            let is_start = offset.is_multiple_of(4) && function.facts.starts.from(offset).next() == Some(offset);
+            let is_start = offset.is_multiple_of(4) && function.facts().starts.from(offset).next() == Some(offset);
             Some((index, function.instruction_at(address).filter(|_| is_start)?))
         });
         let (index, instruction) = found.ok_or_else(|| format!("no instruction starts at {address:#x}"))?;
