@@ -3,7 +3,7 @@
 mod damage;
 #[cfg(unix)]
 mod guide;
-mod laws;
+pub mod laws;
 mod replace;
 
 use crate::common::sandbox::{Sandbox, assert_has};

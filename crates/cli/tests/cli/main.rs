@@ -8,6 +8,7 @@ mod containers;
 mod dis;
 mod fixtures;
 mod frame;
+mod fuzzed;
 mod info;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -24,7 +24,7 @@ pub struct Editor {
 }
 
 /// The offset of each line's start.
-fn line_starts(text: &str) -> Vec<usize> {
+pub fn line_starts(text: &str) -> Vec<usize> {
     let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at).filter(|&at| !text[at..].starts_with("\r\n"));
     [0].into_iter().chain(ends.map(|end| end + 1)).collect()
 }
@@ -67,14 +67,17 @@ impl Editor {
     }
 
     pub fn new() -> Editor {
-        let abilities = json!({
+        Editor::start(Assembler::new(), CheckOptions::default(), Editor::usual_abilities())
+    }
+
+    pub fn usual_abilities() -> Value {
+        json!({
             "textDocument": {
                 "codeAction": { "resolveSupport": { "properties": ["edit"] } },
                 "documentSymbol": { "hierarchicalDocumentSymbolSupport": true },
             },
             "workspace": { "inlayHint": { "refreshSupport": true } },
-        });
-        Editor::start(Assembler::new(), CheckOptions::default(), abilities)
+        })
     }
 
     pub fn start(mut assembler: Assembler, options: CheckOptions, abilities: Value) -> Editor {

@@ -3,6 +3,7 @@
 mod editor;
 mod findings;
 mod hover;
+mod laws;
 mod names;
 mod random_edits;
 mod session;

@@ -1,0 +1,19 @@
+//! kpack archives. The command's tests have the laws, and make a short run of them.
+
+#![no_main]
+
+#[path = "../../crates/cli/tests/cli/containers/laws.rs"]
+mod container_laws;
+#[path = "../../crates/cli/tests/cli/fuzzed/kpack.rs"]
+mod laws;
+#[allow(dead_code)]
+#[path = "../../crates/cli/tests/common/containers.rs"]
+mod made;
+mod sowing;
+#[allow(dead_code)]
+#[path = "../../crates/cli/tests/cli/fuzzed/support.rs"]
+mod support;
+
+libfuzzer_sys::fuzz_target!(init: sowing::sow(laws::seeds()), |input: &[u8]| {
+    laws::try_out(input);
+});
