@@ -192,6 +192,11 @@ impl<'a> Buffer<'a> {
         self.was_written
     }
 
+    /// One that was saved as a scalar is one, though a complex number or a bfloat16 is shown as several values.
+    pub(super) fn is_scalar(&self) -> bool {
+        self.as_saved.as_ref().map_or(&self.shape, |(_, shape)| shape).is_empty()
+    }
+
     pub(super) fn count(&self) -> usize {
         self.bytes().len() / self.element_type().size()
     }

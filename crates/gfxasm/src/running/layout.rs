@@ -105,9 +105,7 @@ impl Layout<'_> {
                 _ => return Err("the metadata does not tell the type of this float, so give it one".into()),
             },
             Given::Pointer(number, offset) => match &self.launch.buffers[number] {
-                scalar if scalar.shape.is_empty() && kind == Some(Kind::Value) => {
-                    (scalar.bytes().into(), scalar.element)
-                }
+                scalar if scalar.is_scalar() && kind == Some(Kind::Value) => (scalar.bytes().into(), scalar.element),
                 _ if size.is_some_and(|size| size != 8) => return Err("this takes a value, not a buffer".into()),
                 buffer => (buffer.address.wrapping_add(offset).to_le_bytes().into(), None),
             },

@@ -25,7 +25,8 @@ impl<'a> Buffer<'a> {
             let bytes = FileBytes::open_path(path).map_err(unreadable)?;
             read(&mut &bytes[..], bytes.len() as u64, path)
         };
-        read.map_err(unreadable)
+        let is_cut = |error: &io::Error| error.kind() == io::ErrorKind::UnexpectedEof;
+        read.map_err(|error| unreadable(if is_cut(&error) { io::Error::other("the file is cut short") } else { error }))
     }
 
     /// Writes it as a `.npy` file. The floats that NumPy lacks are written as unsigned integers of their size.
@@ -56,27 +57,41 @@ fn read<'a>(file: &mut dyn Read, size: u64, path: &Path) -> io::Result<Buffer<'a
         let mut buffer = Buffer::zeros(size).map_err(io::Error::other)?;
         file.read_exact(buffer.bytes_mut()).map(|()| buffer)
     };
-    let width = match (start.strip_prefix(MAGIC), path.extension().and_then(|suffix| suffix.to_str())) {
+    let suffix = path.extension().map(|suffix| suffix.to_string_lossy().to_ascii_lowercase());
+    let width = match (start.strip_prefix(MAGIC), suffix.as_deref()) {
         (Some([1, _]), _) => 2,
         (Some([2 | 3, _]), _) => 4,
-        (Some(_), _) => return Err(io::Error::other("this .npy file is of an unknown version")),
+        (Some([_, _]), _) => return Err(io::Error::other("this .npy file is of an unknown version")),
+        (Some(_), _) => return Err(io::ErrorKind::UnexpectedEof.into()),
+        (None, Some(suffix)) if suffix == "npz" || suffix == "npy" && start.starts_with(b"PK") => {
+            return Err(io::Error::other("this is an archive of arrays: save each with numpy.save"));
+        }
         (None, Some("npy")) => return Err(io::Error::other("this is no .npy file; another suffix gives its bytes")),
-        (None, Some("npz")) => return Err(io::Error::other("this is an archive of arrays: save each with numpy.save")),
         (None, _) => return filled(&mut start.as_slice().chain(file), size),
     };
-    let (mut length, mut header) = ([0; 4], Vec::new());
-    file.read_exact(&mut length[..width]).map_err(|_| io::Error::other(DAMAGED))?;
+    let mut length = [0; 4];
+    file.read_exact(&mut length[..width])?;
     let length = u64::from(u32::from_le_bytes(length));
-    file.take(length.min(limits::NPY_HEADER_BYTES)).read_to_end(&mut header)?;
-    let header = Some(header).filter(|header| header.len() as u64 == length).ok_or(io::Error::other(DAMAGED))?;
+    if length > limits::NPY_HEADER_BYTES {
+        let limit = limits::NPY_HEADER_BYTES >> 10;
+        let why =
+            format!("its header has {length} bytes (the limit is {limit} KiB), as only an array of structures needs");
+        return Err(io::Error::other(why));
+    }
+    let mut header = vec![0; length as usize];
+    file.read_exact(&mut header)?;
     let array = Header::parse(&String::from_utf8_lossy(&header)).map_err(io::Error::other)?;
-    let left = size.saturating_sub(8 + width as u64 + length);
-    if size_of_array(array.element.size(), &array.shape) != Some(left) {
-        return Err(io::Error::other(format!("{left} bytes are not an array of {}{:?}", array.element, array.shape)));
+    let (left, needed) =
+        (size.saturating_sub(8 + width as u64 + length), size_of_array(array.element.size(), &array.shape));
+    if needed != Some(left) {
+        let why =
+            if needed.is_some_and(|needed| needed < left) { "something follows it" } else { "the file is cut short" };
+        let (element, shape) = (array.element, array.shape);
+        return Err(io::Error::other(format!("{left} bytes are not an array of {element}{shape:?}: {why}")));
     }
     let mut buffer = filled(file, left)?;
-    if array.is_big_endian {
-        buffer.bytes_mut().chunks_exact_mut(array.element.size()).for_each(<[u8]>::reverse);
+    if let Some(size) = array.big_endian_size {
+        buffer.bytes_mut().chunks_exact_mut(size).for_each(<[u8]>::reverse);
     }
     (buffer.element, buffer.shape) = (Some(array.element).filter(|_| array.has_type), array.shape);
     buffer.as_saved = Some(array.as_saved);
@@ -87,7 +102,8 @@ struct Header {
     element: ElementType,
     shape: Vec<usize>,
     has_type: bool,
-    is_big_endian: bool,
+    /// The size of its numbers, if their bytes are to be reversed.
+    big_endian_size: Option<usize>,
     as_saved: (String, Vec<usize>),
 }
 
@@ -107,7 +123,15 @@ impl Header {
             return Err(format!("the array is in Fortran order: {cure}"));
         }
         let (code, mut shape) = (name.trim_start_matches(['<', '>', '|', '=']), saved_shape.clone());
-        let unknown = || format!("an array of `{name}` is not read: it must hold numbers of at most 8 bytes");
+        let unknown = || {
+            let what = match code.as_bytes() {
+                [b'O', ..] => "Python objects ",
+                [b'U' | b'S', ..] => "strings ",
+                [b'M' | b'm', ..] => "times ",
+                _ => "",
+            };
+            format!("an array of {what}`{}` is not read: it must hold numbers of at most 8 bytes", name.escape_debug())
+        };
         let (kind, size) = code.split_at_checked(1).ok_or_else(unknown)?;
         let size = size.parse::<u16>().map(usize::from).map_err(|_| unknown())?;
         // NumPy saves the types that it does not know itself, such as bfloat16, as so many bytes.
@@ -121,12 +145,13 @@ impl Header {
         shape.extend(Some(parts).filter(|&parts| parts != 1));
         let element = ElementType::named(&format!("{prefix}{}", 8 * size / parts.max(1))).ok_or_else(unknown)?;
         let as_saved = (name.replace('>', "<"), saved_shape);
+        let big_endian_size = name.starts_with('>').then(|| element.size());
         if !has_type {
             // The shape of bare bytes counts bytes.
             shape.extend(Some(element.size()).filter(|&size| size != 1));
-            return Ok(Header { element: ElementType::U8, shape, has_type, is_big_endian: false, as_saved });
+            return Ok(Header { element: ElementType::U8, shape, has_type, big_endian_size, as_saved });
         }
-        Ok(Header { element, shape, has_type, is_big_endian: name.starts_with('>'), as_saved })
+        Ok(Header { element, shape, has_type, big_endian_size, as_saved })
     }
 }
 
@@ -148,6 +173,7 @@ mod tests {
             ("'>u4'", "False", "()", "u32[] = 131070"),
             ("'|b1'", "False", "(4,)", "u8[4] = 0 1 255 254"),
             ("'<V2'", "False", "(2,)", "u8[2, 2] = 0 1 255 254"),
+            ("'>V2'", "False", "(2,)", "u8[2, 2] = 1 0 254 255"),
         ];
         for (descr, order, shape, shown) in arrays {
             let (buffer, mut file) = (npy(descr, order, shape, &[0, 1, 0xff, 0xfe]).unwrap(), Vec::new());
@@ -164,15 +190,24 @@ mod tests {
         let refused = [
             ("'|u1'", "True", "(2, 2)", "Fortran order"),
             ("[('a', '<u4')]", "False", "(1,)", "structures"),
-            ("'|O'", "False", "(1,)", "`|O`"),
-            ("'<U1'", "False", "(1,)", "`<U1`"),
-            ("'<f4'", "False", "(2,)", "4 bytes are not an array of f32[2]"),
+            ("'|O'", "False", "(1,)", "Python objects `|O`"),
+            ("'<U1'", "False", "(1,)", "strings `<U1`"),
+            ("'<f4'", "False", "(2,)", "4 bytes are not an array of f32[2]: the file is cut short"),
+            ("'<i2'", "False", "(1,)", "something follows"),
             ("'<f4'", "False", "(4294967296, 4294967296)", "not an array"),
             ("'<f4'", "False", "(-1,)", "damaged"),
         ];
         for (descr, order, shape, reason) in refused {
             let error = npy(descr, order, shape, &[0; 4]).unwrap_err().to_string();
             assert!(error.contains(reason), "{error}");
+        }
+        let files = [
+            (&b"\x93NUMPY\x02\0\0\0\x01\0"[..], "a", "limit is 16 KiB"),
+            (b"PK", "a.npy", "archive"),
+            (b"", "A.NPZ", "archive"),
+        ];
+        for (mut file, name, reason) in files {
+            assert!(read(&mut file, 0, Path::new(name)).unwrap_err().to_string().contains(reason), "{name}");
         }
     }
 }
