@@ -1,10 +1,13 @@
 //! What barriers and atomics tell each wave about the others, and whether the waves agree about their barriers.
 
+use std::collections::BTreeMap;
+
 use gfxasm_analysis::Finding;
 use gfxasm_analysis::running::BARRIER_MISMATCH;
 use gfxasm_emulator::BarrierEvent;
 
 use crate::findings::Reporter;
+use crate::memory::GlobalRace;
 use crate::order::{Clock, Progress};
 
 const GROUP: i32 = -1;
@@ -23,6 +26,9 @@ pub struct Member {
     pub signals: u32,
     pub passes: u32,
     pub has_stored: bool,
+    /// The races of what it read before it had stored anything. They do no harm if it ends that way, as spare waves do.
+    pub doubtful: BTreeMap<[u32; 2], GlobalRace>,
+    pub has_ended: bool,
 }
 
 #[derive(Default)]
@@ -106,6 +112,7 @@ impl Meetings {
             BarrierEvent::Ended { wave } => {
                 // A wave ends only when all that it has issued is complete.
                 let ((progress, site), member) = (state(wave), &mut self.members[wave as usize]);
+                member.has_ended = true;
                 member.knows.set(wave, &progress.issued);
                 Meetings::barrier(&mut self.barriers, GROUP).gathering.join(&member.knows, waves);
                 // Leaving before any work is how kernels pass over threads that they do not need.

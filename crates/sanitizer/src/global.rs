@@ -60,8 +60,9 @@ impl Mark {
 
 type Cells = OnceLock<Box<[AtomicU64]>>;
 
-#[derive(Default)]
 pub struct Page {
+    /// A buffer's last is shorter, so that many small buffers have small shadows.
+    size: u64,
     writes: Cells,
     reads: Cells,
 }
@@ -131,7 +132,12 @@ impl<'a> GlobalShadow<'a> {
             self.uses[index].fetch_or(WRITTEN, Relaxed);
         }
         let is_shadowed = address - buffer.address() < buffer.size() && buffer.permission == Permission::Write;
-        is_shadowed.then(|| (buffer, &**self.pages[index].get_or_init(|| zeros(buffer.size().div_ceil(PAGE)))))
+        let page = |number: u64| {
+            let size = (buffer.size() - number * PAGE).min(PAGE).next_multiple_of(16);
+            Page { size, writes: Cells::new(), reads: Cells::new() }
+        };
+        let pages = || (0..buffer.size().div_ceil(PAGE)).map(page).collect();
+        is_shadowed.then(|| (buffer, &**self.pages[index].get_or_init(pages)))
     }
 
     /// Brings the cells of scattered addresses into the host's caches, all at once and not one after the other.
@@ -144,7 +150,9 @@ impl<'a> GlobalShadow<'a> {
         for offset in addresses.iter().map(|address| address.wrapping_sub(buffer.address())) {
             let Some(page) = pages.get((offset / PAGE) as usize) else { continue };
             for (cells, size) in [(&page.writes, 4), (&page.reads, 16)] {
-                std::hint::black_box(cells.get().map(|cells| cells[(offset % PAGE / size) as usize].load(Relaxed)));
+                std::hint::black_box(
+                    cells.get().and_then(|cells| Some(cells.get((offset % PAGE / size) as usize)?.load(Relaxed))),
+                );
             }
         }
     }
@@ -182,7 +190,7 @@ impl Accessor<'_> {
     pub fn read(&self, pages: &[Page], offset: u64, size: u64) -> Option<Race> {
         let page = pages.get((offset / PAGE) as usize)?;
         let (offset, mut race) = (offset % PAGE, None);
-        let size = size.min(PAGE - offset);
+        let size = size.min(page.size - offset);
         if let Some(writes) = page.writes.get() {
             for dword in offset / 4..(offset + size).div_ceil(4) {
                 let write = Mark(Accessor::cell(writes, dword).load(Relaxed));
@@ -195,7 +203,7 @@ impl Accessor<'_> {
         let (first, end) = (offset.div_ceil(4), (offset + size) / 4);
         if first < end && !self.mark.is_atomic() {
             let parts = ((1 << (end - first).min(4)) - 1) << (first % 4) & 15;
-            let cell = Accessor::cell(page.reads.get_or_init(|| zeros(PAGE / 16)), first / 4);
+            let cell = Accessor::cell(page.reads.get_or_init(|| zeros(page.size / 16)), first / 4);
             let old = Mark(cell.load(Relaxed));
             if old.covering(15) == self.mark.covering(15) {
                 cell.store(old.covering(parts).0, Relaxed);
@@ -206,12 +214,13 @@ impl Accessor<'_> {
         race
     }
 
-    /// `value` gives the dwords that are stored. Waves that all store the same value do not race.
+    /// The races with a read and with a write. `value` gives the dwords that are stored. Waves that all store the same
+    /// value do not race.
     #[inline(always)]
-    pub fn write(&self, pages: &[Page], offset: u64, size: u64, value: impl Fn(usize) -> u32) -> Option<Race> {
-        let page = pages.get((offset / PAGE) as usize)?;
-        let (offset, mut race) = (offset % PAGE, None);
-        let (size, writes) = (size.min(PAGE - offset), page.writes.get_or_init(|| zeros(PAGE / 4)));
+    pub fn write(&self, pages: &[Page], offset: u64, size: u64, value: impl Fn(usize) -> u32) -> [Option<Race>; 2] {
+        let Some(page) = pages.get((offset / PAGE) as usize) else { return [None; 2] };
+        let (offset, mut races) = (offset % PAGE, [None; 2]);
+        let (size, writes) = (size.min(page.size - offset), page.writes.get_or_init(|| zeros(page.size / 4)));
         for (word, dword) in (offset / 4..(offset + size).div_ceil(4)).enumerate() {
             let (bytes, cell) = (Accessor::bytes_of(dword, offset, size), Accessor::cell(writes, dword));
             let new = Mark(self.mark.0 | u64::from(value(word).wrapping_mul(0x9e37_79b1) >> 25) << 53).covering(bytes);
@@ -220,14 +229,14 @@ impl Accessor<'_> {
             let is_harmless = (old.0 ^ new.0) & HASH == 0 && !old.is_atomic() && !new.is_atomic()
                 || old.is_atomic() && new.is_atomic();
             if old.parts() & bytes != 0 && !is_harmless && !self.follows(old) {
-                race = Some((old, true));
+                races[1] = Some((old, true));
             }
             let read = page.reads.get().map_or(Mark(0), |reads| Mark(Accessor::cell(reads, dword / 4).load(Relaxed)));
             // The first guess of a loop around a compare-and-swap is a plain read.
             if read.parts() >> (dword % 4) & 1 != 0 && !new.is_atomic() && !self.follows(read) {
-                race = Some((read, false));
+                races[0] = Some((read, false));
             }
         }
-        race
+        races
     }
 }

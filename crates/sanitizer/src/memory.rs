@@ -255,7 +255,7 @@ impl<'a> Touch<'a, '_> {
         let size = u64::from(if plan.site.instruction.unit() == Unit::Smem { access.size.min(4) } else { access.size });
         let value_mask = u32::MAX >> (32 - 8 * size.min(4));
         shadow.warm(access.addresses);
-        let (mut home, mut found): (Option<(&Buffer, &[Page])>, _) = (None, None);
+        let (mut home, mut found): (Option<(&Buffer, &[Page])>, _) = (None, [None; 2]);
         for lane in each_lane(access.lanes) {
             let address = access.addresses[lane];
             if home.is_none_or(|(buffer, _)| address.wrapping_sub(buffer.address()) >= buffer.size()) {
@@ -263,31 +263,68 @@ impl<'a> Touch<'a, '_> {
             }
             let Some((buffer, pages)) = home else { continue };
             let offset = address - buffer.address();
-            let race = match access.writes {
+            let races = match access.writes {
                 true => accessor.write(pages, offset, size, |word| stored.value(word, lane) & value_mask),
-                false => accessor.read(pages, offset, size),
+                false => [accessor.read(pages, offset, size), None],
             };
-            found = found.or(race.map(|race| (race, lane as u32, buffer, offset)));
+            if races != [None; 2] {
+                for race in races.into_iter().flatten() {
+                    let reader = self.idle_reader(race, mark);
+                    found[usize::from(reader.is_some())].get_or_insert((race, reader, lane as u32, buffer, offset));
+                }
+            }
         }
-        if let Some((race, lane, buffer, offset)) = found {
-            self.report_race(race, mark, lane, &format!("offset {offset} of {}", buffer.name));
+        if let Some((race, reader, lane, buffer, offset)) = found[0].or(found[1]) {
+            self.report_race(race, reader, mark, lane, (buffer, offset));
         }
     }
 
+    /// Of a race within the work-group, the wave that reads, if that has stored nothing so far.
+    fn idle_reader(&self, (earlier, wrote): Race, own: Mark) -> Option<u32> {
+        let reader = if wrote { own.wave() } else { earlier.wave() };
+        (earlier.group() == own.group() && !self.meetings.members[reader as usize].has_stored).then_some(reader)
+    }
+
     #[cold]
-    fn report_race(&mut self, (earlier, wrote): Race, own: Mark, lane: u32, place: &str) {
-        let (site, who) = (&self.plan.site, self.reporter.who(self.wave.index, Some(lane)));
-        let this = format!("{} in {who} {} {place}", site.instruction.name(), verb(self.access.writes));
-        let (group, cure) = match earlier.group() == own.group() {
+    fn report_race(&mut self, race: Race, idle: Option<u32>, own: Mark, lane: u32, (buffer, offset): (&Buffer, u64)) {
+        let (site, writes) = (&self.plan.site, self.access.writes);
+        let sites = [site.id, race.0.site()];
+        let describe = || {
+            let who = self.reporter.who(self.wave.index, Some(lane));
+            let this =
+                format!("{} in {who} {} offset {offset} of {}", site.instruction.name(), verb(writes), buffer.name);
+            GlobalRace { sites, this, writes, race, is_within_group: race.0.group() == own.group() }
+        };
+        match idle {
+            Some(wave) => _ = self.meetings.members[wave as usize].doubtful.entry(sites).or_insert_with(describe),
+            None => describe().report(self.reporter),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct GlobalRace {
+    /// The later instruction and the earlier.
+    sites: [u32; 2],
+    /// What the later does.
+    this: String,
+    writes: bool,
+    race: Race,
+    is_within_group: bool,
+}
+
+impl GlobalRace {
+    pub fn report(self, reporter: &mut Reporter<'_>) {
+        let GlobalRace { sites, this, writes, race: (earlier, wrote), is_within_group } = self;
+        let (group, cure) = match is_within_group {
             true => (String::new(), "put a barrier between them"),
             false => {
                 (format!(" of the work-group dispatched as number {}", earlier.group()), "use atomics, or two launches")
             }
         };
-        let reads = !self.access.writes;
-        self.reporter.report(&GLOBAL_RACE, [site.id, earlier.site()], |finding, other| {
+        reporter.report(&GLOBAL_RACE, sites, |finding, other| {
             // The first guess of a loop around a compare-and-swap is a plain read.
-            let is_guess = reads && other.instruction.operation() == gfxasm_isa::Operation::AtomicCmpswap;
+            let is_guess = !writes && other.instruction.operation() == gfxasm_isa::Operation::AtomicCmpswap;
             let other = format!("{} in wave {}{group} {}", other.instruction.name(), earlier.wave(), verb(wrote));
             (!is_guess)
                 .then(|| Finding { message: format!("{this}, which {other} in no sure order: {cure}"), ..finding })

@@ -282,6 +282,9 @@ impl Watcher for GroupWatch<'_> {
 
 impl Drop for GroupWatch<'_> {
     fn drop(&mut self) {
+        for member in self.state.meetings.members.iter_mut().filter(|it| it.has_stored || !it.has_ended) {
+            std::mem::take(&mut member.doubtful).into_values().for_each(|race| race.report(&mut self.reporter));
+        }
         locked(&self.sanitizer.spare).push(std::mem::take(&mut self.state));
     }
 }

@@ -126,6 +126,22 @@ fn races_in_buffers_are_warnings() {
 }
 
 #[test]
+fn a_wave_that_stores_nothing_reads_without_harm() {
+    // Each wave loads the same block, and those that `storing` chooses put something of their own in its place.
+    let code = |storing, after| {
+        format!(
+            "v_and_b32 v1, 255, v1 | {LOAD} | s_waitcnt vmcnt(0) | v_add_u32 v3, v0, v3 | {storing} | \
+             s_and_saveexec_b64 s[6:7], vcc | {STORE} | s_mov_b64 exec, s[6:7] | {after}"
+        )
+    };
+    for one in ["v_cmp_gt_u32 vcc, 64, v0", "v_cmp_le_u32 vcc, 64, v0"] {
+        finds(&two_waves(), &code(one, ""), &[]);
+        finds(&two_waves(), &code(one, "ds_write_b32 v2, v3"), &["global-race?"]);
+    }
+    finds(&one_wave().grid(1, 192), &code("v_cmp_le_u32 vcc, 64, v0", ""), &["global-race?", "global-race?"]);
+}
+
+#[test]
 fn a_flag_orders_the_work_groups_that_pass_it() {
     let code = |policy| {
         format!(
