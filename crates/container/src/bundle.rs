@@ -72,6 +72,11 @@ impl BundleTable {
 /// A plain bundle as clang-offload-bundler writes it: each entry, given as its ID and its contents, starts at the next
 /// multiple of `alignment`.
 pub fn write_bundle(entries: &[(&[u8], &[u8])], alignment: u64) -> Result<Vec<u8>> {
+    // What could not be read back is not written.
+    if entries.len() as u64 > limits::BUNDLE_ENTRIES || entries.iter().any(|(id, _)| id.len() > limits::NAME_BYTES) {
+        let (most, longest) = (limits::BUNDLE_ENTRIES, limits::NAME_BYTES);
+        return Err(Error::new(format!("the limit for a bundle is {most} entries, with IDs of {longest} bytes")));
+    }
     let row = |&(id, contents): &(&[u8], &[u8])| BundleRow { id: id.to_vec(), offset: 0, size: contents.len() as u64 };
     let mut table = BundleTable(entries.iter().map(row).collect());
     let (mut end, mut padding) = (table.size(), 0u64);
@@ -85,8 +90,6 @@ pub fn write_bundle(entries: &[(&[u8], &[u8])], alignment: u64) -> Result<Vec<u8
         return Err(Error::new(format!("the bundle would hold more padding than the limit of {limit} MiB")));
     }
     let mut bytes = table.to_bytes();
-    // What could not be read back is not written.
-    BundleTable::read(&bytes[..])?;
     bytes.reserve_exact(end as usize - bytes.len());
     for (row, (_, contents)) in table.0.iter().zip(entries) {
         bytes.resize(row.offset as usize, 0);
@@ -122,6 +125,7 @@ mod tests {
                 }
             }
         }
+        assert!(write_bundle(&[entries[0]; 4096], 1).is_ok() && write_bundle(&[entries[0]; 4097], 1).is_err());
         assert!(write_bundle(&entries, 1 << 62).is_err() && compress_bundle(b"", 4, 3).is_err());
     }
 }

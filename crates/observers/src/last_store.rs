@@ -16,16 +16,25 @@ pub struct Store {
     pub lane: u8,
 }
 
-pub struct LastStores(Vec<(Range<u64>, Mutex<Option<Store>>)>);
+pub struct LastStores {
+    /// By address, each with its number.
+    places: Vec<(Range<u64>, usize)>,
+    /// The size of the largest.
+    widest: u64,
+    stores: Vec<Mutex<Option<Store>>>,
+}
 
 impl LastStores {
     pub fn new(places: impl IntoIterator<Item = Range<u64>>) -> LastStores {
-        LastStores(places.into_iter().map(|place| (place, Mutex::default())).collect())
+        let mut places = Vec::from_iter(places.into_iter().zip(0..));
+        places.sort_by_key(|(place, _)| place.start);
+        let widest = places.iter().map(|(place, _)| place.end - place.start).max().unwrap_or(0);
+        LastStores { stores: places.iter().map(|_| Mutex::default()).collect(), places, widest }
     }
 
     /// One for each place. None where nothing was written.
     pub fn finish(&self) -> Vec<Option<Store>> {
-        self.0.iter().map(|(_, store)| *locked(store)).collect()
+        self.stores.iter().map(|store| *locked(store)).collect()
     }
 }
 
@@ -47,11 +56,15 @@ impl Watcher for StoreWatcher<'_> {
     }
 
     fn access(&mut self, wave: &Wave, access: &MemoryAccess<'_>) {
-        for (place, store) in self.stores.0.iter().filter(|_| access.writes && access.space == Space::Global) {
-            let meets = |start: u64| start < place.end && place.start < start.saturating_add(access.size.into());
-            if let Some(lane) = each_lane(access.lanes).filter(|&lane| meets(access.addresses[lane])).last() {
-                let StoreWatcher { address, group, .. } = *self;
-                *locked(store) = Some(Store { address, group, wave: wave.index, lane: lane as u8 });
+        if !access.writes || access.space != Space::Global {
+            return;
+        }
+        let StoreWatcher { stores: LastStores { places, widest, stores }, group, address } = *self;
+        for lane in each_lane(access.lanes) {
+            let (start, end) = (access.addresses[lane], access.addresses[lane].saturating_add(access.size.into()));
+            let near = &places[places.partition_point(|(place, _)| place.start.saturating_add(*widest) <= start)..];
+            for (_, number) in near.iter().take_while(|it| it.0.start < end).filter(|it| start < it.0.end) {
+                *locked(&stores[*number]) = Some(Store { address, group, wave: wave.index, lane: lane as u8 });
             }
         }
     }

@@ -1,6 +1,6 @@
 //! `gfxasm offload-bundler`: clang-offload-bundler, for the binary bundles that hold code objects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
@@ -63,7 +63,7 @@ pub const TOOL: Tool<BundlerCall> = Tool {
 };
 
 /// What a bundle calls an entry, in the form that clang 22 writes: `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct EntryId {
     kind: String,
     /// Four parts.
@@ -123,12 +123,14 @@ fn variable<T: std::str::FromStr>(name: &str) -> Outcome<Option<T>> {
 impl BundlerCall {
     fn validate(&self) -> Outcome {
         let (inputs, outputs, targets) = (self.inputs.len(), self.outputs.len(), self.targets.len());
-        for (index, id) in self.targets.iter().enumerate() {
+        let (mut seen, mut first_of_processor) = (HashSet::new(), HashMap::new());
+        for id in &self.targets {
+            let other = *first_of_processor.entry(id.processor()).or_insert(id);
             if !["host", "hip", "hipv4", "openmp"].contains(&&*id.kind) {
                 return Err(Failure::usage(format!("{id}: the kinds of entry are host, hip, hipv4 and openmp")));
-            } else if self.targets[..index].contains(id) {
+            } else if !seen.insert(id) {
                 return Err(Failure::usage(format!("{id} is among the targets twice")));
-            } else if let Some(other) = self.targets[..index].iter().find(|other| other.conflicts_with(id)) {
+            } else if other.conflicts_with(id) {
                 return Err(Failure::usage(format!("{other} and {id} conflict: only one of them fixes a feature")));
             }
         }
@@ -186,20 +188,29 @@ impl BundlerCall {
             return Destination::print(written.iter().map(|id| format!("{}\n", id.escape_debug())).collect::<String>());
         }
         let ids: Vec<EntryId> = written.iter().map(|id| EntryId::parse(id)).collect();
-        // All are found before any is written.
-        let contents = |wanted: &EntryId| {
-            let serving = || ids.iter().position(|id| id.serves(wanted, self.mixes_kinds));
-            match (&opened, ids.iter().position(|id| id == wanted).or_else(serving)) {
-                (Some(opened), Some(index)) => Ok(opened.contents(index)?),
-                // A file that is no bundle is taken for the host's part of one.
-                (None, _) if self.allows_missing && wanted.kind == "host" => Ok(input.bytes().to_vec()),
-                _ if self.allows_missing => Ok(Vec::new()),
-                (None, _) => Err(Failure::input(format!("{}: this is not an offload bundle", input.name()))),
-                _ => Err(Failure::input(format!("{}: no entry serves {wanted}; -list shows them", input.name()))),
-            }
+        let exact: HashMap<&EntryId, usize> = ids.iter().enumerate().rev().map(|(place, id)| (id, place)).collect();
+        let place_of = |wanted: &EntryId| match exact
+            .get(wanted)
+            .copied()
+            .or_else(|| ids.iter().position(|id| id.serves(wanted, self.mixes_kinds)))
+        {
+            place if place.is_some() || self.allows_missing => Ok(place),
+            _ if opened.is_none() => Err(Failure::input(format!("{}: this is not an offload bundle", input.name()))),
+            _ => Err(Failure::input(format!("{}: no entry serves {wanted}; -list shows them", input.name()))),
         };
-        let all = self.targets.iter().map(contents).collect::<Outcome<Vec<_>>>()?;
-        Ok(self.outputs.iter().zip(all).try_for_each(|(path, bytes)| Destination::save(path, bytes))?)
+        // All are read before any is written.
+        let places = self.targets.iter().map(place_of).collect::<Outcome<Vec<_>>>()?;
+        let contents = opened.as_ref().map(|opened| opened.contents(places.iter().flatten().copied())).transpose()?;
+        for ((path, wanted), place) in self.outputs.iter().zip(&self.targets).zip(places) {
+            let bytes: &[u8] = match (&contents, place) {
+                (Some(contents), Some(place)) => &contents[&place],
+                // A file that is no bundle is taken for the host's part of one.
+                (None, _) if wanted.kind == "host" => input.bytes(),
+                _ => &[],
+            };
+            Destination::save(path, bytes)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,9 @@
 //! Offload bundles by the IDs of their entries, as clang-offload-bundler makes and reads them.
 
-use gfxasm_container::{Container, Content, PackageForm, compress_bundle, write_bundle};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use gfxasm_container::{Container, Content, Effort, LoadedEntry, PackageForm, compress_bundle, write_bundle};
 
 use crate::{Error, Input, Result};
 
@@ -42,12 +45,21 @@ impl<'a> OpenBundle<'a> {
             .collect()
     }
 
-    /// The contents of the entry that has this place among the [`OpenBundle::ids`].
-    pub fn contents(&self, index: usize) -> Result<Vec<u8>> {
-        let loaded = self.container.load(self.input.bytes(), &self.container.entries[index]);
-        match loaded.kind {
-            Content::Unreadable(error) => Err(self.input.fault(error)),
-            _ => Ok(loaded.bytes.into_owned()),
-        }
+    /// The contents of the entries that have these places among the [`OpenBundle::ids`], by those places.
+    pub fn contents(&self, places: impl IntoIterator<Item = usize>) -> Result<BTreeMap<usize, Cow<'_, [u8]>>> {
+        // In their own order, a compressed bundle is expanded only once.
+        let entries = Vec::from_iter(BTreeSet::from_iter(places).into_iter().map(|at| &self.container.entries[at]));
+        let (effort, mut all) = (Effort { threads: 1, heap_per_byte: 0 }, BTreeMap::new());
+        self.container.walk(
+            self.input.bytes(),
+            &entries,
+            effort,
+            |loaded| loaded,
+            |entry, LoadedEntry { kind, bytes, .. }| {
+                all.insert(entry.number, bytes);
+                if let Content::Unreadable(error) = kind { Err(self.input.fault(error)) } else { Ok(()) }
+            },
+        )?;
+        Ok(all)
     }
 }

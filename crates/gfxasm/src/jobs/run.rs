@@ -58,8 +58,8 @@ impl Input {
         // Buffers get their addresses as they are put into memory.
         build.with_dispatch(launch, &options, |_, _, _, _| Ok(()))?;
         let known =
-            launch.buffers().iter().map(|it| (it.address, it.position, it.has_type().then(|| it.element_type())));
-        let known = Vec::from_iter(known);
+            launch.buffers().iter().map(|it| (it.address, (it.position, it.has_type().then(|| it.element_type()))));
+        let known = known.collect();
         build.with_dispatch(launch, &options, |program, kernel, dispatch, memory| {
             program.record_with(kernel, &dispatch, memory, &known, out)
         })

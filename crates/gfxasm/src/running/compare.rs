@@ -2,6 +2,7 @@
 //!
 //! Both run at full speed. Only if something differs do they run once more, watched, to find who stored it.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 
@@ -66,9 +67,10 @@ pub(crate) fn run_both(input: &Input, other: &Input, launch: &mut Launch<'_>, op
     if their_run.fault.is_some() {
         return Ok(Run { fault: their_run.fault, ..run });
     }
+    let by_name: HashMap<_, _> = their_variables.iter().rev().map(|it| ((&it.name, it.count()), it)).collect();
     // A table of addresses differs from the start, so a variable counts only if a kernel has changed it.
     let variables = our_variables.iter().filter_map(|ours| {
-        let theirs = their_variables.iter().find(|it| it.name == ours.name && it.count() == ours.count())?;
+        let theirs = *by_name.get(&(&ours.name, ours.count()))?;
         (ours.was_written || theirs.was_written).then_some((ours, theirs))
     });
     let pairs = launch.buffers.iter().zip(&theirs.buffers).chain(variables);

@@ -154,7 +154,10 @@ impl<'a> Launch<'a> {
 
         let addresses = Vec::from_iter(self.buffers.iter().map(|buffer| buffer.address));
         let mut memory: Memory<'_> = memory;
-        for buffer in &mut self.buffers {
+        // A memory keeps its buffers by address, so in that order none has to move.
+        let mut by_address = Vec::from_iter(&mut self.buffers);
+        by_address.sort_by_key(|buffer| buffer.address);
+        for buffer in by_address {
             let permission = if buffer.is_read_only { Permission::Read } else { Permission::Write };
             let (name, address) = (buffer.name.clone(), buffer.address);
             memory.lend_at(name, address, buffer.bytes_mut()).map_err(refusal)?.permission = permission;

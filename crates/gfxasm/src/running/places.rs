@@ -40,7 +40,9 @@ pub(crate) enum Unlinked {
 struct Tables {
     /// Those in code, by address, each with whether it starts a function.
     symbols: Vec<(u64, bool, String)>,
-    /// Where linking put each section of code, with its number in the source's map.
+    /// The numbers of those that do.
+    functions: Vec<usize>,
+    /// Where linking put each section of code, by address, with its number in the source's map.
     sections: Vec<(Range<u64>, Option<u32>)>,
     source: Option<(SourceMap, SymbolPlaces)>,
     lines: SourceLines,
@@ -62,6 +64,7 @@ impl Places {
         let starts_function = |symbol: &ElfSymbol| matches!(symbol.kind, STT_FUNC | STT_AMDGPU_HSA_KERNEL);
         tables.symbols.extend(symbols.iter().map(|it| (it.value, starts_function(it), crate::text(it.name))));
         tables.symbols.sort();
+        tables.functions.extend((0..symbols.len()).filter(|&number| tables.symbols[number].1));
         match &self.unlinked {
             Unlinked::Unknown => {}
             Unlinked::Object(object) => tables.sections = placed(&object.elf().ok()?, &elf, &symbols, &[]),
@@ -85,8 +88,9 @@ impl Places {
 
     /// The section that an address was linked from, and the offset in it.
     fn before_linking(&self, address: u64) -> Option<(Option<u32>, u64)> {
-        let (range, number) = self.tables().sections.iter().find(|(range, _)| range.contains(&address))?;
-        Some((*number, address - range.start))
+        let sections = &self.tables().sections;
+        let (range, number) = sections[..sections.partition_point(|(range, _)| range.start <= address)].last()?;
+        range.contains(&address).then(|| (*number, address - range.start))
     }
 
     /// The address as `objdump` shows it for the user's file.
@@ -99,7 +103,8 @@ impl Places {
     pub fn spot(&self, kernel: &LoadedKernel, address: u64) -> (String, Spot) {
         let (tables, mut text) = (self.tables(), Text::new());
         let before = &tables.symbols[..tables.symbols.partition_point(|symbol| symbol.0 <= address)];
-        let function = before.iter().rfind(|symbol| symbol.1).or(before.last());
+        let functions = &tables.functions[..tables.functions.partition_point(|&number| number < before.len())];
+        let function = functions.last().map(|&number| &before[number]).or(before.last());
         let (start, function) = function.map_or((0, String::new()), |(start, _, name)| (*start, name.clone()));
         let elf = self.object.elf().ok();
         let section = elf.as_ref().and_then(|elf| elf.section_at(address));
@@ -225,5 +230,7 @@ fn placed(unlinked: &Elf, linked: &Elf, symbols: &[ElfSymbol], mapped: &[Vec<u8>
         let start = starts.get(&section.index).copied().or_else(by_name).filter(|_| section.is_code())?;
         Some((start..start.saturating_add(section.size), number))
     });
-    sections.collect()
+    let mut sections = Vec::from_iter(sections);
+    sections.sort_by_key(|(range, _)| (range.start, range.end));
+    sections
 }

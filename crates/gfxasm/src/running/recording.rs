@@ -193,16 +193,16 @@ impl Program {
         memory: &Memory<'_>,
         out: &mut dyn Write,
     ) -> Result<()> {
-        self.record_with(kernel, dispatch, memory, &[], out)
+        self.record_with(kernel, dispatch, memory, &BTreeMap::new(), out)
     }
 
-    /// `known` has the address, the argument and the type of buffers for which the caller knows them.
+    /// `known` has, by address, the argument and the type of buffers for which the caller knows them.
     pub(crate) fn record_with(
         &self,
         kernel: &LoadedKernel,
         dispatch: &Dispatch<'_>,
         memory: &Memory<'_>,
-        known: &[(u64, Option<usize>, Option<ElementType>)],
+        known: &BTreeMap<u64, (Option<usize>, Option<ElementType>)>,
         out: &mut dyn Write,
     ) -> Result<()> {
         let (buffers, origin) = (memory.buffers(), self.module.origin);
@@ -237,9 +237,9 @@ impl Program {
                 Permission::Write => Kind::Buffer,
                 _ => Kind::ReadOnly,
             };
-            let known = known.iter().find(|known| known.0 == buffer.address());
-            let argument = known.map_or(by_argument.iter().position(|&it| it == Some(number)), |known| known.1);
-            let r#type = known.and_then(|known| known.2).map(|element| element.to_string());
+            let known = known.get(&buffer.address());
+            let argument = known.map_or(by_argument.iter().position(|&it| it == Some(number)), |known| known.0);
+            let r#type = known.and_then(|known| known.1).map(|element| element.to_string());
             Region {
                 name: buffer.name.clone(),
                 kind,
