@@ -61,7 +61,7 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-/// Runs the command on its cores, and prints the figures of its [`Cost`].
+/// Runs the command on its cores, and prints the figures of its [`Cost`]. It may end in `< FILE`.
 #[cfg(target_os = "linux")]
 pub fn run(Arguments { cores, command }: &Arguments) -> Result {
     use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -80,8 +80,12 @@ pub fn run(Arguments { cores, command }: &Arguments) -> Result {
     sched_setaffinity(own, &set)?;
     setrlimit(Resource::RLIMIT_CPU, SECONDS_LIMIT, SECONDS_LIMIT)?;
 
-    let (mut command, start) = (Call(command.clone()).command(), std::time::Instant::now());
-    let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?.code().unwrap_or(-1);
+    let (words, stdin) = match &command[..] {
+        [words @ .., sign, path] if sign == "<" => (words, std::fs::File::open(path)?.into()),
+        words => (words, Stdio::null()),
+    };
+    let (mut command, start) = (Call(words.into()).command(), std::time::Instant::now());
+    let status = command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null()).status()?.code().unwrap_or(-1);
     let (seconds, usage) = (start.elapsed().as_secs_f64(), getrusage(UsageWho::RUSAGE_CHILDREN)?);
     let cpu_seconds = (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6;
     println!("{seconds} {cpu_seconds} {} {status}", usage.max_rss() as f64 * 1024.0 / 1e6);

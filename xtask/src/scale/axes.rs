@@ -31,12 +31,12 @@ pub const AXES: &[Axis] = &[
     Axis { name: "realistic", size: 20_000, source: realistic },
 ];
 
-fn each(count: usize, lines: impl Fn(usize) -> String) -> String {
+pub fn each(count: usize, lines: impl Fn(usize) -> String) -> String {
     (0..count).map(lines).collect()
 }
 
 /// A source with one kernel.
-fn kernel(body: String) -> String {
+pub fn kernel(body: String) -> String {
     program::source(CHIP, &[Kernel { name: "large".into(), body, vgprs: 128, arguments: 4 }])
 }
 

@@ -1,11 +1,14 @@
 //! `cargo xtask scale`: every command on an input and on one ten times its size.
 
 mod axes;
+mod files;
+mod jobs;
 
 use std::fs;
 use std::path::PathBuf;
 
 use axes::{AXES, Axis, ERRORS};
+use jobs::{JOBS, Job};
 
 use crate::call::Call;
 use crate::measure::{Cost, SECONDS_LIMIT};
@@ -18,15 +21,21 @@ const TOLERATED: f64 = 20.0;
 /// A command that looks too slow is run so many times in all, in case the machine was busy.
 const TRIES: usize = 3;
 
-/// Each command's name and arguments. Words in capitals are files; the first four commands read only the source.
-const COMMANDS: &[(&str, &str)] = &[
+/// A name and arguments. Words in capitals are files, `<` gives one as standard input, and `#` is the size.
+type Command = (&'static str, &'static str);
+
+/// Those for every source. The first six read only that.
+const COMMANDS: &[Command] = &[
     ("as", "as SOURCE -o OUT"),
     ("mc", "mc -triple=amdgcn-amd-amdhsa -mcpu=gfx908 -show-encoding SOURCE"),
     ("as-debug", "as -c -g --embed-listing SOURCE -o OUT"),
     ("check-source", "check SOURCE"),
+    ("lsp", "lsp < SESSION"),
+    ("as-cpp", "as -x assembler-with-cpp SOURCE -o OUT"),
     ("check-fix", "check --fix SOURCE -o OUT"),
     ("link", "link RELOCATABLE -o OUT"),
     ("dis", "dis OBJECT"),
+    ("dis-annotate", "dis --annotate OBJECT"),
     ("dis-relocatable", "dis RELOCATABLE"),
     ("objdump", "objdump -d -x --symbolize-operands OBJECT"),
     ("objdump-relocatable", "objdump -d -r RELOCATABLE"),
@@ -36,18 +45,21 @@ const COMMANDS: &[(&str, &str)] = &[
     ("info-listing", "info --listing OBJECT"),
     ("check", "check --advice OBJECT"),
     ("check-sarif", "check --sarif OBJECT"),
+    ("estimate", "estimate --instructions OBJECT"),
+    ("estimate-json", "estimate --json OBJECT"),
     ("diff", "diff OBJECT OTHER"),
     ("report", "report OBJECT -o OUT"),
     ("report-dot", "report --dot OBJECT"),
     ("extract", "extract BUNDLE -o -"),
     ("replace", "replace BUNDLE --with OTHER -o OUT"),
 ];
-const SOURCE_COMMANDS: usize = 4;
+const SOURCE_COMMANDS: usize = 6;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// instructions, symbols, relocations, sections, kernels, functions, macro-calls, errors, findings, blocks, loops,
-    /// nested-loops or realistic [default: all]
+    /// nested-loops or realistic; groups, steps, code-run, calls-run, kernels-loaded, variables, buffers, launches,
+    /// kpack-entries, bundle-entries, bundle-bytes, headers, edits or documents [default: all]
     axes: Vec<String>,
     /// Only this command, by the name in the table (may be repeated)
     #[arg(long = "command", value_name = "NAME")]
@@ -58,26 +70,40 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
-    let axes = crate::chosen(AXES, |axis| axis.name, &arguments.axes)?;
-    let commands = crate::chosen(COMMANDS, |command| command.0, &arguments.commands)?;
+    let names = Vec::from_iter(AXES.iter().map(|axis| axis.name).chain(JOBS.iter().map(|job| job.name)));
+    let names = crate::chosen(&names, |name| name, &arguments.axes)?;
+    let known = Vec::from_iter(COMMANDS.iter().chain(JOBS.iter().flat_map(|job| job.commands)).map(|it| it.0));
+    let wanted = crate::chosen(&known, |name| name, &arguments.commands)?;
     let gfxasm = workspace::gfxasm(arguments.gfxasm.as_deref(), "release")?;
     let mut faults = Vec::new();
-    for axis in axes {
-        let sizes = [axis.size, FACTOR * axis.size];
-        let [small, large] = [prepare(&gfxasm, axis, sizes[0])?, prepare(&gfxasm, axis, sizes[1])?];
-        println!("\n{}: {} and {}, processor time and peak memory on one core", axis.name, sizes[0], sizes[1]);
-        for &command in &commands {
-            if axis.name == ERRORS && !COMMANDS[..SOURCE_COMMANDS].contains(command) {
-                continue;
-            }
-            let (name, words) = *command;
+    let mut measure = |axis: &str, size, commands: &[Command], prepare: &dyn Fn(&Inputs) -> Result| -> Result {
+        let commands = Vec::from_iter(commands.iter().filter(|command| wanted.contains(&&command.0)));
+        if !names.contains(&&axis) || commands.is_empty() {
+            return Ok(());
+        }
+        let inputs =
+            |size| Scratch::new(&format!("scale/{axis}-{size}")).map(|files| Inputs { gfxasm: &gfxasm, files, size });
+        let both = [inputs(size)?, inputs(FACTOR * size)?];
+        both.iter().try_for_each(prepare)?;
+        println!("\n{axis}: {size} and {}, processor time and peak memory on one core", FACTOR * size);
+        for &(name, words) in commands {
             // Status 1 is a refusal, except where it means that something was found.
-            let finds = axis.name == ERRORS || name == "diff" || axis.name == "findings" && name.starts_with("check");
-            let calls = [&small, &large].map(|files| call(&gfxasm, words, files));
+            let finds = axis == ERRORS
+                || ["diff", "run-differs", "run-findings"].contains(&name)
+                || axis == "findings" && name.starts_with("check");
+            let calls = both.each_ref().map(|inputs| inputs.call(words));
             if let Some(fault) = compare(name, &calls, finds.into())? {
-                faults.push(format!("{} {name}: {fault}\n  {}", axis.name, calls[1]));
+                faults.push(format!("{axis} {name}: {fault}\n  {}", calls[1]));
             }
         }
+        Ok(())
+    };
+    for axis in AXES {
+        let commands = if axis.name == ERRORS { &COMMANDS[..SOURCE_COMMANDS] } else { COMMANDS };
+        measure(axis.name, axis.size, commands, &|inputs| prepare(axis, inputs))?;
+    }
+    for Job { name, size, commands, prepare } in JOBS {
+        measure(name, *size, commands, prepare)?;
     }
     println!();
     faults.iter().for_each(|fault| println!("{fault}"));
@@ -85,30 +111,50 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     Ok(faults.is_empty())
 }
 
-fn call(gfxasm: &Call, words: &str, files: &Scratch) -> Call {
-    words.split(' ').fold(gfxasm.clone(), |call, word| match word.bytes().all(|byte| byte.is_ascii_uppercase()) {
-        true => call.word(files.path(&word.to_lowercase())),
-        false => call.word(word),
-    })
+/// The files of one axis and size.
+struct Inputs<'a> {
+    gfxasm: &'a Call,
+    files: Scratch,
+    size: usize,
 }
 
-/// Makes the files that the commands name.
-fn prepare(gfxasm: &Call, axis: &Axis, size: usize) -> Result<Scratch> {
-    let files = Scratch::new(&format!("scale/{}-{size}", axis.name))?;
-    files.write("source", (axis.source)(size, 0))?;
-    if axis.name != ERRORS {
-        files.write("other", (axis.source)(size, 1))?;
-        for words in ["as SOURCE -o OBJECT", "as -c SOURCE -o RELOCATABLE", "as OTHER -o OTHER"] {
-            call(gfxasm, words, &files).output()?;
-        }
-        files.write("bundle", bundle(&fs::read(files.path("object"))?)?)?;
+impl Inputs<'_> {
+    fn call(&self, words: &str) -> Call {
+        words.split(' ').fold(self.gfxasm.clone(), |call, word| {
+            let (at, name) = word.split_at(usize::from(word.starts_with('@')));
+            match name.bytes().all(|byte| byte.is_ascii_uppercase()) {
+                true => call.word(format!("{at}{}", self.files.path(&name.to_lowercase()).display())),
+                false => call.word(word.replace('#', &self.size.to_string())),
+            }
+        })
     }
-    Ok(files)
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result {
+        self.files.write(name, contents).map(drop)
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
+        Ok(fs::read(self.files.path(name))?)
+    }
+
+    /// Runs commands that make further files.
+    fn make(&self, commands: &[&str]) -> Result {
+        commands.iter().try_for_each(|words| self.call(words).output().map(drop))
+    }
 }
 
-/// An offload bundle with one entry.
-fn bundle(object: &[u8]) -> Result<Vec<u8>> {
-    Ok(gfxasm_container::write_bundle(&[(b"hipv4-amdgcn-amd-amdhsa--gfx908", object)], 4096)?)
+/// Makes the files that [`COMMANDS`] name.
+fn prepare(axis: &Axis, inputs: &Inputs) -> Result {
+    let source = (axis.source)(inputs.size, 0);
+    inputs.write("source", &source)?;
+    inputs.write("session", files::session(files::every_question(&source))?)?;
+    if axis.name != ERRORS {
+        inputs.write("other", (axis.source)(inputs.size, 1))?;
+        inputs.make(&["as SOURCE -o OBJECT", "as -c SOURCE -o RELOCATABLE", "as OTHER -o OTHER"])?;
+        let entry = (&b"hipv4-amdgcn-amd-amdhsa--gfx908"[..], &inputs.read("object")?[..]);
+        inputs.write("bundle", gfxasm_container::write_bundle(&[entry], 4096)?)?;
+    }
+    Ok(())
 }
 
 /// Prints a row, and says what is wrong with it.
