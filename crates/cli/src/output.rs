@@ -14,6 +14,8 @@ use crate::{Outcome, input, progress, signals};
 
 /// Pieces of this size or more go to the system without a copy.
 const BUFFER: usize = 16 << 10;
+/// So many files that are finished together stay open, well within any system's limit. The others wait under other names.
+const OPEN_FILES: usize = 64;
 
 /// Where a command writes. A file is put in place by [`Destination::finish`]; dropping the value leaves it as it was.
 ///
@@ -109,9 +111,23 @@ impl Destination {
     }
 
     /// Finishes all of them, or none if one cannot be written. A signal waits until all have their names.
-    pub fn finish_together(mut files: Vec<Destination>) -> io::Result<()> {
-        files.iter_mut().try_for_each(Destination::flush)?;
-        signals::while_blocked(|| files.into_iter().try_for_each(Destination::finish))
+    pub fn finish_together(files: impl Iterator<Item = io::Result<Destination>>) -> io::Result<()> {
+        let (mut open, mut parked) = (Vec::new(), Vec::new());
+        for file in files {
+            let mut file = file?;
+            file.flush()?;
+            match file.draft.take_if(|_| open.len() >= OPEN_FILES) {
+                Some(mut draft) => {
+                    draft.park(file.writer.get_ref()).map_err(|error| named(&file.name, error))?;
+                    parked.push((file.name, draft));
+                }
+                None => open.push(file),
+            }
+        }
+        signals::while_blocked(|| {
+            open.into_iter().try_for_each(Destination::finish)?;
+            parked.into_iter().try_for_each(|(name, draft)| draft.publish_parked().map_err(|error| named(&name, error)))
+        })
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -119,6 +135,7 @@ impl Destination {
             self.write_all(&painter.finish())?;
         }
         self.flush()?;
+        input::check_whole()?;
         if let Some(draft) = self.draft.take() {
             draft.publish(self.writer.get_ref()).map_err(|error| named(&self.name, error))?;
         }
@@ -142,6 +159,11 @@ impl Write for Destination {
 }
 
 fn named(name: &str, error: io::Error) -> io::Error {
+    // Where the system reads a mapped input for us, it gives this in place of the signal.
+    #[cfg(unix)]
+    if error.raw_os_error() == Some(libc::EFAULT) {
+        return io::Error::other("an input file was cut short, or became unreadable, while it was in use");
+    }
     io::Error::new(error.kind(), format!("cannot write {name}: {error}"))
 }
 

@@ -1,18 +1,19 @@
 //! What a signal does to the command: it leaves no temporary file, and one that stands for an error becomes that error.
 
+use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
-static TEMPORARIES: Mutex<Temporaries> = Mutex::new(Temporaries(Vec::new()));
+static TEMPORARIES: Mutex<Temporaries> = Mutex::new(Temporaries(BTreeSet::new()));
 
 /// Whether the first Ctrl-C is left to the running job, and whether that has come.
 static DEFERS_INTERRUPT: AtomicBool = AtomicBool::new(false);
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// The files to remove if a signal ends the process.
-pub struct Temporaries(Vec<CString>);
+pub struct Temporaries(BTreeSet<CString>);
 
 impl Temporaries {
     pub fn add(&mut self, path: &Path) {
@@ -20,7 +21,7 @@ impl Temporaries {
     }
 
     pub fn forget(&mut self, path: &Path) {
-        self.0.retain(|other| other.as_bytes() != path.as_os_str().as_encoded_bytes());
+        let _ = CString::new(path.as_os_str().as_encoded_bytes()).map(|path| self.0.remove(&path));
     }
 }
 

@@ -2,6 +2,8 @@
 
 /// The most bytes taken from a pipe or a device, which must be held in memory. A file of any size is mapped.
 pub const STREAM_BYTES: usize = 512 << 20;
+/// The errors after which the C preprocessor stops. Headers that include each other twice would never end.
+pub const PREPROCESSOR_ERRORS: usize = 100;
 /// The instructions that all waves of a run may take together, unless the caller says otherwise.
 pub const STEPS: u64 = 1 << 36;
 /// The header of a `.npy` file. NumPy's own reader stops at 10,000 bytes.

@@ -82,6 +82,11 @@ pub fn headers(input: &Input) -> Vec<PathBuf> {
     input.headers.clone().unwrap_or_default()
 }
 
+/// Whether an input's bytes are still those of its file, and no copy.
+pub fn is_mapped(input: &Input) -> bool {
+    input.is_mapped()
+}
+
 /// Assembles an input, and gives the files that `.include` and `.incbin` read.
 pub fn assemble_with_includes(input: &Input) -> Result<(Assembly, Vec<PathBuf>)> {
     #[derive(Debug, Default)]

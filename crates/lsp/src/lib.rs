@@ -8,9 +8,11 @@
 
 mod actions;
 mod colours;
+mod limits;
 mod places;
 mod questions;
 mod server;
+mod stdio;
 
 use gfxasm::unstable::editor::Workspace;
 use gfxasm::{CheckOptions, Loader};
@@ -41,10 +43,16 @@ pub fn serve(connection: Connection, loader: Loader, options: CheckOptions) -> R
 
 /// The same on standard input and output.
 pub fn serve_stdio(loader: Loader, options: CheckOptions) -> Result<(), SessionError> {
-    let (connection, threads) = Connection::stdio();
-    match serve(connection, loader, options) {
-        // The reader may still be waiting for input.
-        error @ Err(SessionError::Protocol(_)) => error,
-        outcome => threads.join().map_err(|error| SessionError::Protocol(error.to_string())).and(outcome),
+    /// lsp-server quotes all of a message that it cannot read.
+    const QUOTED: usize = 200;
+    let (connection, [reader, writer]) = stdio::connect();
+    let outcome = serve(connection, loader, options);
+    // After a fault of the protocol, the reader may still be waiting for input.
+    let is_reading = matches!(outcome, Err(SessionError::Protocol(_)));
+    for thread in [Some(writer), Some(reader).filter(|_| !is_reading)].into_iter().flatten() {
+        if let Ok(Err(error)) = thread.join() {
+            return Err(SessionError::Protocol(error.to_string().chars().take(QUOTED).collect()));
+        }
     }
+    outcome
 }

@@ -279,26 +279,20 @@ impl RunCommand {
 
     /// No file gets its name before all are written.
     fn save(&self, launch: &Launch, run: &Run) -> io::Result<()> {
-        let mut files = Vec::new();
-        if let Some((path, profile)) = self.watching.profile.as_ref().zip(run.profile.as_ref()) {
+        let profile = self.watching.profile.iter().zip(&run.profile).map(|(path, profile)| {
             let mut file = Destination::create(path)?;
-            file.write_all(profile.to_json().as_bytes())?;
-            files.push(file);
-        }
-        let Some(directory) = &self.output else { return Destination::finish_together(files) };
+            file.write_all(profile.to_json().as_bytes()).map(|()| file)
+        });
+        let Some(directory) = &self.output else { return Destination::finish_together(profile) };
+        let buffers = launch.buffers().iter().map(|buffer| {
+            let stem = buffer.position().map_or(format!("{:#x}", buffer.address()), |position| position.to_string());
+            let mut file = Destination::create(directory.join(stem + ".npy"))?;
+            buffer.write_npy(&mut file).map(|()| file)
+        });
         let new_directories = Vec::from_iter(directory.ancestors().take_while(|it| !it.exists()));
         let refusal = |error| io::Error::other(format!("cannot make {}: {error}", directory.display()));
-        let written = fs::create_dir_all(directory).map_err(refusal).and_then(|()| {
-            for buffer in launch.buffers() {
-                let stem =
-                    buffer.position().map_or(format!("{:#x}", buffer.address()), |position| position.to_string());
-                let mut file = Destination::create(directory.join(stem + ".npy"))?;
-                buffer.write_npy(&mut file)?;
-                files.push(file);
-            }
-            Destination::finish_together(std::mem::take(&mut files))
-        });
-        drop(files);
+        let made = fs::create_dir_all(directory).map_err(refusal);
+        let written = made.and_then(|()| Destination::finish_together(profile.chain(buffers)));
         written.inspect_err(|_| new_directories.into_iter().for_each(|it| _ = fs::remove_dir(it)))
     }
 

@@ -31,13 +31,31 @@ impl Draft {
         Ok((file, draft))
     }
 
-    pub fn publish(mut self, mut file: &File) -> io::Result<()> {
+    /// Lets the file be closed before it is published, by giving it a temporary name.
+    pub fn park(&mut self, file: &File) -> io::Result<()> {
+        self.settle(file)?;
+        match self.temporary {
+            Some(_) => Ok(()),
+            None => uninterrupted(|list| self.take_temporary_name(list, |path| nameless::link(file, path))),
+        }
+    }
+
+    pub fn publish_parked(mut self) -> io::Result<()> {
+        uninterrupted(|list| self.rename(list))
+    }
+
+    fn settle(&self, file: &File) -> io::Result<()> {
         // On Linux, what lacks nameless files is mostly a network's file system, which reports a full disk only here.
         if self.predecessor == Predecessor::Input || (cfg!(target_os = "linux") && self.temporary.is_some()) {
             file.sync_data()?;
         }
+        Ok(())
+    }
+
+    pub fn publish(mut self, mut file: &File) -> io::Result<()> {
+        self.settle(file)?;
         if self.temporary.is_some() {
-            return uninterrupted(|list| self.rename(list));
+            return self.publish_parked();
         }
         if self.predecessor == Predecessor::None && nameless::link(file, &self.destination).is_ok() {
             return Ok(());

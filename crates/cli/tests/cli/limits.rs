@@ -56,6 +56,25 @@ fn expansion_size() {
 }
 
 #[test]
+fn headers_that_include_each_other() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.S", "#include \"in.S\"\n".repeat(2));
+    refuses(&sandbox, "as in.S -o out", "#include nested");
+}
+
+#[test]
+fn messages_from_an_editor() {
+    let sandbox = Sandbox::new();
+    for (message, reason) in
+        [(format!("Content-Length: {}\r\n\r\n", u64::MAX), "512 MiB"), ("x".repeat(5000), "4096 bytes")]
+    {
+        let run = sandbox.pipe("lsp", message);
+        assert_eq!(run.status, 1);
+        assert_has(&run.stderr, reason);
+    }
+}
+
+#[test]
 fn expression_nesting() {
     refuses_source(&format!(".long {}1", "(".repeat(100_000)), "nested more than 256 deep");
 }

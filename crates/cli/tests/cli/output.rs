@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 
 use crate::common::sandbox::{Sandbox, assert_has};
-use crate::fixtures::{bundle, code, noise};
+use crate::fixtures::{bundle, code, kpack, noise};
 
 const REPLACE: &str = "replace bundle --with k.co -o out";
 
@@ -164,6 +164,43 @@ fn an_input_that_is_cut_short_meanwhile_is_an_error() {
     let run = child.wait_with_output().unwrap();
     assert_eq!((run.status.code(), sandbox.text("out").as_str(), sandbox.list(".")), (Some(1), "old", before));
     assert_has(&String::from_utf8_lossy(&run.stderr), "an input file was cut short");
+}
+
+/// Runs a command that maps `input` and then waits for standard input, and cuts the file meanwhile.
+fn message_after_cut(sandbox: &Sandbox, line: &str, (input, lost): (&str, usize), stdin: &[u8]) -> String {
+    let whole = sandbox.read(input);
+    let mut command = sandbox.command(line);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(stdin).unwrap();
+    File::options().write(true).open(sandbox.path(input)).unwrap().set_len((whole.len() - lost) as u64).unwrap();
+    let run = child.wait_with_output().unwrap();
+    assert_eq!((run.status.code(), sandbox.text("out").as_str()), (Some(1), "old"), "{line}");
+    sandbox.write(input, whole);
+    String::from_utf8_lossy(&run.stderr).into()
+}
+
+#[test]
+fn a_cut_is_blamed_on_the_input_wherever_it_falls() {
+    let (sandbox, scale) = (sandbox(), include_str!("../cases/inputs/scale.s"));
+    sandbox.write("scale.s", scale);
+    sandbox.ok("run scale.s --groups 1 --threads 1 random:f32:100000 f32:1 --record launch");
+    let (small, large) = (code("gfx900", "k", &[]), code("gfx900", "k", &noise(2 << 20)));
+    sandbox.write("kpack", kpack(false, &[("a", "gfx900", &small), ("a", "gfx906", &large)]));
+    sandbox.write("two", bundle(&[("gfx900", &small), ("gfx906", &large)]));
+    let source = scale.to_owned() + &"\n".repeat(2 << 20);
+    let bundling = "offload-bundler -type=o -targets=hip-a-b-c--gfx900,hip-a-b-c--gfx906 -inputs=launch,- -output=out";
+    let commands = [
+        ("replace two --object 1 --with - -o out", "two", &large[..]),
+        ("replace kpack --object 0 --with - -o out", "kpack", &large),
+        ("run launch --against - --record out", "launch", source.as_bytes()),
+        (bundling, "launch", &large),
+    ];
+    for (line, input, stdin) in commands {
+        assert_has(&message_after_cut(&sandbox, line, (input, 200_000), stdin), "was cut short");
+    }
+    // No signal comes for the last page.
+    let message = message_after_cut(&sandbox, bundling, ("launch", 1), &large);
+    assert_has(&message, "launch: the file was cut short");
 }
 
 #[test]

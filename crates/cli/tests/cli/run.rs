@@ -42,6 +42,35 @@ fn no_buffer_is_written_unless_all_can_be() {
     assert_has(&run.stderr, "cannot write new/out/1.npy");
 }
 
+#[test]
+fn more_buffers_are_written_than_files_can_be_open() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.s", SCALE);
+    let line = format!("run k.s --groups 1 --threads 1 --packed -o out {}", "zeros:f32:1 ".repeat(150));
+    assert_eq!(sandbox.run_limited("-f 50", &format!("{line} zeros:u8:100000")).status, 1);
+    assert_eq!(sandbox.list("."), ["k.s"]);
+    for _ in 0..2 {
+        let run = sandbox.run_limited("-n 100", &line);
+        assert_eq!((run.status, sandbox.list("out").len()), (0, 150), "{}", run.stderr);
+        assert_eq!(sandbox.read("out/149.npy"), sandbox.read("out/1.npy"));
+    }
+}
+
+#[test]
+fn a_scalar_of_several_parts_is_a_value() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.s", SCALE.replace(".type_name: float, .offset: 8, .size: 4", ".offset: 8, .size: 8"));
+    for name in ["<c8", "|V8"] {
+        let header = format!("{{'descr': '{name}', 'fortran_order': False, 'shape': ()}}");
+        let parts = [3_f32, 0.0].map(f32::to_le_bytes);
+        sandbox.write(
+            "a.npy",
+            [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes(), parts.as_flattened()].concat(),
+        );
+        assert_has(&sandbox.ok("run k.s --groups 1 --threads 1 array:f32:2 a.npy"), "f32[1] = 6.0");
+    }
+}
+
 /// The first argument points to a table that has the address of the values, and a variable points to the factor, which
 /// is another variable.
 fn indirect(more_variables: &str) -> String {

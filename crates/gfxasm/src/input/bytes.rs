@@ -47,6 +47,10 @@ impl FileBytes {
         FileBytes::from_stream(io::stdin().lock(), 0, limits::STREAM_BYTES).map(FileBytes::from)
     }
 
+    pub fn is_mapped(&self) -> bool {
+        matches!(self.storage, Storage::Mapped(_))
+    }
+
     /// The `size` bytes at `offset`, or all from there on.
     fn from_file(file: File, offset: usize, size: Option<usize>) -> io::Result<FileBytes> {
         let part = |length: usize| -> io::Result<Range<usize>> {
@@ -79,7 +83,7 @@ impl FileBytes {
         Ok(FileBytes { storage: Storage::Read(bytes), metadata: Some(metadata), path: None })
     }
 
-    fn from_stream(mut stream: impl Read, expected: usize, limit: usize) -> io::Result<Vec<u8>> {
+    pub(super) fn from_stream(mut stream: impl Read, expected: usize, limit: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(expected + 1);
         // `read_to_end` would double the buffer past the limit.
         loop {

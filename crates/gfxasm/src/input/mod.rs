@@ -256,6 +256,10 @@ impl Input {
         assembly
     }
 
+    pub(crate) fn is_mapped(&self) -> bool {
+        self.bytes.is_mapped()
+    }
+
     pub(crate) fn is_raw(&self) -> bool {
         self.loader.raw.is_some()
     }

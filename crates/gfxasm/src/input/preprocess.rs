@@ -10,11 +10,15 @@ use std::process::{Command, Stdio};
 use gfxasm_asm::{Assembly, Diagnostic, Dialect, Severity, SourcePlace, decode_text};
 use gfxasm_target::Settings;
 
-use crate::limits::STREAM_BYTES;
+use super::bytes::FileBytes;
+use crate::limits::{PREPROCESSOR_ERRORS, STREAM_BYTES};
 use crate::{Error, Input, Result, Target};
 
 /// Names the program to run in place of `cpp`.
 const PROGRAM_VARIABLE: &str = "GFXASM_CPP";
+
+/// GCC's flag. clang has a limit of its own, and warns that it has no use for this.
+const MOST_ERRORS: &str = "-fmax-errors=";
 
 /// What clang 22 defines for every amdgcn target, but for the macros that only describe the types of C.
 const COMMON_MACROS: &str = "__AMD__ __AMDGPU__ __AMDGCN__ __ELF__ __llvm__ __clang__ __clang_major__=22 \
@@ -87,7 +91,7 @@ impl Input {
                 return Err(self.fault("the preprocessor's macros for the processor need --mcpu"));
             }
         }
-        let mut bytes = super::FileBytes::from(text);
+        let mut bytes = FileBytes::from(text);
         bytes.metadata = self.metadata().cloned();
         (self.bytes, self.headers) = (bytes.into(), Some(headers));
         Ok(self)
@@ -97,6 +101,7 @@ impl Input {
         let mut command = Command::new(std::env::var_os(PROGRAM_VARIABLE).unwrap_or("cpp".into()));
         command.env("LC_ALL", "C").env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
         command.args(["-E", "-x", "assembler-with-cpp", "-undef", "-nostdinc", "-fdiagnostics-color=never"]);
+        command.arg(format!("{MOST_ERRORS}{PREPROCESSOR_ERRORS}"));
         let predefined = COMMON_MACROS.split(' ').map(String::from).chain(processor_macros(&options.settings));
         command.args(predefined.map(|text| format!("-D{text}")));
         for text in &self.loader.definitions {
@@ -132,13 +137,11 @@ impl Input {
                 command.arg("-iquote").arg(Path::new(".").join(directory)).arg("-").stdin(copy)
             }
         };
-        let (mut child, mut output, mut said) = (command.spawn()?, Vec::new(), Vec::new());
-        let read = child.stdout.take().map(|pipe| pipe.take(STREAM_BYTES as u64).read_to_end(&mut output));
+        let (mut child, mut said) = (command.spawn()?, Vec::new());
+        let read = child.stdout.take().map_or(Ok(Vec::new()), |pipe| FileBytes::from_stream(pipe, 0, STREAM_BYTES));
         // Its pipe is closed by now, which ends it if it has more to write.
         let status = child.wait()?;
-        if read.transpose()? == Some(STREAM_BYTES) {
-            return Err(io::Error::other(format!("its output is past the limit of {} MiB", STREAM_BYTES >> 20)));
-        }
+        let output = read.map_err(|error| io::Error::other(format!("its output: {error}")))?;
         messages.rewind().and_then(|()| messages.take(STREAM_BYTES as u64).read_to_end(&mut said))?;
         Ok((output, crate::into_text(said), status.success()))
     }
@@ -219,7 +222,7 @@ fn diagnostics_in(messages: &str) -> Vec<Diagnostic> {
             SourcePlace { file: file.into(), line, column, text, marked: start..start + 1 }
         });
         // A quoted line of source may hold such a label too.
-        (!position.contains(" | ")).then(|| Diagnostic {
+        (!position.contains(" | ") && (place.is_some() || !message.contains(MOST_ERRORS))).then(|| Diagnostic {
             severity,
             message: message.into(),
             help: None,
@@ -235,7 +238,8 @@ mod tests {
     #[test]
     fn the_messages_of_cpp_become_diagnostics() {
         let messages = "In file included from k.S:1:\nC:\\a.h:3:2: warning: odd: error: text\n    3 | #warning odd: error: text\n\
-                        k.S:7: error: unterminated #if\n<command-line>: fatal error: x.h: No such file\ncompilation terminated.\n";
+                        k.S:7: error: unterminated #if\n<command-line>: fatal error: x.h: No such file\ncompilation terminated.\n\
+                        clang: warning: argument unused during compilation: '-fmax-errors=100'\n";
         let shown: Vec<String> = super::diagnostics_in(messages).iter().map(ToString::to_string).collect();
         assert_eq!(shown[0], "C:\\a.h:3:2: warning: odd: error: text\n#warning odd: error: text\n ^");
         assert!(shown[1].starts_with("k.S:7:1: error: unterminated #if\n"));
