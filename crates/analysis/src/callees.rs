@@ -36,6 +36,10 @@ struct Splicing<'a> {
     room: usize,
 }
 
+fn room_for_callees(function: &Decoded) -> usize {
+    CALLEE_NODES + CALLEE_NODES_PER_NODE * function.nodes.len()
+}
+
 impl Checker<'_> {
     /// Each node that calls or jumps to another function, or in an unlinked file makes its address, with that function.
     pub(crate) fn calls(&self, index: usize, function: &Decoded) -> Vec<Call> {
@@ -67,8 +71,11 @@ impl Checker<'_> {
 
     /// The function with copies of the callees that are followed, if there are any.
     pub(crate) fn with_callees(&self, function: &Decoded, calls: &[Call], short: usize) -> Option<Decoded> {
-        let mut whole = (!calls.is_empty()).then(|| function.clone())?;
-        self.splice_callees(&mut whole, calls, short, &mut Callees::default()).map(|_| whole)
+        let mut callees = Callees::default();
+        let mut trial = Splicing { callees: &mut callees, short, room: room_for_callees(function) };
+        (0..calls.len()).find(|&at| self.followed(function, calls, at, SUBROUTINE_DEPTH, &mut trial).is_some())?;
+        let mut whole = function.clone();
+        self.splice_callees(&mut whole, calls, short, &mut callees).map(|_| whole)
     }
 
     /// Puts copies of the callees that are followed into a function. Those of up to `short` bytes are followed even if
@@ -80,7 +87,7 @@ impl Checker<'_> {
         short: usize,
         callees: &mut Callees,
     ) -> Option<Graph> {
-        let room = CALLEE_NODES + CALLEE_NODES_PER_NODE * function.nodes.len();
+        let room = room_for_callees(function);
         let (mut splicing, mut before) = (Splicing { callees, short, room }, None);
         for at in 0..calls.len() {
             if let Some(callee) = self.followed(function, calls, at, SUBROUTINE_DEPTH, &mut splicing) {

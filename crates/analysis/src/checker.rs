@@ -11,6 +11,7 @@ use gfxasm_metadata::{Kernel, KernelHeader};
 use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, TargetId, Wave};
 
+use crate::bounds::Costs;
 use crate::findings::{Findings, Quota};
 use crate::hazards::Catalogue;
 use crate::limits::{NAME_BYTES_PER_FINDING, SHORT_CALLEE_BYTES};
@@ -139,6 +140,14 @@ pub struct Checker<'a> {
     pub(crate) call_graph: std::sync::OnceLock<crate::context::CallGraph>,
 }
 
+/// More work on a function, while the checker has it decoded.
+pub struct Onlooker<'a> {
+    /// Gets the index of each function in whose own code nothing is found, on any thread and in any order.
+    pub look: &'a (dyn Fn(usize, &Decoded, &mut Costs) + Sync),
+    /// About how much memory that takes for each byte of code.
+    pub heap_per_byte: usize,
+}
+
 /// What is kept of a function once its graph is gone.
 struct Checked {
     findings: Vec<Finding>,
@@ -180,7 +189,12 @@ impl<'a> Checker<'a> {
         self.summary.kernels.get(self.program.functions[index].entry?)
     }
 
-    fn check_function(&self, index: usize, workspace: &mut Workspace) -> Result<Checked, String> {
+    fn check_function(
+        &self,
+        index: usize,
+        workspace: &mut Workspace,
+        onlooker: Option<&Onlooker>,
+    ) -> Result<Checked, String> {
         let mut decoded = self.decoded_with(index, std::mem::take(&mut workspace.pool))?;
         let function = &mut decoded;
         let (piece, kernel) = (&self.program.functions[index], self.kernel(index));
@@ -209,6 +223,9 @@ impl<'a> Checker<'a> {
         kernel.inspect(|kernel| agreement::check_code(kernel, function, &mut findings));
         let calls = calls.into_iter().map(|(node, callee)| (function.nodes[node].address, callee)).collect();
         let (instructions, unchecked) = (checked_in(function), unchecked_in(function));
+        if let Some(onlooker) = onlooker.filter(|_| findings.is_empty()) {
+            (onlooker.look)(index, function, &mut workspace.costs);
+        }
         workspace.put_back(decoded.into_pool());
         Ok(Checked { findings, has_more_findings: quota.is_exceeded, usage, calls, instructions, unchecked })
     }
@@ -226,7 +243,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks the chosen functions, then what they call, and so on.
-    fn check_functions(&self, quota: &mut Quota) -> Result<Vec<Option<Checked>>, String> {
+    fn check_functions(&self, quota: &mut Quota, onlooker: Option<&Onlooker>) -> Result<Vec<Option<Checked>>, String> {
         let functions = &self.program.functions;
         let mut is_taken: Vec<bool> = functions.iter().map(|function| self.is_chosen(function.name)).collect();
         let mut round: Vec<usize> = (0..functions.len()).filter(|&index| is_taken[index]).collect();
@@ -235,17 +252,19 @@ impl<'a> Checker<'a> {
         let idle = || idle.lock().expect("nothing panics while it holds the lock");
         let code_size = functions.iter().map(|function| function.code.len()).sum();
         let new_workspace = || Workspace::new(Catalogue::new(self.isa, &self.options.no_findings()), code_size);
+        let heap_per_byte = onlooker.map_or(HEAP_PER_BYTE, |onlooker| onlooker.heap_per_byte);
         while !round.is_empty() {
             let (indexes, mut room) = (std::mem::take(&mut round), BATCH_SIZE);
             let batches = indexes.split_inclusive(move |&index| {
                 room = room.checked_sub(functions[index].code.len() + 1).unwrap_or(BATCH_SIZE);
                 room == BATCH_SIZE
             });
-            let heap = |batch: &[usize]| batch.iter().map(|&index| HEAP_PER_BYTE * functions[index].code.len()).sum();
+            let heap = |batch: &[usize]| batch.iter().map(|&index| heap_per_byte * functions[index].code.len()).sum();
             let work = |batch: &[usize]| -> Result<Vec<_>, String> {
                 let taken = idle().pop();
                 let mut workspace = taken.unwrap_or_else(new_workspace);
-                let checked = batch.iter().map(|&index| Ok((index, self.check_function(index, &mut workspace)?)));
+                let checked =
+                    batch.iter().map(|&index| Ok((index, self.check_function(index, &mut workspace, onlooker)?)));
                 checked.collect::<Result<_, String>>().inspect(|_| idle().push(workspace))
             };
             let jobs = batches.map(|batch| (batch, heap(batch)));
@@ -267,7 +286,7 @@ impl<'a> Checker<'a> {
 
     /// The registers that each chosen function names, with those of the functions that it calls.
     pub(crate) fn usages(&self) -> Result<Vec<RegisterUsage>, String> {
-        let mut checked = self.check_functions(&mut Quota::default())?;
+        let mut checked = self.check_functions(&mut Quota::default(), None)?;
         pass_usage_to_callers(&mut checked);
         Ok(checked.into_iter().map(|checked| checked.map(|it| it.usage).unwrap_or_default()).collect())
     }
@@ -294,8 +313,13 @@ impl<'a> Checker<'a> {
 
     /// All findings, whatever the baseline has. The error names a function that is too large.
     pub fn report(&self) -> Result<Report, String> {
+        self.report_with(None)
+    }
+
+    /// The same, with an onlooker.
+    pub fn report_with(&self, onlooker: Option<&Onlooker>) -> Result<Report, String> {
         let mut quota = Quota::default();
-        let mut checked = self.check_functions(&mut quota)?;
+        let mut checked = self.check_functions(&mut quota, onlooker)?;
         pass_usage_to_callers(&mut checked);
         let mut report = Report { processor: Some(self.target.processor), ..Report::default() };
         let mut has_code = vec![false; self.summary.kernels.len()];

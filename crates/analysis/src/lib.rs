@@ -34,7 +34,7 @@ mod workspace;
 
 pub use advice::counters_of;
 pub use baseline::Baseline;
-pub use checker::{Checker, Options, check, check_raw};
+pub use checker::{Checker, Onlooker, Options, check, check_raw};
 pub use context::Context;
 pub use finding::{Finding, Severity};
 pub use fix::{Fixed, fix};

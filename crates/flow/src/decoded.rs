@@ -20,10 +20,10 @@ pub struct Node {
     pub block: u32,
     /// The operand of the `s_set_vgpr_msb` in force.
     pub bank: u8,
-    pattern: u32,
+    pub(crate) pattern: u32,
     /// In the pool.
-    accesses: Range<u32>,
-    footprint: Footprint,
+    pub(crate) accesses: Range<u32>,
+    pub(crate) footprint: Footprint,
 }
 
 impl Node {
@@ -31,13 +31,6 @@ impl Node {
     #[inline(always)]
     fn new(address: u64, instruction: Instruction) -> Node {
         Node { address, instruction, block: 0, bank: 0, pattern: 0, accesses: 0..0, footprint: Footprint::default() }
-    }
-
-    #[inline(always)]
-    fn find_accesses(&mut self, pool: &mut InstructionPool) {
-        let first = pool.accesses.len() as u32;
-        (self.pattern, self.footprint) = pool.patterns.add(&self.instruction, self.bank, &mut pool.accesses);
-        self.accesses = first..pool.accesses.len() as u32;
     }
 
     /// Among the functions of one [`InstructionPool`], nodes have the same number if they differ only in which VGPRs,
@@ -105,8 +98,8 @@ impl Decoded {
         for (index, node) in nodes.iter_mut().enumerate() {
             block += usize::from(index == graph.blocks[block].nodes.end);
             (node.block, node.bank) = (block as u32, banks.at(node.address));
-            node.find_accesses(&mut pool);
         }
+        pool.patterns.describe(&mut nodes, &mut pool.accesses);
         let mut decoded = Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, pool };
         decoded.join_chosen_calls(function);
         Ok(decoded)
@@ -146,11 +139,9 @@ impl Decoded {
             self.graph.blocks.push(Block { last_address: address, ..copy });
         }
         self.graph.order.extend(callee.order.iter().map(|own| blocks + own));
-        self.nodes.extend(callee.nodes.iter().map(|own| {
-            let mut copy = Node { address, block: blocks as u32 + own.block, ..own.clone() };
-            copy.find_accesses(&mut self.pool);
-            copy
-        }));
+        let copy = |own: &Node| Node { address, block: blocks as u32 + own.block, ..own.clone() };
+        self.nodes.extend(callee.nodes.iter().map(copy));
+        self.pool.patterns.describe(&mut self.nodes[nodes..], &mut self.pool.accesses);
     }
 
     /// Undoes all splices since this was the function's graph.

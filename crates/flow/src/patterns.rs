@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use gfxasm_isa::schema::{Bit, Bits, Field, Kind, Slot};
+use gfxasm_isa::schema::{Bit, Bits, CodeBits, Kind, Slot};
 use gfxasm_isa::{Access, Form, Instruction, SCC, Unit, code};
 use gfxasm_target::Wave;
 
+use crate::Node;
 use crate::footprint::{FoldedRun, Footprint};
 
 /// No operand that starts below this reaches a register with a second use.
@@ -26,8 +27,11 @@ const WORDS: usize = 5;
 const OPERANDS: usize = 2 * OPERAND_GROUP;
 const OPERAND_GROUP: usize = 4;
 const ACCESS_GROUP: usize = 6;
+/// So many instructions go through each step together. One instruction's steps wait for each other, and are too long
+/// for the processor to start on the next meanwhile.
+const BATCH: usize = 32;
 
-/// For each code of an operand, the bits of its field that a pattern may leave out. The eighth marks an integer.
+/// For each code of an operand, the bits that a pattern may leave out. The eighth marks an integer.
 static LEFT_OUT: [u8; 1024] = {
     let (mut table, mut code) = ([0; 1024], 0);
     while (code as usize) < table.len() {
@@ -42,17 +46,29 @@ static LEFT_OUT: [u8; 1024] = {
 };
 
 /// The words less all that may be left out, the mode, and a byte for each operand with what it does not leave out.
-type Key = [u64; 4];
+type Key = (u64, u64, u64, u64);
+
+/// An instruction taken apart.
+#[derive(Clone, Copy, Default)]
+struct Split {
+    key: Key,
+    /// A byte for each operand, with what the key leaves out of the number of its first register.
+    numbers: u64,
+}
+
+impl Split {
+    #[inline(always)]
+    fn number(&self, place: usize) -> u8 {
+        (self.numbers >> (8 * place)) as u8
+    }
+}
 
 /// Where an operand has its code. The default is no operand's.
 #[derive(Clone, Copy, Debug, Default)]
 struct OperandField {
-    field: Field,
-    shift: u8,
+    place: CodeBits,
     base: u16,
     scalar: Bit,
-    /// The bits of the field that hold a number.
-    number: u8,
 }
 
 /// How the instructions of one shape are taken apart.
@@ -60,6 +76,8 @@ struct OperandField {
 struct Stencil {
     kept: [u32; WORDS],
     operands: [OperandField; OPERANDS],
+    /// A byte for each operand, with the bits of its code that hold a number.
+    numbers: u64,
     has_two_groups: bool,
 }
 
@@ -72,12 +90,14 @@ impl Stencil {
     fn of(form: Form) -> Stencil {
         let (mut kept, mut operands) = (Bits::default(), [OperandField::default(); OPERANDS]);
         kept.0[..usize::from(form.shape().word_count)].fill(u32::MAX);
-        for (slot, operand) in numbered_slots(form).zip(&mut operands) {
+        let mut numbers = 0;
+        for (place, slot) in numbered_slots(form).enumerate() {
             // The eighth bit may choose the half of a register.
-            let number = slot.field.max() as u8 & if slot.half.exists() { 0x7f } else { 0xff };
+            let number = slot.place.mask as u8 & if slot.half.exists() { 0x7f } else { 0xff };
             let scalar = if slot.base >= code::VECTOR { slot.scalar } else { Bit::NONE };
-            *operand = OperandField { field: slot.field, shift: slot.shift, base: slot.base, scalar, number };
-            kept.set(slot.field, kept.get(slot.field) & !u32::from(number));
+            operands[place] = OperandField { place: slot.place, base: slot.base, scalar };
+            numbers |= u64::from(number) << (8 * place);
+            kept.set(slot.field, kept.get(slot.field) & !u32::from(number >> slot.shift));
         }
         for slot in form.operands() {
             if slot.kind == Kind::Branch || slot.kind == Kind::Number && form.unit() == Unit::Smem {
@@ -91,29 +111,33 @@ impl Stencil {
             offsets.for_each(|slot| kept.set(slot.field, 0));
         }
         let has_two_groups = numbered_slots(form).count() > OPERAND_GROUP;
-        Stencil { kept: std::array::from_fn(|word| kept.0[word]), operands, has_two_groups }
+        Stencil { kept: std::array::from_fn(|word| kept.0[word]), operands, numbers, has_two_groups }
     }
 
-    /// The key of an instruction's pattern, and what that leaves out of the number of each operand's first register.
     #[inline(always)]
-    fn split(&self, instruction: &Instruction, bank: u8) -> (Key, [u8; OPERANDS]) {
-        let (bits, mut rests, mut numbers) = (instruction.bits(), 0, [0; OPERANDS]);
+    fn split(&self, instruction: &Instruction, bank: u8) -> Split {
+        let (bits, mut values, mut left_out) = (instruction.bits(), 0, 0);
         in_groups(
             self.has_two_groups,
             #[inline(always)]
             |place| {
-                let OperandField { field, shift, base, scalar, number } = self.operands[place];
-                let value = bits.get(field);
-                let code = (value << shift) + u32::from(base) - (u32::from(bits.bit(scalar)) << 8);
-                let (number, left_out) = (value as u8 & number, LEFT_OUT[code as usize % LEFT_OUT.len()]);
-                rests |= u64::from(number & !left_out) << (8 * place);
-                numbers[place] = (number & left_out) << shift;
+                let operand = &self.operands[place];
+                let value = operand.place.read(bits);
+                let mut code = value + u32::from(operand.base);
+                if operand.scalar.exists() {
+                    std::hint::cold_path();
+                    code -= u32::from(bits.bit(operand.scalar)) << 8;
+                }
+                values |= u64::from(value as u8) << (8 * place);
+                left_out |= u64::from(LEFT_OUT[code as usize % LEFT_OUT.len()]) << (8 * place);
             },
         );
+        let numbers = values & self.numbers;
         let [first, second, third, fourth, fifth] = std::array::from_fn(|at| u64::from(bits.0[at] & self.kept[at]));
         let is_wave64 = instruction.isa().wave() == Wave::Wave64;
         let mode = (instruction.form().shape_number() as u64) << 16 | u64::from(is_wave64) << 8 | u64::from(bank);
-        ([first | second << 32, third | fourth << 32, fifth | mode << 32, rests], numbers)
+        let key = (first | second << 32, third | fourth << 32, fifth | mode << 32, numbers & !left_out);
+        Split { key, numbers: numbers & left_out }
     }
 }
 
@@ -145,9 +169,35 @@ struct Pattern {
     /// That of the accesses that are none of `operands`.
     unmoved: Footprint,
     operands: [Movable; OPERANDS],
-    /// In [`Patterns::accesses`]. Never empty.
-    groups: Range<u32>,
+    has_two_groups: bool,
     access_count: u32,
+    accesses: [Access; ACCESS_GROUP],
+    /// The accesses past the first group, in [`Patterns::accesses`].
+    more: Range<u32>,
+}
+
+impl Pattern {
+    /// Appends the accesses of an instruction of this pattern, and gives its footprint.
+    #[inline(always)]
+    fn fill_in(&self, split: &Split, all_more: &[Access], accesses: &mut Vec<Access>) -> Footprint {
+        let (first, mut footprint) = (accesses.len(), self.unmoved);
+        accesses.extend_from_slice(&self.accesses);
+        if !self.more.is_empty() {
+            accesses.extend_from_slice(&all_more[self.more.start as usize..self.more.end as usize]);
+        }
+        let own = &mut accesses[first..];
+        in_groups(
+            self.has_two_groups,
+            #[inline(always)]
+            |place| {
+                let Movable { access, moves, run, is_written } = self.operands[place];
+                own[usize::from(access)].registers.first += u16::from(split.number(place) & moves);
+                footprint.add(run.moved_by(split.number(place)), is_written);
+            },
+        );
+        accesses.truncate(first + self.access_count as usize);
+        footprint
+    }
 }
 
 /// Numbers the patterns of one processor from 0.
@@ -158,7 +208,7 @@ pub(crate) struct Patterns {
     stencils: Vec<Stencil>,
     known: HashMap<Key, u32>,
     patterns: Vec<Pattern>,
-    accesses: Vec<[Access; ACCESS_GROUP]>,
+    accesses: Vec<Access>,
 }
 
 impl Patterns {
@@ -168,7 +218,7 @@ impl Patterns {
             stencils: Vec::with_capacity(count / 4),
             known: HashMap::with_capacity_and_hasher(count, Default::default()),
             patterns: Vec::with_capacity(count),
-            accesses: Vec::with_capacity(count),
+            accesses: Vec::new(),
         }
     }
 
@@ -176,28 +226,22 @@ impl Patterns {
         self.patterns.len()
     }
 
-    /// Gives an instruction's pattern and footprint, and appends what [`Instruction::accesses`] gives to `accesses`.
-    #[inline(always)]
-    pub fn add(&mut self, instruction: &Instruction, bank: u8, accesses: &mut Vec<Access>) -> (u32, Footprint) {
-        let stencil = self.stencil(instruction.form());
-        let ((key, numbers), has_two_groups) = (stencil.split(instruction, bank), stencil.has_two_groups);
-        let number = self.known.get(&key).copied().unwrap_or_else(|| self.add_new(key, numbers, instruction, bank));
-        let (pattern, first) = (&self.patterns[number as usize], accesses.len());
-        for group in &self.accesses[pattern.groups.start as usize..pattern.groups.end as usize] {
-            accesses.extend_from_slice(group);
+    /// Gives each node its pattern and footprint, and appends what [`Instruction::accesses`] gives to `accesses`.
+    pub fn describe(&mut self, nodes: &mut [Node], accesses: &mut Vec<Access>) {
+        let mut splits = [Split::default(); BATCH];
+        for nodes in nodes.chunks_mut(BATCH) {
+            for (node, split) in nodes.iter().zip(&mut splits) {
+                *split = self.stencil(node.form()).split(node, node.bank);
+            }
+            for (node, split) in nodes.iter_mut().zip(&splits) {
+                node.pattern = self.known.get(&split.key).copied().unwrap_or_else(|| self.add_new(split, node));
+            }
+            for (node, split) in nodes.iter_mut().zip(&splits) {
+                let first = accesses.len() as u32;
+                node.footprint = self.patterns[node.pattern()].fill_in(split, &self.accesses, accesses);
+                node.accesses = first..accesses.len() as u32;
+            }
         }
-        let (own, mut footprint) = (&mut accesses[first..], pattern.unmoved);
-        in_groups(
-            has_two_groups,
-            #[inline(always)]
-            |place| {
-                let Movable { access, moves, run, is_written } = pattern.operands[place];
-                own[usize::from(access)].registers.first += u16::from(numbers[place] & moves);
-                footprint.add(run.moved_by(numbers[place]), is_written);
-            },
-        );
-        accesses.truncate(first + pattern.access_count as usize);
-        (number, footprint)
     }
 
     #[inline(always)]
@@ -212,37 +256,28 @@ impl Patterns {
     }
 
     #[cold]
-    fn add_new(&mut self, key: Key, numbers: [u8; OPERANDS], instruction: &Instruction, bank: u8) -> u32 {
+    fn add_new(&mut self, split: &Split, node: &Node) -> u32 {
         const PADDING: Access = Access { registers: SCC, read: false, written: false, slot: None };
-        let (first, mut slots) = (self.accesses.len(), numbered_slots(instruction.form()).enumerate().peekable());
-        let (mut unmoved, mut operands, mut count) = (Footprint::default(), [Movable::default(); OPERANDS], 0);
-        self.accesses.push([PADDING; ACCESS_GROUP]);
-        let mut own = instruction.accesses(bank).peekable();
-        let mut keep = |access: Access| {
-            self.accesses.resize(first + count / ACCESS_GROUP + 1, [PADDING; ACCESS_GROUP]);
-            self.accesses[first + count / ACCESS_GROUP][count % ACCESS_GROUP] = access;
-            count += 1;
-            count as u8 - 1
-        };
-        for slot in instruction.form().operands() {
-            let place = slots.next_if(|numbered| std::ptr::eq(numbered.1, slot)).map(|numbered| numbered.0);
-            let Some(mut access) = own.next_if(|it| it.slot.is_some_and(|own| std::ptr::eq(own, slot))) else {
-                continue;
-            };
-            access.registers.first -= place.map_or(0, |place| numbers[place].into());
-            let (run, is_written, access) = (FoldedRun::of(access.numbers()), access.written, keep(access));
+        let (first, mut slots) = (self.accesses.len(), numbered_slots(node.form()).enumerate());
+        let (mut unmoved, mut operands) = (Footprint::default(), [Movable::default(); OPERANDS]);
+        for (index, mut access) in node.instruction.accesses(node.bank).enumerate() {
+            let numbered = access.slot.filter(|own| own.field.width > 0);
+            let place = numbered.and_then(|own| slots.find(|it| std::ptr::eq(it.1, own))).map(|it| it.0);
+            access.registers.first -= place.map_or(0, |place| split.number(place).into());
+            let (run, is_written) = (FoldedRun::of(access.numbers()), access.written);
             match place {
-                Some(place) => operands[place] = Movable { access, moves: u8::MAX, run, is_written },
+                Some(place) => operands[place] = Movable { access: index as u8, moves: u8::MAX, run, is_written },
                 None => unmoved.add(run, is_written),
             }
+            self.accesses.push(access);
         }
-        for implicit in own {
-            unmoved.add(FoldedRun::of(implicit.numbers()), implicit.written);
-            keep(implicit);
-        }
-        let (number, groups) = (self.count() as u32, first as u32..self.accesses.len() as u32);
-        self.patterns.push(Pattern { unmoved, operands, groups, access_count: count as u32 });
-        self.known.insert(key, number);
+        let (number, count) = (self.count() as u32, self.accesses.len() - first);
+        let accesses = std::array::from_fn(|index| self.accesses.get(first + index).copied().unwrap_or(PADDING));
+        self.accesses.drain(first..first + count.min(ACCESS_GROUP));
+        let (more, has_two_groups) =
+            (first as u32..self.accesses.len() as u32, self.stencil(node.form()).has_two_groups);
+        self.patterns.push(Pattern { unmoved, operands, has_two_groups, access_count: count as u32, accesses, more });
+        self.known.insert(split.key, number);
         number
     }
 }

@@ -25,6 +25,17 @@ fn within_word(range: &Range<usize>) -> Option<(usize, u64)> {
         .then(|| (range.start / 64, ((1 << length) - 1) << shift))
 }
 
+/// The runs of ones in a word.
+#[inline(always)]
+fn runs_in(mut word: u64) -> impl Iterator<Item = Range<usize>> + Clone {
+    std::iter::from_fn(move || {
+        let first = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        let count = (word >> first).trailing_ones() as usize;
+        word &= word.wrapping_add(1 << first);
+        Some(first..first + count)
+    })
+}
+
 impl RegisterSet {
     #[inline]
     pub fn insert(&mut self, range: Range<usize>) {
@@ -59,26 +70,42 @@ impl RegisterSet {
         masks(range).map(|(word, mask)| (self.0[word] & mask).count_ones()).sum()
     }
 
+    #[inline]
     pub fn union(&self, other: &RegisterSet) -> RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 
+    #[inline]
     pub fn without(&self, other: &RegisterSet) -> RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
     }
 
-    /// Shows the numbers of those that are in one of the two sets and not in the other, as runs of at most 64.
-    #[inline]
-    pub fn each_difference(&self, other: &RegisterSet, mut visit: impl FnMut(Range<usize>)) {
-        for index in 0..self.0.len() {
-            let mut rest = self.0[index] ^ other.0[index];
-            while rest != 0 {
-                let first = rest.trailing_zeros();
-                let start = 64 * index + first as usize;
-                visit(start..start + (rest >> first).trailing_ones() as usize);
-                rest &= rest.wrapping_add(1 << first);
+    /// The part of a set that holds the first of these registers and the last, for [`RegisterSet::catch_up`].
+    #[inline(always)]
+    pub(crate) fn part_with(range: &Range<usize>) -> u32 {
+        1 << (range.start / 64) | 1 << (range.end.saturating_sub(1) / 64)
+    }
+
+    /// Makes these `parts` what they are in `other`. Shows each run of registers that changes, with how many of them
+    /// come in.
+    #[inline(always)]
+    pub(crate) fn catch_up(&mut self, other: &RegisterSet, parts: u32, mut visit: impl FnMut(Range<usize>, u32)) {
+        let mut parts = parts & ((1 << self.0.len()) - 1);
+        while parts != 0 {
+            let index = parts.trailing_zeros() as usize;
+            parts &= parts - 1;
+            let changed = std::mem::replace(&mut self.0[index], other.0[index]) ^ other.0[index];
+            for run in runs_in(changed) {
+                let coming = (other.0[index] >> run.start << (64 - run.len())).count_ones();
+                visit(64 * index + run.start..64 * index + run.end, coming);
             }
         }
+    }
+
+    /// The numbers of its registers, as runs that go past no multiple of 64.
+    pub fn short_runs(&self) -> impl Iterator<Item = Range<usize>> + Clone + '_ {
+        let of_word = |(index, &word)| runs_in(word).map(move |run| 64 * index + run.start..64 * index + run.end);
+        self.0.iter().enumerate().flat_map(of_word)
     }
 
     /// The numbers of its registers, in order.
@@ -91,13 +118,16 @@ impl RegisterSet {
 
     /// Its registers as runs, each within one file.
     pub fn runs(&self) -> impl Iterator<Item = Registers> + '_ {
-        [RegisterFile::Scalar, RegisterFile::Vector, RegisterFile::Accumulator].into_iter().flat_map(move |file| {
-            let (base, mut numbers) = (Access::numbers_of(file).start, Access::numbers_of(file));
-            std::iter::from_fn(move || {
-                let first = numbers.find(|&number| self.meets(number..number + 1))?;
-                let more = numbers.by_ref().take_while(|&number| self.meets(number..number + 1)).count();
-                Some(Registers { file, first: (first - base) as u16, count: 1 + more as u16 })
-            })
+        let mut pieces = self.short_runs().peekable();
+        std::iter::from_fn(move || {
+            let mut run = pieces.next()?;
+            let files = [RegisterFile::Scalar, RegisterFile::Vector, RegisterFile::Accumulator];
+            let file = files.into_iter().find(|&file| Access::numbers_of(file).contains(&run.start))?;
+            let all = Access::numbers_of(file);
+            while let Some(piece) = pieces.next_if(|piece| piece.start == run.end && piece.start < all.end) {
+                run.end = piece.end;
+            }
+            Some(Registers { file, first: (run.start - all.start) as u16, count: run.len() as u16 })
         })
     }
 }

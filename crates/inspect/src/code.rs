@@ -1,6 +1,7 @@
 //! A file's functions as lines of text, with names in place of addresses.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{ElfRelocation, ElfSymbol, Error, Place, Printable, Result};
@@ -27,6 +28,8 @@ pub struct NamedCode<'s, 'a> {
     pub symbols: Vec<(u32, &'s ElfSymbol<'a>)>,
     /// What the relocation at a section and offset refers to. In a linked file the section is 0.
     relocations: BTreeMap<(u32, u64), String>,
+    /// Those of the names that have been counted towards the limit.
+    name_bytes: AtomicUsize,
 }
 
 /// A name that is safe to print. Most need no escape, and are only copied.
@@ -39,10 +42,12 @@ fn shown(name: &[u8]) -> String {
 
 impl<'s, 'a> NamedCode<'s, 'a> {
     pub fn of(summary: &'s Summary<'a>, isa: Isa) -> Result<NamedCode<'s, 'a>> {
-        NamedCode::with_program(summary, Program::of(&summary.elf, &summary.symbols, isa, 1))
+        let code = NamedCode::with_program(summary, Program::of(&summary.elf, &summary.symbols, isa, 1))?;
+        code.program.functions.iter().try_for_each(|function| code.count_names(function))?;
+        Ok(code)
     }
 
-    /// For code that has been cut into functions already.
+    /// For code that has been cut into functions already. It reads none, so each needs [`NamedCode::count_names`].
     pub fn with_program(summary: &'s Summary<'a>, program: Program<'a>) -> Result<NamedCode<'s, 'a>> {
         let Summary { elf, symbols, .. } = summary;
         let placed = |symbol: &'s ElfSymbol<'a>| match symbol.place {
@@ -51,14 +56,8 @@ impl<'s, 'a> NamedCode<'s, 'a> {
         };
         let mut named: Vec<_> = symbols.iter().filter_map(placed).collect();
         named.sort_by_key(|&(section, symbol)| (section, symbol.value, symbol.size));
-        let mut name_bytes = 0;
-        let mut count = |name: &str| {
-            name_bytes += name.len();
-            let refusal =
-                || format!("the names in the instructions come to more than {} MiB", OPERAND_NAME_BYTES >> 20);
-            if name_bytes <= OPERAND_NAME_BYTES { Ok(()) } else { Err(Error::new(refusal())) }
-        };
-        let mut code = NamedCode { summary, program, symbols: named, relocations: BTreeMap::new() };
+        let mut code =
+            NamedCode { summary, program, symbols: named, relocations: BTreeMap::new(), name_bytes: 0.into() };
         let dynamic = elf.section_of_kind(SHT_DYNSYM).and_then(|table| elf.symbols_in(table).ok()).unwrap_or_default();
         for table in elf.sections.iter().filter(|section| matches!(section.kind, SHT_RELA | SHT_REL)) {
             let (section, symbols) = if elf.is_relocatable() { (table.info, symbols) } else { (0, &dynamic) };
@@ -67,20 +66,29 @@ impl<'s, 'a> NamedCode<'s, 'a> {
             {
                 for relocation in table.relocations() {
                     let name = code.subject_of(&relocation, symbols);
-                    count(&name)?;
+                    code.count(&name)?;
                     code.relocations.insert((section, relocation.offset), name);
                 }
             }
         }
-        for function in &code.program.functions {
-            let addresses = function.facts().references.iter().map(|reference| reference.target);
-            for address in function.facts().branches.iter().map(|branch| branch.1).chain(addresses) {
-                if let Referent::Named(name) = code.target(function, address) {
-                    count(&name)?;
-                }
+        Ok(code)
+    }
+
+    /// Counts the names that a function's instructions refer to. It is an error if all so far are too much.
+    pub fn count_names(&self, function: &Function<'_>) -> Result<()> {
+        let addresses = function.facts().references.iter().map(|reference| reference.target);
+        for address in function.facts().branches.iter().map(|branch| branch.1).chain(addresses) {
+            if let Referent::Named(name) = self.target(function, address) {
+                self.count(&name)?;
             }
         }
-        Ok(code)
+        Ok(())
+    }
+
+    fn count(&self, name: &str) -> Result<()> {
+        let total = self.name_bytes.fetch_add(name.len(), Ordering::Relaxed) + name.len();
+        let refusal = || format!("the names in the instructions come to more than {} MiB", OPERAND_NAME_BYTES >> 20);
+        if total <= OPERAND_NAME_BYTES { Ok(()) } else { Err(Error::new(refusal())) }
     }
 
     /// The addend of a pc-relative relocation, and any from a section's start, tell only where things lie.
@@ -119,7 +127,8 @@ impl<'s, 'a> NamedCode<'s, 'a> {
         }
     }
 
-    fn target(&self, function: &Function<'_>, address: u64) -> Referent {
+    /// What an address stands for in a function.
+    pub fn target(&self, function: &Function<'_>, address: u64) -> Referent {
         if address.wrapping_sub(function.address) <= function.code.len() as u64
             && self.symbol_after(function, address).is_none()
         {
@@ -130,9 +139,8 @@ impl<'s, 'a> NamedCode<'s, 'a> {
 
     /// The function that starts where this one ends, if that is at `address`.
     fn symbol_after(&self, function: &Function<'_>, address: u64) -> Option<usize> {
-        self.program
-            .function_at(function.section, address)
-            .filter(|_| address.wrapping_sub(function.address) == function.code.len() as u64)
+        let is_end = address.wrapping_sub(function.address) == function.code.len() as u64;
+        is_end.then(|| self.program.function_at(function.section, address)).flatten()
     }
 
     /// The targets of a function's branches, by the address of the instruction.
@@ -171,7 +179,9 @@ impl<'s, 'a> NamedCode<'s, 'a> {
 /// Writes an instruction without any note of its unused bits, or else its bytes as data.
 pub fn print(printer: &Printer, instruction: Option<&Instruction>, bytes: &[u8], symbol: Option<&str>, out: &mut Text) {
     let (start, symbol) = (out.len(), symbol.map(str::as_bytes));
-    if instruction.is_some_and(|it| printer.llvm(it, symbol, out) || printer.exact(it, symbol, out)) {
+    if instruction.is_some_and(|it| printer.llvm(it, symbol, out)) {
+        return out.truncate(start + out.as_bytes()[start..].trim_ascii_end().len());
+    } else if instruction.is_some_and(|it| printer.exact(it, symbol, out)) {
         let line = &out.as_bytes()[start..];
         let before_note = line.windows(2).position(|pair| pair == b";!").map_or(line, |at| &line[..at]);
         return out.truncate(start + before_note.trim_ascii_end().len());

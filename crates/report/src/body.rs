@@ -1,7 +1,7 @@
 //! The data of one function in the page. `Body` in `page/model.js` is its type.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
+use gfxasm_analysis::bounds::Costs;
 use gfxasm_analysis::{Awaited, Context, Finding, Wait, Waits};
 use gfxasm_codeobj::Printable;
 use gfxasm_flow::{Decoded, Function, Liveness, Loops};
@@ -13,29 +13,31 @@ use serde::Serialize;
 use crate::SourceFiles;
 use crate::graph::{ShownBlock, ShownLoop};
 use crate::limits::SOURCE_LINE_LENGTH;
-use crate::listing::{ShownFunction, ShownLine};
+use crate::listing::{ShownFunction, ShownLine, ShownTarget};
 use crate::measurements::{Measure, Placed};
 use crate::registers::runs;
 
 /// The instructions and the graph. `callee` gives the key of the function that a line leads to.
-pub(crate) fn code(listing: &ShownFunction, callee: impl Fn(&ShownLine) -> Option<String>) -> impl Serialize {
-    let ShownFunction { graph, lines, .. } = listing;
-    let reference = |(at, line): (usize, &ShownLine)| {
-        let target = line.target.as_ref()?;
-        let to = if let Referent::Inside(address) = target { Some(listing.line_at(*address)) } else { None };
-        Some(object! {at: at, label: listing.name_of(target), to: to, key: callee(line)})
+pub(crate) fn code<'a>(
+    listing: &'a ShownFunction,
+    callee: impl Fn(&Referent) -> Option<String> + Copy,
+) -> impl Serialize {
+    let ShownFunction { graph, lines, targets, .. } = listing;
+    let reference = move |ShownTarget { line, referent, name }: &'a ShownTarget| {
+        let to = if let Referent::Inside(address) = referent { Some(listing.line_at(*address)) } else { None };
+        object! {at: line, label: name, to: to, key: callee(referent)}
     };
-    let block = |block: &ShownBlock| {
+    let block = |block: &'a ShownBlock| {
         let start = listing.line_at(block.addresses.start);
-        object! {start: start, r#loop: block.in_loop, successors: block.successors.clone()}
+        object! {start: start, r#loop: block.in_loop, successors: &block.successors[..]}
     };
     object! {
         address: format!("{:#x}", lines.first().map_or(0, |line| line.address)),
         text: List(lines.iter().map(|line| listing.text_of(line))),
         sizes: List(lines.iter().map(|line| line.size)),
         units: List(lines.iter().map(|line| line.unit as u8)),
-        references: Vec::from_iter(lines.iter().enumerate().filter_map(reference)),
-        blocks: Vec::from_iter(graph.blocks.iter().map(block)),
+        references: List(targets.iter().map(reference)),
+        blocks: List(graph.blocks.iter().map(block)),
     }
 }
 
@@ -60,9 +62,10 @@ pub(crate) fn loops(
     found: &Loops,
     liveness: &Liveness,
     waits: &Waits,
+    costs: &mut Costs,
 ) -> impl Serialize {
     let registers = liveness.over_loops(function, found);
-    let bounds = if found.loops.is_empty() { Vec::new() } else { Context::bounds_from(function, found, waits) };
+    let bounds = if found.loops.is_empty() { Vec::new() } else { Context::bounds_from(function, found, waits, costs) };
     let line_of = |node: usize| listing.line_of_node[node];
     let describe = |shown: &ShownLoop| {
         let (registers, bounds) = (&registers[shown.found], &bounds[shown.found]);
@@ -92,26 +95,26 @@ pub(crate) fn loops(
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct ShownAwaited {
+struct ShownAwaited<L> {
     counter: &'static str,
-    retired: Vec<usize>,
+    retired: L,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_for_caller: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_uncertain: bool,
 }
 
-pub(crate) fn waits(listing: &ShownFunction, waits: &Waits) -> impl Serialize {
-    let awaited = |it: &Awaited| ShownAwaited {
+pub(crate) fn waits<'a>(listing: &'a ShownFunction, waits: &'a Waits) -> impl Serialize {
+    let awaited = move |it: &'a Awaited| ShownAwaited {
         counter: it.counter,
-        retired: it.retired.iter().map(|&node| listing.line_of_node[node]).collect(),
+        retired: List(it.retired.iter().map(move |&node| listing.line_of_node[node])),
         is_for_caller: it.is_for_caller,
         is_uncertain: it.is_uncertain,
     };
-    let wait = |wait: &Wait| {
-        object! {at: listing.line_of_node[wait.node], counters: Vec::from_iter(wait.counters.iter().map(awaited))}
+    let wait = move |wait: &'a Wait| {
+        object! {at: listing.line_of_node[wait.node], counters: List(wait.counters.iter().map(awaited))}
     };
-    Vec::from_iter(waits.waits.iter().map(wait))
+    List(waits.waits.iter().map(wait))
 }
 
 /// A value for each line, of each measure that the function's profile or trace has.
@@ -146,7 +149,7 @@ pub(crate) fn sources<'p>(
     place_of: impl Fn(u64) -> Option<(&'p [u8], u32)>,
     files: &SourceFiles,
 ) -> impl Serialize {
-    let (mut numbers, mut sources, mut places, mut last) = (HashMap::new(), Vec::new(), Vec::new(), None);
+    let (mut numbers, mut sources, mut places, mut last) = (HashMap::default(), Vec::new(), Vec::new(), None);
     for (at, line) in listing.lines.iter().enumerate() {
         let Some(place @ (path, number @ 1..)) = place_of(line.address) else { continue };
         if last.replace(place) != Some(place) {

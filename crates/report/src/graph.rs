@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use gfxasm_flow::{Graph, Loops};
+use gfxasm_flow::{Edges, Graph, Loops};
 
 pub(crate) struct ShownBlock {
     pub addresses: Range<u64>,
-    pub successors: Vec<usize>,
+    pub successors: Edges,
     /// The innermost loop that holds it.
     pub in_loop: Option<usize>,
 }
@@ -47,7 +47,7 @@ impl ShownGraph {
 
         let block = |(addresses, index): (Range<u64>, Option<usize>)| {
             let successors = index.map(|index| function.plain_successors(index)).unwrap_or_default();
-            let mut successors: Vec<usize> = successors.into_iter().map(|next| numbers[next]).collect();
+            let mut successors: Edges = successors.into_iter().map(|next| numbers[next]).collect();
             successors.dedup();
             let in_loop = index.and_then(|index| found.innermost[index]).map(|index| loop_numbers[index]);
             ShownBlock { addresses, successors, in_loop }
@@ -57,7 +57,7 @@ impl ShownGraph {
 
     /// The label of a block, as `labelOf` in the page's script gives it.
     pub fn label(block: usize) -> String {
-        format!(".LBB{block}")
+        [".LBB", itoa::Buffer::new().format(block)].concat()
     }
 
     /// The name of an address in the function: the label of its block, and any offset from that.

@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use gfxasm_render::base64::{BASE64, Engine};
 use gfxasm_render::{json, object};
 use serde::Serialize;
+use zlib_rs::{DeflateConfig, ReturnCode};
 
 use crate::mix::MixClass;
 
@@ -48,24 +47,44 @@ pub struct IndexEntry {
 /// What one code object adds to a report.
 #[derive(Default)]
 pub struct Contribution {
-    /// For a page, it goes between [`write_start`] and [`write_end`].
-    pub text: String,
+    /// One for each function. For a page, they go between [`write_start`] and [`write_end`].
+    pub texts: Vec<String>,
     /// The rows of the table, for [`write_end`].
     pub entries: Vec<IndexEntry>,
     pub warnings: Vec<String>,
 }
 
-/// Adds a block of data: JSON, or if it `is_packed`, JSON that is compressed and in base64.
-pub(crate) fn push_data(out: &mut String, id: &str, data: &impl Serialize, is_packed: bool) {
-    let (kind, text) = if is_packed {
-        let text = serde_json::to_vec(data).expect("every key is a string");
-        let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
-        let packed = packer.write_all(&text).and_then(|()| packer.finish());
-        ("application/zlib", BASE64.encode(packed.expect("memory takes any bytes")))
-    } else {
-        ("application/json", json::to_string(data).replace('<', "\\u003c"))
-    };
-    out.extend(["<script type=\"", kind, "\" id=\"", id, "\">", &text, "</script>\n"]);
+/// Adds a block of data: JSON, or with a `packing`, JSON that is compressed and in base64.
+pub(crate) fn push_data(out: &mut String, id: &str, data: &impl Serialize, packing: Option<&mut Packing>) {
+    let kind = if packing.is_some() { "application/zlib" } else { "application/json" };
+    out.extend(["<script type=\"", kind, "\" id=\"", id, "\">"]);
+    match packing {
+        Some(packing) => {
+            let (packed, end) = (packing.pack(data), "</script>\n".len());
+            out.reserve(4 * packed.len().div_ceil(3) + end);
+            out.push_str(&BASE64.encode(packed));
+        }
+        None => out.push_str(&json::to_string(data).replace('<', "\\u003c")),
+    }
+    out.push_str("</script>\n");
+}
+
+/// The memory in which data is compressed.
+#[derive(Default)]
+pub(crate) struct Packing {
+    text: Vec<u8>,
+    packed: Vec<u8>,
+}
+
+impl Packing {
+    fn pack(&mut self, data: &impl Serialize) -> &[u8] {
+        self.text.clear();
+        serde_json::to_writer(&mut self.text, data).expect("every key is a string");
+        self.packed.resize(self.packed.len().max(zlib_rs::compress_bound(self.text.len())), 0);
+        let (packed, outcome) = zlib_rs::compress_slice(&mut self.packed, &self.text, DeflateConfig::new(1));
+        assert_eq!(outcome, ReturnCode::Ok, "there is room for the worst case");
+        packed
+    }
 }
 
 pub fn write_start(out: &mut dyn Write) -> io::Result<()> {
@@ -76,7 +95,7 @@ pub fn write_start(out: &mut dyn Write) -> io::Result<()> {
 pub fn write_end(out: &mut dyn Write, file: &str, entries: Vec<IndexEntry>) -> io::Result<()> {
     let index = object! {file: file, units: MixClass::NAMES, entries: entries};
     let mut text = String::new();
-    push_data(&mut text, "index", &index, false);
+    push_data(&mut text, "index", &index, None);
     // A page in one file cannot import, so the modules become one.
     text.push_str("<script type=\"module\">\n");
     for line in SCRIPTS.iter().flat_map(|script| script.lines()).filter(|line| !line.starts_with("import ")) {

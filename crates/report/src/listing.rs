@@ -16,14 +16,21 @@ pub(crate) struct ShownLine {
     /// In [`ShownFunction::text`].
     text: Range<usize>,
     pub unit: MixClass,
-    /// What its branch target or literal stands for.
-    pub target: Option<Referent>,
+}
+
+/// What a line's branch target or literal stands for.
+pub(crate) struct ShownTarget {
+    pub line: usize,
+    pub referent: Referent,
+    pub name: String,
 }
 
 /// A function as the page and the graphs show it.
 pub(crate) struct ShownFunction {
     pub graph: ShownGraph,
     pub lines: Vec<ShownLine>,
+    /// By line.
+    pub targets: Vec<ShownTarget>,
     pub line_of_node: Vec<usize>,
     /// That of all lines.
     text: String,
@@ -36,31 +43,40 @@ impl ShownFunction {
         decoded: &Decoded,
         graph: ShownGraph,
     ) -> ShownFunction {
-        let mut targets = Vec::from_iter(code.branches(function));
+        let branches = function.facts().branches.iter().rev();
+        let mut targets = Vec::from_iter(branches.map(|&(from, to)| (from, code.target(function, to))));
         targets.extend(code.addresses(function));
         targets.sort_unstable_by_key(|target| std::cmp::Reverse(target.0));
         let (lines, line_of_node) = (Vec::with_capacity(decoded.nodes.len()), Vec::with_capacity(decoded.nodes.len()));
-        let mut listing = ShownFunction { graph, lines, line_of_node, text: String::new() };
+        let mut listing = ShownFunction {
+            graph,
+            lines,
+            targets: Vec::with_capacity(targets.len()),
+            line_of_node,
+            text: String::new(),
+        };
         let (mut printer, mut text) = (Printer::new(function.isa), Text::default());
+        let is_relocatable = code.summary.elf.is_relocatable();
         for range in function.facts().starts.ranges(0..function.code.len()) {
             let (address, size, start) = (function.address + range.start as u64, range.len(), text.len());
             let node = decoded.nodes.get(listing.line_of_node.len()).filter(|node| node.address == address);
-            listing.line_of_node.extend(node.map(|_| listing.lines.len()));
+            if node.is_some() {
+                listing.line_of_node.push(listing.lines.len());
+            }
             let mut target = None;
             while let Some((_, to)) = targets.pop_if(|target| target.0 <= address) {
                 target = Some(to);
             }
-            if let Some(name) =
-                code.summary.elf.is_relocatable().then(|| code.relocated(function.section, address, size)).flatten()
-            {
+            if let Some(name) = is_relocatable.then(|| code.relocated(function.section, address, size)).flatten() {
                 target = Some(Referent::Named(name.to_owned()));
             }
-            let (instruction, name) =
-                (node.map(|node| &node.instruction), target.as_ref().map(|to| listing.name_of(to)));
+            let (instruction, line) = (node.map(|node| &node.instruction), listing.lines.len());
+            let target = target.map(|referent| ShownTarget { line, name: listing.name_of(&referent), referent });
+            let name = target.map(|target| &*listing.targets.push_mut(target).name);
             printer.vgpr_msb = node.map_or(0, |node| node.bank);
-            print(&printer, instruction, &function.code[range], name.as_deref(), &mut text);
+            print(&printer, instruction, &function.code[range], name, &mut text);
             let unit = instruction.map_or(MixClass::Other, MixClass::of);
-            listing.lines.push(ShownLine { address, size, text: start..text.len(), unit, target });
+            listing.lines.push(ShownLine { address, size, text: start..text.len(), unit });
         }
         let text = String::from_utf8(text.into_bytes()).expect("instructions are ASCII, and names are made printable");
         listing.text = if text.contains('\n') { text.replace('\n', " ") } else { text };
@@ -71,7 +87,7 @@ impl ShownFunction {
         self.text[line.text.clone()].trim_ascii()
     }
 
-    pub fn name_of(&self, target: &Referent) -> String {
+    fn name_of(&self, target: &Referent) -> String {
         match target {
             Referent::Inside(address) => self.graph.name_of(*address),
             Referent::Named(name) => name.clone(),

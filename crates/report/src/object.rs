@@ -1,22 +1,24 @@
 //! The functions of one code object that a report shows.
 
-use std::collections::HashMap;
+use std::sync::Mutex;
 
-use gfxasm_analysis::{Checker, Located, Options};
+use foldhash::HashMap;
+use gfxasm_analysis::bounds::Costs;
+use gfxasm_analysis::{Checker, Finding, Located, Onlooker, Options};
 use gfxasm_codeobj::{Elf, Printable};
 use gfxasm_demangle::{KernelPattern, demangle};
-use gfxasm_flow::{Function, Liveness, Pressure, RegisterSet};
+use gfxasm_flow::{Decoded, Function, Liveness, Pressure, RegisterSet};
 use gfxasm_inspect::code::{NamedCode, Referent};
 use gfxasm_inspect::{Column, Summary};
 use gfxasm_isa::{Access, RegisterFile};
 use gfxasm_objdump::SourceLines;
-use gfxasm_parallel as parallel;
+use gfxasm_parallel::{self as parallel, Spares};
 use gfxasm_render::json::Members;
 use gfxasm_render::object;
 use gfxasm_target::Processor;
 
 use crate::graph::ShownGraph;
-use crate::html::push_data;
+use crate::html::{Packing, push_data};
 use crate::listing::{ShownFunction, ShownLine};
 use crate::measurements::{Measure, Placed};
 use crate::{Contribution, Fit, IndexEntry, Measurements, SourceFiles, body, dot, registers};
@@ -105,13 +107,16 @@ impl ReportedObject<'_> {
             let (warnings, code) = (checker.summary.warnings.clone(), code_of(checker)?);
             let chosen = self.chosen(checker);
             let measured = Placed::all(self.measurements, checker, &chosen);
-            self.gather(checker, &chosen, warnings, |index, part| {
-                let (function, decoded) = (&code.program.functions[index], checker.decoded(index)?);
+            let draw = |index: usize| {
+                let mut text = String::new();
+                let (function, decoded) = (&checker.program.functions[index], checker.decoded(index)?);
+                code.count_names(function).map_err(|error| error.to_string())?;
                 let listing = ShownFunction::of(&code, function, &decoded, ShownGraph::of(&decoded, &decoded.loops()));
                 let name = format!("{}  {}", shown_name(function), self.name);
-                dot::write(&mut part.text, name.trim_end(), &listing, measured.get(&index));
-                Ok(())
-            })
+                dot::write(&mut text, name.trim_end(), &listing, measured.get(&index));
+                Ok(Contribution { texts: vec![text], ..Contribution::default() })
+            };
+            self.gather(checker, chosen.iter().map(|&index| (index, None)).collect(), warnings, draw)
         })
     }
 
@@ -127,27 +132,25 @@ impl ReportedObject<'_> {
         work(&Checker::new(self.bytes, &options)?)
     }
 
-    /// Joins what `show` makes of each chosen function, on all threads.
+    /// Joins the parts of functions, which come with their indexes. `show` makes those that are missing, on all threads.
     fn gather(
         &self,
         checker: &Checker<'_>,
-        chosen: &[usize],
+        mut parts: Vec<(usize, Option<Contribution>)>,
         warnings: Vec<String>,
-        show: impl Fn(usize, &mut Contribution) -> Result<(), String> + Sync,
+        show: impl Fn(usize) -> Result<Contribution, String> + Sync,
     ) -> Result<Contribution, String> {
-        let weighed = |index: usize| (index, HEAP_PER_BYTE * checker.program.functions[index].code.len());
-        let work = |index| {
-            let mut part = Contribution::default();
-            show(index, &mut part).map(|()| part)
-        };
+        let missing = parts.iter_mut().filter(|(_, part)| part.is_none());
+        let jobs =
+            missing.map(|(index, part)| ((*index, part), HEAP_PER_BYTE * checker.program.functions[*index].code.len()));
+        let work = |(index, part): (usize, &mut Option<Contribution>)| show(index).map(|shown| *part = Some(shown));
+        parallel::in_order_by_weight(jobs, self.threads, work, |result| result)?;
         let mut whole = Contribution { warnings, ..Contribution::default() };
-        parallel::in_order_by_weight(chosen.iter().copied().map(weighed), self.threads, work, |part| {
-            part.map(|part| {
-                whole.text += &part.text;
-                whole.entries.extend(part.entries);
-                whole.warnings.extend(part.warnings);
-            })
-        })?;
+        for part in parts.into_iter().filter_map(|(_, part)| part) {
+            whole.texts.extend(part.texts);
+            whole.entries.extend(part.entries);
+            whole.warnings.extend(part.warnings);
+        }
         Ok(whole)
     }
 
@@ -169,31 +172,25 @@ impl ReportedObject<'_> {
     fn describe(&self, checker: &Checker<'_>, files: &SourceFiles, is_packed: bool) -> Result<Contribution, String> {
         let (Summary { elf, kernels, identity, .. }, processor) = (&checker.summary, checker.summary.processor());
         let (code, source_lines) = (code_of(checker)?, SourceLines::of(elf));
-        let (chosen, functions) = (self.chosen(checker), &code.program.functions);
-        let mut warnings = Vec::from_iter(source_lines.problem.clone());
-        let mut findings = vec![Vec::new(); functions.len()];
-        for Located { finding, section, at, .. } in checker.report()?.findings {
-            match code.program.function_at(section, at.address.wrapping_sub(at.offset)) {
-                Some(index) => findings[index].push(finding),
-                None => warnings.push(finding.message),
-            }
-        }
+        let (chosen, functions) = (self.chosen(checker), &checker.program.functions);
         let key = |index: usize| format!("{}-{index}", self.number);
         let by_name: HashMap<String, usize> =
             chosen.iter().map(|&index| (Printable(functions[index].name).to_string(), index)).collect();
-        let callee = |line: &ShownLine| match &line.target {
+        let callee = |referent: &Referent| match referent {
             // A relocation's name may have an addend.
-            Some(Referent::Named(name)) => by_name.get(name.split(['+', '@']).next()?).map(|&index| key(index)),
-            _ => None,
+            Referent::Named(name) => by_name.get(name.split(['+', '@']).next()?).map(|&index| key(index)),
+            Referent::Inside(_) => None,
         };
         let by_place: HashMap<_, _> = kernels.iter().map(|it| ((it.entry.section, it.entry.address), it)).collect();
         let measured = Placed::all(self.measurements, checker, &chosen);
 
-        self.gather(checker, &chosen, warnings, |index, part| {
-            let (function, decoded, placed) = (&functions[index], checker.decoded(index)?, measured.get(&index));
-            let (context, loops, findings) = (checker.context(index, &decoded), decoded.loops(), &findings[index]);
-            let (liveness, waits) = (context.liveness(&decoded), context.waits(&decoded));
-            let listing = ShownFunction::of(&code, function, &decoded, ShownGraph::of(&decoded, &loops));
+        let packings = Spares::<Packing>::default();
+        let show = |index: usize, decoded: &Decoded, findings: &[Finding], costs: &mut Costs| {
+            let (function, placed) = (&functions[index], measured.get(&index));
+            code.count_names(function).map_err(|error| error.to_string())?;
+            let (context, loops) = (checker.context(index, decoded), decoded.loops());
+            let (liveness, waits) = (context.liveness(decoded), context.waits(decoded));
+            let listing = ShownFunction::of(&code, function, decoded, ShownGraph::of(decoded, &loops));
             let doubts = [
                 (!liveness.is_complete, "is too intricate: its counts of live registers may be too low"),
                 (!waits.is_complete, "is too intricate: its waits may wait for more than is listed"),
@@ -203,20 +200,23 @@ impl ReportedObject<'_> {
                 ),
             ];
             let name = Printable(function.name);
-            part.warnings.extend(doubts.iter().filter(|it| it.0).map(|(_, doubt)| format!("`{name}` {doubt}")));
+            let warnings =
+                Vec::from_iter(doubts.iter().filter(|it| it.0).map(|(_, doubt)| format!("`{name}` {doubt}")));
             let (section, (live, ever_live)) =
-                (elf.section(function.section), registers::describe(&listing, &decoded, &liveness));
+                (elf.section(function.section), registers::describe(&listing, decoded, &liveness));
             let data = object! {
                 #[serde(flatten)] code: body::code(&listing, callee),
                 labels: body::labels(&listing, &code, function),
-                loops: body::loops(&listing, &decoded, &loops, &liveness, &waits),
+                loops: body::loops(&listing, decoded, &loops, &liveness, &waits, costs),
                 registers: live,
                 waits: body::waits(&listing, &waits),
                 findings: body::findings(&listing, findings),
                 measured: body::measured(&listing, placed),
                 #[serde(flatten)] sources: body::sources(&listing, |address| source_lines.at(section?, address), files),
             };
-            push_data(&mut part.text, &format!("body-{}", key(index)), &data, is_packed);
+            let (mut text, mut packing) = (String::new(), packings.take().unwrap_or_default());
+            push_data(&mut text, &format!("body-{}", key(index)), &data, is_packed.then_some(&mut packing));
+            packings.give_back(packing);
 
             let kernel = by_place.get(&(Some(function.section), function.address));
             let peak = peak(&liveness, function.isa.processor());
@@ -243,7 +243,7 @@ impl ReportedObject<'_> {
                 ("executed", placed.filter(|it| it.has_profile).map(|it| it.total(Measure::Count))),
                 ("cycles", placed.filter(|it| it.has_trace).map(|it| it.total(Measure::Latency))),
             ];
-            part.entries.push(IndexEntry {
+            let entry = IndexEntry {
                 key: key(index),
                 name: shown_name(function),
                 symbol: String::from_utf8_lossy(function.name).into(),
@@ -252,8 +252,29 @@ impl ReportedObject<'_> {
                 is_kernel: function.entry.is_some(),
                 limit: kernel.map(|kernel| kernel.occupancy(processor).limit.name()),
                 figures: Members([&declared[..], &counted].concat()),
-            });
-            Ok(())
-        })
+            };
+            Ok::<_, String>(Contribution { texts: vec![text], entries: vec![entry], warnings })
+        };
+
+        // A function is shown while the checker has it decoded. The few that turn out to have findings come afterwards.
+        let early = Mutex::new(HashMap::default());
+        let look = |index: usize, decoded: &Decoded, costs: &mut Costs| {
+            if let Some(Ok(part)) = chosen.binary_search(&index).is_ok().then(|| show(index, decoded, &[], costs)) {
+                early.lock().expect("nothing panics while it holds the lock").insert(index, part);
+            }
+        };
+        let report = checker.report_with(Some(&Onlooker { look: &look, heap_per_byte: HEAP_PER_BYTE }))?;
+        let mut early = early.into_inner().expect("nothing panics while it holds the lock");
+        let (mut warnings, mut findings) =
+            (Vec::from_iter(source_lines.problem.clone()), vec![Vec::new(); functions.len()]);
+        for Located { finding, section, at, .. } in report.findings {
+            match checker.program.function_at(section, at.address.wrapping_sub(at.offset)) {
+                Some(index) => findings[index].push(finding),
+                None => warnings.push(finding.message),
+            }
+        }
+        let parts = chosen.iter().map(|&index| (index, early.remove(&index).filter(|_| findings[index].is_empty())));
+        let show_late = |index| show(index, &checker.decoded(index)?, &findings[index], &mut Costs::default());
+        self.gather(checker, parts.collect(), warnings, show_late)
     }
 }

@@ -15,9 +15,17 @@ fn packed(run: Range<usize>) -> u32 {
 }
 
 pub(crate) fn runs(set: &RegisterSet) -> Vec<u32> {
-    let mut runs = Vec::new();
-    set.each_difference(&RegisterSet::default(), |run| runs.push(packed(run)));
-    runs
+    set.short_runs().map(packed).collect()
+}
+
+/// Bytes that are no instruction change nothing.
+fn with_undecoded_lines(by_node: &[u32], listing: &ShownFunction) -> Vec<u32> {
+    let (mut changes, mut lines_left) = (Vec::new(), listing.lines.len());
+    for (own, &line) in by_node.split_inclusive(|&run| run == 0).zip(listing.line_of_node.iter().rev()) {
+        changes.resize(changes.len() + std::mem::replace(&mut lines_left, line).saturating_sub(line + 1), 0);
+        changes.extend(own);
+    }
+    changes
 }
 
 /// The registers for the page, and all that are ever live. A set for each line would be most of the page, so each line
@@ -27,19 +35,11 @@ pub(crate) fn describe(
     function: &Decoded,
     liveness: &Liveness,
 ) -> (impl Serialize, RegisterSet) {
-    let (mut changes, mut later, mut ever) = (Vec::new(), RegisterSet::default(), RegisterSet::default());
-    let mut lines_left = listing.lines.len();
-    liveness.each_backward(function, |node, live| {
-        let line = listing.line_of_node[node];
-        // Bytes that are no instruction change nothing.
-        changes.resize(changes.len() + lines_left.saturating_sub(line + 1), 0);
-        live.each_difference(&later, |run| {
-            ever.insert(run.clone());
-            changes.push(packed(run));
-        });
-        changes.push(0);
-        (lines_left, later) = (line, *live);
-    });
+    let as_number = |run: &Range<u16>| packed(run.start.into()..run.end.into());
+    let (ever, mut changes) = (liveness.ever(), Vec::from_iter(liveness.changes().iter().map(as_number)));
+    if listing.lines.len() > function.nodes.len() {
+        changes = with_undecoded_lines(&changes, listing);
+    }
     let sgprs = usize::from(function.isa.sgprs().end);
     let name = |number: usize| (number, RegisterSet::of(RegisterFile::Scalar, number..number + 1).names(&function.isa));
     let special =

@@ -25,7 +25,12 @@ struct Run {
 
 pub(super) fn longest(body: &LoopBody) -> Chain {
     let (function, stretches) = (body.function, body.stretches());
-    let (mut runs, mut writers) = (Vec::<Run>::new(), vec![None; REGISTER_COUNT]);
+    let size: usize = stretches.iter().map(|stretch| body.nodes(stretch.certain).len()).sum();
+    // For each register, one more than the run that wrote it.
+    let (mut runs, mut writers) = (Vec::<Run>::with_capacity(ROUNDS * size), [0u32; REGISTER_COUNT]);
+    // The same place has the cycle in which that run is ready.
+    let mut readiness = Vec::with_capacity(1 + ROUNDS * size);
+    readiness.push(0);
     for _ in 0..ROUNDS {
         let first_of_round = runs.len();
         for stretch in &stretches {
@@ -35,19 +40,26 @@ pub(super) fn longest(body: &LoopBody) -> Chain {
                     function.nodes[node].memory() == MemoryEffect::Load
                         && access.slot.is_some_and(|slot| slot.role == OperandRole::Result)
                 };
-                let sources = function.reads(node).filter(|access| !keeps_part(access)).flat_map(Access::numbers);
-                let source = sources.filter_map(|number| writers[number]).max_by_key(|&run: &usize| runs[run].ready);
-                let ready = source.map_or(0, |run| runs[run].ready) + u64::from(function.nodes[node].latency_cycles());
+                let (mut latest, mut start) = (0, 0);
+                for access in function.reads(node).filter(|access| !keeps_part(access)) {
+                    for &writer in &writers[access.numbers()] {
+                        let ready: u64 = readiness[writer as usize];
+                        let is_later = (writer != 0) & (ready >= start);
+                        (latest, start) = std::hint::select_unpredictable(is_later, (writer, ready), (latest, start));
+                    }
+                }
+                let source = (latest as usize).checked_sub(1);
+                let ready = start + u64::from(body.costs.of(&function.nodes[node]).latency);
                 let from_earlier_round =
                     source.and_then(|run| if run < first_of_round { Some(run) } else { runs[run].from_earlier_round });
-                function.writes(node).flat_map(Access::numbers).for_each(|number| writers[number] = Some(runs.len()));
                 runs.push(Run { node, ready, source, from_earlier_round });
+                readiness.push(ready);
+                function.writes(node).for_each(|access| writers[access.numbers()].fill(runs.len() as u32));
             }
-            let optional = stretch.optional.iter().flat_map(|&block| body.nodes(block));
-            optional.flat_map(|node| function.writes(node)).flat_map(Access::numbers).for_each(|it| writers[it] = None);
+            let optional = stretch.optional.iter().flat_map(|&block| function.accesses_in(body.nodes(block)));
+            optional.filter(|access| access.written).for_each(|access| writers[access.numbers()].fill(0));
         }
     }
-    let size = runs.len() / ROUNDS;
     let comes_round = |&run: &usize| runs[run].from_earlier_round == Some(run - size);
     let carried = (size..runs.len()).filter(comes_round).map(|run| runs[run].ready - runs[run - size].ready).max();
     // A store or a branch has no result to wait for.

@@ -11,15 +11,15 @@ pub mod estimate;
 mod paths;
 mod waits;
 
-use gfxasm_flow::{Decoded, Exit, Function};
+use gfxasm_flow::{Decoded, Exit, Function, Loops, Node};
 use gfxasm_inspect::diff::LoopFigures;
 use gfxasm_isa::{Instruction, Table};
 
 use self::paths::LoopBody;
 use self::waits::WaitFinder;
-use crate::Context;
 use crate::described::value_of;
 use crate::limits::{BOUND_STEPS, BOUND_STEPS_PER_NODE};
+use crate::{Context, Waits};
 
 /// What can be busy. Issue is the wave's own: it starts one instruction after the other.
 struct CostedUnit {
@@ -60,6 +60,47 @@ impl Cycles {
 
     fn plus(self, other: Cycles) -> Cycles {
         Cycles(std::array::from_fn(|unit| self.0[unit] + other.0[unit]))
+    }
+}
+
+/// What an instruction costs.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    cycles: Cycles,
+    latency: u32,
+}
+
+impl Cost {
+    fn of(instruction: &Instruction) -> Cost {
+        Cost { cycles: Cycles::of(instruction), latency: instruction.latency_cycles() }
+    }
+}
+
+/// The costs of the [patterns](Node::pattern) of one pool. Their formulas are slow, so each is worked out once.
+#[derive(Default)]
+pub struct Costs {
+    /// By pattern, one more than the index of its cost.
+    places: Vec<u32>,
+    known: Vec<Cost>,
+}
+
+impl Costs {
+    fn learn(&mut self, function: &Decoded, nesting: &Loops) {
+        self.places.resize(function.pool().pattern_count(), 0);
+        for &block in nesting.loops.iter().flat_map(|found| &found.blocks) {
+            for node in &function.nodes[function.blocks[block].nodes.clone()] {
+                if self.places[node.pattern()] == 0 {
+                    self.known.push(Cost::of(node));
+                    self.places[node.pattern()] = self.known.len() as u32;
+                }
+            }
+        }
+    }
+
+    /// For a node in a loop of a function that has been learnt.
+    #[inline]
+    fn of(&self, node: &Node) -> &Cost {
+        &self.known[self.places[node.pattern()] as usize - 1]
     }
 }
 
@@ -174,7 +215,7 @@ fn greatest(all: impl DoubleEndedIterator<Item = (&'static str, u64)>) -> (&'sta
 
 fn bounds_of(body: &LoopBody, has_inner_matrix: bool) -> LoopBounds {
     let (function, most) = (body.function, body.total());
-    let least = Cycles(std::array::from_fn(|unit| if most.0[unit] == 0 { 0 } else { body.cheapest_round(unit).0 }));
+    let least = Cycles(std::array::from_fn(|unit| if most.0[unit] == 0 { 0 } else { body.fewest_cycles(unit) }));
     let chain = chain::longest(body);
     let simds = value_of(&function.isa, Table::Sharing, "simds").map_or(1, u64::from);
     let named = |unit: usize| (UNITS[unit].name, least.0[unit]);
@@ -214,15 +255,13 @@ impl Context {
         if nesting.loops.is_empty() {
             return Vec::new();
         }
-        Context::bounds_from(function, &nesting, &self.waits(function))
+        Context::bounds_from(function, &nesting, &self.waits(function), &mut Costs::default())
     }
 
-    /// The same, for a caller that has the function's loops and waits already.
-    pub fn bounds_from(function: &Decoded, nesting: &gfxasm_flow::Loops, waits: &crate::Waits) -> Vec<LoopBounds> {
-        let is_in_loop = |node: &gfxasm_flow::Node| nesting.innermost[node.block as usize].is_some();
-        let cost = |node: &gfxasm_flow::Node| if is_in_loop(node) { Cycles::of(node) } else { Cycles::default() };
-        let costs = Vec::from_iter(function.nodes.iter().map(cost));
-        let finder = WaitFinder::new(waits);
+    /// The same, for a caller that has the function's loops and waits already. `costs` are of the function's pool.
+    pub fn bounds_from(function: &Decoded, nesting: &Loops, waits: &Waits, costs: &mut Costs) -> Vec<LoopBounds> {
+        costs.learn(function, nesting);
+        let (costs, finder) = (&*costs, WaitFinder::new(waits, function.nodes.len()));
         let mut budget = Budget(BOUND_STEPS + BOUND_STEPS_PER_NODE * function.nodes.len());
         // For each loop: the blocks of its inner loops, and whether those have matrix instructions.
         let mut inner = vec![(Vec::new(), false); nesting.loops.len()];
@@ -233,8 +272,8 @@ impl Context {
             let size: usize = blocks.iter().map(|&block: &usize| function.blocks[block].nodes.len()).sum();
             let is_whole = budget.spend(UNITS.len() * size);
             let body = match is_whole {
-                true => LoopBody::of(function, &costs, blocks, found.header),
-                false => LoopBody::of_header(function, &costs, found.header),
+                true => LoopBody::of(function, costs, blocks, found.header),
+                false => LoopBody::of_header(function, costs, found.header),
             };
             let mut bounds = LoopBounds { depth: found.depth, ..bounds_of(&body, has_inner_matrix || !is_whole) };
             bounds.is_complete =

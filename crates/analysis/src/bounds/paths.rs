@@ -3,19 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use gfxasm_flow::Decoded;
+use gfxasm_flow::{Decoded, Edges};
 
-use super::{Cycles, ISSUE};
+use super::{Costs, Cycles, ISSUE};
 
 /// A loop as a graph of its own. Its blocks are named by their places in `blocks`, and an edge to the header ends a round.
 pub(super) struct LoopBody<'a> {
     pub function: &'a Decoded,
-    /// Of each node of the function that is in a loop.
-    pub costs: &'a [Cycles],
+    pub costs: &'a Costs,
     /// In order, with those of inner loops.
     pub blocks: Vec<usize>,
     pub header: usize,
-    pub successors: Vec<Vec<usize>>,
+    pub successors: Vec<Edges>,
     block_costs: Vec<Cycles>,
 }
 
@@ -26,21 +25,22 @@ pub(super) struct Stretch {
 }
 
 impl<'a> LoopBody<'a> {
-    pub fn of(function: &'a Decoded, costs: &'a [Cycles], mut blocks: Vec<usize>, header: usize) -> LoopBody<'a> {
+    pub fn of(function: &'a Decoded, costs: &'a Costs, mut blocks: Vec<usize>, header: usize) -> LoopBody<'a> {
         blocks.sort_unstable();
         let inside = |&block: &usize| {
             function.plain_successors(block).iter().filter_map(|next| blocks.binary_search(next).ok()).collect()
         };
         let cost = |&block: &usize| {
-            costs[function.blocks[block].nodes.clone()].iter().fold(Cycles::default(), |sum, &cost| sum.plus(cost))
+            let nodes = &function.nodes[function.blocks[block].nodes.clone()];
+            nodes.iter().fold(Cycles::default(), |sum, node| sum.plus(costs.of(node).cycles))
         };
         let (successors, block_costs) = (blocks.iter().map(inside).collect(), blocks.iter().map(cost).collect());
         LoopBody { function, costs, header: blocks.partition_point(|&it| it < header), blocks, successors, block_costs }
     }
 
     /// The header alone, which every round runs whatever else it does.
-    pub fn of_header(function: &'a Decoded, costs: &'a [Cycles], header: usize) -> LoopBody<'a> {
-        LoopBody { successors: vec![vec![0]], ..LoopBody::of(function, costs, vec![header], header) }
+    pub fn of_header(function: &'a Decoded, costs: &'a Costs, header: usize) -> LoopBody<'a> {
+        LoopBody { successors: vec![Edges::from_slice(&[0])], ..LoopBody::of(function, costs, vec![header], header) }
     }
 
     pub fn nodes(&self, place: usize) -> std::ops::Range<usize> {
@@ -51,8 +51,14 @@ impl<'a> LoopBody<'a> {
         self.block_costs.iter().fold(Cycles::default(), |sum, &cost| sum.plus(cost))
     }
 
-    /// The fewest cycles that a round needs of one unit, and the blocks of such a round from the header on.
-    pub fn cheapest_round(&self, unit: usize) -> (u64, Vec<usize>) {
+    /// The fewest cycles that a round needs of one unit.
+    pub fn fewest_cycles(&self, unit: usize) -> u64 {
+        let is_round_alone = self.successors[self.header].contains(&self.header);
+        if is_round_alone { self.block_costs[self.header].0[unit] } else { self.cheapest_round(unit).0 }
+    }
+
+    /// The same with the blocks of such a round, from the header on.
+    fn cheapest_round(&self, unit: usize) -> (u64, Vec<usize>) {
         let mut came_from = vec![None; self.blocks.len()];
         let mut queue = BinaryHeap::from([Reverse((self.block_costs[self.header].0[unit], self.header, self.header))]);
         while let Some(Reverse((cycles, block, before))) = queue.pop() {

@@ -4,8 +4,10 @@
 //! flight, so the search goes back past those before it looks for one that is retired.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::BinaryHeap;
 
+use foldhash::{HashMap, HashSet};
+use gfxasm_flow::Edges;
 use gfxasm_isa::{MemoryEffect, Trait};
 
 use super::paths::LoopBody;
@@ -14,27 +16,31 @@ use crate::{Awaited, Waits};
 
 pub(super) struct WaitFinder<'a> {
     waits: &'a Waits,
-    /// The nodes that each counter counts. In a loop that waits for a counter, some wait retires each of them.
-    counted: HashMap<&'static str, HashSet<usize>>,
+    /// For each counter, whether it counts each node. In a loop that waits for a counter, some wait retires each of them.
+    counted: HashMap<&'static str, Vec<bool>>,
 }
 
 impl<'a> WaitFinder<'a> {
-    pub fn new(waits: &'a Waits) -> WaitFinder<'a> {
-        let mut counted: HashMap<_, HashSet<usize>> = HashMap::new();
+    pub fn new(waits: &'a Waits, node_count: usize) -> WaitFinder<'a> {
+        let mut counted = HashMap::default();
         for awaited in waits.waits.iter().flat_map(|wait| &wait.counters) {
-            counted.entry(awaited.counter).or_default().extend(&awaited.retired);
+            let is_counted = counted.entry(awaited.counter).or_insert_with(|| vec![false; node_count]);
+            awaited.retired.iter().for_each(|&node| is_counted[node] = true);
         }
         WaitFinder { waits, counted }
     }
 
     /// Lists in `bounds` the waits of `own_blocks`, which are numbered as in the function. False if the budget ran out.
     pub fn measure(&self, body: &LoopBody, own_blocks: &[usize], bounds: &mut LoopBounds, budget: &mut Budget) -> bool {
-        let mut predecessors = vec![Vec::new(); body.blocks.len()];
+        let mut predecessors = vec![Edges::new(); body.blocks.len()];
         for (block, successors) in body.successors.iter().enumerate() {
             successors.iter().for_each(|&next| predecessors[next].push(block));
         }
-        let nodes = own_blocks.iter().flat_map(|&block| body.function.blocks[block].nodes.clone());
-        for wait in nodes.filter_map(|node| self.waits.at(node)) {
+        let in_block = |&block: &usize| {
+            let (all, nodes) = (&self.waits.waits, &body.function.blocks[block].nodes);
+            all[all.partition_point(|wait| wait.node < nodes.start)..].iter().take_while(|wait| wait.node < nodes.end)
+        };
+        for wait in own_blocks.iter().flat_map(in_block) {
             let known = bounds.waits.len();
             for awaited in &wait.counters {
                 bounds.waits.extend(self.distance(body, &predecessors, wait.node, awaited, budget));
@@ -52,7 +58,7 @@ impl<'a> WaitFinder<'a> {
     fn distance(
         &self,
         body: &LoopBody,
-        predecessors: &[Vec<usize>],
+        predecessors: &[Edges],
         wait: usize,
         awaited: &Awaited,
         budget: &mut Budget,
@@ -67,7 +73,7 @@ impl<'a> WaitFinder<'a> {
         wanted.first()?;
         // Each item is the work so far, the accesses that are still to be passed, a block, and where to go back from.
         let mut queue = BinaryHeap::from([Reverse((Cycles::default(), awaited.count, place_of(wait)?, wait))]);
-        let (mut seen, mut best) = (HashSet::new(), None::<(u64, usize)>);
+        let (mut seen, mut best) = (HashSet::default(), None::<(u64, usize)>);
         let longest = |work: Cycles| work.0.into_iter().max().unwrap_or(0);
         while let Some(Reverse((mut work, mut to_pass, block, end))) = queue.pop() {
             if best.is_some_and(|best| best.0 <= longest(work)) || !seen.insert((block, end, to_pass)) {
@@ -79,8 +85,8 @@ impl<'a> WaitFinder<'a> {
                     load = Some(node);
                     break;
                 }
-                to_pass -= u8::from(to_pass > 0 && counted.contains(&node));
-                work = work.plus(body.costs[node]);
+                to_pass -= u8::from(to_pass > 0 && counted[node]);
+                work = work.plus(body.costs.of(&nodes[node]).cycles);
             }
             if !budget.spend(1 + end - load.unwrap_or(body.nodes(block).start)) {
                 return None;

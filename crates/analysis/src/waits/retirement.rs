@@ -10,6 +10,7 @@ use gfxasm_isa::{MemoryEffect, Trait, Unit};
 
 use super::counters::{Counter, Wait as Counts};
 use super::flight::{Queue, Ticket};
+use super::ordering::only_computes;
 use super::paths::{Crossing, Follower, follow};
 use super::{Conditions, Model, issue};
 use crate::findings::Findings;
@@ -114,8 +115,18 @@ impl Entry {
 }
 
 /// In the order of their keys.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Default, PartialEq, Eq)]
 struct Entries(Vec<Entry>);
+
+impl Clone for Entries {
+    fn clone(&self) -> Entries {
+        Entries(self.0.clone())
+    }
+
+    fn clone_from(&mut self, other: &Entries) {
+        self.0.clone_from(&other.0);
+    }
+}
 
 impl Lattice for Entries {
     fn records(&self) -> usize {
@@ -168,6 +179,9 @@ impl<'a> Ledger<'a> {
             if translates && issue::always_drains(node) {
                 events.push((index, Event::Drain(None)));
             }
+            if only_computes(node) {
+                continue;
+            }
             if let Some(wait) = model.counters.wait_of(node) {
                 for (counter, count) in wait.counts() {
                     tops[counter as usize] = tops[counter as usize].max(Some(count));
@@ -182,11 +196,10 @@ impl<'a> Ledger<'a> {
                 }
                 events.extend([whole, second, reading].into_iter().flatten().map(|it| (index, Event::Issue(it))));
             }
-            let block = function.block_of(index);
-            if block.exit == Exit::Call && index + 1 == block.nodes.end {
-                events.push((index, Event::Call));
-            }
         }
+        let calls = function.blocks.iter().filter(|block| block.exit == Exit::Call);
+        events.extend(calls.map(|block| (block.nodes.end - 1, Event::Call)));
+        events.sort_by_key(|event| event.0);
         events.retain(|(_, event)| match event {
             Event::Issue(ticket) => tops[ticket.counter as usize].is_some(),
             Event::Drain(_) => tops[Counter::Address as usize].is_some(),

@@ -104,8 +104,17 @@ fn leaves(function: &Decoded, block: &Block, node: usize) -> bool {
     !function.is_kernel && node + 1 == block.nodes.end && matches!(block.exit, Exit::Indirect | Exit::TailCall)
 }
 
+#[inline(always)]
+fn is_indexed_move(operation: Operation) -> bool {
+    use Operation::*;
+    matches!(
+        operation,
+        SSetGprIdxOn | SMovrels | VMovrels | SMovreld | VMovreld | SMovrelsd2 | VMovrelsd | VMovrelsd2 | VSwaprel
+    )
+}
+
 /// The registers that an indexed move may read, or leave as they are though it names them as its result.
-fn indexed(function: &Decoded, node: usize, named: &RegisterSet) -> Option<CallEffect> {
+fn indexed(function: &Decoded, node: usize, named: &RegisterSet) -> CallEffect {
     use Operation::*;
     let onward = |access: &Access| {
         let end = if access.is_scalar() { function.isa.sgprs().end.into() } else { usize::MAX };
@@ -119,8 +128,7 @@ fn indexed(function: &Decoded, node: usize, named: &RegisterSet) -> Option<CallE
         SSetGprIdxOn => vectors(0..usize::MAX),
         SMovrels | VMovrels => operands(|access| !access.written),
         SMovreld | VMovreld => operands(|access| access.written),
-        SMovrelsd2 | VMovrelsd | VMovrelsd2 | VSwaprel => operands(|_| true),
-        _ => return None,
+        _ => operands(|_| true),
     };
     // An array's elements may be named nowhere, so it is taken to end with the highest register that is.
     let mut below = RegisterSet::default();
@@ -128,7 +136,7 @@ fn indexed(function: &Decoded, node: usize, named: &RegisterSet) -> Option<CallE
         .iter()
         .for_each(|&it| below.insert(named.span(Access::numbers_of(it))));
     let reach = reach.intersection(&below);
-    Some(CallEffect { writes: reach, ..CallEffect::reading(reach) })
+    CallEffect { writes: reach, ..CallEffect::reading(reach) }
 }
 
 /// The registers that some path has written.
@@ -163,21 +171,22 @@ impl Steps {
     pub(super) fn add_hidden(&mut self, function: &Decoded, border: &Border) {
         for block in &function.blocks {
             let last = block.nodes.end - 1;
-            let moves = block.nodes.clone().filter_map(|node| Some((node, indexed(function, node, &self.named)?)));
+            for node in block.nodes.clone().filter(|&node| is_indexed_move(function.nodes[node].operation())) {
+                self.hidden.push(Hidden { node, effect: indexed(function, node, &self.named) });
+            }
             let callee = || match border.calls.binary_search_by_key(&last, |call| call.0) {
                 Ok(found) => border.calls[found].1,
                 Err(_) => CallEffect::conventional(function),
             };
-            let ending = match block.exit {
-                Exit::Call | Exit::TailCall => Some(callee()),
-                Exit::Indirect if function.returns_at(last) => Some(CallEffect::reading(RegisterSet::default())),
+            let effect = match block.exit {
+                Exit::Call | Exit::TailCall => callee(),
+                Exit::Indirect if function.returns_at(last) => CallEffect::reading(RegisterSet::default()),
                 // It goes on in code that is not in sight, which may be the function's own or another's.
-                Exit::Indirect => Some(CallEffect::reading(self.named.union(&callee().reads))),
-                Exit::Undecoded => Some(CallEffect::reading(self.named)),
-                _ => None,
+                Exit::Indirect => CallEffect::reading(self.named.union(&callee().reads)),
+                Exit::Undecoded => CallEffect::reading(self.named),
+                _ => continue,
             };
-            let all = moves.chain(ending.map(|effect| (last, effect)));
-            self.hidden.extend(all.map(|(node, effect)| Hidden { node, effect }));
+            self.hidden.push(Hidden { node: last, effect });
         }
         if self.hidden.is_empty() {
             return;

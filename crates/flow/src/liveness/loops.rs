@@ -20,9 +20,10 @@ impl Liveness {
     /// All that a block and its callee read or write.
     fn used_in(&self, function: &Decoded, block: usize) -> RegisterSet {
         let mut used = RegisterSet::default();
-        for node in function.blocks[block].nodes.clone() {
-            function.accesses(node).iter().for_each(|access| used.insert(access.numbers()));
-            if let Some(hidden) = self.steps.marks[node].has_hidden.then(|| self.steps.hidden_at(node)).flatten() {
+        let nodes = &function.blocks[block].nodes;
+        function.accesses_in(nodes.clone()).iter().for_each(|access| used.insert(access.numbers()));
+        for node in nodes.clone().filter(|&node| self.steps.marks[node].has_hidden) {
+            if let Some(hidden) = self.steps.hidden_at(node) {
                 used = used.union(&hidden.effect.reads).union(&hidden.effect.writes);
             }
         }
@@ -50,11 +51,9 @@ impl Liveness {
         for (index, found) in loops.loops.iter().enumerate() {
             let (mut registers, mut used) = all[index];
             for &block in &found.blocks {
-                let (first, after) = (function.blocks[block].nodes.start, self.after_block(function, block));
-                self.steps.walk(function, first, after, |node, live| {
-                    (registers.live, registers.peak) =
-                        (registers.live.union(live), registers.peak.max(self.pressures[node]));
-                });
+                let pressures = &self.pressures[function.blocks[block].nodes.clone()];
+                registers.live = registers.live.union(&self.within[block]);
+                registers.peak = pressures.iter().copied().fold(registers.peak, Pressure::max);
                 used = used.union(&self.used_in(function, block));
                 if function.blocks[block].exit == Exit::Subroutine {
                     used = used.union(&in_subroutines);

@@ -8,13 +8,15 @@ mod loops;
 mod partial;
 mod sets;
 
+use std::ops::Range;
+
 use gfxasm_isa::{Access, Flow, RegisterFile};
 
 use self::border::Hidden;
 pub use self::border::{Border, CallEffect};
 pub use self::loops::LoopRegisters;
 use self::partial::Marks;
-use crate::{Analysis, Decoded, Lattice, RegisterSet};
+use crate::{Analysis, Block, Decoded, Lattice, RegisterSet};
 
 /// How many registers are live.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +49,11 @@ pub struct Liveness {
     steps: Steps,
     /// For each block, what is live at its start.
     at_starts: Vec<RegisterSet>,
+    /// For each block, what is live before any of its nodes.
+    within: Vec<RegisterSet>,
+    /// From the last node back: the runs of registers that are live before just one of it and the next node, and then
+    /// an empty run.
+    changes: Vec<Range<u16>>,
 }
 
 /// What a function's instructions do to liveness, beyond their operands.
@@ -97,47 +104,56 @@ impl Steps {
         Some(&self.hidden[self.hidden.binary_search_by_key(&node, |it| it.node).ok()?])
     }
 
-    /// Takes what is live at the end of a block back to `first`, and shows what is live before each node on the way.
-    #[inline]
-    fn walk(
+    /// Takes each of `sets`, as what is live at the end of a block, back to `first`. Shows them before each node on
+    /// the way, with the parts that the node may have changed.
+    #[inline(always)]
+    fn walk<const N: usize>(
         &self,
         function: &Decoded,
         first: usize,
-        mut live: RegisterSet,
-        mut visit: impl FnMut(usize, &RegisterSet),
-    ) -> RegisterSet {
+        sets: &mut [RegisterSet; N],
+        mut visit: impl FnMut(usize, &[RegisterSet; N], u32),
+    ) {
         // What is live in the lanes that EXEC has switched off for now.
-        let mut parked = RegisterSet::default();
+        let mut parked = None;
         for node in (first..function.block_of(first).nodes.end).rev() {
-            let marks = self.marks[node];
-            if marks.changes_lanes {
-                marks.step_back(&mut live, &mut parked);
+            let (marks, accesses, mut parts) = (self.marks[node], function.accesses(node), 0);
+            if marks.moves_lanes(parked.is_some()) {
+                let parked = parked.get_or_insert([RegisterSet::default(); N]);
+                sets.iter_mut().zip(parked).for_each(|(live, parked)| marks.step_back(live, parked));
+                parts = u32::MAX;
             }
             let hidden = marks.has_hidden.then(|| self.hidden_at(node)).flatten().map(|hidden| &hidden.effect);
             if let Some(effect) = hidden {
-                live = live.intersection(&effect.kept).union(&effect.reads);
+                sets.iter_mut().for_each(|live| *live = live.intersection(&effect.kept).union(&effect.reads));
+                parts = u32::MAX;
             }
-            let accesses = function.accesses(node);
             for access in accesses.iter().filter(|it| it.written && !marks.keeps(&function.nodes[node], it)) {
-                live.remove(access.numbers());
+                sets.iter_mut().for_each(|live| live.remove(access.numbers()));
+                parts |= RegisterSet::part_with(&access.numbers());
             }
             // A callee reads after the call has written its return address, but an indexed move before it writes.
             if let Some(effect) = hidden.filter(|_| function.nodes[node].flow() == Flow::Next) {
-                live = live.union(&effect.reads);
+                sets.iter_mut().for_each(|live| *live = live.union(&effect.reads));
             }
-            accesses.iter().filter(|access| access.read).for_each(|access| live.insert(access.numbers()));
-            visit(node, &live);
+            for access in accesses.iter().filter(|access| access.read) {
+                sets.iter_mut().for_each(|live| live.insert(access.numbers()));
+                parts |= RegisterSet::part_with(&access.numbers());
+            }
+            visit(node, sets, parts);
         }
-        live
     }
 
     /// What is live at the start of each block, and whether that is all.
     fn solve(&self, function: &Decoded) -> (Vec<RegisterSet>, bool) {
-        let through = |after: RegisterSet| {
-            function.blocks.iter().map(|block| self.walk(function, block.nodes.start, after, |_, _| {})).collect()
+        let extremes = [RegisterSet::default(), RegisterSet::everything()];
+        let through = |block: &Block| {
+            let mut sets = extremes;
+            self.walk(function, block.nodes.start, &mut sets, |_, _, _| {});
+            (sets[0], sets[1])
         };
-        let mut analysis =
-            LiveRegisters { at_starts: through(RegisterSet::default()), kept: through(RegisterSet::everything()) };
+        let (at_starts, kept) = function.blocks.iter().map(through).unzip();
+        let mut analysis = LiveRegisters { at_starts, kept };
         let seeds = function.order.iter().map(|&block| (block, RegisterSet::default()));
         let is_complete = function.solve(&mut analysis, seeds).given_up_at.is_none();
         (analysis.at_starts, is_complete && self.is_complete)
@@ -153,7 +169,9 @@ impl Liveness {
 
     /// What is live before a node. It reads the rest of the node's block.
     pub fn before(&self, function: &Decoded, node: usize) -> RegisterSet {
-        self.steps.walk(function, node, self.after_block(function, function.nodes[node].block as usize), |_, _| {})
+        let mut sets = [self.after_block(function, function.nodes[node].block as usize)];
+        self.steps.walk(function, node, &mut sets, |_, _, _| {});
+        sets[0]
     }
 
     /// What an instruction right before this node may overwrite.
@@ -165,10 +183,43 @@ impl Liveness {
         if self.is_complete { self.available.without(taken) } else { RegisterSet::default() }
     }
 
-    /// Shows what is live before each node, from the last to the first.
-    pub fn each_backward(&self, function: &Decoded, mut visit: impl FnMut(usize, &RegisterSet)) {
+    /// What is live before any node.
+    pub fn ever(&self) -> RegisterSet {
+        self.within.iter().fold(RegisterSet::default(), |all, live| all.union(live))
+    }
+
+    /// From the last node back: the runs of registers that are live before just one of it and the next node, and then
+    /// an empty run. None goes past a multiple of 64.
+    pub fn changes(&self) -> &[Range<u16>] {
+        &self.changes
+    }
+
+    /// Goes through the function once, for all that is kept of each node and block.
+    fn record(&mut self, function: &Decoded) {
+        let (mut later, mut counts) = (RegisterSet::default(), [0; 3]);
+        let sgpr_end = usize::from(function.isa.sgprs().end);
+        let [vgprs, agprs] = [RegisterFile::Vector, RegisterFile::Accumulator].map(|it| Access::numbers_of(it).start);
         for (index, block) in function.blocks.iter().enumerate().rev() {
-            self.steps.walk(function, block.nodes.start, self.after_block(function, index), &mut visit);
+            let (mut sets, mut of_edge) = ([self.after_block(function, index)], u32::MAX);
+            let within = &mut self.within[index];
+            self.steps.walk(function, block.nodes.start, &mut sets, |node, [live], parts| {
+                later.catch_up(live, parts | of_edge, |run, coming| {
+                    let file = usize::from(run.start >= vgprs) + usize::from(run.start >= agprs);
+                    let (mut coming, mut count) = (coming, run.len() as u32);
+                    if (run.end > sgpr_end) & (file == 0) {
+                        let numbered = run.start.min(sgpr_end)..sgpr_end;
+                        (coming, count) = (live.count(numbered.clone()), numbered.len() as u32);
+                    }
+                    counts[file] = counts[file] + coming - (count - coming);
+                    within.insert(run.clone());
+                    self.changes.push(run.start as u16..run.end as u16);
+                });
+                if std::mem::take(&mut of_edge) != 0 {
+                    *within = *live;
+                }
+                self.changes.push(0..0);
+                self.pressures[node] = Pressure { sgprs: counts[0], vgprs: counts[1], agprs: counts[2] };
+            });
         }
     }
 }
@@ -183,18 +234,11 @@ impl Decoded {
         let steps = Steps::of(self, border);
         let (at_starts, is_complete) = steps.solve(self);
         let available = border.allocated.unwrap_or_else(|| steps.usable(self));
-        // Counting stops at the highest register that can be live, which is mostly far below the end of its file.
-        let possible = steps.hidden.iter().fold(steps.named, |all, it| all.union(&it.effect.reads));
-        let [vgprs, agprs] =
-            [RegisterFile::Vector, RegisterFile::Accumulator].map(|file| possible.span(Access::numbers_of(file)));
-        let sgprs = 0..usize::from(self.isa.sgprs().end);
-        let mut liveness = Liveness { pressures: Vec::new(), is_complete, available, steps, at_starts };
-        let mut pressures = vec![Pressure::default(); self.nodes.len()];
-        liveness.each_backward(self, |node, live| {
-            let [vgprs, agprs, sgprs] = [&vgprs, &agprs, &sgprs].map(|numbers| live.count(numbers.clone()));
-            pressures[node] = Pressure { vgprs, agprs, sgprs };
-        });
-        liveness.pressures = pressures;
+        let (pressures, changes) =
+            (vec![Pressure::default(); self.nodes.len()], Vec::with_capacity(3 * self.nodes.len()));
+        let within = vec![RegisterSet::default(); self.blocks.len()];
+        let mut liveness = Liveness { pressures, is_complete, available, steps, at_starts, within, changes };
+        liveness.record(self);
         liveness
     }
 }

@@ -6,7 +6,7 @@
 
 use gfxasm_isa::{Access, Half, Operation, RegisterFile, Registers, Unit, Value, code};
 
-use crate::{Decoded, Node, RegisterSet};
+use crate::{Decoded, FoldedSet, Node, RegisterSet};
 
 const EXEC: Registers = Registers { file: RegisterFile::Scalar, first: code::EXEC, count: 2 };
 
@@ -17,7 +17,7 @@ const HALF_REACH: usize = 64;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Marks {
     /// It writes EXEC.
-    pub changes_lanes: bool,
+    changes_lanes: bool,
     /// It may switch lanes off.
     narrows: bool,
     /// It may switch on lanes that its block has switched off.
@@ -45,6 +45,12 @@ impl Marks {
     #[inline]
     pub fn keeps(self, node: &Node, write: &Access) -> bool {
         self.keeps_half && !write.is_scalar() && half_of(node, write) != Half::Both
+    }
+
+    /// Whether [`Marks::step_back`] may do anything, if lanes may have been set aside or if none have.
+    #[inline(always)]
+    pub fn moves_lanes(self, has_parked: bool) -> bool {
+        self.changes_lanes & (has_parked | self.widens & !self.is_outermost)
     }
 
     /// Takes what is live in the active lanes, and in the others, back over a write of EXEC.
@@ -119,25 +125,32 @@ fn is_other_half_in_use(function: &Decoded, index: usize, write: &Access, own: H
 
 /// The marks of each node, all registers that the function names, and all that it writes.
 pub(super) fn marks(function: &Decoded) -> (Vec<Marks>, RegisterSet, RegisterSet) {
-    let (mut marks, mut nesting) = (Vec::with_capacity(function.nodes.len()), Nesting::default());
-    let (mut named, mut written) = (RegisterSet::default(), RegisterSet::default());
+    let (mut marks, mut nesting) = (vec![Marks::default(); function.nodes.len()], Nesting::default());
+    let (mut only_read_and_written, mut names_halves) = ([RegisterSet::default(); 2], false);
+    for access in if marks.is_empty() { &[] } else { function.accesses_in(0..marks.len()) } {
+        only_read_and_written[usize::from(access.written)].insert(access.numbers());
+        names_halves |= access.slot.is_some_and(|slot| slot.half.exists());
+    }
+    let exec = FoldedSet::of(EXEC.first.into()..usize::from(EXEC.first + EXEC.count));
     for block in &function.blocks {
         nesting.depth = 0;
         nesting.copies.clear();
         for index in block.nodes.clone() {
-            let (mut writes_scalar, mut keeps_half) = (false, false);
-            for access in function.accesses(index) {
-                named.insert(access.numbers());
-                if access.written {
-                    written.insert(access.numbers());
-                    writes_scalar |= access.is_scalar();
-                    let half = if access.is_scalar() { Half::Both } else { half_of(&function.nodes[index], access) };
-                    keeps_half |= half != Half::Both && is_other_half_in_use(function, index, access, half);
-                }
+            let (node, footprint) = (&function.nodes[index], function.footprint(index));
+            let may_copy = (node.unit() == Unit::Salu) & footprint.touched.may_meet(&exec);
+            if (may_copy | footprint.written.may_meet(&exec) | !nesting.copies.is_empty())
+                && function.writes(index).any(Access::is_scalar)
+            {
+                marks[index] = nesting.cross(function, index);
             }
-            let lanes = if writes_scalar { nesting.cross(function, index) } else { Marks::default() };
-            marks.push(Marks { keeps_half, ..lanes });
+            if names_halves | (node.form().half() != Half::Both) {
+                marks[index].keeps_half = function.writes(index).filter(|it| !it.is_scalar()).any(|access| {
+                    let half = half_of(node, access);
+                    half != Half::Both && is_other_half_in_use(function, index, access, half)
+                });
+            }
         }
     }
-    (marks, named, written)
+    let [only_read, written] = only_read_and_written;
+    (marks, only_read.union(&written), written)
 }

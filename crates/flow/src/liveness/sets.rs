@@ -28,8 +28,8 @@ impl RegisterSet {
 
     /// The start of `numbers`, up to the last of them that is in the set.
     pub(super) fn span(&self, numbers: Range<usize>) -> Range<usize> {
-        let last = self.numbers().filter(|number| numbers.contains(number)).last();
-        numbers.start..last.map_or(numbers.start, |last| last + 1)
+        let last = self.short_runs().filter(|run| run.start < numbers.end && numbers.start < run.end).last();
+        numbers.start..last.map_or(numbers.start, |last| last.end.min(numbers.end))
     }
 
     /// Its registers as runs that source can name: the special ones stand alone or in their pairs.

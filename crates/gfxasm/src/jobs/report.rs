@@ -89,11 +89,11 @@ impl Input {
         let (mut entries, mut is_empty) = (Vec::new(), true);
         let result = chosen.for_each(HEAP_PER_BYTE, describe, |entry, part| {
             self.warn(&chosen.name(entry), part.warnings);
-            if !part.text.is_empty() && std::mem::take(&mut is_empty) && !options.dot {
+            if !part.texts.is_empty() && std::mem::take(&mut is_empty) && !options.dot {
                 write_start(out)?;
             }
             entries.extend(part.entries);
-            Ok(out.write_all(part.text.as_bytes())?)
+            Ok(part.texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))?)
         });
         // Beside an object that cannot be read, the others are still worth a page.
         let result = match result {
