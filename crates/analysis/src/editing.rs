@@ -1,4 +1,4 @@
-//! The checks of a source that is being edited, and so may have errors.
+//! The checks of a source that may have errors, as one does that is being edited.
 //!
 //! The editor assembles it once, going on after errors, and keeps the assembly for its later questions.
 

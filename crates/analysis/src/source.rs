@@ -1,9 +1,10 @@
 //! Checks what a source assembles to, and leads the findings back to its lines.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use gfxasm_asm::{Assembly, MappedStatement, Note, Product, SourceMap, SourcePlace};
 
+use crate::editing::{look_at, report_so_far};
 use crate::{Checker, Located, Options, Report};
 
 /// In a comment on an instruction's line, this and the names of rules silence those rules there.
@@ -13,7 +14,7 @@ pub const ALLOW_COMMENT: &str = "gfxasm-allow:";
 pub enum SourceError {
     /// It does not assemble. The diagnostics say why.
     Assembly(Box<Assembly>),
-    /// Some of its instructions are wrong, as the diagnostics say. The report is of all the others.
+    /// Some of its statements are wrong, as the diagnostics say. The report is of all the others.
     Instructions(Box<Assembly>, Report),
     /// What it assembles to cannot be checked.
     Object(String),
@@ -60,6 +61,14 @@ pub fn is_allowed(located: &Located) -> bool {
     names.any(|name| located.finding.rule.answers_to(name))
 }
 
+fn assemble(source: &[u8], assembler: &gfxasm_asm::Options) -> Assembly {
+    let product = Product::Relocatable;
+    gfxasm_asm::assemble(
+        source,
+        &gfxasm_asm::Options { product, source_map: true, is_inspected: true, ..assembler.clone() },
+    )
+}
+
 /// Assembles a source, and gives `look` the object.
 pub(crate) fn with_object<T>(
     source: &[u8],
@@ -67,20 +76,12 @@ pub(crate) fn with_object<T>(
     options: &Options,
     look: impl FnOnce(&Checker, &LineFinder) -> Result<T, String>,
 ) -> Result<(T, Assembly), SourceError> {
-    let assembler = gfxasm_asm::Options {
-        product: Product::Relocatable,
-        source_map: true,
-        is_inspected: true,
-        ..assembler.clone()
-    };
-    let assembly = gfxasm_asm::assemble(source, &assembler);
-    let Some(map) = assembly.source_map.as_ref().filter(|_| !assembly.output.is_empty()) else {
-        return Err(SourceError::Assembly(Box::new(assembly)));
-    };
+    let assembly = assemble(source, assembler);
     let options = Options { wave: assembler.settings.stated_wave().or(options.wave), ..options.clone() };
-    let checker = Checker::new(&assembly.output, &options).map_err(SourceError::Object)?;
-    let seen = look(&checker, &LineFinder::new(map, &checker)).map_err(SourceError::Object)?;
-    Ok((seen, assembly))
+    match look_at(&assembly, &options, look) {
+        Some(seen) => Ok((seen.map_err(SourceError::Object)?, assembly)),
+        None => Err(SourceError::Assembly(Box::new(assembly))),
+    }
 }
 
 pub(crate) fn report_with_lines(checker: &Checker, lines: &LineFinder) -> Result<Report, String> {
@@ -102,20 +103,13 @@ pub fn check_source(
     assembler: &gfxasm_asm::Options,
     options: &Options,
 ) -> Result<(Report, Assembly), SourceError> {
-    let assembly = match with_object(source, assembler, options, report_with_lines) {
-        Err(SourceError::Assembly(assembly)) => assembly,
-        result => return result,
-    };
-    // No path is followed through bytes that are no instruction, so nothing is blamed on what a bad line should do.
-    let lenient = gfxasm_asm::Options { skips_bad_instructions: true, ..assembler.clone() };
-    let Ok((mut report, _)) = with_object(source, &lenient, options, report_with_lines) else {
-        return Err(SourceError::Assembly(assembly));
-    };
-    let errors = assembly.diagnostics.iter().filter(|it| it.severity == gfxasm_asm::Severity::Error);
-    let bad_lines: HashSet<_> =
-        errors.filter_map(|it| it.place.as_ref()).map(|place| (&place.file, place.line)).collect();
-    report
-        .findings
-        .retain(|located| located.at.place.as_ref().is_none_or(|it| !bad_lines.contains(&(&it.file, it.line))));
-    Err(SourceError::Instructions(assembly, report))
+    let assembler = gfxasm_asm::Options { goes_on_after_errors: true, ..assembler.clone() };
+    let assembly = assemble(source, &assembler);
+    let options = Options { wave: assembler.settings.stated_wave().or(options.wave), ..options.clone() };
+    match (look_at(&assembly, &options, |checker, lines| report_so_far(&assembly, checker, lines)), assembly.failed) {
+        (Some(Ok(report)), false) => Ok((report, assembly)),
+        (Some(Ok(report)), true) => Err(SourceError::Instructions(Box::new(assembly), report)),
+        (Some(Err(why)), false) => Err(SourceError::Object(why)),
+        _ => Err(SourceError::Assembly(Box::new(assembly))),
+    }
 }

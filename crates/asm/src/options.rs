@@ -58,8 +58,6 @@ pub struct Options {
     pub only_symbol: Option<Vec<u8>>,
     /// Whether the object is only to be looked at. Then there is no warning about sections that it leaves out.
     pub is_inspected: bool,
-    /// Whether an instruction that is wrong becomes a word that is no instruction, in place of an error.
-    pub skips_bad_instructions: bool,
     /// Whether to make the object and the source map in spite of errors, for an editor to look at. In code, a wrong
     /// statement leaves a word that is no instruction, so that no path is followed through it.
     pub goes_on_after_errors: bool,
@@ -121,7 +119,6 @@ impl Options {
             symbol_index: false,
             only_symbol: None,
             is_inspected: false,
-            skips_bad_instructions: false,
             goes_on_after_errors: false,
             warnings_are_errors: false,
             no_executable_stack: false,

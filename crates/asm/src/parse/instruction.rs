@@ -10,8 +10,8 @@ use gfxasm_syntax::{Conventions, Cursor, Error, Parser, Result};
 use gfxasm_target::{Settings, Wave};
 
 use crate::environment::Env;
-use crate::scan::{self, Excerpt};
-use crate::statement::{NO_INSTRUCTION, Receiver, Statement, isa_of};
+use crate::scan::Excerpt;
+use crate::statement::{Receiver, Statement, isa_of};
 
 pub struct InstructionReader {
     parser: Parser,
@@ -74,14 +74,7 @@ impl InstructionReader {
                 // All that it owned has been taken, and finding that out again would cost a call for each line.
                 std::mem::forget(result);
             }
-            Err(error) => match self.read_as_wave64(env, error, (at, operands), cursor, out) {
-                Err(_) if env.options.skips_bad_instructions => {
-                    cursor.at = operands;
-                    scan::to_end(cursor);
-                    out.accept(Statement::Value(i64::from(NO_INSTRUCTION).into(), 4, None), at)?
-                }
-                result => result?,
-            },
+            Err(error) => self.read_as_wave64(env, error, (at, operands), cursor, out)?,
         }
         Ok(())
     }
