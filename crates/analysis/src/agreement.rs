@@ -1,7 +1,7 @@
 //! Holds a kernel's code, descriptor and metadata against each other.
 
 use gfxasm_codeobj::Printable;
-use gfxasm_descriptor::{Descriptor, Field};
+use gfxasm_descriptor::{Descriptor, Field, LaunchValue};
 use gfxasm_flow::Decoded;
 use gfxasm_isa::{MemoryEffect, RegisterFile, Registers, Trait, Unit};
 use gfxasm_metadata::{Kernel, KernelHeader};
@@ -155,10 +155,9 @@ pub(crate) fn check_registers(kernel: &Kernel, target: TargetId, usage: &Registe
 /// The first load, before any branch, that starts past the end of the arguments.
 fn load_past_arguments(kernel: &Kernel, function: &Decoded) -> Option<Finding> {
     let processor = function.isa.processor();
-    let (field, size) = (|field| field_of(kernel, processor, field), kernarg_bytes(kernel));
-    let first = 4 * field(Field::PrivateSegmentBuffer) + 2 * field(Field::DispatchPtr) + 2 * field(Field::QueuePtr);
-    let pointer = Registers { file: RegisterFile::Scalar, first: first as u16, count: 2 };
-    for index in function.blocks.first().filter(|_| size != 0 && field(Field::KernargSegmentPtr) == 1)?.nodes.clone() {
+    let first = descriptor_of(kernel)?.launch_registers(processor).first_sgpr_of(LaunchValue::ArgumentAddress)?;
+    let (pointer, size) = (Registers { file: RegisterFile::Scalar, first, count: 2 }, kernarg_bytes(kernel));
+    for index in function.blocks.first().filter(|_| size != 0)?.nodes.clone() {
         let node = &function.nodes[index];
         if (node.unit(), node.memory()) == (Unit::Smem, MemoryEffect::Load)
             && function.reads(index).map(|it| it.registers).eq([pointer])

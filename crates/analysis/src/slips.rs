@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxasm_descriptor::Field;
+use gfxasm_descriptor::LaunchValue;
 use gfxasm_flow::{Decoded, Exit, FoldedSet, Node, RegisterSet};
 use gfxasm_isa::{Access, Flow, MatrixKind, OperandRole, Operation, RegisterFile, Registers, SCC, Trait, Unit, code};
 use gfxasm_metadata::{Kernel, KernelHeader};
@@ -79,18 +79,17 @@ pub(crate) fn written_at_launch(kernel: &Kernel, function: &Decoded) -> Option<R
 
 /// The registers that the launch of a kernel with this descriptor writes.
 pub fn written_by_launch(descriptor: &gfxasm_descriptor::Descriptor, isa: gfxasm_isa::Isa) -> RegisterSet {
-    let processor = isa.processor();
-    let field = |field: Field| if field.is_on(processor) { descriptor.get(field) as usize } else { 0 };
-    let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
-    // Older compilers add this offset to the scratch descriptor even where there is no scratch, and so no offset.
-    let scratch_offset = field(Field::WavefrontOffset).max(field(Field::PrivateSegmentBuffer));
-    let sgprs = descriptor.user_sgprs(processor) as usize + system.map(field).iter().sum::<usize>() + scratch_offset;
-    // From gfx90a and gfx11 on, the three work-item IDs share v0.
-    let are_packed = processor.has_unified_vgprs() || processor.is_at_least(11, 0);
+    let launch = descriptor.launch_registers(isa.processor());
+    let has = |value| launch.first_sgpr_of(value).is_some();
+    // Older compilers add the offset to the scratch descriptor even where there is no scratch, and so no offset.
+    let reads_absent_offset = has(LaunchValue::ScratchDescriptor) && !has(LaunchValue::ScratchOffset);
+    // No compiler reads the IDs from SGPRs where the trap handler has them, so it is not known that they are not there.
+    let doubtful_ids = launch.trap_group_ids.iter().filter(|&&is_taken| is_taken).count();
+    let sgprs = launch.sgpr_count() + usize::from(reads_absent_offset) + doubtful_ids;
     let vectors = Access::numbers_of(RegisterFile::Vector).start;
     let mut written = RegisterSet::default();
     written.insert(0..sgprs);
-    written.insert(vectors..vectors + 1 + if are_packed { 0 } else { field(Field::WorkitemId) });
+    written.insert(vectors..vectors + if launch.packs_item_ids { 1 } else { launch.item_ids });
     // Of the special registers, only VCC and SCC are known to start without a value.
     written.insert(isa.sgprs().end.into()..vectors);
     written.remove(code::VCC.into()..usize::from(code::VCC) + 2);

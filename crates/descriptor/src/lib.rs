@@ -9,6 +9,7 @@ mod descriptor;
 mod directives;
 mod fields;
 pub mod kernel_code;
+mod launch;
 mod note;
 mod print;
 
@@ -16,5 +17,6 @@ pub use bits::BitRange;
 pub use descriptor::{Descriptor, Unusable};
 pub use directives::{DirectiveFault, Directives};
 pub use fields::{Field, FieldRole};
+pub use launch::{LaunchRegisters, LaunchValue};
 pub use note::{DescriptorNote, note_text};
 pub use print::{BlockStyle, EntryPoint};

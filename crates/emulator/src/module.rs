@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use gfxasm_codeobj::consts::{PF_W, PF_X, PT_LOAD, STB_WEAK};
 use gfxasm_codeobj::{Elf, Place, Printable, RelocationKind};
-use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{Descriptor, Field};
 use gfxasm_isa::Isa;
 use gfxasm_metadata::{Argument, Figures, KernelHeader};
@@ -185,7 +184,7 @@ impl Kernel {
     ) -> Option<Arc<Kernel>> {
         let (descriptor, takes_group_counts) = match &kernel.entry.header {
             KernelHeader::Descriptor(descriptor) => (*descriptor, [false; 3]),
-            KernelHeader::KernelCode(header) => from_old_header(header),
+            KernelHeader::KernelCode(header) => header.as_descriptor(),
             KernelHeader::Registers(_) => return None,
         };
         // With halves, the bits that choose a register's upper half are read as such.
@@ -210,12 +209,4 @@ impl Kernel {
     pub fn field(&self, field: Field) -> u64 {
         if field.is_on(self.processor) { self.descriptor.get(field) } else { 0 }
     }
-}
-
-/// A descriptor has its two resource registers and its switches where the header of code object v2 had them.
-fn from_old_header(header: &KernelCode) -> (Descriptor, [bool; 3]) {
-    let mut descriptor = Descriptor([0; Descriptor::SIZE]);
-    descriptor.0[48..58].copy_from_slice(&header.0[48..58]);
-    let counts = ["x", "y", "z"].map(|axis| header.get(&format!("enable_sgpr_grid_workgroup_count_{axis}")) != 0);
-    (descriptor, counts)
 }

@@ -1,6 +1,6 @@
-//! The registers that a wave starts with, as LLVM's AMDGPUUsage and the manuals give them.
+//! The registers that a wave starts with, in the places that [`LaunchRegisters`] gives.
 
-use gfxasm_descriptor::Field;
+use gfxasm_descriptor::{LaunchRegisters, LaunchValue};
 use gfxasm_isa::Isa;
 
 use crate::launch::{ARGUMENTS, Launch, PACKET, QUEUE};
@@ -59,24 +59,33 @@ fn scratch_descriptor(kernel: &Kernel) -> [u32; 4] {
     [low, high | 1 << 31, u32::MAX, 0xfac | index_stride | ADD_LANE | by_generation]
 }
 
-fn user_sgprs(launch: &Launch<'_>, kernel: &Kernel, arguments: &[u8], scratch_bytes: u32) -> Vec<u32> {
-    let flat_scratch = if kernel.processor.is_at_least(9, 0) { words(SCRATCH_BASE) } else { [0, scratch_bytes] };
-    let offered: [(Field, &[u32]); 7] = [
-        (Field::PrivateSegmentBuffer, &scratch_descriptor(kernel)),
-        (Field::DispatchPtr, &words(PACKET)),
-        (Field::QueuePtr, &words(QUEUE)),
-        (Field::KernargSegmentPtr, &words(ARGUMENTS)),
-        (Field::DispatchId, &[0, 0]),
-        (Field::FlatScratchInit, &flat_scratch),
-        (Field::PrivateSizeSgpr, &[scratch_bytes]),
-    ];
-    let taken = offered.into_iter().filter(|(field, _)| kernel.field(*field) != 0);
-    let mut sgprs: Vec<u32> = taken.flat_map(|(_, words)| words).copied().collect();
-    let counts = launch.groups().into_iter().zip(kernel.takes_group_counts);
-    sgprs.extend(counts.filter_map(|(count, is_taken)| is_taken.then_some(count as u32)));
-    let preloaded = arguments.as_chunks().0.iter().skip(kernel.field(Field::PreloadOffset) as usize);
-    sgprs.extend(preloaded.take(kernel.field(Field::PreloadLength) as usize).map(|word| u32::from_le_bytes(*word)));
-    sgprs.resize(kernel.descriptor.user_sgprs(kernel.processor) as usize, 0);
+fn user_sgprs(
+    launch: &Launch<'_>,
+    kernel: &Kernel,
+    registers: &LaunchRegisters,
+    arguments: &[u8],
+    scratch_bytes: u32,
+) -> Vec<u32> {
+    let mut sgprs = Vec::new();
+    for (value, place) in &registers.user {
+        match *value {
+            LaunchValue::ScratchDescriptor => sgprs.extend(scratch_descriptor(kernel)),
+            LaunchValue::PacketAddress => sgprs.extend(words(PACKET)),
+            LaunchValue::QueueAddress => sgprs.extend(words(QUEUE)),
+            LaunchValue::ArgumentAddress => sgprs.extend(words(ARGUMENTS)),
+            LaunchValue::FlatScratch if kernel.processor.is_at_least(9, 0) => sgprs.extend(words(SCRATCH_BASE)),
+            LaunchValue::FlatScratch => sgprs.extend([0, scratch_bytes]),
+            LaunchValue::ScratchSize => sgprs.push(scratch_bytes),
+            LaunchValue::GroupCount(axis) => sgprs.push(launch.groups()[axis] as u32),
+            LaunchValue::Arguments(start) => {
+                let preloaded = arguments.as_chunks().0.iter().skip(start as usize / 4).take(place.len());
+                sgprs.extend(preloaded.map(|word| u32::from_le_bytes(*word)));
+            }
+            _ => {}
+        }
+        sgprs.resize(place.end.into(), 0);
+    }
+    sgprs.resize(registers.user_count.into(), 0);
     sgprs
 }
 
@@ -86,18 +95,16 @@ impl Start {
         // Hardware gives scratch to a wave in blocks of 1024 bytes at most.
         let fixed = figures.scratch_bytes.next_multiple_of(1024 / u64::from(kernel.wave.lanes()));
         let scratch_bytes = if figures.has_dynamic_stack { limits::SCRATCH_BYTES } else { fixed } as u32;
-        let user_sgprs = user_sgprs(launch, kernel, arguments, scratch_bytes);
+        let registers = LaunchRegisters::of(&kernel.descriptor, kernel.takes_group_counts, processor);
+        let user_sgprs = user_sgprs(launch, kernel, &registers, arguments, scratch_bytes);
         let trap_registers = match processor.version().major {
             12.. => TrapRegisters::Gfx12,
             9 if processor.has_architected_flat_scratch() => TrapRegisters::Cdna3,
             _ => TrapRegisters::Unused,
         };
-        let mut next = user_sgprs.len() as Sgpr..;
-        let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
-        let system_sgprs = system.map(|field| {
-            let is_sgpr = field == Field::WorkgroupInfo || trap_registers != TrapRegisters::Gfx12;
-            (is_sgpr && kernel.field(field) != 0).then(|| next.next())?
-        });
+        let system =
+            [LaunchValue::GroupId(0), LaunchValue::GroupId(1), LaunchValue::GroupId(2), LaunchValue::GroupInfo];
+        let system_sgprs = system.map(|value| registers.first_sgpr_of(value).map(|first| first as Sgpr));
         let skipped = gfxasm_flow::preload_prologue(&kernel.descriptor, processor).unwrap_or(0);
         Start {
             entry: (kernel.entry.wrapping_add(skipped), Mode::at_launch(&kernel.descriptor, processor)),
@@ -106,8 +113,8 @@ impl Start {
             system_sgprs,
             trap_registers,
             first_ttmp: Isa::new(processor).ttmps().start as Sgpr,
-            item_ids: (kernel.field(Field::WorkitemId) as usize + 1).min(3),
-            packs_item_ids: processor.has_unified_vgprs() || processor.is_at_least(11, 0),
+            item_ids: registers.item_ids,
+            packs_item_ids: registers.packs_item_ids,
             has_aperture_register: (9..12).contains(&processor.version().major),
             vgprs: kernel.descriptor.accum_offset(processor).unwrap_or(kernel.allocated.vgprs) as u16,
         }

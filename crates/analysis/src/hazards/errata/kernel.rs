@@ -1,12 +1,11 @@
 //! What some processors need of a kernel's descriptor, or of how it begins.
 
-use gfxasm_descriptor::Field;
 use gfxasm_target::Wave;
 
 use super::Subject::Start;
 use super::clause::members;
 use super::{Erratum, Fault, Suspect, erratum};
-use crate::agreement::{descriptor_of, field_of};
+use crate::agreement::descriptor_of;
 use crate::hazards::class::{CLAUSE, VMEM};
 use crate::hazards::evidence::Evidence::*;
 use crate::hazards::row::*;
@@ -14,7 +13,7 @@ use crate::hazards::row::*;
 /// The only number of SGPRs that gfx802 and gfx805 set up rightly.
 const FIXED_SGPRS: u64 = 96;
 /// The fewest SGPRs that gfx1100 and gfx1102 want set up in wave32.
-const FEWEST_INPUTS: u64 = 16;
+const FEWEST_INPUTS: usize = 16;
 
 #[rustfmt::skip]
 pub(super) static ERRATA: &[Erratum] = &[
@@ -35,10 +34,8 @@ fn wrong_sgpr_count(suspect: &Suspect) -> Option<Fault> {
 
 fn few_inputs(suspect: &Suspect) -> Option<Fault> {
     let isa = &suspect.code.function.isa;
-    let kernel = suspect.kernel.filter(|kernel| descriptor_of(kernel).is_some() && isa.wave() == Wave::Wave32)?;
-    let fields =
-        [Field::UserSgprCount, Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
-    let count: u64 = fields.into_iter().map(|field| field_of(kernel, isa.processor(), field)).sum();
+    let descriptor = descriptor_of(suspect.kernel?).filter(|_| isa.wave() == Wave::Wave32)?;
+    let count = descriptor.launch_registers(isa.processor()).sgpr_count();
     let message = || format!("this processor wants {FEWEST_INPUTS} user and system SGPRs, and the kernel has {count}");
     (count < FEWEST_INPUTS).then(|| Fault::new(message()))
 }
