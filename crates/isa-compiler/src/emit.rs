@@ -66,6 +66,16 @@ fn documented(lines: &[IsaLine]) -> impl Iterator<Item = (&str, &str)> + Clone {
     lines.iter().map(|line| (line.word(0), line.word(1)))
 }
 
+/// The method `label`, for an enumeration whose values have a second text.
+fn labels(name: &str, lines: &[IsaLine]) -> String {
+    if lines.iter().all(|line| line.word(2).is_empty()) {
+        return String::new();
+    }
+    let arms: String =
+        lines.iter().map(|it| format!("Self::{} => {:?},\n", camel_case(it.word(0)), it.word(2))).collect();
+    format!("impl {name} {{ pub const fn label(self) -> &'static str {{ match self {{ {arms} }} }} }}\n")
+}
+
 /// The type `Facts`, its table, and a method for each attribute.
 fn facts(description: &IsaDescription, rows: &[String]) -> String {
     let [mut fields, mut defaults, mut of_form, mut of_instruction] = [const { String::new() }; 4];
@@ -96,7 +106,10 @@ fn facts(description: &IsaDescription, rows: &[String]) -> String {
 
 /// The items that the description declares, which the crate makes public.
 fn declarations(description: &IsaDescription, tables: &Tables) -> Result<String> {
-    let enumerations = description.enumerations.iter().map(|(name, lines)| enumeration(name, documented(lines)));
+    let enumerations = description
+        .enumerations
+        .iter()
+        .map(|(name, lines)| enumeration(name, documented(lines)) + &labels(name, lines));
     let constants = description.blocks("const").iter().map(|block| &block.head);
     let constants =
         constants.map(|line| format!("pub const {}: u16 = {};\n", line.word(1).to_uppercase(), line.word(3)));

@@ -67,13 +67,13 @@ impl Class {
     }
 }
 
-/// Gives each class a bit. `NAME = Value` holds the instructions whose row says `hazard=value`; [`Properties::of`] fills
-/// the others from units and operands.
+/// Gives each class a bit. `NAME = Value` holds the instructions whose row says `hazard=value`, and has that value's
+/// label. [`Properties::of`] fills the others from units and operands.
 macro_rules! properties {
-    ($($name:ident $(= $declared:ident)? $text:literal)*) => {
+    ($($name:ident $(= $declared:ident)? $($text:literal)?;)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Number { $($name),* }
-        $(pub(super) const $name: Class = Class { any: 1 << Number::$name as u32, but: 0, text: $text };)*
+        $(pub(super) const $name: Class = Class { any: 1 << Number::$name as u32, but: 0, text: $(HazardClass::$declared.label())? $($text)? };)*
 
         #[inline]
         fn declared(class: HazardClass) -> Class {
@@ -86,100 +86,100 @@ macro_rules! properties {
 }
 
 properties! {
-    ANY "any instruction"
-    SALU "SALU"
-    VALU "VALU"
-    SMEM "SMEM"
-    BUFFER "buffer access"
-    IMAGE "image access"
-    SEGMENT "global or scratch access"
-    FLAT "flat access"
-    LDS "LDS access"
-    EXPORT "export"
-    LDS_DIRECT "LDS parameter or direct load"
-    TENSOR "transfer of a tensor"
-    BRANCH "branch"
-    JUMP "jump, call or end"
-    VCCZ_BRANCH "branch on VCCZ"
-    WAIT "wait"
+    ANY "any instruction";
+    SALU "SALU";
+    VALU "VALU";
+    SMEM "SMEM";
+    BUFFER "buffer access";
+    IMAGE "image access";
+    SEGMENT "global or scratch access";
+    FLAT "flat access";
+    LDS "LDS access";
+    EXPORT "export";
+    LDS_DIRECT "LDS parameter or direct load";
+    TENSOR "transfer of a tensor";
+    BRANCH "branch";
+    JUMP "jump, call or end";
+    VCCZ_BRANCH "branch on VCCZ";
+    WAIT "wait";
 
-    SCALAR_WORK "SALU with an operand, other than a wait"
-    SALU_READING_SGPR "SALU that reads an SGPR"
-    SALU_READING_VCC "SALU that reads VCC"
-    SALU_WRITING_EXEC "SALU that writes EXEC"
-    SGPR_WRITE "SALU or VALU that writes an SGPR"
-    VCC_WRITE "write of all of VCC"
-    HALF_VCC_WRITE "write of half of VCC"
-    S_NOP = ScalarNop "s_nop"
-    HALT = Halt "s_sethalt"
-    SETPRIO = SetPriority "s_setprio"
-    SET_BANKS = SetBanks "s_set_vgpr_msb"
-    ALU_DELAY = AluDelay "s_delay_alu"
-    CLAUSE = Clause "s_clause"
-    PREFETCH_MODE = PrefetchMode "s_inst_prefetch"
-    ICACHE_INV = InvalidateCode "s_icache_inv"
-    DEALLOC "the message that frees the VGPRs"
-    SETREG = SetRegister "s_setreg"
-    GETREG = GetRegister "s_getreg"
-    SETREG_VSKIP "s_setreg of MODE.vskip"
-    SETVSKIP = SetVskip "s_setvskip"
-    DENORM_MODE = SetDenormals "s_denorm_mode"
-    RFE = LeaveTrap "s_rfe"
-    MESSAGE = SendsM0 "s_sendmsg, s_ttracedata or GDS access"
-    M0_INDEXED = IndexedByM0 "s_movrel, add-TID or src_lds_direct"
-    INTERPOLATION = Interpolation "interpolation"
+    SCALAR_WORK "SALU with an operand, other than a wait";
+    SALU_READING_SGPR "SALU that reads an SGPR";
+    SALU_READING_VCC "SALU that reads VCC";
+    SALU_WRITING_EXEC "SALU that writes EXEC";
+    SGPR_WRITE "SALU or VALU that writes an SGPR";
+    VCC_WRITE "write of all of VCC";
+    HALF_VCC_WRITE "write of half of VCC";
+    S_NOP = ScalarNop;
+    HALT = Halt;
+    SETPRIO = SetPriority;
+    SET_BANKS = SetBanks;
+    ALU_DELAY = AluDelay;
+    CLAUSE = Clause;
+    PREFETCH_MODE = PrefetchMode;
+    ICACHE_INV = InvalidateCode;
+    DEALLOC "the message that frees the VGPRs";
+    SETREG = SetRegister;
+    GETREG = GetRegister;
+    SETREG_VSKIP "s_setreg of MODE.vskip";
+    SETVSKIP = SetVskip;
+    DENORM_MODE = SetDenormals;
+    RFE = LeaveTrap;
+    MESSAGE = SendsM0;
+    M0_INDEXED = IndexedByM0;
+    INTERPOLATION = Interpolation;
 
-    V_NOP = VectorNop "v_nop"
-    TRANS = Transcendental "transcendental"
-    DPP "DPP"
-    MASKED_DPP "DPP that leaves some lanes unwritten"
-    DUAL "dual instruction"
-    DIV_SCALE = DivisionScale "v_div_scale"
-    TABLE_LOOKUP = TableLookup "v_perm_pk16"
-    LONG_SHIFT = LongShift "64-bit shift"
-    LONG_MAD = LongMad "v_mad_u64_u32 or v_mad_i64_i32"
-    WIDEN_FLOAT8 = WidenFloat8 "v_cvt_f32_fp8 or v_cvt_f32_bf8"
-    SCALED_CONVERSION = ScaledConversion "v_cvt_scale"
-    WRITES_EARLY = WritesEarly "v_qsad, v_mqsad or a conversion of 32 values"
-    PACKED_F32 = PackedF32 "packed arithmetic on f32"
-    MIXED_HALF = MixedHalf "v_fma_mixlo or v_fma_mixhi"
-    DOT = Dot "dot product"
-    READ_LANE = ReadLane "v_readlane or v_readfirstlane"
-    WRITE_LANE = WriteLane "v_writelane"
-    PERMLANE = PermuteLanes "v_permlane"
-    DIV_FMAS = DivisionFma "v_div_fmas"
-    FMA_F64 = DoubleFma "v_fma_f64 or v_fmac_f64"
-    CMPX "v_cmpx"
-    SHIFTED_RESULT "VALU whose dst_sel or op_sel moves the result"
-    VALU_WRITING_SCALAR "VALU that writes a scalar register"
-    VALU_READING_SCALAR "VALU that reads an SGPR or a literal"
-    ACC_READ = ReadAccumulator "v_accvgpr_read"
-    ACC_WRITE = WriteAccumulator "v_accvgpr_write"
-    XDL = Xdl "XDL MFMA"
-    SGEMM = Sgemm "SGEMM"
-    DGEMM_4X4 = Dgemm4x4 "DGEMM 4x4"
-    DGEMM_16X16 = Dgemm16x16 "DGEMM 16x16"
-    DENSE_WMMA "XDL WMMA"
-    SPARSE_WMMA "XDL SWMMAC"
-    OTHER_WMMA "WMMA"
+    V_NOP = VectorNop;
+    TRANS = Transcendental;
+    DPP "DPP";
+    MASKED_DPP "DPP that leaves some lanes unwritten";
+    DUAL "dual instruction";
+    DIV_SCALE = DivisionScale;
+    TABLE_LOOKUP = TableLookup;
+    LONG_SHIFT = LongShift;
+    LONG_MAD = LongMad;
+    WIDEN_FLOAT8 = WidenFloat8;
+    SCALED_CONVERSION = ScaledConversion;
+    WRITES_EARLY = WritesEarly;
+    PACKED_F32 = PackedF32;
+    MIXED_HALF = MixedHalf;
+    DOT = Dot;
+    READ_LANE = ReadLane;
+    WRITE_LANE = WriteLane;
+    PERMLANE = PermuteLanes;
+    DIV_FMAS = DivisionFma;
+    FMA_F64 = DoubleFma;
+    CMPX "v_cmpx";
+    SHIFTED_RESULT "VALU whose dst_sel or op_sel moves the result";
+    VALU_WRITING_SCALAR "VALU that writes a scalar register";
+    VALU_READING_SCALAR "VALU that reads an SGPR or a literal";
+    ACC_READ = ReadAccumulator;
+    ACC_WRITE = WriteAccumulator;
+    XDL = Xdl;
+    SGEMM = Sgemm;
+    DGEMM_4X4 = Dgemm4x4;
+    DGEMM_16X16 = Dgemm16x16;
+    DENSE_WMMA "XDL WMMA";
+    SPARSE_WMMA "XDL SWMMAC";
+    OTHER_WMMA "WMMA";
 
-    SCALAR_BUFFER_LOAD "s_buffer_load"
-    SCALAR_LOAD "SMEM load"
-    SCALAR_STORE "SMEM store"
-    SCALAR_ATOMIC "SMEM atomic"
-    SCALAR_INV = InvalidateScalar "s_dcache_inv or s_gl1_inv"
-    WAVE_SYNC = WaveSync "GWS or ordered count"
-    BUFFER_TO_LDS "buffer load into LDS"
-    SCALAR_SELF_LOAD "SMEM load over its own address"
-    VECTOR_LOAD "VMEM load"
-    VECTOR_SELF_LOAD "VMEM load over its own address"
-    WIDE_STORE "store or atomic of over 64 bits (buffer: with no SGPR offset; image: with r128)"
-    OFFSET_WIDE_STORE "buffer store or atomic of over 64 bits with an SGPR offset"
-    FLOAT_ATOMIC = FloatAtomic "float atomic"
-    LONG_IMAGE "image access of 16 bytes or more"
-    ODD_OFFSET_BUFFER "buffer access with bit 1 or 2 of its offset set"
-    ASYNC_BARRIER = AsyncBarrier "ds_atomic_async_barrier_arrive"
-    DS_NOP = LdsNop "ds_nop"
+    SCALAR_BUFFER_LOAD "s_buffer_load";
+    SCALAR_LOAD "SMEM load";
+    SCALAR_STORE "SMEM store";
+    SCALAR_ATOMIC "SMEM atomic";
+    SCALAR_INV = InvalidateScalar;
+    WAVE_SYNC = WaveSync;
+    BUFFER_TO_LDS "buffer load into LDS";
+    SCALAR_SELF_LOAD "SMEM load over its own address";
+    VECTOR_LOAD "VMEM load";
+    VECTOR_SELF_LOAD "VMEM load over its own address";
+    WIDE_STORE "store or atomic of over 64 bits (buffer: with no SGPR offset; image: with r128)";
+    OFFSET_WIDE_STORE "buffer store or atomic of over 64 bits with an SGPR offset";
+    FLOAT_ATOMIC = FloatAtomic;
+    LONG_IMAGE "image access of 16 bytes or more";
+    ODD_OFFSET_BUFFER "buffer access with bit 1 or 2 of its offset set";
+    ASYNC_BARRIER = AsyncBarrier;
+    DS_NOP = LdsNop;
 }
 
 pub(super) const NOTHING: Class = Class { any: 0, but: 0, text: "" };
