@@ -9,7 +9,7 @@ use gfxasm_asm::{Assembly, Severity};
 pub use crate::fix::one::{cure, has_cure};
 pub use crate::source::LineFinder;
 use crate::source::report_with_lines;
-use crate::{Checker, Options, Report, loading, structure};
+use crate::{Checker, Options, Report, agreement, loading, structure};
 
 /// Gives `look` the relocatable object of an assembly that has a source map. None if it has no object.
 pub fn look_at<T>(
@@ -26,10 +26,18 @@ pub fn report_so_far(assembly: &Assembly, checker: &Checker, lines: &LineFinder)
     let mut report = report_with_lines(checker, lines)?;
     if assembly.failed {
         let errors = assembly.diagnostics.iter().filter(|it| it.severity == Severity::Error);
-        let wrong_lines: HashSet<_> = errors.filter_map(|it| it.place.as_ref()).map(|it| (&it.file, it.line)).collect();
+        let places = errors.filter_map(|it| it.place.as_ref());
+        let wrong_lines: HashSet<_> = places.clone().map(|it| (&it.file, it.line)).collect();
+        // A wrong directive may have left a descriptor without one of its values.
+        let has_wrong_directive = places.into_iter().any(|it| it.text.trim_start().starts_with('.'));
+        let of_descriptors = if has_wrong_directive { agreement::RULES } else { &[] };
         report.findings.retain(|located| {
-            // These two groups are about what a file lacks, and a wrong statement is lacking.
-            let is_of_a_lack = structure::RULES.iter().chain(loading::RULES).any(|&rule| rule == located.finding.rule);
+            // The first two groups are about what a file lacks, and a wrong statement is lacking.
+            let is_of_a_lack = structure::RULES
+                .iter()
+                .chain(loading::RULES)
+                .chain(of_descriptors)
+                .any(|&rule| rule == located.finding.rule);
             !is_of_a_lack && located.at.place.as_ref().is_none_or(|it| !wrong_lines.contains(&(&it.file, it.line)))
         });
     }

@@ -196,6 +196,22 @@ fn a_wrong_instruction_hides_no_other_finding_and_causes_none() {
 }
 
 #[test]
+fn a_wrong_line_of_a_descriptor_causes_no_finding() {
+    let rules_with = |code: &str, count: &str| {
+        let descriptor = format!(".amdhsa_next_free_vgpr {count} | .amdhsa_next_free_sgpr 8 | .end_amdhsa_kernel");
+        let source =
+            lines(&format!("k: {code} | v_mov_b32 v20, 0 | s_endpgm | .rodata | .amdhsa_kernel k | {descriptor}"));
+        let Err(SourceError::Instructions(_, report)) =
+            check_source(source.as_bytes(), &assembler("gfx900"), &options())
+        else {
+            panic!("the source has one wrong line");
+        };
+        Vec::from_iter(report.findings.iter().map(|it| it.finding.rule.name))
+    };
+    assert_eq!([rules_with("s_nop 0", "undefined"), rules_with("s_wrong", "4")], [vec![], vec!["vgpr-count"]]);
+}
+
+#[test]
 fn a_jump_to_one_of_two_labels_is_no_table() {
     let address = |label: &str| format!("s_getpc_b64 s[0:1] | 1: s_add_u32 s0, s0, {label}-1b | s_addc_u32 s1, s1, 0");
     let (first, second) = (address("3f"), address("4f"));
