@@ -248,7 +248,9 @@ pub(crate) fn product(dimensions: DocumentValue<'_>) -> Option<u64> {
 fn describe(kernel: &mut Kernel<'_>, keys: DocumentValue<'_>, is_v2: bool) {
     let key = |names: [&'static str; 2]| names[usize::from(is_v2)];
     let group = |name| if is_v2 { keys.get(name) } else { Some(keys) };
-    let property = |names| group("CodeProps")?.get(key(names));
+    let properties = group("CodeProps").into_iter().flat_map(DocumentValue::entries);
+    let properties = Vec::from_iter(properties.filter_map(|(name, value)| Some((name.text()?, value))));
+    let property = |names| properties.iter().find(|it| it.0 == key(names).as_bytes()).map(|it| it.1);
     let number = |names| property(names).and_then(DocumentValue::unsigned);
     kernel.stated_lanes = number([".wavefront_size", "WavefrontSize"]);
     kernel.stated = Some(Figures {

@@ -15,12 +15,14 @@ use crate::graph::{ShownBlock, ShownLoop};
 use crate::limits::SOURCE_LINE_LENGTH;
 use crate::listing::{ShownFunction, ShownLine, ShownTarget};
 use crate::measurements::{Measure, Placed};
+use crate::packing::{Quoted, needs_no_escape};
 use crate::registers::runs;
 
 /// The instructions and the graph. `callee` gives the key of the function that a line leads to.
 pub(crate) fn code<'a>(
     listing: &'a ShownFunction,
     callee: impl Fn(&Referent) -> Option<String> + Copy,
+    is_packed: bool,
 ) -> impl Serialize {
     let ShownFunction { graph, lines, targets, .. } = listing;
     let reference = move |ShownTarget { line, referent, name }: &'a ShownTarget| {
@@ -31,9 +33,10 @@ pub(crate) fn code<'a>(
         let start = listing.line_at(block.addresses.start);
         object! {start: start, r#loop: block.in_loop, successors: &block.successors[..]}
     };
+    let is_verbatim = is_packed && needs_no_escape(&listing.text);
     object! {
         address: format!("{:#x}", lines.first().map_or(0, |line| line.address)),
-        text: List(lines.iter().map(|line| listing.text_of(line))),
+        text: List(lines.iter().map(move |line| Quoted { text: listing.text_of(line), is_verbatim })),
         sizes: List(lines.iter().map(|line| line.size)),
         units: List(lines.iter().map(|line| line.unit as u8)),
         references: List(targets.iter().map(reference)),

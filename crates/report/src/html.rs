@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use gfxasm_render::base64::{BASE64, Engine};
 use gfxasm_render::{json, object};
 use serde::Serialize;
-use zlib_rs::{DeflateConfig, ReturnCode};
 
 use crate::mix::MixClass;
+use crate::packing::Packing;
 
 /// JavaScript modules, each after those that it imports.
 const SCRIPTS: [&str; 17] = [
@@ -56,35 +56,18 @@ pub struct Contribution {
 
 /// Adds a block of data: JSON, or with a `packing`, JSON that is compressed and in base64.
 pub(crate) fn push_data(out: &mut String, id: &str, data: &impl Serialize, packing: Option<&mut Packing>) {
+    const END: &str = "</script>\n";
     let kind = if packing.is_some() { "application/zlib" } else { "application/json" };
     out.extend(["<script type=\"", kind, "\" id=\"", id, "\">"]);
     match packing {
         Some(packing) => {
-            let (packed, end) = (packing.pack(data), "</script>\n".len());
-            out.reserve(4 * packed.len().div_ceil(3) + end);
-            out.push_str(&BASE64.encode(packed));
+            let text = BASE64.encode(packing.pack(data));
+            out.reserve_exact(text.len() + END.len());
+            out.push_str(&text);
         }
         None => out.push_str(&json::to_string(data).replace('<', "\\u003c")),
     }
-    out.push_str("</script>\n");
-}
-
-/// The memory in which data is compressed.
-#[derive(Default)]
-pub(crate) struct Packing {
-    text: Vec<u8>,
-    packed: Vec<u8>,
-}
-
-impl Packing {
-    fn pack(&mut self, data: &impl Serialize) -> &[u8] {
-        self.text.clear();
-        serde_json::to_writer(&mut self.text, data).expect("every key is a string");
-        self.packed.resize(self.packed.len().max(zlib_rs::compress_bound(self.text.len())), 0);
-        let (packed, outcome) = zlib_rs::compress_slice(&mut self.packed, &self.text, DeflateConfig::new(1));
-        assert_eq!(outcome, ReturnCode::Ok, "there is room for the worst case");
-        packed
-    }
+    out.push_str(END);
 }
 
 pub fn write_start(out: &mut dyn Write) -> io::Result<()> {

@@ -15,6 +15,7 @@ mod listing;
 mod measurements;
 mod mix;
 mod object;
+mod packing;
 mod registers;
 mod sources;
 

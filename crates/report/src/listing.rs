@@ -33,7 +33,7 @@ pub(crate) struct ShownFunction {
     pub targets: Vec<ShownTarget>,
     pub line_of_node: Vec<usize>,
     /// That of all lines.
-    text: String,
+    pub text: String,
 }
 
 impl ShownFunction {

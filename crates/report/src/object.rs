@@ -18,9 +18,10 @@ use gfxasm_render::object;
 use gfxasm_target::Processor;
 
 use crate::graph::ShownGraph;
-use crate::html::{Packing, push_data};
+use crate::html::push_data;
 use crate::listing::{ShownFunction, ShownLine};
 use crate::measurements::{Measure, Placed};
+use crate::packing::Packing;
 use crate::{Contribution, Fit, IndexEntry, Measurements, SourceFiles, body, dot, registers};
 
 /// A page of more code than this has its data compressed. A smaller one can be searched as a file.
@@ -205,7 +206,7 @@ impl ReportedObject<'_> {
             let (section, (live, ever_live)) =
                 (elf.section(function.section), registers::describe(&listing, decoded, &liveness));
             let data = object! {
-                #[serde(flatten)] code: body::code(&listing, callee),
+                #[serde(flatten)] code: body::code(&listing, callee, is_packed),
                 labels: body::labels(&listing, &code, function),
                 loops: body::loops(&listing, decoded, &loops, &liveness, &waits, costs),
                 registers: live,
