@@ -24,7 +24,7 @@ pub(crate) struct DocumentNode {
     pub marker: u8,
     /// The offset in the input.
     pub at: u32,
-    /// A scalar's text. Offsets past the input are in `Document::decoded`.
+    /// A scalar's text. Offsets past the input are in `Document::decoded`. For a list, see [`DocumentValue::twin`].
     pub start: u32,
     /// The length of that text, or the number of children (two for each entry of a map).
     pub len: u32,
@@ -145,6 +145,26 @@ impl<'a> Document<'a> {
         self.nodes.splice(index + 1..index + 1 + old as usize, nodes);
     }
 
+    /// Gives equal lists one [`DocumentValue::twin`], in MessagePack that has not been edited and will not be. Kernels
+    /// that come from one template have the same arguments, which are most of the metadata.
+    pub(crate) fn find_twins(&mut self) {
+        let (mut firsts, mut index) = (foldhash::HashMap::default(), 0);
+        while let Some(&node) = self.nodes.get(index) {
+            if let Some((twin, after)) = self.value(index).twin().zip(self.nodes.get(index + node.extent())) {
+                self.nodes[index].start =
+                    *firsts.entry(&self.input[node.at as usize..after.at as usize]).or_insert(twin);
+            }
+            index += self.value(index).distance_to_new();
+        }
+    }
+
+    /// Every value, but for those in the second and later of twins.
+    pub(crate) fn distinct_values(&self) -> impl Iterator<Item = DocumentValue<'_>> {
+        let next =
+            |value: &DocumentValue| Some(value.index + value.distance_to_new()).filter(|&it| it < self.nodes.len());
+        std::iter::successors(Some(self.root()), move |value| next(value).map(|index| self.value(index)))
+    }
+
     /// Keeps only some elements of the list under a key of the root.
     pub(crate) fn retain(&mut self, key: &str, keeps: impl Fn(DocumentValue<'_>) -> bool) {
         let Some(list) = self.root().get(key).filter(|list| list.kind() == NodeKind::List) else { return };
@@ -188,6 +208,20 @@ impl<'d> DocumentValue<'d> {
     /// The offset in the input.
     pub fn at(self) -> usize {
         self.node().at as usize
+    }
+
+    /// For a long list in MessagePack, a number that only equal lists share: where the elements of one of them start.
+    #[inline]
+    pub(crate) fn twin(self) -> Option<u32> {
+        const FEWEST_NODES: u64 = 32;
+        let node = self.node();
+        (node.kind == NodeKind::List && node.bits >= FEWEST_NODES && node.start != 0).then_some(node.start)
+    }
+
+    /// How many nodes on the next value is that repeats none.
+    #[inline]
+    fn distance_to_new(self) -> usize {
+        if self.twin().is_some_and(|twin| twin <= self.node().at) { self.node().extent() } else { 1 }
     }
 
     /// A scalar as YAML spelled it, whatever its type.

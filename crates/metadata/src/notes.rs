@@ -9,7 +9,7 @@ use gfxasm_codeobj::consts::{
 use gfxasm_codeobj::{ElfNote, push_note};
 use gfxasm_target::{Os, Settings};
 
-use crate::document::{Document, Error, NodeKind};
+use crate::document::{Document, Error};
 use crate::schema::SchemaVerdict;
 use crate::yaml::YamlStyle;
 use crate::{hsa, limits, pal, v2};
@@ -115,19 +115,22 @@ fn write_directive(out: &mut Vec<u8>, note: &ElfNote<'_>, settings: &Settings, o
 }
 
 /// The document, and how it must be assembled so far as its layout decides that.
-fn read_msgpack(data: &[u8]) -> Option<(Document<'_>, Manner)> {
-    let (document, rest) = Document::from_msgpack(data).ok()?;
+fn read_msgpack(data: &[u8], will_be_edited: bool) -> Option<(Document<'_>, Manner)> {
+    let (mut document, rest) = Document::from_msgpack(data).ok()?;
     if !document.root().is_map() || rest.len() > MOST_PADDING || rest.iter().any(|&byte| byte != 0) {
         return None;
     }
     document.check_size_as_yaml().ok()?;
-    let is_usual = |index: usize| document.nodes[index].kind != NodeKind::Map || document.value(index).is_sorted();
-    let is_as_written = !rest.is_empty() || !(0..document.nodes.len()).all(is_usual);
+    if !will_be_edited {
+        document.find_twins();
+    }
+    let is_as_written =
+        !rest.is_empty() || !document.distinct_values().all(|value| !value.is_map() || value.is_sorted());
     Some((document, Manner { is_as_written, padding: rest.len() }))
 }
 
 fn write_hsa(out: &mut Vec<u8>, data: &[u8], settings: &Settings, options: NoteOptions<'_>) -> Option<()> {
-    let (mut document, mut manner) = read_msgpack(data)?;
+    let (mut document, mut manner) = read_msgpack(data, options.keeps.is_some())?;
     if let Some(keeps) = options.keeps {
         document.retain(hsa::KERNELS, |kernel| {
             let symbol = kernel.get(".symbol").and_then(|symbol| symbol.text()).unwrap_or_default();
@@ -144,7 +147,7 @@ fn write_hsa(out: &mut Vec<u8>, data: &[u8], settings: &Settings, options: NoteO
 }
 
 fn write_pal(out: &mut Vec<u8>, data: &[u8], options: NoteOptions<'_>) -> Option<()> {
-    let (document, mut manner) = read_msgpack(data)?;
+    let (document, mut manner) = read_msgpack(data, true)?;
     manner.is_as_written |= !options.is_last || pal::register_map(&document).is_none();
     pal::write_block(out, document, manner, true).then_some(())
 }

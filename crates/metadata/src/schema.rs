@@ -48,6 +48,8 @@ pub(crate) struct SchemaVerdict {
     pub retyped: Vec<(usize, DocumentNode)>,
     /// Whether the key decides the type: `12` may be a name, and `yes` a truth value as in older releases of LLVM.
     is_lenient: bool,
+    /// The twins that have passed without remark, each with its key.
+    passed: foldhash::HashSet<(u32, &'static str)>,
 }
 
 impl SchemaVerdict {
@@ -75,7 +77,11 @@ impl SchemaVerdict {
                 self.check_map(value, key, rules, matches!(shape, ValueShape::Open(_)))
             }
             ValueShape::List(shape) if value.is_list() => {
-                value.elements().for_each(|element| self.check(element, key, *shape))
+                let twin = value.twin().map(|twin| (twin, key));
+                if !twin.is_some_and(|twin| self.passed.contains(&twin)) {
+                    value.elements().for_each(|element| self.check(element, key, *shape));
+                    self.passed.extend(twin.filter(|_| self.errors.is_empty() && self.retyped.is_empty()));
+                }
             }
             ValueShape::Integers(count) if value.is_list() && value.node().len == count => {
                 value.elements().for_each(|element| self.check(element, key, ValueShape::Integer));

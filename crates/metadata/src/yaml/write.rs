@@ -21,6 +21,8 @@ struct YamlWriter<'o> {
     values_on_line: usize,
     formats: Vec<String>,
     is_exact: bool,
+    /// Where the text of each twin is, by its indentation.
+    twins: foldhash::HashMap<(u32, usize), std::ops::Range<usize>>,
 }
 
 impl Document<'_> {
@@ -37,7 +39,8 @@ impl Document<'_> {
     /// Appends the text from `---` to `...`. Returns false if it cannot give the same values back.
     pub(crate) fn write_yaml(&self, out: &mut Vec<u8>, form: YamlStyle) -> bool {
         out.extend_from_slice(b"---\n");
-        let mut writer = YamlWriter { out, form, values_on_line: 0, formats: Vec::new(), is_exact: true };
+        let mut writer =
+            YamlWriter { out, form, values_on_line: 0, formats: Vec::new(), is_exact: true, twins: Default::default() };
         writer.value(self.root(), 0);
         writer.out.extend_from_slice(b"...\n");
         writer.is_exact
@@ -110,9 +113,18 @@ impl YamlWriter<'_> {
             } else {
                 self.end_line();
                 push_blanks(self.out, indent + 2);
-                self.value(value, indent + 2);
+                self.value_or_copy(value, indent + 2);
             }
         }
+    }
+
+    fn value_or_copy(&mut self, value: DocumentValue<'_>, indent: usize) {
+        let (start, twin) = (self.out.len(), value.twin().map(|twin| (twin, indent)));
+        if let Some(text) = twin.and_then(|twin| self.twins.get(&twin)) {
+            return self.out.extend_from_within(text.clone());
+        }
+        self.value(value, indent);
+        self.twins.extend(twin.map(|twin| (twin, start..self.out.len())));
     }
 
     #[inline(always)]
