@@ -38,7 +38,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let found = instructions(isa, code);
 
     let mut survey = Survey::default();
-    found.iter().for_each(|instruction| survey.add(instruction));
+    found.iter().for_each(|instruction| survey.add(instruction, 1));
     let image_dim = ["2d", "3d", "cube"].get(usize::from(mode >> 2 & 7)).and_then(|name| name.parse().ok());
     let printer = Printer { isa, image_dim, vgpr_msb: *vgpr_msb, conventions: survey.conventions() };
     let mut parser = Parser::new(isa, Dialect::Gfxasm);

@@ -92,10 +92,10 @@ pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> R
     let large = elf.section_named(".note").filter(|section| has_spare_thread && section.data.len() >= LARGE_NOTES);
     let (plan, notes) = parallel::both(
         1 + usize::from(large.is_some()),
-        || Plan::of_file(&elf, settings.clone(), identity, options),
+        || Plan::of_file(&elf, settings.clone(), identity, options).completed(),
         || large.map(|section| Notes::of(section.data, settings.as_ref(), None)),
     );
-    plan.write(notes.as_ref(), out)
+    plan?.write(notes.as_ref(), out)
 }
 
 /// Writes source for bare instruction bytes. Of `options`, only `image_dim`, `annotator` and `threads` apply.
@@ -115,5 +115,5 @@ pub fn disassemble_raw(
     if raw.address > gfxasm_link::limits::ADDRESS {
         return Err(Error::Input(format!("the address {:#x} is beyond the highest, 2^56", raw.address)));
     }
-    Plan::of_bytes(raw, settings, options).write(None, out)
+    Plan::of_bytes(raw, settings, options).completed()?.write(None, out)
 }

@@ -1,20 +1,25 @@
 //! How names and strings from a file are written, so that they stay names and strings.
 
-use gfxasm_syntax::Text;
-use gfxasm_syntax::cursor::{continues_name, starts_name};
+use gfxasm_syntax::cursor::starts_name;
+use gfxasm_syntax::{Cursor, Text};
+
+/// Whether a byte stands for itself in a string.
+#[inline(always)]
+fn is_plain(byte: u8) -> bool {
+    (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\')
+}
 
 /// Whether a symbol can have this name in a source for either assembler. A name that starts with a dot could be a
 /// directive, a temporary label or a predefined symbol, and `@` would start a relocation's specifier.
 pub fn can_spell(name: &[u8]) -> bool {
-    let is_harmless = |byte: &u8| (b' '..=b'~').contains(byte) && !b"\"\\@".contains(byte);
+    let is_harmless = |&byte: &u8| is_plain(byte) & (byte != b'@');
     name.first().is_some_and(|&first| starts_name(first) && first != b'.')
         && name.iter().fold(true, |all, byte| all & is_harmless(byte))
         && !name.starts_with(b"UC_VERSION_")
 }
 
 pub fn is_identifier(name: &[u8]) -> bool {
-    name.first().is_some_and(|&first| starts_name(first))
-        && name.iter().fold(true, |all, &byte| all & continues_name(byte))
+    name.first().is_some_and(|&first| starts_name(first)) && Cursor::new(name).peek_name().len() == name.len()
 }
 
 /// Appends a label that [`can_spell`] allows.
@@ -71,7 +76,6 @@ pub fn push_operand(out: &mut Text, label: &[u8]) {
 
 /// Appends any bytes in quotes, as printable ASCII.
 pub fn push_string(out: &mut Text, bytes: &[u8]) {
-    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
     out.push(b"\"");
     if bytes.iter().fold(true, |all, &byte| all & is_plain(byte)) {
         out.push(bytes);

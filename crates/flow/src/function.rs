@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use gfxasm_isa::{Flow, Instruction, Isa, Operation, RegisterFile, Registers, Value};
+use gfxasm_isa::{Flow, Instruction, Isa, Operation, RegisterFile, Registers, Skimmer, Value};
 
 use crate::banks::bank_set_with_mode;
 use crate::{Banks, Graph, RETURN_ADDRESS, Reference, Starts, Unlinked};
@@ -52,6 +52,45 @@ pub struct Facts {
     pub(crate) undecoded: Vec<Range<u64>>,
     /// The address after each instruction that ends a block and is not among `branches`.
     pub(crate) block_ends: Vec<u64>,
+}
+
+/// A kind of instruction that adds nothing to the facts, so that only the first need be decoded.
+pub(crate) struct QuietKind {
+    /// How many have been passed over.
+    pub count: u64,
+    pub first: Instruction,
+}
+
+/// The quiet kinds that have been met. They depend on the wave size, and on whether the function is a kernel.
+#[derive(Default)]
+pub(crate) struct QuietKinds(Vec<(bool, Skimmer<QuietKind>)>);
+
+impl QuietKinds {
+    fn of(&mut self, function: &Function) -> &mut Skimmer<QuietKind> {
+        let is_kernel = function.entry.is_some();
+        let known =
+            self.0.iter().position(|(of_kernels, kinds)| (*of_kernels, kinds.isa()) == (is_kernel, function.isa));
+        let index = known.unwrap_or(self.0.len());
+        self.0.extend(known.is_none().then(|| (is_kernel, Skimmer::new(function.isa))));
+        &mut self.0[index].1
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &QuietKind> {
+        self.0.iter().flat_map(|(_, kinds)| kinds.values())
+    }
+}
+
+/// Adds the starts of the quiet instructions from offset `at` on, and gives the offset after them.
+#[inline(never)]
+fn pass_quiet(quiet: &mut Skimmer<QuietKind>, code: &[u8], at: usize, starts: &mut Starts) -> usize {
+    let mut rest = &code[at..];
+    while let Some(&head) = rest.first_chunk()
+        && let Some((size, kind)) = quiet.skim(u128::from_le_bytes(head))
+    {
+        starts.add(code.len() - rest.len());
+        (kind.count, rest) = (kind.count + 1, &rest[size..]);
+    }
+    code.len() - rest.len()
 }
 
 /// The first register that a jump or call names: where a call puts the return address, and a return finds it.
@@ -103,7 +142,7 @@ impl<'a> Function<'a> {
     /// The first call reads the code, unless something else has.
     #[inline]
     pub fn facts(&self) -> &Facts {
-        self.known_facts.get_or_init(|| self.find_facts(self.code.len(), |_, _| {}).0)
+        self.known_facts.get_or_init(|| self.find_facts(self.code.len(), None, |_, _| {}).0)
     }
 
     pub(crate) fn facts_mut(&mut self) -> &mut Facts {
@@ -115,7 +154,8 @@ impl<'a> Function<'a> {
     #[inline]
     pub(crate) fn each_instruction(&self, visit: impl FnMut(u64, &Instruction)) {
         let mut visit = Some(visit);
-        let facts = self.known_facts.get_or_init(|| self.find_facts(self.code.len(), visit.take().expect("once")).0);
+        let facts =
+            self.known_facts.get_or_init(|| self.find_facts(self.code.len(), None, visit.take().expect("once")).0);
         let Some(mut visit) = visit else { return };
         for offset in facts.starts.from(0).take_while(|&offset| offset < self.code.len()) {
             if let Ok(instruction) = self.isa.decode(&self.code[offset..]) {
@@ -159,21 +199,35 @@ impl<'a> Function<'a> {
         next.is_some_and(|next| next.address - address < size as u64)
     }
 
-    /// Finds the facts now, and shows each instruction to `visit`. If `may_be_padded`, padding is cut off the code's end.
-    pub(crate) fn read(&mut self, may_be_padded: bool, mut visit: impl FnMut(&Instruction)) {
+    /// Finds the facts now, and shows each instruction to `visit` or counts it in `quiet`. If `may_be_padded`, padding is
+    /// cut off the code's end.
+    pub(crate) fn read(&mut self, may_be_padded: bool, quiet: &mut QuietKinds, mut visit: impl FnMut(&Instruction)) {
         let padding = if may_be_padded { padding_size(&self.isa, self.code) } else { 0 };
-        let (facts, size) = self.find_facts(self.code.len() - padding, |_, instruction| visit(instruction));
+        let (facts, size) =
+            self.find_facts(self.code.len() - padding, Some(quiet.of(self)), |_, instruction| visit(instruction));
         (self.code, self.known_facts) = (&self.code[..size], facts.into());
     }
 
     /// The facts of the instructions that start before `padding_start`, and where the last of those ends.
-    fn find_facts(&self, padding_start: usize, mut visit: impl FnMut(u64, &Instruction)) -> (Facts, usize) {
+    fn find_facts(
+        &self,
+        padding_start: usize,
+        mut quiet: Option<&mut Skimmer<QuietKind>>,
+        mut visit: impl FnMut(u64, &Instruction),
+    ) -> (Facts, usize) {
         use Operation::{SAdd, SAddCo, SAddkCo, SCselect, SMov, SSub, SSubCo, VReadfirstlane};
         let (isa, code) = (self.isa, self.code);
         let mut facts = Facts { starts: Starts::for_code(code.len()), ..Facts::default() };
         let (mut size, mut bank_settings, mut pc_reads, mut register_jumps) = (0, Vec::new(), Vec::new(), Vec::new());
         let (mut returns, mut sets_link) = (Vec::new(), false);
         while size < padding_start {
+            if let Some(quiet) = &mut quiet {
+                let end = pass_quiet(quiet, &code[..padding_start], size, &mut facts.starts);
+                (size, facts.falls_through) = (end, facts.falls_through | (end > size));
+                if size == padding_start {
+                    break;
+                }
+            }
             let at = self.address + size as u64;
             facts.starts.add(size);
             let instruction = match isa.decode(&code[size..]) {
@@ -197,6 +251,11 @@ impl<'a> Function<'a> {
                 && matches!(operation, SAddCo | SAddkCo | SSubCo | SAdd | SSub | SMov | SCselect | VReadfirstlane);
             let may_set_banks = matches!(operation, Operation::SSetVgprMsb | Operation::SSetreg);
             if flow == Flow::Next && !(reads_pc | may_set_link | may_set_banks) {
+                if let Some(quiet) = &mut quiet
+                    && let Some(first) = self.instruction_at(at)
+                {
+                    quiet.learn(&first, QuietKind { count: 0, first });
+                }
                 continue;
             }
             // These few are decoded again. Lending the first to a call would put every instruction on the stack, in

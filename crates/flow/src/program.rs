@@ -12,6 +12,7 @@ use gfxasm_metadata::{KernelEntry, KernelHeader};
 use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, Wave};
 
+use crate::function::QuietKinds;
 use crate::{Function, calls};
 
 /// Firmware that preloads a kernel's arguments skips this many bytes, which hold the code that loads them otherwise.
@@ -189,17 +190,18 @@ impl<'a> Program<'a> {
     /// The functions of a file. `isa` gives the wave size where the file does not.
     pub fn of(elf: &Elf<'a>, symbols: &[ElfSymbol<'a>], isa: Isa, threads: usize) -> Program<'a> {
         // Only reading tells where a function with padding ends.
-        Program::read(&Code::all(elf), Some((elf, symbols)), isa, threads, false, |(), _| {}).0
+        Program::read(&Code::all(elf), Some((elf, symbols)), isa, threads, false, |(), _, _| {}).0
     }
 
     /// The functions in `sections`, which are in the order of their numbers, and belong to `file` unless they are bare
-    /// code. Every instruction is shown to `survey`, with one tally for each batch of functions.
+    /// code. Every instruction is shown to `survey`, with one tally for each batch of functions. Those that differ only in
+    /// their operands may be shown as one, with their count.
     pub fn surveyed<T: Default + Send>(
         sections: &[Code<'a>],
         file: Option<(&Elf<'a>, &[ElfSymbol<'a>])>,
         isa: Isa,
         threads: usize,
-        survey: impl Fn(&mut T, &Instruction) + Sync,
+        survey: impl Fn(&mut T, &Instruction, u64) + Sync,
     ) -> (Program<'a>, Vec<T>) {
         Program::read(sections, file, isa, threads, true, survey)
     }
@@ -210,7 +212,7 @@ impl<'a> Program<'a> {
         isa: Isa,
         threads: usize,
         reads_all: bool,
-        survey: impl Fn(&mut T, &Instruction) + Sync,
+        survey: impl Fn(&mut T, &Instruction, u64) + Sync,
     ) -> (Program<'a>, Vec<T>) {
         let (mut unread, mut room) = (cut(sections, file, isa), BATCH_SIZE);
         let ends_batch = |(function, may_be_padded): &(Function, bool)| {
@@ -221,10 +223,11 @@ impl<'a> Program<'a> {
         };
         let batches: Vec<_> = unread.split_inclusive_mut(ends_batch).collect();
         let read = |batch: &mut [(Function<'a>, bool)]| {
-            let mut tally = T::default();
+            let (mut tally, mut quiet) = (T::default(), QuietKinds::default());
             for (function, may_be_padded) in batch.iter_mut().filter(|it| reads_all || it.1) {
-                function.read(*may_be_padded, |instruction| survey(&mut tally, instruction));
+                function.read(*may_be_padded, &mut quiet, |instruction| survey(&mut tally, instruction, 1));
             }
+            quiet.all().for_each(|kind| survey(&mut tally, &kind.first, kind.count));
             tally
         };
         let (mut tallies, threads) = (Vec::new(), threads.min(batches.len()));

@@ -11,7 +11,7 @@ fn function(target: &str, code: &str) -> Function<'static> {
     let assembly = gfxasm_asm::assemble((code.replace(" | ", "\n") + "\n").as_bytes(), &options);
     assert!(!assembly.failed, "{:?}", assembly.diagnostics);
     let section = Code { section: 1, address: 0x100, bytes: assembly.output.leak() };
-    Program::surveyed(&[section], None, Isa::new(options.settings.processor()), 1, |(), _| {}).0.functions.remove(0)
+    Program::surveyed(&[section], None, Isa::new(options.settings.processor()), 1, |(), _, _| {}).0.functions.remove(0)
 }
 
 const JUMP: &str = "s_setpc_b64 s[0:1] | s_sleep 1 | to: s_endpgm";

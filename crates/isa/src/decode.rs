@@ -46,6 +46,22 @@ fn field_in(window: &Window, field: Field) -> u32 {
     word_at(window, field.word()) >> field.shift() & field.max()
 }
 
+#[inline(always)]
+fn forms_of(chain: u32) -> impl Iterator<Item = Form> {
+    (chain..).map(halfword).take_while(|&number| number != 0).map(Form::numbered)
+}
+
+impl Instruction {
+    /// Whether it would have its form with any values in the bits `open`, and whatever came after it.
+    pub fn keeps_form_without(&self, open: u128) -> bool {
+        let (head, after) = (self.bits.head(), u128::MAX.checked_shl(8 * self.size() as u32).unwrap_or(0));
+        let (_, shift, mask) = self.isa.group_of(head as u32);
+        let deciding = u128::from(u32::MAX << GROUP_SHIFT | u32::from(mask) << shift) | self.form.shape().identifying;
+        let may_fit = |rival: Form| (head ^ rival.bits()) & rival.shape().identifying & !(open | after) == 0;
+        open & deciding == 0 && !self.isa.rivals_of(head as u32).1.take_while(|&rival| rival != self.form).any(may_fit)
+    }
+}
+
 impl Isa {
     /// Decodes the instruction at the start of `bytes`, whatever its filler bits.
     #[inline(always)]
@@ -78,17 +94,34 @@ impl Isa {
         Ok(Instruction { bits, form, isa: *self, word_count })
     }
 
+    /// The table of the opcodes that start as this word does, and the shift and the mask that choose among them.
+    #[inline(always)]
+    pub(crate) fn group_of(&self, first: u32) -> (u32, u8, u16) {
+        let [table, choice] = word_pair(self.variant.groups + (first >> GROUP_SHIFT));
+        (table, choice as u8 & 31, (choice >> 16) as u16)
+    }
+
+    #[inline(always)]
+    fn opcode_of(&self, first: u32) -> [u32; 2] {
+        let (table, shift, mask) = self.group_of(first);
+        word_pair(table + (first >> shift & u32::from(mask)))
+    }
+
+    /// The guard of this word's opcode, and the forms that are tried, in order, for the instructions that meet it.
+    pub(crate) fn rivals_of(&self, first: u32) -> ((u64, u64), impl Iterator<Item = Form> + use<>) {
+        let [usual, chain] = self.opcode_of(first);
+        (GUARDS[(usual >> 16) as usize], forms_of(chain))
+    }
+
     #[inline(always)]
     fn form_of(&self, head: u128) -> Option<Form> {
-        let first = head as u32;
-        let [table, choice] = word_pair(self.variant.groups + (first >> GROUP_SHIFT));
-        let [usual, chain] = word_pair(table + (first >> (choice & 31) & choice >> 16));
+        let [usual, chain] = self.opcode_of(head as u32);
         let fits = |form: &Form| (head ^ form.bits()) & form.shape().identifying == 0;
         let (mask, wanted) = GUARDS[(usual >> 16) as usize];
         if head as u64 & mask != wanted {
             return Some(Form::numbered(usual as u16)).filter(fits);
         }
-        (chain..).map(halfword).take_while(|&number| number != 0).map(Form::numbered).find(fits)
+        forms_of(chain).find(fits)
     }
 
     /// The length follows from the format, so that what comes after an unknown opcode is still read in step.

@@ -20,7 +20,9 @@ mod legality;
 mod matrix;
 mod meaning;
 mod measures;
+mod numbers;
 mod operand;
+mod skim;
 mod tables;
 
 pub use access::{Access, REGISTER_COUNT, SCC};
@@ -36,5 +38,6 @@ pub use matrix::{Matrix, MatrixLayout, MatrixPlace};
 pub use meaning::{Meaning, without_suffix};
 pub use operand::{Operand, RegisterFile, Registers, Value, code, inline_float_bits};
 pub use schema::{Element, NumberFormat, OperandRole};
+pub use skim::Skimmer;
 pub use tables::declared::*;
 pub use tables::{Spelled, layouts};

@@ -5,29 +5,18 @@ use std::ops::Range;
 use gfxasm_codeobj::ElfSection;
 use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
-use gfxasm_isa::schema::Bits;
-use gfxasm_isa::{Flow, Instruction, Isa, Trait};
+use gfxasm_isa::Isa;
 use gfxasm_parallel::Spares;
-use gfxasm_syntax::text::hex_digits;
-use gfxasm_syntax::{Line, Printer, Text};
+use gfxasm_syntax::{LineCache, Printer, Text};
 
+use crate::comment::{COLUMN, Comments, PAGE};
 use crate::labels::{ListedSymbol, PlainLabels, SymbolsByAddress, spelled};
-use crate::recent::{Head, RecentLines};
 use crate::relocations::{ListedRelocation, RelocationTables};
 use crate::source::Source;
 use crate::{Options, Result};
 
-/// Where the address starts, counting the tab as one.
-const COMMENT_COLUMN: usize = 60;
 /// Fewer zeros than this are listed.
 const ELIDED_ZEROS: usize = 8;
-/// The most code that is listed before the text is passed on.
-const RUN_BYTES: usize = 512;
-/// The cache has a line for this many bytes of code, up to a megabyte of lines: more gains nothing.
-const CODE_PER_LINE: usize = 64;
-const MOST_LINES: usize = 1 << 13;
-/// What each word of an instruction adds to its comment.
-const WORD: usize = " 12345678".len();
 
 /// One section to list.
 pub struct SectionPrinter<'l, 'a> {
@@ -40,13 +29,12 @@ pub struct SectionPrinter<'l, 'a> {
     /// By offset in the section.
     pub banks: Banks,
     /// Those that no thread is using.
-    pub caches: Spares<RecentLines>,
+    pub caches: Spares<LineCache>,
 }
 
 /// What a thread carries from line to line.
-struct ThreadState<'l, 'a> {
-    printer: Printer,
-    cache: RecentLines,
+struct ThreadState<'c, 'l, 'a> {
+    cache: &'c mut LineCache,
     /// The symbol that the last target was named after, and the targets that it serves.
     label: Option<(&'l ListedSymbol<'a>, Range<u64>)>,
 }
@@ -62,11 +50,8 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
         let (bytes, base) = (self.section.data, self.section.address);
         let all = self.relocations.as_ref().map_or(&[][..], |(_, all)| all);
         let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start as u64)..];
-        let mut walk = ThreadState {
-            printer: Printer::new(self.isa),
-            cache: self.caches.take().unwrap_or_else(|| RecentLines::new(MOST_LINES.min(bytes.len() / CODE_PER_LINE))),
-            label: None,
-        };
+        let mut cache = self.caches.take(|| LineCache::listing(Printer::new(self.isa)));
+        let mut walk = ThreadState { cache: &mut cache.value, label: None };
         let mut at = start;
         while at < end {
             let (rest, address) = (&bytes[at..], base + at as u64);
@@ -85,8 +70,8 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
                 source.write(self.section, address, out)?;
             }
             let next_relocation = relocations.first().map_or(u64::MAX, |next| next.entry.offset.wrapping_sub(address));
-            let most = if source.is_some() { 0 } else { (end - at).min(RUN_BYTES) };
-            at = self.run(at, at + next_relocation.min(most as u64) as usize, &mut walk, &mut out.text);
+            let most = if source.is_some() { 0 } else { (end - at).min((PAGE - address % PAGE) as usize) };
+            at = self.run(at, at + next_relocation.min(most as u64) as usize, &mut walk, out);
             while let [next, later @ ..] = relocations
                 && next.entry.offset - address < (at as u64).wrapping_add(base).wrapping_sub(address)
                 && let Some((table, _)) = &self.relocations
@@ -97,86 +82,71 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
             out.drain();
             out.status()?;
         }
-        self.caches.give_back(walk.cache);
+        self.caches.give_back(cache);
         Ok(())
     }
 
-    /// Lists the instruction at offset `at`, and more while they start before `end` and are not zeros. Gives the offset
-    /// after them.
+    /// Lists the instruction at offset `at`, and more while they start before `end` and are not zeros. They are all in one
+    /// page. Gives the offset after them.
     #[inline(never)]
-    fn run(&self, mut at: usize, mut end: usize, walk: &mut ThreadState<'l, 'a>, text: &mut Text) -> usize {
+    fn run(&self, at: usize, mut end: usize, walk: &mut ThreadState<'_, 'l, 'a>, out: &mut Stream) -> usize {
         let (code, base) = (self.section.data, self.section.address);
-        walk.printer.vgpr_msb = self.banks.at(at as u64);
+        walk.cache.set_mode(self.isa, self.banks.at(at as u64));
         let changes = &self.banks.changes[self.banks.changes.partition_point(|change| change.0 <= at as u64)..];
         end = changes.first().map_or(end, |change| end.min(change.0 as usize));
+        let address_of = |at: usize| base.wrapping_add(at as u64);
+        let (comments, mut offsets) = (Comments::for_page_of(address_of(at)), at..end.max(at + 1));
+        let is_over =
+            |offsets: &Range<usize>| offsets.is_empty() || code[offsets.start..].starts_with(&[0; ELIDED_ZEROS]);
         loop {
-            let (rest, address) = (&code[at..], base.wrapping_add(at as u64));
-            at += self.instruction(rest, address, walk, text).unwrap_or_else(|| unknown(rest, address, text));
-            if at >= end || code[at..].starts_with(&[0; ELIDED_ZEROS]) {
-                return at;
+            walk.cache.append_known(code, &mut offsets, &mut out.text, |it, end| {
+                comments.write(address_of(it.start), it, end)
+            });
+            if offsets.start == at || !is_over(&offsets) {
+                offsets.start += self.instruction(offsets.start, &comments, walk, &mut out.text);
             }
+            if is_over(&offsets) {
+                return offsets.start;
+            }
+            out.drain();
         }
     }
 
-    /// Gives the size. Writes nothing where LLVM sees no instruction.
-    #[inline(always)]
-    fn instruction(&self, code: &[u8], address: u64, walk: &mut ThreadState<'l, 'a>, text: &mut Text) -> Option<usize> {
-        let (start, mut line) = (text.len(), text.open_line());
-        // Only eight digits of an address are written into a copied line.
-        let is_usual = address >> 32 == 0 && code.len() >= 12;
-        let (head, mode) = (Head::of(if is_usual { code } else { &[0; 12] }), walk.printer.vgpr_msb.into());
-        let place = walk.cache.place(head);
-        if is_usual && let Some(known) = walk.cache.find(place, head, mode) {
-            line.copy(known.bytes, known.len);
-            let address_at = known.len.wrapping_sub("12345678:\n".len() + WORD * (known.size / 4));
-            line.overwrite(address_at, &hex_digits([address as u32; 4], b'A')[0]);
-            text.commit(known.len);
-            return Some(known.size);
-        }
-        line.byte(b'\t');
-        let decoded = self.isa.decode(code);
-        let instruction = decoded.as_ref().ok()?;
-        walk.printer.llvm_in(instruction, &mut line).then_some(())?;
-        let (width, goes_on) = (line.len(), instruction.flow() == Flow::Next);
-        comment(&mut line, width, address, instruction.bits(), instruction.size() / 4);
-        // What a prefix is depends on the words after it.
-        if is_usual & goes_on & !instruction.has(Trait::Prefix) {
-            walk.cache.keep(place, instruction, mode, line.first_chunk(), line.len());
-        }
-        let len = line.close();
-        text.commit(len);
-        if !goes_on {
-            self.name_target(instruction, address, start, walk, text);
-        }
-        Some(instruction.size())
-    }
-
-    /// Names the target of a branch in its line, which is the last and starts at `start`.
+    /// Lists whatever is at an offset, and gives its size.
     #[inline(never)]
-    fn name_target(
+    fn instruction(
         &self,
-        branch: &Instruction,
-        address: u64,
-        start: usize,
-        walk: &mut ThreadState<'l, 'a>,
+        at: usize,
+        comments: &Comments,
+        walk: &mut ThreadState<'_, 'l, 'a>,
         text: &mut Text,
-    ) {
-        let Some(target) = branch.branch_distance().map(|distance| address.wrapping_add_signed(distance)) else {
-            return;
+    ) -> usize {
+        let (code, address, start) =
+            (&self.section.data[at..], self.section.address.wrapping_add(at as u64), text.len());
+        let Ok(instruction) = &self.isa.decode(code) else { return unknown(code, address, comments, text) };
+        let target = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance));
+        let label = target.and_then(|target| self.plain_labels.at(target)).map(|label| spelled(&label.name));
+        // Branches are seldom alike, so they are not worth keeping.
+        let is_printed = if target.is_some() {
+            text.push("\t");
+            walk.cache.printer().llvm(instruction, label.as_deref(), text)
+        } else {
+            walk.cache.append(instruction, false, text)
         };
-        if let Some(label) = self.plain_labels.at(target) {
-            text.truncate(start + 1);
-            walk.printer.llvm(branch, Some(&spelled(&label.name)), text);
-            let width = text.len() - start;
-            text.line(|line| comment(line, width, address, branch.bits(), branch.size() / 4));
-        } else if branch.operands().next().is_none() {
-            // LLVM does not look for a target that comes after a register.
+        if !is_printed {
+            text.truncate(start);
+            return unknown(code, address, comments, text);
+        }
+        comments.end_line(text, start, address, instruction.words());
+        // LLVM does not look for a target that comes after a register.
+        if let Some(target) = target.filter(|_| label.is_none() && instruction.operands().next().is_none()) {
             self.note_target(target, walk, text);
         }
+        instruction.size()
     }
 
     /// Adds to the line that has just ended.
-    fn note_target(&self, target: u64, walk: &mut ThreadState<'l, 'a>, text: &mut Text) {
+    fn note_target(&self, target: u64, walk: &mut ThreadState<'_, 'l, 'a>, text: &mut Text) {
         if walk.label.as_ref().is_none_or(|(_, targets)| !targets.contains(&target)) {
             walk.label = self.labels.before(self.section, target);
         }
@@ -194,46 +164,21 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
     }
 }
 
-/// Ends a line that is `width` wide with the address and the first `count` words.
-#[inline(always)]
-fn comment(line: &mut Line, width: usize, address: u64, Bits(words): &Bits, count: usize) {
-    line.spaces(COMMENT_COLUMN.saturating_sub(width));
-    match address >> 32 {
-        0 => line.padded(b"// 0000 ", 7),
-        high => line.text(format!("// {high:04X}")),
-    }
-    // Whether there is a second word cannot be predicted, so one is always written, if need be beyond the end.
-    let [second, first, _, low] = hex_digits([words[1], words[0], 0, address as u32], b'A');
-    line.piece(WORD * (1 + count.min(2)), |piece: &mut [u8; 3 * WORD]| {
-        piece[..8].copy_from_slice(&low);
-        piece[8..10].copy_from_slice(b": ");
-        piece[10..18].copy_from_slice(&first);
-        piece[18] = b' ';
-        piece[19..].copy_from_slice(&second);
-    });
-    if count > 2 {
-        for &word in &words[2..count] {
-            line.byte(b' ');
-            line.upper_word(word);
-        }
-    }
-    line.byte(b'\n');
-}
-
 /// Lists one word as data, or the bytes that are left, and gives their count.
 #[cold]
-fn unknown(rest: &[u8], address: u64, text: &mut Text) -> usize {
+fn unknown(rest: &[u8], address: u64, comments: &Comments, text: &mut Text) -> usize {
     if let Some(word) = rest.first_chunk().copied().map(u32::from_le_bytes) {
+        let start = text.len();
         text.line(|line| {
             line.text("\t.long 0x");
             line.lower_word(word);
-            comment(line, line.len(), address, &Bits::from_head(word.into()), 1);
         });
+        comments.end_line(text, start, address, &[word]);
         return 4;
     }
     let operands: Vec<_> = rest.iter().map(|byte| format!("{byte:#04x}")).collect();
     let encoding: String = rest.iter().map(|byte| format!(" {byte:02X}")).collect();
-    text.push(format!("{:COMMENT_COLUMN$}// {address:012X}:{encoding}\n", format!("\t.byte {}", operands.join(", "))));
+    text.push(format!("{:COLUMN$}// {address:012X}:{encoding}\n", format!("\t.byte {}", operands.join(", "))));
     rest.len()
 }
 

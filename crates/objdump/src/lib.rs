@@ -1,6 +1,7 @@
 //! Listings of AMD GPU code objects in the format of llvm-objdump.
 
 mod code;
+mod comment;
 mod contents;
 mod descriptor;
 mod headers;
@@ -9,7 +10,6 @@ pub mod limits;
 mod lines;
 mod listing;
 mod options;
-mod recent;
 mod relocations;
 mod source;
 mod symbols;

@@ -8,6 +8,7 @@ use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
 use gfxasm_isa::Isa;
 use gfxasm_parallel::{self as parallel, Spares};
+use gfxasm_syntax::Text;
 use gfxasm_target::{Header, Settings};
 
 use crate::code::{SectionPrinter, branch_targets};
@@ -17,7 +18,7 @@ use crate::source::Source;
 use crate::{Error, ListedFile, Remarks, Result, contents, descriptor};
 
 /// About the code that one thread lists at a time. Its text waits in memory.
-const BATCH: usize = 16 << 10;
+const BATCH: usize = 32 << 10;
 /// A region of more code than this is listed by the thread that writes, so that its text is never held.
 const STREAMED: usize = 1 << 20;
 /// Less code than this is not worth starting threads for.
@@ -131,14 +132,20 @@ impl Lister<'_, '_> {
         let batches = regions.chunk_by(|one, next| one.range.start / BATCH == next.range.start / BATCH);
         let spare_texts = Spares::default();
         let gather = |batch| {
-            let mut kept = Stream::new(spare_texts.take().unwrap_or_default(), None);
             let is_small = <[Region]>::iter(batch).all(|region| region.range.len() <= STREAMED);
-            (batch, is_small.then(|| list(batch, &mut kept).map(|()| kept.text)))
+            let gather_text = || {
+                let mut text = spare_texts.take(Text::new);
+                let mut kept = Stream::new(std::mem::take(&mut text.value), None);
+                list(batch, &mut kept)?;
+                text.value = kept.text;
+                Ok::<_, Error>(text)
+            };
+            (batch, is_small.then(gather_text))
         };
         parallel::in_order(batches, threads, gather, |(batch, gathered)| {
             let Some(mut text) = gathered.transpose()? else { return list(batch, out) };
-            out.append(text.as_bytes());
-            text.clear();
+            out.append(text.value.as_bytes());
+            text.value.clear();
             spare_texts.give_back(text);
             Ok(out.status()?)
         })

@@ -1,17 +1,17 @@
 //! Work on several threads whose results arrive in order, so that output does not depend on the thread count.
 //!
 //! Each call has a rayon pool of its own, which ends with it: a program that embeds the library keeps no threads of
-//! ours. No thread is started for one thread or one job, and if the system refuses threads the caller does the work.
+//! ours. The caller is one of the threads. No thread is started for one thread or one job, and if the system refuses threads the caller does the work.
 
 pub mod limits;
 mod spares;
 mod start;
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, SyncSender, TryRecvError};
+use std::sync::{Mutex, PoisonError};
 
-pub use self::spares::Spares;
+pub use self::spares::{Spare, Spares};
 use self::start::pool_of;
 
 /// How many jobs may be under way for each thread, so that one long job does not idle the others.
@@ -45,10 +45,15 @@ pub fn in_order_by_weight<J: Send, T: Send, E>(
         first.push(job);
     }
     let mut jobs = first.into_iter().chain(jobs).peekable();
-    let Some(pool) = (wanted > 1).then(|| pool_of(wanted)).flatten() else {
+    let Some(pool) = (wanted > 1).then(|| pool_of(wanted - 1)).flatten() else {
         return jobs.try_for_each(|(job, _)| take(work(job)));
     };
-    let (work, has_failed) = (&work, &AtomicBool::new(false));
+    let waiting = Mutex::new(VecDeque::<(J, SyncSender<T>)>::new());
+    let waiting = || waiting.lock().unwrap_or_else(PoisonError::into_inner);
+    let do_next_job = &|| {
+        let next = waiting().pop_front();
+        next.map(|(job, sender)| _ = sender.send(work(job))).is_some()
+    };
     pool.in_place_scope_fifo(|scope| {
         let (mut under_way, mut total) = (VecDeque::new(), 0);
         loop {
@@ -57,20 +62,22 @@ pub fn in_order_by_weight<J: Send, T: Send, E>(
                     jobs.next_if(|job| under_way.is_empty() || total + job.1 <= limits::WORK_BYTES)
             {
                 let (sender, receiver) = mpsc::sync_channel(1);
-                scope.spawn_fifo(move |_| {
-                    if !has_failed.load(Ordering::Relaxed) {
-                        _ = sender.send(work(job));
-                    }
-                });
+                waiting().push_back((job, sender));
+                scope.spawn_fifo(move |_| _ = do_next_job());
                 under_way.push_back((receiver, weight));
                 total += weight;
             }
-            // A job that gives no result has panicked, and the scope passes that on.
-            let Some((Ok(result), weight)) = under_way.pop_front().map(|(result, weight)| (result.recv(), weight))
-            else {
-                return Ok(());
+            let Some((receiver, weight)) = under_way.pop_front() else { return Ok(()) };
+            let result = loop {
+                match receiver.try_recv() {
+                    Err(TryRecvError::Empty) if do_next_job() => {}
+                    Err(_) => break receiver.recv(),
+                    Ok(result) => break Ok(result),
+                }
             };
-            take(result).inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
+            // A job that gives no result has panicked, and the scope passes that on.
+            let Ok(result) = result else { return Ok(()) };
+            take(result).inspect_err(|_| waiting().clear())?;
             total -= weight;
         }
     })
@@ -90,7 +97,7 @@ pub fn both<A, B: Send>(threads: usize, first: impl FnOnce() -> A, second: impl 
 #[cfg(test)]
 mod tests {
     use std::sync::Barrier;
-    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::{AtomicUsize, Ordering};
     use std::thread;
 
     use super::*;

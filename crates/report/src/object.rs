@@ -215,8 +215,8 @@ impl ReportedObject<'_> {
                 measured: body::measured(&listing, placed),
                 #[serde(flatten)] sources: body::sources(&listing, |address| source_lines.at(section?, address), files),
             };
-            let (mut text, mut packing) = (String::new(), packings.take().unwrap_or_default());
-            push_data(&mut text, &format!("body-{}", key(index)), &data, is_packed.then_some(&mut packing));
+            let (mut text, mut packing) = (String::new(), packings.take(Packing::default));
+            push_data(&mut text, &format!("body-{}", key(index)), &data, is_packed.then_some(&mut packing.value));
             packings.give_back(packing);
 
             let kernel = by_place.get(&(Some(function.section), function.address));

@@ -4,7 +4,8 @@
 //! [`Printer`] writes one into a [`Text`]. Directives, macros and labels belong to the assembler.
 //!
 //! - The parser and the printer follow the slots that the description gives a form. Neither knows a mnemonic.
-//! - [`Printer::exact`] reads each line back, so what it prints assembles to the same bits.
+//! - [`Printer::exact`] reads each line back, so what it prints assembles to the same bits. A [`LineCache`] does
+//!   so once for each pattern of instructions and each name of a register.
 //! - An instruction whose operands are known is read and printed without allocation and without `core::fmt`.
 
 pub mod cursor;
@@ -16,6 +17,7 @@ pub mod text;
 pub use cursor::Cursor;
 pub use error::{Error, Result};
 pub use instruction::{
-    Conventions, Dialect, Fixup, FixupKind, ImageDim, Parsed, Parser, Printer, Survey, modifier_name, wanted,
+    Conventions, Dialect, Fixup, FixupKind, ImageDim, LineCache, LineEnd, Parsed, Parser, Printer, Survey, Written,
+    modifier_name, wanted,
 };
 pub use text::{Line, Text};

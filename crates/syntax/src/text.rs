@@ -155,25 +155,6 @@ impl Line<'_> {
         self.len = self.len.min(len);
     }
 
-    /// Its start and whatever follows that, for a copy of fixed size.
-    #[inline(always)]
-    pub fn first_chunk<const N: usize>(&self) -> &[u8; N] {
-        self.window.first_chunk().expect("no line is longer than the window")
-    }
-
-    /// Makes it the first `len` of `bytes`.
-    #[inline(always)]
-    pub fn copy<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
-        *self.window.first_chunk_mut().expect("no line is longer than the window") = *bytes;
-        self.len = len;
-    }
-
-    #[inline(always)]
-    pub fn overwrite<const N: usize>(&mut self, at: usize, bytes: &[u8; N]) {
-        const { assert!(N <= OVERRUN) };
-        self.window[at % LINE_LIMIT..][..N].copy_from_slice(bytes);
-    }
-
     /// The length of the finished line.
     #[inline(always)]
     pub fn close(self) -> usize {

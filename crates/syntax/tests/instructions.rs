@@ -1,8 +1,9 @@
 //! One instruction to text and back, on every processor.
 
-use gfxasm_isa::{Instruction, Isa, Mnemonic, Spelled, Trait};
+use gfxasm_isa::schema::Bits;
+use gfxasm_isa::{Instruction, Isa, Mnemonic, Skimmer, Spelled};
 use gfxasm_syntax::expr::NoSymbols;
-use gfxasm_syntax::{Conventions, Cursor, Dialect, Parser, Printer, Survey, Text};
+use gfxasm_syntax::{Conventions, Cursor, Dialect, LineCache, Parser, Printer, Survey, Text};
 use gfxasm_target::{Processor, Wave};
 
 /// `gfx1100+wavefrontsize64`, in the mode that LLVM 22 has by default.
@@ -111,22 +112,70 @@ fn every_form_with_random_operands_and_filler_comes_round() {
 }
 
 #[test]
-fn only_a_prefix_depends_on_the_words_after_it() {
-    let mut prefixes = 0;
+fn skimming_finds_only_what_decoding_does() {
     for isa in every_isa() {
+        let (mut skimmer, mut random, mut found) = (Skimmer::new(isa), Random(4), 0);
         for form in Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)) {
-            for bit in (32..128).filter(|bit| form.shape().identifying >> bit & 1 != 0) {
-                if let Ok(shorter) = isa.decode(&(form.bits() ^ 1 << bit).to_le_bytes())
-                    && 8 * shorter.size() <= bit
-                    && text(|out| Printer::new(isa).llvm(&shorter, None, out)).is_some()
-                {
-                    assert!(shorter.has(Trait::Prefix), "{:?} is the start of {form:?}", shorter.form());
-                    prefixes += 1;
+            let sources = form.shape().literal_sources.lowest;
+            let literals = [254, 255].map(|code| u128::from(code * (sources & sources.wrapping_neg())));
+            for change in
+                [0, literals[0], literals[1], random.sparse(), literals[0] ^ random.sparse() & form.shape().used]
+            {
+                let code = (form.bits() ^ change).to_le_bytes().repeat(2);
+                let decoded = isa.decode(&code).ok();
+                if let Some((size, &mut (form, filler))) = skimmer.skim(form.bits() ^ change) {
+                    assert_eq!(decoded.map(|it| (it.form(), it.odd_filler(), it.size())), Some((form, filler, size)));
+                    found += 1;
                 }
+                decoded
+                    .inspect(|instruction| skimmer.learn(instruction, (instruction.form(), instruction.odd_filler())));
             }
         }
+        assert!(found > 500, "{}: {found}", isa.processor());
     }
-    assert!(prefixes > 0);
+}
+
+#[test]
+fn a_cache_gives_the_printers_lines_whatever_it_has_seen() {
+    for (isa, is_exact) in every_isa().into_iter().flat_map(|isa| [(isa, true), (isa.with_halves(false), false)]) {
+        let new_cache = if is_exact { LineCache::exact } else { LineCache::listing };
+        let (mut printer, mut random) = (Printer::new(isa), Random(3));
+        let (mut cache, mut tried, mut recalled) = (new_cache(printer.clone()), 0, 0);
+        let mut shapes = std::collections::HashSet::new();
+        let forms = Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic));
+        for form in forms.filter(|form| shapes.insert(form.shape_number())) {
+            // Most sources are VGPRs, and most other fields keep their default.
+            let marks = form.vector_numbers().filter(|(slot, _)| slot.field.width == 9);
+            let marks = marks.fold(0, |all, (_, number)| all | 1 << (number.at + 8));
+            let head = (form.bits() | marks) ^ random.sparse() & random.sparse() & !form.shape().identifying;
+            let (mut bits, bank) = (Bits::from_head(head), random.next() as u8);
+            printer.vgpr_msb = if isa.processor().is_gfx12_5() && random.next().is_multiple_of(4) { bank } else { 0 };
+            cache.set_mode(isa, printer.vgpr_msb);
+            for _ in 0..8 {
+                for (_, number) in form.vector_numbers() {
+                    bits.set(number, [0, 0, 2, 3, 8, 12, 16, 127][random.next() as usize % 8]);
+                }
+                let code = bits.0.map(u32::to_le_bytes).concat();
+                let print = if is_exact { Printer::exact } else { Printer::llvm };
+                let wanted = isa.decode(&code).ok().and_then(|it| text(|out| print(&printer, &it, None, out)));
+                let wanted = wanted.map(|line| format!("\t{line}"));
+                let mut out = Text::new();
+                cache.append_known(&code, &mut (0..1), &mut out, |_, _| 0);
+                if !out.is_empty() {
+                    let line = String::from_utf8(out.into_bytes()).unwrap();
+                    assert_eq!(Some(line), wanted, "{isa:?}");
+                    recalled += 1;
+                }
+                assert_eq!(
+                    text(|out| isa.decode(&code).is_ok_and(|it| cache.append(&it, false, out))),
+                    wanted,
+                    "{isa:?}"
+                );
+                tried += 1;
+            }
+        }
+        assert!(recalled * 8 > tried, "{}: {recalled} of {tried}", isa.processor());
+    }
 }
 
 #[test]
@@ -173,7 +222,7 @@ fn a_convention_spares_the_notes_and_touches_no_bit_in_use() {
     let isa = isa("gfx1030");
     let filled = isa.decode(&bytes("030003d501050202")).unwrap();
     let mut survey = Survey::default();
-    (0..3).for_each(|_| survey.add(&filled));
+    (0..3).for_each(|_| survey.add(&filled, 1));
     let stated = survey.conventions().to_string();
     assert_eq!(stated, "VOP3.src2=0x80");
 

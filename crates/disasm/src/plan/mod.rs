@@ -21,7 +21,7 @@ use gfxasm_link::{Extent, Recovered, Spelling};
 use gfxasm_syntax::{Printer, Survey};
 use gfxasm_target::{Settings, Wave};
 
-use crate::{Annotator, KernelFilter, Options, Raw, limits, names};
+use crate::{Annotator, Error, KernelFilter, Options, Raw, limits, names};
 
 /// Something that is written at an offset of a section, between its contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -242,7 +242,7 @@ impl<'a> Plan<'a> {
     }
 
     /// All that follows the reading of the code.
-    pub fn complete(&mut self) -> Result<(), String> {
+    pub fn completed(mut self) -> Result<Plan<'a>, Error> {
         self.cut_into_units();
         self.declare_symbols();
         self.local_labels = self.find_local_labels();
@@ -256,18 +256,18 @@ impl<'a> Plan<'a> {
         self.absorb_padding();
         self.share_marks();
         if let Some(keeps) = self.kernels {
-            self.select(keeps)?;
+            self.select(keeps).map_err(Error::Input)?;
         }
         self.override_sections();
         self.pin(unfollowed);
         self.order_steps();
         if self.name_budget == 0 {
             let factor = limits::NAME_FACTOR;
-            return Err(format!(
+            return Err(Error::Input(format!(
                 "the source would repeat names for more than the limit of {factor} times the file's size"
-            ));
+            )));
         }
-        Ok(())
+        Ok(self)
     }
 
     /// The oldest version of gfxasm's directives that has all that the source uses.

@@ -3,13 +3,9 @@
 use std::ops::Range;
 
 use gfxasm_flow::Function;
-use gfxasm_syntax::Printer;
+use gfxasm_syntax::LineCache;
 
 use super::SourceWriter;
-use super::lines::{BATCH, LineMode, Wanted};
-
-/// What a line that is remembered has in place of a label or an expression.
-const GAP: u8 = 0;
 
 /// What is left of a function's facts, which are sorted by their addresses.
 fn from_address<T>(facts: &[(u64, T)], address: u64) -> &[(u64, T)] {
@@ -28,16 +24,10 @@ pub(super) struct Walk<'f> {
     pub function: &'f Function<'f>,
     /// Its offset in its section.
     pub start: u64,
-    printer: Printer,
+    lines: &'f mut LineCache,
     /// What is left of its facts.
     banks: &'f [(u64, u8)],
     branches: &'f [(u64, u64)],
-}
-
-impl Walk<'_> {
-    fn mode(&self, has_symbol: bool) -> LineMode {
-        LineMode::new(self.function.isa.wave(), self.printer.vgpr_msb, has_symbol)
-    }
 }
 
 impl SourceWriter<'_, '_> {
@@ -72,34 +62,49 @@ impl SourceWriter<'_, '_> {
 
     #[inline(never)]
     fn function(&mut self, function: &Function, start: u64, part: Range<u64>) {
-        let mut printer = self.plan.printer.clone().expect("code is read only for a known processor");
+        let new_cache =
+            || LineCache::exact(self.plan.printer.clone().expect("code is read only for a known processor"));
+        let mut lines = self.lines.take().unwrap_or_else(new_cache);
         let (facts, part) = (function.facts(), (part.start - start) as usize..(part.end - start) as usize);
         let first = function.address + part.start as u64;
-        (printer.isa, printer.vgpr_msb) = (function.isa, facts.banks.at(first));
+        lines.set_mode(function.isa, facts.banks.at(first));
         let (banks, branches) = (from_address(&facts.banks.changes, first), from_address(&facts.branches, first));
-        let mut walk = Walk { function, start, printer, banks, branches };
+        let mut walk = Walk { function, start, lines: &mut lines, banks, branches };
         self.code_bytes += part.len() as u64;
-        if let Some(annotator) = self.plan.annotator {
-            return self.annotated(&mut walk, part, annotator);
+        match self.plan.annotator {
+            Some(annotator) => self.annotated(&mut walk, part, annotator),
+            None => self.instructions(&mut walk, part),
         }
+        self.lines = Some(lines);
+    }
 
-        let (mut ranges, mut room) = (facts.starts.ranges(part), [Wanted::NONE; BATCH]);
-        loop {
-            let count = room
-                .iter_mut()
-                .zip(&mut ranges)
-                .map(|(place, range)| *place = Wanted::new(function.code, range))
-                .count();
-            self.lines.fetch(&mut room[..count]);
-            self.block(&mut walk, &room[..count]);
-            self.stream.drain();
-            if count < BATCH {
-                break;
+    fn instructions(&mut self, walk: &mut Walk, part: Range<usize>) {
+        let (code, starts, mut at) = (walk.function.code, &walk.function.facts().starts, part.start);
+        while let Some(first) = starts.ranges(at..part.end).next() {
+            self.before_instruction(walk, &first);
+            // Up to the instruction that the next event is in, there is nothing to do but to print.
+            let mut plain = at..self.next_event(walk).min(part.end) & !3;
+            while plain.end > at && starts.from(plain.end).next() != Some(plain.end) {
+                plain.end -= 4;
             }
+            if !plain.is_empty() {
+                walk.lines.append_known(code, &mut plain, &mut self.stream.text, |_, end| {
+                    end[0] = b'\n';
+                    1
+                });
+            }
+            // The next instruction has a symbol, or the cache has stopped before it.
+            let is_next = plain.start == at || !plain.is_empty();
+            if let Some(next) = is_next.then(|| starts.ranges(plain.start..part.end).next()).flatten() {
+                plain.start = next.end;
+                self.line_with_symbol(walk, next);
+            }
+            at = plain.start;
+            self.stream.drain();
         }
     }
 
-    /// The offset in the function up to which there is nothing to do but to print instructions.
+    /// The offset in the function of the next mark, symbolic operand or change of the bank.
     fn next_event(&self, walk: &Walk) -> usize {
         let mark = self.marks.first().map_or(u64::MAX, |mark| mark.0);
         let operand = self.operands.first().map_or(u64::MAX, |operand| operand.offset);
@@ -109,33 +114,24 @@ impl SourceWriter<'_, '_> {
         offset.try_into().unwrap_or(usize::MAX)
     }
 
-    #[inline(always)]
-    pub(super) fn block(&mut self, walk: &mut Walk, mut block: &[Wanted]) {
-        let mut event = self.next_event(walk);
-        loop {
-            let done = self.lines.append_fetched(block, event, walk.mode(false), &mut self.stream.text);
-            let Some((wanted, rest)) = block[done..].split_first() else { return };
-            if wanted.range.end <= event {
-                self.line(walk, wanted, false);
-            } else {
-                self.line_with_additions(walk, wanted);
-                event = self.next_event(walk);
-            }
-            block = rest;
+    /// Writes the marks of the instruction at these offsets, and takes up its bank.
+    pub(super) fn before_instruction(&mut self, walk: &mut Walk, range: &Range<usize>) {
+        self.marks_before(walk.start + range.start as u64, walk.start + range.end as u64);
+        if let Some(bank) = take_at(&mut walk.banks, walk.function.address + range.start as u64) {
+            walk.lines.set_mode(walk.function.isa, bank);
         }
     }
 
-    fn line_with_additions(&mut self, walk: &mut Walk, wanted: &Wanted) {
-        let (offset, address) =
-            (walk.start + wanted.range.start as u64, walk.function.address + wanted.range.start as u64);
-        self.marks_before(offset, walk.start + wanted.range.end as u64);
-        walk.printer.vgpr_msb = take_at(&mut walk.banks, address).unwrap_or(walk.printer.vgpr_msb);
+    /// Prints an instruction with the label or the expression that it may have.
+    #[inline(never)]
+    pub(super) fn line_with_symbol(&mut self, walk: &mut Walk, range: Range<usize>) {
+        let (offset, address) = (walk.start + range.start as u64, walk.function.address + range.start as u64);
         let operand = self.operand_at(offset);
         let target = take_at(&mut walk.branches, address).and_then(|target| self.plan.offset_in(self.section, target));
         let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.stream.text.len());
-        self.line(walk, wanted, has_symbol);
-        if has_symbol && let Some(gap) = self.stream.text.as_bytes()[line_start..].iter().rposition(|&byte| byte == GAP)
-        {
+        self.line(walk, range, has_symbol);
+        let is_gap = |&byte: &u8| byte == LineCache::GAP;
+        if has_symbol && let Some(gap) = self.stream.text.as_bytes()[line_start..].iter().rposition(is_gap) {
             self.scratch.clear();
             match target {
                 Some(target) => self.plan.push_target(&mut self.scratch, self.section, target),
@@ -145,22 +141,15 @@ impl SourceWriter<'_, '_> {
         }
     }
 
-    #[inline(never)]
-    fn line(&mut self, walk: &Walk, wanted: &Wanted, has_symbol: bool) {
-        let (mode, range, code) = (walk.mode(has_symbol), wanted.range.clone(), walk.function.code);
-        if self.lines.append(wanted, mode, &mut self.stream.text) {
-            return;
-        }
-        if let Ok(instruction) = &walk.printer.isa.decode(&code[range.start..])
+    fn line(&mut self, walk: &mut Walk, range: Range<usize>, has_symbol: bool) {
+        let (code, text) = (walk.function.code, &mut self.stream.text);
+        if let Ok(instruction) = &walk.function.isa.decode(&code[range.start..])
             && instruction.size() == range.len()
         {
-            let line_start = self.stream.text.len();
-            self.stream.text.push(b"\t");
-            if walk.printer.exact(instruction, has_symbol.then_some(&[GAP]), &mut self.stream.text) {
-                self.stream.text.push(b"\n");
-                return self.lines.remember(wanted, mode, &mut self.stream.text, line_start);
+            if walk.lines.append(instruction, has_symbol, text) {
+                return text.push(b"\n");
             }
-            self.stream.text.push(["; ", instruction.name(), ", with bits that no text gives:\n"].concat());
+            text.push(["\t; ", instruction.name(), ", with bits that no text gives:\n"].concat());
         }
         self.unspelled_bytes += range.len() as u64;
         self.words(&code[range.clone()], walk.start + range.start as u64);

@@ -3,6 +3,7 @@
 use gfxasm_codeobj::Section;
 use gfxasm_codeobj::consts::*;
 use gfxasm_render::base64::{BASE64, Engine};
+use gfxasm_syntax::Text;
 
 use super::SourceWriter;
 use crate::names::push_string;
@@ -28,6 +29,14 @@ fn is_text(bytes: &[u8]) -> bool {
 
 fn is_opaque(section: &Section) -> bool {
     section.flags & SHF_ALLOC == 0 && section.data.len() >= OPAQUE_SIZE && *section.name != *b".AMDGPU.config"
+}
+
+/// Inlined, so that a whole line is a copy of a fixed size.
+#[inline(always)]
+fn push_base64(out: &mut Text, digits: &[u8]) {
+    out.push("\t.base64 \"");
+    out.push(digits);
+    out.push("\"\n");
 }
 
 impl SourceWriter<'_, '_> {
@@ -88,8 +97,10 @@ impl SourceWriter<'_, '_> {
         let mut encoded = [0; 32 * BASE64_LINE];
         for piece in bytes.chunks(encoded.len() / 4 * 3) {
             let size = BASE64.encode_slice(piece, &mut encoded).expect("there is room");
-            for line in encoded[..size].chunks(BASE64_LINE) {
-                [&b"\t.base64 \""[..], line, b"\"\n"].into_iter().for_each(|part| self.stream.text.push(part));
+            let (lines, rest) = encoded[..size].as_chunks::<BASE64_LINE>();
+            lines.iter().for_each(|line| push_base64(&mut self.stream.text, line));
+            if !rest.is_empty() {
+                push_base64(&mut self.stream.text, rest);
             }
             self.stream.drain();
         }

@@ -3,7 +3,6 @@
 mod code;
 mod data;
 mod frame;
-mod lines;
 mod marks;
 mod pieces;
 mod remarks;
@@ -14,9 +13,8 @@ use std::ops::Range;
 use gfxasm_descriptor::kernel_code::KernelCode;
 use gfxasm_descriptor::{BlockStyle, EntryPoint};
 use gfxasm_parallel::{self as parallel, Spares};
-use gfxasm_syntax::Text;
+use gfxasm_syntax::{LineCache, Text};
 
-use lines::LineCache;
 use pieces::SourcePiece;
 pub use remarks::{Annotator, Remark};
 
@@ -36,7 +34,8 @@ struct SourceWriter<'p, 'a> {
     notes: Option<&'p Notes<'a>>,
     stream: Stream<'p>,
     scratch: Text,
-    lines: LineCache,
+    /// None until there is code to print.
+    lines: Option<LineCache>,
     /// The section of the unit in hand, and what is still to be written of its marks and operands.
     section: usize,
     marks: &'p [(u64, Mark)],
@@ -46,36 +45,31 @@ struct SourceWriter<'p, 'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// Completes the plan, and prints it unless it is refused.
-    pub fn write(mut self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
-        self.complete().map_err(Error::Input)?;
+    pub fn write(self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
         let pieces = self.pieces();
         let threads = if pieces.len() < THREADED_PIECES || self.annotator.is_some() { 1 } else { self.threads };
-        let code_size: usize = self.functions.iter().map(|(_, function)| function.code.len()).sum();
-        let lines = LineCache::for_code(code_size);
-        let mut main = SourceWriter::new(&self, notes, lines.for_another_thread(), Stream::new(Text::new(), Some(out)));
+        let mut main = SourceWriter::new(&self, notes, None, Stream::new(Text::new(), Some(out)));
         main.opening();
-        let texts = Spares::default();
+        let (texts, caches) = (Spares::default(), Spares::default());
         let gather = |piece: SourcePiece| {
             if threads == 1 || matches!(piece, SourcePiece::Streamed(_)) {
                 return Err(piece);
             }
-            let mut writer = SourceWriter::new(
-                &self,
-                notes,
-                lines.for_another_thread(),
-                Stream::new(texts.take().unwrap_or_default(), None),
-            );
+            let (mut text, mut lines) = (texts.take(Text::new), caches.take(|| None));
+            let stream = Stream::new(std::mem::take(&mut text.value), None);
+            let mut writer = SourceWriter::new(&self, notes, lines.value.take(), stream);
             writer.piece(piece);
-            Ok((writer.stream.text, writer.code_bytes, writer.unspelled_bytes))
+            (text.value, lines.value) = (writer.stream.text, writer.lines);
+            caches.give_back(lines);
+            Ok((text, writer.code_bytes, writer.unspelled_bytes))
         };
         parallel::in_order(pieces, threads, gather, |gathered| {
             match gathered {
                 Ok((mut text, code_bytes, unspelled_bytes)) => {
-                    main.stream.append(text.as_bytes());
+                    main.stream.append(text.value.as_bytes());
                     main.code_bytes += code_bytes;
                     main.unspelled_bytes += unspelled_bytes;
-                    text.clear();
+                    text.value.clear();
                     texts.give_back(text);
                 }
                 Err(piece) => main.piece(piece),
@@ -95,7 +89,7 @@ impl<'a> Plan<'a> {
 }
 
 impl<'p, 'a> SourceWriter<'p, 'a> {
-    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: LineCache, stream: Stream<'p>) -> Self {
+    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: Option<LineCache>, stream: Stream<'p>) -> Self {
         SourceWriter {
             plan,
             notes,

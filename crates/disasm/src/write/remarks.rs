@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::SourceWriter;
 use super::code::Walk;
-use super::lines::Wanted;
 
 /// Comments beside instructions start so many characters after the line's tab, unless the instruction is longer.
 const COLUMN: usize = 60;
@@ -28,11 +27,9 @@ impl SourceWriter<'_, '_> {
         let function = walk.function;
         for range in function.facts().starts.ranges(part) {
             let Remark { above, beside } = annotator(function.section, function.address + range.start as u64);
-            self.marks_before(walk.start + range.start as u64, walk.start + range.end as u64);
+            self.before_instruction(walk, &range);
             above.iter().for_each(|line| self.stream.text.push(["\t; ", line, "\n"].concat()));
-            let mut wanted = [Wanted::new(function.code, range)];
-            self.lines.fetch(&mut wanted);
-            self.block(walk, &wanted);
+            self.line_with_symbol(walk, range);
             let text = &mut self.stream.text;
             if let Some(lines) = text.as_bytes().strip_suffix(b"\n").filter(|_| !beside.is_empty()) {
                 let (end, width) = (lines.len(), lines.iter().rev().take_while(|&&byte| byte != b'\n').count());

@@ -108,14 +108,15 @@ impl Survey {
         *entry = (Some(form), entry.1 + times);
     }
 
+    /// Counts an instruction so many times.
     #[inline]
-    pub fn add(&mut self, instruction: &Instruction) {
+    pub fn add(&mut self, instruction: &Instruction, times: u64) {
         let form = instruction.form();
-        self.count(form, 1);
+        self.count(form, times);
         let odd = instruction.odd_filler();
         if odd != 0 && form.operands().fold(odd, |odd, slot| odd & !slot.field.mask()) != 0 {
             for NamedField(_, field) in form.layout().1.iter().filter(|named| named.1.mask() & odd != 0) {
-                *self.votes.entry((form.shape_number(), *field, instruction.bits().get(*field))).or_default() += 1;
+                *self.votes.entry((form.shape_number(), *field, instruction.bits().get(*field))).or_default() += times;
             }
         }
     }

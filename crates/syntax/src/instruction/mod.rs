@@ -3,6 +3,7 @@
 //! The printer and the parser walk the same list of slots. Each kind of slot has both its directions in one file
 //! under `operands/`.
 
+mod cache;
 mod conventions;
 mod exact;
 mod fault;
@@ -12,6 +13,7 @@ mod parse;
 mod print;
 mod read;
 
+pub use cache::{LineCache, LineEnd, Written};
 pub use conventions::{Conventions, Survey};
 pub use fault::{modifier_name, wanted};
 pub use operands::ImageDim;

@@ -58,12 +58,6 @@ impl Printer {
         self.print(instruction, Style::Listing, out).map(|place| replace(out, place, symbol)).is_ok()
     }
 
-    /// The same as part of a line, with neither a symbol nor a kind of image.
-    #[inline(always)]
-    pub fn llvm_in(&self, instruction: &Instruction, line: &mut Line<'_>) -> bool {
-        self.print_in(instruction, Style::Listing, line).is_ok()
-    }
-
     /// What llvm-mc prints for a line that it has read. `symbol` is the text of the fixup's expression.
     pub fn echo(&self, parsed: &Parsed, symbol: Option<&[u8]>, out: &mut Text) {
         if let Ok(place) = self.print(&parsed.instruction, Style::Echo, out) {
