@@ -33,7 +33,7 @@ impl RegisterUsage {
                 let Registers { file, first, count } = access.registers;
                 is_named[file as usize][usize::from(first as u8)] = true;
                 let (peak, count) = (&mut peaks[file as usize], u64::from(first + count));
-                if count * u64::from(first < ends[file as usize]) > peak.count {
+                if std::hint::select_unpredictable(first < ends[file as usize], count, 0) > peak.count {
                     (peak.count, raised_at[file as usize]) = (count, Some(index));
                 }
             }

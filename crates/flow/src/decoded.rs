@@ -30,7 +30,7 @@ impl Node {
     /// As yet without its block, its bank and all that follows from that.
     #[inline(always)]
     fn new(address: u64, instruction: Instruction) -> Node {
-        Node { address, instruction, block: 0, bank: 0, pattern: 0, accesses: 0..0, footprint: Footprint::default() }
+        Node { address, instruction, block: 0, bank: 0, pattern: 0, accesses: 0..0, footprint: Footprint::EMPTY }
     }
 
     /// Among the functions of one [`InstructionPool`], nodes have the same number if they differ only in which VGPRs,

@@ -14,7 +14,7 @@ const WORDS: usize = 4;
 pub struct FoldedSet([u64; WORDS]);
 
 /// The registers that an instruction reads or writes, and those that it writes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Footprint {
     pub touched: FoldedSet,
     pub written: FoldedSet,
@@ -93,6 +93,8 @@ impl FoldedSet {
 }
 
 impl Footprint {
+    pub(crate) const EMPTY: Footprint = Footprint { touched: FoldedSet([0; WORDS]), written: FoldedSet([0; WORDS]) };
+
     #[inline(always)]
     pub(crate) fn add(&mut self, run: FoldedRun, is_written: bool) {
         let (set, written) = (run.set(), u64::from(is_written).wrapping_neg());

@@ -259,7 +259,7 @@ impl Patterns {
     fn add_new(&mut self, split: &Split, node: &Node) -> u32 {
         const PADDING: Access = Access { registers: SCC, read: false, written: false, slot: None };
         let (first, mut slots) = (self.accesses.len(), numbered_slots(node.form()).enumerate());
-        let (mut unmoved, mut operands) = (Footprint::default(), [Movable::default(); OPERANDS]);
+        let (mut unmoved, mut operands) = (Footprint::EMPTY, [Movable::default(); OPERANDS]);
         for (index, mut access) in node.instruction.accesses(node.bank).enumerate() {
             let numbered = access.slot.filter(|own| own.field.width > 0);
             let place = numbered.and_then(|own| slots.find(|it| std::ptr::eq(it.1, own))).map(|it| it.0);

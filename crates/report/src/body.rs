@@ -15,7 +15,7 @@ use crate::graph::{ShownBlock, ShownLoop};
 use crate::limits::SOURCE_LINE_LENGTH;
 use crate::listing::{ShownFunction, ShownLine, ShownTarget};
 use crate::measurements::{Measure, Placed};
-use crate::packing::{Quoted, needs_no_escape};
+use crate::packing::Quoted;
 use crate::registers::runs;
 
 /// The instructions and the graph. `callee` gives the key of the function that a line leads to.
@@ -33,7 +33,7 @@ pub(crate) fn code<'a>(
         let start = listing.line_at(block.addresses.start);
         object! {start: start, r#loop: block.in_loop, successors: &block.successors[..]}
     };
-    let is_verbatim = is_packed && needs_no_escape(&listing.text);
+    let is_verbatim = is_packed && listing.needs_no_escape;
     object! {
         address: format!("{:#x}", lines.first().map_or(0, |line| line.address)),
         text: List(lines.iter().map(move |line| Quoted { text: listing.text_of(line), is_verbatim })),

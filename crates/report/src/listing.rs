@@ -8,6 +8,9 @@ use gfxasm_syntax::{Printer, Text};
 
 use crate::graph::{ShownBlock, ShownGraph};
 use crate::mix::MixClass;
+use crate::packing::needs_no_escape;
+
+const USUAL_LINE_LENGTH: usize = 40;
 
 /// An instruction, or bytes that are none.
 pub(crate) struct ShownLine {
@@ -33,7 +36,9 @@ pub(crate) struct ShownFunction {
     pub targets: Vec<ShownTarget>,
     pub line_of_node: Vec<usize>,
     /// That of all lines.
-    pub text: String,
+    text: String,
+    /// Whether JSON can have all of it as it is.
+    pub needs_no_escape: bool,
 }
 
 impl ShownFunction {
@@ -54,8 +59,10 @@ impl ShownFunction {
             targets: Vec::with_capacity(targets.len()),
             line_of_node,
             text: String::new(),
+            needs_no_escape: true,
         };
         let (mut printer, mut text) = (Printer::new(function.isa), Text::default());
+        text.spare(USUAL_LINE_LENGTH * decoded.nodes.len());
         let is_relocatable = code.summary.elf.is_relocatable();
         for range in function.facts().starts.ranges(0..function.code.len()) {
             let (address, size, start) = (function.address + range.start as u64, range.len(), text.len());
@@ -79,7 +86,8 @@ impl ShownFunction {
             listing.lines.push(ShownLine { address, size, text: start..text.len(), unit });
         }
         let text = String::from_utf8(text.into_bytes()).expect("instructions are ASCII, and names are made printable");
-        listing.text = if text.contains('\n') { text.replace('\n', " ") } else { text };
+        listing.needs_no_escape = needs_no_escape(&text);
+        listing.text = if listing.needs_no_escape { text } else { text.replace('\n', " ") };
         listing
     }
 

@@ -277,10 +277,10 @@ fn instructions_of_one_pattern_differ_only_as_the_rules_expect() {
         assert!(4 * function.pool().pattern_count() < 3 * function.nodes.len(), "{name}");
         let mut catalogue = Catalogue::new(isa, &Findings::default());
         let code = Classified::new(&function, &mut catalogue);
-        let mut costs = vec![None; function.pool().pattern_count()];
+        let (mut kept, counters) = (vec![None; function.pool().pattern_count()], crate::running::Counters::of(isa));
         for (index, node) in function.nodes.iter().enumerate() {
-            let own = (Vec::from_iter(crate::bounds::cycles_of(node)), node.latency_cycles());
-            assert_eq!(*costs[node.pattern()].get_or_insert(own.clone()), own, "{name} {:?}", node.instruction);
+            let own = (Vec::from_iter(crate::bounds::cycles_of(node)), node.latency_cycles(), counters.wait_of(node));
+            assert_eq!(*kept[node.pattern()].get_or_insert(own.clone()), own, "{name} {:?}", node.instruction);
             let (accesses, mut touches) = (Vec::from_iter(node.instruction.accesses(node.bank)), Vec::new());
             assert_eq!(function.accesses(index), accesses, "{name} {:?}", node.instruction);
             let folded = |only_written: bool| {

@@ -8,6 +8,7 @@ pub(crate) mod counters;
 mod expert;
 mod flight;
 mod issue;
+mod kinds;
 mod ordering;
 mod paths;
 mod retirement;
@@ -30,7 +31,8 @@ use self::conflicts::Conflict;
 use self::counters::{Counter, Counters};
 use self::expert::{ExpertMode, sets_expert_mode};
 use self::flight::{Flight, Operation, Queue, Role, Ticket};
-use self::ordering::{may_need_order, only_computes};
+use self::kinds::Kinds;
+use self::ordering::may_need_order;
 use self::paths::{Crossing, Follower, follow};
 pub use self::retirement::{Awaited, Wait, Waits};
 use crate::findings::Findings;
@@ -88,6 +90,7 @@ impl Conditions {
 struct Model<'a> {
     function: &'a Decoded,
     counters: Counters,
+    kinds: Kinds,
     conditions: Conditions,
     /// Whether xcnt is followed.
     replays: bool,
@@ -132,14 +135,24 @@ impl<'a> Model<'a> {
         let counters = Counters::of(function.isa);
         let replays = function.xnack != Setting::Off && counters.has(Counter::Address);
         let (search, retired) = (Search::new(function), keeps_retired.then(RefCell::default));
-        let mut quiet_blocks = Vec::new();
+        let (kinds, mut quiet_blocks) = (Kinds::of(function, &counters), Vec::new());
         if !replays && function.blocks.iter().any(|block| block.exit == Exit::Subroutine) {
             let add = |touched: FoldedSet, index: usize| {
-                only_computes(&function.nodes[index]).then(|| touched.union(&function.footprint(index).touched))
+                kinds.only_computes(&function.nodes[index]).then(|| touched.union(&function.footprint(index).touched))
             };
             quiet_blocks.extend(function.blocks.iter().map(|it| it.nodes.clone().try_fold(FoldedSet::default(), add)));
         }
-        Model { function, counters, conditions, replays, orders_system_stores: false, search, quiet_blocks, retired }
+        Model {
+            function,
+            counters,
+            kinds,
+            conditions,
+            replays,
+            orders_system_stores: false,
+            search,
+            quiet_blocks,
+            retired,
+        }
     }
 
     /// Gives each wait's node with what it retires, if that is kept.
@@ -199,7 +212,7 @@ impl Follower for Model<'_> {
         let is_passed = touched.is_some_and(|touched| !touched.may_meet(&busy));
         for index in if is_passed { 0..0 } else { block.nodes.clone() } {
             let (node, touched) = (&self.function.nodes[index], &self.function.footprint(index).touched);
-            if only_computes(node) & !touched.may_meet(&busy) & !self.replays {
+            if self.kinds.only_computes(node) & !touched.may_meet(&busy) & !self.replays {
                 continue;
             }
             if self.replays {
@@ -213,10 +226,9 @@ impl Follower for Model<'_> {
                 }
             }
             if !flight.operations().is_empty() {
-                if let Some(wait) = self.counters.wait_of(node) {
+                if let Some(wait) = self.kinds.wait_of(node) {
                     let kept = self.retired.as_ref().filter(|_| findings.is_some());
-                    flight
-                        .wait(&wait, |operation| kept.iter().for_each(|it| it.borrow_mut().push((index, *operation))));
+                    flight.wait(wait, |operation| kept.iter().for_each(|it| it.borrow_mut().push((index, *operation))));
                     busy = flight.registers();
                 }
                 // The barrier completes only after its signal has answered in SCC.

@@ -34,19 +34,6 @@ fn arrives_at_barrier(node: &Node) -> bool {
     node.has(Trait::Barrier) && node.operation() != Kind::SBarrierWait
 }
 
-/// Whether an instruction has nothing to do with what is in flight but through its registers. Most are such, in no
-/// order that could be predicted, so this has no branches.
-#[inline(always)]
-pub(super) fn only_computes(node: &Node) -> bool {
-    let form = node.form();
-    matches!(form.unit(), Unit::Valu | Unit::Salu)
-        & (form.counter() == Counter::None)
-        & (form.awaits() == Counter::None)
-        & !form.has_any(&[Trait::Waits, Trait::Barrier])
-        & (form.flow() != Flow::IndirectBranch)
-        & (form.operation() != Kind::SSendmsg)
-}
-
 /// Whether an instruction may have to wait for an operation with which it shares no register.
 #[inline(always)]
 pub(super) fn may_need_order(function: &Decoded, index: usize) -> bool {

@@ -10,7 +10,6 @@ use gfxasm_isa::{MemoryEffect, Trait, Unit};
 
 use super::counters::{Counter, Wait as Counts};
 use super::flight::{Queue, Ticket};
-use super::ordering::only_computes;
 use super::paths::{Crossing, Follower, follow};
 use super::{Conditions, Model, issue};
 use crate::findings::Findings;
@@ -179,10 +178,10 @@ impl<'a> Ledger<'a> {
             if translates && issue::always_drains(node) {
                 events.push((index, Event::Drain(None)));
             }
-            if only_computes(node) {
+            if model.kinds.only_computes(node) {
                 continue;
             }
-            if let Some(wait) = model.counters.wait_of(node) {
+            if let Some(&wait) = model.kinds.wait_of(node) {
                 for (counter, count) in wait.counts() {
                     tops[counter as usize] = tops[counter as usize].max(Some(count));
                 }
