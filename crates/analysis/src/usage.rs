@@ -23,18 +23,20 @@ pub(crate) struct RegisterUsage {
 
 impl RegisterUsage {
     pub fn of(function: &Decoded) -> RegisterUsage {
-        let (mut peaks, mut is_named) = ([Peak::default(); 3], [[false; 256]; 3]);
+        let (mut peaks, mut is_named) = ([Peak::default(); 4], [[false; 256]; 3]);
         let sgpr_end = function.isa.sgprs().end;
-        // By register file. The special scalar registers count for nothing.
+        // By register file. The special scalar registers go to a fourth peak, which counts for nothing.
         let ends = [sgpr_end, u16::MAX, u16::MAX];
         for nodes in function.reached_runs() {
-            let mut raised_at = [None; 3];
+            let mut raised_at = [None; 4];
             for (index, access) in function.accesses_in(nodes.clone()).iter().enumerate() {
                 let Registers { file, first, count } = access.registers;
                 is_named[file as usize][usize::from(first as u8)] = true;
-                let (peak, count) = (&mut peaks[file as usize], u64::from(first + count));
-                if std::hint::select_unpredictable(first < ends[file as usize], count, 0) > peak.count {
-                    (peak.count, raised_at[file as usize]) = (count, Some(index));
+                // An index, since a branch on this cannot be predicted.
+                let place = file as usize + 3 * usize::from(first >= ends[file as usize]);
+                let count = u64::from(first + count);
+                if count > peaks[place].count {
+                    (peaks[place].count, raised_at[place]) = (count, Some(index));
                 }
             }
             for (peak, index) in peaks.iter_mut().zip(raised_at) {
@@ -43,7 +45,7 @@ impl RegisterUsage {
             }
         }
         let scalars = &is_named[RegisterFile::Scalar as usize];
-        let ([sgprs, vgprs, agprs], names) = (peaks, |pair: u16| scalars[usize::from(pair)..][..2].contains(&true));
+        let ([sgprs, vgprs, agprs, _], names) = (peaks, |pair: u16| scalars[usize::from(pair)..][..2].contains(&true));
         RegisterUsage {
             sgprs,
             vgprs,
