@@ -123,7 +123,12 @@ impl Instruction {
             let is_free_m0 = code == m0 && index + 1 == shape.operand_count && self.has(Trait::FreeM0);
             let free = code >= code::VECTOR || self.isa.class_of(code) & FREE != 0 || is_free_m0;
             let code = if code == code::LITERAL64 { code::LITERAL } else { code };
-            let count = if self.isa.class_of(code) == class::STATUS { 1 } else { count };
+            let count = match self.isa.class_of(code) {
+                class::STATUS | class::APERTURE => 1,
+                // A literal for a pair of 32-bit values is one such value.
+                class::LITERAL if slot.constant == Constant::Bits32 => 1,
+                _ => count,
+            };
             slot.has(flag::BUS) && !free && note((code, count))
         });
         let message = match shape.bus_limit {
