@@ -105,8 +105,11 @@ impl Mc {
 
     fn run(&self, flag: &str, source: String) -> Result<(String, String)> {
         fs::write(&self.file, source)?;
-        let output = self.call.word(flag).word(&self.file).attempt()?;
-        Ok((String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&output.stderr).into()))
+        // LLVM writes a message in many pieces, and through a pipe each would wake this process.
+        let (call, messages) = (self.call.word(flag).word(&self.file), self.file.with_extension("log"));
+        let output = call.command().stderr(fs::File::create(&messages)?).output();
+        let output = output.map_err(|error| format!("cannot run `{call}`: {error}"))?;
+        Ok((String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&fs::read(messages)?).into()))
     }
 
     fn error_in<'a>(&self, line: &'a str) -> Option<(usize, &'a str)> {

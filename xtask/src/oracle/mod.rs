@@ -5,6 +5,7 @@
 
 mod difference;
 pub mod mc;
+mod purposes;
 pub mod words;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -40,6 +41,9 @@ pub struct Arguments {
     /// How many lines of each mnemonic to alter, by putting a special register in
     #[arg(long, value_name = "N", default_value_t = 2)]
     altered: usize,
+    /// Also try each special register and each kind of constant in each operand of each form
+    #[arg(long)]
+    each_operand: bool,
     /// The command to compare [default: a dev build]
     #[arg(long, value_name = "PATH")]
     gfxasm: Option<PathBuf>,
@@ -106,7 +110,9 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, arguments: &Argumen
             return Err(format!("`{}` cannot assemble `s_nop 0`", tool.call).into());
         }
     }
-    let words: Vec<_> = generator.words(arguments.count).into_iter().filter(|words| !Mc::is_reserved(words)).collect();
+    let mut words = generator.words(arguments.count);
+    words.extend(if arguments.each_operand { generator.each_operand() } else { Vec::new() });
+    let words: Vec<_> = words.into_iter().filter(|words| !Mc::is_reserved(words)).collect();
     let our_texts = ours.disassemble(&words)?;
     let their_texts = if theirs.can_disassemble()? { theirs.disassemble(&words)? } else { Vec::new() };
 
@@ -125,7 +131,7 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, arguments: &Argumen
         let at = lines[..sorted].binary_search_by(|line| Some(line.as_str()).cmp(&text.text())).ok()?;
         codes[at].code().cloned()
     };
-    let mut differences = Vec::new();
+    let (isa, mut differences) = (generator.isa, Vec::new());
     for ((words, theirs), ours) in words.iter().zip(&their_texts).zip(our_texts) {
         if theirs.agrees_with(&ours) {
             continue;
@@ -139,33 +145,13 @@ fn compare(theirs: &Mc, ours: &Mc, mut generator: Generator, arguments: &Argumen
                     && their_code.as_ref().is_some_and(|code| code != words)
             }
         };
-        differences.push(Difference {
-            case: mc::hex(words),
-            is_malformed: their_code.is_none() && our_code.as_ref() != Some(words),
-            is_misprinted,
-            is_printed_by_llvm: false,
-            meaning: None,
-            theirs: theirs.clone(),
-            ours,
-        });
+        let is_malformed = their_code.is_none() && our_code.as_ref() != Some(words);
+        let difference = Difference::of_words(isa, words, theirs.clone(), ours);
+        differences.push(Difference { is_malformed, is_misprinted, ..difference });
     }
-    let unremarked = their_texts.iter().zip(&words).filter_map(|(text, words)| Some((text.text()?, words)));
-    let unremarked = unremarked.filter(|(text, _)| !text.contains("/*"));
-    let printed_for: HashSet<_> =
-        unremarked.flat_map(|(text, words)| [(text.into(), words), (without_suffix(text), words)]).collect();
     for ((line, theirs), ours) in lines.iter().zip(&their_codes).zip(our_codes) {
         if !theirs.agrees_with(&ours) {
-            let (case, theirs, is_malformed, is_misprinted) = (line.clone(), theirs.clone(), false, false);
-            let is_printed_by_llvm = matches!(&ours, Answer::Code(code) if printed_for.contains(&(case.clone(), code)));
-            differences.push(Difference {
-                case,
-                theirs,
-                ours,
-                is_malformed,
-                is_misprinted,
-                is_printed_by_llvm,
-                meaning: None,
-            });
+            differences.push(Difference::of_line(isa, line, theirs.clone(), ours));
         }
     }
     let (codes, encoded): (Vec<_>, Vec<_>) =
@@ -190,7 +176,7 @@ impl Comparison {
         let mut groups = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         let (mut on_purpose, mut table) = (BTreeMap::<_, usize>::new(), String::from("kind\tcase\tLLVM\tgfxasm\n"));
         for difference in &self.differences {
-            let (kind, purpose) = (difference.kind(), difference.purpose());
+            let (kind, purpose) = (difference.kind().name(), purposes::purpose(difference));
             match purpose {
                 Some(purpose) => *on_purpose.entry(purpose).or_default() += 1,
                 None => groups.entry(kind).or_default().entry(difference.mnemonic()).or_default().push(difference),

@@ -45,6 +45,29 @@ impl Generator {
         found.iter().map(|bits| self.cut(bits)).collect()
     }
 
+    /// Each special register and each kind of constant, in each operand that is not only for vector registers.
+    pub fn each_operand(&mut self) -> Vec<Words> {
+        let (first_float, inverse_tau) = (code::FIRST_FLOAT, code::FIRST_FLOAT + 8);
+        let constants = [code::ZERO + 1, code::MINUS_ONE, first_float, inverse_tau, code::LITERAL64, code::LITERAL];
+        let specials = self.isa.specials().iter().map(|special| u16::from(special.code));
+        let codes: BTreeSet<u16> = specials.chain(constants).chain([self.isa.ttmps().start]).collect();
+        let mut found = Vec::new();
+        for form in forms(self.isa) {
+            let takes_scalars = |slot: &&Slot| slot.accepts & !(class::VECTOR | class::ACCUMULATOR) != 0;
+            for slot in form.operands().filter(|slot| slot.kind == Kind::Register).filter(takes_scalars) {
+                // LLVM crashes on many a literal where there is no room for one.
+                for &code in codes.iter().filter(|&&code| code != code::LITERAL || slot.accepts & class::LITERAL != 0) {
+                    let mut builder = Builder::new(self.isa, form);
+                    if builder.put_code(slot, code, false).is_ok() {
+                        let bits = self.completed(builder);
+                        found.push(self.cut(&bits));
+                    }
+                }
+            }
+        }
+        found
+    }
+
     /// The unassigned opcodes of one format, with operands borrowed from the forms that it has.
     fn sweep(&mut self, forms: &[Form], count: usize, found: &mut Vec<Bits>) {
         let fields = forms[0].layout().1;
@@ -66,7 +89,11 @@ impl Generator {
 
     /// Mostly legal operands and default modifiers, so that the rest is seen one thing at a time.
     pub fn instance(&mut self, form: Form) -> Bits {
-        let mut builder = Builder::new(self.isa, form);
+        self.completed(Builder::new(self.isa, form))
+    }
+
+    fn completed(&mut self, mut builder: Builder) -> Bits {
+        let form = builder.instruction().form();
         // Modifiers come first, since they decide how many registers an operand has.
         for slot in form.modifiers().chain(form.operands()) {
             // A value that conflicts with an earlier one leaves the field as it is, which is as good a case.
