@@ -125,6 +125,12 @@ impl Level {
         Level::PORTABLE
     }
 
+    /// All that this host has, from the portable one on.
+    #[cfg(test)]
+    pub fn all() -> impl Iterator<Item = Level> {
+        (0..=Level::best().0).map(Level)
+    }
+
     pub fn step(self, work: impl Work) -> Step {
         match self.0 {
             // SAFETY: `best` found these features.

@@ -12,6 +12,12 @@ use crate::observer::Space;
 use crate::simd::Simd;
 use crate::wave::{Lanes, Wave};
 
+#[cfg(test)]
+thread_local! {
+    /// Lets a test hold the short cut to the meaning lane by lane.
+    pub static DECLINES: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
 /// What a step knows of its access before it runs.
 pub struct Linear {
     pub address: Address,
@@ -86,6 +92,10 @@ impl Linear {
         writes: bool,
         offsets: &mut [Lanes],
     ) -> Option<(Found<'a>, u64)> {
+        #[cfg(test)]
+        if DECLINES.get() {
+            return None;
+        }
         let Address { ref route, row, scale, offset, .. } = self.address;
         let halves = offsets.len();
         let own = match row {

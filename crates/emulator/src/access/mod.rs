@@ -14,7 +14,7 @@ mod format;
 pub mod grid;
 mod lanes;
 mod lds;
-mod linear;
+pub mod linear;
 mod places;
 mod resource;
 mod scalar;

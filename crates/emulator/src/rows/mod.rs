@@ -1,5 +1,17 @@
 //! Tests over every row of the description, on seeded random instructions.
 
+/// A test for each processor and wave size, which calls `check`.
+macro_rules! processors {
+    ($($test:ident $lanes:literal)*) => {$(
+        #[test]
+        fn $test() {
+            check(isa_of(stringify!($test), $lanes));
+        }
+    )*};
+}
+
+mod paths;
+mod state;
 mod support_table;
 mod touched;
 

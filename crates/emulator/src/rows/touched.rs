@@ -3,120 +3,13 @@
 use std::collections::BTreeSet;
 
 use gfxasm_isa::Operation::*;
-use gfxasm_isa::{Access, Instruction, Isa, OperandRole, RegisterFile, Trait, Unit, code};
+use gfxasm_isa::{Access, Instruction, Isa, Trait, Unit, code};
 
+use super::state::{Effects, MEMORY, Registers, run, steps_of};
 use super::{Random, isa_of, rows_of};
-use crate::barriers::Barriers;
 use crate::code::Stop;
-use crate::emit::{Emitted, Emitter, Fidelity};
-use crate::group::Group;
-use crate::memory::Memory;
-use crate::mode::Mode;
 use crate::simd::Level;
-use crate::translate::translate;
-use crate::wave::{DISCARDED, Lanes, Row, SCC, Wave};
-
-const MEMORY: usize = 1 << 14;
-const LDS: usize = 1 << 13;
-/// VGPRs and accumulators, with room for an operand that runs past the last.
-const ROWS: u16 = 512 + 32;
-
-#[derive(Clone)]
-struct Registers {
-    scalars: [u32; 256],
-    file: Vec<Lanes>,
-    halves: usize,
-}
-
-impl Registers {
-    /// Many values are small numbers or ordinary floats, so that every source gets a chance to matter.
-    fn random(random: &mut Random, halves: usize) -> Registers {
-        let mut word = || match random.next() as u32 {
-            bits if bits % 4 == 0 => bits >> 27,
-            bits if bits % 4 == 1 => bits & 0x83ff_83ff | 0x3c00_3c00,
-            bits => bits,
-        };
-        let mut scalars = Wave::new(32).scalars;
-        scalars[..DISCARDED.into()].fill_with(&mut word);
-        scalars[usize::from(SCC)] = word() & 1;
-        let count = usize::from((Row::VGPRS + ROWS).0) * halves;
-        Registers { scalars, file: (0..count).map(|_| Lanes(std::array::from_fn(|_| word()))).collect(), halves }
-    }
-
-    fn of(&mut self, access: &Access) -> &mut [u32] {
-        let (first, count) = (access.registers.first, usize::from(access.registers.count));
-        match access.registers.file {
-            RegisterFile::Scalar => &mut self.scalars[first.into()..][..count],
-            file => {
-                let start = usize::from(Row::of(file, first).0) * self.halves;
-                bytemuck::cast_slice_mut(&mut self.file[start..][..count * self.halves])
-            }
-        }
-    }
-
-    fn take(&mut self, other: &mut Registers, access: &Access) {
-        self.of(access).copy_from_slice(other.of(access));
-    }
-
-    fn equals(&self, other: &Registers) -> bool {
-        let scalars = |it: &Registers| (it.scalars[..DISCARDED.into()].to_vec(), it.scalars[usize::from(SCC)]);
-        let start = usize::from(Row::VGPRS.0) * self.halves;
-        scalars(self) == scalars(other)
-            && bytemuck::cast_slice::<_, u8>(&self.file[start..]) == bytemuck::cast_slice::<_, u8>(&other.file[start..])
-    }
-
-    /// Gives an operand a value with which the instruction does not fault, if it is such an operand.
-    fn make_valid(&mut self, instruction: &Instruction, access: &Access, random: &mut Random) -> bool {
-        let (lanes, place) = (32 * self.halves, 16 * random.below(64) as u32);
-        let is_m0 = access.is_scalar() && access.registers.first == instruction.isa().m0();
-        let values = self.of(access);
-        match access.slot.map(|slot| slot.role) {
-            // An index of zero names the declared register.
-            _ if is_m0 && matches!(instruction.unit(), Unit::Valu | Unit::Salu) => values[0] = 0,
-            None if is_m0 => values[0] = place + 1,
-            Some(OperandRole::Address | OperandRole::LdsAddress) => {
-                values.fill(0);
-                values[..lanes].iter_mut().zip(0..).for_each(|(value, lane)| *value = place + 16 * lane);
-            }
-            Some(OperandRole::Base | OperandRole::Offset | OperandRole::Resource) => {
-                values.iter_mut().zip([place, 0, MEMORY as u32, 0x3102_7fac]).for_each(|(value, valid)| *value = valid);
-            }
-            _ => return false,
-        }
-        true
-    }
-}
-
-/// All that an instruction leaves beside registers.
-#[derive(PartialEq)]
-struct Effects {
-    stop: Option<Stop>,
-    destination: (u64, Mode),
-    hardware: [u32; 64],
-    barriers: String,
-    memory: Vec<u8>,
-    lds: Vec<u8>,
-    scratch: Vec<u32>,
-}
-
-fn run(emitted: &Emitted, registers: &Registers, bytes: &[u8]) -> (Registers, Effects) {
-    let mut memory = Memory::new();
-    assert!(memory.allocate_at("memory".into(), 0, MEMORY as u64).unwrap().write(0, bytes));
-    let mut wave = Wave::new(32 * registers.halves);
-    (wave.scalars, wave.file, wave.vgprs) = (registers.scalars, registers.file.clone(), 256);
-    wave.scratch = registers.file[..8].to_vec();
-    let mut group = Group::new(&memory, LDS, LDS as u32);
-    group.lds.copy_from_slice(&bytes[..LDS]);
-    group.barriers = Barriers::new(2, 16);
-    let stop = emitted.steps.iter().find_map(|step| step(&mut wave, &mut group).err());
-    let (lds, barriers) = (std::mem::take(&mut group.lds), format!("{:?}", group.barriers));
-    let mut after = vec![0; MEMORY];
-    assert!(memory.read(0, &mut after));
-    let (destination, hardware, scratch) =
-        (wave.destination, wave.hardware, bytemuck::cast_slice(&wave.scratch).to_vec());
-    let effects = Effects { stop, destination, hardware, barriers, memory: after, lds, scratch };
-    (Registers { scalars: wave.scalars, file: wave.file, halves: wave.halves }, effects)
-}
+use crate::wave::SCC;
 
 /// What a declared access is known by among the forms of a row.
 fn label(access: &Access, is_written: bool) -> String {
@@ -146,12 +39,7 @@ struct Bench {
 impl Bench {
     /// Adds the declared accesses to `declared`, and those that it sees at work to `seen`.
     fn try_once(&mut self, instruction: Instruction, declared: &mut BTreeSet<String>, seen: &mut BTreeSet<String>) {
-        let mut emitted = Emitted::default();
-        let mut emit = Emitter::new(instruction, 0, Mode { bits: 0xf0, bank: 0 }, Level::best(), &mut emitted);
-        translate(&mut emit);
-        if emit.fidelity == Fidelity::Unsupported || emitted.steps.is_empty() {
-            return;
-        }
+        let Some(emitted) = steps_of(instruction, 0xf0, Level::best()) else { return };
         let mut accesses: Vec<Access> = instruction.accesses(0).collect();
         if instruction.unit() == Unit::Salu {
             // The upper half of EXEC means nothing to a wave of 32, so no access declares it.
@@ -241,15 +129,6 @@ fn check(isa: Isa) {
         bench.faults.extend(declared.difference(&seen).map(|what| format!("{name} never {what}")));
     }
     assert!(bench.faults.is_empty(), "{}:\n{}", isa.processor(), bench.faults.join("\n"));
-}
-
-macro_rules! processors {
-    ($($test:ident $lanes:literal)*) => {$(
-        #[test]
-        fn $test() {
-            check(isa_of(stringify!($test), $lanes));
-        }
-    )*};
 }
 
 // Between them these have every row of gfx6 to gfx12.5, and both wave sizes.
