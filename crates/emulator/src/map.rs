@@ -3,6 +3,7 @@
 //! The function's signature says what is read and written: `|(a, b, carry): (u32, u32, bool)| -> (u32, bool)` reads two
 //! rows and a lane mask, and writes a row and a lane mask. A 64-bit value is two rows.
 
+use std::hint::cold_path;
 use std::marker::PhantomData;
 
 use crate::code::Outcome;
@@ -168,8 +169,7 @@ sources!(A 0 B 1);
 sources!(A 0 B 1 C 2);
 sources!(A 0 B 1 C 2 D 3);
 
-/// Where 32 lanes find their values, by index into the wave's file. A wave64 has two of these.
-#[derive(Clone, Copy, Default)]
+/// Where 32 lanes find their values, by index into the wave's file.
 struct Half {
     /// The low and the high word of each.
     sources: [[u16; 2]; 4],
@@ -178,12 +178,13 @@ struct Half {
     mask_source: Sgpr,
     flag: Sgpr,
     active: Sgpr,
+    /// The upper half of a wave64. Through a list the compiler makes one copy of a step's body, and keeps no count.
+    next: Option<Box<Half>>,
 }
 
 /// The part of a step that does not depend on its function.
 struct Places {
-    halves: [Half; 2],
-    is_wide: bool,
+    first: Half,
     /// What the first 32 lanes of [`Row::UNIFORM`] are filled with, for both halves: a register, and a constant.
     uniform: Option<(Sgpr, u32)>,
 }
@@ -200,69 +201,81 @@ impl<I: Sources, O: Results, F: Fn(I) -> O + Send + Sync + 'static> Work for Map
         if let Some((register, constant)) = self.places.uniform {
             wave.file[0] = Lanes([wave.scalar(register) | constant; 32]);
         }
-        let mut half = 0;
+        let mut half = &self.places.first;
         loop {
-            if !self.run_half::<S>(wave, &self.places.halves[half], false) {
-                return self.run_with_nans(wave, half);
-            } else if half == 1 || !self.places.is_wide {
-                return Ok(());
+            let is_done = run_half::<S, I, O>(&self.function, wave, half, false);
+            if const { matches!(O::FLAG, Flag::IsNan) } && !is_done {
+                return run_with_nans(&self.function, wave, half);
             }
-            half = 1;
+            let Some(next) = &half.next else { return Ok(()) };
+            // A taken branch costs as much as the arithmetic, so a wave32 with all lanes active goes straight through.
+            cold_path();
+            half = next;
         }
     }
 }
 
-impl<I: Sources, O: Results, F: Fn(I) -> O> Map<I, O, F> {
-    /// Apart from the usual path, which then needs no stack frame.
-    #[cold]
-    #[inline(never)]
-    fn run_with_nans(&self, wave: &mut Wave, first: usize) -> Outcome {
-        for half in &self.places.halves[first..=usize::from(self.places.is_wide)] {
-            self.run_half::<Portable>(wave, half, true);
-        }
-        Ok(())
+/// Apart from the usual path, which then needs no stack frame. It is compiled once for all functions of a signature.
+#[cold]
+#[inline(never)]
+fn run_with_nans<I: Sources, O: Results>(function: &dyn Fn(I) -> O, wave: &mut Wave, first: &Half) -> Outcome {
+    for half in std::iter::successors(Some(first), |half| half.next.as_deref()) {
+        run_half::<Portable, I, O>(&function, wave, half, true);
     }
+    Ok(())
+}
 
-    /// Unless it `takes_nans`, it gives false and writes nothing if a result is a NaN, whose bits hosts differ in.
-    #[inline(always)]
-    fn run_half<S: Simd>(&self, wave: &mut Wave, half: &Half, takes_nans: bool) -> bool {
-        let (file, scalars) = (&mut wave.file[..], &mut wave.scalars);
-        let (active, mut flags) = (scalars[usize::from(half.active)], 0);
-        if active != 0 {
-            let takes_mask = I::WORDS[I::WORDS.len() - 1] == 0;
-            let mask = if takes_mask { S::expand(scalars[usize::from(half.mask_source)]) } else { Lanes::ZERO };
-            let rows = [
-                rows_of::<I>(0, half, file, &mask),
-                rows_of::<I>(1, half, file, &mask),
-                rows_of::<I>(2, half, file, &mask),
-                rows_of::<I>(3, half, file, &mask),
-            ];
-            let [mut low, mut high, mut flag] = [Lanes::ZERO; 3];
-            for lane in 0..32 {
-                let parts = (self.function)(I::of_lane(&rows, lane)).parts();
-                (low.0[lane], high.0[lane], flag.0[lane]) = (parts.0, parts.1, u32::from(parts.2).wrapping_neg());
-            }
-            if O::FLAG == Flag::Written || O::FLAG == Flag::IsNan && S::any(&flag) {
-                flags = S::collect(&flag) & active;
-            }
-            if O::FLAG == Flag::IsNan && flags != 0 {
+/// Unless it `takes_nans`, it gives false and writes nothing if a result is a NaN, whose bits hosts differ in.
+#[inline(always)]
+fn run_half<S: Simd, I: Sources, O: Results>(
+    function: &impl Fn(I) -> O,
+    wave: &mut Wave,
+    half: &Half,
+    takes_nans: bool,
+) -> bool {
+    let (file, scalars) = (&mut wave.file[..], &mut wave.scalars);
+    let (active, mut flags) = (scalars[usize::from(half.active)], 0);
+    if active == 0 {
+        cold_path();
+    } else {
+        let takes_mask = I::WORDS[I::WORDS.len() - 1] == 0;
+        let mask = if takes_mask { S::expand(scalars[usize::from(half.mask_source)]) } else { Lanes::ZERO };
+        let rows = [
+            rows_of::<I>(0, half, file, &mask),
+            rows_of::<I>(1, half, file, &mask),
+            rows_of::<I>(2, half, file, &mask),
+            rows_of::<I>(3, half, file, &mask),
+        ];
+        let [mut low, mut high, mut flag] = [Lanes::ZERO; 3];
+        for lane in 0..32 {
+            let parts = (*function)(I::of_lane(&rows, lane)).parts();
+            (low.0[lane], high.0[lane], flag.0[lane]) = (parts.0, parts.1, u32::from(parts.2).wrapping_neg());
+        }
+        if O::FLAG == Flag::Written {
+            flags = S::collect(&flag) & active;
+        }
+        // The upper word of a NaN in f64 is one in f32 too.
+        if O::FLAG == Flag::IsNan && S::has_nan(if O::WORDS == 2 { &high } else { &low }) {
+            cold_path();
+            let nans = S::collect(&flag) & active;
+            if nans != 0 {
                 if takes_nans {
-                    store_with_nans(file, half, I::alike(), [low, high], O::WORDS, [active, flags]);
+                    store_with_nans(file, half, I::alike(), [low, high], O::WORDS, [active, nans]);
                 }
                 return takes_nans;
             }
-            if O::WORDS >= 1 {
-                store::<S>(&mut file[usize::from(half.result[0])], &low, active);
-            }
-            if O::WORDS == 2 {
-                store::<S>(&mut file[usize::from(half.result[1])], &high, active);
-            }
         }
-        if O::FLAG == Flag::Written {
-            scalars[usize::from(half.flag)] = flags;
+        if O::WORDS >= 1 {
+            store::<S>(&mut file[usize::from(half.result[0])], &low, active);
         }
-        true
+        if O::WORDS == 2 {
+            store::<S>(&mut file[usize::from(half.result[1])], &high, active);
+        }
     }
+    if O::FLAG == Flag::Written {
+        scalars[usize::from(half.flag)] = flags;
+    }
+    true
 }
 
 #[inline(always)]
@@ -277,7 +290,12 @@ fn rows_of<'a, I: Sources>(index: usize, half: &Half, file: &'a [Lanes], mask: &
 
 #[inline(always)]
 fn store<S: Simd>(into: &mut Lanes, from: &Lanes, active: u32) {
-    if active == u32::MAX { *into = *from } else { S::blend(into, from, active) }
+    if active == u32::MAX {
+        *into = *from;
+    } else {
+        cold_path();
+        S::blend(into, from, active);
+    }
 }
 
 /// The first `count` sources are floats of the result's type.
@@ -320,18 +338,13 @@ impl Emitter<'_> {
             }
         }
         let count = self.lanes as u16 / 32;
-        let half = |half: u16| {
+        let half = |half: u16, next| {
             let at = |(row, words): (Row, u16)| [row, row + (words - 1)].map(|row| row.0 * count + half);
+            let (sources, result) = (rows.map(|row| row.map_or([0; 2], at)), at((target.row, 2)));
             let [mask_source, flag, active] = [mask_source, target.flag, target.mask].map(|first| first + half as u8);
-            Half {
-                sources: rows.map(|row| row.map_or([0; 2], at)),
-                result: at((target.row, 2)),
-                mask_source,
-                flag,
-                active,
-            }
+            Half { sources, result, mask_source, flag, active, next }
         };
-        Places { halves: [half(0), half(count - 1)], is_wide: count == 2, uniform }
+        Places { first: half(0, (count == 2).then(|| Box::new(half(1, None)))), uniform }
     }
 
     /// Adds a step that applies the function to every lane, with the host's vector instructions. A lane mask comes last
@@ -384,16 +397,17 @@ impl Emitter<'_> {
             Input::Rows(row) => row,
             _ => {
                 let row = self.temporary(count);
-                for word in 0..count {
-                    let Input::Uniform(scalar) = input.word(word) else { unreachable!("a lane mask has no rows") };
-                    self.fast(
-                        #[inline(always)]
-                        move |wave, _| {
-                            wave.fill(row + word, scalar.word(wave));
-                            Ok(())
-                        },
-                    );
-                }
+                let Input::Uniform(low) = input else { unreachable!("a lane mask has no rows") };
+                let high = low.high();
+                self.fast(
+                    #[inline(always)]
+                    move |wave, _| {
+                        for word in 0..count {
+                            wave.fill(row + word, if word % 2 == 0 { low } else { high }.word(wave));
+                        }
+                        Ok(())
+                    },
+                );
                 row
             }
         }
