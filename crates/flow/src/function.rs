@@ -199,8 +199,8 @@ impl<'a> Function<'a> {
         next.is_some_and(|next| next.address - address < size as u64)
     }
 
-    /// Finds the facts now, and shows each instruction to `visit` or counts it in `quiet`. If `may_be_padded`, padding is
-    /// cut off the code's end.
+    /// Finds the facts now, and shows each instruction to `visit` or counts it in `quiet`. If `may_be_padded`,
+    /// padding is cut off the code's end.
     pub(crate) fn read(&mut self, may_be_padded: bool, quiet: &mut QuietKinds, mut visit: impl FnMut(&Instruction)) {
         let padding = if may_be_padded { padding_size(&self.isa, self.code) } else { 0 };
         let (facts, size) =

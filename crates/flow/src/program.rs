@@ -194,8 +194,8 @@ impl<'a> Program<'a> {
     }
 
     /// The functions in `sections`, which are in the order of their numbers, and belong to `file` unless they are bare
-    /// code. Every instruction is shown to `survey`, with one tally for each batch of functions. Those that differ only in
-    /// their operands may be shown as one, with their count.
+    /// code. Every instruction is shown to `survey`, with one tally for each batch of functions. Those that differ only
+    /// in their operands may be shown as one, with their count.
     pub fn surveyed<T: Default + Send>(
         sections: &[Code<'a>],
         file: Option<(&Elf<'a>, &[ElfSymbol<'a>])>,

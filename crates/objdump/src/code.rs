@@ -86,8 +86,8 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
         Ok(())
     }
 
-    /// Lists the instruction at offset `at`, and more while they start before `end` and are not zeros. They are all in one
-    /// page. Gives the offset after them.
+    /// Lists the instruction at offset `at`, and more while they start before `end` and are not zeros. They are all in
+    /// one page. Gives the offset after them.
     #[inline(never)]
     fn run(&self, at: usize, mut end: usize, walk: &mut ThreadState<'_, 'l, 'a>, out: &mut Stream) -> usize {
         let (code, base) = (self.section.data, self.section.address);

@@ -1,7 +1,8 @@
 //! Work on several threads whose results arrive in order, so that output does not depend on the thread count.
 //!
 //! Each call has a rayon pool of its own, which ends with it: a program that embeds the library keeps no threads of
-//! ours. The caller is one of the threads. No thread is started for one thread or one job, and if the system refuses threads the caller does the work.
+//! ours. The caller is one of the threads. No thread is started for one thread or one job, and if the system refuses
+//! threads the caller does the work.
 
 pub mod limits;
 mod spares;
