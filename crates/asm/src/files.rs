@@ -40,8 +40,12 @@ impl FileProvider for Disk {
 pub fn decode_text(bytes: &[u8]) -> Cow<'_, [u8]> {
     match Encoding::for_bom(bytes) {
         Some((encoding, _)) if encoding != UTF_8 => encoding.decode(bytes).0.into_owned().into_bytes().into(),
-        mark => bytes[mark.map_or(0, |(_, length)| length)..].into(),
+        _ => without_utf8_mark(bytes).into(),
     }
+}
+
+pub fn without_utf8_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 /// Lines are counted by their line feeds, so a text that has only carriage returns gets line feeds in their place.

@@ -9,6 +9,7 @@
 //!
 //! The stages run in step, line by line, because `.if` may ask for a value that the line before it has set. Such
 //! questions are all that flows backwards. All stages report to one `environment::Environment`.
+//! Other threads may read lines ahead (`parse::ahead`), and what was found in an expansion is kept for when it comes again.
 
 mod byte_text;
 mod diagnostic;
@@ -53,11 +54,29 @@ pub fn assemble(source: &[u8], options: &Options) -> Assembly {
 
 /// One pass through the pipeline. Also tells whether some macro looks written for LLVM 15.
 fn run(source: &[u8], options: &Options, llvm15_macros: bool) -> (Assembly, bool) {
-    let (arena, sinks) = (bumpalo::Bump::new(), sinks::Sinks::new(options));
+    if options.threads < 2 || !options.gains_from_threads(source.len()) {
+        return run_with(source, options, llvm15_macros, None);
+    }
+    let (shared, helpers) = (
+        parse::ReadAhead::new(files::without_utf8_mark(source), options),
+        options.threads.min(parse::MOST_THREADS) - 1,
+    );
+    let assemble = || run_with(source, options, llvm15_macros, Some(&shared));
+    let help = || gfxasm_parallel::in_order(0..helpers, helpers, |number| shared.help(number == 0), Ok::<(), ()>);
+    gfxasm_parallel::both(options.threads, assemble, help).0
+}
+
+fn run_with(
+    source: &[u8],
+    options: &Options,
+    llvm15_macros: bool,
+    ahead: Option<&parse::ReadAhead>,
+) -> (Assembly, bool) {
+    let (arena, sinks, mut kept_text) = (bumpalo::Bump::new(), sinks::Sinks::new(options), Vec::new());
     let env = environment::Environment::new(options, &arena);
     let mut emitter = emit::Emitter::new(&env, sinks.listening());
-    let mut parser = parse::LineParser::new(&env, &mut emitter);
-    let expanded = expand::expand(&env, source, llvm15_macros, &mut parser);
+    let mut parser = parse::LineParser::new(&env, &mut emitter, ahead);
+    let expanded = expand::expand(&env, source, llvm15_macros, &mut kept_text, &mut parser);
     if llvm15_macros && !options.llvm15_macros {
         let message = "this source assembles only as LLVM 15 reads macros, where parameters need their backslash \
                        even after `.altmacro`; say so with `--llvm15-macros`";

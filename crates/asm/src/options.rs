@@ -44,6 +44,8 @@ pub struct Options {
     /// Searched in order, after the working directory.
     pub include_directories: Vec<PathBuf>,
     pub limits: Limits,
+    /// How many threads may read a large source. The result is the same for any number.
+    pub threads: usize,
     /// `--llvm15-macros`: as in LLVM 15, a macro's parameters need their backslash even after `.altmacro`.
     pub llvm15_macros: bool,
     pub debug: DebugOptions,
@@ -88,6 +90,14 @@ impl DebugOptions {
 }
 
 impl Options {
+    /// Whether more threads than one can help with a source of so many bytes. They make bytes alone, so they cannot where
+    /// more is wanted of each instruction.
+    pub fn gains_from_threads(&self, size: usize) -> bool {
+        let is_observed =
+            self.listing || self.embed_listing || self.source_map || self.symbol_index || self.debug.generate;
+        size >= crate::parse::SMALLEST_SHARED_SOURCE && !is_observed && !matches!(self.product, Product::Text { .. })
+    }
+
     /// gfxasm's dialect, a loadable HSA object, and a target that the source must state.
     pub fn new(name: impl Into<String>) -> Options {
         Options {
@@ -103,6 +113,7 @@ impl Options {
             files: Arc::new(Disk),
             include_directories: Vec::new(),
             limits: Limits::default(),
+            threads: 1,
             llvm15_macros: false,
             debug: DebugOptions {
                 generate: false,

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gfxasm_syntax::cursor::run_end;
+use gfxasm_syntax::cursor::{run_end, starts_name};
 use gfxasm_syntax::expr::token;
-use gfxasm_syntax::{Cursor, Error, Result};
+use gfxasm_syntax::{Cursor, Error, MetMnemonic, Parser, Result};
 
 /// A stretch of the text that is being read, for a message or a location.
 #[derive(Clone, Copy)]
@@ -27,6 +27,11 @@ impl<'t> Excerpt<'t> {
     #[inline]
     pub fn new(cursor: &Cursor<'t>, span: Range<usize>) -> Excerpt<'t> {
         Excerpt { text: cursor.text, start: span.start, end: span.end }
+    }
+
+    /// With any blanks at its end.
+    pub fn width(self) -> usize {
+        self.end - self.start
     }
 
     /// Without the blanks at its end.
@@ -127,6 +132,39 @@ pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
             Some(_) => return true,
         }
     }
+}
+
+/// Moves past line ends and line comments, and tells whether anything comes before `end`.
+#[inline(always)]
+pub fn to_next_statement(cursor: &mut Cursor<'_>, end: usize) -> bool {
+    loop {
+        // Compilers start nearly every line with one tab.
+        if let Some(&[b'\n', b'\t', first]) = cursor.text.get(cursor.at..).and_then(<[u8]>::first_chunk)
+            && starts_name(first)
+        {
+            cursor.at += 2;
+            return true;
+        }
+        skip_space(cursor);
+        if cursor.at >= end || !cursor.at_end() {
+            return cursor.at < end;
+        }
+        skip_line(cursor);
+    }
+}
+
+/// Whether the name before the cursor is being made a label, or assigned to.
+#[inline(always)]
+pub fn at_definition(cursor: &Cursor<'_>) -> bool {
+    matches!(cursor.peek(), b':' | b'=') && cursor.peek_at(1) != b'='
+}
+
+/// Takes a statement's first word if it is a mnemonic as compilers write it, and is not being defined.
+#[inline(always)]
+pub fn usual_instruction<'t>(cursor: &mut Cursor<'t>, parser: &mut Parser) -> Option<(MetMnemonic, Excerpt<'t>)> {
+    let mut ahead = *cursor;
+    let (mnemonic, end) = parser.take_mnemonic(&mut ahead).filter(|_| !at_definition(&ahead))?;
+    Some((mnemonic, Excerpt { text: cursor.text, start: std::mem::replace(&mut cursor.at, ahead.at), end }))
 }
 
 /// Moves past blanks and line ends.

@@ -22,17 +22,49 @@ pub trait Receiver {
     fn accept(&mut self, statement: Statement<'_>, at: Excerpt<'_>) -> Result<()>;
     /// [`Statement::Instruction`], which has a way of its own for speed. It takes the fixup and the warning.
     fn instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>);
-    /// Tells that the line whose first word is `at` has given all its statements.
-    fn end_line(&mut self, at: Excerpt<'_>);
-    /// In a section of code, leaves [`NO_INSTRUCTION`] for whatever a statement with an error should have made.
-    fn wrong_statement(&mut self);
     /// What the names in expressions stand for.
     fn symbols(&mut self) -> &mut dyn Symbols;
     /// The symbol of this name, which the line uses or `defines`.
     fn symbol(&mut self, name: &[u8], defines: bool) -> SymbolId;
-    fn is_defined(&mut self, name: &[u8]) -> bool;
+
+    /// Takes many statements at once, or gives `false` if it needs to see each.
+    fn encoded_lines(&mut self, _lines: EncodedLines<'_>) -> bool {
+        false
+    }
+
+    /// Tells that the line whose first word is `at` has given all its statements.
+    fn end_line(&mut self, _at: Excerpt<'_>) {}
+
+    /// In a section of code, leaves [`NO_INSTRUCTION`] for whatever a statement with an error should have made.
+    fn wrong_statement(&mut self) {}
+
+    fn is_defined(&mut self, _name: &[u8]) -> bool {
+        false
+    }
+
     /// A fatal error unless so many more bytes keep to the limits.
-    fn check_room(&self, more: u64, at: Excerpt<'_>) -> Result<()>;
+    fn check_room(&self, _more: u64, _at: Excerpt<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Instructions and data that another thread has read.
+pub struct EncodedLines<'a> {
+    pub text: &'a [u8],
+    pub lines: &'a [EncodedLine],
+    pub bytes: &'a [u8],
+    /// The highest of the lines'.
+    pub next_free: [u16; 3],
+}
+
+pub struct EncodedLine {
+    /// Of its first word in the text.
+    pub start: u32,
+    pub name_length: u16,
+    /// Of its bytes.
+    pub offset: u32,
+    /// See [`Parsed::next_free`].
+    pub next_free: [u16; 3],
 }
 
 /// A [`SourceSpan`] is that of a value which may turn out wrong later.

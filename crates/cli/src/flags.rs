@@ -56,7 +56,7 @@ pub struct ChoiceFlags {
     #[arg(long, value_name = "N")]
     pub object: Option<usize>,
     /// How many threads to use [default: one for each core]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(limits::THREADS)))]
+    #[arg(short, long, value_name = "N", value_parser = thread_counts())]
     pub jobs: Option<u16>,
 }
 
@@ -76,6 +76,10 @@ pub struct ReadingFlags {
     /// With --raw: the input is bytes, even if it reads as hexadecimal text
     #[arg(long, requires = "raw")]
     binary: bool,
+}
+
+pub fn thread_counts() -> clap::builder::RangedI64ValueParser<u16> {
+    clap::value_parser!(u16).range(1..=i64::from(limits::THREADS))
 }
 
 pub fn parse_wave(text: &str) -> Result<Wave, &'static str> {

@@ -1,6 +1,5 @@
 //! String tables, in the three forms that tools write.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
@@ -22,17 +21,31 @@ pub struct StringTable {
     pub offsets: Vec<u32>,
 }
 
-/// Compares two names from their last bytes backwards.
-fn compare_ends(mut left: &[u8], mut right: &[u8]) -> Ordering {
-    while let (Some((left_rest, left_end)), Some((right_rest, right_end))) =
-        (left.split_last_chunk(), right.split_last_chunk())
-    {
-        if left_end != right_end {
-            return u64::from_le_bytes(*left_end).cmp(&u64::from_le_bytes(*right_end));
+/// The up to eight bytes of a name that come before its `skipped` last ones, as a number that orders them from the last
+/// backwards. With it comes how many there are, and 9 if more come before.
+fn piece_of(name: &[u8], skipped: usize) -> (u64, u8) {
+    let rest = &name[..name.len() - skipped];
+    let short = || rest.iter().fold(0, |piece, &byte| piece >> 8 | u64::from(byte) << 56);
+    (rest.last_chunk().map_or_else(short, |piece| u64::from_le_bytes(*piece)), rest.len().min(9) as u8)
+}
+
+/// Orders names from their last bytes backwards, the greatest first. A compiler's names share long ends, so they are
+/// sorted a piece at a time, and each piece is fetched once.
+fn sort_by_ends(order: &mut [usize], names: &[&[u8]]) {
+    let mut pieces: Vec<_> = order.iter().map(|&index| (0, 0, index as u32)).collect();
+    let mut unsorted = vec![(0..pieces.len(), 0)];
+    while let Some((range, skipped)) = unsorted.pop() {
+        let (mut start, alike) = (range.start, &mut pieces[range]);
+        alike.iter_mut().for_each(|it| (it.0, it.1) = piece_of(names[it.2 as usize], skipped));
+        alike.sort_unstable_by_key(|it| !(u128::from(it.0) << 8 | u128::from(it.1)));
+        for same in alike.chunk_by(|one, other| (one.0, one.1) == (other.0, other.1)) {
+            if same.len() > 1 && same[0].1 > 8 {
+                unsorted.push((start..start + same.len(), skipped + 8));
+            }
+            start += same.len();
         }
-        (left, right) = (left_rest, right_rest);
     }
-    left.iter().rev().cmp(right.iter().rev())
+    order.iter_mut().zip(pieces).for_each(|(index, piece)| *index = piece.2 as usize);
 }
 
 impl StringTable {
@@ -43,7 +56,7 @@ impl StringTable {
         let mut order: Vec<usize> = (0..names.len()).collect();
         order.retain(|&index| !names[index].is_empty());
         if packing == Packing::Tails {
-            order.sort_unstable_by(|&left, &right| compare_ends(names[right], names[left]));
+            sort_by_ends(&mut order, names);
         }
         let mut seen = HashMap::with_capacity_and_hasher(
             if packing == Packing::Unique { names.len() } else { 0 },
@@ -65,5 +78,25 @@ impl StringTable {
             offsets[index] = offset as u32;
         }
         StringTable { bytes, offsets }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_ordered_as_their_reversed_bytes_are() {
+        // Every length, with long shared ends, and with the zero that also pads a short piece.
+        let name = |number: usize| {
+            let head = (0..number % 7).map(move |place| [0, b'a', 0xff][number / 3usize.pow(place as u32) % 3]);
+            head.chain(std::iter::repeat_n(b'a', number % 23)).collect::<Vec<u8>>()
+        };
+        let owned: Vec<_> = (0..3000).map(name).collect();
+        let (names, mut order): (Vec<&[u8]>, Vec<_>) = owned.iter().map(|name| &name[..]).zip(0..).unzip();
+        sort_by_ends(&mut order, &names);
+        assert!(order.is_sorted_by(|&one, &next| names[one].iter().rev().ge(names[next].iter().rev())));
+        order.sort_unstable();
+        assert!(order.into_iter().eq(0..3000));
     }
 }

@@ -140,6 +140,7 @@ pub fn gather(value: u32, mask: u32) -> u32 {
 }
 
 /// The opposite of [`gather`]. A counter is in at most two pieces.
+#[inline]
 pub fn scatter(value: u32, mask: u32) -> u32 {
     let shift = mask.trailing_zeros();
     let low_width = (mask >> shift).trailing_ones();

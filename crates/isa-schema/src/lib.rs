@@ -233,18 +233,15 @@ pub const GROUP_SHIFT: u32 = 23;
 pub const MNEMONIC_SLOTS: usize = 1 << 15;
 
 /// Where the search for a mnemonic starts.
-#[inline]
+#[inline(always)]
 pub fn mnemonic_slot(name: &[u8]) -> usize {
     const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
-    let word = |at: usize| name[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
-    let mut hash = name.len() as u64;
-    if name.len() < 8 {
-        hash = name.iter().fold(hash, |hash, &byte| hash << 8 | u64::from(byte));
+    let word = |bytes: Option<&[u8; 8]>| bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes));
+    let hash = if name.len() < 8 {
+        name.iter().fold(0, |hash, &byte| hash << 8 | u64::from(byte))
     } else {
-        let last = name.len() - 8;
-        for at in [0, last.min(8), last.min(16), last] {
-            hash = (hash ^ word(at)).wrapping_mul(MIX).rotate_left(29);
-        }
-    }
+        let middle = word(name[..name.len() / 2 + 4].last_chunk());
+        (word(name.first_chunk()) ^ middle.rotate_left(29)).wrapping_mul(MIX).rotate_left(32) ^ word(name.last_chunk())
+    };
     (hash.wrapping_mul(MIX) >> (64 - MNEMONIC_SLOTS.ilog2())) as usize
 }

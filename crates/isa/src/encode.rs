@@ -28,10 +28,13 @@ impl Builder {
     #[inline(always)]
     pub fn new(isa: Isa, form: Form) -> Builder {
         let word_count = form.shape().word_count.into();
-        Builder {
-            instruction: Instruction { bits: Bits::from_head(form.bits()), form, isa, word_count },
-            taken: Bits::default(),
-        }
+        Builder::starting(&Instruction { bits: Bits::from_head(form.bits()), form, isa, word_count })
+    }
+
+    /// From the instruction of a new builder.
+    #[inline(always)]
+    pub fn starting(instruction: &Instruction) -> Builder {
+        Builder { instruction: *instruction, taken: Bits::default() }
     }
 
     #[inline(always)]

@@ -33,6 +33,12 @@ pub struct Literal {
 }
 
 impl Instruction {
+    /// Room for an instruction. It has no words.
+    #[inline(always)]
+    pub fn blank(isa: Isa) -> Instruction {
+        Instruction { bits: Bits::default(), form: Form::numbered(0), isa, word_count: 0 }
+    }
+
     /// The size in bytes.
     #[inline(always)]
     pub fn size(&self) -> usize {
@@ -63,7 +69,9 @@ impl Instruction {
     #[inline]
     pub fn write_to(&self, out: &mut Vec<u8>) {
         let end = out.len() + self.size();
-        out.extend_from_slice(self.bits.0.map(u32::to_le_bytes).as_flattened());
+        let mut bytes = [[0; 4]; HINTS + 1];
+        bytes.iter_mut().zip(&self.bits.0).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+        out.extend_from_slice(bytes.as_flattened());
         out.truncate(end);
     }
 

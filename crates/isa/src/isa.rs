@@ -69,6 +69,7 @@ impl Isa {
         halfwords(list >> 8, (list >> 8) + (list & 0xff)).map(Form::numbered)
     }
 
+    #[inline]
     pub fn names(&self, table: Table) -> &'static [Named] {
         self.numbered_names(table as u8)
     }
@@ -98,12 +99,12 @@ impl Isa {
     /// False if none of those names starts with this byte.
     #[inline]
     pub fn may_start_special(&self, initial: u8) -> bool {
-        self.variant.special_initials >> (initial % 32) & 1 != 0
+        initial >= b'a' && self.variant.special_initials >> (initial % 32) & 1 != 0
     }
 
     /// Whether any processor has a register of this name.
     pub fn is_special_somewhere(name: &[u8]) -> bool {
-        let starts_one = |initial: &u8| ALL_SPECIAL_INITIALS >> (initial % 32) & 1 != 0;
+        let starts_one = |initial: &u8| *initial >= b'a' && ALL_SPECIAL_INITIALS >> (initial % 32) & 1 != 0;
         name.first().is_some_and(starts_one) && SPECIAL_NAMES.iter().any(|special| special.is(name))
     }
 

@@ -22,6 +22,7 @@ pub mod code {
 
 /// The inline floats from [`code::FIRST_FLOAT`] on, as an operand of this kind sees them: 0.5, -0.5, 1, -1, 2, -2,
 /// 4, -4 and 1/(2π).
+#[inline]
 pub fn inline_float_bits(constant: Constant) -> &'static [u64; 9] {
     const fn table(half: u64, doubling: u64, sign: u64, last: u64) -> [u64; 9] {
         let (one, two, four) = (half + doubling, half + 2 * doubling, half + 3 * doubling);

@@ -1,5 +1,7 @@
 //! A byte-level reader of source text.
 
+use wide::u8x16;
+
 use crate::{Error, Result};
 
 const STARTS_NAME: u8 = 1;
@@ -44,7 +46,7 @@ fn failures(window: &[u8; WINDOW], test: impl Fn(u8) -> bool) -> u32 {
     for (lane, &byte) in lanes.iter_mut().zip(window) {
         *lane = if test(byte) { u8::MAX } else { 0 };
     }
-    wide::u8x16::from_array(lanes).to_bitmask() ^ 0xffff
+    u8x16::from_array(lanes).to_bitmask() ^ 0xffff
 }
 
 /// The end of the run of bytes from `at` on that pass `test`. A test without branches and tables runs on sixteen
@@ -63,6 +65,36 @@ pub fn run_end(text: &[u8], mut at: usize, test: impl Fn(u8) -> bool) -> usize {
         return at + stops.trailing_zeros() as usize;
     }
     last_run_end(text, at, test)
+}
+
+/// Two windows of text, in which a word is found and compared without a loop.
+#[derive(Clone, Copy)]
+pub struct WordWindow([u8x16; 2]);
+
+impl WordWindow {
+    #[inline(always)]
+    pub fn new(bytes: &[u8; 2 * WINDOW]) -> WordWindow {
+        let halves = bytes.as_chunks().0;
+        WordWindow([u8x16::from_array(halves[0]), u8x16::from_array(halves[1])])
+    }
+
+    #[inline(always)]
+    fn equals(self, other: WordWindow) -> u32 {
+        self.0[0].simd_eq(other.0[0]).to_bitmask() | self.0[1].simd_eq(other.0[1]).to_bitmask() << WINDOW
+    }
+
+    /// How many bytes come before the first blank or control character.
+    #[inline(always)]
+    pub fn word_length(self) -> usize {
+        let blanks = u8x16::splat(b' ');
+        self.equals(WordWindow([self.0[0].min(blanks), self.0[1].min(blanks)])).trailing_zeros() as usize
+    }
+
+    /// How many bytes at the start are the same.
+    #[inline(always)]
+    pub fn common_length(self, other: WordWindow) -> usize {
+        self.equals(other).trailing_ones() as usize
+    }
 }
 
 /// Near the end of the text, the window reaches back over bytes that do not count.
@@ -204,6 +236,16 @@ impl<'a> Cursor<'a> {
         let name = self.peek_name();
         self.advance(name.len());
         name
+    }
+
+    /// Takes these very bytes if they come next.
+    #[inline(always)]
+    pub fn eat_exactly(&mut self, bytes: &[u8]) -> bool {
+        let found = self.text.get(self.at..).is_some_and(|rest| rest.starts_with(bytes));
+        if found {
+            self.advance(bytes.len());
+        }
+        found
     }
 
     /// What was taken since `start`, without the blanks at its end.

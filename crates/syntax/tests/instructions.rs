@@ -21,6 +21,23 @@ fn assemble(parser: &Parser, line: &str) -> Result<Vec<u8>, String> {
     let mut cursor = Cursor::new(line.as_bytes());
     let mnemonic = cursor.name();
     let parsed = parser.parse(mnemonic, 0, &mut cursor, &mut NoSymbols);
+    if mnemonic.len() < 30
+        && line[mnemonic.len()..].starts_with(' ')
+        && let Some(mnemonic) = Mnemonic::find(mnemonic)
+    {
+        // With more text after them, usual operands are read in one window. The second try knows only the general rules.
+        let longer = [line, ["\n", "\r\n", " ; more"][line.len() % 3], "\n", &";".repeat(32)].concat();
+        let mut cursor = Cursor::new(longer.as_bytes());
+        let (mut own, mut usual) = (parser.clone(), parser.blank());
+        let ((met, _), mut again) = (own.take_mnemonic(&mut cursor).unwrap(), cursor);
+        let general = parser.second_try(mnemonic, 0..0, &mut again, &mut NoSymbols).ok();
+        if own.first_try(met, &mut cursor, &mut NoSymbols, &mut usual) {
+            let general = general.map(|it| (it.instruction, it.next_free, again.at));
+            assert_eq!(Some((usual.instruction, usual.next_free, cursor.at)), general, "{line}");
+        } else {
+            assert!(general.is_none() || longer.contains(";!"), "{line}");
+        }
+    }
     let parsed = parsed.map_err(|error| format!("{} ({})", error.message(), error.help().unwrap_or_default()))?;
     let mut code = Vec::new();
     parsed.instruction.write_to(&mut code);
@@ -108,6 +125,19 @@ fn every_form_with_random_operands_and_filler_comes_round() {
             }
         }
         assert!(spelled > 1000 && spelled * 10 > tried * 8, "{}: {spelled} of {tried}", isa.processor());
+    }
+}
+
+#[test]
+fn one_parser_tells_all_mnemonics_apart() {
+    let mut parser = Parser::new(isa("gfx1100"), Dialect::Gfxasm);
+    for mnemonic in Mnemonic::all().chain(Mnemonic::all()).filter(|mnemonic| mnemonic.name().len() < 31) {
+        for after in [" v0", "\n", "x v0"] {
+            let line = format!("{}{after}{:32}", mnemonic.name().text(), "");
+            let met = parser.take_mnemonic(&mut Cursor::new(line.as_bytes())).map(|(met, _)| parser.mnemonic(met));
+            assert!(met == Some(mnemonic) || after.starts_with('x'), "{line}");
+            assert!(met.is_none_or(|met| line.split_whitespace().next() == Some(met.name().text())), "{line}");
+        }
     }
 }
 

@@ -52,6 +52,13 @@ impl Inputs {
         self.object_of(Chip::GFX908, LARGE_KERNELS, "The large object")
     }
 
+    /// What `dis` writes for the large object.
+    pub fn large_source(&mut self) -> Result<PathBuf> {
+        let (object, source) = (self.large_object()?, self.scratch.path("large.s"));
+        self.gfxasm.word("dis").word(object).word("-o").word(&source).output()?;
+        Ok(source)
+    }
+
     fn object_of(&mut self, chip: Chip, kernels: usize, title: &str) -> Result<PathBuf> {
         let name = format!("{}-{kernels}", chip.name);
         let path = self.given.clone().unwrap_or_else(|| self.scratch.path(&format!("{name}.co")));

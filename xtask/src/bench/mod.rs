@@ -134,10 +134,11 @@ fn library(inputs: &mut Inputs, profile: &str) -> Result {
 }
 
 fn threads(inputs: &mut Inputs) -> Result {
-    let object = inputs.large_object()?;
+    let (object, source) = (inputs.large_object()?, inputs.large_source()?);
     println!("\n| On the large object | One thread | Two threads | Times as fast |\n| --- | ---: | ---: | ---: |");
-    for command in ["objdump -d", "dis", "check", "report -o -"] {
-        let [one, two] = ["--jobs 1", "--jobs 2"].map(|jobs| [inputs.gfxasm.words(command).words(jobs).word(&object)]);
+    for command in ["as -o -", "objdump -d", "dis", "check", "report -o -"] {
+        let input = if command.starts_with("as") { &source } else { &object };
+        let [one, two] = ["--jobs 1", "--jobs 2"].map(|jobs| [inputs.gfxasm.words(command).words(jobs).word(input)]);
         let printed = one[0].attempt()?;
         if printed.stdout.is_empty() && !printed.status.success() {
             return Err(format!("`{}` failed", one[0]).into());

@@ -23,7 +23,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_isa::Isa;
 use gfxasm_link::Layout;
 use gfxasm_syntax::expr::{ExprValue, SymbolId, Symbols};
-use gfxasm_syntax::{self as syntax, Parsed, Result};
+use gfxasm_syntax::{self as syntax, Cursor, Parsed, Result};
 use gfxasm_target::Os;
 
 pub use self::fixups::{SectionRelocations, is_pc_relative};
@@ -32,9 +32,10 @@ pub use self::module::{Definition, Module, Observation, SectionPoint, Sink};
 use self::module::{GapKind, LateUse, LineEntry, StatedRelocation};
 use crate::diagnostic::Severity;
 use crate::environment::Env;
+use crate::limits::RECORD_BYTES;
 use crate::options::Product;
 use crate::scan::Excerpt;
-use crate::statement::{Alignment, Filler, NO_INSTRUCTION, Receiver, Statement};
+use crate::statement::{Alignment, EncodedLines, Filler, NO_INSTRUCTION, Receiver, Statement};
 
 pub struct Emitter<'s> {
     module: Module<'s>,
@@ -78,14 +79,30 @@ impl Receiver for Emitter<'_> {
 
     #[inline(always)]
     fn instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>) {
-        self.counters.count(&mut self.module, &parsed.next_free, at);
-        if self.is_observed {
-            self.show_instruction(parsed, *isa, at);
+        self.counters.count(&mut self.module, parsed.next_free, at);
+        if self.is_observed | parsed.has_extras() {
+            std::hint::cold_path();
+            return self.unusual_instruction(parsed, isa, at);
         }
         parsed.instruction.write_to(self.module.contents());
-        if parsed.fixup.is_some() || parsed.warning.is_some() {
-            self.after_unusual_instruction(parsed, at.text);
+    }
+
+    fn encoded_lines(&mut self, EncodedLines { text, lines, bytes, next_free }: EncodedLines<'_>) -> bool {
+        // Near a limit, it takes the single statements to tell which one goes past it.
+        if self.is_observed || self.module.has_room(bytes.len() as u64 + lines.len() as u64 * RECORD_BYTES).is_err() {
+            return false;
         }
+        let mut written = 0;
+        for line in if self.counters.is_news(next_free) { lines } else { &[] } {
+            if self.counters.is_news(line.next_free) {
+                let (start, offset) = (line.start as usize, line.offset as usize);
+                self.module.contents().extend_from_slice(&bytes[std::mem::replace(&mut written, offset)..offset]);
+                let at = Excerpt::new(&Cursor::new(text), start..start + usize::from(line.name_length));
+                self.counters.count(&mut self.module, line.next_free, at);
+            }
+        }
+        self.module.contents().extend_from_slice(&bytes[written..]);
+        true
     }
 
     #[inline]
@@ -141,16 +158,14 @@ impl<'s> Emitter<'s> {
         }
     }
 
-    #[cold]
     #[inline(never)]
-    fn show_instruction(&mut self, parsed: &Parsed, isa: Isa, at: Excerpt<'_>) {
-        self.dwarf.describe_instruction(&mut self.module, at);
-        self.module.tell_of(&Statement::Instruction(parsed, isa));
-    }
-
-    #[inline(never)]
-    fn after_unusual_instruction(&mut self, parsed: &mut Parsed, text: &[u8]) {
-        let (env, end) = (self.module.env, self.module.sections.position());
+    fn unusual_instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>) {
+        if self.is_observed {
+            self.dwarf.describe_instruction(&mut self.module, at);
+            self.module.tell_of(&Statement::Instruction(parsed, *isa));
+        }
+        parsed.instruction.write_to(self.module.contents());
+        let (env, end, text) = (self.module.env, self.module.sections.position(), at.text);
         parsed.warning.take().into_iter().for_each(|warning| env.report(Severity::Warning, text, &warning));
         let Some(syntax::Fixup { kind, offset, expr, span }) = parsed.fixup.take() else { return };
         let location = env.sources_mut().location(text, span);

@@ -2,6 +2,7 @@
 //!
 //! It holds nothing of the program. Stages keep a shared reference to it, so what changes is in cells.
 
+mod kept;
 mod messages;
 mod sources;
 
@@ -12,6 +13,8 @@ use bumpalo::Bump;
 use gfxasm_syntax::Error;
 use gfxasm_syntax::expr::{Expr, ExprValue};
 
+use self::kept::KeptArea;
+pub use self::kept::{ByPlace, KEPT_TEXT, KeptPlace};
 pub use self::sources::{FirstLine, LineSpan, Reason, SourceSpan, SourceTable};
 use crate::dialect::Rules;
 use crate::limits::{self, Limit};
@@ -28,6 +31,7 @@ pub struct Environment<'s> {
     pub rules: Rules,
     /// Holds names, macro bodies and included files.
     pub arena: &'s Bump,
+    pub kept: KeptArea,
     sources: RefCell<SourceTable<'s>>,
     messages: messages::Messages,
     /// The size of the files that were read. The limits grow with it, so that they bound only what is generated.
@@ -40,8 +44,8 @@ pub struct Environment<'s> {
 impl<'s> Environment<'s> {
     pub fn new(options: &'s Options, arena: &'s Bump) -> Environment<'s> {
         let [file_bytes, records, printed_bytes] = Default::default();
-        let (rules, (sources, messages)) = (Rules::of(options.dialect), Default::default());
-        Environment { options, rules, arena, sources, messages, file_bytes, records, printed_bytes }
+        let (rules, (kept, sources, messages)) = (Rules::of(options.dialect), Default::default());
+        Environment { options, rules, arena, kept, sources, messages, file_bytes, records, printed_bytes }
     }
 
     pub fn sources(&self) -> Ref<'_, SourceTable<'s>> {

@@ -76,6 +76,7 @@ pub struct Arguments {
     values: Vec<Option<Range<usize>>>,
     /// No `<` before this offset has a `>`, so none has to search for it again.
     unclosed_until: usize,
+    has_values_of_symbols: bool,
 }
 
 /// The digits of `value`, at the end of `digits`.
@@ -189,6 +190,23 @@ impl Arguments {
         (&self.text[range.start..], range.end - range.start)
     }
 
+    /// A text that differs where the values of a call do.
+    #[inline]
+    pub fn of_call(&self) -> &[u8] {
+        &self.text[..self.text.len() - CHUNK]
+    }
+
+    /// The value of a repetition's round, if it has one.
+    #[inline]
+    pub fn of_round(&self, round: u64) -> &[u8] {
+        self.values.get(round as usize).cloned().flatten().map_or(&[], |range| &self.text[range])
+    }
+
+    /// Whether a `%` may make the same text give other arguments another time.
+    pub fn has_values_of_symbols(&self) -> bool {
+        self.has_values_of_symbols
+    }
+
     pub fn bytes(&self) -> usize {
         self.text.len() + size_of_val(&self.values[..])
     }
@@ -200,7 +218,7 @@ impl Arguments {
     pub fn clear(&mut self) {
         self.text.clear();
         self.values.clear();
-        self.unclosed_until = 0;
+        (self.unclosed_until, self.has_values_of_symbols) = (0, false);
     }
 
     /// Takes one argument. `alternate` allows `%expression` and `<text>`.
@@ -216,6 +234,7 @@ impl Arguments {
         match cursor.peek() {
             b'%' if alternate => {
                 cursor.advance(1);
+                self.has_values_of_symbols = true;
                 let value = query.constant(cursor)?;
                 out.extend((value < 0).then_some(b'-'));
                 out.extend_from_slice(decimal(value.unsigned_abs(), &mut [0; 20]));
@@ -274,6 +293,10 @@ impl Arguments {
             }
             *value = Some(self.text.len()..self.text.len() + parameter.default.len());
             self.text.extend_from_slice(parameter.default);
+        }
+        // The text alone does not tell which part of it is whose.
+        for Range { start, end } in self.values.iter().flatten().cloned() {
+            self.text.extend_from_slice(&((start as u64) << 32 | end as u64).to_le_bytes());
         }
         self.pad();
         Ok(())

@@ -5,13 +5,15 @@ use gfxasm_syntax::{Cursor, Result};
 
 use super::Query;
 use crate::diagnostic::Severity;
-use crate::environment::{Env, SourceSpan};
+use crate::environment::{ByPlace, Env, SourceSpan};
 use crate::scan::{self, Excerpt, since};
 
 /// The `.if`s that are open, outermost first.
 pub struct OpenConditions<'s> {
     env: Env<'s>,
     open: Vec<Condition>,
+    /// Where the branches of kept expansions end.
+    branch_ends: ByPlace<(Option<(Conditional, usize)>, usize)>,
 }
 
 /// An `.if` whose chosen branch is being read.
@@ -94,7 +96,7 @@ fn skip_branch(outer: &mut Cursor<'_>) -> Option<(Conditional, usize)> {
 
 impl<'s> OpenConditions<'s> {
     pub fn new(env: Env<'s>) -> OpenConditions<'s> {
-        OpenConditions { env, open: Vec::new() }
+        OpenConditions { env, open: Vec::new(), branch_ends: ByPlace::default() }
     }
 
     pub fn depth(&self) -> usize {
@@ -120,7 +122,7 @@ impl<'s> OpenConditions<'s> {
             self.enter_branch(&mut condition, kind, at.start, cursor);
         }
         // On to the first branch that holds, or to the end if one has been read or a test was wrong.
-        while let Some((kind, start)) = skip_branch(cursor) {
+        while let Some((kind, start)) = self.branch_ends.scan(&self.env.kept, cursor, skip_branch) {
             if matches!(kind, Conditional::EndIf) || self.env.is_stopped() {
                 return Ok(());
             }

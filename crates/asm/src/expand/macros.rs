@@ -1,6 +1,6 @@
 //! The macros that are defined, and the bodies of macros and repetitions.
 //!
-//! A body is split once into a [`BodyTemplate`]. Each expansion copies it with its parameters filled in, and is read as text.
+//! A body is split once into a [`BodyTemplate`]. An expansion copies it with its parameters filled in, and is read as text.
 
 use std::cell::{Cell, OnceCell};
 use std::ops::Range;
@@ -43,8 +43,12 @@ pub struct Macros<'s> {
     by_name: HashMap<&'s [u8], Rc<Macro<'s>>>,
     /// A Bloom filter of the names, which spares most instructions the lookup. See [`filter_bit`].
     filter: [u64; 16],
-    pub switched_off: bool,
-    pub alternate_syntax: bool,
+    switched_off: bool,
+    /// Whether a macro has had the name of an instruction, or of a directive that other threads may read.
+    pub hides_usual_statement: bool,
+    alternate_syntax: bool,
+    /// See [`Macros::edition`].
+    edition: u64,
     /// As in LLVM 15, parameters need their backslash even after `.altmacro`.
     needs_backslashes: bool,
     looks_like_llvm15: bool,
@@ -86,12 +90,13 @@ fn take_body(outer: &mut Cursor<'_>, depth_change: impl Fn(&[u8]) -> isize) -> O
     None
 }
 
-pub fn take_repeated_body(cursor: &mut Cursor<'_>) -> Option<Range<usize>> {
-    take_body(cursor, |name| match name {
+pub fn take_repeated_body(cursor: &mut Cursor<'_>) -> Option<(usize, usize)> {
+    let body = take_body(cursor, |name| match name {
         b".rept" | b".rep" | b".irp" | b".irpc" => 1,
         b".endr" => -1,
         _ => 0,
-    })
+    });
+    body.map(|body| (body.start, body.end))
 }
 
 impl<'s> Macros<'s> {
@@ -102,7 +107,9 @@ impl<'s> Macros<'s> {
             by_name,
             filter,
             switched_off,
+            hides_usual_statement: false,
             alternate_syntax,
+            edition: 0,
             needs_backslashes,
             looks_like_llvm15,
             calls,
@@ -119,6 +126,25 @@ impl<'s> Macros<'s> {
         if self.filter[word] & bit == 0 || self.switched_off { None } else { self.by_name.get(name) }
     }
 
+    /// A statement means the same whenever this is the same. Its two lowest bits are the switches, which sources turn
+    /// back and forth.
+    #[inline]
+    pub fn edition(&self) -> u64 {
+        self.edition
+    }
+
+    pub fn alternate_syntax(&self) -> bool {
+        self.alternate_syntax
+    }
+
+    pub fn set_alternate_syntax(&mut self, is_on: bool) {
+        (self.alternate_syntax, self.edition) = (is_on, self.edition & !1 | u64::from(is_on));
+    }
+
+    pub fn switch_off(&mut self, is_off: bool) {
+        (self.switched_off, self.edition) = (is_off, self.edition & !2 | u64::from(is_off) << 1);
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'s [u8]> + '_ {
         self.by_name.keys().copied()
     }
@@ -129,7 +155,7 @@ impl<'s> Macros<'s> {
     }
 
     /// `.macro`.
-    pub fn define(&mut self, at: Excerpt<'_>, cursor: &mut Cursor<'_>, consumer: &impl Consumer) -> Result<()> {
+    pub fn define<C: Consumer>(&mut self, at: Excerpt<'_>, cursor: &mut Cursor<'_>, consumer: &C) -> Result<()> {
         let (env, mut header) = (self.env, *cursor);
         let body = take_body(cursor, |name| {
             isize::from(name == b".macro") - isize::from(matches!(name, b".endm" | b".endmacro"))
@@ -154,6 +180,8 @@ impl<'s> Macros<'s> {
         let origin = env.sources_mut().origin(cursor.text, body.start);
         let (body, (word, bit)) = (env.arena.alloc_slice_copy(&cursor.text[body]), filter_bit(name));
         self.filter[word] |= bit;
+        self.edition += 4;
+        self.hides_usual_statement |= C::may_read_ahead(name);
         self.by_name
             .insert(name, Rc::new(Macro { signature, body, origin, templates: Default::default(), calls: 0.into() }));
         Ok(())
@@ -163,6 +191,7 @@ impl<'s> Macros<'s> {
     pub fn purge(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         let (start, name) = (cursor.at, token::symbol_name(cursor)?);
         let missing = || since(cursor, start).error(format!("there is no macro `{}`", Printable(&name)));
+        self.edition += 4;
         self.by_name.remove(&*name).map(drop).ok_or_else(missing)
     }
 
@@ -179,17 +208,21 @@ impl<'s> Macros<'s> {
         }
     }
 
-    fn takes_bare_names(&self) -> bool {
+    pub fn takes_bare_names(&self) -> bool {
         self.alternate_syntax && !self.needs_backslashes
     }
 
-    fn split(&self, template: &mut BodyTemplate, body: &[u8], parameter: impl Fn(&[u8]) -> Option<usize>) {
-        template.split(
-            body,
-            self.takes_bare_names(),
-            self.env.options.limits.get(Limit::OpenBytes) as usize,
-            parameter,
-        );
+    /// The value of `\@`.
+    pub fn calls(&self) -> u64 {
+        self.calls
+    }
+
+    pub fn count_call(&mut self) {
+        self.calls += 1;
+    }
+
+    fn split(&self, template: &mut BodyTemplate, body: &[u8], bare: bool, parameter: impl Fn(&[u8]) -> Option<usize>) {
+        template.split(body, bare, self.env.options.limits.get(Limit::OpenBytes) as usize, parameter);
     }
 
     /// Counts a call, and gives the macro's template and the values of `\@` and `\+`.
@@ -197,26 +230,25 @@ impl<'s> Macros<'s> {
     pub fn begin_call<'m>(&mut self, called: &'m Macro<'s>) -> (&'m BodyTemplate, Counts) {
         let template = called.templates[usize::from(self.takes_bare_names())].get_or_init(|| {
             let mut template = BodyTemplate::default();
-            self.split(&mut template, called.body, |name| called.signature.index_of(name));
+            self.split(&mut template, called.body, self.takes_bare_names(), |name| called.signature.index_of(name));
             self.looks_like_llvm15 |= self.takes_bare_names() && template.replaces_a_call();
             self.env.keep_text(template.bytes());
             template
         });
-        self.calls += 1;
+        self.count_call();
         (template, Counts { all_calls: Some(self.calls - 1), own: called.calls.replace(called.calls.get() + 1) })
     }
 
-    /// Makes the template of a repetition, and gives the value of `\@`. One inside a macro or another repetition mostly
-    /// comes again as it was, and then the template in `scratch` still serves.
+    /// Makes the template of a repetition. One inside a macro or another repetition mostly comes again as it was, and
+    /// then the template in `scratch` still serves.
     #[inline]
-    pub fn begin_repetition(&self, scratch: &mut Scratch, body: &[u8], parameter: Option<&[u8]>) -> Option<u64> {
-        let is_alike = (scratch.split_for.0.as_deref(), scratch.split_for.1) == (parameter, self.takes_bare_names());
+    pub fn split_repetition(&self, scratch: &mut Scratch, body: &[u8], parameter: Option<&[u8]>, bare: bool) {
+        let is_alike = (scratch.split_for.0.as_deref(), scratch.split_for.1) == (parameter, bare);
         if !is_alike {
-            scratch.split_for = (parameter.map(Vec::from), self.takes_bare_names());
+            scratch.split_for = (parameter.map(Vec::from), bare);
         }
         if !is_alike || !scratch.template.has_body(body) {
-            self.split(&mut scratch.template, body, |name| parameter.filter(|it| same_name(it, name)).map(|_| 0));
+            self.split(&mut scratch.template, body, bare, |name| parameter.filter(|it| same_name(it, name)).map(|_| 0));
         }
-        parameter.map(|_| self.calls)
     }
 }

@@ -6,7 +6,9 @@
 
 mod arguments;
 mod conditionals;
+mod expansions;
 mod includes;
+mod kept;
 mod macros;
 mod template;
 mod usage;
@@ -14,18 +16,17 @@ mod usage;
 use std::rc::Rc;
 
 use gfxasm_codeobj::Printable;
-use gfxasm_syntax::cursor::starts_name;
 use gfxasm_syntax::expr::token;
-use gfxasm_syntax::{Cursor, Error, Result};
+use gfxasm_syntax::{Cursor, Error, MetMnemonic, Result};
 
-use self::conditionals::OpenConditions;
+use self::conditionals::{Conditional, OpenConditions};
+use self::expansions::Replay;
 use self::includes::Includes;
-use self::macros::{Macro, Macros, Repetition, Scratch};
-use self::template::Counts;
+use self::kept::KeptExpansions;
+use self::macros::{Macros, Repetition};
 use self::usage::ExpansionUse;
 use crate::diagnostic::Severity;
-use crate::environment::{Env, FirstLine, LineSpan, Reason};
-use crate::limits::{self, Limit};
+use crate::environment::{ByPlace, Env, FirstLine, LineSpan, Reason};
 use crate::scan::{self, Excerpt, since};
 
 /// All that the expander may ask about symbols.
@@ -41,7 +42,15 @@ pub trait Consumer: Query {
     fn numeric_label(&mut self, number: u64, at: Excerpt<'_>) -> Result<()>;
     /// `name = value`.
     fn assignment(&mut self, name: &[u8], at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()>;
-    fn instruction(&mut self, mnemonic: &[u8], at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()>;
+    /// See [`scan::usual_instruction`].
+    fn usual_mnemonic<'t>(&mut self, cursor: &mut Cursor<'t>) -> Option<(MetMnemonic, Excerpt<'t>)>;
+    fn usual_instruction(&mut self, mnemonic: MetMnemonic, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()>;
+    /// Any other statement whose first word has no point at its start.
+    fn instruction(&mut self, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()>;
+    /// Takes the statements from `start` on that another thread has read, unless they are more than `most`.
+    fn skip_ahead(&mut self, text: &[u8], start: usize, most: u64) -> Skipped;
+    /// Whether those statements may start with this word.
+    fn may_read_ahead(name: &[u8]) -> bool;
     /// Gives `false` if there is no directive of this name.
     fn directive(&mut self, name: &[u8], at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<bool>;
     /// The contents of a binary file.
@@ -50,6 +59,20 @@ pub trait Consumer: Query {
     fn wrong_statement(&mut self, at: Excerpt<'_>);
     /// A fatal error if what was consumed so far takes more memory than the limits allow.
     fn check_room(&self, at: Excerpt<'_>) -> Result<()>;
+}
+
+/// How far the consumer has taken a text.
+pub struct Skipped {
+    pub statements: u64,
+    pub end: usize,
+    /// There is no need to ask for a statement that starts before this.
+    pub next_start: usize,
+}
+
+impl Skipped {
+    pub fn nothing(start: usize) -> Skipped {
+        Skipped { statements: 0, end: start, next_start: usize::MAX }
+    }
 }
 
 /// What is left when all of a source has been read.
@@ -61,8 +84,6 @@ pub struct Expanded {
 
 /// How many statements pass between two looks at the totals.
 const STATEMENTS_PER_CHECK: u64 = 64;
-/// An expansion that is longer than this may take much memory in few statements, so the totals are looked at first.
-const LONG_EXPANSION: usize = 1 << 12;
 
 /// What a misspelt directive is compared with.
 const COMMON: &str = ".addrsig .align .altmacro .amdgcn_target .amdgpu_lds .amdgpu_metadata .amdhsa_code_object_version \
@@ -70,10 +91,19 @@ const COMMON: &str = ".addrsig .align .altmacro .amdgcn_target .amdgpu_lds .amdg
     .float .global .globl .hidden .ifdef .ifndef .incbin .include .irp .irpc .long .macro .p2align .popsection .print \
     .protected .purgem .pushsection .quad .rept .rodata .section .set .short .size .space .text .type .warning .weak .zero";
 
-/// Nearly every statement is an instruction, which cannot end the reading and so spares the test for that.
-enum Taken {
-    Instruction,
-    Other,
+/// A statement of a kept expansion, as it was found to be while the macros had this edition.
+#[derive(Clone)]
+struct Known<'s> {
+    edition: u64,
+    name_end: usize,
+    action: Action<'s>,
+}
+
+#[derive(Clone)]
+enum Action<'s> {
+    /// With the start of its operands.
+    Conditional(Conditional, usize),
+    Expand(Rc<Replay<'s>>),
 }
 
 struct Expander<'c, 's, C> {
@@ -83,16 +113,39 @@ struct Expander<'c, 's, C> {
     conditions: OpenConditions<'s>,
     includes: Includes<'s>,
     usage: ExpansionUse<'s>,
+    kept: KeptExpansions<'s>,
+    known: ByPlace<Known<'s>>,
+    /// The bodies of the repetitions in kept expansions.
+    bodies: ByPlace<(Option<(usize, usize)>, usize)>,
     /// Set from `.exitm` until the innermost expansion has ended.
     is_exiting: bool,
     printed: Vec<u8>,
 }
 
 /// Reads a whole source.
-pub fn expand<'s>(env: Env<'s>, source: &'s [u8], llvm15_macros: bool, consumer: &mut impl Consumer) -> Expanded {
+pub fn expand<'s>(
+    env: Env<'s>,
+    source: &'s [u8],
+    llvm15_macros: bool,
+    kept_text: &'s mut Vec<u8>,
+    consumer: &mut impl Consumer,
+) -> Expanded {
     let (macros, conditions) = (Macros::new(env, llvm15_macros), OpenConditions::new(env));
     let (includes, usage, printed) = (Includes::new(env), ExpansionUse::new(env), Vec::new());
-    let mut expander = Expander { env, consumer, macros, conditions, includes, usage, is_exiting: false, printed };
+    let (kept, (known, bodies)) = (KeptExpansions::new(env, kept_text), Default::default());
+    let mut expander = Expander {
+        env,
+        consumer,
+        macros,
+        conditions,
+        includes,
+        usage,
+        kept,
+        known,
+        bodies,
+        is_exiting: false,
+        printed,
+    };
     match env.add_file(env.options.name.clone(), source) {
         Ok((origin, text)) => expander.read_file(text, origin, LineSpan::default()),
         Err(why) => env.error(None, why),
@@ -104,65 +157,110 @@ pub fn expand<'s>(env: Env<'s>, source: &'s [u8], llvm15_macros: bool, consumer:
 impl<'s, C: Consumer> Expander<'_, 's, C> {
     fn read_file(&mut self, text: &[u8], origin: FirstLine, call: LineSpan) {
         self.env.sources_mut().push(origin, Reason::File, call);
-        self.statements(text);
+        self.statements(text, 0);
         self.env.sources_mut().pop();
     }
 
-    /// Reads all of the innermost input.
-    fn statements(&mut self, text: &[u8]) {
-        let (mut at, end) = (0, text.strip_suffix(&scan::TRAILER).unwrap_or(text).len());
-        loop {
-            let mut cursor = Cursor { text, at };
-            // Compilers start nearly every line with one tab.
-            if matches!(text.get(at..), Some([b'\n', b'\t', first, ..]) if starts_name(*first)) {
-                cursor.at += 2;
-            } else {
-                scan::skip_space(&mut cursor);
-                if cursor.at >= end {
-                    return;
-                } else if cursor.peek() == b';' {
-                    scan::skip_line(&mut cursor);
-                    at = cursor.at;
+    /// Reads all of the innermost input. From `ahead` on, other threads may have read some of it.
+    fn statements(&mut self, text: &[u8], mut ahead: usize) {
+        let (mut cursor, end) = (Cursor::new(text), text.strip_suffix(&scan::TRAILER).unwrap_or(text).len());
+        while scan::to_next_statement(&mut cursor, end) {
+            let start = cursor.at;
+            if start >= ahead {
+                (cursor.at, ahead) = self.skip_ahead(text, start);
+                if cursor.at > start {
                     continue;
                 }
             }
-            let start = cursor.at;
-            let result = self.statement(&mut cursor);
-            if !matches!(result, Ok(Taken::Instruction)) {
-                result.err().into_iter().for_each(|error| self.recover(&mut cursor, start, error));
-                if self.env.options.goes_on_after_errors && self.env.take_new_error() {
-                    self.consumer.wrong_statement(Excerpt::new(&cursor, start..start));
-                }
-                if self.is_exiting || self.env.is_stopped() {
-                    return;
-                }
+            let result = if !self.macros.hides_usual_statement
+                && let Some((mnemonic, at)) = self.consumer.usual_mnemonic(&mut cursor)
+            {
+                // Nearly every statement is such, and one that is right cannot end the reading.
+                let Err(error) = self.usual_instruction(mnemonic, at, &mut cursor) else { continue };
+                Err(error)
+            } else {
+                // With a copy, the cursor itself can stay in registers.
+                let mut copy = cursor;
+                let result = self.known_statement(&mut copy);
+                cursor.at = copy.at;
+                result
+            };
+            if let Err(error) = result {
+                cursor.at = self.recover(cursor, start, error);
             }
-            at = cursor.at;
+            if self.env.options.goes_on_after_errors && self.env.take_new_error() {
+                self.consumer.wrong_statement(Excerpt::new(&cursor, start..start));
+            }
+            if self.is_exiting || self.env.is_stopped() {
+                return;
+            }
         }
     }
 
+    /// Gives the end of what the consumer has taken, and where to ask again.
+    #[inline(never)]
+    fn skip_ahead(&mut self, text: &[u8], start: usize) -> (usize, usize) {
+        let most = if self.macros.hides_usual_statement { 0 } else { self.usage.statements_left() };
+        let Skipped { statements, end, next_start } = self.consumer.skip_ahead(text, start, most);
+        self.usage.count_statements(statements);
+        (end, next_start)
+    }
+
     #[inline(always)]
-    fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<Taken> {
+    fn count_statement(&mut self, at: Excerpt<'_>) -> Result<()> {
+        if self.usage.count_statements(1).is_multiple_of(STATEMENTS_PER_CHECK) { self.check_totals(at) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn usual_instruction(&mut self, mnemonic: MetMnemonic, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
+        self.count_statement(at)?;
+        self.consumer.usual_instruction(mnemonic, at, cursor)?;
+        scan::expect_end(cursor)
+    }
+
+    #[inline(never)]
+    fn known_statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        let known = self.env.kept.place(cursor).and_then(|place| self.known.get(place));
+        let Some(known) = known.filter(|known| known.edition == self.macros.edition()) else {
+            return self.statement(cursor);
+        };
+        let at = Excerpt::new(cursor, cursor.at..known.name_end);
+        match known.action {
+            Action::Conditional(kind, operands) => {
+                cursor.at = operands;
+                self.count_statement(at)?;
+                self.conditions.take(kind, at, cursor, self.consumer)?;
+            }
+            Action::Expand(ref replay) => {
+                let replay = Rc::clone(replay);
+                cursor.at = replay.end;
+                self.count_statement(at)?;
+                self.replay(&replay, at)?;
+            }
+        }
+        scan::expect_end(cursor)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         let name = &cursor.text[cursor.at..cursor.at + token::symbol_length(cursor)];
         let at = Excerpt::new(cursor, cursor.at..cursor.at + name.len());
-        if self.usage.count_statement().is_multiple_of(STATEMENTS_PER_CHECK) {
-            self.check_totals(at)?;
-        }
+        self.count_statement(at)?;
         if name.is_empty() {
-            return self.nameless_statement(cursor).map(|()| Taken::Other);
+            return self.nameless_statement(cursor);
         }
         cursor.advance(name.len());
-        if matches!(cursor.peek(), b':' | b'=') && cursor.peek_at(1) != b'=' && conditionals::named(name).is_none() {
-            return self.definition(name, at, cursor).map(|()| Taken::Other);
+        if scan::at_definition(cursor) && conditionals::named(name).is_none() {
+            return self.definition(name, at, cursor);
         }
         if let Some(called) = self.macros.find(name) {
-            return self.call_macro(&Rc::clone(called), at, cursor).map(|()| Taken::Other);
+            return self.call_macro(&Rc::clone(called), at, cursor);
         }
-        if name[0] == b'.' {
-            return self.directive(name, at, cursor).and_then(|()| scan::expect_end(cursor)).map(|()| Taken::Other);
+        match name[0] {
+            b'.' => self.directive(name, at, cursor)?,
+            _ => self.consumer.instruction(at, cursor)?,
         }
-        self.consumer.instruction(name, at, cursor)?;
-        scan::expect_end(cursor).map(|()| Taken::Instruction)
+        scan::expect_end(cursor)
     }
 
     #[cold]
@@ -185,7 +283,6 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
     fn nameless_statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         let start = cursor.at;
         match cursor.peek() {
-            b'/' if cursor.peek_at(1) == b'/' => scan::skip_line(cursor),
             b'/' if cursor.skip_block_comment().is_some() => {}
             b'#' => {
                 scan::skip_line(cursor);
@@ -219,9 +316,10 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
         Ok(())
     }
 
-    /// Reports the error, and moves to the end of the statement or of the block that it took.
+    /// Reports the error, and gives the end of the statement or of the block that it took.
     #[cold]
-    fn recover(&self, cursor: &mut Cursor<'_>, start: usize, error: Error) {
+    fn recover(&self, mut cursor: Cursor<'_>, start: usize, error: Error) -> usize {
+        let cursor = &mut cursor;
         let at = error.span().start.min(cursor.text.len());
         let open_comment = [at, at.saturating_sub(1)].into_iter().find(|&at| {
             cursor.text[at..].starts_with(b"/*") && Cursor { at, ..*cursor }.skip_block_comment().is_none()
@@ -232,10 +330,16 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
         scan::to_end(&mut end);
         cursor.at = cursor.at.clamp(end.at, cursor.text.len());
         scan::to_end(cursor);
+        cursor.at
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn directive(&mut self, name: &[u8], at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
         if let Some(conditional) = conditionals::named(name) {
+            if let Some(place) = self.env.kept.place(&Cursor { at: at.start, ..*cursor }) {
+                let (edition, action) = (self.macros.edition(), Action::Conditional(conditional, cursor.at));
+                self.known.insert(place, Known { edition, name_end: at.start + at.width(), action });
+            }
             return self.conditions.take(conditional, at, cursor, self.consumer);
         }
         match name {
@@ -273,8 +377,8 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
             }
             b".macro" => self.macros.define(at, cursor, self.consumer)?,
             b".purgem" => self.macros.purge(cursor)?,
-            b".altmacro" | b".noaltmacro" => self.macros.alternate_syntax = name == b".altmacro",
-            b".macros_on" | b".macros_off" => self.macros.switched_off = name == b".macros_off",
+            b".altmacro" | b".noaltmacro" => self.macros.set_alternate_syntax(name == b".altmacro"),
+            b".macros_on" | b".macros_off" => self.macros.switch_off(name == b".macros_off"),
             b".exitm" | b".endm" | b".endmacro" | b".endr" => match self.env.sources().in_expansion() {
                 true => self.is_exiting = true,
                 false => return Err(at.error("this is not inside a macro or a repetition")),
@@ -298,110 +402,5 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
         let call = self.env.sources_mut().spot(at.text, cursor.span_from(at.start));
         self.read_file(text, origin, call);
         Ok(())
-    }
-
-    fn call_macro(&mut self, called: &Macro<'s>, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
-        let mut scratch = self.macros.scratch();
-        let Scratch { arguments, text, .. } = &mut *scratch;
-        arguments.read_call(&called.signature, cursor, self.macros.alternate_syntax, self.consumer)?;
-        let (template, counts) = self.macros.begin_call(called);
-        let text = template.expand(called.body, (arguments, 0), counts, self.usage.room(), text);
-        let text = text.ok_or_else(|| self.env.exceeded(Limit::OpenBytes, at))?;
-        // Parameters and holes take time even where they give no text.
-        self.count_expansion(text.len() + arguments.len() + template.hole_count(), at)?;
-        let open = self.enter(called.origin, Reason::Macro(called.signature.name), at)?;
-        self.read_expansion(text, arguments.bytes() + if template.hole_count() == 0 { 0 } else { text.len() });
-        self.leave(open, at);
-        self.macros.give_back(scratch);
-        Ok(())
-    }
-
-    /// `.rept`, `.irp` and `.irpc`.
-    #[inline(never)]
-    fn repeat(&mut self, repetition: Repetition, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
-        let (mut header, operands) = (*cursor, cursor.at);
-        let body = macros::take_repeated_body(cursor).ok_or_else(|| at.error("this has no `.endr`"))?;
-        let mut scratch = self.macros.scratch();
-        scratch.arguments.clear();
-        let (parameter, rounds) = if repetition == Repetition::Counted {
-            let count = u64::try_from(self.consumer.constant(&mut header)?);
-            (None, count.map_err(|_| since(&header, operands).error("the count is negative"))?)
-        } else {
-            let parameter = token::symbol_name(&mut header)?;
-            header.expect(b',')?;
-            let (start, arguments, room) = (since(&header, header.at), &mut scratch.arguments, self.usage.room());
-            let fits = match repetition {
-                Repetition::OverCharacters => arguments.read_characters(&mut header, room)?,
-                _ => arguments.read_list(&mut header, self.macros.alternate_syntax, room, self.consumer)?,
-            };
-            if !fits {
-                return Err(self.env.exceeded(Limit::OpenBytes, start));
-            }
-            (Some(parameter), arguments.len() as u64)
-        };
-        scan::expect_end(&header)?;
-        self.usage.check(rounds, rounds.saturating_mul(body.len() as u64), since(&header, operands))?;
-
-        let origin = self.env.sources_mut().origin(cursor.text, body.start);
-        let body = &cursor.text[body];
-        let all_calls = self.macros.begin_repetition(&mut scratch, body, parameter.as_deref());
-        let Scratch { arguments, template, text, .. } = &mut *scratch;
-        let open = self.enter(origin, Reason::Repetition, at)?;
-        let mut rounds = 0..rounds;
-        let result = loop {
-            let Some(own) = rounds.next().filter(|_| !self.is_exiting && !self.env.is_stopped()) else { break Ok(()) };
-            self.env.sources_mut().rewind(origin);
-            let (counts, room) = (Counts { all_calls, own }, self.usage.room());
-            let Some(text) = template.expand(body, (arguments, own as usize), counts, room, text) else {
-                break Err(self.env.exceeded(Limit::OpenBytes, at));
-            };
-            if let Err(error) = self.count_expansion(text.len().max(body.len()), at) {
-                break Err(error);
-            }
-            let copied = if template.hole_count() == 0 { 0 } else { text.len() };
-            self.read_expansion(text, arguments.bytes() + template.bytes() + copied);
-        };
-        self.leave(open, at);
-        self.macros.give_back(scratch);
-        result
-    }
-
-    #[inline]
-    fn count_expansion(&mut self, bytes: usize, at: Excerpt<'_>) -> Result<()> {
-        if bytes > LONG_EXPANSION {
-            self.check_totals(at)?;
-        }
-        self.usage.count(1, bytes, at)
-    }
-
-    /// `held` is the memory that the expansion needs meanwhile.
-    #[inline]
-    fn read_expansion(&mut self, text: &[u8], held: usize) {
-        self.usage.open_bytes += held;
-        self.statements(text);
-        self.usage.open_bytes -= held;
-    }
-
-    #[inline]
-    fn check_nesting(&self, at: Excerpt<'_>) -> Result<()> {
-        if self.env.sources().depth() > limits::NESTING {
-            let why = format!("macros, repetitions and includes are nested more than {} deep", limits::NESTING);
-            return Err(self.env.fatal(at, why));
-        }
-        Ok(())
-    }
-
-    /// Starts an expansion, and gives the number of conditions that are open before it.
-    fn enter(&mut self, origin: FirstLine, reason: Reason<'s>, call: Excerpt<'_>) -> Result<usize> {
-        self.check_nesting(call)?;
-        let mut sources = self.env.sources_mut();
-        let call = sources.spot(call.text, call.span());
-        sources.push(origin, reason, call);
-        Ok(self.conditions.depth())
-    }
-
-    fn leave(&mut self, open: usize, call: Excerpt<'_>) {
-        self.env.sources_mut().pop();
-        self.conditions.leave_expansion(open, std::mem::take(&mut self.is_exiting), call);
     }
 }

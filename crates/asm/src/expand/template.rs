@@ -35,6 +35,7 @@ struct Hole {
 #[derive(Default)]
 pub struct BodyTemplate {
     holes: Vec<Hole>,
+    has_counts: bool,
     /// The body, and a [`CHUNK`] after it that starts with the [`TRAILER`].
     padded: Vec<u8>,
 }
@@ -82,6 +83,7 @@ impl BodyTemplate {
     /// [`BodyTemplate::bytes`] pass `most`, and then [`BodyTemplate::expand`] finds no room.
     pub fn split(&mut self, body: &[u8], alternate: bool, most: usize, parameter: impl Fn(&[u8]) -> Option<usize>) {
         self.holes.clear();
+        self.has_counts = false;
         self.padded.clear();
         let mut at = 0;
         loop {
@@ -106,6 +108,7 @@ impl BodyTemplate {
             };
             at = start + length;
             if let Some(insert) = insert {
+                self.has_counts |= matches!(insert, Insert::AllCalls | Insert::OwnCount);
                 self.holes.push(Hole { start: start as u32, end: at as u32, insert });
             }
         }
@@ -171,6 +174,11 @@ impl BodyTemplate {
 
     pub fn bytes(&self) -> usize {
         size_of_val(&self.holes[..]) + self.padded.len()
+    }
+
+    /// Whether its expansions differ even for the same arguments.
+    pub fn has_counts(&self) -> bool {
+        self.has_counts
     }
 
     pub fn hole_count(&self) -> usize {

@@ -28,9 +28,13 @@ impl<'s> ExpansionUse<'s> {
 
     /// Gives the number of statements so far.
     #[inline(always)]
-    pub fn count_statement(&mut self) -> u64 {
-        self.statements += 1;
+    pub fn count_statements(&mut self, more: u64) -> u64 {
+        self.statements += more;
         self.statements
+    }
+
+    pub fn statements_left(&self) -> u64 {
+        (self.env.options.limits.get(Limit::Statements) + self.env.file_bytes()).saturating_sub(self.statements)
     }
 
     pub fn check_statements(&self, at: Excerpt<'_>) -> Result<()> {

@@ -86,15 +86,16 @@ pub fn skip_refused(line: &mut Operands<impl Receiver>, directive: &str) {
 
 /// Takes the text up to the line that starts with `end`, and `end` itself. Returns the span of that text.
 pub fn read_text(line: &mut Operands<impl Receiver>, end: &str) -> Result<Range<usize>> {
-    let (opening, from, text) = (line.since(line.head.start), line.at, line.text);
-    for at in memmem::find_iter(&text[from..], end.as_bytes()).map(|offset| from + offset) {
+    let (opening, found) = (line.since(line.head.start), text_up_to(line.cursor, end));
+    line.at = found.as_ref().map_or(line.text.len(), |(_, after)| *after);
+    found.map(|(span, _)| span).ok_or_else(|| unclosed(line, opening, end))
+}
+
+/// The span from the cursor to the line that starts with `end`, and the place after `end`.
+pub fn text_up_to(Cursor { text, at: from }: Cursor<'_>, end: &str) -> Option<(Range<usize>, usize)> {
+    memmem::find_iter(&text[from..], end.as_bytes()).map(|offset| from + offset).find_map(|at| {
         let line_start = text[..at].iter().rposition(|byte| !matches!(byte, b' ' | b'\t')).map_or(0, |last| last + 1);
         let mut ahead = Cursor { text, at };
-        if text[..line_start].ends_with(b"\n") && ahead.name() == end.as_bytes() {
-            line.cursor = ahead;
-            return Ok(from..line_start);
-        }
-    }
-    line.at = text.len();
-    Err(unclosed(line, opening, end))
+        (text[..line_start].ends_with(b"\n") && ahead.name() == end.as_bytes()).then_some((from..line_start, ahead.at))
+    })
 }

@@ -53,7 +53,30 @@ pub fn integer(line: &mut Operands<impl Receiver>, size: u8) -> Result<(ExprValu
     Ok((value, location))
 }
 
-pub fn integers(line: &mut Operands<impl Receiver>, size: u8) -> Result<()> {
+fn integer_size(directive: &[u8]) -> Option<u8> {
+    match directive {
+        b".byte" | b".dc.b" => Some(1),
+        b".short" | b".value" | b".2byte" | b".dc" | b".dc.w" => Some(2),
+        b".long" | b".int" | b".4byte" | b".dc.l" => Some(4),
+        b".quad" | b".8byte" | b".dc.a" => Some(8),
+        _ => None,
+    }
+}
+
+/// Whether this is one of the directives that hold most of a source's data. They never warn, and need no state.
+pub fn is_plain(directive: &[u8]) -> bool {
+    integer_size(directive).is_some() || directive == b".base64"
+}
+
+/// Gives `None` unless the directive [`is_plain`].
+pub fn plain(directive: &[u8], line: &mut Operands<impl Receiver>) -> Option<Result<()>> {
+    match integer_size(directive) {
+        Some(size) => Some(integers(line, size)),
+        None => is_plain(directive).then(|| base64(line)),
+    }
+}
+
+fn integers(line: &mut Operands<impl Receiver>, size: u8) -> Result<()> {
     line.each(|line, start| {
         let (value, location) = integer(line, size)?;
         line.put(Statement::Value(value, size, location), start)
@@ -102,7 +125,7 @@ pub fn strings(line: &mut Operands<impl Receiver>, terminated: bool) -> Result<(
     })
 }
 
-pub fn base64(line: &mut Operands<impl Receiver>) -> Result<()> {
+fn base64(line: &mut Operands<impl Receiver>) -> Result<()> {
     line.each(|line, start| match BASE64.decode(token::raw_string(line)?) {
         Ok(bytes) if !bytes.is_empty() => line.put(Statement::Bytes(&bytes), start),
         _ => Err(line.since(start).error("this is not base64")),

@@ -1,5 +1,6 @@
 //! The directives of HSA and PAL metadata, and the notes that they become.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -10,8 +11,9 @@ use gfxasm_syntax::{Cursor, Error, Result};
 use gfxasm_target::Settings;
 
 use super::target::{Placing, TargetState};
-use super::{Operands, block};
+use super::{Operands, ReadAhead, block};
 use crate::diagnostic::Severity;
+use crate::dialect::Rules;
 use crate::scan::{self, Excerpt};
 use crate::statement::{Receiver, Statement};
 
@@ -40,13 +42,18 @@ struct Yaml<'a> {
 
 impl<'a> Yaml<'a> {
     fn read(line: &mut Operands<'a, '_, impl Receiver>, end: &str) -> Result<Yaml<'a>> {
-        let (manner, mut first) = (read_manner(line), line.cursor);
-        let mut span = block::read_text(line, end)?;
+        let first = line.cursor;
+        Yaml::within(first, block::read_text(line, end)?)
+    }
+
+    /// `first` is just after the directive, where `span` starts.
+    fn within(mut first: Cursor<'a>, mut span: Range<usize>) -> Result<Yaml<'a>> {
+        let manner = read_manner(&first)?;
         if first.at_end() {
             scan::skip_line(&mut first);
             span.start = (first.at + 1).min(span.end);
         }
-        Ok(Yaml { text: &line.text[span.clone()], span, manner: manner? })
+        Ok(Yaml { text: &first.text[span.clone()], span, manner })
     }
 
     fn report(&self, line: &Operands<impl Receiver>, errors: Vec<gfxasm_metadata::Error>) -> Result<()> {
@@ -66,22 +73,44 @@ impl<'a> Yaml<'a> {
     }
 }
 
-pub fn hsa_block(line: &mut Operands<impl Receiver>, settings: &Settings) -> Result<()> {
-    let (yaml, rules) = (Yaml::read(line, hsa::END)?, line.env.rules);
-    let encoded = hsa::read(yaml.text, yaml.manner, rules.extensions)
-        .and_then(|document| Ok((yaml.manner.encode(&document).map_err(|error| vec![error])?, document)));
-    let (bytes, document) = match encoded {
+/// A block of HSA metadata, as far as it depends on its text alone.
+pub struct HsaMetadata<'a> {
+    pub text: &'a [u8],
+    encoded: std::result::Result<(Vec<u8>, Document<'a>), Vec<gfxasm_metadata::Error>>,
+    manner: Manner,
+}
+
+impl<'a> HsaMetadata<'a> {
+    fn of(yaml: &Yaml<'a>, rules: Rules) -> HsaMetadata<'a> {
+        let encoded = hsa::read(yaml.text, yaml.manner, rules.extensions)
+            .and_then(|document| Ok((yaml.manner.encode(&document).map_err(|error| vec![error])?, document)));
+        HsaMetadata { text: yaml.text, encoded, manner: yaml.manner }
+    }
+
+    /// What looks like the first such block of a source.
+    pub fn find(source: &'a [u8], rules: Rules) -> Option<HsaMetadata<'a>> {
+        let mut cursor = Cursor { text: source, at: memchr::memmem::find(source, hsa::START.as_bytes())? };
+        cursor.advance(hsa::START.len());
+        let (span, _) = block::text_up_to(cursor, hsa::END)?;
+        Some(HsaMetadata::of(&Yaml::within(cursor, span).ok()?, rules))
+    }
+}
+
+pub fn hsa_block(line: &mut Operands<impl Receiver>, settings: &Settings, ahead: Option<&ReadAhead>) -> Result<()> {
+    let (yaml, rules, own) = (Yaml::read(line, hsa::END)?, line.env.rules, OnceCell::new());
+    let ready = ahead.and_then(|ahead| ahead.metadata(yaml.text)).filter(|ready| ready.manner == yaml.manner);
+    let (bytes, document) = match &ready.unwrap_or_else(|| own.get_or_init(|| HsaMetadata::of(&yaml, rules))).encoded {
         Ok(encoded) => encoded,
-        Err(errors) => return yaml.report(line, errors),
+        Err(errors) => return yaml.report(line, errors.clone()),
     };
     let is_compared = settings.has_processor && !yaml.manner.is_as_written;
-    if let Some(conflict) = hsa::target_conflict(&document, settings.id).filter(|_| is_compared) {
+    if let Some(conflict) = hsa::target_conflict(document, settings.id).filter(|_| is_compared) {
         let (at, severity) =
             (yaml.span.start + conflict.at, if rules.checks_kernels { Severity::Error } else { Severity::Warning });
         line.env.report(severity, line.text, &Error::new(at..at, conflict.message));
     }
-    line.spell(move |out| hsa::print(out, &document, yaml.manner))?;
-    line.out.accept(Statement::Note("AMDGPU", NT_AMDGPU_METADATA, &bytes), line.head)
+    line.spell(move |out| hsa::print(out, document, yaml.manner))?;
+    line.out.accept(Statement::Note("AMDGPU", NT_AMDGPU_METADATA, bytes), line.head)
 }
 
 pub fn v2_block(line: &mut Operands<impl Receiver>) -> Result<()> {

@@ -3,6 +3,7 @@
 //! Most directives are plain functions of their [`Operands`]. What lasts from line to line is only what changes how
 //! later lines are read: the target, and with it the instruction parser.
 
+mod ahead;
 mod block;
 mod data;
 mod debug;
@@ -17,26 +18,30 @@ mod symbol;
 mod target;
 
 use gfxasm_codeobj::consts::*;
+use gfxasm_isa::Mnemonic;
 use gfxasm_link::layout::statements::{LayoutStatement, PREFIX, StatementArgument, StatementValue};
 use gfxasm_metadata::{hsa, pal, v2};
 use gfxasm_syntax::expr::{parse_constant, token};
-use gfxasm_syntax::{Cursor, Result};
+use gfxasm_syntax::{Cursor, MetMnemonic, Result};
 
+use self::ahead::Follower;
+pub use self::ahead::{MOST_THREADS, ReadAhead, SMALLEST_SOURCE as SMALLEST_SHARED_SOURCE};
 use self::instruction::InstructionReader;
 use self::operands::Operands;
 use self::target::{Placing, TargetState};
 use crate::environment::Env;
-use crate::expand::{Consumer, Query};
+use crate::expand::{Consumer, Query, Skipped};
 use crate::scan::{self, Excerpt};
 use crate::statement::{AssignmentForm, KernelBlock, Receiver, Statement, SymbolAttribute};
 
-pub struct LineParser<'r, 's, R> {
+pub struct LineParser<'r, 's, 'a, R> {
     env: Env<'s>,
     out: &'r mut R,
-    state: ParserState,
+    state: ParserState<'r, 'a>,
 }
 
-struct ParserState {
+struct ParserState<'r, 'a> {
+    ahead: Option<Follower<'r, 'a>>,
     target: TargetState,
     instructions: InstructionReader,
     pal: metadata::PalMetadata,
@@ -44,10 +49,11 @@ struct ParserState {
     is_inside_statement: bool,
 }
 
-impl<'r, 's, R: Receiver> LineParser<'r, 's, R> {
-    pub fn new(env: Env<'s>, out: &'r mut R) -> Self {
+impl<'r, 's, 'a, R: Receiver> LineParser<'r, 's, 'a, R> {
+    pub fn new(env: Env<'s>, out: &'r mut R, ahead: Option<&'r ReadAhead<'a>>) -> Self {
         let (target, instructions) = (TargetState::new(env), InstructionReader::new(env));
-        let state = ParserState { target, instructions, pal: Default::default(), is_inside_statement: false };
+        let (ahead, pal) = (ahead.map(Follower::new), Default::default());
+        let state = ParserState { ahead, target, instructions, pal, is_inside_statement: false };
         let mut parser = LineParser { env, out, state };
         parser.outside_any_line(|state, line| state.target.begin(line));
         parser
@@ -82,7 +88,7 @@ impl<'r, 's, R: Receiver> LineParser<'r, 's, R> {
     }
 }
 
-impl<R: Receiver> Query for LineParser<'_, '_, R> {
+impl<R: Receiver> Query for LineParser<'_, '_, '_, R> {
     #[inline]
     fn constant(&mut self, cursor: &mut Cursor<'_>) -> Result<i64> {
         let (at, value) = (scan::since(cursor, cursor.at), parse_constant(cursor, self.out.symbols()));
@@ -95,7 +101,7 @@ impl<R: Receiver> Query for LineParser<'_, '_, R> {
     }
 }
 
-impl<R: Receiver> Consumer for LineParser<'_, '_, R> {
+impl<R: Receiver> Consumer for LineParser<'_, '_, '_, R> {
     fn label(&mut self, name: &[u8], at: Excerpt<'_>) -> Result<()> {
         if name == b"." && at.span().len() == 1 {
             return Err(at.error("`.` cannot be a label"));
@@ -115,12 +121,36 @@ impl<R: Receiver> Consumer for LineParser<'_, '_, R> {
         self.line(at, cursor, |_, line| symbol::assignment(line, name, at, AssignmentForm::Equals))
     }
 
+    #[inline(always)]
+    fn usual_mnemonic<'t>(&mut self, cursor: &mut Cursor<'t>) -> Option<(MetMnemonic, Excerpt<'t>)> {
+        scan::usual_instruction(cursor, &mut self.state.instructions.parser)
+    }
+
     // Not in a debug build, where it would swell the stack of every nested expansion.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn instruction(&mut self, mnemonic: &[u8], at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
-        let result = self.state.instructions.read(self.env, mnemonic, at, cursor, self.out);
+    fn usual_instruction(&mut self, mnemonic: MetMnemonic, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
+        let result = self.state.instructions.read_known(self.env, mnemonic, at, cursor, self.out);
         self.out.end_line(at);
         result
+    }
+
+    #[inline(never)]
+    fn instruction(&mut self, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
+        let result = self.state.instructions.read(self.env, None, at, cursor, self.out);
+        self.out.end_line(at);
+        result
+    }
+
+    fn may_read_ahead(name: &[u8]) -> bool {
+        data::is_plain(name) || Mnemonic::find(name).is_some()
+    }
+
+    #[inline(never)]
+    fn skip_ahead(&mut self, text: &[u8], start: usize, most: u64) -> Skipped {
+        match &mut self.state.ahead {
+            Some(ahead) => ahead.take((text, start), most, &self.state.instructions, self.out),
+            None => Skipped::nothing(start),
+        }
     }
 
     #[inline(never)]
@@ -148,7 +178,7 @@ impl<R: Receiver> Consumer for LineParser<'_, '_, R> {
     }
 }
 
-impl ParserState {
+impl ParserState<'_, '_> {
     /// Gives `None` if there is no directive of this name.
     #[inline(always)]
     fn directive(&mut self, name: &[u8], line: &mut Operands<impl Receiver>) -> Option<Result<()>> {
@@ -172,16 +202,11 @@ impl ParserState {
                 Ok(())
             }
 
-            b".byte" | b".dc.b" => data::integers(line, 1),
-            b".short" | b".value" | b".2byte" | b".dc" | b".dc.w" => data::integers(line, 2),
-            b".long" | b".int" | b".4byte" | b".dc.l" => data::integers(line, 4),
-            b".quad" | b".8byte" | b".dc.a" => data::integers(line, 8),
             b".octa" => data::wide_integers(line),
             b".float" | b".single" | b".dc.s" => data::reals(line, 4),
             b".double" | b".dc.d" => data::reals(line, 8),
             b".uleb128" | b".sleb128" => data::leb128(line, name == b".sleb128"),
             b".ascii" | b".asciz" | b".string" => data::strings(line, name != b".ascii"),
-            b".base64" => data::base64(line),
             // As in LLVM, the escapes in these two stay as they are written.
             b".ident" => {
                 token::raw_string(line).and_then(|text| line.out.accept(Statement::Identification(text), line.head))
@@ -222,6 +247,7 @@ impl ParserState {
             b".loc_label" => line.symbol_at(true).and_then(|(id, at)| line.out.accept(Statement::LineLabel(id), at)),
             [b'.', b'c', b'f', b'i', b'_', ..] => debug::frame(line, name).transpose()?,
 
+            _ if data::is_plain(name) => data::plain(name, line)?,
             _ => {
                 let result = match name.strip_prefix(PREFIX.as_bytes()) {
                     Some(rest) if line.env.rules.extensions => {
@@ -248,7 +274,9 @@ impl ParserState {
                 (Placing::Anywhere, |it, line| it.target.read_target(line, Placing::Anywhere).map(drop))
             }
             ".amdhsa_code_object_version" => (Placing::Hsa, |it, line| it.target.version(line)),
-            hsa::START => (Placing::SinceV3, |it, line| metadata::hsa_block(line, it.target.settings())),
+            hsa::START => (Placing::SinceV3, |it, line| {
+                metadata::hsa_block(line, it.target.settings(), it.ahead.as_ref().map(|ahead| ahead.shared))
+            }),
             ".amdgpu_info" => (Placing::Anywhere, |_, line| symbol::function_info(line)),
             ".amdgpu_lds" => (Placing::Anywhere, |it, line| symbol::lds(line, it.target.settings())),
             pal::START => (Placing::Anywhere, |it, line| it.pal.block(line, &mut it.target)),

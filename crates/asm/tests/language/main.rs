@@ -9,6 +9,7 @@ mod instructions;
 mod limits;
 mod macros;
 mod newer;
+mod shortcuts;
 mod symbols;
 
 use gfxasm_asm::{Assembly, Dialect, Options, Product, Severity, assemble};

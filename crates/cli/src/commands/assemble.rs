@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use gfxasm::{Assembler, Event, Input, Loader, Severity};
 
-use crate::flags::SourceFlags;
+use crate::flags::{SourceFlags, thread_counts};
 use crate::output::fit_for;
 use crate::{Destination, Failure, Outcome, failure, input};
 
@@ -36,6 +36,9 @@ pub struct AsCommand {
     /// Treat warnings as errors
     #[arg(long)]
     fatal_warnings: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = thread_counts())]
+    jobs: Option<u16>,
     #[command(flatten)]
     source: SourceFlags,
 }
@@ -90,7 +93,7 @@ impl SourceMessages {
 impl AsCommand {
     pub fn run(self) -> Outcome {
         let mut loader = self.source.loader()?;
-        let assembler = loader.assembler();
+        let assembler = loader.threads(self.jobs.map_or(0, usize::from)).assembler();
         assembler.listing(self.listing.is_some()).embed_listing(self.embed_listing).fatal_warnings(self.fatal_warnings);
         self.relax_branches.into_iter().try_fold(&mut *assembler, Assembler::relax_branches)?;
         if self.raw {

@@ -264,7 +264,7 @@ impl ClangCall {
     fn translate(&self, source: &Path, language: Preprocessing) -> Outcome<(Vec<u8>, Vec<PathBuf>)> {
         let is_stdout_free = self.output.as_deref() != Some(Path::new("-"));
         let (messages, mut loader) = (SourceMessages { warnings: !self.quiet, is_stdout_free }, self.loader.clone());
-        loader.preprocessing(language);
+        loader.threads(0).preprocessing(language);
         let translated = messages.run(loader, source, |input| {
             if self.last_step <= LastStep::Preprocess {
                 return Ok((input.bytes().to_vec(), unstable::headers(input)));

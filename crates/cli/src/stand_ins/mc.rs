@@ -124,7 +124,9 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     let messages = SourceMessages { warnings: !call.quiet, is_stdout_free: !(to_stdout && file_type == "obj") };
     let disassembles = call.disassembles.then_some(call.packed);
     let wants_comments = call.wants_comments && file_type == "asm" && !call.disassembles && !call.quiet;
-    let (bytes, verdict) = messages.run(call.assembler.into(), &source, |input| {
+    let mut loader = gfxasm::Loader::from(call.assembler);
+    loader.threads(0);
+    let (bytes, verdict) = messages.run(loader, &source, |input| {
         if wants_comments && input.bytes().windows(2).any(|pair| matches!(pair, [b';' | b'#', _] | b"//" | b"/*")) {
             failure::warning("-preserve-comments is not implemented, so the text lacks the source's comments");
         }

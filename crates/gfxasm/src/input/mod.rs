@@ -242,7 +242,11 @@ impl Input {
     pub(crate) fn assembler_options(&self) -> Result<gfxasm_asm::Options> {
         let mut assembler = self.loader.assembler.clone();
         let mut symbols = self.loader.definitions.iter().filter(|_| self.headers.is_none());
-        symbols.try_fold(assembler.name(&self.name), |assembler, text| assembler.parse_definition(text))?.options()
+        let options = symbols
+            .try_fold(assembler.name(&self.name), |assembler, text| assembler.parse_definition(text))?
+            .options()?;
+        let threads = if options.gains_from_threads(self.bytes.len()) { self.loader.thread_count() } else { 1 };
+        Ok(gfxasm_asm::Options { threads, ..options })
     }
 
     /// Reports what an assembly has to say beside its errors.

@@ -134,7 +134,7 @@ mod tests {
         let warnings = |line: &str, size: usize, is_unusual: bool| {
             let source = String::from_utf8_lossy(&source).replace("s_nop 1", line);
             let mut report = gfxasm_disasm::SourceReport { is_unusual, ..report.clone() };
-            warn_if_inexact(&mut report, size, || crate::jobs::verify::assembles_to(source.as_bytes(), &elf));
+            warn_if_inexact(&mut report, size, || crate::jobs::verify::assembles_to(source.as_bytes(), &elf, 1));
             report.warnings.concat()
         };
         assert_eq!(warnings("s_nop 1", file.len(), true), "");

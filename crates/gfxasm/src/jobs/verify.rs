@@ -175,14 +175,14 @@ pub(super) fn round_trip(file: &[u8], processor: Option<Processor>, threads: usi
     let mut source = Vec::with_capacity(3 * file.len());
     let report = disassemble(file, &Options { processor, threads, ..Options::default() }, &mut source)
         .map_err(|error| error.to_string())?;
-    assembles_to(&source, &elf)?;
+    assembles_to(&source, &elf, threads)?;
     Ok(RoundTrips { objects: 1, code_bytes: report.code_bytes, spelled_bytes: report.spelled_bytes })
 }
 
 /// The error says why a source does not give this file.
-pub(super) fn assembles_to(source: &[u8], elf: &Elf) -> std::result::Result<(), String> {
+pub(super) fn assembles_to(source: &[u8], elf: &Elf, threads: usize) -> std::result::Result<(), String> {
     let product = if elf.is_relocatable() { Product::Relocatable } else { Product::Loadable };
-    let options = gfxasm_asm::Options { product, file_access: false, ..gfxasm_asm::Options::new("source") };
+    let options = gfxasm_asm::Options { product, threads, file_access: false, ..gfxasm_asm::Options::new("source") };
     let assembly = gfxasm_asm::assemble(source, &options);
     if let Some(error) = assembly.diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error) {
         return Err(format!("its source does not assemble:\n{}", error.to_string().trim_end()));

@@ -13,7 +13,10 @@ pub mod token;
 
 use gfxasm_target::Processor;
 
+use crate::Cursor;
+
 pub use operators::{Binary, Builtin, Specifier, Unary};
+pub(crate) use parse::lone_integer;
 pub use parse::{NESTING_LIMIT, TERM_LIMIT, parse_constant, parse_expression, parse_primary};
 
 /// A symbol, as numbered by the [`Symbols`] that gave it out.
@@ -46,6 +49,11 @@ pub enum SymbolUse<'a> {
 pub trait Symbols {
     /// The number that `name` was set to. [`Symbols::resolve`] is asked only where this gives none.
     fn number(&self, _name: &[u8]) -> Option<i64> {
+        None
+    }
+
+    /// Takes the expression at the cursor and gives its value, if that needs no reading because it was read before.
+    fn recall(&mut self, _cursor: &mut Cursor<'_>) -> Option<i64> {
         None
     }
 

@@ -17,7 +17,7 @@ pub const TERM_LIMIT: usize = 1 << 22;
 /// Takes an expression.
 #[inline]
 pub fn parse_expression(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<ExprValue> {
-    match lone_integer(cursor) {
+    match lone_integer(cursor).or_else(|| symbols.recall(cursor)) {
         Some(value) => Ok(ExprValue::Constant(value)),
         None => ExprParser::value(cursor, symbols, ExprParser::expression),
     }
@@ -29,14 +29,14 @@ pub fn parse_primary(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Resu
 }
 
 /// Takes an expression whose value must be known here.
-#[inline]
+#[inline(always)]
 pub fn parse_constant(cursor: &mut Cursor<'_>, symbols: &mut dyn Symbols) -> Result<i64> {
-    lone_integer(cursor).map_or_else(|| ExprParser::known_value(cursor, symbols), Ok)
+    lone_integer(cursor).or_else(|| symbols.recall(cursor)).map_or_else(|| ExprParser::known_value(cursor, symbols), Ok)
 }
 
 /// Takes an integer that no operator follows, as most expressions are.
 #[inline(always)]
-fn lone_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
+pub(crate) fn lone_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
     let (value, mut end) = token::short_integer_at(cursor.text, cursor.at)?;
     if FOLLOWERS[usize::from(after_spaces(cursor.text, &mut end))].precedence != END {
         return None;

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use gfxasm_isa::schema::{Bits, Constant};
-use gfxasm_isa::{Builder, Instruction, Mnemonic, Spelled};
+use gfxasm_isa::{Instruction, Mnemonic, Spelled};
 
 use super::note::{LineNote, fields};
 use super::operands::widens;
-use super::parse::{InstructionText, Modes};
+use super::parse::{InstructionText, Modes, Parsed};
 use super::print::{Style, replace};
 use super::{Dialect, Printer};
 use crate::expr::NoSymbols;
@@ -23,7 +23,7 @@ impl Printer {
         let start = out.len();
         let Ok(place) = self.print(instruction, Style::Exact, out) else { return false };
         let text = &out.as_bytes()[start..];
-        let is_exact = self.read_back(instruction, text, None, |again| again.instruction().same_bytes(instruction));
+        let is_exact = self.read_back(instruction, text, None).map(|again| again.same_bytes(instruction));
         if is_exact != Some(true) {
             let Some(note) = self.note_for(instruction, text) else {
                 out.truncate(start);
@@ -49,26 +49,21 @@ impl Printer {
         let again = self
             .print(instruction, Style::Listing, &mut text)
             .ok()
-            .and_then(|_| self.read_back(instruction, text.as_bytes(), None, |builder| *builder.instruction()));
+            .and_then(|_| self.read_back(instruction, text.as_bytes(), None));
         let is_resized = |again: &Instruction| again.form() == instruction.form() && again.size() != instruction.size();
         again.filter(is_resized).unwrap_or_else(|| instruction.normalised())
     }
 
     #[inline(always)]
-    fn read_back<T>(
-        &self,
-        original: &Instruction,
-        text: &[u8],
-        note: Option<&LineNote>,
-        take: impl FnOnce(&Builder) -> T,
-    ) -> Option<T> {
+    fn read_back(&self, original: &Instruction, text: &[u8], note: Option<&LineNote>) -> Option<Instruction> {
         let name = original.form().name().bytes();
         let mut cursor = Cursor::new(text);
         cursor.advance(name.len());
         let statement =
             InstructionText { mnemonic: Mnemonic::find(name)?, cursor, conventions: &self.conventions, note };
         let modes = Modes::only(*original.isa(), Dialect::Gfxasm);
-        modes.read(&statement, &mut NoSymbols, None, |reader| Some(take(&reader.builder)))
+        let mut parsed = Parsed::of(*original);
+        modes.read(&statement, &mut NoSymbols, None, &mut parsed).map(|_| parsed.instruction)
     }
 
     #[inline(never)]
@@ -81,7 +76,7 @@ impl Printer {
         }
         let used = Bits::from_head(instruction.form().shape().used);
         for _ in 0..NOTE_TRIES {
-            let again = self.read_back(instruction, text, Some(&note), |builder| *builder.instruction())?;
+            let again = self.read_back(instruction, text, Some(&note))?;
             if again.same_bytes(instruction) {
                 return Some(note);
             }

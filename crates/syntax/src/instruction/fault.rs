@@ -9,6 +9,7 @@ use gfxasm_isa::{
 use gfxasm_target::{Processor, Wave};
 
 use super::Dialect;
+use super::read::OPERAND_LIMIT;
 use crate::Error;
 
 #[derive(Debug, Default)]
@@ -48,6 +49,8 @@ pub(super) struct BestMismatch {
     rank: (usize, u32),
     at: usize,
     why: Mismatch,
+    /// Where each operand of the form in hand starts.
+    pub starts: [usize; OPERAND_LIMIT],
 }
 
 impl BestMismatch {
@@ -61,12 +64,12 @@ impl BestMismatch {
             _ => 100,
         };
         if (reached, breadth) > self.rank {
-            *self = BestMismatch { rank: (reached, breadth), at, why };
+            (self.rank, self.at, self.why) = ((reached, breadth), at, why);
         }
     }
 
     pub fn lacks_partner(&mut self, at: usize) {
-        *self = BestMismatch { rank: (0, 0), at, why: Mismatch::NoPartner };
+        (self.rank, self.at, self.why) = ((0, 0), at, Mismatch::NoPartner);
     }
 
     /// `may_suggest` is asked before a search through all mnemonics.

@@ -10,6 +10,7 @@ mod fault;
 mod note;
 mod operands;
 mod parse;
+mod prepared;
 mod print;
 mod read;
 
@@ -18,4 +19,5 @@ pub use conventions::{Conventions, Survey};
 pub use fault::{modifier_name, wanted};
 pub use operands::ImageDim;
 pub use parse::{Dialect, Fixup, FixupKind, Parsed, Parser};
+pub use prepared::MetMnemonic;
 pub use print::Printer;

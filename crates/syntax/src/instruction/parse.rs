@@ -10,7 +10,9 @@ use gfxasm_target::Wave;
 use super::Conventions;
 use super::fault::{self, BestMismatch};
 use super::note::LineNote;
+use super::prepared::{MetMnemonic, PreparedMnemonics};
 use super::read::SlotReader;
+use crate::cursor::{WordWindow, run_end};
 use crate::expr::{Expr, Symbols};
 use crate::{Cursor, Error, Result};
 
@@ -51,11 +53,32 @@ pub struct Parsed {
     pub warning: Option<Error>,
 }
 
+impl Parsed {
+    pub(super) fn of(instruction: Instruction) -> Parsed {
+        Parsed { instruction, fixup: None, next_free: [0; 3], warning: None }
+    }
+
+    /// Whether there is a fixup or a warning.
+    #[inline(always)]
+    pub fn has_extras(&self) -> bool {
+        self.fixup.is_some() | self.warning.is_some()
+    }
+
+    #[inline]
+    pub fn forget_extras(&mut self) {
+        if self.has_extras() {
+            std::hint::cold_path();
+            (self.fixup, self.warning) = (None, None);
+        }
+    }
+}
+
 /// Reads instructions.
 #[derive(Clone, Debug)]
 pub struct Parser {
     pub conventions: Conventions,
     modes: Modes,
+    prepared: PreparedMnemonics,
     suggestions_left: Cell<u32>,
 }
 
@@ -83,7 +106,8 @@ impl Parser {
     pub fn new(isa: Isa, dialect: Dialect) -> Parser {
         let mut modes = Modes::only(isa.with_halves(isa.halves() || dialect == Dialect::Gfxasm), dialect);
         modes.add(isa.with_halves(false));
-        Parser { conventions: Conventions::default(), modes, suggestions_left: SUGGESTIONS.into() }
+        let (conventions, prepared) = Default::default();
+        Parser { conventions, modes, prepared, suggestions_left: SUGGESTIONS.into() }
     }
 
     /// Also takes lane masks of the other wave size, as llvm-mc does when its flags name both.
@@ -108,41 +132,86 @@ impl Parser {
         let Some(found) = Mnemonic::find(mnemonic).or_else(|| respelled(mnemonic)) else {
             return Err(fault::unknown_mnemonic(self.may_suggest().then_some(self.modes.isas[0]), mnemonic, span));
         };
-        let statement =
-            InstructionText { mnemonic: found, cursor: *cursor, conventions: &self.conventions, note: None };
-        let take = |reader: &mut SlotReader<'_, '_>| {
-            let end = reader.cursor;
-            (end.peek() != b';' || end.peek_at(1) != b'!').then(|| {
-                cursor.at = end.at;
-                reader.parsed()
-            })
-        };
-        match self.modes.read(&statement, symbols, None, take) {
-            Some(parsed) => Ok(parsed),
-            None => self.parse_again(statement, span, cursor, symbols),
+        let (statement, mut parsed) = (self.text_of(found, *cursor), self.blank());
+        let end = self.modes.read(&statement, symbols, None, &mut parsed);
+        match end.is_some_and(|end| take_unless_noted(cursor, end, &mut parsed)) {
+            true => Ok(parsed),
+            false => self.second_try(found, span, cursor, symbols),
         }
     }
 
-    /// For a statement that has a note, or is wrong.
-    #[cold]
-    fn parse_again<'text>(
+    fn text_of<'text>(&self, mnemonic: Mnemonic, cursor: Cursor<'text>) -> InstructionText<'_, 'text> {
+        InstructionText { mnemonic, cursor, conventions: &self.conventions, note: None }
+    }
+
+    /// Room for the result of [`Parser::first_try`].
+    pub fn blank(&self) -> Parsed {
+        Parsed::of(Instruction::blank(self.modes.isas[0]))
+    }
+
+    /// Takes a statement's first word and the blanks after it, if it is a mnemonic in lower case with a blank or the line's
+    /// end after it. Also gives the word's end. Near the end of the text it finds none.
+    #[inline(always)]
+    pub fn take_mnemonic(&mut self, cursor: &mut Cursor<'_>) -> Option<(MetMnemonic, usize)> {
+        let window = cursor.text.get(cursor.at..)?.first_chunk()?;
+        let length = Some(WordWindow::new(window).word_length()).filter(|length| length + 1 < window.len())?;
+        let met = (window[0] != b'.').then(|| self.prepared.find(&self.modes.isas[0], window, length))??;
+        let end = cursor.at + length;
+        if window[length] == b' ' && window[length + 1] > b'/' {
+            cursor.at = end + 1;
+        } else {
+            cursor.advance(length);
+        }
+        Some((met, end))
+    }
+
+    pub fn mnemonic(&self, met: MetMnemonic) -> Mnemonic {
+        self.prepared.all[met.0].mnemonic
+    }
+
+    /// The first half of [`Parser::parse`], for many lines. It tells whether the statement is right and has no note, and
+    /// otherwise the cursor stays. An instruction is large, so it goes where the caller wants it: `out` must have no extras.
+    #[inline(never)]
+    pub fn first_try(
         &self,
-        statement: InstructionText<'_, 'text>,
+        met: MetMnemonic,
+        cursor: &mut Cursor,
+        symbols: &mut dyn Symbols,
+        out: &mut Parsed,
+    ) -> bool {
+        let (start, mut tried) = (Cursor { text: cursor.text, at: cursor.at }, 0);
+        if let Some(form) = &self.prepared.all[met.0].form {
+            let mut reader = SlotReader::new(&form.empty, (start, None), self.modes.dialect, symbols, None, out);
+            if reader.read_as(form.shape, form.operands().iter().copied(), &self.conventions).is_ok() {
+                let end = reader.cursor.at;
+                return take_unless_noted(cursor, end, out);
+            }
+            tried = 1;
+            out.forget_extras();
+        }
+        let end = self.modes.read_after(tried, &self.text_of(self.mnemonic(met), start), symbols, None, out);
+        end.is_some_and(|end| take_unless_noted(cursor, end, out))
+    }
+
+    /// The second half, for a statement that has a note or is wrong. `span` is that of its mnemonic.
+    #[cold]
+    pub fn second_try(
+        &self,
+        mnemonic: Mnemonic,
         span: Range<usize>,
-        cursor: &mut Cursor<'text>,
+        cursor: &mut Cursor<'_>,
         symbols: &mut dyn Symbols,
     ) -> Result<Parsed> {
+        let statement = self.text_of(mnemonic, *cursor);
         let note = if self.modes.dialect == Dialect::Gfxasm { LineNote::after(statement.cursor)? } else { None };
         let statement = InstructionText { note: note.as_ref(), ..statement };
-        let mut fault = BestMismatch::default();
-        if let Some((end, parsed)) =
-            self.modes.read(&statement, symbols, Some(&mut fault), |reader| Some((reader.cursor, reader.parsed())))
-        {
-            *cursor = end;
+        let (mut fault, mut parsed) = (BestMismatch::default(), self.blank());
+        if let Some(end) = self.modes.read(&statement, symbols, Some(&mut fault), &mut parsed) {
+            cursor.at = end;
             return Ok(parsed);
         }
         let isa = self.modes.isas[0];
-        let mut fits = |modes: Modes| modes.read(&statement, symbols, None, |_| Some(())).is_some();
+        let mut fits = |modes: Modes| modes.read(&statement, symbols, None, &mut parsed).is_some();
         let cure = if fits(self.modes.with_other_wave()) {
             let size = if isa.wave() == Wave::Wave32 { 64 } else { 32 };
             Some(match self.modes.dialect {
@@ -164,6 +233,18 @@ impl Parser {
     }
 }
 
+/// Moves the cursor to a statement's end. If a note follows there, the statement must be read again with it instead.
+#[inline(always)]
+fn take_unless_noted(cursor: &mut Cursor<'_>, end: usize, parsed: &mut Parsed) -> bool {
+    let has_note = cursor.text.get(end) == Some(&b';') && cursor.text.get(end + 1) == Some(&b'!');
+    if has_note {
+        parsed.forget_extras();
+    } else {
+        cursor.at = end;
+    }
+    !has_note
+}
+
 /// The mnemonic in lower case. LLVM also takes `_e32` on any instruction that has no other encoding.
 #[cold]
 fn respelled(mnemonic: &[u8]) -> Option<Mnemonic> {
@@ -177,9 +258,10 @@ fn respelled(mnemonic: &[u8]) -> Option<Mnemonic> {
 
 /// The mnemonic after `::`, if the statement has one.
 fn partner<'text>(cursor: &Cursor<'text>) -> &'text [u8] {
-    let mut ahead = *cursor;
+    let is_plain = |byte| (byte != b':') & (byte != b'\n') & (byte != b'\r') & (byte != b';') & (byte != b'/');
+    let mut ahead = Cursor { at: run_end(cursor.text, cursor.at, is_plain), ..*cursor };
     while !ahead.at_end() && (ahead.peek(), ahead.peek_at(1)) != (b':', b':') {
-        ahead.at += 1;
+        ahead.at = run_end(ahead.text, ahead.at + 1, is_plain);
     }
     if ahead.at_end() {
         return &[];
@@ -207,49 +289,78 @@ impl Modes {
         self
     }
 
-    /// Tries each form, and hands the reader of the first that fits to `take`. `fault` becomes the complaint of the
+    /// Puts the first form that fits into `out`, and gives the statement's end. `fault` becomes the complaint of the
     /// form that got furthest.
-    #[inline(always)]
-    pub fn read<'text, T>(
+    #[inline]
+    pub fn read(
         &self,
-        statement: &InstructionText<'_, 'text>,
+        statement: &InstructionText<'_, '_>,
+        symbols: &mut dyn Symbols,
+        fault: Option<&mut BestMismatch>,
+        out: &mut Parsed,
+    ) -> Option<usize> {
+        self.read_after(0, statement, symbols, fault, out)
+    }
+
+    /// The same without so many of the first forms.
+    #[inline(never)]
+    fn read_after(
+        &self,
+        mut passed: usize,
+        statement: &InstructionText<'_, '_>,
         symbols: &mut dyn Symbols,
         mut fault: Option<&mut BestMismatch>,
-        take: impl FnOnce(&mut SlotReader<'_, 'text>) -> Option<T>,
-    ) -> Option<T> {
+        out: &mut Parsed,
+    ) -> Option<usize> {
         let mut second = None;
-        for isa in &self.isas[..self.count] {
-            for form in isa.forms(statement.mnemonic) {
-                if form.has_any(&[Trait::Dual, Trait::OldSyntax])
-                    && !self.worth_trying(form, statement, &mut second, fault.as_deref_mut())
-                {
-                    continue;
+        for &isa in &self.isas[..self.count] {
+            let mut forms = isa.forms(statement.mnemonic);
+            while let Some(mut form) = forms.nth(std::mem::take(&mut passed)) {
+                if form.has_any(&[Trait::Dual, Trait::OldSyntax]) {
+                    let (rest, fault) = (forms.clone(), fault.as_deref_mut());
+                    let next = self.next_worth_trying((form, rest), &statement.cursor, &mut second, fault);
+                    let Some(next) = next else { break };
+                    (passed, form) = next;
                 }
+                let (builder, text) = (Builder::new(isa, form), (statement.cursor, statement.note));
                 let mut reader =
-                    SlotReader::new(Builder::new(*isa, form), statement, self.dialect, symbols, fault.as_deref_mut());
-                if reader.statement(statement.conventions).is_ok() {
-                    return take(&mut reader);
+                    SlotReader::new(builder.instruction(), text, self.dialect, symbols, fault.as_deref_mut(), out);
+                if reader.read_as(form.shape(), form.operands(), statement.conventions).is_ok() {
+                    return Some(reader.cursor.at);
                 }
+                out.forget_extras();
             }
         }
         None
     }
 
-    fn worth_trying<'text>(
+    /// The first of these forms that is in this dialect and has the statement's partner, and how many come before it.
+    #[inline(never)]
+    fn next_worth_trying<'text>(
         &self,
-        form: Form,
-        statement: &InstructionText<'_, 'text>,
+        (first, mut rest): (Form, impl Iterator<Item = Form>),
+        cursor: &Cursor<'text>,
         second: &mut Option<&'text [u8]>,
-        fault: Option<&mut BestMismatch>,
-    ) -> bool {
-        if form.has(Trait::OldSyntax) {
-            return self.dialect == Dialect::Gfxasm;
+        mut fault: Option<&mut BestMismatch>,
+    ) -> Option<(usize, Form)> {
+        let is_own = self.dialect == Dialect::Gfxasm;
+        let (mut form, mut passed) = (first, 0);
+        loop {
+            let is_worth_it = if form.has(Trait::OldSyntax) || !form.has(Trait::Dual) {
+                is_own || !form.has(Trait::OldSyntax)
+            } else {
+                let second = *second.get_or_insert_with(|| {
+                    fault.take().into_iter().for_each(|fault| fault.lacks_partner(cursor.at));
+                    partner(cursor)
+                });
+                let wanted = form.shape().partner;
+                wanted.len() == second.len()
+                    && (wanted.is(second) || is_own && wanted.bytes().eq_ignore_ascii_case(second))
+            };
+            if is_worth_it {
+                return Some((passed, form));
+            }
+            (form, passed) = (rest.next()?, passed + 1);
         }
-        let second = *second.get_or_insert_with(|| {
-            fault.into_iter().for_each(|fault| fault.lacks_partner(statement.cursor.at));
-            partner(&statement.cursor)
-        });
-        let wanted = form.shape().partner.bytes();
-        wanted == second || self.dialect == Dialect::Gfxasm && wanted.eq_ignore_ascii_case(second)
     }
 }

@@ -1,30 +1,28 @@
 //! Reads a statement's operands and modifiers as one form.
 
-use gfxasm_isa::schema::{Field, Kind, Named, Slot, flag};
-use gfxasm_isa::{Builder, Isa, PutError, Violation};
+use gfxasm_isa::schema::{Field, Kind, Named, Shape, Slot, flag};
+use gfxasm_isa::{Builder, Instruction, Isa, PutError, Violation};
 
 use super::fault::{BestMismatch, Mismatch};
 use super::note::LineNote;
-use super::parse::InstructionText;
-use super::{Conventions, Dialect, Fixup, Parsed};
+use super::{Conventions, Dialect, Parsed};
+use crate::Cursor;
 use crate::expr::{Symbols, parse_constant};
-use crate::{Cursor, Error};
 
 /// The form does not fit. The reason is in the reader's fault.
 pub(super) struct Failed;
 pub(super) type Read<T = ()> = Result<T, Failed>;
 
 /// A bound on the number of operands of any form.
-const OPERAND_LIMIT: usize = 16;
+pub(super) const OPERAND_LIMIT: usize = 16;
 
 pub(super) struct SlotReader<'a, 'text> {
     pub cursor: Cursor<'text>,
     pub symbols: &'a mut dyn Symbols,
     pub builder: Builder,
     pub dialect: Dialect,
-    pub fixup: Option<Fixup>,
-    pub warning: Option<Error>,
-    pub next_free: [u16; 3],
+    /// The fixup, the warning and the highest registers go there at once, and the instruction in the end.
+    pub out: &'a mut Parsed,
     /// How many operands might take the constant bus.
     pub bus_uses: u8,
     /// Whether a list of addresses is open.
@@ -38,7 +36,6 @@ pub(super) struct SlotReader<'a, 'text> {
     /// How many registers each operand was given, and which of those counts depend on modifiers still to come.
     pub counts: [u8; OPERAND_LIMIT],
     pub unconfirmed: u16,
-    starts: [u32; OPERAND_LIMIT],
     first: usize,
     note: Option<&'a LineNote>,
     /// None on the first try, which only asks whether a form fits.
@@ -48,20 +45,20 @@ pub(super) struct SlotReader<'a, 'text> {
 impl<'a, 'text> SlotReader<'a, 'text> {
     #[inline(always)]
     pub fn new(
-        builder: Builder,
-        statement: &InstructionText<'a, 'text>,
+        empty: &Instruction,
+        (cursor, note): (Cursor<'text>, Option<&'a LineNote>),
         dialect: Dialect,
         symbols: &'a mut dyn Symbols,
         fault: Option<&'a mut BestMismatch>,
+        out: &'a mut Parsed,
     ) -> Self {
+        out.next_free = [0; 3];
         SlotReader {
-            cursor: statement.cursor,
+            cursor,
             symbols,
-            builder,
+            builder: Builder::starting(empty),
             dialect,
-            fixup: None,
-            warning: None,
-            next_free: [0; 3],
+            out,
             bus_uses: 0,
             in_list: false,
             has_old_format: false,
@@ -69,17 +66,10 @@ impl<'a, 'text> SlotReader<'a, 'text> {
             operand: 0,
             counts: [0; OPERAND_LIMIT],
             unconfirmed: 0,
-            starts: [0; OPERAND_LIMIT],
-            first: statement.cursor.at,
-            note: statement.note,
+            first: cursor.at,
+            note,
             fault,
         }
-    }
-
-    #[inline(always)]
-    pub fn parsed(&mut self) -> Parsed {
-        let instruction = *self.builder.instruction();
-        Parsed { instruction, fixup: self.fixup.take(), next_free: self.next_free, warning: self.warning.take() }
     }
 
     #[inline(always)]
@@ -87,19 +77,31 @@ impl<'a, 'text> SlotReader<'a, 'text> {
         *self.builder.instruction().isa()
     }
 
-    pub fn statement(&mut self, conventions: &Conventions) -> Read {
-        let form = self.builder.instruction().form();
-        let shape = form.shape();
-        for (index, slot) in form.operands().enumerate() {
-            self.operand = index % OPERAND_LIMIT;
-            self.starts[self.operand] = self.cursor.at as u32;
-            if slot.kind == Kind::Register {
-                self.register(slot)?
-            } else {
-                self.other_operand(slot)?
+    /// `shape` and `slots` are those of the builder's form.
+    #[inline(always)]
+    pub fn read_as(
+        &mut self,
+        shape: &Shape,
+        mut slots: impl ExactSizeIterator<Item = &'static Slot>,
+        conventions: &Conventions,
+    ) -> Read {
+        // The try that looks for the reason needs each operand's place, which only the general rules keep.
+        let (mut usual, mut at) = (if self.fault.is_some() { &[] } else { self.cursor.text }, self.cursor.at);
+        while let Some(slot) = slots.next() {
+            let window = usual.get(at..).and_then(<[u8]>::first_chunk);
+            if let Some(next) = window.and_then(|window| self.usual_operand(slot, window, at)) {
+                at = next;
+                continue;
             }
-            self.eat_comma();
+            self.cursor.at = at;
+            self.any_operand(slot, usize::from(shape.operand_count) - slots.len() - 1)?;
+            at = self.cursor.at;
+            if self.in_list {
+                std::hint::cold_path();
+                usual = &[];
+            }
         }
+        self.cursor.at = at;
         if self.in_list {
             self.close_list()?;
         }
@@ -109,16 +111,35 @@ impl<'a, 'text> SlotReader<'a, 'text> {
         if self.unconfirmed != 0 {
             self.confirm_counts()?;
         }
-        if shape.rules.0 != shape.rules.1 || shape.bus_limit != 0 && self.bus_uses > 0 {
+        let is_crowded = self.bus_uses > 0 && shape.bus_limit != 0 && {
+            self.bus_uses + self.builder.instruction().hidden_bus_uses() > shape.bus_limit
+        };
+        if shape.rules.0 != shape.rules.1 || is_crowded {
             self.check_rules()?;
         }
         if !conventions.is_empty() {
             conventions.apply(&mut self.builder);
         }
-        match self.note.map(|note| note.apply(&mut self.builder)) {
-            Some(Err(error)) => self.fail_late(error.span().start, Mismatch::Error(error)),
-            _ => Ok(()),
+        if let Some(Err(error)) = self.note.map(|note| note.apply(&mut self.builder)) {
+            return self.fail_late(error.span().start, Mismatch::Error(error));
         }
+        self.out.instruction = *self.builder.instruction();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn any_operand(&mut self, slot: &'static Slot, number: usize) -> Read {
+        self.operand = number % OPERAND_LIMIT;
+        if let Some(fault) = &mut self.fault {
+            fault.starts[self.operand] = self.cursor.at;
+        }
+        if slot.kind == Kind::Register {
+            self.register(slot)?
+        } else {
+            self.other_operand(slot)?
+        }
+        self.eat_comma();
+        Ok(())
     }
 
     /// Takes the comma after an operand, if there is one.
@@ -131,6 +152,7 @@ impl<'a, 'text> SlotReader<'a, 'text> {
         }
     }
 
+    #[inline(never)]
     fn modifiers(&mut self) -> Read {
         let slots = self.builder.instruction().form().modifiers();
         let (mut seen, mut next) = (0u32, 0);
@@ -167,9 +189,10 @@ impl<'a, 'text> SlotReader<'a, 'text> {
     }
 
     fn start_of(&self, operand: usize) -> usize {
-        self.first + self.starts[operand % OPERAND_LIMIT].wrapping_sub(self.first as u32) as usize
+        self.fault.as_ref().map_or(self.first, |fault| fault.starts[operand % OPERAND_LIMIT])
     }
 
+    #[inline(never)]
     fn confirm_counts(&mut self) -> Read {
         for (index, slot) in self.builder.instruction().form().operands().enumerate().take(OPERAND_LIMIT) {
             let given = self.counts[index];
@@ -181,7 +204,7 @@ impl<'a, 'text> SlotReader<'a, 'text> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn check_rules(&mut self) -> Read {
         let instruction = self.builder.instruction();
         let crowded = self.bus_uses + instruction.hidden_bus_uses() > instruction.form().shape().bus_limit;
@@ -240,18 +263,25 @@ impl<'a, 'text> SlotReader<'a, 'text> {
     }
 
     /// Takes `name(` if it comes next.
-    #[inline]
+    #[inline(always)]
     pub fn eat_call(&mut self, name: &[u8]) -> bool {
         let mut ahead = self.cursor;
-        let found = ahead.peek() == name[0] && ahead.name() == name && ahead.eat(b'(');
+        if !ahead.text.get(ahead.at..).is_some_and(|rest| rest.starts_with(name)) {
+            return false;
+        }
+        ahead.at += name.len();
+        if ahead.peek() != b'(' {
+            ahead.skip_blanks();
+        }
+        let found = ahead.eat(b'(');
         if found {
-            self.cursor = ahead;
+            self.cursor.at = ahead.at;
         }
         found
     }
 
     /// A constant expression.
-    #[inline]
+    #[inline(always)]
     pub fn integer(&mut self) -> Read<i64> {
         if self.cursor.at_end() {
             return self.refuse(self.cursor.at, "expected a value");

@@ -3,6 +3,7 @@
 //! The `put_*` methods tell the sinks what they append, so that it shows in printed text.
 
 mod evaluate;
+mod formulas;
 mod name_index;
 mod sections;
 mod symbols;
@@ -11,6 +12,7 @@ use std::cell::RefCell;
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::section_syntax::implied_by;
+use gfxasm_syntax::Cursor;
 use gfxasm_syntax::expr::{Binary, Expr, ExprValue, Meaning, SymbolId, SymbolUse, Symbols};
 use gfxasm_target::{Processor, Settings};
 
@@ -53,6 +55,7 @@ pub struct Module<'s> {
     sinks: Vec<&'s RefCell<dyn Sink>>,
     /// Whether names that stand for numbers are mentioned too, which takes the slower way to their values.
     mentions_numbers: bool,
+    formulas: formulas::Formulas,
 }
 
 /// The further flags and the entry size of a well-known section for which none are given.
@@ -75,8 +78,8 @@ impl<'s> Module<'s> {
         let (settings, is_printed) =
             (env.options.settings.clone(), matches!(env.options.product, Product::Text { .. }));
         let (symbols, sections) = (SymbolTable::new(env.arena), Sections::default());
-        let mentions_numbers = env.options.symbol_index;
-        let mut module = Module { env, settings, symbols, sections, is_printed, sinks, mentions_numbers };
+        let (mentions_numbers, formulas) = (env.options.symbol_index, Default::default());
+        let mut module = Module { env, settings, symbols, sections, is_printed, sinks, mentions_numbers, formulas };
         module.usual_section(b".text");
         module.sections.all[0].alignment = 4;
         module
@@ -392,6 +395,11 @@ impl Symbols for Module<'_> {
             Definition::Constant(value) if !self.mentions_numbers => Some(value),
             _ => None,
         }
+    }
+
+    fn recall(&mut self, cursor: &mut Cursor<'_>) -> Option<i64> {
+        let place = self.env.kept.place(cursor).filter(|_| !self.mentions_numbers)?;
+        self.formulas.compute(place, cursor, &self.symbols)
     }
 
     fn resolve(&mut self, reference: SymbolUse<'_>) -> Result<Meaning, String> {

@@ -46,6 +46,8 @@ pub struct SymbolRecord<'s> {
     pub redefinable: bool,
     /// Some late expression refers to it.
     pub held: bool,
+    /// Its name now leads to another symbol.
+    pub is_replaced: bool,
     pub in_relocation: bool,
     /// The assembler counts registers in it.
     pub counts_registers: bool,
@@ -140,6 +142,7 @@ impl<'s> SymbolTable<'s> {
     pub fn replace(&mut self, old: SymbolId, symbol: SymbolRecord<'s>) -> SymbolId {
         let (name, new) = (self[old].name, self.push(symbol));
         self.by_name.replace(name, old, new);
+        (self[old].is_replaced, self[new].is_replaced) = (true, false);
         new
     }
 

@@ -3,8 +3,8 @@
 use gfxasm_isa::schema::{Constant, Slot, class};
 use gfxasm_isa::{Instruction, Isa, Value as Operand, code, inline_float_bits};
 
-use crate::expr::token::{Number, number, short_integer, starts_number};
-use crate::expr::{Expr, ExprValue, parse_expression, parse_primary};
+use crate::expr::token::{Number, number, starts_number};
+use crate::expr::{Expr, ExprValue, lone_integer, parse_expression, parse_primary};
 use crate::instruction::Dialect;
 use crate::instruction::fault::Mismatch;
 use crate::instruction::print::{Printed, SlotWriter, Style, Unprintable};
@@ -47,6 +47,8 @@ enum Encoded {
     Literal(u64, u8),
 }
 
+pub(super) const LARGEST_INLINE: u8 = 64;
+const CAN_BE_INTEGER: u16 = class::INLINE_INTEGER | class::LITERAL;
 const FLOAT_NAMES: [&str; 9] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
 const WIDE_INVERSE_TAU: &str = "0.15915494309189532";
 
@@ -69,7 +71,7 @@ fn fits(value: i64, width: u8) -> bool {
 }
 
 /// The inline code for an operand's bits, if there is one.
-#[inline]
+#[inline(always)]
 fn inline_code(isa: &Isa, constant: Constant, bits: u64) -> Option<u16> {
     let (integer, bits) = match constant {
         Constant::Int64 | Constant::Double => (bits as i64, bits),
@@ -77,7 +79,7 @@ fn inline_code(isa: &Isa, constant: Constant, bits: u64) -> Option<u16> {
         _ => ((bits as i32).into(), bits & 0xffff_ffff),
     };
     match integer {
-        0..=64 => Some(code::ZERO + integer as u16),
+        0.. if integer <= LARGEST_INLINE.into() => Some(code::ZERO + integer as u16),
         -16..=-1 => Some(code::MINUS_ONE + (-1 - integer) as u16),
         _ => {
             let code = code::FIRST_FLOAT + inline_float_bits(constant).iter().position(|&float| float == bits)? as u16;
@@ -150,14 +152,17 @@ impl SlotReader<'_, '_> {
     /// Between bars an expression has no operators, since `|` is one.
     #[inline(always)]
     fn token(&mut self, slot: &'static Slot, between_bars: bool) -> Read<Token> {
-        let mut ahead = self.cursor;
-        match short_integer(&mut ahead).filter(|_| matches!(ahead.peek(), b',' | b'\n')) {
-            Some(value) => {
-                self.cursor.at = ahead.at;
-                Ok(Token::Integer(value))
-            }
-            None => self.longer_token(slot, between_bars),
-        }
+        self.signed_integer().map_or_else(|| self.longer_token(slot, between_bars), |value| Ok(Token::Integer(value)))
+    }
+
+    /// Takes an integer, with or without a minus, that no operator follows.
+    #[inline(always)]
+    fn signed_integer(&mut self) -> Option<i64> {
+        let is_negative = self.cursor.peek() == b'-';
+        let mut ahead = Cursor { at: self.cursor.at + usize::from(is_negative), ..self.cursor };
+        let value = lone_integer(&mut ahead)?;
+        self.cursor.at = ahead.at;
+        Some(if is_negative { value.wrapping_neg() } else { value })
     }
 
     #[inline(never)]
@@ -196,17 +201,26 @@ impl SlotReader<'_, '_> {
 
     #[inline(never)]
     pub(super) fn bare_constant(&mut self, slot: &'static Slot) -> Read {
-        self.constant(slot, Signs::default(), Forced::No, false)
+        let at = self.cursor.at;
+        match (slot.accepts & CAN_BE_INTEGER != 0).then(|| self.signed_integer()).flatten() {
+            Some(value) => self.put_constant(slot, Token::Integer(value), Signs::default(), Forced::No, at),
+            None => self.constant(slot, Signs::default(), Forced::No, false),
+        }
     }
 
     /// A constant in a register slot.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn constant(&mut self, slot: &'static Slot, signs: Signs, forced: Forced, between_bars: bool) -> Read {
         let at = self.cursor.at;
-        if slot.accepts & (class::INLINE_INTEGER | class::LITERAL) == 0 && !self.waives("operand") {
+        if slot.accepts & CAN_BE_INTEGER == 0 && !self.waives("operand") {
             return self.fail(at, Mismatch::Operand(slot));
         }
         let token = self.token(slot, between_bars)?;
+        self.put_constant(slot, token, signs, forced, at)
+    }
+
+    #[inline(always)]
+    fn put_constant(&mut self, slot: &'static Slot, token: Token, signs: Signs, forced: Forced, at: usize) -> Read {
         let has_wide_literal = self.builder.instruction().form().shape().literal_words == 2;
         let code = match self.encode(slot, token, signs, forced, has_wide_literal, at)? {
             Encoded::Inline(code) => code,
@@ -247,9 +261,10 @@ impl SlotReader<'_, '_> {
         slot.accepts & self.isa().class_of(code) != 0 || slot.accepts & class::LITERAL == 0 || self.waives("operand")
     }
 
+    #[inline(always)]
     fn put_literal(&mut self, bits: u64, width: u8, at: usize) -> Read {
         // A symbol's literal is zero until it is fixed up, and must not be shared with another operand's literal 0.
-        let after_late = self.fixup.as_ref().is_some_and(|fixup| fixup.span.start < at);
+        let after_late = self.out.fixup.as_ref().is_some_and(|fixup| fixup.span.start < at);
         if after_late || self.builder.put_literal(bits, width).is_err() {
             return self
                 .refuse(at, "an instruction has only one literal, and an earlier operand gave it another value");
@@ -333,7 +348,7 @@ impl SlotReader<'_, '_> {
                 "a literal holds only the upper half of a double: this becomes {:?}",
                 f64::from_bits(bits >> 32 << 32)
             );
-            self.warning = Some(Error::new(at..self.cursor.at, message));
+            self.out.warning = Some(Error::new(at..self.cursor.at, message));
         }
         Ok(Encoded::Literal(bits >> 32, 32))
     }
@@ -350,7 +365,7 @@ impl SlotReader<'_, '_> {
         let widens = slot.constant == Constant::Int64 && widens(instruction, slot);
         let wide = forced == Forced::Literal64 || forced == Forced::No && widens;
         let kind = if wide { FixupKind::Literal64 } else { FixupKind::Literal32 };
-        self.fixup = Some(Fixup { kind, offset, expr, span: self.cursor.span_from(at) });
+        self.out.fixup = Some(Fixup { kind, offset, expr, span: self.cursor.span_from(at) });
         Ok(Encoded::Literal(0, if wide { 64 } else { 32 }))
     }
 }

@@ -126,14 +126,16 @@ impl SlotReader<'_, '_> {
     }
 
     /// `vmcnt(0) & lgkmcnt(1)` or a number. A counter that is left out waits for nothing.
+    #[inline(never)]
     pub(super) fn counters(&mut self, slot: &Slot) -> Read<u32> {
-        if !self.at_call() {
+        let (mut at, mut name) = (self.cursor.at, self.cursor.name());
+        if name.is_empty() || self.cursor.peek() != b'(' {
+            self.cursor.at = at;
             return self.within(-0x8000, 0xffff);
         }
         let table = self.table(slot);
         let (mut value, mut seen) = (table.iter().fold(0, |all, counter| all | counter.value), 0);
         loop {
-            let (at, name) = (self.cursor.at, self.cursor.name());
             let saturating = name.strip_suffix(b"_sat").filter(|_| !slot.has(flag::HEX));
             let Some(&Named { value: mask, .. }) = by_name(table, saturating.unwrap_or(name)) else {
                 return self.fail(at, Mismatch::NoSuchName(table));
@@ -152,22 +154,37 @@ impl SlotReader<'_, '_> {
             if !(self.cursor.eat(b'&') || self.cursor.eat(b',')) && self.cursor.at_end() {
                 return Ok(value);
             }
+            (at, name) = (self.cursor.at, self.cursor.name());
+        }
+    }
+
+    #[inline(always)]
+    fn delay_part(&mut self) -> Option<(&'static str, u32, u32, Table)> {
+        // One by one, so that each name is compared as a constant.
+        let [first, skip, second] = DELAY_PARTS;
+        match () {
+            () if self.eat_call(first.0.as_bytes()) => Some(first),
+            () if self.eat_call(skip.0.as_bytes()) => Some(skip),
+            () => self.eat_call(second.0.as_bytes()).then_some(second),
         }
     }
 
     /// `instid0(VALU_DEP_1) | instskip(NEXT)` or a number.
+    #[inline(never)]
     pub(super) fn delay(&mut self) -> Read<u32> {
-        if !self.at_call() {
-            return self.within(-0x8000, 0xffff);
-        }
-        let mut value = 0;
+        let (start, mut value) = (self.cursor.at, 0);
         loop {
-            let (at, name) = (self.cursor.at, self.cursor.name());
-            let Some(&(_, shift, _, table)) = DELAY_PARTS.iter().find(|part| part.0.as_bytes() == name) else {
-                return self.refuse(at, "expected instid0, instskip or instid1");
+            let at = self.cursor.at;
+            let Some((_, shift, _, table)) = self.delay_part() else {
+                return match () {
+                    () if at == start && !self.at_call() => self.within(-0x8000, 0xffff),
+                    () => self.refuse(at, "expected instid0(), instskip() or instid1()"),
+                };
             };
-            self.expect(b'(')?;
-            value |= self.entry(self.isa().names(table))?.value << shift;
+            value |= self.entry_in_call(self.isa().names(table))?.value << shift;
+            if self.cursor.eat_exactly(b") | ") {
+                continue;
+            }
             self.expect(b')')?;
             if !self.cursor.eat(b'|') {
                 return Ok(value);

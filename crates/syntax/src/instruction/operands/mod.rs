@@ -8,6 +8,7 @@ mod modifiers;
 mod numbers;
 mod registers;
 mod sources;
+mod usual;
 
 pub(super) use constants::widens;
 use gfxasm_isa::Spelled;
@@ -18,9 +19,16 @@ use super::Dialect;
 use super::fault::Mismatch;
 use super::print::{Printed, SlotWriter, Unprintable};
 use super::read::{Read, SlotReader};
+use crate::Cursor;
+use crate::cursor::run_end;
 
+#[inline(never)]
 fn by_name(table: &'static [Named], name: &[u8]) -> Option<&'static Named> {
-    table.iter().find(|entry| entry.name.is(name))
+    // Names that are equally long mostly differ in a number at their end.
+    let last = name.last()?;
+    table
+        .iter()
+        .find(|entry| entry.name.len() == name.len() && entry.name.bytes().last() == Some(last) && entry.name.is(name))
 }
 
 fn by_value(table: &'static [Named], value: u32) -> Option<&'static Named> {
@@ -95,6 +103,7 @@ impl SlotWriter<'_, '_> {
 
 impl SlotReader<'_, '_> {
     /// Any operand but a register.
+    #[inline(never)]
     pub fn other_operand(&mut self, slot: &'static Slot) -> Read {
         let at = self.cursor.at;
         let value = match slot.kind {
@@ -172,7 +181,17 @@ impl SlotReader<'_, '_> {
         self.isa().numbered_names(slot.table)
     }
 
+    /// [`SlotReader::entry`] where a `)` most likely follows, which is a quicker way to the name's end.
+    #[inline(always)]
+    fn entry_in_call(&mut self, table: &'static [Named]) -> Read<&'static Named> {
+        let Cursor { text, at } = self.cursor;
+        let end = run_end(text, at, |byte| byte > b')');
+        let found = text.get(at..end).filter(|_| text.get(end) == Some(&b')')).and_then(|name| by_name(table, name));
+        found.inspect(|_| self.cursor.at = end).map_or_else(|| self.entry(table), Ok)
+    }
+
     /// Takes a name that must be in a table.
+    #[inline(never)]
     fn entry(&mut self, table: &'static [Named]) -> Read<&'static Named> {
         let at = self.cursor.at;
         by_name(table, self.cursor.name()).map_or_else(|| self.fail(at, Mismatch::NoSuchName(table)), Ok)

@@ -66,7 +66,8 @@ impl SlotReader<'_, '_> {
                 self.refuse(at, "expected a label, or a distance in words")
             }
             ExprValue::Late(expr) => {
-                self.fixup = Some(Fixup { kind: FixupKind::Branch, offset: 0, expr, span: self.cursor.span_from(at) });
+                self.out.fixup =
+                    Some(Fixup { kind: FixupKind::Branch, offset: 0, expr, span: self.cursor.span_from(at) });
                 Ok(0)
             }
         }

@@ -1,7 +1,7 @@
 //! The names of registers: `v1`, `s[2:3]`, `[v4, v5]`, `v6.h`, `vcc`.
 
 use gfxasm_isa::schema::{Slot, class, flag, scalar_alignment};
-use gfxasm_isa::{Objection, Spelled, Unit, code};
+use gfxasm_isa::{Isa, Objection, Spelled, Unit, code};
 
 use crate::Cursor;
 use crate::cursor::continues_name;
@@ -14,6 +14,14 @@ pub(super) enum Half {
     Whole,
     Low,
     High,
+}
+
+impl Half {
+    /// A vector register in a slot for halves names its half, and nothing else does.
+    #[inline(always)]
+    pub fn suits(self, slot: &Slot, code: u16) -> bool {
+        (self != Half::Whole) == (slot.half.exists() && code >= code::VECTOR)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +40,18 @@ pub(super) enum NumberedFile {
     Vector,
     Accumulator,
     Trap,
+}
+
+impl NumberedFile {
+    #[inline(always)]
+    pub fn codes(self, isa: &Isa) -> std::ops::Range<u16> {
+        match self {
+            NumberedFile::Vector => code::VECTOR..code::VECTOR + 256,
+            NumberedFile::Scalar => isa.sgprs(),
+            NumberedFile::Accumulator => code::ACCUMULATOR..code::ACCUMULATOR + 256,
+            NumberedFile::Trap => isa.ttmps(),
+        }
+    }
 }
 
 /// The file whose prefix comes next, and the prefix's length.
@@ -180,22 +200,22 @@ impl SlotReader<'_, '_> {
 
     #[inline(always)]
     fn numbered(&mut self, at: usize, file: NumberedFile, first: u32, last: u32, half: Half) -> Read<Register> {
-        let codes = match file {
-            NumberedFile::Vector => code::VECTOR..code::VECTOR + 256,
-            NumberedFile::Scalar => self.isa().sgprs(),
-            NumberedFile::Accumulator => code::ACCUMULATOR..code::ACCUMULATOR + 256,
-            NumberedFile::Trap => self.isa().ttmps(),
-        };
+        let codes = file.codes(&self.isa());
         let count = last.wrapping_sub(first).wrapping_add(1);
         // Whether a vector range may run past the end is a matter of legality.
         let bounded = if codes.start >= code::VECTOR { first } else { last };
         if bounded >= codes.len() as u32 || !(1..=32).contains(&count) {
             return Err(self.bad_range(at, first, last, codes.len()));
         }
-        if let Some(next_free) = self.next_free.get_mut(file as usize) {
-            *next_free = (*next_free).max(last as u16 + 1);
-        }
+        self.note_use(file, last as u16 + 1);
         Ok(Register { code: codes.start + first as u16, count: count as u8, other_counts: 0, half })
+    }
+
+    #[inline(always)]
+    pub(super) fn note_use(&mut self, file: NumberedFile, end: u16) {
+        if let Some(next_free) = self.out.next_free.get_mut(file as usize) {
+            *next_free = (*next_free).max(end);
+        }
     }
 
     #[cold]

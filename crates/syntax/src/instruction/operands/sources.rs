@@ -18,12 +18,18 @@ impl SlotReader<'_, '_> {
         if is_unusual && !self.is_there(slot)? {
             return Ok(());
         }
-        let at = self.cursor.at;
+        match (self.cursor.peek(), self.cursor.peek_at(1)) {
+            (b'0'..=b'9', _) | (b'-', b'0'..=b'9') => self.bare_constant(slot),
+            (b'v' | b's', b'0'..=b'9' | b'[') => self.numbered_source(slot),
+            _ => self.other_source(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn numbered_source(&mut self, slot: &'static Slot) -> Read {
         let found = match self.cursor.peek() {
-            b'v' => self.put_numbered(slot, NumberedFile::Vector, at),
-            b's' => self.put_numbered(slot, NumberedFile::Scalar, at),
-            b'0'..=b'9' => return self.bare_constant(slot),
-            _ => None,
+            b'v' => self.put_numbered(slot, NumberedFile::Vector, self.cursor.at),
+            _ => self.put_numbered(slot, NumberedFile::Scalar, self.cursor.at),
         };
         found.unwrap_or_else(|| self.other_source(slot))
     }
@@ -91,7 +97,8 @@ impl SlotReader<'_, '_> {
             return !self.at_modifiers();
         }
         let (mut ahead, mut commas, mut depth) = (self.cursor, 0, 0);
-        while !ahead.at_end() {
+        let later = usize::from(self.builder.instruction().form().shape().operand_count) - self.operand - 1;
+        while commas < later && !ahead.at_end() {
             match ahead.peek() {
                 b'[' | b'(' => depth += 1,
                 b']' | b')' => depth -= 1,
@@ -100,7 +107,6 @@ impl SlotReader<'_, '_> {
             }
             ahead.at += 1;
         }
-        let later = usize::from(self.builder.instruction().form().shape().operand_count) - self.operand - 1;
         commas >= later || commas == 0 && self.cursor.peek_name().starts_with(b"vcc")
     }
 
@@ -116,7 +122,7 @@ impl SlotReader<'_, '_> {
     #[inline(always)]
     fn put_register(&mut self, slot: &'static Slot, register: Register, at: usize) -> Read {
         let Register { code, count, half, .. } = register;
-        if (half != Half::Whole) != (slot.half.exists() && code >= code::VECTOR) {
+        if !half.suits(slot, code) {
             return self.fail(at, Mismatch::Operand(slot));
         }
         if count != slot.count {
@@ -147,11 +153,16 @@ impl SlotReader<'_, '_> {
         if let Some(objection) = self.isa().objection(slot, code, count) {
             self.object(slot, objection, at)?;
         }
-        self.bus_uses += u8::from(code < code::VECTOR && !(code::ZERO..=208).contains(&code) && slot.has(flag::BUS));
+        self.count_bus_use(slot, code);
         match self.builder.put_code(slot, code, high) {
             Ok(()) => Ok(()),
             Err(conflict) => Err(self.misfit(slot, code, conflict, at)),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn count_bus_use(&mut self, slot: &Slot, code: u16) {
+        self.bus_uses += u8::from(code < code::VECTOR && !(code::ZERO..=208).contains(&code) && slot.has(flag::BUS));
     }
 
     #[cold]
@@ -218,7 +229,7 @@ impl SlotReader<'_, '_> {
                 bars && inner == Forced::No,
             )?,
         }
-        if self.fixup.is_some() && signs != Signs::default() {
+        if self.out.fixup.is_some() && signs != Signs::default() {
             return self.refuse(at, "neg and abs need a value that is known here");
         }
         for (bit, wanted) in [(slot.neg, signs.neg), (slot.abs, signs.abs), (slot.sext, sext)] {
