@@ -63,7 +63,7 @@ pub fn prepare_for(input_size: usize) {
 
 /// Grows glibc's heap once, marks the new part, and hands it back to `malloc`. Nothing is touched meanwhile.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[allow(unsafe_code, reason = "only the C library can tune its allocator; docs/speed.md has the gain")]
+#[allow(unsafe_code, reason = "only the C library can tune its allocator; docs/internals/speed.md has the gain")]
 fn ask_for_huge_pages() {
     use std::hint::black_box;
 

@@ -1,6 +1,6 @@
 //! The program. Most of a small job is the start of the process, so with glibc it starts lean: without Rust's runtime,
 //! which reads `/proc/self/maps` to find the stack, and without loading the shared unwinder. Together they are a tenth
-//! of assembling a small kernel; docs/speed.md has the figures.
+//! of assembling a small kernel; docs/internals/speed.md has the figures.
 
 #![cfg_attr(all(target_os = "linux", target_env = "gnu"), no_main)]
 

@@ -1,4 +1,4 @@
-//! Assembler, disassembler, linker and checker for AMD GPU code (amdgcn, gfx6 to gfx12.5), with no LLVM.
+//! Assembler, disassembler, linker, checker and emulator for AMD GPU code (amdgcn, gfx6 to gfx12.5), with no LLVM.
 //!
 //! Text to a loadable code object, in memory, and back:
 //!

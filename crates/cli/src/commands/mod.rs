@@ -113,7 +113,7 @@ fn describe() -> clap::Command {
     clap::Command::new("gfxasm")
         .bin_name("gfxasm")
         .version(env!("CARGO_PKG_VERSION"))
-        .about("Assembler, disassembler, linker and checker for AMD GPU code")
+        .about("Assembler, disassembler, linker, checker and emulator for AMD GPU code")
         .after_help("Example:\n  gfxasm dis kernel.co -o kernel.s && gfxasm as kernel.s -o kernel.co")
         .arg_required_else_help(true)
         .subcommands(COMMANDS.iter().map(|command| (command.describe)().name(command.name)))

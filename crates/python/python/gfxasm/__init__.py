@@ -1,4 +1,4 @@
-"""Assembler, disassembler, linker and checker for AMD GPU code."""
+"""Assembler, disassembler, linker, checker and emulator for AMD GPU code."""
 
 from ._errors import AssemblyError, AssemblyWarning, Diagnostic, Error, Fault
 from ._jobs import Fixed, RoundTrips, check, diff, extract, fix, info, objdump, replace, report, verify

@@ -64,7 +64,7 @@ pub fn find() -> Outcome<PathBuf> {
     own.into_iter().chain(near).chain(elsewhere).find_map(locate).ok_or_else(|| {
         Failure::input(format!(
             "`exec` needs the HIP library, which did not come with this command\n  \
-             `pip install gfxasm` brings both, and `crates/capi/install PREFIX` in gfxasm's source installs the library\n  \
+             in gfxasm's source, `pip install .` brings both, and `crates/capi/install PREFIX` installs the library\n  \
              if it is installed, set {VARIABLE} to the path of {INSTALLED}"
         ))
     })
