@@ -75,6 +75,7 @@ fn run_with(
     let (arena, sinks, mut kept_text) = (bumpalo::Bump::new(), sinks::Sinks::new(options), Vec::new());
     let env = environment::Environment::new(options, &arena);
     let mut emitter = emit::Emitter::new(&env, sinks.listening());
+    emitter.expect_source(source.len());
     let mut parser = parse::LineParser::new(&env, &mut emitter, ahead);
     let expanded = expand::expand(&env, source, llvm15_macros, &mut kept_text, &mut parser);
     if llvm15_macros && !options.llvm15_macros {

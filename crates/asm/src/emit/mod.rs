@@ -158,6 +158,15 @@ impl<'s> Emitter<'s> {
         }
     }
 
+    /// Makes room for what a compiler's source of this size has, since growing would copy it and touch twice the memory.
+    pub fn expect_source(&mut self, size: usize) {
+        const TEXT_PER_CODE_BYTE: usize = 6;
+        const TEXT_PER_SYMBOL: usize = 400;
+        // If there is no room now, there may still be enough for what the source really needs.
+        _ = self.module.sections.piece().data.try_reserve(size / TEXT_PER_CODE_BYTE);
+        _ = self.module.symbols.all.try_reserve(size / TEXT_PER_SYMBOL);
+    }
+
     #[inline(never)]
     fn unusual_instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>) {
         if self.is_observed {
