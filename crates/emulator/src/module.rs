@@ -22,7 +22,8 @@ pub struct Module {
     pub kernels: Vec<Arc<Kernel>>,
     /// The address in memory and the size of each symbol.
     pub symbols: HashMap<Vec<u8>, (u64, u64)>,
-    segments: Vec<u64>,
+    /// The address of each of its buffers.
+    pub segments: Vec<u64>,
 }
 
 /// A loaded kernel. It keeps its translated code from one launch to the next.

@@ -8,6 +8,8 @@ use gfxasm_emulator::{Buffer, Memory, MemoryAccess, Permission, each_lane};
 
 /// The bytes of a buffer whose shadow is allocated at once, when they are first touched.
 const PAGE: u64 = 1 << 16;
+/// So many buffers get their records at once. A program may hold thousands that a launch never touches.
+const SHELF: usize = 256;
 const GROUPS: u32 = 1 << 18;
 /// A buffer that so many instructions have read and none has written is taken for an input, until one does.
 const READS_OF_AN_INPUT: u64 = 1 << 12;
@@ -67,11 +69,16 @@ pub struct Page {
     reads: Cells,
 }
 
+#[derive(Default)]
+struct BufferShadow {
+    pages: OnceLock<Box<[Page]>>,
+    /// How many instructions have read it, or [`WRITTEN`].
+    uses: AtomicU64,
+}
+
 pub struct GlobalShadow<'a> {
     buffers: &'a [Buffer],
-    pages: Vec<OnceLock<Box<[Page]>>>,
-    /// For each buffer, how many instructions have read it, or [`WRITTEN`].
-    uses: Vec<AtomicU64>,
+    shelves: Vec<OnceLock<Box<[BufferShadow]>>>,
     /// For each work-group, whether it has done what another can synchronise with.
     has_released: OnceLock<Box<[AtomicBool]>>,
 }
@@ -96,23 +103,22 @@ fn zeros<T: Default>(count: u64) -> Box<[T]> {
 impl<'a> GlobalShadow<'a> {
     pub fn new(memory: &'a Memory<'a>) -> GlobalShadow<'a> {
         let buffers = memory.buffers();
-        GlobalShadow {
-            buffers,
-            pages: buffers.iter().map(|_| OnceLock::new()).collect(),
-            uses: buffers.iter().map(|_| AtomicU64::new(0)).collect(),
-            has_released: OnceLock::new(),
-        }
+        let shelves = buffers.chunks(SHELF).map(|_| OnceLock::new()).collect();
+        GlobalShadow { buffers, shelves, has_released: OnceLock::new() }
     }
 
-    fn index_of(&self, address: u64) -> Option<usize> {
-        self.buffers.partition_point(|buffer| buffer.address() <= address).checked_sub(1)
+    /// The last buffer that starts at or before an address.
+    fn nearest(&self, address: u64) -> Option<(&Buffer, &BufferShadow)> {
+        let index = self.buffers.partition_point(|buffer| buffer.address() <= address).checked_sub(1)?;
+        Some((&self.buffers[index], &self.shelves[index / SHELF].get_or_init(|| zeros(SHELF as u64))[index % SHELF]))
     }
 
     /// Whether this is a read that is not worth keeping.
     pub fn is_of_an_input(&self, access: &MemoryAccess<'_>) -> bool {
         let first = access.addresses[access.lanes.trailing_zeros() as usize];
-        let Some(index) = self.index_of(first).filter(|_| !access.writes) else { return false };
-        let (buffer, uses) = (&self.buffers[index], &self.uses[index]);
+        let Some((buffer, BufferShadow { uses, .. })) = self.nearest(first).filter(|_| !access.writes) else {
+            return false;
+        };
         let is_inside = |lane: usize| access.addresses[lane].wrapping_sub(buffer.address()) < buffer.size();
         match uses.load(Relaxed) {
             WRITTEN.. => false,
@@ -126,10 +132,9 @@ impl<'a> GlobalShadow<'a> {
 
     /// The buffer that holds an address, with its pages. None if nothing can write it.
     pub fn find(&self, address: u64, writes: bool) -> Option<(&Buffer, &[Page])> {
-        let index = self.index_of(address)?;
-        let buffer = &self.buffers[index];
-        if writes && self.uses[index].load(Relaxed) < WRITTEN {
-            self.uses[index].fetch_or(WRITTEN, Relaxed);
+        let (buffer, shadow) = self.nearest(address)?;
+        if writes && shadow.uses.load(Relaxed) < WRITTEN {
+            shadow.uses.fetch_or(WRITTEN, Relaxed);
         }
         let is_shadowed = address - buffer.address() < buffer.size() && buffer.permission == Permission::Write;
         let page = |number: u64| {
@@ -137,7 +142,7 @@ impl<'a> GlobalShadow<'a> {
             Page { size, writes: Cells::new(), reads: Cells::new() }
         };
         let pages = || (0..buffer.size().div_ceil(PAGE)).map(page).collect();
-        is_shadowed.then(|| (buffer, &**self.pages[index].get_or_init(pages)))
+        is_shadowed.then(|| (buffer, &**shadow.pages.get_or_init(pages)))
     }
 
     /// Brings the cells of scattered addresses into the host's caches, all at once and not one after the other.

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 /// How many values a buffer displays.
 const SHOWN: usize = 8;
-const ZEROS: &[u8] = &[0; 4096];
+pub(super) const ZEROS: &[u8] = &[0; 4096];
 
 /// Bytes that a kernel reads and changes in place, with the type and shape by which messages show them. It displays as
 /// its type, its first values and their range.

@@ -11,7 +11,7 @@ use gfxasm_emulator::{Kernel as LoadedKernel, Launch as Dispatch, Memory, Permis
 use gfxasm_observers::ElementType;
 use serde::{Deserialize, Serialize};
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, ZEROS};
 use super::layout;
 use super::program::Program;
 use crate::{CodeObject, Error, Input, Launch, Result, Target, limits};
@@ -207,7 +207,7 @@ impl Program {
     ) -> Result<()> {
         let (buffers, origin) = (memory.buffers(), self.module.origin);
         let arguments = words(dispatch.arguments, 4).map(|(_, word)| word).chain(dispatch.hidden.iter().map(|it| it.1));
-        let own = (0..buffers.len()).filter(|&number| buffers[number].origin == origin);
+        let own = self.module.segments.iter().filter_map(|at| buffers.binary_search_by_key(at, |it| it.address()).ok());
         let mut reached = BTreeSet::from_iter(arguments.filter_map(|word| pointee(buffers, word, SLACK)).chain(own));
         let (mut waiting, mut stored) = (Vec::from_iter(reached.iter().copied()), BTreeMap::new());
         while let Some(number) = waiting.pop() {
@@ -218,6 +218,10 @@ impl Program {
             }
             let end = stored.entry(number).or_insert(0);
             for_each_piece(buffer, buffer.size(), |offset, piece| {
+                // A workspace is mostly zeros, and comparing is many times as fast as looking at each word.
+                if piece.chunks(ZEROS.len()).all(|page| ZEROS.starts_with(page)) {
+                    return Ok(());
+                }
                 *end = piece.iter().rposition(|&byte| byte != 0).map_or(*end, |last| offset + last as u64 + 1);
                 let pointees = words(piece, 8).filter_map(|(_, word)| pointee(buffers, word, 0));
                 waiting.extend(pointees.filter(|&number| reached.insert(number)));
