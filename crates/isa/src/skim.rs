@@ -5,6 +5,7 @@
 
 use gfxasm_isa_schema::{GROUP_SHIFT, LiteralSources};
 
+use crate::form::Form;
 use crate::instruction::Instruction;
 use crate::isa::Isa;
 use crate::operand::code;
@@ -142,8 +143,9 @@ impl<T> Skimmer<T> {
                 fixed |= u128::from(field);
             }
         }
-        // Forms that their second word tells apart are as long as each other, and either may be the commoner.
-        let is_usual = (!is_guarded || guard.0 as u32 == 0)
+        // Of an opcode's forms that are as long as its last, any may be the commonest.
+        let is_peer = |last: Form| last != instruction.form() && last.shape().word_count == shape.word_count;
+        let is_usual = (!is_guarded || self.isa.rivals_of(head as u32).1.last().is_some_and(is_peer))
             && sources == shape.literal_sources
             && [0, size].contains(&group.size.into());
         let place = match is_usual && opcode.usual == NONE {

@@ -51,12 +51,13 @@ impl Comments {
             end[words + index * WORD + 1..][..8].copy_from_slice(digits);
         };
         // Whether there is a second word cannot be predicted, so one is always written, if need be beyond the end.
-        let [second, first, ..] = hex_digits([(head[0] >> 32) as u32, head[0] as u32, 0, 0], b'A');
+        let first_words = u64::from_le_bytes(head.as_chunks().0[0]);
+        let [second, first, ..] = hex_digits([(first_words >> 32) as u32, first_words as u32, 0, 0], b'A');
         write(0, &first);
         write(1, &second);
         if size > 8 {
             std::hint::cold_path();
-            write(2, &hex_digits([head[1] as u32; 4], b'A')[0]);
+            write(2, &hex_digits([u32::from_le_bytes(head.as_chunks().0[2]); 4], b'A')[0]);
         }
         let newline = words + size / 4 * WORD;
         end[newline] = b'\n';
@@ -65,7 +66,8 @@ impl Comments {
 
     /// Ends the line from `start` on, which is for these words.
     pub fn end_line(&self, text: &mut Text, start: usize, address: u64, words: &[u32]) {
-        let written = Written { start: 0, size: 4, head: [words[0].into(), 0], width: text.len() - start };
+        let written =
+            Written { start: 0, size: 4, head: &u128::from(words[0]).to_le_bytes(), width: text.len() - start };
         let end = text.spare(size_of::<LineEnd>()).first_chunk_mut().expect("the room has this size");
         let len = self.write(address, written, end);
         text.commit(len - 1);

@@ -35,12 +35,12 @@ pub type LineEnd = [u8; 128];
 
 /// An instruction whose text has been written.
 #[derive(Clone, Copy)]
-pub struct Written {
+pub struct Written<'c> {
     /// Its offset in the code.
     pub start: usize,
     pub size: usize,
-    /// Its first four words in pairs, or whatever follows it.
-    pub head: [u64; 2],
+    /// Its bytes, and whatever follows them.
+    pub head: &'c [u8; 16],
     /// The length of its text.
     pub width: usize,
 }
@@ -108,16 +108,16 @@ impl LineCache {
         let Some(mut rest) = code.get(offsets.start..end) else { return };
         let mut room = out.spare(RUN + ROOM);
         // Each instruction is looked up before the line of the one before it is written, which hides the wait.
-        let mut next = self.glance(filler, rest, mode);
-        while let Some((pattern, size)) = next
-            && let Some((head, line)) = rest.first_chunk().zip(room.first_chunk_mut())
-        {
-            next = self.glance(filler, &rest[size..], mode);
-            let head = head_in(head);
-            let Some(width) = filler.fill(pattern, head[0], line) else { break };
+        let Some((mut pattern, mut size)) = self.glance(filler, rest, mode) else { return };
+        while let Some(head) = rest.first_chunk() {
+            let Some(line) = room.first_chunk_mut() else { break };
+            let next = self.glance(filler, &rest[size..], mode);
+            let Some(width) = filler.fill(pattern, head_in(head)[0], line) else { break };
             let written = Written { start: rest.as_ptr().addr() - code.as_ptr().addr(), size, head, width };
             let len = width + finish(written, line[width..].first_chunk_mut().expect("there is room for it"));
             (room, rest) = (&mut room[len..], &rest[size..]);
+            let Some(next) = next else { break };
+            (pattern, size) = next;
         }
         let filled = RUN + ROOM - room.len();
         out.commit(filled);
