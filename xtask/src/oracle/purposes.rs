@@ -33,6 +33,10 @@ const OF_WORDS: &[Purpose] = &[
         let whole = |text: &str| without_op_sel(text).replace(".l", "").replace(".h", "");
         it.instruction().is_some_and(|ours| ours.odd_filler() != 0) && it.texts_agree(whole)
     }),
+    ("an unused bit, for which LLVM parts a WMMA from its scales", &[Printed], |it| {
+        let is_scaled = |ours: Instruction| ours.name().starts_with("v_wmma_scale") && ours.odd_filler() != 0;
+        it.mnemonic().starts_with("v_wmma_ld_scale") && it.instruction().is_some_and(is_scaled)
+    }),
     ("words that LLVM decodes as another generation's", &[Printed], |it| {
         it.mnemonic().starts_with("v_fma_mix") && it.ours.text().is_some_and(|text| text.starts_with("image_"))
     }),
@@ -116,9 +120,9 @@ const OF_REGISTERS: &[Purpose] = &[
             |name| meaning.is_some_and(|text| count(text, name) < count(&it.case, name) || text.contains("/*"));
         it.specials().any(is_lost)
     }),
-    ("a special register in place of several vector registers", &[OnlyLlvmAssembles], |it| {
+    ("a special register or a constant in place of several vector registers", &[OnlyLlvmAssembles], |it| {
         let wants_vectors = it.we_say("VGPRs") || it.we_say("accumulator registers");
-        wants_vectors && !it.we_say("SGPR") && it.specials().next().is_some()
+        wants_vectors && !it.we_say("SGPR") && (it.specials().next().is_some() || it.ours_has(&["/*Invalid immediate"]))
     }),
     ("a status bit or an aperture in an operand that LLVM keeps for registers", &[OnlyWeAssemble], |it| {
         it.llvm_says(INVALID)
@@ -170,6 +174,12 @@ const OF_MODIFIERS: &[Purpose] = &[
             || matches!(it.mnemonic(), "buffer_inv" | "buffer_wbl2") && it.drops("nt", 1)
             || it.mnemonic() == "v_interp_p2_f16" && it.drops("op_sel", 0b10)
             || it.mnemonic() == "v_wmma_f32_16x16x4_f32" && it.drops("neg_hi", 0b11)
+    }),
+    ("`clamp` beside a carry before gfx8, which has no bit for it", &[OnlyLlvmAssembles], |it| {
+        let lacks_it = |theirs: Instruction| theirs.modifier("clamp").is_none();
+        !it.isa.processor().is_at_least(8, 0)
+            && it.ours_has(&[" clamp"])
+            && it.their_instruction().is_some_and(lacks_it)
     }),
     ("`op_sel` of a dot product's packed sources, which LLVM does not print", &[Printed], |it| {
         let is_dot = it.mnemonic().starts_with("v_dot2_f16_f16") || it.mnemonic().starts_with("v_dot2_bf16_bf16");
