@@ -43,6 +43,10 @@ fn checked(source: &[u8], options: &Options) -> Assembly {
     let messages = rendered(&assembly);
     assert!(!assembly.failed || messages.contains("error: "), "a failure without an error");
     assert!(!messages.chars().any(|it| it.is_control() && it != '\n' && it != '\t'), "{messages:?}");
+    if options.gains_from_threads(source.len()) {
+        let shared = assemble(source, &Options { threads: 2, ..options.clone() });
+        assert!(shared.output == assembly.output && rendered(&shared) == messages, "two threads give something else");
+    }
     assembly
 }
 
