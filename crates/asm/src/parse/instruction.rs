@@ -49,6 +49,7 @@ impl InstructionReader {
     pub fn retarget(&mut self, env: Env<'_>, settings: &Settings) {
         let old = std::mem::replace(self, InstructionReader::for_target(env, settings));
         (self.parser.conventions, self.edition) = (old.parser.conventions, old.edition + 1);
+        self.parser.is_for_dis = old.parser.is_for_dis;
     }
 
     /// `.gfxasm_filler`.
@@ -128,7 +129,7 @@ impl InstructionReader {
         cursor.at = operands;
         let isa = self.isa.with_wave(Wave::Wave64);
         let mut parser = Parser::new(isa, env.options.dialect);
-        parser.conventions = self.parser.conventions.clone();
+        (parser.conventions, parser.is_for_dis) = (self.parser.conventions.clone(), self.parser.is_for_dis);
         let Ok(mut parsed) = parser.parse(&at.text[at.span()], at.start, cursor, out.symbols()) else {
             return Err(error);
         };

@@ -301,6 +301,7 @@ impl ParserState<'_, '_> {
     #[inline(never)]
     fn own_directive(&mut self, name: &str, line: &mut Operands<impl Receiver>) -> Result<()> {
         let mut arguments = Vec::new();
+        self.instructions.parser.is_for_dis |= name == "version";
         match name {
             "wave" => return self.target.wave(line),
             "filler" => return self.instructions.read_conventions(line),

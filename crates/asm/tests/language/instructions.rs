@@ -181,3 +181,22 @@ fn encodings_are_shown_with_their_fixups() {
     assert!(text.contains("\ts_branch a                              ; encoding: [A,A,0x82,0xbf]\n"), "{text}");
     assert!(text.ends_with(";   fixup A - offset: 0, value: a, kind: fixup_si_sopp_br\n"), "{text}");
 }
+
+#[test]
+fn lines_that_an_earlier_dis_wrote_need_no_waiver_for_a_later_rule() {
+    for (processor, line, words, is_legal) in [
+        ("gfx950", "v_dot2_u32_u16 v152, v167, s88, v139 op_sel:[1,0,0]", &[0xd3a7_4898, 0x1e2c_b1a7][..], false),
+        (
+            "gfx1250",
+            "v_perm_pk16_b6_u4 v[36:38], s10, lit(0x13), lit(0x13)",
+            &[0xd642_0024, 0x03fd_fe0a, 0x0000_0013][..],
+            false,
+        ),
+        ("gfx1100", "v_cvt_i32_i16_e64 v1, v2.h op_sel:[1,0]", &[0xd5ea_0801, 0x0000_0102][..], true),
+        ("gfx1100", "v_cvt_i32_i16_e64 v1, v2.l op_sel:[0,1]", &[0xd5ea_4001, 0x0000_0102][..], true),
+    ] {
+        let options = options_for(processor);
+        assert_eq!(words_with(&format!(".gfxasm_version 1\n{line}"), &options), words, "{line}");
+        assert_eq!(assemble(line.as_bytes(), &options).failed, !is_legal, "{line}");
+    }
+}

@@ -6,13 +6,17 @@ use std::fmt;
 use std::ops::Range;
 
 use gfxasm_isa::schema::{Field, NamedField};
-use gfxasm_isa::{Builder, Instruction, Spelled};
+use gfxasm_isa::{Builder, Instruction, Mnemonic, Spelled};
 
 use crate::expr::{NoSymbols, parse_primary};
 use crate::{Cursor, Error, Result};
 
 /// The upper half of the literal of a 16-bit operand.
 const LITERAL_HIGH: &str = "literal_high";
+
+/// Rules that a released `dis` did not know in full, by how their mnemonics start. It wrote no waiver for them, and its
+/// sources must go on assembling.
+const LATER_RULES: [(&str, &str); 2] = [("v_dot", "op_sel"), ("v_perm_pk16", "constant_bus")];
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct LineNote {
@@ -47,6 +51,14 @@ pub(super) fn field_value(cursor: &mut Cursor<'_>) -> Result<u32> {
 }
 
 impl LineNote {
+    /// `note`, with the waivers that an earlier `dis` may have left out.
+    pub fn with_later_rules(mut note: Option<LineNote>, mnemonic: Mnemonic) -> Option<LineNote> {
+        for (_, rule) in LATER_RULES.iter().filter(|(start, _)| mnemonic.name().text().starts_with(start)) {
+            note.get_or_insert_default().waived.push((*rule).into());
+        }
+        note
+    }
+
     /// The note of the statement that `cursor` is in, if it has one.
     pub fn after(mut cursor: Cursor<'_>) -> Result<Option<LineNote>> {
         let mut quoted = false;

@@ -77,6 +77,8 @@ impl Parsed {
 #[derive(Clone, Debug)]
 pub struct Parser {
     pub conventions: Conventions,
+    /// Whether the source is one that `dis` wrote, perhaps before some rule was known.
+    pub is_for_dis: bool,
     modes: Modes,
     prepared: PreparedMnemonics,
     suggestions_left: Cell<u32>,
@@ -107,7 +109,7 @@ impl Parser {
         let mut modes = Modes::only(isa.with_halves(isa.halves() || dialect == Dialect::Gfxasm), dialect);
         modes.add(isa.with_halves(false));
         let (conventions, prepared) = Default::default();
-        Parser { conventions, modes, prepared, suggestions_left: SUGGESTIONS.into() }
+        Parser { conventions, is_for_dis: false, modes, prepared, suggestions_left: SUGGESTIONS.into() }
     }
 
     /// Also takes lane masks of the other wave size, as llvm-mc does when its flags name both.
@@ -204,6 +206,7 @@ impl Parser {
     ) -> Result<Parsed> {
         let statement = self.text_of(mnemonic, *cursor);
         let note = if self.modes.dialect == Dialect::Gfxasm { LineNote::after(statement.cursor)? } else { None };
+        let note = if self.is_for_dis { LineNote::with_later_rules(note, mnemonic) } else { note };
         let statement = InstructionText { note: note.as_ref(), ..statement };
         let (mut fault, mut parsed) = (BestMismatch::default(), self.blank());
         if let Some(end) = self.modes.read(&statement, symbols, Some(&mut fault), &mut parsed) {
