@@ -57,7 +57,11 @@ const OF_LITERALS: &[Purpose] = &[
     }),
     // The word after each case is an `s_nop`.
     ("a literal that LLVM reads beyond the words", &[OnlyLlvmDecodes], |it| it.text().contains("lit(0xbf800000)")),
-    ("two literals that differ", &[OnlyLlvmAssembles], |it| it.we_say("only one literal")),
+    ("two literals that differ", &[OnlyLlvmAssembles], |it| {
+        // After the short form of a dual instruction has failed so, the reason given may be that of the long one.
+        let has_two = it.ours_has(&["::"]) && it.ours_has(&["neg("]) && it.ours_has(&["lit(", "0x"]);
+        it.we_say("only one literal") || has_two && it.we_say("cannot be a literal")
+    }),
     ("`lit()` between bars, which LLVM makes inline", &[Encoded, OnlyLlvmAssembles], |it| {
         // A short encoding has no bit for the bars, so they change the value.
         let is_folded = it.differs_in_operands(|_, kind| kind == class::LITERAL) && it.means_the_same();
