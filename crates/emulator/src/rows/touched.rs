@@ -27,6 +27,8 @@ fn may_ignore_a_register(instruction: &Instruction) -> bool {
         || instruction.unit() == Unit::Tensor
         || instruction.name().starts_with("cluster_")
         || instruction.operation() == GwsBarrier
+        // Each access is complete at once, so a wait is at most a fence, whatever its count.
+        || matches!(instruction.operation(), SWaitcnt | SWaitCounter)
 }
 
 struct Bench {
