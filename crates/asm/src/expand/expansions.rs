@@ -8,7 +8,7 @@ use gfxasm_syntax::{Cursor, Result};
 use super::kept::BodyName;
 use super::macros::{self, Macro, Repetition, Scratch};
 use super::template::{BodyTemplate, Counts};
-use super::{Action, Consumer, Expander, Known};
+use super::{Action, Consumer, Expander};
 use crate::environment::{FirstLine, LineSpan, Reason};
 use crate::limits::{self, Limit};
 use crate::scan::{self, Excerpt, since};
@@ -27,13 +27,11 @@ struct Entry<'s> {
     call: LineSpan,
 }
 
-/// Kept texts, each with the size that it counts as.
-type Rounds<'s> = Vec<(&'s [u8], usize)>;
-
 /// A call or a repetition that always gives the same kept texts.
 pub struct Replay<'s> {
     entry: Entry<'s>,
-    rounds: Rounds<'s>,
+    /// Each text, with the size that it counts as.
+    rounds: Vec<(&'s [u8], usize)>,
     /// That of the statement.
     pub end: usize,
 }
@@ -43,7 +41,7 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
     pub(super) fn call_macro(&mut self, called: &Macro<'s>, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
         let mut scratch = self.macros.scratch();
         let Scratch { arguments, text, .. } = &mut *scratch;
-        arguments.read_call(&called.signature, cursor, self.macros.alternate_syntax(), self.consumer)?;
+        arguments.read_call(&called.signature, cursor, self.macros.alternate_syntax, self.consumer)?;
         let (template, counts) = self.macros.begin_call(called);
         let name = BodyName::lasting(called.body, self.macros.takes_bare_names());
         let kept = self.kept.find(name, arguments.of_call());
@@ -59,7 +57,7 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
         self.count_expansion(size, at)?;
         let entry = self.entry(called.origin, Reason::Macro(called.signature.name), at);
         if let Some(kept) = kept.filter(|_| !arguments.has_values_of_symbols()) {
-            self.record(at, cursor.at, self.macros.edition(), entry, || vec![(kept, size)]);
+            self.remember(at, || Action::Expand(Rc::new(Replay { entry, rounds: vec![(kept, size)], end: cursor.at })));
         }
         let open = self.enter(entry, at)?;
         self.read_expansion(text, arguments.bytes() + copied);
@@ -85,7 +83,7 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
             let (start, arguments, room) = (since(&header, header.at), &mut scratch.arguments, self.usage.room());
             let fits = match repetition {
                 Repetition::OverCharacters => arguments.read_characters(&mut header, room)?,
-                _ => arguments.read_list(&mut header, self.macros.alternate_syntax(), room, self.consumer)?,
+                _ => arguments.read_list(&mut header, self.macros.alternate_syntax, room, self.consumer)?,
             };
             if !fits {
                 return Err(self.env.exceeded(Limit::OpenBytes, start));
@@ -103,13 +101,13 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
             true => Some(BodyName::lasting(body, takes_bare_names)),
             false => (rounds >= MANY_ROUNDS).then(|| self.kept.passing_body()),
         };
-        let (entry, edition) = (self.entry(origin, Reason::Repetition, at), self.macros.edition());
+        let entry = self.entry(origin, Reason::Repetition, at);
         let is_fixed = repetition != Repetition::Counted && !scratch.arguments.has_values_of_symbols();
         if let Some(name) = name.filter(|_| is_fixed && self.env.kept.place(cursor).is_some()) {
             let find = |round| self.kept.find(name, scratch.arguments.of_round(round));
             let texts = (0..rounds).map(|round| find(round).map(|text| (text, text.len().max(body.len()))));
             if let Some(texts) = texts.collect() {
-                self.record(at, cursor.at, edition, entry, || texts);
+                self.remember(at, || Action::Expand(Rc::new(Replay { entry, rounds: texts, end: cursor.at })));
             }
         }
         let open = self.enter(entry, at)?;
@@ -196,15 +194,6 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
         self.check_nesting(call)?;
         self.env.sources_mut().push(entry.origin, entry.reason, entry.call);
         Ok(self.conditions.depth())
-    }
-
-    /// Remembers what the statement from `at` to `end` has expanded to, if it lies in a kept expansion.
-    #[inline]
-    fn record(&mut self, at: Excerpt, end: usize, edition: u64, entry: Entry<'s>, rounds: impl FnOnce() -> Rounds<'s>) {
-        if let Some(place) = self.env.kept.place(&Cursor { text: at.text, at: at.start }) {
-            let action = Action::Expand(Rc::new(Replay { entry, rounds: rounds(), end }));
-            self.known.insert(place, Known { edition, name_end: at.start + at.width(), action });
-        }
     }
 
     /// Does what a call or a repetition did the last time.

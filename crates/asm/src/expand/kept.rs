@@ -95,7 +95,7 @@ impl<'s> KeptExpansions<'s> {
         }
         let hash = self.hash(body, arguments);
         let (recent, mark) = (&mut self.recent[hash as usize % RECENT], (hash >> 32) as u32 & !3);
-        *recent = if *recent & !3 == mark { (*recent + 1).min(mark + TIMES) } else { mark + 1 };
+        *recent = if *recent & !3 == mark { (*recent).min(mark + TIMES - 1) + 1 } else { mark + 1 };
         // Each takes some room, which bounds their number.
         let needed = arguments.len() + text.len().max(size_of::<Expansion>());
         if *recent < mark + TIMES || needed > self.free.len() {

@@ -43,12 +43,12 @@ pub struct Macros<'s> {
     by_name: HashMap<&'s [u8], Rc<Macro<'s>>>,
     /// A Bloom filter of the names, which spares most instructions the lookup. See [`filter_bit`].
     filter: [u64; 16],
-    switched_off: bool,
+    pub switched_off: bool,
     /// Whether a macro has had the name of an instruction, or of a directive that other threads may read.
     pub hides_usual_statement: bool,
-    alternate_syntax: bool,
-    /// See [`Macros::edition`].
-    edition: u64,
+    pub alternate_syntax: bool,
+    /// How often a macro has been defined or purged.
+    changes: u64,
     /// As in LLVM 15, parameters need their backslash even after `.altmacro`.
     needs_backslashes: bool,
     looks_like_llvm15: bool,
@@ -109,7 +109,7 @@ impl<'s> Macros<'s> {
             switched_off,
             hides_usual_statement: false,
             alternate_syntax,
-            edition: 0,
+            changes: 0,
             needs_backslashes,
             looks_like_llvm15,
             calls,
@@ -126,23 +126,10 @@ impl<'s> Macros<'s> {
         if self.filter[word] & bit == 0 || self.switched_off { None } else { self.by_name.get(name) }
     }
 
-    /// A statement means the same whenever this is the same. Its two lowest bits are the switches, which sources turn
-    /// back and forth.
+    /// A statement means the same whenever this is the same. Sources turn the switches back and forth, so those are no changes.
     #[inline]
     pub fn edition(&self) -> u64 {
-        self.edition
-    }
-
-    pub fn alternate_syntax(&self) -> bool {
-        self.alternate_syntax
-    }
-
-    pub fn set_alternate_syntax(&mut self, is_on: bool) {
-        (self.alternate_syntax, self.edition) = (is_on, self.edition & !1 | u64::from(is_on));
-    }
-
-    pub fn switch_off(&mut self, is_off: bool) {
-        (self.switched_off, self.edition) = (is_off, self.edition & !2 | u64::from(is_off) << 1);
+        self.changes << 2 | u64::from(self.switched_off) << 1 | u64::from(self.alternate_syntax)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'s [u8]> + '_ {
@@ -180,7 +167,7 @@ impl<'s> Macros<'s> {
         let origin = env.sources_mut().origin(cursor.text, body.start);
         let (body, (word, bit)) = (env.arena.alloc_slice_copy(&cursor.text[body]), filter_bit(name));
         self.filter[word] |= bit;
-        self.edition += 4;
+        self.changes += 1;
         self.hides_usual_statement |= C::may_read_ahead(name);
         self.by_name
             .insert(name, Rc::new(Macro { signature, body, origin, templates: Default::default(), calls: 0.into() }));
@@ -191,7 +178,7 @@ impl<'s> Macros<'s> {
     pub fn purge(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         let (start, name) = (cursor.at, token::symbol_name(cursor)?);
         let missing = || since(cursor, start).error(format!("there is no macro `{}`", Printable(&name)));
-        self.edition += 4;
+        self.changes += 1;
         self.by_name.remove(&*name).map(drop).ok_or_else(missing)
     }
 

@@ -92,14 +92,12 @@ const COMMON: &str = ".addrsig .align .altmacro .amdgcn_target .amdgpu_lds .amdg
     .protected .purgem .pushsection .quad .rept .rodata .section .set .short .size .space .text .type .warning .weak .zero";
 
 /// A statement of a kept expansion, as it was found to be while the macros had this edition.
-#[derive(Clone)]
 struct Known<'s> {
     edition: u64,
     name_end: usize,
     action: Action<'s>,
 }
 
-#[derive(Clone)]
 enum Action<'s> {
     /// With the start of its operands.
     Conditional(Conditional, usize),
@@ -216,6 +214,15 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
         self.count_statement(at)?;
         self.consumer.usual_instruction(mnemonic, at, cursor)?;
         scan::expect_end(cursor)
+    }
+
+    /// Notes what the statement whose first word is `at` does, if it lies in a kept expansion.
+    #[inline]
+    fn remember(&mut self, at: Excerpt<'_>, action: impl FnOnce() -> Action<'s>) {
+        if let Some(place) = self.env.kept.place(&Cursor { text: at.text, at: at.start }) {
+            let (edition, name_end) = (self.macros.edition(), at.start + at.width());
+            self.known.insert(place, Known { edition, name_end, action: action() });
+        }
     }
 
     #[inline(never)]
@@ -336,10 +343,7 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn directive(&mut self, name: &[u8], at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
         if let Some(conditional) = conditionals::named(name) {
-            if let Some(place) = self.env.kept.place(&Cursor { at: at.start, ..*cursor }) {
-                let (edition, action) = (self.macros.edition(), Action::Conditional(conditional, cursor.at));
-                self.known.insert(place, Known { edition, name_end: at.start + at.width(), action });
-            }
+            self.remember(at, || Action::Conditional(conditional, cursor.at));
             return self.conditions.take(conditional, at, cursor, self.consumer);
         }
         match name {
@@ -377,8 +381,8 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
             }
             b".macro" => self.macros.define(at, cursor, self.consumer)?,
             b".purgem" => self.macros.purge(cursor)?,
-            b".altmacro" | b".noaltmacro" => self.macros.set_alternate_syntax(name == b".altmacro"),
-            b".macros_on" | b".macros_off" => self.macros.switch_off(name == b".macros_off"),
+            b".altmacro" | b".noaltmacro" => self.macros.alternate_syntax = name == b".altmacro",
+            b".macros_on" | b".macros_off" => self.macros.switched_off = name == b".macros_off",
             b".exitm" | b".endm" | b".endmacro" | b".endr" => match self.env.sources().in_expansion() {
                 true => self.is_exiting = true,
                 false => return Err(at.error("this is not inside a macro or a repetition")),

@@ -115,7 +115,7 @@ impl<'a, 'text> SlotReader<'a, 'text> {
             self.bus_uses + self.builder.instruction().hidden_bus_uses() > shape.bus_limit
         };
         if shape.rules.0 != shape.rules.1 || is_crowded {
-            self.check_rules()?;
+            self.check_rules(is_crowded)?;
         }
         if !conventions.is_empty() {
             conventions.apply(&mut self.builder);
@@ -205,10 +205,9 @@ impl<'a, 'text> SlotReader<'a, 'text> {
     }
 
     #[inline(never)]
-    fn check_rules(&mut self) -> Read {
+    fn check_rules(&mut self, is_crowded: bool) -> Read {
         let instruction = self.builder.instruction();
-        let crowded = self.bus_uses + instruction.hidden_bus_uses() > instruction.form().shape().bus_limit;
-        let bus = if crowded { instruction.bus_violation() } else { None };
+        let bus = if is_crowded { instruction.bus_violation() } else { None };
         let broken = bus.into_iter().chain(instruction.rule_violations()).find(|broken| !self.waives(broken.rule));
         match broken {
             Some(broken @ Violation { operand, .. }) => self.fail_late(
