@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use gfxasm_isa::{Flow, Instruction, Isa, Operation, RegisterFile, Registers, Skimmer, Value};
+use gfxasm_isa::schema::Bits;
+use gfxasm_isa::{Flow, Instruction, Isa, LabelField, Operation, RegisterFile, Registers, Skimmer, Value};
 
 use crate::banks::bank_set_with_mode;
 use crate::{Banks, Graph, RETURN_ADDRESS, Reference, Starts, Unlinked};
@@ -54,11 +55,12 @@ pub struct Facts {
     pub(crate) block_ends: Vec<u64>,
 }
 
-/// A kind of instruction that adds nothing to the facts, so that only the first need be decoded.
+/// A kind of instruction that adds nothing to the facts but a plain branch, so that only the first need be decoded.
 pub(crate) struct QuietKind {
     /// How many have been passed over.
     pub count: u64,
     pub first: Instruction,
+    label: Option<LabelField>,
 }
 
 /// The quiet kinds that have been met. They depend on the wave size, and on whether the function is a kernel.
@@ -80,17 +82,28 @@ impl QuietKinds {
     }
 }
 
-/// Adds the starts of the quiet instructions from offset `at` on, and gives the offset after them.
+/// Adds the facts of the quiet instructions from offset `at` on, and gives the offset after them.
 #[inline(never)]
-fn pass_quiet(quiet: &mut Skimmer<QuietKind>, code: &[u8], at: usize, starts: &mut Starts) -> usize {
-    let mut rest = &code[at..];
-    while let Some(&head) = rest.first_chunk()
-        && let Some((size, kind)) = quiet.skim(u128::from_le_bytes(head))
+fn pass_quiet(quiet: &mut Skimmer<QuietKind>, (address, code): (u64, &[u8]), at: usize, facts: &mut Facts) -> usize {
+    let (mut rest, mut after_jump) = (&code[at..], None);
+    while let Some(head) = rest.first_chunk().copied().map(u128::from_le_bytes)
+        && let Some((size, kind)) = quiet.skim(head)
     {
-        starts.add(code.len() - rest.len());
+        let offset = code.len() - rest.len();
+        facts.starts.add(offset);
         (kind.count, rest) = (kind.count + 1, &rest[size..]);
+        if let Some(label) = kind.label {
+            std::hint::cold_path();
+            let from = address + offset as u64;
+            facts.branches.push((from, from.wrapping_add_signed(label.distance(&Bits::from_head(head)))));
+            after_jump = (kind.first.flow() == Flow::Branch).then_some(offset + size);
+        }
     }
-    code.len() - rest.len()
+    let end = code.len() - rest.len();
+    if end > at {
+        facts.falls_through = after_jump != Some(end);
+    }
+    end
 }
 
 /// The first register that a jump or call names: where a call puts the return address, and a return finds it.
@@ -222,8 +235,7 @@ impl<'a> Function<'a> {
         let (mut returns, mut sets_link) = (Vec::new(), false);
         while size < padding_start {
             if let Some(quiet) = &mut quiet {
-                let end = pass_quiet(quiet, &code[..padding_start], size, &mut facts.starts);
-                (size, facts.falls_through) = (end, facts.falls_through | (end > size));
+                size = pass_quiet(quiet, (self.address, &code[..padding_start]), size, &mut facts);
                 if size == padding_start {
                     break;
                 }
@@ -254,7 +266,7 @@ impl<'a> Function<'a> {
                 if let Some(quiet) = &mut quiet
                     && let Some(first) = self.instruction_at(at)
                 {
-                    quiet.learn(&first, QuietKind { count: 0, first });
+                    quiet.learn(&first, QuietKind { count: 0, first, label: None });
                 }
                 continue;
             }
@@ -269,8 +281,11 @@ impl<'a> Function<'a> {
             }
             if flow == Flow::Next {
                 continue;
-            } else if let Some(distance) = instruction.branch_distance() {
-                facts.branches.push((at, at.wrapping_add_signed(distance)));
+            } else if let Some(label) = instruction.label_field() {
+                facts.branches.push((at, at.wrapping_add_signed(label.distance(instruction.bits()))));
+                if let Some(quiet) = quiet.as_mut().filter(|_| flow != Flow::Call) {
+                    quiet.learn(&instruction, QuietKind { count: 0, first: instruction, label: Some(label) });
+                }
             } else {
                 facts.block_ends.push(next);
                 let is_return = flow == Flow::IndirectBranch && link_of(&instruction) == Some(RETURN_ADDRESS);

@@ -98,6 +98,11 @@ impl SlotBuilder<'_> {
         if slot.kind == Kind::Register {
             slot.place = CodeBits::new(slot.field, slot.shift);
         }
+        let holds_all = matches!((slot.base, slot.place.mask), (0, 0x1ff) | (0x100, 0xff));
+        let takes_one = slot.count == 1 && slot.accepts & class::VECTOR != 0;
+        if slot.has(flag::PLAIN) && !slot.has(flag::OPTIONAL | flag::UNLISTED) && holds_all && takes_one {
+            slot.flags |= flag::ANY_VGPR;
+        }
         if !slot.has(flag::READ) {
             slot.flags &= !flag::BUS;
         }

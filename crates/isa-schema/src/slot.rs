@@ -183,6 +183,8 @@ pub mod flag {
         OF_PARTNER = 25 "of_partner",
         /// Set by the compiler: the field alone gives the code, and no other bit but a sign bears on the text.
         PLAIN = 19 "plain",
+        /// Set by the compiler: the operand is plain and always there, and any one VGPR is legal in it.
+        ANY_VGPR = 26 "any_vgpr",
     }
 }
 

@@ -1,6 +1,6 @@
 //! From a form and its operands to an instruction.
 
-use gfxasm_isa_schema::{Bit, Bits, Field, Slot, flag};
+use gfxasm_isa_schema::{Bit, Bits, CodeBits, Field, Slot, flag};
 
 use crate::form::Form;
 use crate::instruction::{Instruction, WRITTEN_COUNT};
@@ -90,12 +90,23 @@ impl Builder {
         if !slot.has(flag::PLAIN) {
             code = self.put_side_bits(slot, code, high)?;
         }
-        let (value, mask) = (u32::from(code.wrapping_sub(slot.base)), u32::from(slot.place.mask));
-        if value & mask != value {
+        let value = code.wrapping_sub(slot.base);
+        if value & slot.place.mask != value {
             return Err(PutError::DoesNotFit);
         }
-        let turn = slot.place.turn.into();
-        self.put_bits(slot.place.word(), mask.rotate_left(turn), value.rotate_left(turn))
+        self.put_in(slot.place, value)
+    }
+
+    /// [`Builder::put_code`] for a VGPR in a slot that takes [any](flag::ANY_VGPR).
+    #[inline(always)]
+    pub fn put_any_vgpr(&mut self, slot: &Slot, number: u8) -> Result<(), PutError> {
+        self.put_in(slot.place, (code::VECTOR | u16::from(number)) & slot.place.mask)
+    }
+
+    #[inline(always)]
+    fn put_in(&mut self, place: CodeBits, value: u16) -> Result<(), PutError> {
+        let [mask, value] = [place.mask, value].map(|bits| u32::from(bits).rotate_left(place.turn.into()));
+        self.put_bits(place.word(), mask, value)
     }
 
     /// Sets the bits beside the field that are part of a code, and gives the code that the field must then hold.

@@ -32,6 +32,21 @@ pub struct Literal {
     pub value: u64,
 }
 
+/// It serves all branches of one form and size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LabelField {
+    pub field: Field,
+    size: u8,
+}
+
+impl LabelField {
+    /// In bytes from the start of the instruction that has these bits.
+    #[inline(always)]
+    pub fn distance(self, bits: &Bits) -> i64 {
+        i64::from(self.size) + 4 * bits.get_signed(self.field)
+    }
+}
+
 impl Instruction {
     /// Room for an instruction. It has no words.
     #[inline(always)]
@@ -113,13 +128,19 @@ impl Instruction {
     /// For an instruction that names a label: its distance in bytes from the start of this instruction.
     #[inline(always)]
     pub fn branch_distance(&self) -> Option<i64> {
-        let has_label = matches!(self.flow(), Flow::Branch | Flow::ConditionalBranch | Flow::Call);
-        if has_label { self.distance_to_label() } else { None }
+        Some(self.label_field()?.distance(&self.bits))
     }
 
-    fn distance_to_label(&self) -> Option<i64> {
-        let target = self.form.operands().find(|slot| slot.kind == Kind::Branch)?;
-        Some(self.size() as i64 + 4 * self.bits.get_signed(target.field))
+    /// Where a branch or a call that names a label has the distance to it.
+    #[inline]
+    pub fn label_field(&self) -> Option<LabelField> {
+        let has_label = matches!(self.flow(), Flow::Branch | Flow::ConditionalBranch | Flow::Call);
+        if has_label { self.find_label_field() } else { None }
+    }
+
+    fn find_label_field(&self) -> Option<LabelField> {
+        let slot = self.form.operands().find(|slot| slot.kind == Kind::Branch)?;
+        Some(LabelField { field: slot.field, size: self.size() as u8 })
     }
 
     #[inline]

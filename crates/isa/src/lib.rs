@@ -31,7 +31,7 @@ pub use encode::{Builder, PutError};
 pub use form::{Form, Mnemonic, slot};
 pub use gfxasm_isa_schema as schema;
 pub use hardware::HardwareField;
-pub use instruction::{Instruction, Literal};
+pub use instruction::{Instruction, LabelField, Literal};
 pub use isa::{Isa, RegisterNames};
 pub use legality::{Objection, Violation};
 pub use matrix::{Matrix, MatrixLayout, MatrixPlace};

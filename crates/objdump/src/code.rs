@@ -7,7 +7,7 @@ use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
 use gfxasm_isa::Isa;
 use gfxasm_parallel::Spares;
-use gfxasm_syntax::{LineCache, Printer, Text};
+use gfxasm_syntax::{LineCache, OpenBranch, Printer, Text};
 
 use crate::comment::{COLUMN, Comments, PAGE};
 use crate::labels::{ListedSymbol, PlainLabels, SymbolsByAddress, spelled};
@@ -123,16 +123,29 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
     ) -> usize {
         let (code, address, start) =
             (&self.section.data[at..], self.section.address.wrapping_add(at as u64), text.len());
+        if let Some(branch) = walk.cache.open_branch(code, text) {
+            let target = address.wrapping_add_signed(branch.distance());
+            let label = self.plain_labels.at(target);
+            match label {
+                Some(label) => text.push(spelled(&label.name)),
+                None => branch.push_number(text),
+            }
+            comments.end_line(text, start, address, &[branch.word]);
+            if label.is_none() {
+                self.note_target(target, walk, text);
+            }
+            return OpenBranch::SIZE;
+        }
         let Ok(instruction) = &self.isa.decode(code) else { return unknown(code, address, comments, text) };
         let target = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance));
         let label = target.and_then(|target| self.plain_labels.at(target)).map(|label| spelled(&label.name));
-        // Branches are seldom alike, so they are not worth keeping.
-        let is_printed = if target.is_some() {
+        let mut is_printed = walk.cache.append(instruction, target.is_some(), text);
+        if target.is_some() {
+            // That was only for the cache to learn from.
+            text.truncate(start);
             text.push("\t");
-            walk.cache.printer().llvm(instruction, label.as_deref(), text)
-        } else {
-            walk.cache.append(instruction, false, text)
-        };
+            is_printed = walk.cache.printer().llvm(instruction, label.as_deref(), text);
+        }
         if !is_printed {
             text.truncate(start);
             return unknown(code, address, comments, text);

@@ -49,6 +49,12 @@ fn failures(window: &[u8; WINDOW], test: impl Fn(u8) -> bool) -> u32 {
     u8x16::from_array(lanes).to_bitmask() ^ 0xffff
 }
 
+/// How many bytes at the start of a window pass `test`.
+#[inline(always)]
+pub(crate) fn window_run(window: &[u8; WINDOW], test: impl Fn(u8) -> bool) -> usize {
+    (failures(window, test) | 1 << WINDOW).trailing_zeros() as usize
+}
+
 /// The end of the run of bytes from `at` on that pass `test`. A test without branches and tables runs on sixteen
 /// bytes at once.
 #[inline(always)]
@@ -236,16 +242,6 @@ impl<'a> Cursor<'a> {
         let name = self.peek_name();
         self.advance(name.len());
         name
-    }
-
-    /// Takes these very bytes if they come next.
-    #[inline(always)]
-    pub fn eat_exactly(&mut self, bytes: &[u8]) -> bool {
-        let found = self.text.get(self.at..).is_some_and(|rest| rest.starts_with(bytes));
-        if found {
-            self.advance(bytes.len());
-        }
-        found
     }
 
     /// What was taken since `start`, without the blanks at its end.

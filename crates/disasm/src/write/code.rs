@@ -128,6 +128,12 @@ impl SourceWriter<'_, '_> {
         let (offset, address) = (walk.start + range.start as u64, walk.function.address + range.start as u64);
         let operand = self.operand_at(offset);
         let target = take_at(&mut walk.branches, address).and_then(|target| self.plan.offset_in(self.section, target));
+        if let Some(target) = target
+            && walk.lines.open_branch(&walk.function.code[range.clone()], &mut self.stream.text).is_some()
+        {
+            self.plan.push_target(&mut self.stream.text, self.section, target);
+            return self.stream.text.push(b"\n");
+        }
         let (has_symbol, line_start) = (operand.is_some() || target.is_some(), self.stream.text.len());
         self.line(walk, range, has_symbol);
         let is_gap = |&byte: &u8| byte == LineCache::GAP;

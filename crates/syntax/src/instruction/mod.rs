@@ -14,7 +14,7 @@ mod prepared;
 mod print;
 mod read;
 
-pub use cache::{LineCache, LineEnd, Written};
+pub use cache::{LineCache, LineEnd, OpenBranch, Written};
 pub use conventions::{Conventions, Survey};
 pub use fault::{modifier_name, wanted};
 pub use operands::ImageDim;

@@ -48,6 +48,12 @@ pub(super) struct SlotWriter<'a, 'line> {
 }
 
 impl Printer {
+    /// A branch's operand without a symbol, from the bits of its field.
+    #[inline]
+    pub(super) fn unnamed_label(line: &mut Line, steps: u32) {
+        line.unsigned(steps.into());
+    }
+
     pub fn new(isa: Isa) -> Printer {
         Printer { isa, image_dim: None, vgpr_msb: 0, conventions: Conventions::default() }
     }

@@ -30,6 +30,11 @@ impl Mode {
         // The last byte keeps it from being that of the default key.
         Mode(u64::from_le_bytes([0, 0, 0, 0, printer.vgpr_msb, is_wave64.into(), has_symbol.into(), 1]))
     }
+
+    #[inline(always)]
+    pub fn with_word(self, word: u32) -> u64 {
+        self.0 | u64::from(word)
+    }
 }
 
 /// The bits that the instructions of a pattern have in common, and their values. The default matches nothing.
@@ -66,7 +71,7 @@ impl Key {
 
     #[inline(always)]
     pub fn matches(&self, head: Head, mode: Mode) -> bool {
-        head[0] & self.mask == self.value && u64::from(head[1] as u32 & self.third_mask) | mode.0 == self.third_and_mode
+        head[0] & self.mask == self.value && mode.with_word(head[1] as u32 & self.third_mask) == self.third_and_mode
     }
 
     #[inline]

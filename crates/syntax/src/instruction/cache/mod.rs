@@ -11,6 +11,7 @@
 //!
 //! So in exact text each pattern and each name has been read back. A line that has no pattern is kept whole.
 
+mod branches;
 mod guesses;
 mod keys;
 mod learn;
@@ -21,6 +22,8 @@ use std::ops::Range;
 use gfxasm_isa::schema::Kind;
 use gfxasm_isa::{Form, Instruction, Isa};
 
+use self::branches::Branches;
+pub use self::branches::OpenBranch;
 use self::guesses::Guesses;
 use self::keys::{Head, Key, Mode, NumberBits, head_in, head_of};
 use self::patterns::{Filler, LONGEST, Pattern, Patterns, ROOM};
@@ -57,6 +60,7 @@ pub struct LineCache {
     numbers: Vec<Option<Option<NumberBits>>>,
     guesses: Guesses,
     patterns: Patterns,
+    branches: Branches,
     scratch: Text,
 }
 
@@ -71,6 +75,7 @@ impl LineCache {
             numbers: Vec::new(),
             guesses: Guesses::new(),
             patterns: Patterns::new(),
+            branches: Branches::new(),
             scratch: Text::new(),
             printer,
         }
@@ -138,6 +143,13 @@ impl LineCache {
         Some((pattern, std::hint::black_box(usize::from(pattern.size)) & 12))
     }
 
+    /// If the code starts with a branch whose like [`LineCache::append`] has had with a symbol, appends its line up to
+    /// the label.
+    #[inline]
+    pub fn open_branch(&self, code: &[u8], out: &mut Text) -> Option<OpenBranch> {
+        self.branches.open(code, Mode::of(&self.printer, true), out)
+    }
+
     /// Appends the line for an instruction, or nothing if the printer has none. With `has_symbol`, it has a
     /// [`LineCache::GAP`] for the branch target or the literal.
     #[inline(never)]
@@ -151,11 +163,11 @@ impl LineCache {
         let label = has_symbol.then(|| instruction.form().operands().find(|slot| slot.kind == Kind::Branch)).flatten();
         let distance = label.map_or(0, |slot| slot.field.mask() as u64);
         let [key, whole] = [holes | distance, distance].map(|holes| Key::new(instruction, holes, mode));
+        let start = out.len();
         let mut recall =
             |key| self.patterns.find(key).filter(|&it| self.patterns.append(self.patterns.get(it), head[0], out));
         let mut index = recall(&key).or_else(|| (holes != 0).then(|| recall(&whole))?);
         if index.is_none() {
-            let start = out.len();
             if !self.print(instruction, has_symbol, out) {
                 return false;
             }
@@ -169,6 +181,8 @@ impl LineCache {
         }
         if let Some(index) = index.filter(|_| !has_symbol) {
             self.guesses.learn(head, instruction.size(), numbers, index);
+        } else if let (Some(_), [opening @ .., LineCache::GAP]) = (index.and(label), &out.as_bytes()[start..]) {
+            self.branches.learn(instruction, mode, opening);
         }
         true
     }

@@ -208,6 +208,15 @@ impl SlotReader<'_, '_> {
         }
     }
 
+    /// An integer that has been taken, in a register slot.
+    #[inline(always)]
+    pub(super) fn put_word(&mut self, slot: &'static Slot, bits: u32, at: usize) -> Read {
+        if slot.accepts & CAN_BE_INTEGER == 0 {
+            return self.fail(at, Mismatch::Operand(slot));
+        }
+        self.put_constant(slot, Token::Integer(bits.into()), Signs::default(), Forced::No, at)
+    }
+
     /// A constant in a register slot.
     #[inline(never)]
     pub(super) fn constant(&mut self, slot: &'static Slot, signs: Signs, forced: Forced, between_bars: bool) -> Read {

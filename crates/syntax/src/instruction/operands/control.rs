@@ -8,8 +8,10 @@ use crate::instruction::fault::Mismatch;
 use crate::instruction::print::{SlotWriter, Style};
 use crate::instruction::read::{Read, SlotReader};
 
-/// The name, lowest bit and mask of each part of `s_delay_alu`, with its table.
-const DELAY_PARTS: [(&str, u32, u32, Table); 3] =
+/// The name, lowest bit and mask of a part of `s_delay_alu`, with its table.
+pub(super) type DelayPart = (&'static str, u32, u32, Table);
+
+pub(super) const DELAY_PARTS: [DelayPart; 3] =
     [("instid0", 0, 15, Table::Delays), ("instskip", 4, 7, Table::Skips), ("instid1", 7, 15, Table::Delays)];
 
 /// Whether messages have operations and streams beside a 4-bit number, or are an 8-bit number.
@@ -158,33 +160,19 @@ impl SlotReader<'_, '_> {
         }
     }
 
-    #[inline(always)]
-    fn delay_part(&mut self) -> Option<(&'static str, u32, u32, Table)> {
-        // One by one, so that each name is compared as a constant.
-        let [first, skip, second] = DELAY_PARTS;
-        match () {
-            () if self.eat_call(first.0.as_bytes()) => Some(first),
-            () if self.eat_call(skip.0.as_bytes()) => Some(skip),
-            () => self.eat_call(second.0.as_bytes()).then_some(second),
-        }
-    }
-
     /// `instid0(VALU_DEP_1) | instskip(NEXT)` or a number.
     #[inline(never)]
     pub(super) fn delay(&mut self) -> Read<u32> {
         let (start, mut value) = (self.cursor.at, 0);
         loop {
             let at = self.cursor.at;
-            let Some((_, shift, _, table)) = self.delay_part() else {
+            let Some(&(_, shift, _, table)) = DELAY_PARTS.iter().find(|part| self.eat_call(part.0.as_bytes())) else {
                 return match () {
                     () if at == start && !self.at_call() => self.within(-0x8000, 0xffff),
                     () => self.refuse(at, "expected instid0(), instskip() or instid1()"),
                 };
             };
-            value |= self.entry_in_call(self.isa().names(table))?.value << shift;
-            if self.cursor.eat_exactly(b") | ") {
-                continue;
-            }
+            value |= self.entry(self.isa().names(table))?.value << shift;
             self.expect(b')')?;
             if !self.cursor.eat(b'|') {
                 return Ok(value);

@@ -17,10 +17,8 @@ pub use memory::ImageDim;
 
 use super::Dialect;
 use super::fault::Mismatch;
-use super::print::{Printed, SlotWriter, Unprintable};
+use super::print::{Printed, Printer, SlotWriter, Unprintable};
 use super::read::{Read, SlotReader};
-use crate::Cursor;
-use crate::cursor::run_end;
 
 #[inline(never)]
 fn by_name(table: &'static [Named], name: &[u8]) -> Option<&'static Named> {
@@ -57,7 +55,7 @@ impl SlotWriter<'_, '_> {
                 self.name(slot.name);
             }
             Kind::Number => self.number(slot),
-            Kind::Branch => self.replaceably(|writer| writer.line.unsigned(value.into())),
+            Kind::Branch => self.replaceably(|writer| Printer::unnamed_label(&mut writer.line, value)),
             Kind::Name => return self.named(slot, value),
             Kind::Attribute => self.attribute(slot, value),
             Kind::HardwareRegister => self.hardware_register(value),
@@ -179,15 +177,6 @@ impl SlotReader<'_, '_> {
 
     fn table(&self, slot: &Slot) -> &'static [Named] {
         self.isa().numbered_names(slot.table)
-    }
-
-    /// [`SlotReader::entry`] where a `)` most likely follows, which is a quicker way to the name's end.
-    #[inline(always)]
-    fn entry_in_call(&mut self, table: &'static [Named]) -> Read<&'static Named> {
-        let Cursor { text, at } = self.cursor;
-        let end = run_end(text, at, |byte| byte > b')');
-        let found = text.get(at..end).filter(|_| text.get(end) == Some(&b')')).and_then(|name| by_name(table, name));
-        found.inspect(|_| self.cursor.at = end).map_or_else(|| self.entry(table), Ok)
     }
 
     /// Takes a name that must be in a table.

@@ -1,16 +1,17 @@
-//! Operands as compilers spell them: `v1`, `v2.l`, `s[4:5]`, `vcc` and small numbers, each with the comma after it.
+//! Operands as compilers spell them, each with the comma after it: `v1`, `v2.l`, `s[4:5]`, `vcc`, `-v3`, `|v4|`, numbers.
 //!
 //! Most operands are such, and fit in one window of the text, so no byte of them needs a test for the text's end.
 //! Nothing is refused here. Whatever is spelled otherwise or does not fit its slot is read again by the general rules,
 //! which also find the reason.
 
-use gfxasm_isa::code;
-use gfxasm_isa::schema::{Kind, Slot, class, flag};
+use gfxasm_isa::{Spelled, code};
+use gfxasm_isa::schema::{Constant, Kind, Slot, class, flag};
 
 use super::constants::LARGEST_INLINE;
+use super::control::{DELAY_PARTS, DelayPart};
 use super::registers::{Half, NumberedFile};
 use crate::Cursor;
-use crate::cursor::continues_name;
+use crate::cursor::{continues_name, window_run};
 use crate::instruction::read::SlotReader;
 
 /// The text from the start of an operand on.
@@ -39,6 +40,35 @@ fn decimal(window: &Window, at: usize) -> Option<(u32, usize)> {
     digits(window, at).filter(|&(_, end)| end == at + 1 || byte(window, at) != b'0')
 }
 
+/// The value and the end of `0x` and up to eight digits.
+#[inline(always)]
+fn hexadecimal(window: &Window) -> Option<(u32, usize)> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let is_digit = |byte: u8| (byte.wrapping_sub(b'0') < 10) | ((byte | 0x20).wrapping_sub(b'a') < 6) | (byte == b'x');
+    let end = Some(window_run(window, is_digit)).filter(|end| (3..=10).contains(end))?;
+    let text = u64::from_be_bytes(*window[2..].first_chunk()?) >> (8 * (10 - end));
+    // Of these bytes, only `x` has both its bits 4 and 6.
+    (text >> 4 & text >> 6 & ONES == 0).then_some(())?;
+    let digits = (text & (15 * ONES)) + 9 * (text >> 6 & ONES);
+    let bytes = (digits | digits >> 4) & 0x00ff_00ff_00ff_00ff;
+    let halves = (bytes | bytes >> 8) & 0x0000_ffff_0000_ffff;
+    Some(((halves | halves >> 16) as u32, end))
+}
+
+/// The bits and the end of a short integer, or of a float such as `-0.5` or `2.0`.
+#[inline(always)]
+fn short_number(window: &Window) -> Option<(u32, usize)> {
+    let is_negative = window[0] == b'-';
+    let (whole, end) = decimal(window, is_negative.into())?;
+    match (byte(window, end), byte(window, end + 1)) {
+        (b'.', tenths @ (b'0' | b'5')) => {
+            let size = whole as f32 + if tenths == b'5' { 0.5 } else { 0.0 };
+            Some((size.to_bits() | u32::from(is_negative) << 31, end + 2))
+        }
+        _ => Some((if is_negative { whole.wrapping_neg() } else { whole }, end)),
+    }
+}
+
 /// How far it is to the next token, if a comma and a blank, the line's end or a modifier follow an operand's `end`.
 #[inline(always)]
 fn past_separator(window: &Window, end: usize) -> Option<usize> {
@@ -62,20 +92,87 @@ fn past_blanks(text: &[u8], end: usize) -> Option<usize> {
 impl SlotReader<'_, '_> {
     /// Stores the operand at `at`, and gives the place of the token after it.
     #[inline(always)]
-    pub fn usual_operand(&mut self, slot: &Slot, window: &Window, at: usize) -> Option<usize> {
+    pub fn usual_operand(&mut self, slot: &'static Slot, window: &Window, at: usize) -> Option<usize> {
+        if slot.has(flag::ANY_VGPR)
+            && window[0] == b'v'
+            && let Some((number @ ..256, end)) = digits(window, 1)
+            && let Some(next) = past_separator(window, end)
+        {
+            self.builder.put_any_vgpr(slot, number as u8).ok()?;
+            self.note_use(NumberedFile::Vector, number as u16 + 1);
+            return Some(at + next);
+        }
         if slot.kind != Kind::Register || slot.has(flag::OPTIONAL | flag::FIRST | flag::NEXT | flag::UNLISTED) {
-            return None;
+            return if slot.kind == Kind::Delay { self.usual_delay(slot, at) } else { None };
         }
         match window[0] {
             b'v' | b'e' if matches!(window[1], b'c' | b'x') => self.usual_special(slot, window, at),
-            b'v' => self.usual_register(slot, NumberedFile::Vector, window, at),
-            b's' => self.usual_register(slot, NumberedFile::Scalar, window, at),
-            _ => {
-                let (value, end) = decimal(window, 0).filter(|&(value, _)| value <= LARGEST_INLINE.into())?;
-                let next = past_separator(window, end).filter(|_| slot.accepts & class::INLINE_INTEGER != 0)?;
-                self.builder.put_code(slot, code::ZERO + value as u16, false).ok().map(|()| at + next)
+            b'v' => self.usual_register::<false>(slot, NumberedFile::Vector, window, at),
+            b's' => self.usual_register::<false>(slot, NumberedFile::Scalar, window, at),
+            b'-' | b'|' if window[1] > b'9' => self.usual_signed(slot, window[0], at + 1),
+            b'-' | b'0'..=b'9' => {
+                if let Some((value, end)) = decimal(window, 0).filter(|&(value, _)| value <= LARGEST_INLINE.into())
+                    && let Some(next) = past_separator(window, end)
+                    && slot.accepts & class::INLINE_INTEGER != 0
+                {
+                    return self.builder.put_code(slot, code::ZERO + value as u16, false).ok().map(|()| at + next);
+                }
+                self.usual_word(slot, window, at)
             }
+            _ => None,
         }
+    }
+
+    /// The parts of a delay in their order, up to the line's end.
+    #[inline(never)]
+    fn usual_delay(&mut self, slot: &Slot, mut at: usize) -> Option<usize> {
+        let [first, skip, second] = DELAY_PARTS;
+        let mut value = 0;
+        let is_whole = self.ends_with_part(first, &mut at, &mut value).is_some()
+            || self.ends_with_part(skip, &mut at, &mut value).is_some()
+            || self.ends_with_part(second, &mut at, &mut value).is_some();
+        (is_whole && self.builder.put(slot.field, value).is_ok()).then_some(at)
+    }
+
+    /// Takes this part of a delay if it comes next. There is a result if it is the last.
+    #[inline(always)]
+    fn ends_with_part(&self, (call, shift, _, table): DelayPart, at: &mut usize, value: &mut u32) -> Option<()> {
+        let text: &[u8; 32] = self.cursor.text.get(*at..)?.first_chunk()?;
+        let rest = text.strip_prefix(call.as_bytes())?.strip_prefix(b"(")?;
+        let (name, after) = rest.split_at(window_run(rest.first_chunk()?, |byte| byte != b')'));
+        // A name that ends in a number stands at that place of its table, or after it.
+        let least = Some(name.last()?.wrapping_sub(b'0')).filter(|&digit| digit < 10).unwrap_or(0);
+        let entry = self.isa().names(table).get(least.into()..)?.iter().find(|entry| entry.name.is(name))?;
+        let (is_last, length) = match after.first_chunk()? {
+            [b')', b'\n', _, _] => (true, 1),
+            b") | " => (false, 4),
+            _ => return None,
+        };
+        *value |= entry.value << shift;
+        *at += text.len() - after.len() + length;
+        is_last.then_some(())
+    }
+
+    /// A VGPR at `at`, with a minus before it or with bars around it.
+    #[inline(never)]
+    fn usual_signed(&mut self, slot: &Slot, sign: u8, at: usize) -> Option<usize> {
+        let bit = Some(if sign == b'-' { slot.neg } else { slot.abs }).filter(|bit| bit.exists())?;
+        let window: &Window = self.cursor.text.get(at..)?.first_chunk()?;
+        let next = match sign {
+            _ if window[0] != b'v' || self.out.fixup.is_some() => return None,
+            b'-' => self.usual_register::<false>(slot, NumberedFile::Vector, window, at)?,
+            _ => self.usual_register::<true>(slot, NumberedFile::Vector, window, at)?,
+        };
+        self.builder.put(bit.field(), 1).ok().map(|()| next)
+    }
+
+    /// A number in an operand of 32 bits, where a float stands for its bits.
+    #[inline(never)]
+    fn usual_word(&mut self, slot: &'static Slot, window: &Window, at: usize) -> Option<usize> {
+        (slot.constant == Constant::Bits32).then_some(())?;
+        let (bits, end) = if window.starts_with(b"0x") { hexadecimal(window)? } else { short_number(window)? };
+        let next = past_separator(window, end)?;
+        self.put_word(slot, bits, at).ok().map(|()| at + next)
     }
 
     #[inline(always)]
@@ -96,21 +193,21 @@ impl SlotReader<'_, '_> {
     }
 
     #[inline(always)]
-    fn usual_register(&mut self, slot: &Slot, file: NumberedFile, window: &Window, at: usize) -> Option<usize> {
+    fn usual_register<const HAS_BAR: bool>(&mut self, slot: &Slot, file: NumberedFile, window: &Window, at: usize) -> Option<usize> {
         if let Some((number, end)) = digits(window, 1) {
             return match (byte(window, end), byte(window, end + 1)) {
-                (b'.', b'l') => self.put_usual(slot, (file, number, 1, Half::Low), window, at, end + 2),
-                (b'.', b'h') => self.put_usual(slot, (file, number, 1, Half::High), window, at, end + 2),
-                _ => self.put_usual(slot, (file, number, 1, Half::Whole), window, at, end),
+                (b'.', b'l') => self.put_usual::<HAS_BAR>(slot, (file, number, 1, Half::Low), window, at, end + 2),
+                (b'.', b'h') => self.put_usual::<HAS_BAR>(slot, (file, number, 1, Half::High), window, at, end + 2),
+                _ => self.put_usual::<HAS_BAR>(slot, (file, number, 1, Half::Whole), window, at, end),
             };
         }
         let (first, end) = (window[1] == b'[').then(|| decimal(window, 2))?.filter(|it| byte(window, it.1) == b':')?;
         let (last, end) = decimal(window, end + 1).filter(|&(last, end)| last > first && byte(window, end) == b']')?;
-        self.put_usual(slot, (file, first, last - first + 1, Half::Whole), window, at, end + 1)
+        self.put_usual::<HAS_BAR>(slot, (file, first, last - first + 1, Half::Whole), window, at, end + 1)
     }
 
     #[inline(always)]
-    fn put_usual(
+    fn put_usual<const HAS_BAR: bool>(
         &mut self,
         slot: &Slot,
         (file, first, count, half): (NumberedFile, u32, u32, Half),
@@ -126,8 +223,10 @@ impl SlotReader<'_, '_> {
         if !half.suits(slot, code) || self.isa().objection(slot, code, count as u8).is_some() {
             return None;
         }
-        let next = match past_separator(window, end) {
+        let next = match past_separator(window, end + usize::from(HAS_BAR)) {
+            _ if HAS_BAR && byte(window, end) != b'|' => return None,
             Some(next) => at + next,
+            None if HAS_BAR => return None,
             None => past_blanks(self.cursor.text, at + end)?,
         };
         self.builder.put_code(slot, code, half == Half::High).ok()?;
