@@ -3,6 +3,9 @@
 use gfxasm_flow::{Decoded, RegisterSet};
 use gfxasm_isa::{Access, RegisterFile, Registers, code};
 
+/// No file has more registers.
+const FILE_SIZE: usize = 1024;
+
 /// How many registers of a file are needed, and an instruction that names the last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Peak {
@@ -23,7 +26,8 @@ pub(crate) struct RegisterUsage {
 
 impl RegisterUsage {
     pub fn of(function: &Decoded) -> RegisterUsage {
-        let (mut peaks, mut is_named) = ([Peak::default(); 4], [[false; 256]; 3]);
+        // For each register, the widest access so far that starts with it.
+        let (mut peaks, mut widest) = ([Peak::default(); 4], [[0; FILE_SIZE]; 3]);
         let sgpr_end = function.isa.sgprs().end;
         // By register file. The special scalar registers go to a fourth peak, which counts for nothing.
         let ends = [sgpr_end, u16::MAX, u16::MAX];
@@ -31,8 +35,11 @@ impl RegisterUsage {
             let mut raised_at = [None; 4];
             for (index, access) in function.accesses_in(nodes.clone()).iter().enumerate() {
                 let Registers { file, first, count } = access.registers;
-                is_named[file as usize][usize::from(first as u8)] = true;
-                // An index, since a branch on this cannot be predicted.
+                let known = &mut widest[file as usize][usize::from(first) % FILE_SIZE];
+                if count <= *known {
+                    continue;
+                }
+                *known = count;
                 let place = file as usize + 3 * usize::from(first >= ends[file as usize]);
                 let count = u64::from(first + count);
                 if count > peaks[place].count {
@@ -44,8 +51,8 @@ impl RegisterUsage {
                 peak.address = node.map_or(peak.address, |node| function.nodes[node].address);
             }
         }
-        let scalars = &is_named[RegisterFile::Scalar as usize];
-        let ([sgprs, vgprs, agprs, _], names) = (peaks, |pair: u16| scalars[usize::from(pair)..][..2].contains(&true));
+        let scalars = &widest[RegisterFile::Scalar as usize];
+        let ([sgprs, vgprs, agprs, _], names) = (peaks, |pair: u16| scalars[usize::from(pair)..][..2] != [0; 2]);
         RegisterUsage {
             sgprs,
             vgprs,

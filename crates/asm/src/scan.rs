@@ -137,34 +137,32 @@ pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
 /// Moves past line ends and line comments, and tells whether anything comes before `end`.
 #[inline(always)]
 pub fn to_next_statement(cursor: &mut Cursor<'_>, end: usize) -> bool {
-    loop {
-        // Compilers start nearly every line with one tab.
-        if let Some(&[b'\n', b'\t', first]) = cursor.text.get(cursor.at..).and_then(<[u8]>::first_chunk)
-            && starts_name(first)
-        {
-            cursor.at += 2;
-            return true;
+    #[inline(never)]
+    fn next_start(mut cursor: Cursor<'_>, end: usize) -> usize {
+        loop {
+            skip_space(&mut cursor);
+            if cursor.at >= end || !cursor.at_end() {
+                return cursor.at;
+            }
+            skip_line(&mut cursor);
         }
-        skip_space(cursor);
-        if cursor.at >= end || !cursor.at_end() {
-            return cursor.at < end;
-        }
-        skip_line(cursor);
     }
-}
-
-/// Whether the name before the cursor is being made a label, or assigned to.
-#[inline(always)]
-pub fn at_definition(cursor: &Cursor<'_>) -> bool {
-    matches!(cursor.peek(), b':' | b'=') && cursor.peek_at(1) != b'='
+    // Compilers start nearly every line with one tab.
+    if let Some(&[b'\n', b'\t', first]) = cursor.text.get(cursor.at..).and_then(<[u8]>::first_chunk)
+        && starts_name(first)
+    {
+        cursor.at += 2;
+        return true;
+    }
+    cursor.at = next_start(*cursor, end);
+    cursor.at < end
 }
 
 /// Takes a statement's first word if it is a mnemonic as compilers write it, and is not being defined.
 #[inline(always)]
 pub fn usual_instruction<'t>(cursor: &mut Cursor<'t>, parser: &mut Parser) -> Option<(MetMnemonic, Excerpt<'t>)> {
-    let mut ahead = *cursor;
-    let (mnemonic, end) = parser.take_mnemonic(&mut ahead).filter(|_| !at_definition(&ahead))?;
-    Some((mnemonic, Excerpt { text: cursor.text, start: std::mem::replace(&mut cursor.at, ahead.at), end }))
+    let (start, (mnemonic, end)) = (cursor.at, parser.take_mnemonic(cursor)?);
+    Some((mnemonic, Excerpt { text: cursor.text, start, end }))
 }
 
 /// Moves past blanks and line ends.

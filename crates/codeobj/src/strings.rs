@@ -21,31 +21,34 @@ pub struct StringTable {
     pub offsets: Vec<u32>,
 }
 
-/// The up to eight bytes of a name that come before its `skipped` last ones, as a number that orders them from the last
-/// backwards. With it comes how many there are, and 9 if more come before.
-fn piece_of(name: &[u8], skipped: usize) -> (u64, u8) {
+/// The bytes of a name that are compared at a time.
+const PIECE: usize = 7;
+
+/// The up to [`PIECE`] bytes of a name that come before its `skipped` last ones, as a number that orders them from the
+/// last backwards. Its lowest byte says how many there are, and one more if others come before.
+fn piece_of(name: &[u8], skipped: usize) -> u64 {
     let rest = &name[..name.len() - skipped];
-    let short = || rest.iter().fold(0, |piece, &byte| piece >> 8 | u64::from(byte) << 56);
-    (rest.last_chunk().map_or_else(short, |piece| u64::from_le_bytes(*piece)), rest.len().min(9) as u8)
+    let short = || rest.iter().fold(0, |piece, &byte| piece >> 8 | u64::from(byte) << 56) | rest.len() as u64;
+    rest.last_chunk().map_or_else(short, |piece| u64::from_le_bytes(*piece) & !0xff | (PIECE as u64 + 1))
 }
 
 /// Orders names from their last bytes backwards, the greatest first. A compiler's names share long ends, so they are
 /// sorted a piece at a time, and each piece is fetched once.
 fn sort_by_ends(order: &mut [usize], names: &[&[u8]]) {
-    let mut pieces: Vec<_> = order.iter().map(|&index| (0, 0, index as u32)).collect();
+    let mut pieces: Vec<_> = order.iter().map(|&index| (0, index as u32)).collect();
     let mut unsorted = vec![(0..pieces.len(), 0)];
     while let Some((range, skipped)) = unsorted.pop() {
         let (mut start, alike) = (range.start, &mut pieces[range]);
-        alike.iter_mut().for_each(|it| (it.0, it.1) = piece_of(names[it.2 as usize], skipped));
-        alike.sort_unstable_by_key(|it| !(u128::from(it.0) << 8 | u128::from(it.1)));
-        for same in alike.chunk_by(|one, other| (one.0, one.1) == (other.0, other.1)) {
-            if same.len() > 1 && same[0].1 > 8 {
-                unsorted.push((start..start + same.len(), skipped + 8));
+        alike.iter_mut().for_each(|it| it.0 = piece_of(names[it.1 as usize], skipped));
+        alike.sort_unstable_by_key(|it| !it.0);
+        for same in alike.chunk_by(|one, other| one.0 == other.0) {
+            if same.len() > 1 && usize::from(same[0].0 as u8) > PIECE {
+                unsorted.push((start..start + same.len(), skipped + PIECE));
             }
             start += same.len();
         }
     }
-    order.iter_mut().zip(pieces).for_each(|(index, piece)| *index = piece.2 as usize);
+    order.iter_mut().zip(pieces).for_each(|(index, piece)| *index = piece.1 as usize);
 }
 
 impl StringTable {

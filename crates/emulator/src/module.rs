@@ -118,19 +118,29 @@ impl Module {
 
     fn copy_segments(&mut self, elf: &Elf<'_>, memory: &mut Memory<'_>) -> Result<(), Error> {
         for segment in elf.segments.iter().filter(|segment| segment.kind == PT_LOAD && segment.memory_size != 0) {
+            let constants = ("the code object's constants", Permission::Read);
             let (name, permission) = match segment.flags {
                 flags if flags & PF_X != 0 => ("the code", Permission::Execute),
                 flags if flags & PF_W != 0 => ("the code object's variables", Permission::Write),
-                _ => ("the code object's constants", Permission::Read),
+                _ => constants,
             };
-            let address = self.origin + segment.address;
-            let buffer = memory.allocate_at(name.into(), address, segment.memory_size).map_err(load_error)?;
-            (buffer.permission, buffer.origin) = (permission, self.origin);
-            self.segments.push(address);
             let contents =
                 elf.bytes.get(segment.offset as usize..).and_then(|rest| rest.get(..segment.file_size as usize));
-            if !contents.is_some_and(|contents| buffer.write(address, contents)) {
-                return Err(load_error("the file is truncated or damaged: a segment does not hold its contents"));
+            let contents = contents
+                .filter(|_| segment.file_size <= segment.memory_size)
+                .ok_or_else(|| load_error("the file is truncated or damaged: a segment does not hold its contents"))?;
+            // Zeros that the file does not hold are no code. As such, gigabytes of them could be translated.
+            let size = if permission == Permission::Execute { segment.file_size } else { segment.memory_size };
+            let address = self.origin + segment.address;
+            let parts = [
+                ((name, permission), address, size, contents),
+                (constants, address + size, segment.memory_size - size, &[][..]),
+            ];
+            for ((name, permission), address, size, contents) in parts.into_iter().filter(|part| part.2 != 0) {
+                let buffer = memory.allocate_at(name.into(), address, size).map_err(load_error)?;
+                (buffer.permission, buffer.origin) = (permission, self.origin);
+                buffer.write(address, contents);
+                self.segments.push(address);
             }
         }
         Ok(())

@@ -92,12 +92,14 @@ impl Decoded {
             #[inline(always)]
             |address, instruction| nodes.push(Node::new(address, *instruction)),
         );
-        let (graph, banks, mut block) = (Graph::of(function)?, &function.facts().banks, 0);
+        let (graph, banks) = (Graph::of(function)?, &function.facts().banks);
         pool.accesses.clear();
         pool.accesses.reserve(USUAL_ACCESSES * nodes.len());
-        for (index, node) in nodes.iter_mut().enumerate() {
-            block += usize::from(index == graph.blocks[block].nodes.end);
-            (node.block, node.bank) = (block as u32, banks.at(node.address));
+        for (number, block) in (0..).zip(&graph.blocks) {
+            nodes[block.nodes.clone()].iter_mut().for_each(|node| node.block = number);
+        }
+        if !banks.changes.is_empty() {
+            nodes.iter_mut().for_each(|node| node.bank = banks.at(node.address));
         }
         pool.patterns.describe(&mut nodes, &mut pool.accesses);
         let mut decoded = Decoded { graph, isa, is_kernel: function.entry.is_some(), xnack: Setting::Any, nodes, pool };

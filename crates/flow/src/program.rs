@@ -19,7 +19,7 @@ use crate::{Function, calls};
 const PRELOAD_PROLOGUE: u64 = 256;
 
 /// About this many bytes of code go to a thread at a time.
-const BATCH_SIZE: usize = 1 << 17;
+const BATCH_SIZE: usize = 1 << 18;
 
 /// A section of code.
 #[derive(Clone, Copy, Debug)]
@@ -214,11 +214,13 @@ impl<'a> Program<'a> {
         reads_all: bool,
         survey: impl Fn(&mut T, &Instruction, u64) + Sync,
     ) -> (Program<'a>, Vec<T>) {
-        let (mut unread, mut room) = (cut(sections, file, isa), BATCH_SIZE);
+        // Each batch has to learn the kinds of instruction anew.
+        let batch_size = if threads > 1 { BATCH_SIZE } else { usize::MAX };
+        let (mut unread, mut room) = (cut(sections, file, isa), batch_size);
         let ends_batch = |(function, may_be_padded): &(Function, bool)| {
             (reads_all || *may_be_padded) && {
-                room = room.checked_sub(function.code.len()).unwrap_or(BATCH_SIZE);
-                room == BATCH_SIZE
+                room = room.checked_sub(function.code.len()).unwrap_or(batch_size);
+                room == batch_size
             }
         };
         let batches: Vec<_> = unread.split_inclusive_mut(ends_batch).collect();

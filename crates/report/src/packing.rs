@@ -4,13 +4,19 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
-use zlib_rs::{DeflateConfig, ReturnCode};
+use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Status};
 
 /// The memory in which data is compressed.
-#[derive(Default)]
 pub(crate) struct Packing {
     text: Vec<u8>,
     packed: Vec<u8>,
+    deflate: Deflate,
+}
+
+impl Default for Packing {
+    fn default() -> Packing {
+        Packing { text: Vec::new(), packed: Vec::new(), deflate: Deflate::new_with_config(DeflateConfig::new(1)) }
+    }
 }
 
 impl Packing {
@@ -19,9 +25,10 @@ impl Packing {
         let written = data.serialize(&mut serde_json::Serializer::with_formatter(&mut self.text, Terse));
         written.expect("every key is a string, and memory takes any bytes");
         self.packed.resize(self.packed.len().max(zlib_rs::compress_bound(self.text.len())), 0);
-        let (packed, outcome) = zlib_rs::compress_slice(&mut self.packed, &self.text, DeflateConfig::new(1));
-        assert_eq!(outcome, ReturnCode::Ok, "there is room for the worst case");
-        packed
+        self.deflate.reset();
+        let outcome = self.deflate.compress(&self.text, &mut self.packed, DeflateFlush::Finish);
+        assert_eq!(outcome, Ok(Status::StreamEnd), "there is room for the worst case");
+        &self.packed[..self.deflate.total_out() as usize]
     }
 }
 

@@ -55,6 +55,12 @@ pub(crate) fn window_run(window: &[u8; WINDOW], test: impl Fn(u8) -> bool) -> us
     (failures(window, test) | 1 << WINDOW).trailing_zeros() as usize
 }
 
+/// How many bytes at the start of two windows are the same.
+#[inline(always)]
+pub(crate) fn common_length(one: &[u8; WINDOW], other: &[u8; WINDOW]) -> usize {
+    u8x16::from_array(*one).simd_eq(u8x16::from_array(*other)).to_bitmask().trailing_ones() as usize
+}
+
 /// The end of the run of bytes from `at` on that pass `test`. A test without branches and tables runs on sixteen
 /// bytes at once.
 #[inline(always)]
@@ -205,6 +211,12 @@ impl<'a> Cursor<'a> {
             b'/' => self.peek_at(1) == b'/',
             _ => false,
         }
+    }
+
+    /// Whether the name before the cursor is being made a label, or assigned to.
+    #[inline(always)]
+    pub fn at_definition(&self) -> bool {
+        matches!(self.peek(), b':' | b'=') && self.peek_at(1) != b'='
     }
 
     /// Takes `byte` if it comes next.

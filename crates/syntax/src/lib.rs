@@ -17,7 +17,7 @@ pub mod text;
 pub use cursor::Cursor;
 pub use error::{Error, Result};
 pub use instruction::{
-    Conventions, Dialect, Fixup, FixupKind, ImageDim, LineCache, LineEnd, MetMnemonic, OpenBranch, Parsed, Parser, Printer, Survey,
-    Written, modifier_name, wanted,
+    Conventions, Dialect, Fixup, FixupKind, ImageDim, LineCache, LineEnd, MetMnemonic, OpenBranch, Parsed, Parser,
+    Printer, Survey, Written, modifier_name, wanted,
 };
 pub use text::{Line, Text};

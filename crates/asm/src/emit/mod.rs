@@ -79,7 +79,7 @@ impl Receiver for Emitter<'_> {
 
     #[inline(always)]
     fn instruction(&mut self, parsed: &mut Parsed, isa: &Isa, at: Excerpt<'_>) {
-        self.counters.count(&mut self.module, parsed.next_free, at);
+        self.counters.count(&mut self.module, &parsed.next_free, at);
         if self.is_observed | parsed.has_extras() {
             std::hint::cold_path();
             return self.unusual_instruction(parsed, isa, at);
@@ -93,12 +93,12 @@ impl Receiver for Emitter<'_> {
             return false;
         }
         let mut written = 0;
-        for line in if self.counters.is_news(next_free) { lines } else { &[] } {
-            if self.counters.is_news(line.next_free) {
+        for line in if self.counters.is_news(&next_free) { lines } else { &[] } {
+            if self.counters.is_news(&line.next_free) {
                 let (start, offset) = (line.start as usize, line.offset as usize);
                 self.module.contents().extend_from_slice(&bytes[std::mem::replace(&mut written, offset)..offset]);
                 let at = Excerpt::new(&Cursor::new(text), start..start + usize::from(line.name_length));
-                self.counters.count(&mut self.module, line.next_free, at);
+                self.counters.count(&mut self.module, &line.next_free, at);
             }
         }
         self.module.contents().extend_from_slice(&bytes[written..]);

@@ -107,15 +107,15 @@ impl RegisterCounters {
     }
 
     #[inline(always)]
-    pub fn is_news(&self, next_free: [u16; 3]) -> bool {
+    pub fn is_news(&self, next_free: &[u16; 3]) -> bool {
         next_free.iter().zip(&self.counted).any(|(used, seen)| used > seen)
     }
 
     /// Counts the registers of the instruction that is about to be appended.
     #[inline(always)]
-    pub fn count(&mut self, module: &mut Module<'_>, next_free: [u16; 3], at: Excerpt<'_>) {
+    pub fn count(&mut self, module: &mut Module<'_>, next_free: &[u16; 3], at: Excerpt<'_>) {
         if self.is_news(next_free) {
-            self.count_new(module, next_free, at);
+            self.count_new(module, *next_free, at);
         }
     }
 

@@ -152,7 +152,7 @@ impl<'s> SourceTable<'s> {
     pub fn spot(&mut self, text: &[u8], span: Range<usize>) -> LineSpan {
         let input = self.top();
         let at = span.start.min(text.len());
-        let lines = |text: &[u8]| memchr::memchr_iter(b'\n', text).count() as u32;
+        let lines = |text: &[u8]| bytecount::count(text, b'\n') as u32;
         if at > input.offset {
             if let Some(last) = memchr::memrchr(b'\n', &text[input.offset..at]) {
                 input.line += 1 + lines(&text[input.offset..input.offset + last]);

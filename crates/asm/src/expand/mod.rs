@@ -212,8 +212,7 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
     #[inline(always)]
     fn usual_instruction(&mut self, mnemonic: MetMnemonic, at: Excerpt<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
         self.count_statement(at)?;
-        self.consumer.usual_instruction(mnemonic, at, cursor)?;
-        scan::expect_end(cursor)
+        self.consumer.usual_instruction(mnemonic, at, cursor)
     }
 
     /// Notes what the statement whose first word is `at` does, if it lies in a kept expansion.
@@ -257,7 +256,7 @@ impl<'s, C: Consumer> Expander<'_, 's, C> {
             return self.nameless_statement(cursor);
         }
         cursor.advance(name.len());
-        if scan::at_definition(cursor) && conditionals::named(name).is_none() {
+        if cursor.at_definition() && conditionals::named(name).is_none() {
             return self.definition(name, at, cursor);
         }
         if let Some(called) = self.macros.find(name) {

@@ -1,7 +1,7 @@
 //! Brings an assembled object to a normal form, which does not depend on the order in which the source names things,
 //! and applies a layout's overrides to it.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Object, Place, Section, Symbol};
 
@@ -201,13 +201,13 @@ impl<'a> LabelledObject<'a> {
             match symbol.place {
                 _ if symbol.kind == STT_FILE => (0, 0, 0, label),
                 Place::Section(section) => (2 - u8::from(is_code(section)), section, symbol.value, label),
-                Place::Absolute if symbol.is_local() && !used[index] => (3, 0, 0, &[][..]),
+                Place::Absolute if symbol.is_local() && !used[index] => (3, index as u32, 0, label),
                 _ => (4, 0, 0, label),
             }
         };
-        let described: HashSet<&[u8]> = labels.symbols.iter().filter_map(|label| label.strip_suffix(b".kd")).collect();
-        let kernels = (0..used.len()).map(own_key).filter(|key| key.0 == 1 && described.contains(key.3));
-        let kernels: HashMap<&[u8], _> = kernels.map(|key| (key.3, key)).collect();
+        let has_descriptors = labels.symbols.iter().any(|label| label.ends_with(b".kd"));
+        let in_code = Vec::from_iter((0..used.len()).map(own_key).filter(|key| has_descriptors && key.0 == 1));
+        let kernels: HashMap<&[u8], _> = in_code.into_iter().map(|key| (key.3, key)).collect();
         let mut order: Vec<usize> = (0..used.len()).collect();
         order.sort_by_cached_key(|&index| {
             let kernel = labels.symbols[index].strip_suffix(b".kd").and_then(|label| kernels.get(label));

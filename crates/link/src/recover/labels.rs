@@ -1,5 +1,7 @@
 //! Gives each section and symbol a label that is unique and that a source can spell.
 
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashMapExt, HashSet};
 use gfxasm_codeobj::Place;
 use gfxasm_codeobj::consts::*;
@@ -29,8 +31,9 @@ fn stand_in(name: &[u8], fallback: &str, number: usize, taken: &HashSet<&[u8]>) 
 pub(super) fn assign(model: &mut LabelledObject, spelling: Spelling) {
     let LabelledObject { object, labels, .. } = model;
     let section_names = object.sections.iter().map(|section| &*section.name);
-    let names: HashSet<&[u8]> = section_names.chain(object.symbols.iter().map(|symbol| &*symbol.name)).collect();
+    let names = LazyCell::new(|| section_names.chain(object.symbols.iter().map(|symbol| &*symbol.name)).collect());
     let mut used: HashSet<&[u8]> = SectionRole::names().chain([&b"_DYNAMIC"[..]]).collect();
+    used.reserve(object.sections.len() + object.symbols.len());
     labels.sections = (object.sections.iter().enumerate())
         .map(|(index, section)| match (spelling.section)(section) && used.insert(&section.name) {
             true => section.name.to_vec(),
@@ -40,7 +43,7 @@ pub(super) fn assign(model: &mut LabelledObject, spelling: Spelling) {
 
     // Global symbols have the first claim to a name, and a descriptor goes by its kernel's label.
     let mut order: Vec<usize> = (0..object.symbols.len()).collect();
-    order.sort_by_key(|&index| (object.symbols[index].name.ends_with(b".kd"), object.symbols[index].is_local()));
+    order.sort_by_cached_key(|&index| (object.symbols[index].name.ends_with(b".kd"), object.symbols[index].is_local()));
     let mut renamed: HashMap<&[u8], usize> = HashMap::new();
     labels.symbols = vec![Label::new(); order.len()];
     labels.unlisted.resize(order.len(), false);

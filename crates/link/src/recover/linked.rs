@@ -180,7 +180,7 @@ impl<'e, 'a> Recovery<'e, 'a> {
             |entry: &ElfSymbol| entry.binding == STB_LOCAL && matches!(entry.visibility(), STV_DEFAULT | STV_PROTECTED);
         let locals =
             order.iter().rposition(|&number| was_local(&self.symtab.entries[number])).map_or(0, |last| last + 1);
-        let mut exported = HashMap::new();
+        let mut exported = HashMap::with_capacity(order.len() - locals);
         for (position, number) in order.into_iter().enumerate() {
             let entry = self.symtab.entries[number];
             let binding = if position >= locals && entry.binding == STB_LOCAL { STB_GLOBAL } else { entry.binding };

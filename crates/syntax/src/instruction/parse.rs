@@ -152,18 +152,18 @@ impl Parser {
     }
 
     /// Takes a statement's first word and the blanks after it, if it is a mnemonic in lower case with a blank or the line's
-    /// end after it. Also gives the word's end. Near the end of the text it finds none.
+    /// end after it, and no `:` or `=` after those. Also gives the word's end. Near the end of the text it finds none.
     #[inline(always)]
     pub fn take_mnemonic(&mut self, cursor: &mut Cursor<'_>) -> Option<(MetMnemonic, usize)> {
         let window = cursor.text.get(cursor.at..)?.first_chunk()?;
+        (window[0] != b'.').then_some(())?;
         let length = Some(WordWindow::new(window).word_length()).filter(|length| length + 1 < window.len())?;
-        let met = (window[0] != b'.').then(|| self.prepared.find(&self.modes.isas[0], window, length))??;
+        let met = self.prepared.find(&self.modes.isas[0], window, length)?;
         let end = cursor.at + length;
-        if window[length] == b' ' && window[length + 1] > b'/' {
-            cursor.at = end + 1;
-        } else {
-            cursor.advance(length);
-        }
+        cursor.at = match window[length + 1] {
+            b'0'..=b'9' | b'A'.. if window[length] == b' ' => end + 1,
+            _ => operands_start(Cursor { text: cursor.text, at: end })?,
+        };
         Some((met, end))
     }
 
@@ -234,6 +234,13 @@ impl Parser {
     fn may_suggest(&self) -> bool {
         self.suggestions_left.replace(self.suggestions_left.get().saturating_sub(1)) > 0
     }
+}
+
+/// The place after any blanks, unless the name before them is being defined.
+#[inline(never)]
+fn operands_start(mut cursor: Cursor<'_>) -> Option<usize> {
+    cursor.skip_blanks();
+    (!cursor.at_definition()).then_some(cursor.at)
 }
 
 /// Moves the cursor to a statement's end. If a note follows there, the statement must be read again with it instead.
@@ -349,14 +356,14 @@ impl Modes {
         let is_own = self.dialect == Dialect::Gfxasm;
         let (mut form, mut passed) = (first, 0);
         loop {
-            let is_worth_it = if form.has(Trait::OldSyntax) || !form.has(Trait::Dual) {
+            let wanted = form.shape().partner;
+            let is_worth_it = if wanted.is_empty() {
                 is_own || !form.has(Trait::OldSyntax)
             } else {
                 let second = *second.get_or_insert_with(|| {
                     fault.take().into_iter().for_each(|fault| fault.lacks_partner(cursor.at));
                     partner(cursor)
                 });
-                let wanted = form.shape().partner;
                 wanted.len() == second.len()
                     && (wanted.is(second) || is_own && wanted.bytes().eq_ignore_ascii_case(second))
             };

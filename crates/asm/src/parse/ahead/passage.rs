@@ -116,7 +116,7 @@ impl Passages {
                 None => {
                     let (name, head) = (cursor.name(), scan::since(&cursor, start));
                     let mut line = Operands { cursor, head, env, out: &mut out };
-                    let result = (!scan::at_definition(&line)).then(|| data::plain(name, &mut line)).flatten();
+                    let result = (!line.at_definition()).then(|| data::plain(name, &mut line)).flatten();
                     cursor.at = line.at;
                     (head, matches!(result, Some(Ok(()))))
                 }

@@ -15,6 +15,8 @@ pub(super) const ROOM: usize = (2 * HOLES + 2) << u8::BITS;
 
 /// When half of them are taken, the patterns are forgotten.
 const SLOTS: usize = 1 << 15;
+/// A large library has about so many.
+const USUAL_PATTERNS: usize = 1 << 12;
 /// The size of a name, and of the text after a hole.
 const PIECE: usize = 16;
 /// The bytes of the names that one hole can have.
@@ -78,7 +80,7 @@ pub(super) struct Patterns {
 
 impl Patterns {
     pub fn new() -> Patterns {
-        let mut all = Vec::with_capacity(SLOTS / 2);
+        let mut all = Vec::with_capacity(USUAL_PATTERNS);
         all.push(Pattern::default());
         Patterns {
             slots: zeroed(),

@@ -4,14 +4,14 @@
 //! Nothing is refused here. Whatever is spelled otherwise or does not fit its slot is read again by the general rules,
 //! which also find the reason.
 
-use gfxasm_isa::{Spelled, code};
 use gfxasm_isa::schema::{Constant, Kind, Slot, class, flag};
+use gfxasm_isa::{Spelled, code};
 
 use super::constants::LARGEST_INLINE;
 use super::control::{DELAY_PARTS, DelayPart};
 use super::registers::{Half, NumberedFile};
 use crate::Cursor;
-use crate::cursor::{continues_name, window_run};
+use crate::cursor::{common_length, continues_name, window_run};
 use crate::instruction::read::SlotReader;
 
 /// The text from the start of an operand on.
@@ -44,11 +44,14 @@ fn decimal(window: &Window, at: usize) -> Option<(u32, usize)> {
 #[inline(always)]
 fn hexadecimal(window: &Window) -> Option<(u32, usize)> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let is_digit = |byte: u8| (byte.wrapping_sub(b'0') < 10) | ((byte | 0x20).wrapping_sub(b'a') < 6) | (byte == b'x');
-    let end = Some(window_run(window, is_digit)).filter(|end| (3..=10).contains(end))?;
-    let text = u64::from_be_bytes(*window[2..].first_chunk()?) >> (8 * (10 - end));
-    // Of these bytes, only `x` has both its bits 4 and 6.
-    (text >> 4 & text >> 6 & ONES == 0).then_some(())?;
+    let text = u64::from_le_bytes(*window[2..].first_chunk()?);
+    // The top bit of each byte from `low` to `high`. A carry spoils only what follows a byte that is no digit.
+    let within = |text: u64, low: u8, high: u8| {
+        text.wrapping_add(u64::from(0x80 - low) * ONES) & !text.wrapping_add(u64::from(0x7f - high) * ONES) & !text
+    };
+    let others = !(within(text, b'0', b'9') | within(text | (0x20 * ONES), b'a', b'f')) & (0x80 * ONES);
+    let count = Some(others.trailing_zeros() as usize / 8).filter(|&count| count > 0)?;
+    let (text, end) = (text.swap_bytes() >> (64 - 8 * count), 2 + count);
     let digits = (text & (15 * ONES)) + 9 * (text >> 6 & ONES);
     let bytes = (digits | digits >> 4) & 0x00ff_00ff_00ff_00ff;
     let halves = (bytes | bytes >> 8) & 0x0000_ffff_0000_ffff;
@@ -103,10 +106,19 @@ impl SlotReader<'_, '_> {
             return Some(at + next);
         }
         if slot.kind != Kind::Register || slot.has(flag::OPTIONAL | flag::FIRST | flag::NEXT | flag::UNLISTED) {
-            return if slot.kind == Kind::Delay { self.usual_delay(slot, at) } else { None };
+            return match slot.kind {
+                Kind::Delay => self.usual_delay(slot, at),
+                // A source that may be left out is there if it is named.
+                Kind::Register
+                    if slot.has(flag::OPTIONAL) && !slot.has(flag::WRITTEN) && window.starts_with(b"vcc") =>
+                {
+                    self.usual_special(slot, window, at)
+                }
+                _ => None,
+            };
         }
         match window[0] {
-            b'v' | b'e' if matches!(window[1], b'c' | b'x') => self.usual_special(slot, window, at),
+            b'v' | b'e' | b'n' if matches!(window[1], b'c' | b'x' | b'u') => self.usual_special(slot, window, at),
             b'v' => self.usual_register::<false>(slot, NumberedFile::Vector, window, at),
             b's' => self.usual_register::<false>(slot, NumberedFile::Scalar, window, at),
             b'-' | b'|' if window[1] > b'9' => self.usual_signed(slot, window[0], at + 1),
@@ -139,10 +151,17 @@ impl SlotReader<'_, '_> {
     fn ends_with_part(&self, (call, shift, _, table): DelayPart, at: &mut usize, value: &mut u32) -> Option<()> {
         let text: &[u8; 32] = self.cursor.text.get(*at..)?.first_chunk()?;
         let rest = text.strip_prefix(call.as_bytes())?.strip_prefix(b"(")?;
-        let (name, after) = rest.split_at(window_run(rest.first_chunk()?, |byte| byte != b')'));
+        let start = rest.first_chunk()?;
+        let (name, after) = rest.split_at(window_run(start, |byte| byte != b')'));
         // A name that ends in a number stands at that place of its table, or after it.
         let least = Some(name.last()?.wrapping_sub(b'0')).filter(|&digit| digit < 10).unwrap_or(0);
-        let entry = self.isa().names(table).get(least.into()..)?.iter().find(|entry| entry.name.is(name))?;
+        let mut entries = self.isa().names(table).get(least.into()..)?.iter();
+        let entry = loop {
+            let entry = entries.next()?;
+            if entry.name.len() == name.len() && common_length(entry.name.padded().0, start) >= name.len() {
+                break entry;
+            }
+        };
         let (is_last, length) = match after.first_chunk()? {
             [b')', b'\n', _, _] => (true, 1),
             b") | " => (false, 4),
@@ -175,7 +194,7 @@ impl SlotReader<'_, '_> {
         self.put_word(slot, bits, at).ok().map(|()| at + next)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn usual_special(&mut self, slot: &Slot, window: &Window, at: usize) -> Option<usize> {
         let (isa, head) = (self.isa(), u64::from_le_bytes(window.as_chunks().0[0]));
         let (special, next) = isa.specials().iter().find_map(|special| {
@@ -193,7 +212,13 @@ impl SlotReader<'_, '_> {
     }
 
     #[inline(always)]
-    fn usual_register<const HAS_BAR: bool>(&mut self, slot: &Slot, file: NumberedFile, window: &Window, at: usize) -> Option<usize> {
+    fn usual_register<const HAS_BAR: bool>(
+        &mut self,
+        slot: &Slot,
+        file: NumberedFile,
+        window: &Window,
+        at: usize,
+    ) -> Option<usize> {
         if let Some((number, end)) = digits(window, 1) {
             return match (byte(window, end), byte(window, end + 1)) {
                 (b'.', b'l') => self.put_usual::<HAS_BAR>(slot, (file, number, 1, Half::Low), window, at, end + 2),
