@@ -183,8 +183,8 @@ pub(crate) fn check_code(kernel: &Kernel, function: &Decoded, findings: &mut Vec
     let figures = kernel.figures();
     let (lacks_scratch, lanes) = (figures.scratch_bytes == 0 && !figures.has_dynamic_stack, kernel.entry.wave.lanes());
     let (mut uses_scratch, mut saves_other_mask) = (None, None);
-    function.reached_nodes().for_each(|index| {
-        let (node, unit) = (&function.nodes[index], function.nodes[index].unit());
+    function.each_reached(|index, node| {
+        let unit = node.unit();
         if lacks_scratch & (unit == Unit::Scratch) {
             uses_scratch.get_or_insert(node.address);
         } else if node.has(Trait::WritesExec) & (unit == Unit::Salu)

@@ -25,10 +25,11 @@ const EXEC: Registers = Registers { file: RegisterFile::Scalar, first: code::EXE
 pub(crate) fn check(function: &Decoded, kernel: Option<&Kernel>, usage: &RegisterUsage, findings: &mut Findings) {
     let search = Search::new(function);
     let scc = FoldedSet::of(SCC.first.into()..usize::from(SCC.first) + 1);
-    let may_compare =
-        |&index: &usize| function.nodes[index].has(Trait::Compare) | (function.footprint(index).written == scc);
-    let comparisons = function.reached_nodes().filter(may_compare);
-    comparisons.for_each(|index| findings.extend(lost_comparison(function, &search, index)));
+    function.each_reached(|index, node| {
+        if node.has(Trait::Compare) | (node.footprint().written == scc) {
+            findings.extend(lost_comparison(function, &search, index));
+        }
+    });
     if let Some(launched) = kernel.and_then(|kernel| written_at_launch(kernel, function)) {
         unwritten_reads(function, &search, usage.span().without(&launched), findings);
     }
@@ -134,31 +135,37 @@ fn unwritten_reads(function: &Decoded, search: &Search, mut unwritten: RegisterS
         return;
     }
     let mut folded = unwritten.folded();
-    for index in function.order.iter().flat_map(|&block| function.blocks[block].nodes.clone()) {
-        let node = &function.nodes[index];
-        if writes_anywhere(node) {
-            return;
-        }
-        if !function.footprint(index).touched.may_meet(&folded) {
-            continue;
-        }
-        let accesses = function.accesses(index);
-        let before = unwritten;
-        for access in accesses.iter().filter(|access| access.read && before.meets(access.numbers())) {
-            let is_unwritten = |number: &usize| unwritten.meets(*number..number + 1);
-            let Some(first) = access.numbers().find(is_unwritten) else { continue };
-            let missing = first..first + (first..access.numbers().end).take_while(is_unwritten).count();
-            if is_needed(function, index, access, &before)
-                && is_written_in_an_earlier_round(function, search, index, missing.clone()) == Some(false)
-                && has_effect(function, search, index) == Some(true)
-            {
-                let message = format!("{} is read, but nothing has written it", name_of(&function.isa, missing));
-                findings.push(Finding::new(&UNWRITTEN_REGISTER, node.address, message));
+    // The nodes that may write anywhere are among those that touch M0 or end a block.
+    let m0 = FoldedSet::of(function.isa.m0().into()..usize::from(function.isa.m0()) + 1);
+    for block in function.order.iter().map(|&block| &function.blocks[block]) {
+        for (node, index) in function.nodes[block.nodes.clone()].iter().zip(block.nodes.clone()) {
+            if !node.footprint().touched.may_meet(&folded.union(&m0)) && index + 1 < block.nodes.end {
+                continue;
             }
-            unwritten.remove(access.numbers());
+            if writes_anywhere(node) {
+                return;
+            }
+            if !node.footprint().touched.may_meet(&folded) {
+                continue;
+            }
+            let accesses = function.accesses(index);
+            let before = unwritten;
+            for access in accesses.iter().filter(|access| access.read && before.meets(access.numbers())) {
+                let is_unwritten = |number: &usize| unwritten.meets(*number..number + 1);
+                let Some(first) = access.numbers().find(is_unwritten) else { continue };
+                let missing = first..first + (first..access.numbers().end).take_while(is_unwritten).count();
+                if is_needed(function, index, access, &before)
+                    && is_written_in_an_earlier_round(function, search, index, missing.clone()) == Some(false)
+                    && has_effect(function, search, index) == Some(true)
+                {
+                    let message = format!("{} is read, but nothing has written it", name_of(&function.isa, missing));
+                    findings.push(Finding::new(&UNWRITTEN_REGISTER, node.address, message));
+                }
+                unwritten.remove(access.numbers());
+            }
+            function.writes(index).for_each(|access| unwritten.remove(access.numbers()));
+            folded = unwritten.folded();
         }
-        function.writes(index).for_each(|access| unwritten.remove(access.numbers()));
-        folded = unwritten.folded();
     }
 }
 

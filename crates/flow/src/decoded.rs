@@ -40,6 +40,12 @@ impl Node {
     pub fn pattern(&self) -> usize {
         self.pattern as usize
     }
+
+    /// Its accesses in brief.
+    #[inline(always)]
+    pub fn footprint(&self) -> &Footprint {
+        &self.footprint
+    }
 }
 
 impl Deref for Node {
@@ -214,7 +220,15 @@ impl Decoded {
         runs.map(|run| run[0].nodes.start..run[run.len() - 1].nodes.end)
     }
 
-    /// The same one by one.
+    /// Shows each of them with its index. It is the quickest way over them.
+    #[inline(always)]
+    pub fn each_reached(&self, mut visit: impl FnMut(usize, &Node)) {
+        for run in self.reached_runs() {
+            self.nodes[run.clone()].iter().zip(run).for_each(|(node, index)| visit(index, node));
+        }
+    }
+
+    /// Their indexes.
     pub fn reached_nodes(&self) -> impl Iterator<Item = usize> + '_ {
         self.reached_runs().flatten()
     }

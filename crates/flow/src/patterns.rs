@@ -78,7 +78,8 @@ struct Stencil {
     operands: [OperandField; OPERANDS],
     /// A byte for each operand, with the bits of its code that hold a number.
     numbers: u64,
-    has_two_groups: bool,
+    /// See [`in_groups`]. It is also false if a bit can turn an operand into a scalar.
+    is_short: bool,
 }
 
 fn numbered_slots(form: Form) -> impl Iterator<Item = &'static Slot> {
@@ -110,22 +111,21 @@ impl Stencil {
             let offsets = form.modifiers().filter(|slot| slot.kind == Kind::Value && slot.field.width >= OFFSET_WIDTH);
             offsets.for_each(|slot| kept.set(slot.field, 0));
         }
-        let has_two_groups = numbered_slots(form).count() > OPERAND_GROUP;
-        Stencil { kept: std::array::from_fn(|word| kept.0[word]), operands, numbers, has_two_groups }
+        let is_short = numbered_slots(form).count() <= OPERAND_GROUP && operands.iter().all(|it| !it.scalar.exists());
+        Stencil { kept: std::array::from_fn(|word| kept.0[word]), operands, numbers, is_short }
     }
 
     #[inline(always)]
     fn split(&self, instruction: &Instruction, bank: u8) -> Split {
         let (bits, mut values, mut left_out) = (instruction.bits(), 0, 0);
         in_groups(
-            self.has_two_groups,
+            self.is_short,
             #[inline(always)]
-            |place| {
+            |place, is_short| {
                 let operand = &self.operands[place];
                 let value = operand.place.read(bits);
                 let mut code = value + u32::from(operand.base);
-                if operand.scalar.exists() {
-                    std::hint::cold_path();
+                if !is_short && operand.scalar.exists() {
                     code -= u32::from(bits.bit(operand.scalar)) << 8;
                 }
                 values |= u64::from(value as u8) << (8 * place);
@@ -141,14 +141,16 @@ impl Stencil {
     }
 }
 
+/// Shows the place of each operand. Nearly all instructions are short, and then that is a constant for `visit` too.
 #[inline(always)]
-fn in_groups(has_two_groups: bool, mut visit: impl FnMut(usize)) {
-    for place in 0..OPERAND_GROUP {
-        visit(place);
-    }
-    if has_two_groups {
-        for place in OPERAND_GROUP..OPERANDS {
-            visit(place);
+fn in_groups(is_short: bool, mut visit: impl FnMut(usize, bool)) {
+    if is_short {
+        for place in 0..OPERAND_GROUP {
+            visit(place, true);
+        }
+    } else {
+        for place in 0..OPERANDS {
+            visit(place, false);
         }
     }
 }
@@ -169,7 +171,8 @@ struct Pattern {
     /// That of the accesses that are none of `operands`.
     unmoved: Footprint,
     operands: [Movable; OPERANDS],
-    has_two_groups: bool,
+    /// It has one group of operands and of accesses, and of the operands only the first is written.
+    is_short: bool,
     access_count: u32,
     accesses: [Access; ACCESS_GROUP],
     /// The accesses past the first group, in [`Patterns::accesses`].
@@ -182,17 +185,17 @@ impl Pattern {
     fn fill_in(&self, split: &Split, all_more: &[Access], accesses: &mut Vec<Access>) -> Footprint {
         let (first, mut footprint) = (accesses.len(), self.unmoved);
         accesses.extend_from_slice(&self.accesses);
-        if !self.more.is_empty() {
+        if !self.is_short {
             accesses.extend_from_slice(&all_more[self.more.start as usize..self.more.end as usize]);
         }
         let own = &mut accesses[first..];
         in_groups(
-            self.has_two_groups,
+            self.is_short,
             #[inline(always)]
-            |place| {
+            |place, is_short| {
                 let Movable { access, moves, run, is_written } = self.operands[place];
                 own[usize::from(access)].registers.first += u16::from(split.number(place) & moves);
-                footprint.add(run.moved_by(split.number(place)), is_written);
+                footprint.add(run.moved_by(split.number(place)), is_written & (!is_short || place == 0));
             },
         );
         accesses.truncate(first + self.access_count as usize);
@@ -274,9 +277,11 @@ impl Patterns {
         let (number, count) = (self.count() as u32, self.accesses.len() - first);
         let accesses = std::array::from_fn(|index| self.accesses.get(first + index).copied().unwrap_or(PADDING));
         self.accesses.drain(first..first + count.min(ACCESS_GROUP));
-        let (more, has_two_groups) =
-            (first as u32..self.accesses.len() as u32, self.stencil(node.form()).has_two_groups);
-        self.patterns.push(Pattern { unmoved, operands, has_two_groups, access_count: count as u32, accesses, more });
+        let more = first as u32..self.accesses.len() as u32;
+        let is_short = more.is_empty()
+            && operands[1..].iter().all(|it| !it.is_written)
+            && operands[OPERAND_GROUP..].iter().all(|it| it.moves == 0);
+        self.patterns.push(Pattern { unmoved, operands, is_short, access_count: count as u32, accesses, more });
         self.known.insert(split.key, number);
         number
     }

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use gfxasm_flow::{Block, Decoded, Exit};
 use gfxasm_target::{Setting, Wave};
+use wide::{bytemuck, u64x2};
 
 use super::catalogue::{Catalogue, Entry, LOOKAHEAD, Profile, RowSet};
 use super::class::{Properties, VALU};
@@ -13,7 +14,12 @@ use super::row::{Mode, Primer, Row};
 
 /// For each number of instructions that have passed since its producer, the rows whose consumer may yet come in time.
 /// Those that outlast the last number are taken to find one.
-type Prospects = [RowSet; 6];
+type Prospects = [u64x2; 6];
+
+/// As a vector, which takes half the instructions and none of the general registers.
+fn as_vector(rows: RowSet) -> u64x2 {
+    bytemuck::cast(rows)
+}
 
 pub(super) struct Classified<'a> {
     pub function: &'a Decoded,
@@ -67,7 +73,7 @@ impl<'a> Classified<'a> {
     fn find_openings(&mut self, rows: RowSet) {
         let (blocks, mut openings, mut all) = (&self.function.blocks, vec![0; self.entries.len()], 0);
         let outlasting: Prospects =
-            std::array::from_fn(|age| self.outlasting.iter().fold(0, |all, it| all | it[age]) & rows);
+            std::array::from_fn(|age| as_vector(self.outlasting.iter().fold(0, |all, it| all | it[age]) & rows));
         // The blocks at the ends of back edges are not seen in time, and may hold anything.
         let mut at_starts = vec![outlasting; blocks.len()];
         for &index in self.function.order.iter().rev() {
@@ -77,13 +83,13 @@ impl<'a> Classified<'a> {
             }
             for node in block.nodes.clone().rev() {
                 let profile = self.entries[node].0;
-                let produced = profile.produces & prospects[0];
+                let produced = profile.produces & bytemuck::cast::<_, RowSet>(prospects[0]);
                 if produced != 0 {
                     openings[node] = self.may_be_met(block, node, produced);
                     all |= openings[node];
                 }
                 let later = |age: usize| prospects.get(age + 1).copied().unwrap_or(outlasting[age]);
-                prospects = std::array::from_fn(|age| (profile.consumes | later(age)) & outlasting[age]);
+                prospects = std::array::from_fn(|age| (as_vector(profile.consumes) | later(age)) & outlasting[age]);
             }
             at_starts[index] = prospects;
         }

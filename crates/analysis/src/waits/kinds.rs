@@ -1,7 +1,7 @@
 //! What each [pattern](Node::pattern) of a function is to the counters. Loops are crossed several times, and reading a
 //! wait is slow, so that is worked out once.
 
-use gfxasm_flow::{Decoded, Node};
+use gfxasm_flow::{Decoded, FoldedSet, Node};
 use gfxasm_isa::{Flow, Operation, Trait, Unit};
 
 use super::counters::{Counter, Counters, Wait};
@@ -47,6 +47,13 @@ impl Kinds {
     #[inline(always)]
     pub fn only_computes(&self, node: &Node) -> bool {
         self.of_pattern[node.pattern()] == ONLY_COMPUTES
+    }
+
+    /// The nodes from the first that does more than compute, or may touch one of the `busy` registers.
+    #[inline(always)]
+    pub fn after_bystanders<'n>(&self, nodes: &'n [Node], busy: &FoldedSet) -> &'n [Node] {
+        let is_involved = |node: &Node| !self.only_computes(node) | node.footprint().touched.may_meet(busy);
+        &nodes[nodes.iter().position(is_involved).unwrap_or(nodes.len())..]
     }
 
     #[inline(always)]

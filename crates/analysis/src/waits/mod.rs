@@ -210,11 +210,14 @@ impl Follower for Model<'_> {
         let mut busy = flight.registers();
         let mut crossing = Crossing { has_news: self.retired.is_some(), ..Crossing::default() };
         let is_passed = touched.is_some_and(|touched| !touched.may_meet(&busy));
-        for index in if is_passed { 0..0 } else { block.nodes.clone() } {
-            let (node, touched) = (&self.function.nodes[index], &self.function.footprint(index).touched);
-            if self.kinds.only_computes(node) & !touched.may_meet(&busy) & !self.replays {
-                continue;
+        let mut left = if is_passed { &[] } else { &self.function.nodes[block.nodes.clone()] };
+        loop {
+            if !self.replays {
+                left = self.kinds.after_bystanders(left, &busy);
             }
+            let index = block.nodes.end - left.len();
+            let Some(node) = left.split_off_first() else { break };
+            let touched = &node.footprint().touched;
             if self.replays {
                 let conflicts = self.undrained(index, flight);
                 if !conflicts.is_empty() {
