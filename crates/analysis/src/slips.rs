@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use gfxasm_descriptor::LaunchValue;
-use gfxasm_flow::{Decoded, Exit, FoldedSet, Node, RegisterSet};
-use gfxasm_isa::{Access, Flow, MatrixKind, OperandRole, Operation, RegisterFile, Registers, SCC, Trait, Unit, code};
+use gfxasm_flow::{Decoded, Exit, FoldedSet, RegisterSet};
+use gfxasm_isa::{
+    Access, Flow, Instruction, MatrixKind, OperandRole, Operation, RegisterFile, Registers, SCC, Trait, Unit, code,
+};
 use gfxasm_metadata::{Kernel, KernelHeader};
 
 use crate::Finding;
@@ -120,7 +122,7 @@ fn is_needed(function: &Decoded, index: usize, access: &Access, unwritten: &Regi
 
 /// After this instruction any register may have been written.
 #[inline(always)]
-fn writes_anywhere(node: &Node) -> bool {
+fn writes_anywhere(node: &Instruction) -> bool {
     use Operation::*;
     matches!(node.flow(), Flow::Call | Flow::IndirectCall)
         || matches!(
@@ -210,4 +212,25 @@ fn is_written_in_an_earlier_round(
     let mut entries = function.entries.iter();
     entries
         .try_fold(false, |found, &entry| Some(found || search.from(entry, function.blocks[entry].nodes.start, judge)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use gfxasm_isa::{Builder, Isa, Mnemonic};
+    use gfxasm_target::Processor;
+
+    use super::*;
+
+    #[test]
+    fn what_writes_anywhere_touches_m0_or_ends_a_block() {
+        for isa in Processor::all().filter(|processor| !processor.is_placeholder()).map(Isa::new) {
+            let all = Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic)).map(|form| Builder::new(isa, form));
+            let found = Vec::from_iter(all.map(|builder| *builder.instruction()).filter(writes_anywhere));
+            assert!(found.len() > 3);
+            for instruction in found {
+                let has_m0 = instruction.form().has_any(&[Trait::ReadsM0, Trait::WritesM0]);
+                assert!(has_m0 || instruction.flow() != Flow::Next, "{}", instruction.name());
+            }
+        }
+    }
 }

@@ -21,6 +21,9 @@ pub struct Printable<'a>(pub &'a [u8]);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.iter().all(|byte| (b' '..=b'~').contains(byte)) {
+            return formatter.write_str(str::from_utf8(self.0).expect("it is ASCII"));
+        }
         for chunk in self.0.utf8_chunks() {
             for character in chunk.valid().chars() {
                 match character {

@@ -139,7 +139,7 @@ impl Module {
             for ((name, permission), address, size, contents) in parts.into_iter().filter(|part| part.2 != 0) {
                 let buffer = memory.allocate_at(name.into(), address, size).map_err(load_error)?;
                 (buffer.permission, buffer.origin) = (permission, self.origin);
-                buffer.write(address, contents);
+                assert!(buffer.write(address, contents), "the contents are no larger than their part");
                 self.segments.push(address);
             }
         }

@@ -62,6 +62,19 @@ fn misplaced_jumps_are_named() {
 }
 
 #[test]
+fn zeros_that_a_file_does_not_hold_are_no_code() {
+    let trial = Trial::on("gfx900");
+    let mut object = trial.assemble("s_branch 1");
+    let elf = gfxasm_codeobj::Elf::parse(&object).unwrap();
+    let code = elf.segments.iter().position(|segment| segment.flags & gfxasm_codeobj::consts::PF_X != 0).unwrap();
+    let memory_size = elf.header.segments_offset as usize + 56 * code + 40;
+    object[memory_size] += 64;
+    let Err(Error::Fault(fault)) = trial.launch(&object, false, false) else { panic!("it has no fault") };
+    assert_eq!(fault.cause, trial.cause("s_branch 1"));
+    assert_eq!(fault.cause, Cause::PastTheEnd);
+}
+
+#[test]
 fn waves_that_have_ended_are_not_waited_for() {
     let code = "v_readfirstlane_b32 s4, v0 | s_cmp_eq_u32 s4, 64 | s_cbranch_scc1 end | s_barrier | s_barrier | end:";
     assert_eq!(Trial::on("gfx942").grid(3, 256).run(code).waves.len(), 4);

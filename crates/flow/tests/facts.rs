@@ -123,3 +123,14 @@ fn the_starts_give_each_instruction_its_bytes() {
     assert!(starts.ranges(252..268).eq([252..256, 256..264, 264..268]));
     assert_eq!(starts.from(260).next(), Some(264));
 }
+
+#[test]
+fn branches_that_are_passed_over_give_the_facts_of_those_that_are_decoded() {
+    let rounds = "top:\ns_cbranch_scc0 top\nv_mov_b32 v0, 1\ns_branch over\ns_cbranch_scc0 over\nover:\ns_branch top\n";
+    for end in ["s_branch top", "s_cbranch_scc0 top", "s_branch top\nv_mov_b32 v0, 1", "s_endpgm"] {
+        let skimmed = function("gfx1100", &format!("{rounds}{}{end}", "s_branch top\ns_cbranch_scc0 -1\n".repeat(4)));
+        let decoded = Function::of_code(skimmed.isa, skimmed.address, skimmed.code);
+        assert!(skimmed.facts().branches.len() >= 12);
+        assert_eq!(skimmed.facts(), decoded.facts(), "{end}");
+    }
+}

@@ -1,9 +1,9 @@
 //! One instruction to text and back, on every processor.
 
-use gfxasm_isa::schema::Bits;
+use gfxasm_isa::schema::{Bits, Kind};
 use gfxasm_isa::{Instruction, Isa, Mnemonic, Skimmer, Spelled};
 use gfxasm_syntax::expr::NoSymbols;
-use gfxasm_syntax::{Conventions, Cursor, Dialect, LineCache, Parser, Printer, Survey, Text};
+use gfxasm_syntax::{Conventions, Cursor, Dialect, LineCache, OpenBranch, Parser, Printer, Survey, Text};
 use gfxasm_target::{Processor, Wave};
 
 /// `gfx1100+wavefrontsize64`, in the mode that LLVM 22 has by default.
@@ -205,6 +205,68 @@ fn a_cache_gives_the_printers_lines_whatever_it_has_seen() {
             }
         }
         assert!(recalled * 8 > tried, "{}: {recalled} of {tried}", isa.processor());
+    }
+}
+
+#[test]
+fn a_cache_opens_a_branch_as_the_printer_does_at_any_distance() {
+    for (isa, is_exact) in every_isa().into_iter().flat_map(|isa| [(isa, true), (isa.with_halves(false), false)]) {
+        let (printer, mut opened) = (Printer::new(isa), 0);
+        let mut cache = if is_exact { LineCache::exact } else { LineCache::listing }(printer.clone());
+        let forms = Mnemonic::all().flat_map(|mnemonic| isa.forms(mnemonic));
+        for form in forms.filter(|form| form.operands().any(|slot| slot.kind == Kind::Branch)) {
+            for distance in [3, 0, 0x7fff, 0x8000, 0xffff] {
+                let (code, mut out) = ((form.bits() | distance).to_le_bytes(), Text::new());
+                let Ok(instruction) = isa.decode(&code) else { continue };
+                let Some(branch) = cache.open_branch(&code, &mut out) else {
+                    cache.append(&instruction, true, &mut out);
+                    continue;
+                };
+                branch.push_number(&mut out);
+                let print = if is_exact { Printer::exact } else { Printer::llvm };
+                let wanted = text(|out| print(&printer, &instruction, None, out)).unwrap();
+                assert_eq!(out.as_bytes(), format!("\t{wanted}").as_bytes());
+                assert_eq!(
+                    (Some(branch.distance()), OpenBranch::SIZE),
+                    (instruction.branch_distance(), instruction.size())
+                );
+                opened += 1;
+            }
+        }
+        assert!(opened >= 7 * 4, "{}: {opened}", isa.processor());
+    }
+}
+
+#[test]
+fn operands_at_the_edge_of_the_usual_are_read_as_by_the_general_rules() {
+    let numbers = "0 64 65 007 999 1000 -0 -1 -16 -17 -999 0.0 -0.0 0.5 -0.5 1.0 1.5 4.0 -4.0 999.5 1.25 1.0e1 2.5f 0x 0x0 0x40 \
+                   0x41 0X41 0xfffffff0 0xFFFFFFEF 0x3f800000 0x3e22f983 0x123456789 0x12g 0x1x 0x1.8p1 0x1: 0x1@ 0x1` 0x1é -0x1";
+    let registers = "v0 v127 v128 v255 v256 v01 -v1 -v255 -v256 |v1| |v1 |v1|| |s1| -|v1| -s1 -v1.h |v1.l| -v[2:3] |v[2:3]| \
+                     -vcc vcc vcc_lo vcc_hi vccz null nul exec";
+    let lines = [
+        "v_mov_b32 v1, X",
+        "s_mov_b32 s1, X",
+        "v_add_f32 v1, X, v2",
+        "v_fma_f32 v1, X, 0x41, X",
+        "v_fma_f64 v[0:1], v[4:5], X, v[4:5]",
+        "v_add_f16 v1, X, v2",
+        "v_cndmask_b32 v1, v2, v3, X",
+        "v_cndmask_b32_e64 v1, X, v3, vcc",
+        "v_dual_mul_f32 v0, X, v0 :: v_dual_mul_f32 v1, X, v1",
+        "ds_read_b32 X, X offset:4",
+    ];
+    let delays =
+        ["instid0(VALU_DEP_4)", "instid0(FMA_ACCUM_CYCLE_1)", "instid0(NEXT)", "instskip(SKIP_4)", "instskip(SAME)"];
+    let delays = [&delays[..], &["instskip(SKIP_9)", "instid1(SALU_CYCLE_3)", "instid1(NO_DEP)", "instid1()"]].concat();
+    let pairs = delays.iter().flat_map(|one| delays.iter().map(move |other| format!("s_delay_alu {one} | {other}")));
+    let operands = numbers.split(' ').chain(registers.split(' '));
+    let all = Vec::from_iter(operands.flat_map(|it| lines.map(|line| line.replace('X', it))).chain(pairs));
+    for (variant, dialect) in [("gfx600", Dialect::Llvm), ("gfx90a", Dialect::Gfxasm), ("gfx1100", Dialect::Llvm)] {
+        let parser = Parser::new(isa(variant), dialect);
+        // `assemble` makes the comparison, and goes by a line's length for what follows it.
+        let spaced = all.iter().flat_map(|line| [" ", "  ", "   "].map(|blanks| line.replacen(' ', blanks, 1)));
+        let accepted = spaced.filter(|line| assemble(&parser, line).is_ok()).count();
+        assert!(accepted > all.len() / 2, "{variant}: {accepted}");
     }
 }
 

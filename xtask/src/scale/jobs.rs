@@ -71,7 +71,7 @@ pub const JOBS: &[Job] = &[
     Job { name: "bundle-bytes", size: 2_000_000, commands: BUNDLER, prepare: |it| bundle(it, 4, it.size) },
     Job { name: "headers", size: 500, commands: CPP, prepare: headers },
     Job { name: "edits", size: 2_000, commands: LSP, prepare: edits },
-    Job { name: "documents", size: 30, commands: LSP, prepare: documents },
+    Job { name: "documents", size: 200, commands: LSP, prepare: documents },
 ];
 
 /// A kernel that runs `body`, and then stores `variant` in its lane's dword of its buffer, which is at s[0:1] and v0.

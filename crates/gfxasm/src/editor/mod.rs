@@ -37,8 +37,11 @@ pub(crate) mod api {
     pub use super::{Document, Workspace};
 }
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use self::problems::Problem;
 use self::text::{Text, identity_of};
@@ -49,12 +52,27 @@ use crate::{CheckOptions, Loader};
 pub struct Workspace {
     loader: Loader,
     options: CheckOptions,
-    open: Vec<Arc<Text>>,
+    /// By path, in the order of their opening.
+    open: IndexMap<PathBuf, Arc<Text>>,
     units: Vec<Unit>,
     /// The identities of the files that have changed since the units were made.
-    changed: Vec<PathBuf>,
+    changed: HashSet<PathBuf>,
     /// Whether a file may have appeared, which a unit with errors may have been missing.
     may_have_new_file: bool,
+}
+
+/// For the identity of each file, how many units have it.
+#[derive(Default)]
+struct Readers(HashMap<PathBuf, isize>);
+
+impl Readers {
+    fn count(&mut self, unit: &Unit, change: isize) {
+        unit.files.iter().for_each(|file| *self.0.entry(file.identity.clone()).or_default() += change);
+    }
+
+    fn has(&self, identity: &Path) -> bool {
+        self.0.get(identity).is_some_and(|&count| count > 0)
+    }
 }
 
 /// One text, as a part of a source that is up to date. Its methods are the questions.
@@ -76,31 +94,25 @@ impl Workspace {
 
     /// The text that is open at this path.
     pub fn text(&self, path: &Path) -> Option<&Arc<Text>> {
-        self.open.iter().find(|text| text.path() == path)
+        self.open.get(path)
     }
 
     /// Opens a text, or puts it in the place of its earlier version. It stands for the file wherever that is included.
     pub fn set_text(&mut self, text: Text) {
-        self.changed.push(text.identity.clone());
-        match self.open.iter_mut().find(|old| old.path() == text.path()) {
-            Some(old) => *old = Arc::new(text),
-            None => {
-                self.may_have_new_file = true;
-                self.open.push(Arc::new(text));
-            }
-        }
+        self.changed.insert(text.identity.clone());
+        self.may_have_new_file |= self.open.insert(text.path().into(), Arc::new(text)).is_none();
     }
 
     /// From now on the file on disk counts.
     pub fn close(&mut self, path: &Path) {
-        self.changed.extend(self.open.extract_if(.., |text| text.path() == path).map(|text| text.identity.clone()));
+        self.changed.extend(self.open.shift_remove(path).map(|text| text.identity.clone()));
     }
 
     /// Tells that a file on disk was written, made or removed.
     pub fn file_changed(&mut self, path: &Path) {
         let identity = identity_of(path);
         if !self.units.iter().any(|unit| unit.root().identity == identity) {
-            self.changed.push(identity);
+            self.changed.insert(identity);
             self.may_have_new_file = true;
         }
     }
@@ -110,19 +122,25 @@ impl Workspace {
         let (changed, may_have_new_file) =
             (std::mem::take(&mut self.changed), std::mem::take(&mut self.may_have_new_file));
         let is_stale = |unit: &mut Unit| {
-            changed.iter().any(|it| unit.file(it).is_some()) || (may_have_new_file && unit.has_errors())
+            unit.files.iter().any(|it| changed.contains(&it.identity)) || (may_have_new_file && unit.has_errors())
         };
         let stale: Vec<Unit> = self.units.extract_if(.., is_stale).collect();
-        let buffers = Arc::new(Buffers(self.open.clone()));
+        let buffers = Arc::new(Buffers::of(self.open.values().cloned()));
         let earlier: Vec<_> = stale.iter().flat_map(|unit| &unit.files).collect();
         let mut affected = Vec::new();
         // What was a root most likely still is, and then covers the files that it includes.
         let roots = stale.iter().filter_map(|unit| buffers.find(&unit.root().identity));
-        for text in roots.chain(&self.open) {
-            if self.units.iter().all(|unit| unit.file(&text.identity).is_none()) {
+        let mut readers = Readers::default();
+        self.units.iter().for_each(|unit| readers.count(unit, 1));
+        for text in roots.chain(self.open.values()) {
+            if !readers.has(&text.identity) {
                 let unit = Unit::new(text, &buffers, &earlier, &self.loader, &self.options);
-                self.units.retain(|other| unit.file(&other.root().identity).is_none());
-                affected.extend(self.open.iter().filter(|open| unit.file(&open.identity).is_some()).cloned());
+                if unit.files.iter().any(|file| readers.has(&file.identity) && buffers.find(&file.identity).is_some()) {
+                    let covered = self.units.extract_if(.., |other| unit.file(&other.root().identity).is_some());
+                    covered.for_each(|other| readers.count(&other, -1));
+                }
+                affected.extend(unit.files.iter().flat_map(|file| buffers.all_for(&file.identity)).cloned());
+                readers.count(&unit, 1);
                 self.units.push(unit);
             }
         }

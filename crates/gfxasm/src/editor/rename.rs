@@ -86,7 +86,7 @@ impl<'w> Document<'w> {
             return Err("is written in a file of the C preprocessor's, where a change cannot be tried out");
         }
         let changed = unit.files.iter().filter_map(|text| renamed(text, references, new));
-        let buffers = Arc::new(Buffers(changed.chain(unit.buffers.0.iter().cloned()).collect()));
+        let buffers = Arc::new(Buffers::of(changed.chain(unit.buffers.texts().iter().cloned())));
         let root = buffers.find(&unit.root().identity).unwrap_or(unit.root());
         let after = Unit::new(root, &buffers, &[], &self.workspace.loader, &unit.options);
         if matches!(referent, Referent::Symbol(old) if is_met(&after, old)) {

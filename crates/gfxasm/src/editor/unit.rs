@@ -19,11 +19,28 @@ use crate::{CheckOptions, Error, Input, Loader, Result};
 
 /// Gives the assembler the open texts in the place of their files.
 #[derive(Debug)]
-pub struct Buffers(pub Vec<Arc<Text>>);
+pub struct Buffers(Vec<Arc<Text>>);
 
 impl Buffers {
+    /// Of two texts for one file, the first counts.
+    pub fn of(texts: impl IntoIterator<Item = Arc<Text>>) -> Buffers {
+        let mut texts = Vec::from_iter(texts);
+        texts.sort_by(|one, other| one.identity.cmp(&other.identity));
+        Buffers(texts)
+    }
+
+    pub fn texts(&self) -> &[Arc<Text>] {
+        &self.0
+    }
+
+    /// All texts for a file.
+    pub fn all_for(&self, identity: &Path) -> impl Iterator<Item = &Arc<Text>> {
+        let from = &self.0[self.0.partition_point(|text| text.identity.as_path() < identity)..];
+        from[..from.iter().take_while(|text| text.identity == identity).count()].iter()
+    }
+
     pub fn find(&self, identity: &Path) -> Option<&Arc<Text>> {
-        self.0.iter().find(|text| text.identity == identity)
+        self.all_for(identity).next()
     }
 }
 
