@@ -70,8 +70,7 @@ fn zeros_that_a_file_does_not_hold_are_no_code() {
     let memory_size = elf.header.segments_offset as usize + 56 * code + 40;
     object[memory_size] += 64;
     let Err(Error::Fault(fault)) = trial.launch(&object, false, false) else { panic!("it has no fault") };
-    assert_eq!(fault.cause, trial.cause("s_branch 1"));
-    assert_eq!(fault.cause, Cause::PastTheEnd);
+    assert!(matches!(fault.cause, Cause::MisplacedJump { reason: "is data, not code", .. }), "{}", fault.cause);
 }
 
 #[test]

@@ -36,6 +36,44 @@ fn runs_in(mut word: u64) -> impl Iterator<Item = Range<usize>> + Clone {
     })
 }
 
+/// Some registers of one word come into a set, or go out of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WordChange {
+    word: u8,
+    mask: u64,
+    added: u64,
+}
+
+impl WordChange {
+    /// Shows those that insert a range, or else remove it.
+    #[inline(always)]
+    pub fn each(range: Range<usize>, inserts: bool, mut visit: impl FnMut(WordChange)) {
+        let change = |(word, mask)| WordChange { word: word as u8, mask, added: if inserts { mask } else { 0 } };
+        match within_word(&range) {
+            Some(only) => visit(change(only)),
+            None => masks(range).map(change).for_each(visit),
+        }
+    }
+
+    #[inline(always)]
+    pub fn apply(self, set: &mut RegisterSet) {
+        let word = &mut set.0[usize::from(self.word)];
+        *word = *word & !self.mask | self.added;
+    }
+
+    /// Inserts its registers, whichever way they go.
+    #[inline(always)]
+    pub fn mark(self, set: &mut RegisterSet) {
+        set.0[usize::from(self.word)] |= self.mask;
+    }
+
+    /// Its word, for [`RegisterSet::catch_up`].
+    #[inline(always)]
+    pub fn part(self) -> u32 {
+        1 << self.word
+    }
+}
+
 impl RegisterSet {
     #[inline]
     pub fn insert(&mut self, range: Range<usize>) {
@@ -80,13 +118,7 @@ impl RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
     }
 
-    /// The part of a set that holds the first of these registers and the last, for [`RegisterSet::catch_up`].
-    #[inline(always)]
-    pub(crate) fn part_with(range: &Range<usize>) -> u32 {
-        1 << (range.start / 64) | 1 << (range.end.saturating_sub(1) / 64)
-    }
-
-    /// Makes these `parts` what they are in `other`. Shows each run of registers that changes, with how many of them
+    /// Makes these `parts`, which are a bit for each word, what they are in `other`. Shows each run of registers that changes, with how many of them
     /// come in.
     #[inline(always)]
     pub(crate) fn catch_up(&mut self, other: &RegisterSet, parts: u32, mut visit: impl FnMut(Range<usize>, u32)) {

@@ -43,6 +43,10 @@ impl SourceLines {
         lines
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     /// The path and the line, which is 0 for code that belongs to none.
     pub fn at(&self, section: &ElfSection, address: u64) -> Option<(&[u8], u32)> {
         self.position_at(section, address).map(|(path, line, _)| (path, line))

@@ -203,8 +203,10 @@ impl ReportedObject<'_> {
             let name = Printable(function.name);
             let warnings =
                 Vec::from_iter(doubts.iter().filter(|it| it.0).map(|(_, doubt)| format!("`{name}` {doubt}")));
-            let (section, (live, ever_live)) =
-                (elf.section(function.section), registers::describe(&listing, decoded, &liveness));
+            let (section, (live, ever_live)) = (
+                elf.section(function.section).filter(|_| !source_lines.is_empty()),
+                registers::describe(&listing, decoded, &liveness),
+            );
             let data = object! {
                 #[serde(flatten)] code: body::code(&listing, callee, is_packed),
                 labels: body::labels(&listing, &code, function),

@@ -60,22 +60,24 @@ impl Formatter for Terse {
         out.write_all(b"\"")
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_u8<W: ?Sized + Write>(&mut self, out: &mut W, number: u8) -> io::Result<()> {
         self.write_u64(out, number.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_u32<W: ?Sized + Write>(&mut self, out: &mut W, number: u32) -> io::Result<()> {
         self.write_u64(out, number.into())
     }
 
     /// A copy of a fixed length needs no call. A run of VGPRs has five digits.
-    #[inline]
+    #[inline(always)]
     fn write_u64<W: ?Sized + Write>(&mut self, out: &mut W, number: u64) -> io::Result<()> {
         let digit = |place: u32| b'0' + (number as u32 / place % 10) as u8;
         match number {
             ..10 => out.write_all(&[digit(1)]),
+            10..100 => out.write_all(&[digit(10), digit(1)]),
+            100..1000 => out.write_all(&[digit(100), digit(10), digit(1)]),
             10_000..100_000 => out.write_all(&[digit(10_000), digit(1000), digit(100), digit(10), digit(1)]),
             _ => out.write_all(itoa::Buffer::new().format(number).as_bytes()),
         }
@@ -89,7 +91,11 @@ mod tests {
     #[test]
     fn the_short_cuts_write_what_serde_json_does() {
         let texts = ["v_mov_b32 v0, 1", "", "é", "a\"b", "a\\b", "a\tb"];
-        let numbers = ([0u8, 9, 10, 255], [9_999u32, 10_000, 54_321, 99_999, 100_000], [(1u64 << 32) + 5, u64::MAX]);
+        let numbers = (
+            [0u8, 9, 10, 99, 100, 255],
+            [999u32, 1000, 9_999, 10_000, 54_321, 99_999, 100_000],
+            [(1u64 << 32) + 5, u64::MAX],
+        );
         let (quoted, mut packing) =
             (texts.map(|text| Quoted { text, is_verbatim: needs_no_escape(text) }), Packing::default());
         assert_eq!(quoted.iter().filter(|it| it.is_verbatim).count(), 3);

@@ -23,6 +23,8 @@ fn assemble(parser: &Parser, line: &str) -> Result<Vec<u8>, String> {
     let parsed = parser.parse(mnemonic, 0, &mut cursor, &mut NoSymbols);
     if mnemonic.len() < 30
         && line[mnemonic.len()..].starts_with(' ')
+        && !(Cursor { text: line.as_bytes(), at: line.len() - line[mnemonic.len()..].trim_start().len() })
+            .at_definition()
         && let Some(mnemonic) = Mnemonic::find(mnemonic)
     {
         // With more text after them, usual operands are read in one window. The second try knows only the general rules.

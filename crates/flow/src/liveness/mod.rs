@@ -16,6 +16,7 @@ use self::border::Hidden;
 pub use self::border::{Border, CallEffect};
 pub use self::loops::LoopRegisters;
 use self::partial::Marks;
+use crate::registers::WordChange;
 use crate::{Analysis, Block, Decoded, Lattice, RegisterSet};
 
 /// How many registers are live.
@@ -56,11 +57,15 @@ pub struct Liveness {
     changes: Vec<Range<u16>>,
 }
 
-/// What a function's instructions do to liveness, beyond their operands.
+/// What a function's instructions do to liveness.
 #[derive(Clone, Debug)]
 struct Steps {
     /// For each node.
     marks: Vec<Marks>,
+    /// What the operands do to a set on its way back, node by node, and in each node the removals first.
+    changes: Vec<WordChange>,
+    /// For each node, the end of its changes and the parts that they reach.
+    ends: Vec<(u32, u32)>,
     /// By node.
     hidden: Vec<Hidden>,
     /// All that its operands name, and all that they write.
@@ -94,8 +99,34 @@ impl Analysis for LiveRegisters {
 
 impl Steps {
     fn of(function: &Decoded, border: &Border) -> Steps {
-        let (marks, named, written) = partial::marks(function);
-        let mut steps = Steps { marks, hidden: Vec::new(), named, written, is_complete: true };
+        let (marks, mut only_read_and_written) = (partial::marks(function), [RegisterSet::default(); 2]);
+        let (mut changes, mut ends) = (Vec::with_capacity(4 * marks.len()), Vec::with_capacity(marks.len()));
+        for (index, (node, marks)) in function.nodes.iter().zip(&marks).enumerate() {
+            let (mut parts, mut first_insertion) = (0, changes.len());
+            for access in function.accesses(index) {
+                let removes = !access.read && access.written && !marks.keeps(node, access);
+                WordChange::each(
+                    access.numbers(),
+                    access.read,
+                    #[inline(always)]
+                    |change| {
+                        change.mark(&mut only_read_and_written[usize::from(access.written)]);
+                        parts |= change.part();
+                        if access.read {
+                            changes.push(change);
+                        } else if removes {
+                            let displaced = changes.get_mut(first_insertion).map(|it| std::mem::replace(it, change));
+                            changes.push(displaced.unwrap_or(change));
+                            first_insertion += 1;
+                        }
+                    },
+                );
+            }
+            ends.push((changes.len() as u32, parts));
+        }
+        let [only_read, written] = only_read_and_written;
+        let named = only_read.union(&written);
+        let mut steps = Steps { marks, changes, ends, hidden: Vec::new(), named, written, is_complete: true };
         steps.add_hidden(function, border);
         steps
     }
@@ -117,7 +148,8 @@ impl Steps {
         // What is live in the lanes that EXEC has switched off for now.
         let mut parked = None;
         for node in (first..function.block_of(first).nodes.end).rev() {
-            let (marks, accesses, mut parts) = (self.marks[node], function.accesses(node), 0);
+            let (marks, (end, mut parts)) = (self.marks[node], self.ends[node]);
+            let start = node.checked_sub(1).map_or(0, |before| self.ends[before].0);
             if marks.moves_lanes(parked.is_some()) {
                 let parked = parked.get_or_insert([RegisterSet::default(); N]);
                 sets.iter_mut().zip(parked).for_each(|(live, parked)| marks.step_back(live, parked));
@@ -128,17 +160,12 @@ impl Steps {
                 sets.iter_mut().for_each(|live| *live = live.intersection(&effect.kept).union(&effect.reads));
                 parts = u32::MAX;
             }
-            for access in accesses.iter().filter(|it| it.written && !marks.keeps(&function.nodes[node], it)) {
-                sets.iter_mut().for_each(|live| live.remove(access.numbers()));
-                parts |= RegisterSet::part_with(&access.numbers());
+            for change in &self.changes[start as usize..end as usize] {
+                sets.iter_mut().for_each(|live| change.apply(live));
             }
             // A callee reads after the call has written its return address, but an indexed move before it writes.
             if let Some(effect) = hidden.filter(|_| function.nodes[node].flow() == Flow::Next) {
                 sets.iter_mut().for_each(|live| *live = live.union(&effect.reads));
-            }
-            for access in accesses.iter().filter(|access| access.read) {
-                sets.iter_mut().for_each(|live| live.insert(access.numbers()));
-                parts |= RegisterSet::part_with(&access.numbers());
             }
             visit(node, sets, parts);
         }

@@ -123,14 +123,11 @@ fn is_other_half_in_use(function: &Decoded, index: usize, write: &Access, own: H
     })
 }
 
-/// The marks of each node, all registers that the function names, and all that it writes.
-pub(super) fn marks(function: &Decoded) -> (Vec<Marks>, RegisterSet, RegisterSet) {
+/// The marks of each node.
+pub(super) fn marks(function: &Decoded) -> Vec<Marks> {
     let (mut marks, mut nesting) = (vec![Marks::default(); function.nodes.len()], Nesting::default());
-    let (mut only_read_and_written, mut names_halves) = ([RegisterSet::default(); 2], false);
-    for access in if marks.is_empty() { &[] } else { function.accesses_in(0..marks.len()) } {
-        only_read_and_written[usize::from(access.written)].insert(access.numbers());
-        names_halves |= access.slot.is_some_and(|slot| slot.half.exists());
-    }
+    let accesses = if marks.is_empty() { &[] } else { function.accesses_in(0..marks.len()) };
+    let names_halves = accesses.iter().any(|access| access.slot.is_some_and(|slot| slot.half.exists()));
     let exec = FoldedSet::of(EXEC.first.into()..usize::from(EXEC.first + EXEC.count));
     for block in &function.blocks {
         nesting.depth = 0;
@@ -151,6 +148,5 @@ pub(super) fn marks(function: &Decoded) -> (Vec<Marks>, RegisterSet, RegisterSet
             }
         }
     }
-    let [only_read, written] = only_read_and_written;
-    (marks, only_read.union(&written), written)
+    marks
 }
