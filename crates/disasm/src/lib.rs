@@ -15,6 +15,7 @@ mod write;
 use std::io;
 
 use gfxasm_codeobj::Elf;
+use gfxasm_link::Spelling;
 use gfxasm_parallel as parallel;
 use gfxasm_target::{Processor, Settings, Wave};
 
@@ -87,15 +88,15 @@ impl From<gfxasm_codeobj::Error> for Error {
 pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
     let elf = Elf::parse(file)?;
     let (settings, identity) = target::of_file(&elf, options);
-    // Much of planning keeps only one thread busy, so another prints the metadata meanwhile.
+    // Taking the file apart keeps only one thread busy, so another prints the metadata meanwhile.
     let has_spare_thread = options.threads > 1 && options.kernels.is_none();
     let large = elf.section_named(".note").filter(|section| has_spare_thread && section.data.len() >= LARGE_NOTES);
-    let (plan, notes) = parallel::both(
+    let (recovered, notes) = parallel::both(
         1 + usize::from(large.is_some()),
-        || Plan::of_file(&elf, settings.clone(), identity, options).completed(),
+        || gfxasm_link::recover(&elf, Spelling { symbol_name: names::can_spell, section: plan::sections::can_spell }),
         || large.map(|section| Notes::of(section.data, settings.as_ref(), None)),
     );
-    plan?.write(notes.as_ref(), out)
+    Plan::of_file(&elf, recovered, settings, identity, options).completed()?.write(notes.as_ref(), out)
 }
 
 /// Writes source for bare instruction bytes. Of `options`, only `image_dim`, `annotator` and `threads` apply.

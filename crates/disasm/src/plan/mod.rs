@@ -17,11 +17,11 @@ use gfxasm_codeobj::{Elf, ElfSymbol, Identity, Object, Place, Section};
 use gfxasm_flow::{Code, Function, Program};
 use gfxasm_isa::Isa;
 use gfxasm_link::layout::{Labels, Pin, PinScope};
-use gfxasm_link::{Extent, Recovered, Spelling};
+use gfxasm_link::{Extent, Recovered};
 use gfxasm_syntax::{Printer, Survey};
 use gfxasm_target::{Settings, Wave};
 
-use crate::{Annotator, Error, KernelFilter, Options, Raw, limits, names};
+use crate::{Annotator, Error, KernelFilter, Options, Raw, limits};
 
 /// Something that is written at an offset of a section, between its contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -165,12 +165,11 @@ impl<'a> Plan<'a> {
     /// `identity` is the header that the source must state besides its `settings`.
     pub fn of_file(
         elf: &Elf<'a>,
+        mut file: Recovered<'a>,
         settings: Option<Settings>,
         identity: Option<Identity>,
         options: &Options<'a>,
     ) -> Plan<'a> {
-        let mut file =
-            gfxasm_link::recover(elf, Spelling { symbol_name: names::can_spell, section: sections::can_spell });
         file.layout.identity = identity;
         let mut plan = Plan { is_relocatable: elf.is_relocatable(), ..Plan::new(file, settings, options) };
         plan.name_budget += elf.bytes.len().saturating_mul(limits::NAME_FACTOR);
