@@ -164,9 +164,9 @@ fn the_page_states_every_limit_with_its_value() {
         in_code.extend(text.lines().filter_map(constant_in).map(|(it, value)| (format!("{name}::{it}"), value)));
     }
     let page = fs::read_to_string(crates.join("../docs/limits.md")).unwrap();
-    for row in page.lines().filter(|line| line.ends_with("` |")) {
+    for row in page.lines().filter(|line| line.ends_with(" --> |")) {
         let cells: Vec<&str> = row.split('|').collect();
-        let names: Vec<&str> = cells[4].split('`').skip(1).step_by(2).collect();
+        let names: Vec<&str> = row.trim_end_matches(" --> |").rsplit("<!-- ").next().unwrap().split(", ").collect();
         let home = names[0].split("::").next().unwrap();
         let full = |name: &str| if name.contains("::") { name.to_owned() } else { format!("{home}::{name}") };
         let values: Vec<u64> = names.iter().map(|name| in_code.remove(&full(name)).expect(row)).collect();
