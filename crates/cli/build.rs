@@ -1,5 +1,5 @@
-//! Links the command at a fixed address, which takes a fifth off a small job: the loader would otherwise write
-//! 12,000 pointers into 75 pages at each start. The heap, the stack and the libraries are still placed at random.
+//! Links the command at a fixed address, which shortens every start: the loader would otherwise write 12,000
+//! pointers into 75 pages. The heap, the stack and the libraries are still placed at random.
 
 fn main() {
     let is = |key: &str, value: &str| std::env::var(format!("CARGO_CFG_TARGET_{key}")).is_ok_and(|it| it == value);

@@ -72,14 +72,16 @@ fn ask_for_huge_pages() {
     const OWN_MAPPING: i32 = 32 << 20;
     const TRIMMING: i32 = 64 << 20;
     const BLOCK: usize = 30 << 20;
+    /// No block of this size has been freed yet, so one comes from the heap's end.
+    const PROBE: usize = 32 << 10;
 
     // SAFETY: the advice changes no contents, and the blocks are freed once and never used.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, OWN_MAPPING);
         libc::mallopt(libc::M_TRIM_THRESHOLD, TRIMMING);
         // What lies before the first boundary could only have small pages, so it is kept out of use.
-        let gap = HUGE_PAGE - libc::sbrk(0).addr() % HUGE_PAGE;
-        black_box(libc::malloc(gap));
+        let first_free = libc::malloc(PROBE).addr() + PROBE;
+        black_box(libc::malloc(HUGE_PAGE - first_free % HUGE_PAGE));
         let blocks = [(); 2].map(|()| black_box(libc::malloc(BLOCK)));
         if !blocks.contains(&std::ptr::null_mut()) {
             let skipped = blocks[0].align_offset(HUGE_PAGE);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use gfxasm_syntax::Text;
 
-const PIECE: usize = 60 << 10;
+const PIECE: usize = 120 << 10;
 
 /// After a failure to write, the text is thrown away, and [`Stream::status`] gives the failure.
 #[derive(Default)]
