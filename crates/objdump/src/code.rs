@@ -9,7 +9,7 @@ use gfxasm_isa::Isa;
 use gfxasm_parallel::Spares;
 use gfxasm_syntax::{LineCache, OpenBranch, Printer, Text};
 
-use crate::comment::{COLUMN, Comments, PAGE};
+use crate::comment::{COLUMN, Comments, PAGE, end_line};
 use crate::labels::{ListedSymbol, PlainLabels, SymbolsByAddress, spelled};
 use crate::relocations::{ListedRelocation, RelocationTables};
 use crate::source::Source;
@@ -99,11 +99,13 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
         let is_over =
             |offsets: &Range<usize>| offsets.is_empty() || code[offsets.start..].starts_with(&[0; ELIDED_ZEROS]);
         loop {
-            walk.cache.append_known(code, &mut offsets, &mut out.text, |it, end| {
-                comments.write(address_of(it.start), it, end)
-            });
+            if let Some(comments) = &comments {
+                walk.cache.append_known(code, &mut offsets, &mut out.text, |it, end| {
+                    comments.write(address_of(it.start), it, end)
+                });
+            }
             if offsets.start == at || !is_over(&offsets) {
-                offsets.start += self.instruction(offsets.start, &comments, walk, &mut out.text);
+                offsets.start += self.instruction(offsets.start, walk, &mut out.text);
             }
             if is_over(&offsets) {
                 return offsets.start;
@@ -114,13 +116,7 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
 
     /// Lists whatever is at an offset, and gives its size.
     #[inline(never)]
-    fn instruction(
-        &self,
-        at: usize,
-        comments: &Comments,
-        walk: &mut ThreadState<'_, 'l, 'a>,
-        text: &mut Text,
-    ) -> usize {
+    fn instruction(&self, at: usize, walk: &mut ThreadState<'_, 'l, 'a>, text: &mut Text) -> usize {
         let (code, address, start) =
             (&self.section.data[at..], self.section.address.wrapping_add(at as u64), text.len());
         if let Some(branch) = walk.cache.open_branch(code, text) {
@@ -130,13 +126,13 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
                 Some(label) => text.push(spelled(&label.name)),
                 None => branch.push_number(text),
             }
-            comments.end_line(text, start, address, &[branch.word]);
+            end_line(text, start, address, &[branch.word]);
             if label.is_none() {
                 self.note_target(target, walk, text);
             }
             return OpenBranch::SIZE;
         }
-        let Ok(instruction) = &self.isa.decode(code) else { return unknown(code, address, comments, text) };
+        let Ok(instruction) = &self.isa.decode(code) else { return unknown(code, address, text) };
         let target = instruction.branch_distance().map(|distance| address.wrapping_add_signed(distance));
         let label = target.and_then(|target| self.plain_labels.at(target)).map(|label| spelled(&label.name));
         let mut is_printed = walk.cache.append(instruction, target.is_some(), text);
@@ -148,9 +144,9 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
         }
         if !is_printed {
             text.truncate(start);
-            return unknown(code, address, comments, text);
+            return unknown(code, address, text);
         }
-        comments.end_line(text, start, address, instruction.words());
+        end_line(text, start, address, instruction.words());
         // LLVM does not look for a target that comes after a register.
         if let Some(target) = target.filter(|_| label.is_none() && instruction.operands().next().is_none()) {
             self.note_target(target, walk, text);
@@ -179,14 +175,14 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
 
 /// Lists one word as data, or the bytes that are left, and gives their count.
 #[cold]
-fn unknown(rest: &[u8], address: u64, comments: &Comments, text: &mut Text) -> usize {
+fn unknown(rest: &[u8], address: u64, text: &mut Text) -> usize {
     if let Some(word) = rest.first_chunk().copied().map(u32::from_le_bytes) {
         let start = text.len();
         text.line(|line| {
             line.text("\t.long 0x");
             line.lower_word(word);
         });
-        comments.end_line(text, start, address, &[word]);
+        end_line(text, start, address, &[word]);
         return 4;
     }
     let operands: Vec<_> = rest.iter().map(|byte| format!("{byte:#04x}")).collect();

@@ -2,6 +2,7 @@
 
 use gfxasm_syntax::text::hex_digits;
 use gfxasm_syntax::{LineEnd, Text, Written};
+use wide::{bytemuck, u32x4};
 
 /// Where it starts, counting the tab as one.
 pub const COLUMN: usize = 60;
@@ -20,22 +21,25 @@ static ADDRESS_ENDS: [[u8; 4]; PAGE as usize] = {
     ends
 };
 
-/// Writes the comments for one page.
+/// An address has at least so many digits.
+const DIGITS: usize = 12;
+/// The length of a comment with so many, up to its words.
+const START: usize = "// :".len() + DIGITS;
+
+/// Writes the comments for one page, whose addresses have no more than [`DIGITS`].
 #[derive(Clone, Copy)]
 pub struct Comments {
     /// The slashes and the digits that its addresses share.
-    start: [u8; 16],
-    len: u8,
+    start: u32x4,
 }
 
 impl Comments {
-    pub fn for_page_of(address: u64) -> Comments {
+    pub fn for_page_of(address: u64) -> Option<Comments> {
         let digits = hex_digits([(address >> 32) as u32, address as u32, 0, 0], b'A');
-        let [high, low, ..] = digits.map(u64::from_le_bytes).map(u128::from);
-        // An address has at least twelve digits.
-        let left_out = (address.leading_zeros() / 4).min(4);
-        let start = (high | low << 64) >> (8 * left_out) << 24 | u128::from(u32::from_le_bytes(*b"// \0"));
-        Comments { start: start.to_le_bytes(), len: 16 - left_out as u8 }
+        let mut start = [0; START];
+        start[..3].copy_from_slice(b"// ");
+        start[3..DIGITS].copy_from_slice(&digits.as_flattened()[16 - DIGITS..][..DIGITS - 3]);
+        (address >> (4 * DIGITS) == 0).then_some(Comments { start: bytemuck::cast(start) })
     }
 
     /// For an instruction of up to three words. Gives the length.
@@ -43,40 +47,43 @@ impl Comments {
     pub fn write(&self, address: u64, Written { size, head, width, .. }: Written, end: &mut LineEnd) -> usize {
         end[..64].fill(b' ');
         let start = COLUMN.saturating_sub(width);
-        end[start..][..16].copy_from_slice(&self.start);
-        let words = start + usize::from(self.len % 32) + 4;
-        end[words - 4..words].copy_from_slice(&ADDRESS_ENDS[(address % PAGE) as usize]);
-        let mut write = |index: usize, digits: &[u8; 8]| {
-            end[words + index * WORD] = b' ';
-            end[words + index * WORD + 1..][..8].copy_from_slice(digits);
-        };
+        let (place, words) = end[start..].split_at_mut(START);
+        let last_digits = u32x4::from_array([0, 0, 0, u32::from_ne_bytes(ADDRESS_ENDS[(address % PAGE) as usize])]);
+        place.copy_from_slice(bytemuck::bytes_of(&(self.start | last_digits)));
+        (words[0], words[WORD]) = (b' ', b' ');
         // Whether there is a second word cannot be predicted, so one is always written, if need be beyond the end.
         let first_words = u64::from_le_bytes(head.as_chunks().0[0]);
         let [second, first, ..] = hex_digits([(first_words >> 32) as u32, first_words as u32, 0, 0], b'A');
-        write(0, &first);
-        write(1, &second);
+        words[1..WORD].copy_from_slice(&first);
+        words[WORD + 1..2 * WORD].copy_from_slice(&second);
         if size > 8 {
             std::hint::cold_path();
-            write(2, &hex_digits([u32::from_le_bytes(head.as_chunks().0[2]); 4], b'A')[0]);
+            let [third, ..] = hex_digits([u32::from_le_bytes(head.as_chunks().0[2]); 4], b'A');
+            words[2 * WORD] = b' ';
+            words[2 * WORD + 1..3 * WORD].copy_from_slice(&third);
         }
-        let newline = words + size / 4 * WORD;
-        end[newline] = b'\n';
-        newline + 1
+        let newline = (size & 12) / 4 * WORD;
+        words[newline] = b'\n';
+        start + START + newline + 1
     }
+}
 
-    /// Ends the line from `start` on, which is for these words.
-    pub fn end_line(&self, text: &mut Text, start: usize, address: u64, words: &[u32]) {
-        let written =
-            Written { start: 0, size: 4, head: &u128::from(words[0]).to_le_bytes(), width: text.len() - start };
-        let end = text.spare(size_of::<LineEnd>()).first_chunk_mut().expect("the room has this size");
-        let len = self.write(address, written, end);
-        text.commit(len - 1);
-        text.line(|line| {
-            for &word in &words[1..] {
-                line.byte(b' ');
-                line.upper_word(word);
-            }
-            line.byte(b'\n');
-        });
-    }
+/// Ends the line from `start` on, which is for these words at any address.
+#[inline]
+pub fn end_line(text: &mut Text, start: usize, address: u64, words: &[u32]) {
+    let width = text.len() - start;
+    text.line(|line| {
+        line.spaces(COLUMN.saturating_sub(width));
+        line.text("// ");
+        let left_out = (address.leading_zeros() as usize / 4).min(16 - DIGITS);
+        let digits =
+            hex_digits([(address << (4 * left_out) >> 32) as u32, (address << (4 * left_out)) as u32, 0, 0], b'A');
+        line.padded::<16>(digits.as_flattened().first_chunk().expect("there are 32"), 16 - left_out);
+        line.byte(b':');
+        for &word in words {
+            line.byte(b' ');
+            line.upper_word(word);
+        }
+        line.byte(b'\n');
+    });
 }

@@ -178,6 +178,7 @@ fn a_cache_gives_the_printers_lines_whatever_it_has_seen() {
         for form in forms.filter(|form| shapes.insert(form.shape_number())) {
             // Most sources are VGPRs, and most other fields keep their default.
             let marks = form.vector_numbers().filter(|(slot, _)| slot.field.width == 9);
+            let marks = marks.filter(|_| !random.next().is_multiple_of(4));
             let marks = marks.fold(0, |all, (_, number)| all | 1 << (number.at + 8));
             let head = (form.bits() | marks) ^ random.sparse() & random.sparse() & !form.shape().identifying;
             let (mut bits, bank) = (Bits::from_head(head), random.next() as u8);
@@ -186,6 +187,9 @@ fn a_cache_gives_the_printers_lines_whatever_it_has_seen() {
             for _ in 0..8 {
                 for (_, number) in form.vector_numbers() {
                     bits.set(number, [0, 0, 2, 3, 8, 12, 16, 127][random.next() as usize % 8]);
+                }
+                for (_, number) in form.scalar_numbers() {
+                    bits.set(number, [0, 0, 4, 4, 2, 3, 60, 63][random.next() as usize % 8]);
                 }
                 let code = bits.0.map(u32::to_le_bytes).concat();
                 let print = if is_exact { Printer::exact } else { Printer::llvm };

@@ -61,6 +61,25 @@ fn words_that_come_again_are_listed_as_what_they_are_there() {
 }
 
 #[test]
+fn an_address_has_twelve_digits_or_as_many_as_it_needs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.s", ".rept 40\nv_mov_b32 v0, v1\n.endr\n");
+    sandbox.ok("as -c --mcpu gfx900 in.s -o in.o");
+    let mut object = sandbox.read("in.o");
+    let word = |at: usize| u64::from_le_bytes(object[at..at + 8].try_into().unwrap()) as usize;
+    let is_code = |header: &usize| word(header + 8) & 4 != 0;
+    let header = (word(0x28)..object.len()).step_by(64).find(is_code).unwrap();
+    for start in [0xabc_def0_0fc0_u64, (1 << 48) - 64, 0xfedc_ba98_7654_3f80] {
+        object[header + 16..][..8].copy_from_slice(&start.to_le_bytes());
+        sandbox.write("in.o", &object);
+        let listing = sandbox.ok("objdump -d in.o");
+        let comments: Vec<_> = listing.lines().filter_map(|line| Some(line.split_once("// ")?.1)).collect();
+        let wanted: Vec<_> = (0..40).map(|index| format!("{:012X}: 7E000301", start + 4 * index)).collect();
+        assert_eq!(comments, wanted);
+    }
+}
+
+#[test]
 fn an_offload_binary_is_described() {
     let sandbox = Sandbox::new();
     let old = assembled(&sandbox, "v_mov_b32 v1, 2", "gfx700");

@@ -16,13 +16,22 @@ const FIRST_EXTENSION: u8 = 0xe9;
 
 /// What the shortest instructions that start alike have in common.
 #[derive(Clone, Copy, Default)]
+#[repr(align(64))]
 struct Outline {
-    /// The bits of the first two words that are never holes. None until an instruction has occurred.
+    /// The bits of the first two words that are never holes.
     kept: u64,
+    /// An operand that is a hole only for some values has those three bits that follow its low six in `tops`. Turned over by
+    /// `flips`, and with `bias` added, they carry into `carries` if it is none.
+    tops: u64,
+    flips: u64,
+    bias: u64,
+    carries: u64,
+    third_word: u32,
+    /// Zero until an instruction has occurred.
+    size: u32,
+    /// Those of all [`NumberBits`] so far.
     marks: u64,
-    third_word: u64,
-    /// The bytes after the first word.
-    more: usize,
+    scalars: u64,
 }
 
 impl Outline {
@@ -39,8 +48,19 @@ impl Outline {
 
     #[inline(always)]
     fn slot(&self, [first_words, third]: Head) -> usize {
-        let sources = NumberBits { always: 0, marks: self.marks }.holes_in(first_words);
-        slot_for(first_words & self.kept & !sources ^ third & self.third_word, SLOTS)
+        let carries = (first_words & self.tops ^ self.flips).wrapping_add(self.bias) & self.carries;
+        let kept = self.kept | (carries >> 2).wrapping_sub(carries >> 9);
+        slot_for(first_words & kept ^ third & u64::from(self.third_word), SLOTS)
+    }
+
+    fn add(&mut self, numbers: NumberBits) {
+        (self.marks, self.scalars) = (self.marks | numbers.marks, self.scalars | numbers.scalars);
+        self.tops |= numbers.above_scalars | numbers.marks | numbers.marks >> 1 | numbers.marks >> 2;
+        self.flips = self.marks | self.scalars << 2;
+        // Of the eight values, 4 to 7 are vector registers, and 0 is a low SGPR.
+        self.bias = self.flips.wrapping_sub(self.scalars);
+        self.carries = self.flips << 1;
+        self.kept &= !numbers.always & !(self.flips >> 1).wrapping_sub(self.flips >> 8);
     }
 }
 
@@ -58,11 +78,12 @@ impl Guesses {
     /// Notes the pattern of an instruction.
     pub fn learn(&mut self, head: Head, size: usize, numbers: NumberBits, pattern: u16) {
         let (outline, [first_words, third_word]) = (&mut self.outlines[Outline::place(head[0])], Key::words(size));
-        if outline.kept == 0 || size < 4 + outline.more {
-            *outline = Outline { kept: first_words, marks: 0, third_word, more: size - 4 };
+        let size = size as u32;
+        if outline.size == 0 || size < outline.size {
+            *outline = Outline { kept: first_words, third_word: third_word as u32, size, ..Outline::default() };
         }
-        if size == 4 + outline.more {
-            (outline.kept, outline.marks) = (outline.kept & !numbers.always, outline.marks | numbers.marks);
+        if size == outline.size {
+            outline.add(numbers);
         }
         self.patterns[outline.slot(head)] = pattern;
     }
@@ -71,6 +92,6 @@ impl Guesses {
     #[inline(always)]
     pub fn for_head(&self, head: Head) -> (u16, usize) {
         let outline = &self.outlines[Outline::place(head[0])];
-        (self.patterns[outline.slot(head)], 4 + (outline.more & 12))
+        (self.patterns[outline.slot(head)], outline.size as usize & 12)
     }
 }

@@ -1,6 +1,6 @@
 //! What tells one pattern from another.
 
-use gfxasm_isa::schema::{Field, GROUP_SHIFT, Slot};
+use gfxasm_isa::schema::{Field, GROUP_SHIFT, Kind, Slot, flag};
 use gfxasm_isa::{Form, Instruction};
 use gfxasm_target::Wave;
 
@@ -90,29 +90,41 @@ pub(super) fn slot_for(bits: u64, slots: usize) -> usize {
 #[derive(Clone, Copy, Default)]
 pub(super) struct NumberBits {
     pub always: u64,
-    /// The ninth bit of each source, which is a hole only if that says that it is a vector register.
+    /// The ninth bit of each source, which is a hole if that says that it is a vector register.
     pub marks: u64,
-}
-
-/// The operands of a form with free numbers that can be holes.
-fn open_operands(form: Form) -> impl Iterator<Item = (&'static Slot, Field)> {
-    form.vector_numbers().filter(|(slot, number)| matches!(slot.field.width, 8 | 9) && number.at < 64).take(HOLES)
-}
-
-/// Those that are holes in an instruction.
-pub(super) fn holes_of(instruction: &Instruction) -> impl Iterator<Item = (&'static Slot, Field)> {
-    let is_vector = |slot: &Slot| slot.field.width == 8 || instruction.bits().get(slot.field) >> 8 != 0;
-    open_operands(instruction.form()).filter(move |(slot, _)| is_vector(slot))
+    /// The seventh bit of each operand that is a hole if it is a low SGPR, and all its bits from there on.
+    pub scalars: u64,
+    pub above_scalars: u64,
+    /// See [`Form::has_free_scalars`].
+    pub has_free_scalars: bool,
 }
 
 impl NumberBits {
-    /// None unless the form [has free numbers](Form::has_free_numbers).
-    pub fn of(form: Form) -> Option<NumberBits> {
-        let mut bits = form.has_free_numbers().then(NumberBits::default)?;
-        for (slot, number) in open_operands(form) {
+    /// None unless the form [has free numbers](Form::has_free_numbers). Whether exact text is legal can depend on which
+    /// SGPRs meet on the constant bus, so there those are no holes.
+    pub fn of(form: Form, is_exact: bool) -> Option<NumberBits> {
+        let has_free_scalars = form.has_free_scalars();
+        let mut bits = form.has_free_numbers().then(|| NumberBits { has_free_scalars, ..NumberBits::default() })?;
+        let mut left = HOLES;
+        let vectors =
+            form.vector_numbers().filter(|(slot, number)| matches!(slot.field.width, 8 | 9) && number.at < 64);
+        for (slot, number) in vectors.take(HOLES) {
+            left -= 1;
             match slot.field.width {
                 8 => bits.always |= u64::from(number.max()) << number.at,
                 _ => bits.marks |= 1 << (number.at + 8),
+            }
+        }
+        for (slot, number) in form.scalar_numbers().filter(|(slot, _)| has_free_scalars && slot.field.mask() >> 64 == 0)
+        {
+            let is_counted = bits.marks & slot.field.mask() as u64 != 0;
+            if slot.field.width <= 9
+                && !(is_exact && slot.has(flag::BUS) && form.shape().bus_limit != 0)
+                && (is_counted || left > 0)
+            {
+                left -= usize::from(!is_counted);
+                bits.scalars |= 1 << (number.at + number.width);
+                bits.above_scalars |= (slot.field.mask() & !number.mask()) as u64;
             }
         }
         // Decoding starts from the top of the first word, so even a number's bits there stay in the key.
@@ -121,7 +133,21 @@ impl NumberBits {
 
     #[inline(always)]
     pub fn holes_in(self, first_words: u64) -> u64 {
-        let marked = first_words & self.marks;
-        self.always | ((marked >> (8 - Form::NUMBER_WIDTH)) - (marked >> 8))
+        let (marked, above) = (first_words & self.marks, first_words & self.above_scalars);
+        let low = self.scalars & !(above | above >> 1 | above >> 2);
+        let ends = marked >> (8 - Form::NUMBER_WIDTH) | low;
+        self.always | ends.wrapping_sub(marked >> 8 | low >> Form::SCALAR_WIDTH)
+    }
+
+    /// The operands that are holes in an instruction, each with the bits of its number.
+    pub fn holes_of(self, instruction: &Instruction) -> impl Iterator<Item = (&'static Slot, Field)> + use<> {
+        let holes = self.holes_in(instruction.bits().head() as u64);
+        let bits = *instruction.bits();
+        instruction.form().operands().filter_map(move |slot| {
+            let is_vector = slot.base != 0 || bits.get(slot.field) >> 8 != 0;
+            let number = Field { width: if is_vector { Form::NUMBER_WIDTH } else { Form::SCALAR_WIDTH }, ..slot.field };
+            (slot.kind == Kind::Register && slot.field.width > 0 && u128::from(holes) >> number.at & 1 != 0)
+                .then_some((slot, number))
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! The one cache of lines, for listings and for exact text.
 //!
-//! Code has few patterns: instructions that are equal but for the numbers of their vector registers. A pattern is kept
-//! as text with holes, and the names that fill them are kept apart. The cache writes nothing of its own:
+//! Code has few patterns: instructions that are equal but for the numbers of their registers. A pattern is kept as
+//! text with holes, and the names that fill them are kept apart. The cache writes nothing of its own:
 //!
 //! - A pattern is the printer's line for a probe, which has another small number in each hole. It is kept only if it
 //!   also gives the printer's line for the instruction in hand, whose numbers all differ from the probe's.
@@ -46,6 +46,12 @@ pub struct Written<'c> {
     pub head: &'c [u8; 16],
     /// The length of its text.
     pub width: usize,
+}
+
+/// Where a part of some code starts.
+#[inline(always)]
+fn offset_in(code: &[u8], part: &[u8]) -> usize {
+    part.as_ptr().addr().wrapping_sub(code.as_ptr().addr())
 }
 
 fn zeroed<T: Copy + Default, const N: usize>() -> Box<[T; N]> {
@@ -111,36 +117,45 @@ impl LineCache {
         let (filler, mode) = (self.patterns.filler(), Mode::of(&self.printer, false));
         let end = code.len().min(offsets.end.saturating_add(size_of::<Head>() - 1));
         let Some(mut rest) = code.get(offsets.start..end) else { return };
-        let mut room = out.spare(RUN + ROOM);
+        let room: &mut [u8; RUN + ROOM] = out.spare(RUN + ROOM).first_chunk_mut().expect("it has this size");
+        let mut filled = 0;
+        let mut write = std::convert::identity(
+            #[inline(always)]
+            |(pattern, head): (&Pattern, &[u8; 16])| {
+                let line = room.get_mut(filled..)?.first_chunk_mut()?;
+                let width = filler.fill(pattern, head_in(head)[0], line)?;
+                let written = Written { start: offset_in(code, head), size: pattern.size.into(), head, width };
+                filled += width + finish(written, line[width..].first_chunk_mut().expect("there is room for it"));
+                Some(())
+            },
+        );
         // Each instruction is looked up before the line of the one before it is written, which hides the wait.
-        let Some((mut pattern, mut size)) = self.glance(filler, rest, mode) else { return };
-        while let Some(head) = rest.first_chunk() {
-            let Some(line) = room.first_chunk_mut() else { break };
-            let next = self.glance(filler, &rest[size..], mode);
-            let Some(width) = filler.fill(pattern, head_in(head)[0], line) else { break };
-            let written = Written { start: rest.as_ptr().addr() - code.as_ptr().addr(), size, head, width };
-            let len = width + finish(written, line[width..].first_chunk_mut().expect("there is room for it"));
-            (room, rest) = (&mut room[len..], &rest[size..]);
-            let Some(next) = next else { break };
-            (pattern, size) = next;
-        }
-        let filled = RUN + ROOM - room.len();
+        let Some(mut known) = self.glance(filler, &mut rest, mode) else { return };
+        let is_written = loop {
+            let Some(next) = self.glance(filler, &mut rest, mode) else { break write(known) };
+            if write(known).is_none() {
+                break None;
+            }
+            known = next;
+        };
+        offsets.start = offset_in(code, is_written.map_or(known.1, |()| rest));
         out.commit(filled);
-        offsets.start = end - rest.len();
     }
 
-    /// The pattern and the size of the instruction at the start of `code`, if the guess at them is right.
+    /// Takes the instruction at the start of `code` if the guess at its pattern is right, and gives that and its head.
     #[inline(always)]
-    fn glance<'p>(&self, filler: Filler<'p>, code: &[u8], mode: Mode) -> Option<(&'p Pattern, usize)> {
-        let head = Some(head_in(code.first_chunk()?)).filter(|head| head[0] != 0)?;
-        let (index, size) = self.guesses.for_head(head);
+    fn glance<'p>(&self, filler: Filler<'p>, code: &mut &'p [u8], mode: Mode) -> Option<(&'p Pattern, &'p [u8; 16])> {
+        let bytes = code.first_chunk()?;
+        let head = Some(head_in(bytes)).filter(|head| head[0] != 0)?;
+        let (index, mut size) = self.guesses.for_head(head);
         let pattern = filler.get(index).filter(|pattern| pattern.key.matches(head, mode))?;
-        if size == pattern.size.into() {
-            return Some((pattern, size));
+        if size != pattern.size.into() {
+            // Hidden from the compiler, which would otherwise have every step wait for the pattern.
+            std::hint::cold_path();
+            size = std::hint::black_box(usize::from(pattern.size)) & 12;
         }
-        // Hidden from the compiler, which would otherwise have every step wait for the pattern.
-        std::hint::cold_path();
-        Some((pattern, std::hint::black_box(usize::from(pattern.size)) & 12))
+        *code = &code[size..];
+        Some((pattern, bytes))
     }
 
     /// If the code starts with a branch whose like [`LineCache::append`] has had with a symbol, appends its line up to
@@ -200,10 +215,10 @@ impl LineCache {
 
     #[inline]
     fn number_bits(&mut self, form: Form) -> Option<NumberBits> {
-        let shape = form.shape_number();
+        let (shape, is_exact) = (form.shape_number(), self.is_exact);
         if self.numbers.len() <= shape {
             self.numbers.resize(shape + 1, None);
         }
-        *self.numbers[shape].get_or_insert_with(|| NumberBits::of(form))
+        *self.numbers[shape].get_or_insert_with(|| NumberBits::of(form, is_exact))
     }
 }

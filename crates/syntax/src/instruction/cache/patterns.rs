@@ -64,6 +64,8 @@ pub(super) struct Pattern {
     /// Which of [`Patterns::endings`] follows the pieces, or 0.
     ending: u16,
     pub size: u8,
+    /// Whether it needs its last hole, or the text after that.
+    is_long: bool,
     start: [u8; 24],
     after_holes: [[u8; PIECE]; HOLES],
 }
@@ -146,6 +148,7 @@ impl Patterns {
             }
             *after = piece(&mut text);
         }
+        pattern.is_long = pattern.holes[HOLES - 1].0 != 0 || pattern.after_holes[HOLES - 1][PIECE - 1] != 0;
         if hole.is_none() && !text.is_empty() {
             pattern.ending = self.endings.len() as u16;
             self.endings.push(text.into());
@@ -206,17 +209,18 @@ impl<'p> Filler<'p> {
             len += usize::from(piece[piece.len() - 1]);
         };
         write(&pattern.start);
-        for (hole, after) in pattern.holes.iter().zip(&pattern.after_holes) {
-            write(&self.names[hole.name_in(first_words)..][..PIECE]);
-            write(after);
+        for index in 0..HOLES - 1 {
+            write(&self.names[pattern.holes[index].name_in(first_words)..][..PIECE]);
+            write(&pattern.after_holes[index]);
         }
-        if len >= UNKNOWN.into() {
-            return None;
+        if pattern.is_long {
+            write(&self.names[pattern.holes[HOLES - 1].name_in(first_words)..][..PIECE]);
+            write(&pattern.after_holes[HOLES - 1]);
+            if pattern.ending != 0 && len < UNKNOWN.into() {
+                len = write_ending(&self.endings[usize::from(pattern.ending)], room, len).min(LONGEST);
+            }
         }
-        if pattern.ending != 0 {
-            len = write_ending(&self.endings[usize::from(pattern.ending)], room, len).min(LONGEST);
-        }
-        Some(len)
+        (len < UNKNOWN.into()).then_some(len)
     }
 }
 
