@@ -118,8 +118,8 @@ impl RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
     }
 
-    /// Makes these `parts`, which are a bit for each word, what they are in `other`. Shows each run of registers that changes, with how many of them
-    /// come in.
+    /// Makes these `parts`, which are a bit for each word, what they are in `other`. Shows each run of registers that
+    /// changes, with how many of them come in.
     #[inline(always)]
     pub(crate) fn catch_up(&mut self, other: &RegisterSet, parts: u32, mut visit: impl FnMut(Range<usize>, u32)) {
         let mut parts = parts & ((1 << self.0.len()) - 1);
