@@ -74,13 +74,15 @@ fn ask_for_huge_pages() {
     const BLOCK: usize = 30 << 20;
     /// No block of this size has been freed yet, so one comes from the heap's end.
     const PROBE: usize = 32 << 10;
+    /// Room for what `malloc` writes between blocks. One byte written past the boundary would give that page up.
+    const HEADERS: usize = 256;
 
     // SAFETY: the advice changes no contents, and the blocks are freed once and never used.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, OWN_MAPPING);
         libc::mallopt(libc::M_TRIM_THRESHOLD, TRIMMING);
         // What lies before the first boundary could only have small pages, so it is kept out of use.
-        let first_free = libc::malloc(PROBE).addr() + PROBE;
+        let first_free = libc::malloc(PROBE).addr() + PROBE + HEADERS;
         black_box(libc::malloc(HUGE_PAGE - first_free % HUGE_PAGE));
         let blocks = [(); 2].map(|()| black_box(libc::malloc(BLOCK)));
         if !blocks.contains(&std::ptr::null_mut()) {

@@ -134,7 +134,7 @@ pub fn mc(input: &Input, product: Product, disassembles: Option<bool>) -> Result
     let options = gfxasm_asm::Options { product, ..input.assembler_options()? };
     let mut assembly = input.announced(match disassembles {
         Some(is_packed) => gfxasm_asm::disassemble(input.bytes(), &options, is_packed),
-        None => gfxasm_asm::assemble(input.bytes(), &options),
+        None => input.assembled(&options),
     });
     Ok((std::mem::take(&mut assembly.output), if assembly.failed { Err(Error::in_source(assembly)) } else { Ok(()) }))
 }

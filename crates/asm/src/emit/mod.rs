@@ -164,7 +164,7 @@ impl<'s> Emitter<'s> {
         const TEXT_PER_SYMBOL: usize = 400;
         // If there is no room now, there may still be enough for what the source really needs.
         _ = self.module.sections.piece().data.try_reserve(size / TEXT_PER_CODE_BYTE);
-        _ = self.module.symbols.all.try_reserve(size / TEXT_PER_SYMBOL);
+        self.module.symbols.expect(size / TEXT_PER_SYMBOL);
     }
 
     #[inline(never)]

@@ -9,6 +9,9 @@ use crate::limits;
 
 /// Below this size, reading is cheaper than mapping.
 const SMALL: u64 = 64 << 10;
+/// So much is mapped in advance at most, so that a job which ends early has not waited for a disk.
+#[cfg(target_os = "linux")]
+const MAPPED_AHEAD: usize = 32 << 20;
 
 pub struct FileBytes {
     storage: Storage,
@@ -49,6 +52,15 @@ impl FileBytes {
 
     pub fn is_mapped(&self) -> bool {
         matches!(self.storage, Storage::Mapped(_))
+    }
+
+    /// For a job that reads all bytes in order. Mapping their pages at once is cheaper than a fault for every few.
+    pub fn all(&self) -> &[u8] {
+        #[cfg(target_os = "linux")]
+        if let Storage::Mapped(map) = &self.storage {
+            _ = map.advise_range(memmap2::Advice::PopulateRead, 0, map.len().min(MAPPED_AHEAD));
+        }
+        self
     }
 
     /// The `size` bytes at `offset`, or all from there on.

@@ -236,7 +236,11 @@ impl Input {
 
     /// `gfxasm as`: assembles it with the loader's [`Assembler`], under its own name.
     pub fn assemble(&self) -> Result<Assembly> {
-        Assembly::of(self.announced(gfxasm_asm::assemble(self.bytes(), &self.assembler_options()?)))
+        Assembly::of(self.announced(self.assembled(&self.assembler_options()?)))
+    }
+
+    pub(crate) fn assembled(&self, options: &gfxasm_asm::Options) -> gfxasm_asm::Assembly {
+        gfxasm_asm::assemble(self.bytes.all(), options)
     }
 
     pub(crate) fn assembler_options(&self) -> Result<gfxasm_asm::Options> {

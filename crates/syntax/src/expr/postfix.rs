@@ -1,10 +1,12 @@
 //! The terms of an expression, collected as the parser meets them.
 
+use smallvec::SmallVec;
+
 use super::{Expr, ExprValue, Specifier, SymbolId, Term};
 
 #[derive(Default)]
 pub struct Postfix {
-    terms: Vec<Term>,
+    terms: SmallVec<[Term; 4]>,
     /// All terms from here on have known values.
     known_from: usize,
     /// Whether `2*3` stays as it is until its parenthesis or argument ends.
@@ -70,6 +72,6 @@ impl Postfix {
 
     /// `value` counts only if all is known.
     pub fn finish(self, value: i64) -> ExprValue {
-        if self.is_known_from(0) { ExprValue::Constant(value) } else { ExprValue::Late(Expr(self.terms.into())) }
+        if self.is_known_from(0) { ExprValue::Constant(value) } else { ExprValue::Late(Expr(self.terms[..].into())) }
     }
 }

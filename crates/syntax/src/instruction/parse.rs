@@ -156,7 +156,7 @@ impl Parser {
     #[inline(always)]
     pub fn take_mnemonic(&mut self, cursor: &mut Cursor<'_>) -> Option<(MetMnemonic, usize)> {
         let window = cursor.text.get(cursor.at..)?.first_chunk()?;
-        (window[0] != b'.').then_some(())?;
+        window[0].is_ascii_lowercase().then_some(())?;
         let length = Some(WordWindow::new(window).word_length()).filter(|length| length + 1 < window.len())?;
         let met = self.prepared.find(&self.modes.isas[0], window, length)?;
         let end = cursor.at + length;

@@ -1,89 +1,59 @@
-//! From a name to its symbol. Macro-heavy sources spend their time here, and this takes half the instructions of
-//! a general hash table.
+//! From a name to its symbol.
 
 use std::hash::{BuildHasher, Hasher};
 
 use gfxasm_syntax::expr::SymbolId;
+use hashbrown::HashTable;
 
 use crate::scan::same_name;
 
-/// An open-addressed table that is at most half full.
+#[derive(Default)]
 pub struct NameIndex {
-    /// Their number is a power of two.
-    slots: Vec<NameSlot>,
-    used: usize,
+    /// With each name's hash, so that growing reads no names.
+    table: HashTable<(NameHash, SymbolId)>,
     hasher: foldhash::fast::RandomState,
 }
 
-/// With its name's hash, so that growing reads no names. No hash is 0, which marks a free slot.
 #[derive(Clone, Copy)]
-struct NameSlot {
-    hash: u32,
-    id: SymbolId,
-}
+pub struct NameHash(u32);
 
-const FREE: NameSlot = NameSlot { hash: 0, id: SymbolId(0) };
-
-/// Where a name that was not found belongs.
-pub struct Vacancy {
-    hash: u32,
-    at: usize,
-}
-
-impl Default for NameIndex {
-    fn default() -> NameIndex {
-        NameIndex { slots: vec![FREE; 128], used: 0, hasher: Default::default() }
+impl NameHash {
+    /// The table takes the lowest bits and the highest.
+    #[inline(always)]
+    fn wide(self) -> u64 {
+        u64::from(self.0) << 32 | u64::from(self.0)
     }
 }
 
 impl NameIndex {
     #[inline(always)]
-    fn hash(&self, name: &[u8]) -> u32 {
+    fn hash(&self, name: &[u8]) -> NameHash {
         let mut hasher = self.hasher.build_hasher();
         hasher.write(name);
-        hasher.finish() as u32 | 1 << 31
+        NameHash(hasher.finish() as u32)
     }
 
-    /// The first slot for this hash that is free, or whose symbol is the one wanted.
+    /// The error is what [`NameIndex::insert`] needs.
     #[inline(always)]
-    fn probe(&self, hash: u32, is_wanted: impl Fn(SymbolId) -> bool) -> (usize, NameSlot) {
-        let mut at = hash as usize;
-        loop {
-            at &= self.slots.len() - 1;
-            let slot = self.slots[at];
-            if slot.hash == hash && is_wanted(slot.id) || slot.hash == 0 {
-                return (at, slot);
-            }
-            at += 1;
-        }
-    }
-
-    #[inline(always)]
-    pub fn search<'n>(&self, name: &[u8], name_of: impl Fn(SymbolId) -> &'n [u8]) -> Result<SymbolId, Vacancy> {
+    pub fn search<'n>(&self, name: &[u8], name_of: impl Fn(SymbolId) -> &'n [u8]) -> Result<SymbolId, NameHash> {
         let hash = self.hash(name);
-        match self.probe(hash, |id| same_name(name, name_of(id))) {
-            (at, NameSlot { hash: 0, .. }) => Err(Vacancy { hash, at }),
-            (_, slot) => Ok(slot.id),
-        }
+        let found = self.table.find(hash.wide(), |&(other, id)| other.0 == hash.0 && same_name(name, name_of(id)));
+        found.map(|entry| entry.1).ok_or(hash)
     }
 
-    pub fn insert(&mut self, Vacancy { hash, at }: Vacancy, id: SymbolId) {
-        self.slots[at] = NameSlot { hash, id };
-        self.used += 1;
-        if 2 * self.used > self.slots.len() {
-            let larger = vec![FREE; 2 * self.slots.len()];
-            for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.hash != 0) {
-                let (at, _) = self.probe(slot.hash, |_| false);
-                self.slots[at] = slot;
-            }
-        }
+    pub fn insert(&mut self, hash: NameHash, id: SymbolId) {
+        self.table.insert_unique(hash.wide(), (hash, id), |entry| entry.0.wide());
+    }
+
+    /// Makes room for so many more names, if there is memory for that.
+    pub fn expect(&mut self, count: usize) {
+        _ = self.table.try_reserve(count, |entry| entry.0.wide());
     }
 
     /// If `name` leads to `old`, makes it lead to `new`.
     pub fn replace(&mut self, name: &[u8], old: SymbolId, new: SymbolId) {
-        let (at, slot) = self.probe(self.hash(name), |id| id == old);
-        if slot.hash != 0 {
-            self.slots[at].id = new;
+        if let Some(entry) = self.table.find_mut(self.hash(name).wide(), |entry| entry.1 == old) {
+            entry.1 = new;
         }
     }
 }

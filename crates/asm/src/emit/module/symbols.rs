@@ -8,7 +8,7 @@ use gfxasm_codeobj::Printable;
 use gfxasm_syntax::expr::{Expr, ExprValue, Specifier, SymbolId};
 use hashbrown::{HashMap, HashSet};
 
-use super::name_index::{NameIndex, Vacancy};
+use super::name_index::{NameHash, NameIndex};
 use super::sections::SectionPoint;
 use crate::environment::SourceSpan;
 
@@ -104,8 +104,14 @@ impl<'s> SymbolTable<'s> {
         }
     }
 
+    /// Makes room for so many more symbols, if there is memory for that.
+    pub fn expect(&mut self, count: usize) {
+        _ = self.all.try_reserve(count);
+        self.by_name.expect(count);
+    }
+
     #[inline(always)]
-    fn search(&self, name: &[u8]) -> Result<SymbolId, Vacancy> {
+    fn search(&self, name: &[u8]) -> Result<SymbolId, NameHash> {
         self.by_name.search(name, |id| self[id].name)
     }
 
@@ -121,14 +127,14 @@ impl<'s> SymbolTable<'s> {
 
     /// The symbol of this name, which is made if there is none.
     pub fn named(&mut self, name: &[u8]) -> SymbolId {
-        self.search(name).unwrap_or_else(|vacancy| self.insert(name, vacancy))
+        self.search(name).unwrap_or_else(|hash| self.insert(name, hash))
     }
 
     #[inline(never)]
-    fn insert(&mut self, name: &[u8], vacancy: Vacancy) -> SymbolId {
+    fn insert(&mut self, name: &[u8], hash: NameHash) -> SymbolId {
         let name = self.arena.alloc_slice_copy(name);
         let id = self.push(SymbolRecord { name, temporary: name.starts_with(b".L"), ..SymbolRecord::default() });
-        self.by_name.insert(vacancy, id);
+        self.by_name.insert(hash, id);
         id
     }
 
