@@ -22,14 +22,26 @@ fn watched(block: *mut u8) -> *mut u8 {
     block
 }
 
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Asks for huge pages for a large block, which may lie in another thread's part of the heap or in a mapping of its own.
+#[inline(always)]
+fn advised(block: *mut u8, size: usize) -> *mut u8 {
+    if size >= 2 * HUGE_PAGE && !block.is_null() {
+        advise_huge_pages(block, size);
+    }
+    watched(block)
+}
+
 #[allow(unsafe_code, reason = "an allocator's interface is unsafe")]
 // SAFETY: each call is passed on as it is.
 unsafe impl GlobalAlloc for Watched {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        watched(unsafe { System.alloc(layout) })
+        advised(unsafe { System.alloc(layout) }, layout.size())
     }
 
+    /// Such a block may be used only here and there.
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         watched(unsafe { System.alloc_zeroed(layout) })
@@ -37,7 +49,7 @@ unsafe impl GlobalAlloc for Watched {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        watched(unsafe { System.realloc(block, layout, size) })
+        advised(unsafe { System.realloc(block, layout, size) }, size)
     }
 
     #[inline]
@@ -67,7 +79,6 @@ pub fn prepare_for(input_size: usize) {
 fn ask_for_huge_pages() {
     use std::hint::black_box;
 
-    const HUGE_PAGE: usize = 2 << 20;
     /// The highest thresholds that glibc would come to by itself.
     const OWN_MAPPING: i32 = 32 << 20;
     const TRIMMING: i32 = 64 << 20;
@@ -86,8 +97,7 @@ fn ask_for_huge_pages() {
         black_box(libc::malloc(HUGE_PAGE - first_free % HUGE_PAGE));
         let blocks = [(); 2].map(|()| black_box(libc::malloc(BLOCK)));
         if !blocks.contains(&std::ptr::null_mut()) {
-            let skipped = blocks[0].align_offset(HUGE_PAGE);
-            libc::madvise(blocks[0].add(skipped), 2 * BLOCK - skipped, libc::MADV_HUGEPAGE);
+            advise_huge_pages(blocks[0].cast(), 2 * BLOCK);
         }
         blocks.into_iter().for_each(|block| libc::free(block));
     }
@@ -95,3 +105,22 @@ fn ask_for_huge_pages() {
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 fn ask_for_huge_pages() {}
+
+/// Marks all pages that the bytes touch. A mapping that is marked in part becomes two, which `realloc` has to copy.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cold]
+#[inline(never)]
+#[allow(unsafe_code, reason = "only the system can choose the size of pages")]
+fn advise_huge_pages(start: *mut u8, size: usize) {
+    /// The most that `malloc` adds to a block's end before it rounds a mapping up to pages.
+    const SLACK: usize = 16;
+
+    // SAFETY: the advice changes no contents.
+    unsafe {
+        let before = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise(start.wrapping_sub(before).cast(), before + size + SLACK, libc::MADV_HUGEPAGE);
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn advise_huge_pages(_: *mut u8, _: usize) {}

@@ -240,7 +240,8 @@ impl Input {
     }
 
     pub(crate) fn assembled(&self, options: &gfxasm_asm::Options) -> gfxasm_asm::Assembly {
-        gfxasm_asm::assemble(self.bytes.all(), options)
+        // Threads share the faults among them.
+        gfxasm_asm::assemble(if options.threads > 1 { self.bytes() } else { self.bytes.all() }, options)
     }
 
     pub(crate) fn assembler_options(&self) -> Result<gfxasm_asm::Options> {

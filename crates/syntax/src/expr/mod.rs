@@ -12,6 +12,7 @@ mod tests;
 pub mod token;
 
 use gfxasm_target::Processor;
+use smallvec::SmallVec;
 
 use crate::Cursor;
 
@@ -107,7 +108,7 @@ impl ExprValue {
     }
 
     pub fn symbol(symbol: SymbolId) -> ExprValue {
-        ExprValue::Late(Expr(Box::new([Term::Symbol(symbol, None)])))
+        ExprValue::Late(Expr([Term::Symbol(symbol, None)].into()))
     }
 
     /// `self operator right`, folded if both are known.
@@ -160,8 +161,9 @@ pub enum Term {
 }
 
 /// An expression without a value yet. Its terms are in postfix order, so that nothing about it is recursive.
+/// Most are one label, which needs no memory of its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Expr(Box<[Term]>);
+pub struct Expr(SmallVec<[Term; 1]>);
 
 impl Expr {
     /// `terms` must be one whole expression in postfix order.
