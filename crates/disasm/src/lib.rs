@@ -13,6 +13,7 @@ mod target;
 mod write;
 
 use std::io;
+use std::sync::OnceLock;
 
 use gfxasm_codeobj::Elf;
 use gfxasm_link::Spelling;
@@ -88,15 +89,19 @@ impl From<gfxasm_codeobj::Error> for Error {
 pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
     let elf = Elf::parse(file)?;
     let (settings, identity) = target::of_file(&elf, options);
-    // Taking the file apart keeps only one thread busy, so another prints the metadata meanwhile.
+    // Most of the planning keeps only one thread busy, so another prints the metadata meanwhile.
     let has_spare_thread = options.threads > 1 && options.kernels.is_none();
     let large = elf.section_named(".note").filter(|section| has_spare_thread && section.data.len() >= LARGE_NOTES);
-    let (recovered, notes) = parallel::both(
-        1 + usize::from(large.is_some()),
-        || gfxasm_link::recover(&elf, Spelling { symbol_name: names::can_spell, section: plan::sections::can_spell }),
-        || large.map(|section| Notes::of(section.data, settings.as_ref(), None)),
-    );
-    Plan::of_file(&elf, recovered, settings, identity, options).completed()?.write(notes.as_ref(), out)
+    let notes = OnceLock::new();
+    let plan = || {
+        let spelling = Spelling { symbol_name: names::can_spell, section: plan::sections::can_spell };
+        let recovered = gfxasm_link::recover(&elf, spelling);
+        let threads = options.threads - usize::from(large.is_some() && notes.get().is_none());
+        Plan::of_file(&elf, recovered, settings.clone(), identity, &Options { threads, ..*options }).completed()
+    };
+    let print_notes = || large.map(|section| notes.get_or_init(|| Notes::of(section.data, settings.as_ref(), None)));
+    let (plan, notes) = parallel::both(1 + usize::from(large.is_some()), plan, print_notes);
+    plan?.write(notes, options.threads, out)
 }
 
 /// Writes source for bare instruction bytes. Of `options`, only `image_dim`, `annotator` and `threads` apply.
@@ -116,5 +121,5 @@ pub fn disassemble_raw(
     if raw.address > gfxasm_link::limits::ADDRESS {
         return Err(Error::Input(format!("the address {:#x} is beyond the highest, 2^56", raw.address)));
     }
-    Plan::of_bytes(raw, settings, options).completed()?.write(None, out)
+    Plan::of_bytes(raw, settings, options).completed()?.write(None, options.threads, out)
 }

@@ -112,7 +112,6 @@ pub struct Plan<'a> {
     pub printer: Option<Printer>,
     pub kernels: Option<KernelFilter<'a>>,
     pub annotator: Option<Annotator<'a>>,
-    pub threads: usize,
     /// Each with the index of its section.
     pub functions: Vec<(usize, Function<'a>)>,
     /// By section and offset.
@@ -155,7 +154,6 @@ impl<'a> Plan<'a> {
             settings,
             kernels: options.kernels,
             annotator: options.annotator,
-            threads: options.threads.max(1),
             placed,
             name_budget: limits::NAME_ALLOWANCE,
             ..Plan::default()
@@ -230,7 +228,7 @@ impl<'a> Plan<'a> {
         let Some(settings) = &self.settings else { return };
         let isa = Isa::new(settings.processor()).with_wave(settings.wave()).with_halves(true);
         let code: Vec<Code> = sections.iter().map(|&(_, code)| code).collect();
-        let (program, tallies) = Program::surveyed(&code, file, isa, self.threads, Survey::add);
+        let (program, tallies) = Program::surveyed(&code, file, isa, options.threads.max(1), Survey::add);
         let mut survey = Survey::default();
         tallies.iter().for_each(|tally| survey.merge(tally));
         self.printer =

@@ -45,9 +45,14 @@ struct SourceWriter<'p, 'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn write(self, notes: Option<&Notes<'a>>, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
+    pub fn write(
+        self,
+        notes: Option<&Notes<'a>>,
+        threads: usize,
+        out: &mut dyn io::Write,
+    ) -> Result<SourceReport, Error> {
         let pieces = self.pieces();
-        let threads = if pieces.len() < THREADED_PIECES || self.annotator.is_some() { 1 } else { self.threads };
+        let threads = if pieces.len() < THREADED_PIECES || self.annotator.is_some() { 1 } else { threads.max(1) };
         let mut main = SourceWriter::new(&self, notes, None, Stream::new(Text::new(), Some(out)));
         main.opening();
         let (texts, caches) = (Spares::default(), Spares::default());

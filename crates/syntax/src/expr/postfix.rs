@@ -72,6 +72,10 @@ impl Postfix {
 
     /// `value` counts only if all is known.
     pub fn finish(self, value: i64) -> ExprValue {
-        if self.is_known_from(0) { ExprValue::Constant(value) } else { ExprValue::Late(Expr(SmallVec::from_slice(&self.terms))) }
+        if self.is_known_from(0) {
+            ExprValue::Constant(value)
+        } else {
+            ExprValue::Late(Expr(SmallVec::from_slice(&self.terms)))
+        }
     }
 }
