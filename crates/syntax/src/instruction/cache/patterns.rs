@@ -1,6 +1,7 @@
 //! The store of patterns and names, laid out so that a line is a fixed number of copies of a fixed size.
 
 use gfxasm_isa::{Form, Instruction};
+use wide::u8x16;
 
 use super::keys::Key;
 use super::zeroed;
@@ -203,19 +204,25 @@ impl<'p> Filler<'p> {
     /// Writes the line and gives its length, if all its names are known.
     #[inline(always)]
     pub fn fill(self, pattern: &Pattern, first_words: u64, room: &mut [u8; ROOM]) -> Option<usize> {
-        let mut len = 0;
-        let mut write = |piece: &[u8]| {
-            room[len..][..piece.len()].copy_from_slice(piece);
-            len += usize::from(piece[piece.len() - 1]);
+        // Where loads may not pass stores, as in many virtual machines, each piece would wait for the one before it.
+        // So all are loaded first.
+        let loaded = |piece: &[u8]| (u8x16::from_array(piece.as_chunks().0[0]), usize::from(piece[PIECE - 1]));
+        let name = |hole: usize| loaded(&self.names[pattern.holes[hole].name_in(first_words)..][..PIECE]);
+        let after = |hole: usize| loaded(&pattern.after_holes[hole]);
+        let write = |room: &mut [u8; ROOM], at: usize, (piece, len): (u8x16, usize)| {
+            room[at..][..PIECE].copy_from_slice(piece.as_array());
+            at + len
         };
-        write(&pattern.start);
-        for index in 0..HOLES - 1 {
-            write(&self.names[pattern.holes[index].name_in(first_words)..][..PIECE]);
-            write(&pattern.after_holes[index]);
+        let (pieces, is_long) = ([name(0), after(0), name(1), after(1), name(2), after(2)], pattern.is_long);
+        let mut len = usize::from(pattern.start[pattern.start.len() - 1]);
+        room[..pattern.start.len()].copy_from_slice(&pattern.start);
+        for piece in pieces {
+            len = write(room, len, piece);
         }
-        if pattern.is_long {
-            write(&self.names[pattern.holes[HOLES - 1].name_in(first_words)..][..PIECE]);
-            write(&pattern.after_holes[HOLES - 1]);
+        if is_long {
+            for piece in [name(HOLES - 1), after(HOLES - 1)] {
+                len = write(room, len, piece);
+            }
             if pattern.ending != 0 && len < UNKNOWN.into() {
                 len = write_ending(&self.endings[usize::from(pattern.ending)], room, len).min(LONGEST);
             }
