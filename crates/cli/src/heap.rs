@@ -41,7 +41,7 @@ unsafe impl GlobalAlloc for Watched {
         advised(unsafe { System.alloc(layout) }, layout.size())
     }
 
-    /// Such a block may be used only here and there.
+    /// It gets no advice, since it may be a table that is touched only here and there.
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         watched(unsafe { System.alloc_zeroed(layout) })

@@ -118,7 +118,13 @@ fn a_primary_stops_at_a_bar() {
     let mut cursor = Cursor::new(b"-3|");
     assert_eq!(parse_primary(&mut cursor, &mut NoSymbols).unwrap(), ExprValue::Constant(-3));
     assert_eq!(cursor.peek(), b'|');
-    assert_eq!(size_of::<ExprValue>(), 16);
+}
+
+/// The assembler's limit on memory counts a fixed size for each record that holds values.
+#[test]
+fn a_value_has_room_for_one_term_and_no_more() {
+    assert_eq!(size_of::<ExprValue>(), 2 * size_of::<Term>());
+    assert_eq!(size_of::<Term>(), 16);
 }
 
 #[test]
