@@ -23,15 +23,6 @@ struct Run {
     from_earlier_round: Option<usize>,
 }
 
-/// Most operands are one register or two, for which a loop or a call costs more than the stores.
-#[inline(always)]
-fn set_all(writers: &mut [u32], run: u32) {
-    match writers.len() {
-        count @ 1..=2 => (writers[0], writers[count - 1]) = (run, run),
-        _ => writers.fill(run),
-    }
-}
-
 pub(super) fn longest(body: &LoopBody) -> Chain {
     let (function, stretches) = (body.function, body.stretches());
     let size: usize = stretches.iter().map(|stretch| body.nodes(stretch.certain).len()).sum();
@@ -63,10 +54,10 @@ pub(super) fn longest(body: &LoopBody) -> Chain {
                     source.and_then(|run| if run < first_of_round { Some(run) } else { runs[run].from_earlier_round });
                 runs.push(Run { node, ready, source, from_earlier_round });
                 readiness.push(ready);
-                function.writes(node).for_each(|access| set_all(&mut writers[access.numbers()], runs.len() as u32));
+                function.writes(node).for_each(|access| writers[access.numbers()].fill(runs.len() as u32));
             }
             let optional = stretch.optional.iter().flat_map(|&block| function.accesses_in(body.nodes(block)));
-            optional.filter(|access| access.written).for_each(|access| set_all(&mut writers[access.numbers()], 0));
+            optional.filter(|access| access.written).for_each(|access| writers[access.numbers()].fill(0));
         }
     }
     let comes_round = |&run: &usize| runs[run].from_earlier_round == Some(run - size);
