@@ -1,7 +1,7 @@
 //! Work on several threads whose results arrive in order, so that output does not depend on the thread count.
 //!
-//! Each call has a rayon pool of its own, which ends with it: a program that embeds the library keeps no threads of
-//! ours. The caller is one of the threads. No thread is started for one thread or one job, and if the system refuses
+//! Each call or team has a rayon pool of its own, which ends with it: a program that embeds the library keeps no threads
+//! of ours. The caller is one of the threads. No thread is started for one thread or one job, and if the system refuses
 //! threads the caller does the work.
 
 pub mod limits;
@@ -13,6 +13,7 @@ use std::sync::mpsc::{self, SyncSender, TryRecvError};
 use std::sync::{Mutex, PoisonError};
 
 pub use self::spares::{Spare, Spares};
+pub use self::start::as_one_team;
 use self::start::pool_of;
 
 /// How many jobs may be under way for each thread, so that one long job does not idle the others.
@@ -139,6 +140,21 @@ mod tests {
             let is_caller = |id| if id == thread::current().id() { Ok(()) } else { Err(()) };
             assert_eq!(in_order(0..jobs, threads, |_| thread::current().id(), is_caller), Ok(()));
         }
+    }
+
+    #[test]
+    fn in_a_team_the_thread_of_one_half_goes_on_to_help_the_other() {
+        let (pair, mut workers) = (Barrier::new(2), Vec::new());
+        let meet = |_| (pair.wait(), thread::current().id()).1;
+        let first = || {
+            in_order(0..2, 2, meet, |id| {
+                workers.push(id);
+                Ok::<(), ()>(())
+            })
+        };
+        let (_, helper) = as_one_team(2, || both(2, first, || thread::current().id()));
+        assert!(workers.contains(&helper));
+        assert_ne!(both(2, || (), || thread::current().id()).1, helper);
     }
 
     #[test]
