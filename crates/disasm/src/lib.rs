@@ -13,7 +13,6 @@ mod target;
 mod write;
 
 use std::io;
-use std::sync::OnceLock;
 
 use gfxasm_codeobj::Elf;
 use gfxasm_link::Spelling;
@@ -24,11 +23,11 @@ pub use gfxasm_syntax::ImageDim;
 pub use hex::parse_hex;
 pub use write::{Annotator, Remark};
 
-use notes::Notes;
-use plan::Plan;
+use notes::EarlyNotes;
+use plan::{Plan, Reading};
 
-/// Notes of this size are worth a thread.
-const LARGE_NOTES: usize = 1 << 16;
+/// So much of a file is worth another thread.
+const BYTES_PER_THREAD: usize = 1 << 18;
 
 /// Chooses kernels by their symbols.
 pub type KernelFilter<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
@@ -88,20 +87,22 @@ impl From<gfxasm_codeobj::Error> for Error {
 /// Writes source for a code object, linked or relocatable. Nothing is written if the input is refused.
 pub fn disassemble(file: &[u8], options: &Options, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
     let elf = Elf::parse(file)?;
-    let (settings, identity) = target::of_file(&elf, options);
-    // Most of the planning keeps only one thread busy, so another prints the metadata meanwhile.
-    let has_spare_thread = options.threads > 1 && options.kernels.is_none();
-    let large = elf.section_named(".note").filter(|section| has_spare_thread && section.data.len() >= LARGE_NOTES);
-    let notes = OnceLock::new();
-    let plan = || {
-        let spelling = Spelling { symbol_name: names::can_spell, section: plan::sections::can_spell };
-        let recovered = gfxasm_link::recover(&elf, spelling);
-        let threads = options.threads - usize::from(large.is_some() && notes.get().is_none());
-        Plan::of_file(&elf, recovered, settings.clone(), identity, &Options { threads, ..*options }).completed()
-    };
-    let print_notes = || large.map(|section| notes.get_or_init(|| Notes::of(section.data, settings.as_ref(), None)));
-    let (plan, notes) = parallel::both(1 + usize::from(large.is_some()), plan, print_notes);
-    plan?.write(notes, options.threads, out)
+    let threads = options.threads.clamp(1, 1 + file.len() / BYTES_PER_THREAD);
+    parallel::as_one_team(threads, || write_source(&elf, &Options { threads, ..*options }, out))
+}
+
+/// Each step that keeps only one thread busy runs beside another.
+fn write_source<'a>(elf: &Elf<'a>, options: &Options<'a>, out: &mut dyn io::Write) -> Result<SourceReport, Error> {
+    let (settings, identity) = target::of_file(elf, options);
+    let spelling = Spelling { symbol_name: names::can_spell, section: plan::sections::can_spell };
+    let read_code = || Reading::of_file(elf, settings.as_ref()?, options.threads);
+    let (reading, recovered) = parallel::both(options.threads, read_code, || gfxasm_link::recover(elf, spelling));
+    let plan = Plan::of_file(elf, (recovered, reading), settings.clone(), identity, options);
+
+    let section = elf.section_named(".note").filter(|_| options.threads > 1 && options.kernels.is_none());
+    let notes = section.map(|section| EarlyNotes::new(section.data, settings.as_ref()));
+    let write = || plan.completed()?.write(notes.as_ref(), options.threads, out);
+    parallel::both(options.threads, write, || notes.as_ref().map(EarlyNotes::printed)).0
 }
 
 /// Writes source for bare instruction bytes. Of `options`, only `image_dim`, `annotator` and `threads` apply.

@@ -2,6 +2,7 @@
 
 mod order;
 mod pins;
+mod reading;
 mod references;
 pub mod relocations;
 pub mod sections;
@@ -13,14 +14,14 @@ mod variables;
 use std::ops::Range;
 
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{Elf, ElfSymbol, Identity, Object, Place, Section};
-use gfxasm_flow::{Code, Function, Program};
-use gfxasm_isa::Isa;
+use gfxasm_codeobj::{Elf, Identity, Object, Place, Section};
+use gfxasm_flow::{Code, Function};
 use gfxasm_link::layout::{Labels, Pin, PinScope};
 use gfxasm_link::{Extent, Recovered};
-use gfxasm_syntax::{Printer, Survey};
+use gfxasm_syntax::Printer;
 use gfxasm_target::{Settings, Wave};
 
+pub use self::reading::Reading;
 use crate::{Annotator, Error, KernelFilter, Options, Raw, limits};
 
 /// Something that is written at an offset of a section, between its contents.
@@ -163,7 +164,7 @@ impl<'a> Plan<'a> {
     /// `identity` is the header that the source must state besides its `settings`.
     pub fn of_file(
         elf: &Elf<'a>,
-        mut file: Recovered<'a>,
+        (mut file, reading): (Recovered<'a>, Option<Reading<'a>>),
         settings: Option<Settings>,
         identity: Option<Identity>,
         options: &Options<'a>,
@@ -177,10 +178,12 @@ impl<'a> Plan<'a> {
                 "the file's layout is unusual and is kept as patches; an edit that changes a size is {outcome}"
             ));
         }
-        match plan.settings {
-            Some(_) => {
-                let symbols = elf.symbols().unwrap_or_default();
-                plan.read_code(&plan.code_sections(), Some((elf, &symbols)), options);
+        match &plan.settings {
+            Some(settings) => {
+                let (indexes, code): (Vec<_>, Vec<_>) = plan.code_sections().into_iter().unzip();
+                let reading = reading.filter(|reading| reading.is_of(&code));
+                let reading = reading.unwrap_or_else(|| Reading::of(code.clone(), Some(elf), settings, options.threads));
+                plan.take_code(reading, |number| indexes[code.partition_point(|it| it.section < number)], options);
             }
             None => plan.warnings.push(format!(
                 "the ELF header names the unknown processor {:#x}, so the code is data; --mcpu reads it as a relative's",
@@ -202,7 +205,7 @@ impl<'a> Plan<'a> {
         };
         let mut plan = Plan { is_raw: true, kernels: None, ..Plan::new(file, Some(settings.clone()), options) };
         let code = Code { section: 1, address: raw.address, bytes: &raw.bytes[..raw.code_size] };
-        plan.read_code(&[(0, code)], None, options);
+        plan.take_code(Reading::of(vec![code], None, settings, options.threads), |_| 0, options);
         plan
     }
 
@@ -219,22 +222,10 @@ impl<'a> Plan<'a> {
         all
     }
 
-    fn read_code(
-        &mut self,
-        sections: &[(usize, Code<'a>)],
-        file: Option<(&Elf<'a>, &[ElfSymbol<'a>])>,
-        options: &Options,
-    ) {
-        let Some(settings) = &self.settings else { return };
-        let isa = Isa::new(settings.processor()).with_wave(settings.wave()).with_halves(true);
-        let code: Vec<Code> = sections.iter().map(|&(_, code)| code).collect();
-        let (program, tallies) = Program::surveyed(&code, file, isa, options.threads.max(1), Survey::add);
-        let mut survey = Survey::default();
-        tallies.iter().for_each(|tally| survey.merge(tally));
-        self.printer =
-            Some(Printer { image_dim: options.image_dim, conventions: survey.conventions(), ..Printer::new(isa) });
-        let index_of = |number| sections[code.partition_point(|code| code.section < number)].0;
-        self.functions = program.functions.into_iter().map(|function| (index_of(function.section), function)).collect();
+    /// `index_of` leads from a section's number in the file to its index.
+    fn take_code(&mut self, reading: Reading<'a>, index_of: impl Fn(u32) -> usize, options: &Options) {
+        self.printer = Some(Printer { image_dim: options.image_dim, ..reading.printer });
+        self.functions = reading.functions.into_iter().map(|function| (index_of(function.section), function)).collect();
         self.functions.sort_by_key(|(section, _)| *section);
     }
 

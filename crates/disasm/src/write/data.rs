@@ -7,7 +7,7 @@ use gfxasm_syntax::Text;
 
 use super::SourceWriter;
 use crate::names::push_string;
-use crate::plan::SourceUnit;
+use crate::plan::{Plan, SourceUnit};
 
 const WORDS_PER_LINE: usize = 4;
 /// This many equal words become one line.
@@ -16,6 +16,7 @@ const FILL_RUN: usize = 8;
 const OPAQUE_SIZE: usize = 256;
 /// In characters.
 const BASE64_LINE: usize = 256;
+pub(super) const BYTES_PER_BASE64_LINE: usize = BASE64_LINE / 4 * 3;
 
 fn is_text(bytes: &[u8]) -> bool {
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == 0) | (byte == b'\n') | (byte == b'\t');
@@ -37,6 +38,17 @@ fn push_base64(out: &mut Text, digits: &[u8]) {
     out.push("\t.base64 \"");
     out.push(digits);
     out.push("\"\n");
+}
+
+impl Plan<'_> {
+    /// Whether a large unit of data is nothing but lines of base64, so that it can be cut between any two.
+    pub(super) fn is_all_base64(&self, unit: &SourceUnit) -> bool {
+        let (section, next_operand) =
+            (self.section(unit.section), self.operands_from(unit.section, unit.range.start).first());
+        let is_plain = unit.marks.is_empty() && next_operand.is_none_or(|operand| operand.offset >= unit.range.end);
+        let bytes = section.data.get(unit.range.start as usize..unit.range.end as usize);
+        is_plain && is_opaque(section) && !section.is_code() && bytes.is_some_and(|bytes| !is_text(bytes))
+    }
 }
 
 impl SourceWriter<'_, '_> {
@@ -92,7 +104,7 @@ impl SourceWriter<'_, '_> {
         }
     }
 
-    fn base64(&mut self, bytes: &[u8]) {
+    pub(super) fn base64(&mut self, bytes: &[u8]) {
         // The encoder is fast only on long runs, so many lines are encoded at once.
         let mut encoded = [0; 32 * BASE64_LINE];
         for piece in bytes.chunks(encoded.len() / 4 * 3) {

@@ -19,7 +19,7 @@ use pieces::SourcePiece;
 pub use remarks::{Annotator, Remark};
 
 use crate::names::push_label;
-use crate::notes::{Keeps, Notes};
+use crate::notes::{EarlyNotes, Keeps, Notes};
 use crate::plan::{Contents, DescriptorUnit, Mark, Plan, SourceUnit, Substitute, UnitStep};
 use crate::stream::Stream;
 use crate::{Error, SourceReport};
@@ -30,8 +30,8 @@ const THREADED_PIECES: usize = 6;
 /// Prints pieces. That of the calling thread writes through to the output, and the others gather their text.
 struct SourceWriter<'p, 'a> {
     plan: &'p Plan<'a>,
-    /// Notes that are printed already.
-    notes: Option<&'p Notes<'a>>,
+    /// Notes that another thread may have printed.
+    notes: Option<&'p EarlyNotes<'a>>,
     stream: Stream<'p>,
     scratch: Text,
     /// None until there is code to print.
@@ -47,7 +47,7 @@ struct SourceWriter<'p, 'a> {
 impl<'a> Plan<'a> {
     pub fn write(
         self,
-        notes: Option<&Notes<'a>>,
+        notes: Option<&EarlyNotes<'a>>,
         threads: usize,
         out: &mut dyn io::Write,
     ) -> Result<SourceReport, Error> {
@@ -94,7 +94,12 @@ impl<'a> Plan<'a> {
 }
 
 impl<'p, 'a> SourceWriter<'p, 'a> {
-    fn new(plan: &'p Plan<'a>, notes: Option<&'p Notes<'a>>, lines: Option<LineCache>, stream: Stream<'p>) -> Self {
+    fn new(
+        plan: &'p Plan<'a>,
+        notes: Option<&'p EarlyNotes<'a>>,
+        lines: Option<LineCache>,
+        stream: Stream<'p>,
+    ) -> Self {
         SourceWriter {
             plan,
             notes,
@@ -134,6 +139,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
         }
         match &unit.contents {
             Contents::Function(function) => self.entries(&plan.functions[*function].1, unit.range.start, part.clone()),
+            Contents::Data if part != unit.range => self.base64(self.bytes_of(&part)),
             Contents::Data => self.data(unit),
             Contents::Notes => self.notes(unit),
             Contents::Descriptor(descriptor) => self.descriptor(step, descriptor),
@@ -191,7 +197,7 @@ impl<'p, 'a> SourceWriter<'p, 'a> {
         let (plan, bytes) = (self.plan, self.bytes_of(&unit.range));
         let fresh;
         let notes = match self.notes.filter(|notes| std::ptr::eq(notes.bytes, bytes)) {
-            Some(notes) => notes,
+            Some(notes) => notes.printed(),
             None => {
                 let kept: Option<foldhash::HashSet<&[u8]>> = plan.kernels.map(|_| plan.kept_functions().collect());
                 let keeps = kept.as_ref().map(|kept| |name: &[u8]| kept.contains(name));

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::data::BYTES_PER_BASE64_LINE;
 use crate::plan::{Contents, Plan, SourceUnit};
 
 /// About this many bytes of the file make a piece.
 const SIZE: u64 = 48 << 10;
+const _: () = assert!(SIZE.is_multiple_of(BYTES_PER_BASE64_LINE as u64));
 /// What a unit counts for besides its bytes.
 const OVERHEAD: u64 = 64;
 
@@ -32,10 +34,16 @@ fn runs(items: Range<usize>, size_of: impl Fn(usize) -> u64) -> impl Iterator<It
 }
 
 impl Plan<'_> {
-    /// The offsets at which a large function can be cut, with both its ends.
+    /// The offsets at which a large unit can be cut, with both its ends.
     fn cuts(&self, unit: &SourceUnit) -> Option<Vec<u64>> {
         let Range { start, end } = unit.range;
-        let Contents::Function(function) = unit.contents else { return None };
+        let function = match unit.contents {
+            Contents::Function(function) => function,
+            Contents::Data if self.is_all_base64(unit) => {
+                return Some((start..end).step_by(SIZE as usize).chain([end]).collect());
+            }
+            _ => return None,
+        };
         let starts = &self.functions[function].1.facts().starts;
         let next_start = |at: u64| Some(start + starts.from(at as usize).next()? as u64);
         let mut cuts: Vec<u64> = (0..end - start).step_by(SIZE as usize).filter_map(next_start).collect();
