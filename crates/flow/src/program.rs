@@ -137,8 +137,8 @@ fn unlinked_places(elf: &Elf, symbols: &[ElfSymbol]) -> Vec<(u32, Unlinked)> {
     places
 }
 
-/// Whether the firmware may enter a kernel past its prologue. From gfx1250 on it always preloads, and skips nothing.
-/// How many bytes of a kernel the firmware skips, if it has preloaded its arguments.
+/// How many bytes of a kernel the firmware skips, if it has preloaded its arguments. From gfx1250 on it always preloads,
+/// and skips nothing.
 pub fn preload_prologue(descriptor: &gfxasm_descriptor::Descriptor, processor: Processor) -> Option<u64> {
     let applies = Field::PreloadLength.is_on(processor) && !processor.is_at_least(12, 5);
     (applies && descriptor.get(Field::PreloadLength) != 0).then_some(PRELOAD_PROLOGUE)

@@ -5,6 +5,7 @@ use gfxasm_render::base64::{BASE64, Engine};
 use gfxasm_syntax::expr::ExprValue;
 use gfxasm_syntax::expr::token::{self, Number};
 use gfxasm_syntax::{Cursor, Result};
+use smallvec::{SmallVec, smallvec};
 
 use super::Operands;
 use crate::environment::SourceSpan;
@@ -126,9 +127,14 @@ pub fn strings(line: &mut Operands<impl Receiver>, terminated: bool) -> Result<(
 }
 
 fn base64(line: &mut Operands<impl Receiver>) -> Result<()> {
-    line.each(|line, start| match BASE64.decode(token::raw_string(line)?) {
-        Ok(bytes) if !bytes.is_empty() => line.put(Statement::Bytes(&bytes), start),
-        _ => Err(line.since(start).error("this is not base64")),
+    line.each(|line, start| {
+        let text = token::raw_string(line)?;
+        // The lines of `dis` fit on the stack.
+        let mut bytes: SmallVec<[u8; 256]> = smallvec![0; text.len().div_ceil(4) * 3];
+        match BASE64.decode_slice(text, &mut bytes) {
+            Ok(size @ 1..) => line.put(Statement::Bytes(&bytes[..size]), start),
+            _ => Err(line.since(start).error("this is not base64")),
+        }
     })
 }
 

@@ -73,6 +73,17 @@ impl<'a> Yaml<'a> {
     }
 }
 
+/// How much of a source is searched at a time.
+const STRETCH: usize = 1 << 18;
+
+/// The first `word` in the last stretch that has one. Metadata follows the code, and only a forward search is fast.
+fn find_near_end(source: &[u8], word: &[u8]) -> Option<usize> {
+    let finder = memchr::memmem::Finder::new(word);
+    let within =
+        |start: usize| Some(start + finder.find(&source[start..source.len().min(start + STRETCH + word.len())])?);
+    (0..source.len()).step_by(STRETCH).rev().find_map(within)
+}
+
 /// A block of HSA metadata, as far as it depends on its text alone.
 pub struct HsaMetadata<'a> {
     pub text: &'a [u8],
@@ -87,9 +98,9 @@ impl<'a> HsaMetadata<'a> {
         HsaMetadata { text: yaml.text, encoded, manner: yaml.manner }
     }
 
-    /// What looks like the first such block of a source.
+    /// What looks like the last such block of a source.
     pub fn find(source: &'a [u8], rules: Rules) -> Option<HsaMetadata<'a>> {
-        let mut cursor = Cursor { text: source, at: memchr::memmem::find(source, hsa::START.as_bytes())? };
+        let mut cursor = Cursor { text: source, at: find_near_end(source, hsa::START.as_bytes())? };
         cursor.advance(hsa::START.len());
         let (span, _) = block::text_up_to(cursor, hsa::END)?;
         Some(HsaMetadata::of(&Yaml::within(cursor, span).ok()?, rules))
@@ -182,6 +193,19 @@ impl PalMetadata {
                 })?;
                 line.out.accept(Statement::Note("AMDGPU", NT_AMDGPU_METADATA, &bytes), line.head)
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_is_found_wherever_the_stretches_meet() {
+        for at in [0, STRETCH - 4, STRETCH - 1, STRETCH, 2 * STRETCH - 2] {
+            let source = [&vec![b' '; at][..], b"word", &[b' '; 100]].concat();
+            assert_eq!((find_near_end(&source, b"word"), find_near_end(&source, b"ward")), (Some(at), None));
         }
     }
 }

@@ -87,10 +87,18 @@ impl<'a> ReadAhead<'a> {
         let mut passages = board.spares.pop().unwrap_or_default();
         board.first_free += 1;
         drop(board);
-        passages.read(self.source, start..self.source.len().min(start + PART), (&mut parser, &isa), self.options);
+        let part = start..self.source.len().min(start + PART);
+        let part = if self.is_metadata(&self.source[part.clone()]) { start..start } else { part };
+        passages.read(self.source, part, (&mut parser, &isa), self.options);
         let mut board = self.lock();
         board.ready.insert(number, (edition, passages));
         Ok(board)
+    }
+
+    /// Whether some of the source lies within the metadata that has been found, and so has no instructions.
+    fn is_metadata(&self, text: &[u8]) -> bool {
+        let (inner, found) = (text.as_ptr_range(), self.metadata.get().and_then(Option::as_ref));
+        found.map(|found| found.text.as_ptr_range()).is_some_and(|all| all.start <= inner.start && inner.end <= all.end)
     }
 
     /// Swaps the passages of the last part for those of part `number`, and gives their edition. There are none if no
