@@ -4,7 +4,8 @@
 //! seventh off `dis` and off assembling a compiler's output, which is otherwise spent in page faults.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 static HAS_RUN_OUT: AtomicBool = AtomicBool::new(false);
 
@@ -24,13 +25,25 @@ fn watched(block: *mut u8) -> *mut u8 {
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Asks for huge pages for a large block, which may lie in another thread's part of the heap or in a mapping of its own.
+/// A thread that takes a block of this size has real work.
+const WORKING_BLOCK: usize = 32 << 10;
+
 #[inline(always)]
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
-    if size >= 2 * HUGE_PAGE && !block.is_null() {
-        advise_huge_pages(block, size);
+    if size >= WORKING_BLOCK && !block.is_null() {
+        advise_for(block, size);
     }
     watched(block)
+}
+
+/// A large block may lie in any thread's part of the heap, or in a mapping of its own.
+#[cold]
+#[inline(never)]
+fn advise_for(block: *mut u8, size: usize) {
+    prepare_thread(1);
+    if size >= 2 * HUGE_PAGE {
+        advise_huge_pages(block, size);
+    }
 }
 
 #[allow(unsafe_code, reason = "an allocator's interface is unsafe")]
@@ -66,18 +79,36 @@ pub fn has_run_out() -> bool {
 /// Below this size of input, clearing one huge page costs more than the faults that it saves.
 const LARGE_INPUT: usize = 256 << 10;
 
+/// How many more threads get huge pages. Each costs memory, and a long job starts many that inherit their heaps.
+static THREADS_LEFT: AtomicU8 = AtomicU8::new(0);
+
 pub fn prepare_for(input_size: usize) {
+    const MOST_THREADS: u8 = 8;
     static PREPARED: std::sync::Once = std::sync::Once::new();
     if input_size >= LARGE_INPUT {
-        PREPARED.call_once(ask_for_huge_pages);
+        PREPARED.call_once(|| {
+            THREADS_LEFT.store(MOST_THREADS, Ordering::Relaxed);
+            prepare_thread(2);
+        });
     }
 }
 
-/// Grows glibc's heap once, marks the new part, and hands it back to `malloc`. Nothing is touched meanwhile.
+fn prepare_thread(blocks: usize) {
+    thread_local!(static IS_PREPARED: Cell<bool> = const { Cell::new(false) });
+    let has_turn = || THREADS_LEFT.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
+    if !IS_PREPARED.get() && has_turn() {
+        IS_PREPARED.set(true);
+        ask_for_huge_pages(blocks);
+    }
+}
+
+/// Grows this thread's heap by one or two blocks, marks them, and hands them back to `malloc`. Nothing is touched
+/// meanwhile. Only the main thread's heap is sure to have room for two in a row.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code, reason = "only the C library can tune its allocator; docs/internals/speed.md has the gain")]
-fn ask_for_huge_pages() {
+fn ask_for_huge_pages(count: usize) {
     use std::hint::black_box;
+    use std::ptr::null_mut;
 
     /// The highest thresholds that glibc would come to by itself.
     const OWN_MAPPING: i32 = 32 << 20;
@@ -95,16 +126,16 @@ fn ask_for_huge_pages() {
         // What lies before the first boundary could only have small pages, so it is kept out of use.
         let first_free = libc::malloc(PROBE).addr() + PROBE + HEADERS;
         black_box(libc::malloc(HUGE_PAGE - first_free % HUGE_PAGE));
-        let blocks = [(); 2].map(|()| black_box(libc::malloc(BLOCK)));
-        if !blocks.contains(&std::ptr::null_mut()) {
-            advise_huge_pages(blocks[0].cast(), 2 * BLOCK);
+        let blocks = [0, 1].map(|index| if index < count { black_box(libc::malloc(BLOCK)) } else { null_mut() });
+        if !blocks[..count].contains(&null_mut()) {
+            advise_huge_pages(blocks[0].cast(), count * BLOCK);
         }
         blocks.into_iter().for_each(|block| libc::free(block));
     }
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn ask_for_huge_pages() {}
+fn ask_for_huge_pages(_: usize) {}
 
 /// Marks all pages that the bytes touch. A mapping that is marked in part becomes two, which `realloc` has to copy.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
