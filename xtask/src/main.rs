@@ -9,6 +9,7 @@ mod measure;
 mod oracle;
 mod program;
 mod scale;
+mod start_up;
 mod vectors;
 mod workspace;
 
@@ -26,6 +27,8 @@ enum Task {
     Bench(bench::Arguments),
     /// See that time and memory grow no faster than the input
     Scale(scale::Arguments),
+    /// List the functions that small jobs run, for the linker to put side by side
+    StartUp(start_up::Arguments),
     /// List where gfxasm and llvm-mc differ on freshly generated instructions
     Oracle(oracle::Arguments),
     /// Have llvm-mc record a vector for each instruction that the tests lack one for
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
     let holds = match Task::parse() {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Scale(arguments) => scale::run(&arguments),
+        Task::StartUp(arguments) => start_up::run(&arguments),
         Task::Oracle(arguments) => oracle::run(&arguments),
         Task::Vectors(arguments) => vectors::run(&arguments),
         Task::Measure(arguments) => measure::run(&arguments).map(|()| true),
