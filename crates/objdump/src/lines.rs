@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use gfxasm_codeobj::consts::SHF_COMPRESSED;
 use gfxasm_codeobj::{Elf, ElfSection, RelocationKind};
 use gimli::{DwarfSections, EndianSlice, LittleEndian, Reader as _, SectionId};
@@ -54,8 +54,25 @@ impl SourceLines {
 
     /// The same with the column, which is 0 for a whole line.
     pub fn position_at(&self, section: &ElfSection, address: u64) -> Option<(&[u8], u32, u32)> {
+        self.position_near(section, address, &mut 0)
+    }
+
+    /// [`SourceLines::at`] for a caller that mostly asks for one instruction after another.
+    pub fn follower<'l>(&'l self, section: &'l ElfSection) -> impl FnMut(u64) -> Option<(&'l [u8], u32)> {
+        let mut passed = 0;
+        move |address| self.position_near(section, address, &mut passed).map(|(path, line, _)| (path, line))
+    }
+
+    /// `passed` is how many rows start at or before the last address, and then this one.
+    #[inline]
+    fn position_near(&self, section: &ElfSection, address: u64, passed: &mut usize) -> Option<(&[u8], u32, u32)> {
         let address = if self.is_relocatable { address | u64::from(section.index) << SECTION_SHIFT } else { address };
-        let row = self.rows[..self.rows.partition_point(|row| row.address <= address)].last()?;
+        let is_passed = |index: usize| self.rows.get(index).is_some_and(|row| row.address <= address);
+        *passed += usize::from(is_passed(*passed));
+        if is_passed(*passed) || !is_passed(passed.wrapping_sub(1)) {
+            *passed = self.rows.partition_point(|row| row.address <= address);
+        }
+        let row = self.rows[..*passed].last()?;
         Some((&self.paths[row.path? as usize], row.line, row.column))
     }
 

@@ -149,7 +149,7 @@ pub(crate) fn findings(listing: &ShownFunction, findings: &[Finding]) -> impl Se
 /// The source lines. `place_of` gives the path and line of an address, and line 0 is none.
 pub(crate) fn sources<'p>(
     listing: &ShownFunction,
-    place_of: impl Fn(u64) -> Option<(&'p [u8], u32)>,
+    mut place_of: impl FnMut(u64) -> Option<(&'p [u8], u32)>,
     files: &SourceFiles,
 ) -> impl Serialize {
     let (mut numbers, mut sources, mut places, mut last) = (HashMap::default(), Vec::new(), Vec::new(), None);

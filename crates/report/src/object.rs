@@ -207,6 +207,7 @@ impl ReportedObject<'_> {
                 elf.section(function.section).filter(|_| !source_lines.is_empty()),
                 registers::describe(&listing, decoded, &liveness),
             );
+            let mut place_of = section.map(|section| source_lines.follower(section));
             let data = object! {
                 #[serde(flatten)] code: body::code(&listing, callee, is_packed),
                 labels: body::labels(&listing, &code, function),
@@ -215,7 +216,7 @@ impl ReportedObject<'_> {
                 waits: body::waits(&listing, &waits),
                 findings: body::findings(&listing, findings),
                 measured: body::measured(&listing, placed),
-                #[serde(flatten)] sources: body::sources(&listing, |address| source_lines.at(section?, address), files),
+                #[serde(flatten)] sources: body::sources(&listing, |address| place_of.as_mut()?(address), files),
             };
             let (mut text, mut packing) = (String::new(), packings.take(Packing::default));
             push_data(&mut text, &format!("body-{}", key(index)), &data, is_packed.then_some(&mut packing.value));

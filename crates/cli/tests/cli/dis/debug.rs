@@ -113,6 +113,11 @@ fn the_lines_of_a_removed_function_go_with_it() {
         [0, 4, 8, 12, 16].map(|offset| lines.at(text, start + offset).map(|line| line.1)),
         [Some(10), Some(20), Some(20), Some(5), None]
     );
+    // In order, skipping, back, and outside the code on both sides.
+    let mut follow = lines.follower(text);
+    for address in [0, 4, 8, 12, 16, 0, 12, 12, 4, -4, 400, 8].map(|offset| start.wrapping_add_signed(offset)) {
+        assert_eq!(follow(address), lines.at(text, address));
+    }
 }
 
 #[test]
