@@ -42,7 +42,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let image_dim = ["2d", "3d", "cube"].get(usize::from(mode >> 2 & 7)).and_then(|name| name.parse().ok());
     let printer = Printer { isa, image_dim, vgpr_msb: *vgpr_msb, conventions: survey.conventions() };
     let mut parser = Parser::new(isa, Dialect::Gfxasm);
-    parser.conventions = survey.conventions();
+    parser.set_conventions(survey.conventions());
 
     let mut text = Text::new();
     for instruction in &found {

@@ -49,18 +49,6 @@ fn failures(window: &[u8; WINDOW], test: impl Fn(u8) -> bool) -> u32 {
     u8x16::from_array(lanes).to_bitmask() ^ 0xffff
 }
 
-/// How many bytes at the start of a window pass `test`.
-#[inline(always)]
-pub(crate) fn window_run(window: &[u8; WINDOW], test: impl Fn(u8) -> bool) -> usize {
-    (failures(window, test) | 1 << WINDOW).trailing_zeros() as usize
-}
-
-/// How many bytes at the start of two windows are the same.
-#[inline(always)]
-pub(crate) fn common_length(one: &[u8; WINDOW], other: &[u8; WINDOW]) -> usize {
-    u8x16::from_array(*one).simd_eq(u8x16::from_array(*other)).to_bitmask().trailing_ones() as usize
-}
-
 /// The end of the run of bytes from `at` on that pass `test`. A test without branches and tables runs on sixteen
 /// bytes at once.
 #[inline(always)]

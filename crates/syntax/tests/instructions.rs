@@ -28,7 +28,7 @@ fn assemble(parser: &Parser, line: &str) -> Result<Vec<u8>, String> {
         && let Some(mnemonic) = Mnemonic::find(mnemonic)
     {
         // With more text after them, usual operands are read in one window. The second try knows only the general rules.
-        let longer = [line, ["\n", "\r\n", " ; more"][line.len() % 3], "\n", &";".repeat(32)].concat();
+        let longer = [line, ["\n", "\r\n", " ; more"][line.len() % 3], "\n", &";".repeat(96)].concat();
         let mut cursor = Cursor::new(longer.as_bytes());
         let (mut own, mut usual) = (parser.clone(), parser.blank());
         let ((met, _), mut again) = (own.take_mnemonic(&mut cursor).unwrap(), cursor);
@@ -327,7 +327,7 @@ fn a_convention_spares_the_notes_and_touches_no_bit_in_use() {
     let printer = Printer { conventions: survey.conventions(), ..Printer::new(isa) };
     assert_eq!(text(|out| printer.exact(&filled, None, out)).unwrap(), "v_add_f32_e64 v3, v1, v2");
     let mut parser = Parser::new(isa, Dialect::Gfxasm);
-    parser.conventions = Conventions::parse(&mut Cursor::new(stated.as_bytes()), &isa).unwrap();
+    parser.set_conventions(Conventions::parse(&mut Cursor::new(stated.as_bytes()), &isa).unwrap());
     assert_eq!(assemble(&parser, "v_add_f32_e64 v3, v1, v2"), Ok(bytes("030003d501050202")));
     assert_eq!(assemble(&parser, "v_fma_f32 v3, v1, v2, s0"), own("gfx1030", "v_fma_f32 v3, v1, v2, s0"));
 }

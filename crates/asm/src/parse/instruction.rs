@@ -48,15 +48,16 @@ impl InstructionReader {
 
     pub fn retarget(&mut self, env: Env<'_>, settings: &Settings) {
         let old = std::mem::replace(self, InstructionReader::for_target(env, settings));
-        (self.parser.conventions, self.edition) = (old.parser.conventions, old.edition + 1);
-        self.parser.is_for_dis = old.parser.is_for_dis;
+        self.parser.set_conventions(old.parser.conventions().clone());
+        (self.parser.is_for_dis, self.edition) = (old.parser.is_for_dis, old.edition + 1);
     }
 
     /// `.gfxasm_filler`.
     pub fn read_conventions(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         let conventions = Conventions::parse(cursor, &self.isa)?;
         self.end_wave_guess();
-        (self.parser.conventions, self.edition) = (conventions, self.edition + 1);
+        self.parser.set_conventions(conventions);
+        self.edition += 1;
         Ok(())
     }
 
@@ -129,7 +130,8 @@ impl InstructionReader {
         cursor.at = operands;
         let isa = self.isa.with_wave(Wave::Wave64);
         let mut parser = Parser::new(isa, env.options.dialect);
-        (parser.conventions, parser.is_for_dis) = (self.parser.conventions.clone(), self.parser.is_for_dis);
+        parser.set_conventions(self.parser.conventions().clone());
+        parser.is_for_dis = self.parser.is_for_dis;
         let Ok(mut parsed) = parser.parse(&at.text[at.span()], at.start, cursor, out.symbols()) else {
             return Err(error);
         };

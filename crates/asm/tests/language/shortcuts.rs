@@ -101,6 +101,51 @@ fn arguments_that_differ_only_in_where_they_part_give_their_own_expansions() {
     assert_eq!(bytes(source), [1, 23, 12, 3, 23, 1].repeat(300));
 }
 
+#[test]
+fn a_statement_without_registers_gives_each_time_what_it_would_alone() {
+    let operands = [
+        "1",
+        "x",
+        "x + 1",
+        "9 / 3",
+        "1 /* , */ + 2",
+        "1 /*\n*/ + 4",
+        "';'",
+        "2 // x",
+        "2 ; x",
+        "3\r",
+        "70000",
+        "vmcnt(1)",
+        "vmcnt(x) & lgkmcnt(1)",
+        "instid0(VALU_DEP_1) | instskip(NEXT) | instid1(SALU_CYCLE_1)",
+        "instid0(TRANS32_DEP_3) | instskip(SKIP_4) | instid1(TRANS32_DEP_2)",
+        "instid0(TRANS32_DEP_3) | instskip(SKIP_4) | instid1(TRANS32_DEP_1)",
+        "0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 1",
+        "0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 2",
+        "sendmsg(MSG_INTERRUPT)",
+    ];
+    let (random, options) = (&mut Rng::with_seed(1), Options { product: Product::Raw, ..options_for("gfx1100") });
+    let (mut source, mut alone) = (String::new(), Vec::new());
+    for number in 0..6000 {
+        // The plain numbers are more than are kept at once.
+        let line = match number % 4 {
+            0 => {
+                let mnemonic = pick(random, &["s_nop", "s_sleep", "s_waitcnt", "s_delay_alu", "s_sendmsg"]);
+                format!("x = {}\n{mnemonic} {}\n", random.u32(..8), pick(random, &operands))
+            }
+            _ => format!("s_nop {number}\n"),
+        };
+        // At the end of a text nothing is kept.
+        let (bytes, messages) = outcome(&line, &options);
+        if messages.is_empty() {
+            source += &line;
+            alone.extend(bytes);
+        }
+    }
+    assert!(alone.len() > 20_000, "{}", alone.len());
+    assert!(outcome(&source, &options) == (alone, String::new()));
+}
+
 /// Mostly plain lines, among all that can keep a line from meaning what it looks like.
 fn large_source(random: &mut Rng, oddities: &[&str]) -> String {
     let mut source = String::from(".amdgcn_target \"amdgcn-amd-amdhsa--gfx1100\"\n");

@@ -13,6 +13,7 @@ mod parse;
 mod prepared;
 mod print;
 mod read;
+mod recurring;
 
 pub use cache::{LineCache, LineEnd, OpenBranch, Written};
 pub use conventions::{Conventions, Survey};

@@ -12,6 +12,7 @@ use super::fault::{self, BestMismatch};
 use super::note::LineNote;
 use super::prepared::{MetMnemonic, PreparedMnemonics};
 use super::read::SlotReader;
+use super::recurring::Recurring;
 use crate::cursor::{WordWindow, run_end};
 use crate::expr::{Expr, Symbols};
 use crate::{Cursor, Error, Result};
@@ -76,11 +77,12 @@ impl Parsed {
 /// Reads instructions.
 #[derive(Clone, Debug)]
 pub struct Parser {
-    pub conventions: Conventions,
+    conventions: Conventions,
     /// Whether the source is one that `dis` wrote, perhaps before some rule was known.
     pub is_for_dis: bool,
     modes: Modes,
     prepared: PreparedMnemonics,
+    recurring: Recurring,
     suggestions_left: Cell<u32>,
 }
 
@@ -108,16 +110,26 @@ impl Parser {
     pub fn new(isa: Isa, dialect: Dialect) -> Parser {
         let mut modes = Modes::only(isa.with_halves(isa.halves() || dialect == Dialect::Gfxasm), dialect);
         modes.add(isa.with_halves(false));
-        let (conventions, prepared) = Default::default();
-        Parser { conventions, is_for_dis: false, modes, prepared, suggestions_left: SUGGESTIONS.into() }
+        let (conventions, prepared, recurring) = Default::default();
+        Parser { conventions, is_for_dis: false, modes, prepared, recurring, suggestions_left: SUGGESTIONS.into() }
     }
 
     /// Also takes lane masks of the other wave size, as llvm-mc does when its flags name both.
     pub fn with_either_wave(mut self, either: bool) -> Parser {
         if either {
             self.modes = self.modes.with_other_wave();
+            self.recurring.forget();
         }
         self
+    }
+
+    pub fn conventions(&self) -> &Conventions {
+        &self.conventions
+    }
+
+    pub fn set_conventions(&mut self, conventions: Conventions) {
+        self.conventions = conventions;
+        self.recurring.forget();
     }
 
     /// Reads the operands of `mnemonic` (in either case), which starts at `start` in the cursor's text. The cursor
@@ -173,14 +185,33 @@ impl Parser {
 
     /// The first half of [`Parser::parse`], for many lines. It tells whether the statement is right and has no note, and
     /// otherwise the cursor stays. An instruction is large, so it goes where the caller wants it: `out` must have no extras.
-    #[inline(never)]
+    #[inline(always)]
     pub fn first_try(
-        &self,
+        &mut self,
         met: MetMnemonic,
         cursor: &mut Cursor,
         symbols: &mut dyn Symbols,
         out: &mut Parsed,
     ) -> bool {
+        self.prepared.all[met.0].recurs && self.recall(met, cursor, out) || self.read_anew(met, cursor, symbols, out)
+    }
+
+    #[inline(never)]
+    fn recall(&mut self, met: MetMnemonic, cursor: &mut Cursor, out: &mut Parsed) -> bool {
+        let (mnemonic, Parser { modes, conventions, recurring, .. }) = (self.mnemonic(met), self);
+        let read = |operands: &[u8], symbols: &mut dyn Symbols| {
+            let statement = InstructionText { mnemonic, cursor: Cursor::new(operands), conventions, note: None };
+            let mut parsed = Parsed::of(Instruction::blank(modes.isas[0]));
+            let is_whole = modes.read(&statement, symbols, None, &mut parsed) == Some(operands.len());
+            (is_whole && !parsed.has_extras() && parsed.next_free == [0; 3]).then_some(parsed.instruction)
+        };
+        let Some((instruction, end)) = recurring.find(mnemonic, *cursor, read) else { return false };
+        (out.instruction, out.next_free) = (*instruction, [0; 3]);
+        take_unless_noted(cursor, end, out)
+    }
+
+    #[inline(never)]
+    fn read_anew(&self, met: MetMnemonic, cursor: &mut Cursor, symbols: &mut dyn Symbols, out: &mut Parsed) -> bool {
         let (start, mut tried) = (Cursor { text: cursor.text, at: cursor.at }, 0);
         if let Some(form) = &self.prepared.all[met.0].form {
             let mut reader = SlotReader::new(&form.empty, (start, None), self.modes.dialect, symbols, None, out);

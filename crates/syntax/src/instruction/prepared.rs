@@ -3,7 +3,7 @@
 //! In the description, the way from a mnemonic's text to its slots leads through nine tables. A source has a few
 //! hundred mnemonics at most, and nine lines in ten fit the first form.
 
-use gfxasm_isa::schema::{Shape, Slot};
+use gfxasm_isa::schema::{Kind, Shape, Slot};
 use gfxasm_isa::{Builder, Instruction, Isa, Mnemonic, Trait};
 
 use crate::cursor::WordWindow;
@@ -23,6 +23,8 @@ pub(super) struct Prepared {
     text: [u8; 32],
     length: u8,
     pub mnemonic: Mnemonic,
+    /// Whether its statements are worth [keeping whole](super::recurring).
+    pub recurs: bool,
     /// There is none if the first form is tried only for some statements.
     pub form: Option<PreparedForm>,
 }
@@ -89,7 +91,10 @@ impl PreparedMnemonics {
             (*self, place) = (PreparedMnemonics::default(), place_of(text, length));
         }
         self.places.get_or_insert_with(|| Box::new([u16::MAX; PLACES]))[place % PLACES] = self.all.len() as u16;
-        self.all.push(Prepared { text: *text, length: length as u8, mnemonic, form: PreparedForm::of(*isa, mnemonic) });
+        let form = PreparedForm::of(*isa, mnemonic);
+        let is_fixed = |slot: &&Slot| !matches!(slot.kind, Kind::Register | Kind::Branch);
+        let recurs = form.as_ref().is_some_and(|form| form.count > 0 && form.operands().iter().all(is_fixed));
+        self.all.push(Prepared { text: *text, length: length as u8, mnemonic, recurs, form });
         Some(MetMnemonic(self.all.len() - 1))
     }
 }

@@ -41,8 +41,8 @@ pub struct ReadAhead<'a> {
 
 #[derive(Default)]
 struct Board {
-    /// With its edition. There is none while the processor is not known.
-    parser: Option<(u32, Parser, Isa)>,
+    /// There is none while the processor is not known.
+    parser: Option<Copied>,
     first_free: usize,
     /// By their numbers, with the edition of their parser.
     ready: BTreeMap<usize, (u32, Passages)>,
@@ -50,6 +50,9 @@ struct Board {
     is_over: bool,
     sleepers: usize,
 }
+
+/// A copy of the parser, with its edition. A thread keeps its own from part to part, with all that it has learnt.
+type Copied = (u32, Parser, Isa);
 
 type Locked<'b> = MutexGuard<'b, Board>;
 
@@ -68,9 +71,9 @@ impl<'a> ReadAhead<'a> {
         if is_first && !self.lock().is_over {
             self.metadata.get_or_init(|| HsaMetadata::find(self.source, Rules::of(self.options.dialect)));
         }
-        let mut board = self.lock();
+        let (mut board, mut own) = (self.lock(), None);
         while !board.is_over && board.first_free * PART < self.source.len() {
-            board = self.read_part(board).unwrap_or_else(|mut board| {
+            board = self.read_part(board, &mut own).unwrap_or_else(|mut board| {
                 board.sleepers += 1;
                 board = self.has_changed.wait(board).unwrap_or_else(PoisonError::into_inner);
                 board.sleepers -= 1;
@@ -80,18 +83,22 @@ impl<'a> ReadAhead<'a> {
     }
 
     /// Reads the first free part. The error is that none can be read now.
-    fn read_part<'b>(&'b self, mut board: Locked<'b>) -> Result<Locked<'b>, Locked<'b>> {
+    fn read_part<'b>(&'b self, mut board: Locked<'b>, own: &mut Option<Copied>) -> Result<Locked<'b>, Locked<'b>> {
         let (number, start) = (board.first_free, board.first_free * PART);
         let has_room = start < self.source.len() && board.ready.len() < LEAD;
-        let Some((edition, mut parser, isa)) = board.parser.clone().filter(|_| has_room) else { return Err(board) };
+        let Some(latest) = board.parser.as_ref().filter(|_| has_room) else { return Err(board) };
+        let (edition, parser, isa) = match own {
+            Some(own) if own.0 == latest.0 => own,
+            _ => own.insert(latest.clone()),
+        };
         let mut passages = board.spares.pop().unwrap_or_default();
         board.first_free += 1;
         drop(board);
         let part = start..self.source.len().min(start + PART);
         let part = if self.is_metadata(&self.source[part.clone()]) { start..start } else { part };
-        passages.read(self.source, part, (&mut parser, &isa), self.options);
+        passages.read(self.source, part, (parser, isa), self.options);
         let mut board = self.lock();
-        board.ready.insert(number, (edition, passages));
+        board.ready.insert(number, (*edition, passages));
         Ok(board)
     }
 
@@ -103,7 +110,13 @@ impl<'a> ReadAhead<'a> {
 
     /// Swaps the passages of the last part for those of part `number`, and gives their edition. There are none if no
     /// thread had begun it. While one is still at it, this thread reads later parts.
-    fn exchange(&self, number: usize, reader: &InstructionReader, passages: &mut Passages) -> Option<u32> {
+    fn exchange(
+        &self,
+        number: usize,
+        reader: &InstructionReader,
+        passages: &mut Passages,
+        own: &mut Option<Copied>,
+    ) -> Option<u32> {
         let mut board = self.lock();
         let is_new = board.parser.as_ref().is_none_or(|known| known.0 != reader.edition());
         if is_new {
@@ -126,7 +139,7 @@ impl<'a> ReadAhead<'a> {
                     return Some(edition);
                 }
             }
-            board = self.read_part(board).ok()?;
+            board = self.read_part(board, own).ok()?;
         }
     }
 
@@ -142,6 +155,7 @@ pub struct Follower<'r, 'a> {
     part: usize,
     edition: Option<u32>,
     passages: Passages,
+    parser: Option<Copied>,
     next: usize,
 }
 
@@ -154,7 +168,7 @@ impl Drop for Follower<'_, '_> {
 
 impl<'r, 'a> Follower<'r, 'a> {
     pub fn new(shared: &'r ReadAhead<'a>) -> Self {
-        Follower { shared, part: usize::MAX, edition: None, passages: Passages::default(), next: 0 }
+        Follower { shared, part: usize::MAX, edition: None, passages: Passages::default(), parser: None, next: 0 }
     }
 
     /// Hands on the passage that starts at `start`, if there is one of at most so many statements.
@@ -170,7 +184,8 @@ impl<'r, 'a> Follower<'r, 'a> {
             return skipped;
         }
         if std::mem::replace(&mut self.part, start / PART) != start / PART {
-            (self.edition, self.next) = (self.shared.exchange(self.part, reader, &mut self.passages), 0);
+            (self.edition, self.next) =
+                (self.shared.exchange(self.part, reader, &mut self.passages, &mut self.parser), 0);
         }
         let Passages { all, lines, bytes } = &self.passages;
         let all = if self.edition.is_some() { &all[..] } else { &[] };

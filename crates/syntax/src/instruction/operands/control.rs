@@ -9,9 +9,9 @@ use crate::instruction::print::{SlotWriter, Style};
 use crate::instruction::read::{Read, SlotReader};
 
 /// The name, lowest bit and mask of a part of `s_delay_alu`, with its table.
-pub(super) type DelayPart = (&'static str, u32, u32, Table);
+type DelayPart = (&'static str, u32, u32, Table);
 
-pub(super) const DELAY_PARTS: [DelayPart; 3] =
+const DELAY_PARTS: [DelayPart; 3] =
     [("instid0", 0, 15, Table::Delays), ("instskip", 4, 7, Table::Skips), ("instid1", 7, 15, Table::Delays)];
 
 /// Whether messages have operations and streams beside a 4-bit number, or are an 8-bit number.

@@ -4,14 +4,13 @@
 //! Nothing is refused here. Whatever is spelled otherwise or does not fit its slot is read again by the general rules,
 //! which also find the reason.
 
+use gfxasm_isa::code;
 use gfxasm_isa::schema::{Constant, Kind, Slot, class, flag};
-use gfxasm_isa::{Spelled, code};
 
 use super::constants::LARGEST_INLINE;
-use super::control::{DELAY_PARTS, DelayPart};
 use super::registers::{Half, NumberedFile};
 use crate::Cursor;
-use crate::cursor::{common_length, continues_name, window_run};
+use crate::cursor::continues_name;
 use crate::instruction::read::SlotReader;
 
 /// The text from the start of an operand on.
@@ -106,16 +105,9 @@ impl SlotReader<'_, '_> {
             return Some(at + next);
         }
         if slot.kind != Kind::Register || slot.has(flag::OPTIONAL | flag::FIRST | flag::NEXT | flag::UNLISTED) {
-            return match slot.kind {
-                Kind::Delay => self.usual_delay(slot, at),
-                // A source that may be left out is there if it is named.
-                Kind::Register
-                    if slot.has(flag::OPTIONAL) && !slot.has(flag::WRITTEN) && window.starts_with(b"vcc") =>
-                {
-                    self.usual_special(slot, window, at)
-                }
-                _ => None,
-            };
+            // A source that may be left out is there if it is named.
+            let is_optional = slot.kind == Kind::Register && slot.has(flag::OPTIONAL) && !slot.has(flag::WRITTEN);
+            return (is_optional && window.starts_with(b"vcc")).then(|| self.usual_special(slot, window, at))?;
         }
         match window[0] {
             b'v' | b'e' | b'n' if matches!(window[1], b'c' | b'x' | b'u') => self.usual_special(slot, window, at),
@@ -133,43 +125,6 @@ impl SlotReader<'_, '_> {
             }
             _ => None,
         }
-    }
-
-    /// The parts of a delay in their order, up to the line's end.
-    #[inline(never)]
-    fn usual_delay(&mut self, slot: &Slot, mut at: usize) -> Option<usize> {
-        let [first, skip, second] = DELAY_PARTS;
-        let mut value = 0;
-        let is_whole = self.ends_with_part(first, &mut at, &mut value).is_some()
-            || self.ends_with_part(skip, &mut at, &mut value).is_some()
-            || self.ends_with_part(second, &mut at, &mut value).is_some();
-        (is_whole && self.builder.put(slot.field, value).is_ok()).then_some(at)
-    }
-
-    /// Takes this part of a delay if it comes next. There is a result if it is the last.
-    #[inline(always)]
-    fn ends_with_part(&self, (call, shift, _, table): DelayPart, at: &mut usize, value: &mut u32) -> Option<()> {
-        let text: &[u8; 32] = self.cursor.text.get(*at..)?.first_chunk()?;
-        let rest = text.strip_prefix(call.as_bytes())?.strip_prefix(b"(")?;
-        let start = rest.first_chunk()?;
-        let (name, after) = rest.split_at(window_run(start, |byte| byte != b')'));
-        // A name that ends in a number stands at that place of its table, or after it.
-        let least = Some(name.last()?.wrapping_sub(b'0')).filter(|&digit| digit < 10).unwrap_or(0);
-        let mut entries = self.isa().names(table).get(least.into()..)?.iter();
-        let entry = loop {
-            let entry = entries.next()?;
-            if entry.name.len() == name.len() && common_length(entry.name.padded().0, start) >= name.len() {
-                break entry;
-            }
-        };
-        let (is_last, length) = match after.first_chunk()? {
-            [b')', b'\n', _, _] => (true, 1),
-            b") | " => (false, 4),
-            _ => return None,
-        };
-        *value |= entry.value << shift;
-        *at += text.len() - after.len() + length;
-        is_last.then_some(())
     }
 
     /// A VGPR at `at`, with a minus before it or with bars around it.
