@@ -91,6 +91,35 @@ impl Symbols for NoSymbols {
     }
 }
 
+/// For finding out whether a text means the same wherever it stands.
+#[derive(Debug, Default)]
+pub struct SymbolProbe(std::cell::Cell<bool>);
+
+impl SymbolProbe {
+    /// Since the last call.
+    #[inline]
+    pub fn was_asked(&mut self) -> bool {
+        self.0.take()
+    }
+}
+
+impl Symbols for SymbolProbe {
+    fn number(&self, _: &[u8]) -> Option<i64> {
+        self.0.set(true);
+        None
+    }
+
+    fn resolve(&mut self, _: SymbolUse<'_>) -> Result<Meaning, String> {
+        self.0.set(true);
+        Err(String::new())
+    }
+
+    fn processor(&self) -> Option<Processor> {
+        self.0.set(true);
+        None
+    }
+}
+
 /// The result of parsing an expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ExprValue {

@@ -1,16 +1,14 @@
 //! Statements without registers, such as waits and delays. They are long to read, and a source has few that differ.
 
-use std::cell::Cell;
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::RandomState;
 use gfxasm_isa::{Instruction, Mnemonic};
-use gfxasm_target::Processor;
 use hashbrown::HashTable;
 use wide::u8x16;
 
 use crate::Cursor;
-use crate::expr::{Meaning, SymbolUse, Symbols};
+use crate::expr::{SymbolProbe, Symbols};
 
 /// When there are so many, all are forgotten.
 const MOST: usize = 1 << 12;
@@ -66,27 +64,6 @@ fn hash_of(key: &Key, state: &RandomState) -> u64 {
     hasher.finish()
 }
 
-/// Has no symbols, and notes whether it was asked.
-#[derive(Default)]
-struct Unasked(Cell<bool>);
-
-impl Symbols for Unasked {
-    fn number(&self, _: &[u8]) -> Option<i64> {
-        self.0.set(true);
-        None
-    }
-
-    fn resolve(&mut self, _: SymbolUse<'_>) -> Result<Meaning, String> {
-        self.0.set(true);
-        Err(String::new())
-    }
-
-    fn processor(&self) -> Option<Processor> {
-        self.0.set(true);
-        None
-    }
-}
-
 impl Recurring {
     /// The instruction and the statement's end, if its text alone gives it. `read` gets operands that are new.
     #[inline(always)]
@@ -118,8 +95,8 @@ impl Recurring {
         if self.all.len() == MOST {
             self.forget();
         }
-        let (mut symbols, index) = (Unasked::default(), self.all.len() as u16);
-        let instruction = read(&mut symbols).filter(|_| !symbols.0.get());
+        let (mut symbols, index) = (SymbolProbe::default(), self.all.len() as u16);
+        let instruction = read(&mut symbols).filter(|_| !symbols.was_asked());
         self.all.push(Known { operands, mnemonic, instruction });
         let hash = |&index: &u16| hash_of(&self.all[usize::from(index)].operands, &self.hasher);
         self.table.insert_unique(hash(&index), index, hash);

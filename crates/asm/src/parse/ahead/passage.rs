@@ -3,13 +3,11 @@
 //! Instructions and data that name no symbol give the same bytes wherever they stand. Whether they are assembled at all
 //! is not known here: a passage counts only if the expander comes to its start.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use gfxasm_isa::Isa;
-use gfxasm_syntax::expr::{ExprValue, Meaning, SymbolId, SymbolUse, Symbols};
+use gfxasm_syntax::expr::{ExprValue, SymbolId, SymbolProbe, Symbols};
 use gfxasm_syntax::{Cursor, Parsed, Parser, Result};
-use gfxasm_target::Processor;
 
 use crate::environment::{Environment, LineSpan, Reason};
 use crate::options::Options;
@@ -39,24 +37,8 @@ pub struct Passage {
 /// Takes plain bytes, and notes if a statement has asked for more than that.
 struct Collector<'p> {
     bytes: &'p mut Vec<u8>,
-    is_spoilt: Cell<bool>,
-}
-
-impl Symbols for Collector<'_> {
-    fn number(&self, _: &[u8]) -> Option<i64> {
-        self.is_spoilt.set(true);
-        None
-    }
-
-    fn resolve(&mut self, _: SymbolUse<'_>) -> std::result::Result<Meaning, String> {
-        self.is_spoilt.set(true);
-        Err(String::new())
-    }
-
-    fn processor(&self) -> Option<Processor> {
-        self.is_spoilt.set(true);
-        None
-    }
+    symbols: SymbolProbe,
+    is_spoilt: bool,
 }
 
 impl Receiver for Collector<'_> {
@@ -66,24 +48,24 @@ impl Receiver for Collector<'_> {
                 self.bytes.extend(&value.to_le_bytes()[..size.into()])
             }
             Statement::Bytes(bytes) => self.bytes.extend_from_slice(bytes),
-            _ => self.is_spoilt.set(true),
+            _ => self.is_spoilt = true,
         }
         Ok(())
     }
 
     #[inline(always)]
     fn instruction(&mut self, parsed: &mut Parsed, _: &Isa, _: Excerpt<'_>) {
-        *self.is_spoilt.get_mut() |= parsed.has_extras();
+        self.is_spoilt |= parsed.has_extras();
         parsed.forget_extras();
         parsed.instruction.write_to(self.bytes);
     }
 
     fn symbols(&mut self) -> &mut dyn Symbols {
-        self
+        &mut self.symbols
     }
 
     fn symbol(&mut self, _: &[u8], _: bool) -> SymbolId {
-        self.is_spoilt.set(true);
+        self.is_spoilt = true;
         SymbolId(0)
     }
 }
@@ -102,13 +84,13 @@ impl Passages {
         let env = &Environment::new(options, &arena);
         let origin = env.sources_mut().add_file(String::new(), text);
         env.sources_mut().push(origin, Reason::File, LineSpan::default());
-        let mut out = Collector { bytes: &mut self.bytes, is_spoilt: false.into() };
+        let mut out = Collector { bytes: &mut self.bytes, symbols: SymbolProbe::default(), is_spoilt: false };
         let (mut cursor, mut open, mut parsed) = (Cursor { text, at: first }, None, parser.blank());
         while scan::to_next_statement(&mut cursor, text.len()) {
             let (start, first_byte, mut next_free) = (cursor.at, out.bytes.len(), [0; 3]);
             let (head, is_right) = match scan::usual_instruction(&mut cursor, parser) {
                 Some((mnemonic, head)) => {
-                    let is_right = parser.first_try(mnemonic, &mut cursor, &mut out, &mut parsed);
+                    let is_right = parser.first_try(mnemonic, &mut cursor, &mut out.symbols, &mut parsed);
                     out.instruction(&mut parsed, isa, head);
                     next_free = parsed.next_free;
                     (head, is_right)
@@ -121,7 +103,8 @@ impl Passages {
                     (head, matches!(result, Some(Ok(()))))
                 }
             };
-            if out.is_spoilt.take() || !is_right || !cursor.at_end() || out.bytes.len() == first_byte {
+            let is_spoilt = std::mem::take(&mut out.is_spoilt) | out.symbols.was_asked();
+            if is_spoilt || !is_right || !cursor.at_end() || out.bytes.len() == first_byte {
                 out.bytes.truncate(first_byte);
                 self.all.extend(open.take());
                 cursor.at = start + 1;
@@ -143,6 +126,7 @@ impl Passages {
 #[cfg(test)]
 mod tests {
     use gfxasm_syntax::Dialect;
+    use gfxasm_target::Processor;
 
     use super::*;
 
