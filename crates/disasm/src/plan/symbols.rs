@@ -165,7 +165,7 @@ impl Plan<'_> {
                 omit: self.file.labels.unlisted[index],
             };
             if with != SymbolOverride::default() {
-                with.label = label.clone();
+                with.label = label.to_vec();
                 self.file.layout.symbols.push(with);
             }
             if let (SymbolForm::Label, Place::Section(section)) = (self.declarations[index].form, symbol.place) {

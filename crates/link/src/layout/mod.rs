@@ -11,7 +11,7 @@ mod order;
 pub mod statements;
 
 use gfxasm_codeobj::strings::Packing;
-use gfxasm_codeobj::{Identity, Object, Printable};
+use gfxasm_codeobj::{Bytes, Identity, Object, Printable};
 
 pub use frozen::{Frozen, FrozenPlacement};
 pub(crate) use normal::LabelledObject;
@@ -146,9 +146,9 @@ pub enum PinScope {
 
 /// What a source calls each section and symbol of an object.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Labels {
+pub struct Labels<'a> {
     pub sections: Vec<Label>,
-    pub symbols: Vec<Label>,
+    pub symbols: Vec<Bytes<'a>>,
     /// For each symbol, whether a linked file's `.symtab` leaves it out.
     pub unlisted: Vec<bool>,
 }

@@ -11,7 +11,7 @@ use super::{Labels, Layout, OriginalKind, PLACE_LABEL, SectionOverride, SymbolOv
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LabelledObject<'a> {
     pub object: Object<'a>,
-    pub labels: Labels,
+    pub labels: Labels<'a>,
     pub has_new_listing: bool,
 }
 
@@ -63,9 +63,9 @@ impl<'a> LabelledObject<'a> {
     pub fn new(mut object: Object<'a>, layout: &Layout) -> LabelledObject<'a> {
         object.identity = layout.identity.unwrap_or(object.identity);
         let sections: Vec<_> = object.sections.iter().map(|section| section.name.to_vec()).collect();
-        let label = |symbol: &Symbol| match symbol.place {
-            Place::Section(index) if symbol.kind == STT_SECTION => sections[index as usize].clone(),
-            _ => symbol.name.to_vec(),
+        let label = |symbol: &Symbol<'a>| match symbol.place {
+            Place::Section(index) if symbol.kind == STT_SECTION => sections[index as usize].clone().into(),
+            _ => symbol.name.clone(),
         };
         let symbols = object.symbols.iter().map(label).collect();
         let unlisted = object.symbols.iter().map(|symbol| symbol.kind == STT_SECTION).collect();
@@ -119,7 +119,7 @@ impl<'a> LabelledObject<'a> {
             })
             .collect();
         object.symbols.extend((0..object.sections.len() as u32).map(Symbol::for_section));
-        labels.symbols.extend_from_slice(&labels.sections);
+        labels.symbols.extend(labels.sections.iter().map(|label| label.clone().into()));
         labels.unlisted.extend((0..object.sections.len()).map(|section| !wanted(section)));
         for relocation in object.sections.iter_mut().flat_map(|section| &mut section.relocations) {
             if let Some((symbol, offset)) = relocation.symbol.and_then(|symbol| stand_ins[symbol as usize]) {
@@ -208,11 +208,13 @@ impl<'a> LabelledObject<'a> {
         let has_descriptors = labels.symbols.iter().any(|label| label.ends_with(b".kd"));
         let in_code = Vec::from_iter((0..used.len()).map(own_key).filter(|key| has_descriptors && key.0 == 1));
         let kernels: HashMap<&[u8], _> = in_code.into_iter().map(|key| (key.3, key)).collect();
-        let mut order: Vec<usize> = (0..used.len()).collect();
-        order.sort_by_cached_key(|&index| {
+        let key = |index: usize| {
             let kernel = labels.symbols[index].strip_suffix(b".kd").and_then(|label| kernels.get(label));
             (!object.symbols[index].is_local(), kernel.copied().unwrap_or_else(|| own_key(index)), kernel.is_some())
-        });
+        };
+        // Most sources have them in a few long runs, of which only the stable sort makes use.
+        let (keys, mut order) = (Vec::from_iter((0..used.len()).map(key)), Vec::from_iter(0..used.len()));
+        order.sort_by_key(|&index| &keys[index]);
         order
     }
 

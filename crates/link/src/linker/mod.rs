@@ -44,7 +44,7 @@ pub fn link(inputs: &[LinkInput], options: &Options) -> Result<Vec<u8>> {
 #[derive(Clone, Copy)]
 pub(crate) struct Exact<'a> {
     pub layout: &'a Layout,
-    pub labels: &'a Labels,
+    pub labels: &'a Labels<'a>,
     /// Whether the layout's stated addresses and offsets apply.
     pub frozen: bool,
 }
@@ -138,7 +138,7 @@ pub(crate) fn run<'a>(inputs: &[LinkInput<'a>], options: &Options, exact: Option
     linker.fill_tables(&tables);
 
     image.header.segments_offset = image.header.header_size.into();
-    image.header.entry = linker.defined(b"_start").map_or(0, |symbol| linker.address_of(symbol, 0));
+    image.header.entry = tables.start.map_or(0, |symbol| linker.address_of(symbol, 0));
     image.names_index = linker.number_of(SectionRole::SectionNames);
     let labels = |ids: &[usize]| ids.iter().map(|&id| linker.symbols[id].label).collect();
     let (symtab_labels, dynsym_labels) = (labels(&tables.symtab.order), labels(&tables.dynsym.order));

@@ -211,8 +211,15 @@ impl<'a> Linker<'a, '_> {
         }
     }
 
-    pub(super) fn defined(&self, name: &[u8]) -> Option<usize> {
-        self.symbols.iter().position(|found| found.name == name && !found.symbol.is_local() && found.is_defined())
+    /// The global definitions of these names.
+    pub(super) fn defined<const N: usize>(&self, names: [&[u8]; N]) -> [Option<usize>; N] {
+        let mut ids = [None; N];
+        for (id, found) in self.symbols.iter().enumerate().filter(|(_, it)| !it.symbol.is_local() && it.is_defined()) {
+            if let Some(index) = names.iter().position(|&name| name == found.name) {
+                ids[index].get_or_insert(id);
+            }
+        }
+        ids
     }
 
     /// The symbol that a relocation of `part` names.

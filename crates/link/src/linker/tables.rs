@@ -23,6 +23,10 @@ pub(super) struct DynamicTables {
     pub symtab: SymbolListing,
     pub dynsym: SymbolListing,
     soname_offset: u64,
+    /// The symbols `_start`, `_init` and `_fini`.
+    pub start: Option<usize>,
+    init: Option<usize>,
+    fini: Option<usize>,
 }
 
 impl Linker<'_, '_> {
@@ -116,7 +120,8 @@ impl Linker<'_, '_> {
         if let Some(id) = &self.options.build_id {
             self.made(SectionRole::BuildId).set_data(build_id::note(id));
         }
-        let tables = DynamicTables { symtab, dynsym, soname_offset: soname_offset.into() };
+        let [start, init, fini] = self.defined([b"_start", b"_init", b"_fini"]);
+        let tables = DynamicTables { symtab, dynsym, soname_offset: soname_offset.into(), start, init, fini };
         for (role, count, link) in [
             (SectionRole::Symbols, tables.symtab.order.len() + 1, SectionRole::SymbolNames),
             (SectionRole::LargeNumbers, tables.symtab.order.len() + 1, SectionRole::Symbols),
@@ -178,8 +183,8 @@ impl Linker<'_, '_> {
                 add(true, size, array.section.header.size);
             }
         }
-        for (name, tag) in [(b"_init", DT_INIT), (b"_fini", DT_FINI)] {
-            if let Some(id) = self.defined(name) {
+        for (function, tag) in [(tables.init, DT_INIT), (tables.fini, DT_FINI)] {
+            if let Some(id) = function {
                 add(true, tag, self.address_of(id, 0));
             }
         }

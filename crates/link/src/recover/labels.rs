@@ -3,8 +3,8 @@
 use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
-use gfxasm_codeobj::Place;
 use gfxasm_codeobj::consts::*;
+use gfxasm_codeobj::{Bytes, Place};
 
 use super::Spelling;
 use crate::layout::{Label, LabelledObject};
@@ -45,18 +45,18 @@ pub(super) fn assign(model: &mut LabelledObject, spelling: Spelling) {
     let mut order: Vec<usize> = (0..object.symbols.len()).collect();
     order.sort_by_cached_key(|&index| (object.symbols[index].name.ends_with(b".kd"), object.symbols[index].is_local()));
     let mut renamed: HashMap<&[u8], usize> = HashMap::new();
-    labels.symbols = vec![Label::new(); order.len()];
+    labels.symbols = vec![Bytes::default(); order.len()];
     labels.unlisted.resize(order.len(), false);
     for index in order {
         let (symbol, name) = (&object.symbols[index], &*object.symbols[index].name);
         labels.symbols[index] = match symbol.place {
-            Place::Section(section) if symbol.kind == STT_SECTION => labels.sections[section as usize].clone(),
-            _ if (spelling.symbol_name)(name) && used.insert(name) => name.to_vec(),
+            Place::Section(section) if symbol.kind == STT_SECTION => labels.sections[section as usize].clone().into(),
+            _ if (spelling.symbol_name)(name) && used.insert(name) => symbol.name.clone(),
             _ => match name.strip_suffix(b".kd").and_then(|kernel| renamed.remove(kernel)) {
-                Some(kernel) => [&labels.symbols[kernel], &b".kd"[..]].concat(),
+                Some(kernel) => [&labels.symbols[kernel], &b".kd"[..]].concat().into(),
                 None => {
                     renamed.entry(name).or_insert(index);
-                    stand_in(name, "symbol", index, &names)
+                    stand_in(name, "symbol", index, &names).into()
                 }
             },
         };

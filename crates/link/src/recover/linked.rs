@@ -307,7 +307,7 @@ impl<'e, 'a> Recovery<'e, 'a> {
         labels::assign(&mut draft.model, spelling);
         let labels = &draft.model.labels;
         let mut layout = Layout { kind: Some(OriginalKind::Linked), style, ..Layout::default() };
-        layout.got = draft.got.iter().map(|entry| labels.symbols[entry.symbol as usize].clone()).collect();
+        layout.got = draft.got.iter().map(|entry| labels.symbols[entry.symbol as usize].to_vec()).collect();
 
         let symbols = &draft.model.object.symbols;
         let is_listed = |&index: &usize| !labels.unlisted[index] || !symbols[index].is_local();

@@ -34,7 +34,7 @@ pub struct GotEntry {
 #[derive(Clone, Debug, Default)]
 pub struct Recovered<'a> {
     pub object: Object<'a>,
-    pub labels: Labels,
+    pub labels: Labels<'a>,
     /// The address of each section; 0 in a relocatable file.
     pub addresses: Vec<u64>,
     /// The number in the file of each section; 0 for one that stands for a segment.
