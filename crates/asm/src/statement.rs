@@ -51,10 +51,12 @@ pub trait Receiver {
 /// Instructions and data that another thread has read.
 pub struct EncodedLines<'a> {
     pub text: &'a [u8],
-    pub lines: &'a [EncodedLine],
+    pub count: u64,
     pub bytes: &'a [u8],
-    /// The highest of the lines'.
-    pub next_free: [u16; 3],
+    /// The registers that were taken to be counted already, as in [`Parsed::next_free`].
+    pub counted: [u16; 3],
+    /// The lines that name a higher register than those, and than the lines before them.
+    pub rising: &'a [EncodedLine],
 }
 
 pub struct EncodedLine {

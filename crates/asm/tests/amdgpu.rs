@@ -204,6 +204,21 @@ fn registers_beyond_the_descriptor_get_a_warning() {
 }
 
 #[test]
+fn descriptors_in_any_order_are_held_to_their_own_kernels() {
+    let code =
+        "a:\nv_mov_b32 v9, 0\nb:\nv_mov_b32 v1, 0\nc:\nv_mov_b32 v8, 0\nv_mov_b32 v11, 0\nv_mov_b32 v11, s9\n.rodata\n";
+    for order in ["abc", "cba", "bac", "acb", "ac"] {
+        let block = |name| format!(".amdhsa_kernel {name}\n{COUNTS}.end_amdhsa_kernel\n");
+        let source = code.to_owned() + &String::from_iter(order.chars().map(block)) + ".p2align 6\n";
+        let mut warnings = said(&assemble(source.as_bytes(), &options("gfx900")));
+        warnings.sort();
+        let expected =
+            ["2: `a` uses v9", "7: `c` uses v11"].map(|it| format!("{it}, but its descriptor gives it only 8 VGPRs"));
+        assert_eq!(warnings, expected, "{order}");
+    }
+}
+
+#[test]
 fn a_misaligned_descriptor_gets_a_warning() {
     let warnings = |start: &str| said(&assemble((start.to_owned() + &kernel(COUNTS)).as_bytes(), &options("gfx900")));
     assert_eq!(warnings(".long 0\n"), ["2: this descriptor is not aligned to 64 bytes"]);

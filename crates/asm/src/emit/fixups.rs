@@ -6,7 +6,7 @@ use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Printable, Relocation, RelocationKind};
 use gfxasm_syntax::expr::{Binary, Expr, ExprValue, Specifier, SymbolId, Term};
 
-use super::module::{Definition, LateUse, LateValue, Linear, Module, StatedRelocation};
+use super::module::{Definition, LateUse, LateValue, Linear, Module, SectionPoint, StatedRelocation};
 use crate::diagnostic::Severity;
 use crate::options::Product;
 use crate::statement::{NO_INSTRUCTION, check_fit};
@@ -60,6 +60,16 @@ enum Resolution {
     Relocation(RelocationKind, Option<SymbolId>, i64),
 }
 
+/// The low bytes of a value, and their place.
+struct Patch {
+    position: SectionPoint,
+    size: u8,
+    value: i64,
+}
+
+/// The bytes have long left the processor's cache. Stored in a row, they wait for memory together.
+const PATCHES_AT_ONCE: usize = 1024;
+
 pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionRelocations {
     let mut relocations = vec![Vec::new(); module.sections.all.len()];
     // As in LLVM, a `.reloc` at a number comes first, and one at a label among the others.
@@ -71,6 +81,7 @@ pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionReloca
             (Err(why), _) => module.env.error(stated.location, why),
         }
     }
+    let mut patches = Vec::new();
     for (section, (relocations, mut at_labels)) in relocations.iter_mut().zip(at_labels).enumerate() {
         for piece in module.sections.all[section].pieces().collect::<Vec<u32>>() {
             let fixups = std::mem::take(&mut module.sections.pieces[piece as usize].fixups);
@@ -78,13 +89,19 @@ pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionReloca
                 if module.env.has_enough() {
                     break;
                 }
+                if patches.len() == PATCHES_AT_ONCE {
+                    store(module, &mut patches);
+                }
                 let is_earlier = |stated: &mut Relocation| stated.offset < module.sections.offset_of(fixup.position);
                 relocations.extend(std::iter::from_fn(|| at_labels.pop_front_if(is_earlier)));
-                if let Err((message, help)) = apply(module, fixup, relocations, implicit_addends) {
-                    module.env.say(Severity::Error, fixup.location, message).help(help);
-                    // As it is, it would seem to lead to the next instruction.
-                    if matches!(fixup.kind, LateUse::Branch(_)) {
-                        module.sections.bytes_mut(fixup.position, 4).copy_from_slice(&NO_INSTRUCTION.to_le_bytes());
+                match patch_for(module, fixup, relocations, implicit_addends) {
+                    Ok(patch) => patches.push(patch),
+                    Err((message, help)) => {
+                        module.env.say(Severity::Error, fixup.location, message).help(help);
+                        // As it is, it would seem to lead to the next instruction.
+                        if matches!(fixup.kind, LateUse::Branch(_)) {
+                            patches.push(Patch { position: fixup.position, size: 4, value: NO_INSTRUCTION.into() });
+                        }
                     }
                 }
             }
@@ -92,7 +109,18 @@ pub fn resolve(module: &mut Module<'_>, implicit_addends: bool) -> SectionReloca
         }
         relocations.extend(at_labels);
     }
+    store(module, &mut patches);
     relocations
+}
+
+fn store(module: &mut Module<'_>, patches: &mut Vec<Patch>) {
+    for Patch { position, size, value } in patches.drain(..) {
+        match module.sections.bytes_mut(position, size.into()) {
+            // A branch, which is too short for a call of `memcpy`.
+            [low, high] => [*low, *high] = (value as u16).to_le_bytes(),
+            bytes => bytes.copy_from_slice(&value.to_le_bytes()[..size.into()]),
+        }
+    }
 }
 
 fn resolve_stated(module: &mut Module<'_>, stated: &StatedRelocation) -> Result<(u32, Relocation), String> {
@@ -112,12 +140,12 @@ fn resolve_stated(module: &mut Module<'_>, stated: &StatedRelocation) -> Result<
     Ok((section, Relocation { offset, kind: stated.kind, symbol: target.add.map(|id| id.0), addend: target.constant }))
 }
 
-fn apply(
+fn patch_for(
     module: &mut Module<'_>,
     fixup: &LateValue,
     relocations: &mut Vec<Relocation>,
     implicit_addends: bool,
-) -> Result<(), FixupFailure> {
+) -> Result<Patch, FixupFailure> {
     let target = module.evaluate(&fixup.expr).map_err(|fault| (module.explain(fault), None))?;
     let (size, outcome) = match fixup.kind {
         LateUse::Data(size) => (size, resolve_value(module, fixup, target, size, false)?),
@@ -133,9 +161,7 @@ fn apply(
             if matches!(fixup.kind, LateUse::Branch(_)) { stored.wrapping_sub(4) / 4 } else { stored }
         }
     };
-    let size = usize::from(size);
-    module.sections.bytes_mut(fixup.position, size).copy_from_slice(&value.to_le_bytes()[..size]);
-    Ok(())
+    Ok(Patch { position: fixup.position, size, value })
 }
 
 /// A local symbol gives way to its section, unless the linker needs to know which one was meant.

@@ -4,6 +4,7 @@
 //! fixup (a value). At the end the gaps are laid out to a fixed point, and the fixups become bytes or relocations.
 //! The [`Emitter`] only routes each statement to the part that owns the matter, and no part knows the emitter.
 
+mod anchors;
 mod definitions;
 mod dwarf;
 mod fixups;
@@ -62,6 +63,7 @@ pub struct ObjectParts {
     pub address_significant: Option<Vec<SymbolId>>,
     pub file_layout: Layout,
     pub is_from_dis: bool,
+    pub anchors: anchors::Anchors,
 }
 
 impl Receiver for Emitter<'_> {
@@ -87,13 +89,14 @@ impl Receiver for Emitter<'_> {
         parsed.instruction.write_to(self.module.contents());
     }
 
-    fn encoded_lines(&mut self, EncodedLines { text, lines, bytes, next_free }: EncodedLines<'_>) -> bool {
+    fn encoded_lines(&mut self, EncodedLines { text, count, bytes, counted, rising }: EncodedLines<'_>) -> bool {
         // Near a limit, it takes the single statements to tell which one goes past it.
-        if self.is_observed || self.module.has_room(bytes.len() as u64 + lines.len() as u64 * RECORD_BYTES).is_err() {
+        let is_near_limit = self.module.has_room(bytes.len() as u64 + count * RECORD_BYTES).is_err();
+        if self.is_observed || is_near_limit || self.counters.is_news(&counted) {
             return false;
         }
         let mut written = 0;
-        for line in if self.counters.is_news(&next_free) { lines } else { &[] } {
+        for line in rising {
             if self.counters.is_news(&line.next_free) {
                 let (start, offset) = (line.start as usize, line.offset as usize);
                 self.module.contents().extend_from_slice(&bytes[std::mem::replace(&mut written, offset)..offset]);
@@ -210,6 +213,7 @@ impl<'s> Emitter<'s> {
         match *statement {
             Statement::Label(id) => {
                 let id = definitions::label(module, id, at)?;
+                self.parts.anchors.note(module, id, at);
                 if !module.symbols[id].temporary {
                     // It may start a kernel, whose highest registers are wanted.
                     self.counters.start_anew();
@@ -219,6 +223,9 @@ impl<'s> Emitter<'s> {
             Statement::NumericLabel(number) => module.numeric_label(number),
             Statement::Assignment(symbol, value, location, form) => {
                 let id = definitions::assign(module, (symbol, at), value, location, form)?;
+                if location.is_some() {
+                    self.parts.anchors.note(module, id, at);
+                }
                 if module.symbols[id].counts_registers {
                     self.counters.start_anew();
                 }

@@ -21,12 +21,12 @@ pub fn check(module: &mut Module<'_>, kernels: &[PlacedKernel], mut peaks: Vec<R
     let start_of = |module: &Module<'_>, definition| {
         if let Definition::Label(position) = definition { Some(module.sections.address(position)) } else { None }
     };
-    peaks.sort_by_cached_key(|peak| module.sections.address(peak.position));
+    peaks.sort_by_key(|peak| module.sections.address(peak.position));
     let functions = module.symbols.all.iter().filter(|symbol| symbol.kind == STT_FUNC);
     let symbols = functions.chain(kernels.iter().map(|kernel| &module.symbols[kernel.symbol]));
     let mut starts: Vec<(u32, u64)> = symbols.filter_map(|symbol| start_of(module, symbol.definition)).collect();
     starts.sort_unstable();
-    let mut seen = hashbrown::HashSet::new();
+    let (mut seen, mut next) = (hashbrown::HashSet::new(), 0);
     for kernel in kernels {
         let symbol = &module.symbols[kernel.symbol];
         let Some(start) = start_of(module, symbol.definition).filter(|&start| seen.insert(start)) else { continue };
@@ -34,13 +34,16 @@ pub fn check(module: &mut Module<'_>, kernels: &[PlacedKernel], mut peaks: Vec<R
         let size = size.and_then(|size| module.constant(&size).ok()).filter(|&size| size > 0);
         let end = (start.0, size.map_or(u64::MAX, |size| start.1.saturating_add(size as u64)));
         let end = starts.get(starts.partition_point(|&other| other <= start)).map_or(end, |&next| next.min(end));
-        let [first, last] =
-            [start, end].map(|limit| peaks.partition_point(|peak| module.sections.address(peak.position) < limit));
-        let uses_agprs = peaks[first..last].iter().any(|peak| peak.next_free[2] != 0);
+        let is_before = |peak: &RegisterPeak, limit| module.sections.address(peak.position) < limit;
+        // Descriptors mostly come in the order of the code, and a search would miss the cache at each step.
+        let goes_on = peaks[..next].last().is_none_or(|peak| is_before(peak, start))
+            && peaks.get(next).is_none_or(|peak| !is_before(peak, start));
+        let first = if goes_on { next } else { peaks.partition_point(|peak| is_before(peak, start)) };
+        next = first + peaks[first..].iter().take_while(|peak| is_before(peak, end)).count();
+        let own = &peaks[first..next];
+        let most = own.iter().fold([0; 3], |most, peak| std::array::from_fn(|it| peak.next_free[it].max(most[it])));
         for file in 0..FILES.len() {
-            if let Some(peak) = peaks[first..last].iter().rev().max_by_key(|peak| peak.next_free[file]) {
-                warn_if_beyond(module, kernel, peak, file, uses_agprs);
-            }
+            warn_if_beyond(module, kernel, own, file, most);
         }
     }
 }
@@ -71,16 +74,17 @@ fn allocation(
     })
 }
 
-fn warn_if_beyond(module: &mut Module<'_>, kernel: &PlacedKernel, peak: &RegisterPeak, file: usize, uses_agprs: bool) {
+/// `most` is the highest of the `peaks`, for each file.
+fn warn_if_beyond(module: &mut Module<'_>, kernel: &PlacedKernel, peaks: &[RegisterPeak], file: usize, most: [u16; 3]) {
     let mut descriptor = Descriptor([0; Descriptor::SIZE]);
     descriptor.0.copy_from_slice(module.sections.bytes_mut(kernel.position, Descriptor::SIZE));
-    let wanted = u64::from(peak.next_free[file]);
+    let wanted = u64::from(most[file]);
     let processor = module.settings.processor();
     if kernel.is_kernel_code && processor.has_unified_vgprs() {
         // The old header does not say where the accumulator registers start.
         return;
     }
-    let found = allocation(&descriptor, processor, file, wanted, uses_agprs);
+    let found = allocation(&descriptor, processor, file, wanted, most[2] != 0);
     let Some((given, changes)) = found.filter(|(given, _)| *given < wanted) else { return };
     let note = |(field, value): (Field, u64)| {
         let granule =
@@ -99,7 +103,8 @@ fn warn_if_beyond(module: &mut Module<'_>, kernel: &PlacedKernel, peak: &Registe
         letter.to_ascii_uppercase()
     );
     let help = format!("the metadata's `.{letter}gpr_count` should follow");
-    module.env.say(Severity::Warning, peak.location, message).help(Some(help)).notes(notes);
+    let location = peaks.iter().find(|peak| peak.next_free[file] == most[file]).map(|peak| peak.location);
+    module.env.say(Severity::Warning, location, message).help(Some(help)).notes(notes);
 }
 
 /// Only a loadable object has its final alignment; before that, a linker may still put the section well.

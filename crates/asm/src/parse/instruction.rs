@@ -66,8 +66,8 @@ impl InstructionReader {
     }
 
     /// For another thread.
-    pub fn copy(&self) -> Option<(u32, Parser, Isa)> {
-        (!self.lacks_processor).then(|| (self.edition, self.parser.clone(), self.isa))
+    pub fn copy(&self) -> Option<(u32, Parser)> {
+        (!self.lacks_processor).then(|| (self.edition, self.parser.clone()))
     }
 
     #[inline(always)]

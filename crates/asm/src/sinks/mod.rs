@@ -88,9 +88,13 @@ impl Sinks {
         if env.options.embed_listing {
             listing::embed(&mut object, listing.clone());
         }
-        let file = product::write(module, object, parts);
         // After an error, what else is wrong with the file most likely follows from it.
         let is_news = !env.failed();
+        if let Some((location, why)) = parts.is_from_dis.then(|| parts.anchors.find_stray(module, &object)).flatten() {
+            is_news.then(|| env.error(location, why));
+            return None;
+        }
+        let file = product::write(module, object, parts);
         let mut file = file.map_err(|why| why.lines().filter(|_| is_news).for_each(|it| env.error(None, it))).ok()?;
         let linked =
             lines.filter(|_| env.options.product == Product::Loadable).and_then(|it| it.after_linking(&mut file));

@@ -2,21 +2,14 @@
 
 use gfxasm_codeobj::consts::*;
 use gfxasm_codeobj::{Object, Place, Printable, RelocationKind, Section};
-use gfxasm_isa::{Flow, Operation};
-use gfxasm_link::layout::ANCHOR_LABEL;
-use gfxasm_syntax::expr::SymbolId;
 
 use crate::diagnostic::Severity;
 use crate::emit::{Module, ObjectParts};
 use crate::options::Product;
-use crate::statement::isa_of;
 
 /// An error is one or more lines, each a message about the whole file.
 pub fn write(module: &Module<'_>, object: Object<'_>, parts: ObjectParts) -> Result<Vec<u8>, String> {
     let (env, mut layout, link_options) = (module.env, parts.file_layout, gfxasm_link::Options::default());
-    if parts.is_from_dis {
-        check_anchors(module, &object)?;
-    }
     let product = match env.options.product {
         Product::Raw => {
             return layout.check_pins(&object).map_err(|it| it.to_string()).and_then(|()| raw_bytes(object));
@@ -32,33 +25,6 @@ pub fn write(module: &Module<'_>, object: Object<'_>, parts: ObjectParts) -> Res
         .filter(|_| !env.options.is_inspected)
         .for_each(|warning| drop(env.say(Severity::Warning, None, warning)));
     written.map_err(|errors| errors.messages.join("\n"))
-}
-
-/// A label of `dis` that stands for the program counter is wrong once a line comes between it and the instruction that reads it.
-fn check_anchors(module: &Module<'_>, object: &Object<'_>) -> Result<(), String> {
-    let isa = isa_of(&module.settings);
-    for id in (0..module.symbols.all.len() as u32).map(SymbolId) {
-        let name = module.symbols[id].name;
-        if name.starts_with(ANCHOR_LABEL.as_bytes())
-            && let Some((section, offset)) = module.address_of(id)
-        {
-            let before = object.sections[section as usize].data.get(..offset as usize).unwrap_or_default();
-            let reads_pc = |size: usize| {
-                let found = before.len().checked_sub(size).and_then(|start| isa.decode(&before[start..]).ok());
-                found.is_some_and(|it| {
-                    it.size() == size && (it.operation() == Operation::SGetPc || it.flow() == Flow::RelativeBranch)
-                })
-            };
-            if ![4, 8, 12].into_iter().any(reads_pc) {
-                return Err(format!(
-                    "`{}` stands for the program counter, so it must directly follow the instruction that reads it; \
-                     put added lines after the label",
-                    Printable(name)
-                ));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// The contents of the code section, or of the only section that has any.

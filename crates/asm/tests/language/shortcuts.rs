@@ -155,9 +155,11 @@ fn large_source(random: &mut Rng, oddities: &[&str]) -> String {
         source += &match random.u32(..400) {
             0 => {
                 kernel += 1;
+                // Even a label that looks local can start a kernel, right after the last one's highest registers.
+                let (name, last) = (format!("{}{kernel}", pick(random, &["k", ".Lk"])), random.u32(..256));
                 format!(
-                    ".rodata\n.p2align 6\n.amdhsa_kernel k{kernel}\n.amdhsa_next_free_vgpr 150\n\
-                     .amdhsa_next_free_sgpr 8\n.end_amdhsa_kernel\n.text\n.p2align 8\n.globl k{kernel}\nk{kernel}:\n"
+                    ".rodata\n.p2align 6\n.amdhsa_kernel {name}\n.amdhsa_next_free_vgpr 150\n.amdhsa_next_free_sgpr 8\n\
+                     .end_amdhsa_kernel\n.text\n.globl {name}\n\tv_mov_b32 v{last}, 0\n{name}:\n\tv_mov_b32 v199, 0\n"
                 )
             }
             1..8 => pick(random, oddities).into(),
@@ -182,6 +184,8 @@ fn any_number_of_threads_gives_the_same_bytes_and_messages() {
         "\tv_mov_b32 v0, off\n.set off, 3\n",
         "\tv_add_f64 v[0:1], 0.1, v[2:3]\n",
         "\tv_add_f32_e64 v3, v1, v2 ;! src2=0x103\n",
+        "/*\n.amdhsa_kernel none\n*/\n",
+        "\ts_branch .\n\ts_nop .gfxasm\n",
         "s_nop = 3\n.long = 4\n",
         ".loc 1 7\n.byte\n",
         ".pushsection .data\n.quad 1, . - 2\n.popsection\n",

@@ -16,7 +16,16 @@ impl Basis {
 }
 
 impl Module<'_> {
+    #[inline]
     pub fn evaluate(&mut self, expr: &Expr) -> Result<Linear, NoValue> {
+        match expr.as_symbol().filter(|&id| matches!(self.symbols[id].definition, Definition::Label(_))) {
+            Some(label) => Ok(Linear { add: Some(label), ..Linear::default() }),
+            None => self.evaluate_terms(expr),
+        }
+    }
+
+    #[inline(never)]
+    fn evaluate_terms(&mut self, expr: &Expr) -> Result<Linear, NoValue> {
         expr.symbols().for_each(|id| self.settle(id));
         self.compute(expr, &mut Basis::default())
     }

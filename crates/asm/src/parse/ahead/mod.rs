@@ -9,7 +9,6 @@ mod passage;
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use gfxasm_isa::Isa;
 use gfxasm_syntax::Parser;
 
 use self::passage::Passages;
@@ -52,7 +51,7 @@ struct Board {
 }
 
 /// A copy of the parser, with its edition. A thread keeps its own from part to part, with all that it has learnt.
-type Copied = (u32, Parser, Isa);
+type Copied = (u32, Parser);
 
 type Locked<'b> = MutexGuard<'b, Board>;
 
@@ -87,7 +86,7 @@ impl<'a> ReadAhead<'a> {
         let (number, start) = (board.first_free, board.first_free * PART);
         let has_room = start < self.source.len() && board.ready.len() < LEAD;
         let Some(latest) = board.parser.as_ref().filter(|_| has_room) else { return Err(board) };
-        let (edition, parser, isa) = match own {
+        let (edition, parser) = match own {
             Some(own) if own.0 == latest.0 => own,
             _ => own.insert(latest.clone()),
         };
@@ -96,7 +95,7 @@ impl<'a> ReadAhead<'a> {
         drop(board);
         let part = start..self.source.len().min(start + PART);
         let part = if self.is_metadata(&self.source[part.clone()]) { start..start } else { part };
-        passages.read(self.source, part, (parser, isa), self.options);
+        passages.read(self.source, part, parser, self.options);
         let mut board = self.lock();
         board.ready.insert(number, (*edition, passages));
         Ok(board)
@@ -187,17 +186,15 @@ impl<'r, 'a> Follower<'r, 'a> {
             (self.edition, self.next) =
                 (self.shared.exchange(self.part, reader, &mut self.passages, &mut self.parser), 0);
         }
-        let Passages { all, lines, bytes } = &self.passages;
+        let Passages { all, rising, bytes } = &self.passages;
         let all = if self.edition.is_some() { &all[..] } else { &[] };
         while let Some(passage) = all.get(self.next).filter(|passage| passage.text.start <= start) {
             self.next += 1;
-            let (lines, bytes) = (&lines[passage.lines.clone()], &bytes[passage.bytes.clone()]);
-            let is_valid = self.edition == Some(reader.edition()) && lines.len() as u64 <= most;
-            if passage.text.start == start
-                && is_valid
-                && out.encoded_lines(EncodedLines { text, lines, bytes, next_free: passage.next_free })
-            {
-                (skipped.statements, skipped.end) = (lines.len() as u64, passage.text.end);
+            let (rising, bytes) = (&rising[passage.rising.clone()], &bytes[passage.bytes.clone()]);
+            let lines = EncodedLines { text, count: passage.count, bytes, counted: passage.counted, rising };
+            let is_valid = self.edition == Some(reader.edition()) && passage.count <= most;
+            if passage.text.start == start && is_valid && out.encoded_lines(lines) {
+                (skipped.statements, skipped.end) = (passage.count, passage.text.end);
             }
         }
         skipped.next_start = all.get(self.next).map_or((self.part + 1) * PART, |passage| passage.text.start);
