@@ -269,6 +269,15 @@ impl<'a> Elf<'a> {
 
     /// The entries of a symbol table by ELF's numbers, so the null symbol comes first.
     pub fn symbols_in(&self, table: &ElfSection<'a>) -> Result<Vec<ElfSymbol<'a>>> {
+        self.symbols_where(table, |_, _| true)
+    }
+
+    /// Those that are `wanted` by their number and place. The names of the others are not read.
+    pub fn symbols_where(
+        &self,
+        table: &ElfSection<'a>,
+        wanted: impl Fn(usize, Place) -> bool,
+    ) -> Result<Vec<ElfSymbol<'a>>> {
         let mut names = NameReader::new(self.section(table.link).map_or(&[], |strings| strings.data), self.bytes);
         let large = self.sections.iter().find(|large| large.kind == SHT_SYMTAB_SHNDX && large.link == table.index);
         let large: &[[u8; 4]] = large.map_or(&[], |section| section.data.as_chunks().0);
@@ -279,6 +288,9 @@ impl<'a> Elf<'a> {
                 (1..SHN_LORESERVE, _) => Place::Section(record.section.into()),
                 (number, _) => Place::from_reserved(number),
             };
+            if !wanted(index, place) {
+                continue;
+            }
             let SymbolRecord { value, size, other, info, .. } = record;
             let name = names.at(record.name_offset)?;
             symbols.push(ElfSymbol { name, place, value, size, binding: info >> 4, kind: info & 15, other });

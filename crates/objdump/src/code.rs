@@ -6,7 +6,6 @@ use gfxasm_codeobj::ElfSection;
 use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
 use gfxasm_isa::Isa;
-use gfxasm_parallel::Spares;
 use gfxasm_syntax::{LineCache, OpenBranch, Printer, Text};
 
 use crate::comment::{COLUMN, Comments, PAGE, end_line};
@@ -28,8 +27,6 @@ pub struct SectionPrinter<'l, 'a> {
     pub relocations: Option<(&'l RelocationTables<'a>, Vec<ListedRelocation>)>,
     /// By offset in the section.
     pub banks: Banks,
-    /// Those that no thread is using.
-    pub caches: Spares<LineCache>,
 }
 
 /// What a thread carries from line to line.
@@ -40,18 +37,22 @@ struct ThreadState<'c, 'l, 'a> {
 }
 
 impl<'l, 'a> SectionPrinter<'l, 'a> {
+    pub fn new_cache(&self) -> LineCache {
+        LineCache::listing(Printer::new(self.isa))
+    }
+
     /// Lists the instructions that start at these offsets of the section.
     pub fn write(
         &self,
         Range { start, end }: Range<usize>,
         mut source: Option<&mut Source>,
+        cache: &mut LineCache,
         out: &mut Stream,
     ) -> Result {
         let (bytes, base) = (self.section.data, self.section.address);
         let all = self.relocations.as_ref().map_or(&[][..], |(_, all)| all);
         let mut relocations = &all[all.partition_point(|early| early.entry.offset < base + start as u64)..];
-        let mut cache = self.caches.take(|| LineCache::listing(Printer::new(self.isa)));
-        let mut walk = ThreadState { cache: &mut cache.value, label: None };
+        let mut walk = ThreadState { cache, label: None };
         let mut at = start;
         while at < end {
             let (rest, address) = (&bytes[at..], base + at as u64);
@@ -82,7 +83,6 @@ impl<'l, 'a> SectionPrinter<'l, 'a> {
             out.drain();
             out.status()?;
         }
-        self.caches.give_back(cache);
         Ok(())
     }
 

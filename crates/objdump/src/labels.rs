@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use gfxasm_codeobj::consts::*;
-use gfxasm_codeobj::{ElfSection, ElfSymbol};
+use gfxasm_codeobj::{ElfSection, ElfSymbol, Place};
 
 use crate::options::shown;
 use crate::{ListedFile, Result, symbols};
@@ -47,7 +47,7 @@ impl<'a> SymbolsByAddress<'a> {
         section_order.sort_by_key(|section| (section.address, section.size));
         let mut labels = SymbolsByAddress { file, by_section, homeless: OnceLock::new(), section_order };
         for table in [SHT_SYMTAB, SHT_DYNSYM] {
-            for symbol in symbols::of_kind(elf, table)? {
+            for symbol in symbols::of_kind(elf, table, |place| matches!(place, Place::Section(_)))? {
                 if let Some(section) = symbols::section_of(elf, &symbol) {
                     labels.by_section[section.index as usize].extend(ListedSymbol::of(file, &symbol));
                 }
@@ -62,7 +62,7 @@ impl<'a> SymbolsByAddress<'a> {
 
     fn homeless(&self) -> &[ListedSymbol<'a>] {
         self.homeless.get_or_init(|| {
-            let all = symbols::of_kind(self.file.elf, SHT_SYMTAB).into_iter().flatten();
+            let all = symbols::of_kind(self.file.elf, SHT_SYMTAB, |_| true).into_iter().flatten();
             let homeless = all.filter(|symbol| symbols::section_of(self.file.elf, symbol).is_none());
             let mut list: Vec<_> = homeless.filter_map(|symbol| ListedSymbol::of(self.file, &symbol)).collect();
             sort(&mut list);

@@ -8,7 +8,7 @@ use gfxasm_disasm::stream::Stream;
 use gfxasm_flow::Banks;
 use gfxasm_isa::Isa;
 use gfxasm_parallel::{self as parallel, Spares};
-use gfxasm_syntax::Text;
+use gfxasm_syntax::{LineCache, Text};
 use gfxasm_target::{Header, Settings};
 
 use crate::code::{SectionPrinter, branch_targets};
@@ -19,6 +19,8 @@ use crate::{Error, ListedFile, Remarks, Result, contents, descriptor};
 
 /// About the code that one thread lists at a time. Its text waits in memory.
 const BATCH: usize = 32 << 10;
+/// Room for the text of a usual batch. Growing would leave copies behind, whose pages all have to be cleared.
+const TEXT_PER_BYTE: usize = 18;
 /// A region of more code than this is listed by the thread that writes, so that its text is never held.
 const STREAMED: usize = 1 << 20;
 /// Less code than this is not worth starting threads for.
@@ -59,22 +61,13 @@ pub fn write(file: ListedFile, out: &mut Stream, remarks: &mut Remarks) -> Resul
         let relocations = relocations.as_ref().map(|all| (all, all.within(section)));
         let plain_labels = PlainLabels::among(labels.in_section(section));
         let banks = banks.remove(&section.index).unwrap_or_default();
-        let code = SectionPrinter {
-            options,
-            isa,
-            section,
-            labels: &labels,
-            plain_labels,
-            relocations,
-            banks,
-            caches: Spares::default(),
-        };
-        let lister = Lister { code, settings: &settings };
+        let code = SectionPrinter { options, isa, section, labels: &labels, plain_labels, relocations, banks };
+        let lister = Lister { code, settings: &settings, caches: Spares::default() };
         let is_large = regions.iter().map(|region| region.range.len()).sum::<usize>() >= SHARED_WORK;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         // Source lines are printed where they change, which takes the lines before.
         match if is_large && source.is_none() { options.threads.unwrap_or_else(cores) } else { 1 } {
-            1 => regions.iter().try_for_each(|region| lister.region(region, source.as_mut(), out))?,
+            1 => lister.list(&regions, source.as_mut(), out)?,
             threads => lister.share(&regions, threads, out)?,
         }
     }
@@ -124,26 +117,27 @@ fn regions<'l, 'a>(
 struct Lister<'l, 'a> {
     code: SectionPrinter<'l, 'a>,
     settings: &'l Settings,
+    /// Those that no thread is using.
+    caches: Spares<LineCache>,
 }
 
 impl Lister<'_, '_> {
     fn share(&self, regions: &[Region], threads: usize, out: &mut Stream) -> Result {
-        let list = |batch: &[Region], out: &mut Stream| batch.iter().try_for_each(|it| self.region(it, None, out));
         let batches = regions.chunk_by(|one, next| one.range.start / BATCH == next.range.start / BATCH);
         let spare_texts = Spares::default();
         let gather = |batch| {
             let is_small = <[Region]>::iter(batch).all(|region| region.range.len() <= STREAMED);
             let gather_text = || {
-                let mut text = spare_texts.take(Text::new);
+                let mut text = spare_texts.take(|| Text::with_capacity(BATCH * TEXT_PER_BYTE));
                 let mut kept = Stream::new(std::mem::take(&mut text.value), None);
-                list(batch, &mut kept)?;
+                self.list(batch, None, &mut kept)?;
                 text.value = kept.text;
                 Ok::<_, Error>(text)
             };
             (batch, is_small.then(gather_text))
         };
         parallel::in_order(batches, threads, gather, |(batch, gathered)| {
-            let Some(mut text) = gathered.transpose()? else { return list(batch, out) };
+            let Some(mut text) = gathered.transpose()? else { return self.list(batch, None, out) };
             out.append(text.value.as_bytes());
             text.value.clear();
             spare_texts.give_back(text);
@@ -151,7 +145,14 @@ impl Lister<'_, '_> {
         })
     }
 
-    fn region(&self, region: &Region, source: Option<&mut Source>, out: &mut Stream) -> Result {
+    fn list(&self, regions: &[Region], mut source: Option<&mut Source>, out: &mut Stream) -> Result {
+        let mut cache = self.caches.take(|| self.code.new_cache());
+        regions.iter().try_for_each(|region| self.region(region, source.as_deref_mut(), &mut cache.value, out))?;
+        self.caches.give_back(cache);
+        Ok(())
+    }
+
+    fn region(&self, region: &Region, source: Option<&mut Source>, cache: &mut LineCache, out: &mut Stream) -> Result {
         let (section, code_label) = (self.code.section, self.code_label(region));
         let Range { start, end } = region.range;
         self.heading(region.labels, code_label.unwrap_or(region.labels.len() - 1), out)?;
@@ -161,7 +162,7 @@ impl Lister<'_, '_> {
         let start = start + descriptor::write(region.labels, &section.data[start..end], self.settings, out)?;
         let start = start.max(self.code.options.start().saturating_sub(section.address) as usize).min(end);
         match code_label {
-            Some(_) => self.code.write(start..end, source, out),
+            Some(_) => self.code.write(start..end, source, cache, out),
             None => contents::data(section.address + start as u64, &section.data[start..end], out),
         }
     }

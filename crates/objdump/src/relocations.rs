@@ -27,7 +27,7 @@ pub struct ListedRelocation {
 
 impl<'a> RelocationTables<'a> {
     pub fn of(file: ListedFile<'a>) -> Result<RelocationTables<'a>> {
-        let of_kind = |kind| symbols::of_kind(file.elf, kind).map(Iterator::collect);
+        let of_kind = |kind| symbols::of_kind(file.elf, kind, |_| true);
         let mut tables: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for table in file.elf.sections.iter().filter(|table| is_table(table)) {
             tables.entry(table.info).or_default().push(table);

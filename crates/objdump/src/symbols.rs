@@ -17,10 +17,10 @@ pub fn dynamic_table(file: ListedFile, out: &mut Stream) -> Result {
     write(file, SHT_DYNSYM, out)
 }
 
-/// The symbols of the table of this kind, without the null one.
-pub fn of_kind<'a>(elf: &Elf<'a>, kind: u32) -> Result<impl Iterator<Item = ElfSymbol<'a>> + use<'a>> {
-    let symbols = elf.section_of_kind(kind).map(|table| elf.symbols_in(table)).transpose()?;
-    Ok(symbols.unwrap_or_default().into_iter().skip(1))
+/// The symbols at `wanted` places in the table of this kind, without the null one.
+pub fn of_kind<'a>(elf: &Elf<'a>, kind: u32, wanted: impl Fn(Place) -> bool) -> Result<Vec<ElfSymbol<'a>>> {
+    let of_table = |table| elf.symbols_where(table, |number, place| number != 0 && wanted(place));
+    Ok(elf.section_of_kind(kind).map(of_table).transpose()?.unwrap_or_default())
 }
 
 pub fn section_of<'a>(elf: &'a Elf, symbol: &ElfSymbol) -> Option<&'a ElfSection<'a>> {
@@ -34,7 +34,7 @@ pub fn address_of(elf: &Elf, symbol: &ElfSymbol) -> u64 {
 }
 
 fn write(file: ListedFile, kind: u32, out: &mut Stream) -> Result {
-    for symbol in of_kind(file.elf, kind)? {
+    for symbol in of_kind(file.elf, kind, |_| true)? {
         let section = section_of(file.elf, &symbol);
         let is_common = symbol.place == Place::Common || symbol.kind == STT_COMMON;
         let (address, size) = match is_common {

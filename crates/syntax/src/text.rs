@@ -26,6 +26,10 @@ impl Text {
         Text::default()
     }
 
+    pub fn with_capacity(capacity: usize) -> Text {
+        Text { bytes: Vec::with_capacity(capacity), len: 0 }
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.len
