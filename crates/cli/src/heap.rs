@@ -29,21 +29,20 @@ const HUGE_PAGE: usize = 2 << 20;
 const WORKING_BLOCK: usize = 32 << 10;
 
 #[inline(always)]
-fn advised(block: *mut u8, size: usize) -> *mut u8 {
-    if size >= WORKING_BLOCK && !block.is_null() {
-        advise_for(block, size);
-    }
-    watched(block)
+fn advised(size: usize, take: impl FnOnce() -> *mut u8) -> *mut u8 {
+    watched(if size < WORKING_BLOCK { take() } else { take_large(size, take) })
 }
 
 /// A large block may lie in any thread's part of the heap, or in a mapping of its own.
 #[cold]
 #[inline(never)]
-fn advise_for(block: *mut u8, size: usize) {
+fn take_large(size: usize, take: impl FnOnce() -> *mut u8) -> *mut u8 {
     prepare_thread(1);
-    if size >= 2 * HUGE_PAGE {
+    let block = take();
+    if size >= 2 * HUGE_PAGE && !block.is_null() {
         advise_huge_pages(block, size);
     }
+    block
 }
 
 #[allow(unsafe_code, reason = "an allocator's interface is unsafe")]
@@ -51,7 +50,7 @@ fn advise_for(block: *mut u8, size: usize) {
 unsafe impl GlobalAlloc for Watched {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        advised(unsafe { System.alloc(layout) }, layout.size())
+        advised(layout.size(), move || unsafe { System.alloc(layout) })
     }
 
     /// It gets no advice, since it may be a table that is touched only here and there.
@@ -62,7 +61,7 @@ unsafe impl GlobalAlloc for Watched {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        advised(unsafe { System.realloc(block, layout, size) }, size)
+        advised(size, move || unsafe { System.realloc(block, layout, size) })
     }
 
     #[inline]
