@@ -20,6 +20,8 @@ use crate::{Result, llvm, workspace};
 /// Each comparison is repeated for so many seconds, and at least so many times.
 const SECONDS: f64 = 5.0;
 const ROUNDS: usize = 5;
+/// On a shared machine, two cores are idle at once much more rarely than one.
+const SECONDS_ON_TWO_CORES: f64 = 30.0;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -101,7 +103,8 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
 /// The best cost of each side, which is some commands one after another on so many cores.
 fn turn_about<const N: usize>(sides: [(&[Call], usize); N]) -> Result<[Cost; N]> {
     let (start, mut runs) = (Instant::now(), [const { Vec::new() }; N]);
-    while runs[0].len() < ROUNDS || start.elapsed().as_secs_f64() < SECONDS {
+    let seconds = if sides.iter().any(|side| side.1 > 1) { SECONDS_ON_TWO_CORES } else { SECONDS };
+    while runs[0].len() < ROUNDS || start.elapsed().as_secs_f64() < seconds {
         for ((calls, cores), runs) in sides.iter().zip(&mut runs) {
             let costs = calls.iter().map(|call| match Cost::of(call, *cores)? {
                 // `check` ends with 1 if it finds an error.
@@ -165,7 +168,8 @@ fn method(inputs: &Inputs, arguments: &Arguments) -> Result {
 `cargo xtask bench` prints these tables. This run: {}{built}, LLVM {}, {cores} cores of {model}.
 
 Both tools run as whole processes on the same input and the same core, turn about, and the best of at least {ROUNDS} runs
-counts. Standard output is thrown away. Memory is the peak resident size. Copying the output is `cat` on a file that
+counts. Turns last {SECONDS} seconds, or {SECONDS_ON_TWO_CORES} where two threads are timed.
+Standard output is thrown away. Memory is the peak resident size. Copying the output is `cat` on a file that
 holds it, which is about the least that a process could take for the job.
 
 A job is timed only if its output is right: a listing has LLVM's instructions, a source assembles to the same file, an
