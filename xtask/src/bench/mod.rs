@@ -168,9 +168,9 @@ fn method(inputs: &Inputs, arguments: &Arguments) -> Result {
 `cargo xtask bench` prints these tables. This run: {}{built}, LLVM {}, {cores} cores of {model}.
 
 Both tools run as whole processes on the same input and the same core, turn about, and the best of at least {ROUNDS} runs
-counts. Turns last {SECONDS} seconds, or {SECONDS_ON_TWO_CORES} where two threads are timed.
-Standard output is thrown away. Memory is the peak resident size. Copying the output is `cat` on a file that
-holds it, which is about the least that a process could take for the job.
+counts. They go on for {SECONDS} seconds, or for {SECONDS_ON_TWO_CORES} where two threads are timed. Standard output is thrown away. Memory is the
+peak resident size. Copying the output is `cat` on a file that holds it, which is about the least that a process could
+take for the job.
 
 A job is timed only if its output is right: a listing has LLVM's instructions, a source assembles to the same file, an
 object has LLVM's bytes (a linked one the same code), and two threads print what one does.
