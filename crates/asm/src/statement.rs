@@ -48,6 +48,18 @@ pub trait Receiver {
     }
 }
 
+/// Whether an instruction names a register beyond those counted. Both are as in [`Parsed::next_free`].
+#[inline(always)]
+pub fn goes_beyond(next_free: &[u16; 3], counted: &[u16; 3]) -> bool {
+    next_free.iter().zip(counted).any(|(used, seen)| used > seen)
+}
+
+/// The higher of two such counts, for each file of registers.
+#[inline(always)]
+pub fn higher_counts(one: [u16; 3], other: [u16; 3]) -> [u16; 3] {
+    std::array::from_fn(|file| one[file].max(other[file]))
+}
+
 /// Instructions and data that another thread has read.
 pub struct EncodedLines<'a> {
     pub text: &'a [u8],

@@ -7,7 +7,7 @@ use gfxasm_target::Os;
 use super::module::{Definition, Module, SectionPoint};
 use crate::environment::SourceSpan;
 use crate::scan::Excerpt;
-use crate::statement::{AssignmentForm, Statement, isa_of};
+use crate::statement::{AssignmentForm, Statement, goes_beyond, higher_counts, isa_of};
 
 /// Each has the names of code object v2 and graphics, and then those of HSA from v3 on.
 const VERSION_SYMBOLS: [[&str; 3]; 2] = [
@@ -108,7 +108,7 @@ impl RegisterCounters {
 
     #[inline(always)]
     pub fn is_news(&self, next_free: &[u16; 3]) -> bool {
-        next_free.iter().zip(&self.counted).any(|(used, seen)| used > seen)
+        goes_beyond(next_free, &self.counted)
     }
 
     /// Counts the registers of the instruction that is about to be appended.
@@ -122,7 +122,7 @@ impl RegisterCounters {
     #[cold]
     #[inline(never)]
     fn count_new(&mut self, module: &mut Module<'_>, next_free: [u16; 3], at: Excerpt<'_>) {
-        self.counted = std::array::from_fn(|file| self.counted[file].max(next_free[file]));
+        self.counted = higher_counts(self.counted, next_free);
         self.raise(module, 0, next_free[0].into());
         let agprs = self.raise(module, 2, next_free[2].into());
         self.plain_vgprs = self.plain_vgprs.map(|plain| plain.max(next_free[1]));

@@ -9,6 +9,8 @@ use super::module::{Definition, Module};
 use super::predefined::RegisterPeak;
 use crate::diagnostic::Severity;
 use crate::options::Product;
+use crate::statement::higher_counts;
+
 /// In the order of an instruction's `next_free`.
 const FILES: [char; 3] = ['s', 'v', 'a'];
 
@@ -41,7 +43,7 @@ pub fn check(module: &mut Module<'_>, kernels: &[PlacedKernel], mut peaks: Vec<R
         let first = if goes_on { next } else { peaks.partition_point(|peak| is_before(peak, start)) };
         next = first + peaks[first..].iter().take_while(|peak| is_before(peak, end)).count();
         let own = &peaks[first..next];
-        let most = own.iter().fold([0; 3], |most, peak| std::array::from_fn(|it| peak.next_free[it].max(most[it])));
+        let most = own.iter().map(|peak| peak.next_free).fold([0; 3], higher_counts);
         for file in 0..FILES.len() {
             warn_if_beyond(module, kernel, own, file, most);
         }

@@ -91,7 +91,9 @@ impl Sinks {
         // After an error, what else is wrong with the file most likely follows from it.
         let is_news = !env.failed();
         if let Some((location, why)) = parts.is_from_dis.then(|| parts.anchors.find_stray(module, &object)).flatten() {
-            is_news.then(|| env.error(location, why));
+            if is_news {
+                env.error(location, why);
+            }
             return None;
         }
         let file = product::write(module, object, parts);

@@ -13,7 +13,7 @@ use crate::environment::{Env, Environment, LineSpan, Reason};
 use crate::options::Options;
 use crate::parse::{Operands, block, data};
 use crate::scan::{self, Excerpt};
-use crate::statement::{EncodedLine, KernelBlock, Receiver, Statement};
+use crate::statement::{EncodedLine, KernelBlock, Receiver, Statement, goes_beyond, higher_counts};
 
 /// What was made of one part. It is used again for another, so that its memory stays mapped.
 #[derive(Default)]
@@ -104,7 +104,7 @@ impl Passages {
         while scan::to_next_statement(&mut cursor, text.len()) {
             let (first_byte, first_rising, first_counted) = (out.bytes.len(), self.rising.len(), counted);
             let (first, mut end, mut count) = (cursor.at, cursor.at, 0);
-            let is_at_end = loop {
+            loop {
                 let (start, length) = (cursor.at, out.bytes.len());
                 if let Some((mnemonic, head)) = scan::usual_instruction(&mut cursor, parser) {
                     // An operand that starts with a point is nearly always a label.
@@ -113,42 +113,40 @@ impl Passages {
                     if out.symbols.was_asked() | !is_right | parsed.has_extras() || !cursor.at_end() {
                         parsed.forget_extras();
                         cursor.at = start;
-                        break false;
+                        break;
                     }
                     parsed.instruction.write_to(out.bytes);
-                    if parsed.next_free.iter().zip(&counted).any(|(used, seen)| used > seen) {
+                    if goes_beyond(&parsed.next_free, &counted) {
                         std::hint::cold_path();
                         let (offset, next_free) = ((length - first_byte) as u32, parsed.next_free);
                         let name_length = head.width() as u16;
                         self.rising.push(EncodedLine { start: start as u32, offset, name_length, next_free });
-                        counted = std::array::from_fn(|file| counted[file].max(next_free[file]));
+                        counted = higher_counts(counted, next_free);
                     }
                 } else if let Some(after) = out.take_data(cursor, env) {
                     cursor.at = after;
                 } else {
                     // Anything but a local label may start a kernel, whose registers are counted anew.
                     counted = if text[start..].starts_with(b".L") { counted } else { [0; 3] };
-                    break false;
+                    break;
                 }
                 (end, count) = (cursor.at, count + 1);
                 if !scan::to_next_statement(&mut cursor, text.len()) {
-                    break true;
+                    break;
                 }
-            };
+            }
             if count > 0 {
                 let (bytes, rising) = (first_byte..out.bytes.len(), first_rising..self.rising.len());
                 self.all.push(Passage { text: first..end, count, bytes, counted: first_counted, rising });
             }
-            if !is_at_end {
-                pass_over(&mut cursor);
-            }
+            pass_over(&mut cursor);
         }
     }
 }
 
-/// Moves past a statement that is left to the assembling thread, and past all of a descriptor.
+/// Moves past the statement that is left to the assembling thread, if any, and past all of a descriptor.
 fn pass_over(cursor: &mut Cursor<'_>) {
-    if cursor.text[cursor.at..].starts_with(b".amdhsa_kernel ") {
+    if cursor.text.get(cursor.at..).is_some_and(|rest| rest.starts_with(b".amdhsa_kernel ")) {
         cursor.at = block::text_up_to(*cursor, KernelBlock::END).map_or(cursor.text.len(), |(_, after)| after);
     }
     scan::skip_line(cursor);
