@@ -143,7 +143,7 @@ pub struct Checker<'a> {
 /// More work on a function, while the checker has it decoded.
 pub struct Onlooker<'a> {
     /// Gets the index of each function in whose own code nothing is found, on any thread and in any order.
-    pub look: &'a (dyn Fn(usize, &Decoded, &mut Costs) + Sync),
+    pub look: &'a (dyn Fn(usize, &Decoded, &crate::Context, &mut Costs) + Sync),
     /// About how much memory that takes for each byte of code.
     pub heap_per_byte: usize,
 }
@@ -224,7 +224,7 @@ impl<'a> Checker<'a> {
         let calls = calls.into_iter().map(|(node, callee)| (function.nodes[node].address, callee)).collect();
         let (instructions, unchecked) = (checked_in(function), unchecked_in(function));
         if let Some(onlooker) = onlooker.filter(|_| findings.is_empty()) {
-            (onlooker.look)(index, function, &mut workspace.costs);
+            (onlooker.look)(index, function, &self.context_with(index, function, Some(&usage)), &mut workspace.costs);
         }
         workspace.put_back(decoded.into_pool());
         Ok(Checked { findings, has_more_findings: quota.is_exceeded, usage, calls, instructions, unchecked })

@@ -79,7 +79,7 @@ impl CallGraph {
 }
 
 /// The numbered registers that a kernel is given. None if it has no fixed number.
-fn allocated(kernel: &Kernel, function: &Decoded) -> Option<RegisterSet> {
+fn allocated(kernel: &Kernel, function: &Decoded, usage: Option<&RegisterUsage>) -> Option<RegisterSet> {
     let (processor, total) = (function.isa.processor(), kernel.allocated.vgprs);
     let is_dynamic =
         [Field::DynamicVgprs, Field::LaterDynamicVgprs].iter().any(|&it| field_of(kernel, processor, it) != 0);
@@ -91,7 +91,7 @@ fn allocated(kernel: &Kernel, function: &Decoded) -> Option<RegisterSet> {
         None => (total, if processor.has_agprs() && !processor.has_unified_vgprs() { total } else { 0 }),
     };
     let sgprs = kernel.allocated.sgprs.filter(|_| !processor.is_at_least(10, 0)).map_or(u64::MAX, |count| {
-        let usage = RegisterUsage::of(function);
+        let usage = usage.copied().unwrap_or_else(|| RegisterUsage::of(function));
         let special =
             SpecialSgprs { vcc: true, flat_scratch: usage.flat_scratch, xnack_mask: function.xnack != Setting::Off };
         // Code that does without VCC may have taken its place.
@@ -105,11 +105,16 @@ fn allocated(kernel: &Kernel, function: &Decoded) -> Option<RegisterSet> {
 impl Checker<'_> {
     /// For the function that [`Checker::decoded`] gave for `index`.
     pub fn context(&self, index: usize, function: &Decoded) -> Context {
+        self.context_with(index, function, None)
+    }
+
+    /// The same, for a caller that may know the function's own usage already.
+    pub(crate) fn context_with(&self, index: usize, function: &Decoded, usage: Option<&RegisterUsage>) -> Context {
         let (kernel, mut conditions) = (self.kernel(index), Conditions::usual(function));
         conditions.flat_reaches_lds &= kernel.is_none_or(|it| field_of(it, self.target.processor, Field::TgSplit) == 0);
         let border = Border {
             at_return: if function.is_kernel { None } else { self.read_by_callers(index) },
-            allocated: kernel.and_then(|kernel| allocated(kernel, function)),
+            allocated: kernel.and_then(|kernel| allocated(kernel, function, usage)),
             ..self.border(index, function)
         };
         Context { border, conditions, whole: self.with_callees(function, &self.calls(index, function), 0) }

@@ -20,6 +20,8 @@ pub struct Node {
     pub block: u32,
     /// The operand of the `s_set_vgpr_msb` in force.
     pub bank: u8,
+    /// Whether it may use only one half of a register.
+    pub(crate) has_halves: bool,
     pub(crate) pattern: u32,
     /// In the pool.
     pub(crate) accesses: Range<u32>,
@@ -30,7 +32,16 @@ impl Node {
     /// As yet without its block, its bank and all that follows from that.
     #[inline(always)]
     fn new(address: u64, instruction: Instruction) -> Node {
-        Node { address, instruction, block: 0, bank: 0, pattern: 0, accesses: 0..0, footprint: Footprint::EMPTY }
+        Node {
+            address,
+            instruction,
+            block: 0,
+            bank: 0,
+            has_halves: false,
+            pattern: 0,
+            accesses: 0..0,
+            footprint: Footprint::EMPTY,
+        }
     }
 
     /// Among the functions of one [`InstructionPool`], nodes have the same number if they differ only in which VGPRs,

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use gfxasm_isa::schema::{Bit, Bits, CodeBits, Kind, Slot};
-use gfxasm_isa::{Access, Form, Instruction, SCC, Unit, code};
+use gfxasm_isa::{Access, Form, Half, Instruction, SCC, Unit, code};
 use gfxasm_target::Wave;
 
 use crate::Node;
@@ -173,6 +173,7 @@ struct Pattern {
     operands: [Movable; OPERANDS],
     /// It has one group of operands and of accesses, and of the operands only the first is written.
     is_short: bool,
+    has_halves: bool,
     access_count: u32,
     accesses: [Access; ACCESS_GROUP],
     /// The accesses past the first group, in [`Patterns::accesses`].
@@ -241,7 +242,9 @@ impl Patterns {
             }
             for (node, split) in nodes.iter_mut().zip(&splits) {
                 let first = accesses.len() as u32;
-                node.footprint = self.patterns[node.pattern()].fill_in(split, &self.accesses, accesses);
+                let pattern = &self.patterns[node.pattern()];
+                (node.footprint, node.has_halves) =
+                    (pattern.fill_in(split, &self.accesses, accesses), pattern.has_halves);
                 node.accesses = first..accesses.len() as u32;
             }
         }
@@ -281,7 +284,16 @@ impl Patterns {
         let is_short = more.is_empty()
             && operands[1..].iter().all(|it| !it.is_written)
             && operands[OPERAND_GROUP..].iter().all(|it| it.moves == 0);
-        self.patterns.push(Pattern { unmoved, operands, is_short, access_count: count as u32, accesses, more });
+        let has_halves = node.form().half() != Half::Both || node.form().operands().any(|slot| slot.half.exists());
+        self.patterns.push(Pattern {
+            unmoved,
+            operands,
+            is_short,
+            has_halves,
+            access_count: count as u32,
+            accesses,
+            more,
+        });
         self.known.insert(split.key, number);
         number
     }

@@ -113,6 +113,13 @@ impl RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 
+    /// Takes in the registers of another set, and says whether any was new.
+    #[inline]
+    pub(crate) fn absorb(&mut self, other: &RegisterSet) -> bool {
+        let take = |new: u64, (own, other): (&mut u64, &u64)| new | other & !std::mem::replace(own, *own | other);
+        self.0.iter_mut().zip(&other.0).fold(0, take) != 0
+    }
+
     #[inline]
     pub fn without(&self, other: &RegisterSet) -> RegisterSet {
         RegisterSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))

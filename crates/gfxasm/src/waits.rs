@@ -54,7 +54,7 @@ impl Waits {
         let awaited = |gfxasm_analysis::Awaited { counter, count, retired, is_for_caller, is_uncertain }| Awaited {
             counter,
             count,
-            retired,
+            retired: retired.into_vec(),
             is_for_caller,
             is_uncertain,
         };

@@ -119,11 +119,15 @@ impl SourceLines {
         budget: &mut usize,
     ) -> gimli::Result<()> {
         let Some(program) = unit.line_program.take() else { return Ok(()) };
-        let mut paths = HashMap::new();
+        let (mut paths, mut last) = (HashMap::new(), None);
         let mut rows = program.rows();
         while let Some((header, row)) = rows.next_row()?.filter(|_| *budget > 0) {
             *budget -= 1;
-            if let Some(file) = row.file(header).filter(|_| !paths.contains_key(&row.file_index())) {
+            let is_same = last.is_some_and(|(index, _)| index == row.file_index());
+            if !is_same
+                && !paths.contains_key(&row.file_index())
+                && let Some(file) = row.file(header)
+            {
                 // Before version 5, directory 0 is the unit's own, and is not in the table.
                 let is_listed = header.version() >= 5 || file.directory_index() != 0;
                 let directory = file.directory(header).filter(|_| is_listed);
@@ -137,7 +141,10 @@ impl SourceLines {
                 paths.insert(row.file_index(), self.paths.len() as u32);
                 self.paths.push(path);
             }
-            let path = paths.get(&row.file_index()).copied().filter(|_| !row.end_sequence());
+            if !is_same {
+                last = Some((row.file_index(), paths.get(&row.file_index()).copied()));
+            }
+            let path = last.and_then(|(_, path)| path).filter(|_| !row.end_sequence());
             // A row that covers no bytes would outlive the end of its sequence.
             while self.rows.pop_if(|last| last.address == row.address() && last.path.is_some()).is_some() {}
             self.rows.push(SourceRow {

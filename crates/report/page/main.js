@@ -5,15 +5,16 @@ import { clearDetails, showDetails } from "./details.js";
 import { byId, inputById } from "./dom.js";
 import { findIn } from "./find.js";
 import { Graph } from "./graph.js";
-import { Model, readData } from "./model.js";
+import { Model } from "./model.js";
 import { shortNames } from "./names.js";
 import { Panels } from "./panels.js";
 import { setUpPanes, showCode } from "./panes.js";
 import { Plot } from "./plot.js";
 import { operandOf } from "./registers.js";
+import { readBody, readIndex } from "./stored.js";
 import { Table } from "./table.js";
 
-/** @import { Body, Index } from "./model.js" */
+/** @import { Index } from "./model.js" */
 
 class App {
   /** @param {Index} index */
@@ -50,21 +51,17 @@ class App {
     return byId("function").hidden ? this.table.rows : this.listing.rows;
   }
 
-  async route() {
+  route() {
     const { entries, file, units } = this.index;
-    const place = location.hash;
-    const [key, at] = place.slice(1).split("/");
+    const [key, at] = location.hash.slice(1).split("/");
     const entry = key === "" && entries.length === 1 ? entries[0] : entries.find((it) => it.key === key);
-    const isNew = entry && entry !== this.model?.entry;
     clearTimeout(this.addressTimer);
-    const body = isNew ? /** @type {Body} */ (await readData(`body-${entry.key}`)) : null;
-    if (place !== location.hash) return;
     byId("overview").hidden = Boolean(entry);
     byId("function").hidden = !entry;
     document.title = entry ? `${entry.name} – ${file}` : file;
     showCode();
-    if (entry && body) {
-      this.model = new Model(entry, body, units);
+    if (entry && entry !== this.model?.entry) {
+      this.model = new Model(entry, readBody(entry.key), units);
       byId("matches").textContent = "";
       for (const part of [this.panels, this.plot, this.graph, this.listing]) part.show(this.model);
     }
@@ -75,7 +72,7 @@ class App {
     }
     if (typeof history.state?.top === "number") this.rows.host.scrollTop = history.state.top;
     this.rows.draw();
-    document.body.dataset.shown = place;
+    document.body.dataset.shown = location.hash;
   }
 
   /** @param {number} at */
@@ -190,4 +187,4 @@ addEventListener("unhandledrejection", ({ reason }) => {
   byId("failure").textContent = `This page cannot be shown: ${reason}`;
   byId("failure").hidden = false;
 });
-readData("index").then((index) => new App(/** @type {Index} */ (index)).route());
+new App(readIndex()).route();

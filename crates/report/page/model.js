@@ -1,6 +1,5 @@
 // The data in the page, and what follows from it. Instructions, blocks and loops are known by their indexes.
 
-import { byId } from "./dom.js";
 import { Measured } from "./measured.js";
 import { Registers } from "./registers.js";
 
@@ -21,7 +20,7 @@ import { Registers } from "./registers.js";
  * @typedef {{file: string, units: string[], entries: Entry[]}} Index
  * @typedef {{start: number, loop: number | null, successors: number[]}} Block
  * @typedef {{header: number, parent: number | null}} Loop
- * @typedef {{counter: string, retired: number[], isForCaller?: true, isUncertain?: true}} Awaited
+ * @typedef {{counter: string, retired: number[], isForCaller: boolean, isUncertain: boolean}} Awaited
  * @typedef {{at: number, counters: Awaited[]}} Wait
  * @typedef {{at: number, severity: string, rule: string, message: string, related: number[], fix: string[]}} Finding
  * @typedef {{at: number, label: string, to: number | null, key: string | null}} Reference
@@ -53,20 +52,6 @@ import { Registers } from "./registers.js";
  * @property {SourceLine[]} sources
  * @property {[at: number, source: number][]} places Where the source line changes.
  */
-
-/**
- * @param {string} id
- * @returns {Promise<unknown>}
- */
-export async function readData(id) {
-  const holder = byId(id);
-  const text = holder.textContent ?? "";
-  if (holder.getAttribute("type") === "application/json") return JSON.parse(text);
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
-}
 
 /**
  * @template T

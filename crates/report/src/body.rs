@@ -1,8 +1,10 @@
-//! The data of one function in the page. `Body` in `page/model.js` is its type.
+//! The data of one function in the page. `StoredBody` in `page/stored.js` is its type.
+//!
+//! What comes often is a row, not an object: keys take time to write and to compress.
 
 use foldhash::HashMap;
 use gfxasm_analysis::bounds::Costs;
-use gfxasm_analysis::{Awaited, Context, Finding, Wait, Waits};
+use gfxasm_analysis::{Context, Finding, Wait, Waits};
 use gfxasm_codeobj::Printable;
 use gfxasm_flow::{Decoded, Function, Liveness, Loops};
 use gfxasm_inspect::code::{NamedCode, Referent};
@@ -27,12 +29,9 @@ pub(crate) fn code<'a>(
     let ShownFunction { graph, lines, targets, .. } = listing;
     let reference = move |ShownTarget { line, referent, name }: &'a ShownTarget| {
         let to = if let Referent::Inside(address) = referent { Some(listing.line_at(*address)) } else { None };
-        object! {at: line, label: name, to: to, key: callee(referent)}
+        (line, name, to, callee(referent))
     };
-    let block = |block: &'a ShownBlock| {
-        let start = listing.line_at(block.addresses.start);
-        object! {start: start, r#loop: block.in_loop, successors: &block.successors[..]}
-    };
+    let block = |block: &'a ShownBlock| (listing.line_at(block.addresses.start), block.in_loop, &block.successors[..]);
     let is_verbatim = is_packed && listing.needs_no_escape;
     object! {
         address: format!("{:#x}", lines.first().map_or(0, |line| line.address)),
@@ -72,9 +71,8 @@ pub(crate) fn loops(
     let line_of = |node: usize| listing.line_of_node[node];
     let describe = |shown: &ShownLoop| {
         let (registers, bounds) = (&registers[shown.found], &bounds[shown.found]);
-        let units = bounds.units.iter().map(|it| object! {unit: it.unit, cycles: it.cycles, most: it.most});
-        let waits =
-            bounds.waits.iter().map(|it| object! {at: line_of(it.wait), load: line_of(it.load), cycles: it.cycles});
+        let units = bounds.units.iter().map(|it| (it.unit, it.cycles, it.most));
+        let waits = bounds.waits.iter().map(|it| (line_of(it.wait), line_of(it.load), it.cycles));
         object! {
             header: shown.header,
             parent: shown.parent,
@@ -96,28 +94,21 @@ pub(crate) fn loops(
     Vec::from_iter(listing.graph.loops.iter().map(describe))
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ShownAwaited<L> {
-    counter: &'static str,
-    retired: L,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    is_for_caller: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    is_uncertain: bool,
-}
-
+/// A row for each counter of each wait. What it retires is counted back from it, which repeats and so packs well.
 pub(crate) fn waits<'a>(listing: &'a ShownFunction, waits: &'a Waits) -> impl Serialize {
-    let awaited = move |it: &'a Awaited| ShownAwaited {
-        counter: it.counter,
-        retired: List(it.retired.iter().map(move |&node| listing.line_of_node[node])),
-        is_for_caller: it.is_for_caller,
-        is_uncertain: it.is_uncertain,
+    let rows = move |wait: &'a Wait| {
+        let at = listing.line_of_node[wait.node];
+        wait.counters.iter().map(move |it| {
+            let back = move |&node: &usize| at as i64 - listing.line_of_node[node] as i64;
+            (
+                at,
+                it.counter,
+                List(it.retired.iter().map(back)),
+                u8::from(it.is_for_caller) | u8::from(it.is_uncertain) << 1,
+            )
+        })
     };
-    let wait = move |wait: &'a Wait| {
-        object! {at: listing.line_of_node[wait.node], counters: List(wait.counters.iter().map(awaited))}
-    };
-    List(waits.waits.iter().map(wait))
+    List(waits.waits.iter().flat_map(rows))
 }
 
 /// A value for each line, of each measure that the function's profile or trace has.
@@ -152,17 +143,24 @@ pub(crate) fn sources<'p>(
     mut place_of: impl FnMut(u64) -> Option<(&'p [u8], u32)>,
     files: &SourceFiles,
 ) -> impl Serialize {
-    let (mut numbers, mut sources, mut places, mut last) = (HashMap::default(), Vec::new(), Vec::new(), None);
+    let (mut paths, mut file_numbers) = (Vec::new(), HashMap::default());
+    let (mut sources, mut source_numbers) = (Vec::new(), HashMap::default());
+    let (mut places, mut last, mut last_at) = (Vec::new(), None, 0);
     for (at, line) in listing.lines.iter().enumerate() {
-        let Some(place @ (path, number @ 1..)) = place_of(line.address) else { continue };
+        let Some((path, number @ 1..)) = place_of(line.address) else { continue };
+        // A table of lines has each path once, so its address tells it from the others.
+        let place = (path.as_ptr(), number);
         if last.replace(place) != Some(place) {
-            let source = *numbers.entry(place).or_insert_with(|| {
-                sources
-                    .push(object! {file: String::from_utf8_lossy(path), line: number, text: files.line(path, number)});
+            let source = *source_numbers.entry(place).or_insert_with(|| {
+                let file = *file_numbers.entry(place.0).or_insert_with(|| {
+                    paths.push(String::from_utf8_lossy(path));
+                    paths.len() - 1
+                });
+                sources.push((file, number, files.line(path, number)));
                 sources.len() - 1
             });
-            places.push([at, source]);
+            places.extend([at - std::mem::replace(&mut last_at, at), source]);
         }
     }
-    object! {sources: sources, places: places}
+    object! {files: paths, sources: sources, places: places}
 }

@@ -10,12 +10,14 @@ use crate::mix::MixClass;
 use crate::packing::Packing;
 
 /// JavaScript modules, each after those that it imports.
-const SCRIPTS: [&str; 17] = [
+const SCRIPTS: [&str; 19] = [
     include_str!("../page/dom.js"),
     include_str!("../page/rows.js"),
     include_str!("../page/registers.js"),
     include_str!("../page/measured.js"),
     include_str!("../page/model.js"),
+    include_str!("../page/lz4.js"),
+    include_str!("../page/stored.js"),
     include_str!("../page/names.js"),
     include_str!("../page/table.js"),
     include_str!("../page/code.js"),
@@ -57,15 +59,18 @@ pub struct Contribution {
 /// Adds a block of data: JSON, or with a `packing`, JSON that is compressed and in base64.
 pub(crate) fn push_data(out: &mut String, id: &str, data: &impl Serialize, packing: Option<&mut Packing>) {
     const END: &str = "</script>\n";
-    let kind = if packing.is_some() { "application/zlib" } else { "application/json" };
-    out.extend(["<script type=\"", kind, "\" id=\"", id, "\">"]);
     match packing {
         Some(packing) => {
-            let text = BASE64.encode(packing.pack(data));
+            let (packed, size) = packing.pack(data);
+            let (size, text) = (size.to_string(), BASE64.encode(packed));
+            out.extend(["<script type=\"application/x-lz4\" id=\"", id, "\" data-size=\"", &size, "\">"]);
             out.reserve_exact(text.len() + END.len());
             out.push_str(&text);
         }
-        None => out.push_str(&json::to_string(data).replace('<', "\\u003c")),
+        None => {
+            let text = json::to_string(data).replace('<', "\\u003c");
+            out.extend(["<script type=\"application/json\" id=\"", id, "\">", &text]);
+        }
     }
     out.push_str(END);
 }

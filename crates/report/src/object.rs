@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use foldhash::HashMap;
 use gfxasm_analysis::bounds::Costs;
-use gfxasm_analysis::{Checker, Finding, Located, Onlooker, Options};
+use gfxasm_analysis::{Checker, Context, Finding, Located, Onlooker, Options};
 use gfxasm_codeobj::{Elf, Printable};
 use gfxasm_demangle::{KernelPattern, demangle};
 use gfxasm_flow::{Decoded, Function, Liveness, Pressure, RegisterSet};
@@ -186,11 +186,10 @@ impl ReportedObject<'_> {
         let measured = Placed::all(self.measurements, checker, &chosen);
 
         let packings = Spares::<Packing>::default();
-        let show = |index: usize, decoded: &Decoded, findings: &[Finding], costs: &mut Costs| {
+        let show = |index: usize, decoded: &Decoded, context: &Context, findings: &[Finding], costs: &mut Costs| {
             let (function, placed) = (&functions[index], measured.get(&index));
             code.count_names(function).map_err(|error| error.to_string())?;
-            let (context, loops) = (checker.context(index, decoded), decoded.loops());
-            let (liveness, waits) = (context.liveness(decoded), context.waits(decoded));
+            let (loops, liveness, waits) = (decoded.loops(), context.liveness(decoded), context.waits(decoded));
             let listing = ShownFunction::of(&code, function, decoded, ShownGraph::of(decoded, &loops));
             let doubts = [
                 (!liveness.is_complete, "is too intricate: its counts of live registers may be too low"),
@@ -205,7 +204,7 @@ impl ReportedObject<'_> {
                 Vec::from_iter(doubts.iter().filter(|it| it.0).map(|(_, doubt)| format!("`{name}` {doubt}")));
             let (section, (live, ever_live)) = (
                 elf.section(function.section).filter(|_| !source_lines.is_empty()),
-                registers::describe(&listing, decoded, &liveness),
+                registers::describe(&listing, decoded, &liveness, is_packed),
             );
             let mut place_of = section.map(|section| source_lines.follower(section));
             let data = object! {
@@ -262,8 +261,10 @@ impl ReportedObject<'_> {
 
         // A function is shown while the checker has it decoded. The few that turn out to have findings come afterwards.
         let early = Mutex::new(HashMap::default());
-        let look = |index: usize, decoded: &Decoded, costs: &mut Costs| {
-            if let Some(Ok(part)) = chosen.binary_search(&index).is_ok().then(|| show(index, decoded, &[], costs)) {
+        let look = |index: usize, decoded: &Decoded, context: &Context, costs: &mut Costs| {
+            if let Some(Ok(part)) =
+                chosen.binary_search(&index).is_ok().then(|| show(index, decoded, context, &[], costs))
+            {
                 early.lock().expect("nothing panics while it holds the lock").insert(index, part);
             }
         };
@@ -278,7 +279,10 @@ impl ReportedObject<'_> {
             }
         }
         let parts = chosen.iter().map(|&index| (index, early.remove(&index).filter(|_| findings[index].is_empty())));
-        let show_late = |index| show(index, &checker.decoded(index)?, &findings[index], &mut Costs::default());
+        let show_late = |index| {
+            let decoded = checker.decoded(index)?;
+            show(index, &decoded, &checker.context(index, &decoded), &findings[index], &mut Costs::default())
+        };
         self.gather(checker, parts.collect(), warnings, show_late)
     }
 }

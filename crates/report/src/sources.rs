@@ -3,10 +3,11 @@
 //! The paths come from the code object, and a page is made to be passed on. So a file is read only if its name is
 //! that of source code and it lies under a directory that the user chose.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+
+use foldhash::HashMap;
 
 use crate::limits::{SOURCE_FILE_SIZE, SOURCE_LINE_LENGTH};
 
@@ -49,8 +50,10 @@ impl SourceFiles {
     /// A line without its indentation, counting from 1.
     pub fn line(&self, path: &[u8], number: u32) -> Option<String> {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
-        let lines = files.entry(path.to_vec()).or_insert_with(|| self.find(Path::new(str::from_utf8(path).ok()?)));
-        lines.as_ref()?.get(number.checked_sub(1)? as usize).cloned()
+        if !files.contains_key(path) {
+            files.insert(path.to_vec(), str::from_utf8(path).ok().and_then(|path| self.find(Path::new(path))));
+        }
+        files[path].as_ref()?.get(number.checked_sub(1)? as usize).cloned()
     }
 
     fn find(&self, path: &Path) -> Option<Vec<String>> {

@@ -4,8 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use gfxasm_flow::{Decoded, Edges};
+use smallvec::SmallVec;
 
 use super::{Costs, Cycles, ISSUE};
+
+/// Most loops have no more.
+const FEW_BLOCKS: usize = 16;
 
 /// A loop as a graph of its own. Its blocks are named by their places in `blocks`, and an edge to the header ends a round.
 pub(super) struct LoopBody<'a> {
@@ -53,14 +57,18 @@ impl<'a> LoopBody<'a> {
 
     /// The fewest cycles that a round needs of one unit.
     pub fn fewest_cycles(&self, unit: usize) -> u64 {
-        let is_round_alone = self.successors[self.header].contains(&self.header);
-        if is_round_alone { self.block_costs[self.header].0[unit] } else { self.cheapest_round(unit).0 }
+        self.cheapest_round(unit).0
     }
 
     /// The same with the blocks of such a round, from the header on.
-    fn cheapest_round(&self, unit: usize) -> (u64, Vec<usize>) {
-        let mut came_from = vec![None; self.blocks.len()];
-        let mut queue = BinaryHeap::from([Reverse((self.block_costs[self.header].0[unit], self.header, self.header))]);
+    fn cheapest_round(&self, unit: usize) -> (u64, SmallVec<[usize; FEW_BLOCKS]>) {
+        let alone = (self.block_costs[self.header].0[unit], SmallVec::from_slice(&[self.header]));
+        if self.successors[self.header].contains(&self.header) {
+            return alone;
+        }
+        let mut came_from = SmallVec::<[_; FEW_BLOCKS]>::from_elem(None, self.blocks.len());
+        let mut queue = BinaryHeap::with_capacity(FEW_BLOCKS);
+        queue.push(Reverse((alone.0, self.header, self.header)));
         while let Some(Reverse((cycles, block, before))) = queue.pop() {
             if came_from[block].is_some() {
                 continue;
@@ -68,14 +76,14 @@ impl<'a> LoopBody<'a> {
             came_from[block] = Some(before);
             if self.successors[block].contains(&self.header) {
                 let back = |&block: &usize| came_from[block].filter(|_| block != self.header);
-                let mut path: Vec<usize> = std::iter::successors(Some(block), back).collect();
+                let mut path = SmallVec::from_iter(std::iter::successors(Some(block), back));
                 path.reverse();
                 return (cycles, path);
             }
             let onward = |&next: &usize| Reverse((cycles + self.block_costs[next].0[unit], next, block));
             queue.extend(self.successors[block].iter().map(onward));
         }
-        (self.block_costs[self.header].0[unit], vec![self.header])
+        alone
     }
 
     /// A round, cut at the blocks that no way round avoids. Those lie on every round, so one round is walked, and a
@@ -86,8 +94,10 @@ impl<'a> LoopBody<'a> {
         round.iter().enumerate().for_each(|(place, &block)| place_on_round[block] = Some(place));
         place_on_round[self.header] = Some(round.len());
         let (mut stretches, mut is_seen, mut furthest) = (Vec::<Stretch>::new(), vec![false; self.blocks.len()], 0);
+        let mut work = Vec::new();
         for (place, &block) in round.iter().enumerate() {
-            let (is_certain, mut optional, mut work) = (furthest <= place, Vec::new(), vec![block]);
+            let (is_certain, mut optional) = (furthest <= place, Vec::new());
+            work.push(block);
             while let Some(from) = work.pop() {
                 for &next in &self.successors[from] {
                     if let Some(reached) = place_on_round[next] {

@@ -6,9 +6,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use gfxasm_flow::Edges;
 use gfxasm_isa::{MemoryEffect, Trait};
+use smallvec::SmallVec;
 
 use super::paths::LoopBody;
 use super::{Budget, Cycles, LoopBounds, WaitDistance};
@@ -17,14 +18,17 @@ use crate::{Awaited, Waits};
 pub(super) struct WaitFinder<'a> {
     waits: &'a Waits,
     /// For each counter, whether it counts each node. In a loop that waits for a counter, some wait retires each of them.
-    counted: HashMap<&'static str, Vec<bool>>,
+    counted: Vec<(&'static str, Vec<bool>)>,
 }
 
 impl<'a> WaitFinder<'a> {
     pub fn new(waits: &'a Waits, node_count: usize) -> WaitFinder<'a> {
-        let mut counted = HashMap::default();
+        let mut counted: Vec<(&str, Vec<bool>)> = Vec::new();
         for awaited in waits.waits.iter().flat_map(|wait| &wait.counters) {
-            let is_counted = counted.entry(awaited.counter).or_insert_with(|| vec![false; node_count]);
+            let is_counted = match counted.iter().position(|it| it.0 == awaited.counter) {
+                Some(known) => &mut counted[known].1,
+                None => &mut counted.push_mut((awaited.counter, vec![false; node_count])).1,
+            };
             awaited.retired.iter().for_each(|&node| is_counted[node] = true);
         }
         WaitFinder { waits, counted }
@@ -63,20 +67,25 @@ impl<'a> WaitFinder<'a> {
         awaited: &Awaited,
         budget: &mut Budget,
     ) -> Option<WaitDistance> {
-        let (nodes, counted) = (&body.function.nodes, self.counted.get(awaited.counter)?);
+        let (nodes, counted) = (&body.function.nodes, &self.counted.iter().find(|it| it.0 == awaited.counter)?.1);
         let place_of = |node: usize| body.blocks.binary_search(&(nodes[node].block as usize)).ok();
-        let mut wanted: Vec<usize> = awaited.retired.iter().copied().filter(|&it| place_of(it).is_some()).collect();
+        let mut wanted: SmallVec<[usize; 8]> =
+            awaited.retired.iter().copied().filter(|&it| place_of(it).is_some()).collect();
         let is_load = |node: &usize| nodes[*node].memory() != MemoryEffect::Store;
         if wanted.iter().any(is_load) {
-            wanted.retain(is_load);
+            wanted.retain(|node| is_load(node));
         }
         wanted.first()?;
         // Each item is the work so far, the accesses that are still to be passed, a block, and where to go back from.
-        let mut queue = BinaryHeap::from([Reverse((Cycles::default(), awaited.count, place_of(wait)?, wait))]);
+        // Most searches end in the wait's own block, and so need no memory.
+        let (mut first, mut queue) =
+            (Some(Reverse((Cycles::default(), awaited.count, place_of(wait)?, wait))), BinaryHeap::new());
         let (mut seen, mut best) = (HashSet::default(), None::<(u64, usize)>);
         let longest = |work: Cycles| work.0.into_iter().max().unwrap_or(0);
-        while let Some(Reverse((mut work, mut to_pass, block, end))) = queue.pop() {
-            if best.is_some_and(|best| best.0 <= longest(work)) || !seen.insert((block, end, to_pass)) {
+        while let Some(Reverse((mut work, mut to_pass, block, end))) = first.take().or_else(|| queue.pop()) {
+            if best.is_some_and(|best| best.0 <= longest(work))
+                || end == body.nodes(block).end && !seen.insert((block, to_pass))
+            {
                 continue;
             }
             let mut load = None;

@@ -4,9 +4,11 @@
 //! what a wait completes on any path. So it keeps every operation apart, with each age that it has on some path.
 
 use std::cell::RefCell;
+use std::hint::select_unpredictable;
 
 use gfxasm_flow::{Decoded, Exit, Lattice};
 use gfxasm_isa::{MemoryEffect, Trait, Unit};
+use smallvec::SmallVec;
 
 use super::counters::{Counter, Wait as Counts};
 use super::flight::{Queue, Ticket};
@@ -27,7 +29,7 @@ pub struct Waits {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wait {
     pub node: usize,
-    pub counters: Vec<Awaited>,
+    pub counters: SmallVec<[Awaited; 1]>,
 }
 
 /// What a wait does about one counter.
@@ -37,7 +39,7 @@ pub struct Awaited {
     pub count: u8,
     /// The nodes that on some path are complete after this wait and after no earlier one, in order. A call stands for
     /// what its callee has left in flight.
-    pub retired: Vec<usize>,
+    pub retired: SmallVec<[usize; 2]>,
     /// It also waits for what came before the code in sight, such as the caller's loads.
     pub is_for_caller: bool,
     /// It may stall for operations that keep no order, though it does not make sure of them.
@@ -108,8 +110,9 @@ struct Entry {
 }
 
 impl Entry {
-    fn key(&self) -> (u8, Queue, u32) {
-        (self.counter as u8, self.queue, self.node)
+    /// One number, which is compared without a branch.
+    fn key(&self) -> u64 {
+        (self.counter as u64) << 40 | (self.queue as u64) << 32 | u64::from(self.node)
     }
 }
 
@@ -172,7 +175,8 @@ struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     fn of(model: Model<'a>) -> Ledger<'a> {
-        let (function, mut events, mut tops) = (model.function, Vec::new(), [None; Counter::ALL.len()]);
+        let (function, mut events, mut tops) =
+            (model.function, Vec::with_capacity(model.function.nodes.len() / 2), [None; Counter::ALL.len()]);
         let translates = model.counters.has(Counter::Address);
         for (index, node) in function.nodes.iter().enumerate() {
             if translates && issue::always_drains(node) {
@@ -211,8 +215,10 @@ impl<'a> Ledger<'a> {
         let Some(top) = self.tops[counter as usize].map(|top| 1u64 << top.min(63)) else { return };
         let new = Entry { counter, queue, node, ages: 1 };
         if queue != Queue::None {
-            for entry in entries.0.iter_mut().filter(|it| (it.counter, it.queue) == (counter, queue)) {
-                entry.ages = (entry.ages & !top) << 1 | entry.ages & top;
+            for entry in &mut entries.0 {
+                let older = (entry.ages & !top) << 1 | entry.ages & top;
+                entry.ages =
+                    select_unpredictable((entry.counter == counter) & (entry.queue == queue), older, entry.ages);
             }
         }
         match entries.0.binary_search_by_key(&new.key(), Entry::key) {
@@ -230,7 +236,7 @@ impl<'a> Ledger<'a> {
     }
 
     fn describe(&self, counter: Counter, count: u8, entries: &Entries) -> Awaited {
-        let (name, mut retired) = (self.model.counters.name(counter), Vec::new());
+        let (name, mut retired) = (self.model.counters.name(counter), SmallVec::new());
         // The most that the counter may hold, leaving out what this wait retires.
         let (mut held, mut is_for_caller) = (0, false);
         let queues = entries.0.chunk_by(|one, other| (one.counter, one.queue) == (other.counter, other.queue));

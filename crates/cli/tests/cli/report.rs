@@ -51,7 +51,10 @@ fn source_files_and_their_lines_have_limits() {
     use gfxasm_report::limits::{SOURCE_FILE_SIZE, SOURCE_LINE_LENGTH};
     let sandbox = assembled(&format!("{UNIT}.file 1 \"k.cl\"\n{}", function("k", ".loc 1 1\ns_endpgm")));
     sandbox.write("k.cl", "x".repeat(SOURCE_FILE_SIZE as usize));
-    assert_has(&sandbox.ok("report k.co -o -"), &format!("\"text\": \"{}\"", "x".repeat(SOURCE_LINE_LENGTH)));
+    assert_has(
+        &sandbox.ok("report k.co -o -"),
+        &format!("\"sources\": [[0, 1, \"{}\"]]", "x".repeat(SOURCE_LINE_LENGTH)),
+    );
     sandbox.write("k.cl", "x".repeat(SOURCE_FILE_SIZE as usize + 1));
-    assert_has(&sandbox.ok("report k.co -o -"), "\"line\": 1, \"text\": null");
+    assert_has(&sandbox.ok("report k.co -o -"), "\"sources\": [[0, 1, null]]");
 }

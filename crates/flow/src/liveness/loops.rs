@@ -19,15 +19,9 @@ pub struct LoopRegisters {
 impl Liveness {
     /// All that a block and its callee read or write.
     fn used_in(&self, function: &Decoded, block: usize) -> RegisterSet {
-        let mut used = RegisterSet::default();
-        let nodes = &function.blocks[block].nodes;
-        function.accesses_in(nodes.clone()).iter().for_each(|access| used.insert(access.numbers()));
-        for node in nodes.clone().filter(|&node| self.steps.marks[node].has_hidden) {
-            if let Some(hidden) = self.steps.hidden_at(node) {
-                used = used.union(&hidden.effect.reads).union(&hidden.effect.writes);
-            }
-        }
-        used
+        let (nodes, all) = (&function.blocks[block].nodes, &self.steps.hidden);
+        let hidden = all[all.partition_point(|it| it.node < nodes.start)..].iter().take_while(|it| it.node < nodes.end);
+        hidden.fold(self.steps.named_in[block], |used, it| used.union(&it.effect.reads).union(&it.effect.writes))
     }
 
     /// The same for all of the function's subroutines together. Their blocks are in no loop that calls them.

@@ -68,6 +68,8 @@ struct Steps {
     ends: Vec<(u32, u32)>,
     /// By node.
     hidden: Vec<Hidden>,
+    /// For each block, all that its operands name.
+    named_in: Vec<RegisterSet>,
     /// All that its operands name, and all that they write.
     named: RegisterSet,
     written: RegisterSet,
@@ -77,7 +79,7 @@ struct Steps {
 
 impl Lattice for RegisterSet {
     fn join(&mut self, other: &RegisterSet) -> bool {
-        std::mem::replace(self, self.union(other)) != *self
+        self.absorb(other)
     }
 }
 
@@ -99,9 +101,27 @@ impl Analysis for LiveRegisters {
 
 impl Steps {
     fn of(function: &Decoded, border: &Border) -> Steps {
-        let (marks, mut only_read_and_written) = (partial::marks(function), [RegisterSet::default(); 2]);
-        let (mut changes, mut ends) = (Vec::with_capacity(4 * marks.len()), Vec::with_capacity(marks.len()));
-        for (index, (node, marks)) in function.nodes.iter().zip(&marks).enumerate() {
+        let (marks, none) = (partial::marks(function), RegisterSet::default());
+        let mut steps = Steps {
+            changes: Vec::with_capacity(4 * marks.len()),
+            ends: Vec::with_capacity(marks.len()),
+            marks,
+            hidden: Vec::new(),
+            named_in: Vec::with_capacity(function.blocks.len()),
+            named: none,
+            written: none,
+            is_complete: true,
+        };
+        function.blocks.iter().for_each(|block| steps.add_operands(function, block));
+        steps.add_hidden(function, border);
+        steps
+    }
+
+    /// Blocks come in the order of their nodes.
+    fn add_operands(&mut self, function: &Decoded, block: &Block) {
+        let (changes, mut only_read_and_written) = (&mut self.changes, [RegisterSet::default(); 2]);
+        for index in block.nodes.clone() {
+            let (node, marks) = (&function.nodes[index], self.marks[index]);
             let (mut parts, mut first_insertion) = (0, changes.len());
             for access in function.accesses(index) {
                 let removes = !access.read && access.written && !marks.keeps(node, access);
@@ -122,13 +142,11 @@ impl Steps {
                     },
                 );
             }
-            ends.push((changes.len() as u32, parts));
+            self.ends.push((changes.len() as u32, parts));
         }
         let [only_read, written] = only_read_and_written;
-        let named = only_read.union(&written);
-        let mut steps = Steps { marks, changes, ends, hidden: Vec::new(), named, written, is_complete: true };
-        steps.add_hidden(function, border);
-        steps
+        let named = self.named_in.push_mut(only_read.union(&written));
+        (self.named, self.written) = (self.named.union(named), self.written.union(&written));
     }
 
     fn hidden_at(&self, node: usize) -> Option<&Hidden> {

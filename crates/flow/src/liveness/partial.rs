@@ -126,8 +126,6 @@ fn is_other_half_in_use(function: &Decoded, index: usize, write: &Access, own: H
 /// The marks of each node.
 pub(super) fn marks(function: &Decoded) -> Vec<Marks> {
     let (mut marks, mut nesting) = (vec![Marks::default(); function.nodes.len()], Nesting::default());
-    let accesses = if marks.is_empty() { &[] } else { function.accesses_in(0..marks.len()) };
-    let names_halves = accesses.iter().any(|access| access.slot.is_some_and(|slot| slot.half.exists()));
     let exec = FoldedSet::of(EXEC.first.into()..usize::from(EXEC.first + EXEC.count));
     for block in &function.blocks {
         nesting.depth = 0;
@@ -140,7 +138,7 @@ pub(super) fn marks(function: &Decoded) -> Vec<Marks> {
             {
                 marks[index] = nesting.cross(function, index);
             }
-            if names_halves | (node.form().half() != Half::Both) {
+            if node.has_halves {
                 marks[index].keeps_half = function.writes(index).filter(|it| !it.is_scalar()).any(|access| {
                     let half = half_of(node, access);
                     half != Half::Both && is_other_half_in_use(function, index, access, half)
