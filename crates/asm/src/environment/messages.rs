@@ -193,8 +193,11 @@ impl Environment<'_> {
     }
 }
 
-/// Advice on the character that `text` starts with, if that is not ASCII.
+/// Advice on the character that `text` starts with, if that is not printable ASCII.
 fn character_advice(text: &[u8]) -> Option<String> {
+    if text.starts_with(b"\x1b[") {
+        return Some("this is a terminal's code, as for a colour: save the text with colours turned off".into());
+    }
     text.first().filter(|byte| !byte.is_ascii())?;
     let character = text[..text.len().min(4)].utf8_chunks().next()?.valid().chars().next();
     let (what, plain) = match character {

@@ -68,12 +68,15 @@ fn a_carriage_return_in_a_string_stays() {
 }
 
 #[test]
-fn what_a_word_processor_put_in_is_named() {
+fn what_a_word_processor_or_a_terminal_put_in_is_named() {
     for (source, cause) in [
         (".ascii \u{201c}a\u{201d}", "U+201C is a typographic quote"),
         ("s_nop\u{a0}0", "U+00A0 is a special blank"),
         ("s_mov_b32 s0, \u{2212}1", "U+2212 is a typographic dash"),
         ("s_end\u{200b}pgm", "U+200B is invisible"),
+        ("\x1b[32ms_nop\x1b[0m 0", "a terminal's code"),
+        ("s_nop\x1b[0m 0", "a terminal's code"),
+        ("s_mov_b32 s0, \x1b[1m1", "a terminal's code"),
         (".if 1\u{a0}\n.endif", "U+00A0"),
         (".\0l\0o\0n\0g\0", "UTF-16 without a byte order mark"),
     ] {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use gfxasm_asm::{Assembly, Diagnostic, Dialect, Severity, SourcePlace, decode_text};
 use gfxasm_target::Settings;
@@ -62,7 +62,7 @@ impl Input {
         }
         let options = self.loader.assembler.options()?;
         let mut command = self.cpp_command(&options)?;
-        let (text, messages, is_done) = self.run_cpp(&mut command, path).map_err(|error| {
+        let (text, messages, status) = self.run_cpp(&mut command, path).map_err(|error| {
             let (program, cure) = (command.get_program().display(), "install one, or name it in");
             let cure = if error.kind() == io::ErrorKind::NotFound {
                 format!("; {cure} {PROGRAM_VARIABLE}")
@@ -74,10 +74,12 @@ impl Input {
 
         let diagnostics = diagnostics_in(&messages);
         let has_error = diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
-        if !is_done && !has_error {
-            return Err(self.fault(format_args!("the C preprocessor failed: {}", messages.trim_end())));
+        if !status.success() && !has_error {
+            let (program, said) = (command.get_program().display(), messages.trim_end());
+            let cause = if said.is_empty() { format!("`{program}` gave no message ({status})") } else { said.into() };
+            return Err(self.fault(format_args!("the C preprocessor failed: {cause}")));
         }
-        let failed = !is_done || options.warnings_are_errors && !diagnostics.is_empty();
+        let failed = !status.success() || options.warnings_are_errors && !diagnostics.is_empty();
         let verdict = self.announced(Assembly { failed, diagnostics, ..Assembly::default() });
         if failed {
             return Err(Error::in_source(verdict));
@@ -119,8 +121,8 @@ impl Input {
         Ok(command)
     }
 
-    /// The text, the messages, and whether it succeeded.
-    fn run_cpp(&self, command: &mut Command, path: Option<&Path>) -> io::Result<(Vec<u8>, String, bool)> {
+    /// The text, the messages, and how it ended.
+    fn run_cpp(&self, command: &mut Command, path: Option<&Path>) -> io::Result<(Vec<u8>, String, ExitStatus)> {
         // Files take the place of all pipes but one, so that no thread is needed to keep them flowing.
         let mut messages = tempfile::tempfile()?;
         command.stdout(Stdio::piped()).stderr(messages.try_clone()?);
@@ -143,7 +145,7 @@ impl Input {
         let status = child.wait()?;
         let output = read.map_err(|error| io::Error::other(format!("its output: {error}")))?;
         messages.rewind().and_then(|()| messages.take(STREAM_BYTES as u64).read_to_end(&mut said))?;
-        Ok((output, crate::into_text(said), status.success()))
+        Ok((output, crate::into_text(said), status))
     }
 }
 
