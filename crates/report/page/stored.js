@@ -2,9 +2,8 @@
 
 import { byId } from "./dom.js";
 import { unpack } from "./lz4.js";
-import { addTo } from "./model.js";
 
-/** @import { Awaited, Body, Bounds, Index } from "./model.js" */
+/** @import { Body, Bounds, Index } from "./model.js" */
 /** @import { RegisterData } from "./registers.js" */
 
 /**
@@ -18,8 +17,8 @@ import { addTo } from "./model.js";
  * @property {(Omit<Body["loops"][0], "bounds"> & {bounds: Omit<Bounds, keyof BoundsRows> & BoundsRows})[]} loops
  * @property {Omit<RegisterData, "changes"> & {changes: string}} registers Each run is three digits of base 64, and a
  *   space stands for a zero.
- * @property {[at: number, counter: string, back: number[], flags: number][]} waits `back` has how far before the wait each
- *   retired instruction is. Bit 0 of `flags` is `isForCaller`, and bit 1 `isUncertain`.
+ * @property {[at: number, rows: [counter: string, back: number[], flags: number][]][]} waits `back` has how far before
+ *   the wait each retired instruction is. Bit 0 of `flags` is `isForCaller`, and bit 1 `isUncertain`.
  * @property {string[]} files
  * @property {[file: number, line: number, text: string | null][]} sources
  * @property {number[]} places For each in turn, how far it is after the one before, and its source.
@@ -53,15 +52,15 @@ function changesIn(text) {
   return changes;
 }
 
-/** @param {StoredBody["waits"]} rows */
-function waitsIn(rows) {
-  /** @type {Map<number, Awaited[]>} */
-  const waits = new Map();
-  for (const [at, counter, back, flags] of rows) {
-    const retired = back.map((distance) => at - distance);
-    addTo(waits, at, { counter, retired, isForCaller: Boolean(flags & 1), isUncertain: Boolean(flags & 2) });
-  }
-  return [...waits].map(([at, counters]) => ({ at, counters }));
+/** @param {StoredBody["waits"][0]} row */
+function waitIn([at, rows]) {
+  const counters = rows.map(([counter, back, flags]) => ({
+    counter,
+    retired: back.map((distance) => at - distance),
+    isForCaller: Boolean(flags & 1),
+    isUncertain: Boolean(flags & 2),
+  }));
+  return { at, counters };
 }
 
 /** @param {number[]} steps */
@@ -90,7 +89,7 @@ export function bodyOf({ references, blocks, loops, registers, waits, files, sou
       },
     })),
     registers: { ...registers, changes: changesIn(registers.changes) },
-    waits: waitsIn(waits),
+    waits: waits.map(waitIn),
     sources: sources.map(([file, line, text]) => ({ file: files[file], line, text })),
     places: placesIn(places),
   };

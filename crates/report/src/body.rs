@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 use gfxasm_analysis::bounds::Costs;
-use gfxasm_analysis::{Context, Finding, Wait, Waits};
+use gfxasm_analysis::{Awaited, Context, Finding, Wait, Waits};
 use gfxasm_codeobj::Printable;
 use gfxasm_flow::{Decoded, Function, Liveness, Loops};
 use gfxasm_inspect::code::{NamedCode, Referent};
@@ -94,21 +94,18 @@ pub(crate) fn loops(
     Vec::from_iter(listing.graph.loops.iter().map(describe))
 }
 
-/// A row for each counter of each wait. What it retires is counted back from it, which repeats and so packs well.
+/// What a wait retires is counted back from it, which repeats and so packs well.
 pub(crate) fn waits<'a>(listing: &'a ShownFunction, waits: &'a Waits) -> impl Serialize {
-    let rows = move |wait: &'a Wait| {
+    let wait = move |wait: &'a Wait| {
         let at = listing.line_of_node[wait.node];
-        wait.counters.iter().map(move |it| {
-            let back = move |&node: &usize| at as i64 - listing.line_of_node[node] as i64;
-            (
-                at,
-                it.counter,
-                List(it.retired.iter().map(back)),
-                u8::from(it.is_for_caller) | u8::from(it.is_uncertain) << 1,
-            )
-        })
+        let back = move |&node: &usize| at as i64 - listing.line_of_node[node] as i64;
+        let awaited = move |it: &'a Awaited| {
+            let flags = u8::from(it.is_for_caller) | u8::from(it.is_uncertain) << 1;
+            (it.counter, List(it.retired.iter().map(back)), flags)
+        };
+        (at, List(wait.counters.iter().map(awaited)))
     };
-    List(waits.waits.iter().flat_map(rows))
+    List(waits.waits.iter().map(wait))
 }
 
 /// A value for each line, of each measure that the function's profile or trace has.

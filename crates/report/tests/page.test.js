@@ -80,12 +80,14 @@ test("a kernel has its source, waits, findings, registers, graph and loops", asy
 test("a wait names loads into LDS and stores, or says that it waits for nothing", async (context) => {
   const load = "buffer_load_dword v0, s[0:3], 0 offen";
   const waits = "s_waitcnt vmcnt(1)\ns_waitcnt lgkmcnt(0)\nglobal_store_dword v0, v0, s[0:1]\ns_waitcnt vmcnt(0)";
-  const reader = await open(context, deviceFunction("f", `${load} lds\n${load} offset:4 lds\n${waits}\ns_endpgm`));
+  const code = `${load} lds\n${load} offset:4 lds\n${waits}\ns_waitcnt vmcnt(63)\ns_endpgm`;
+  const reader = await open(context, deviceFunction("f", code));
   const [first, second, , , store] = await reader.texts(".address");
   assert.deepEqual((await reader.texts(".instruction .note")).filter(Boolean), [
     `waits for ${first} buffer_load_dword`,
     "waits for nothing",
     `waits for ${second}, ${store}`,
+    "waits for nothing",
   ]);
 });
 

@@ -34,8 +34,8 @@ test("rows become what the model reads", () => {
     ...{ references: [], blocks: [], loops: [] },
     registers: { files: [], special: [], available: [], changes: " EABAB/ X/B " },
     waits: [
-      [5, "vmcnt", [3, -2], 1],
-      [5, "lgkmcnt", [], 2],
+      [5, [["vmcnt", [3, -2], 1], ["lgkmcnt", [], 2]]],
+      [6, []],
     ],
     files: ["a.cl", "b.cl"],
     sources: [[1, 8, null]],
@@ -46,7 +46,7 @@ test("rows become what the model reads", () => {
     { counter: "vmcnt", retired: [2, 7], isForCaller: true, isUncertain: false },
     { counter: "lgkmcnt", retired: [], isForCaller: false, isUncertain: true },
   ];
-  assert.deepEqual(waits, [{ at: 5, counters }]);
+  assert.deepEqual(waits, [{ at: 5, counters }, { at: 6, counters: [] }]);
   assert.deepEqual(sources, [{ file: "b.cl", line: 8, text: null }]);
   assert.deepEqual(places.flat(), [2, 0, 5, 0]);
 });
