@@ -52,6 +52,10 @@ class App {
   }
 
   route() {
+    showingFailure(() => this.showAddress());
+  }
+
+  showAddress() {
     const { entries, file, units } = this.index;
     const [key, at] = location.hash.slice(1).split("/");
     const entry = key === "" && entries.length === 1 ? entries[0] : entries.find((it) => it.key === key);
@@ -183,8 +187,14 @@ class App {
   }
 }
 
-addEventListener("unhandledrejection", ({ reason }) => {
-  byId("failure").textContent = `This page cannot be shown: ${reason}`;
-  byId("failure").hidden = false;
-});
-new App(readIndex()).route();
+/** @param {() => void} show */
+function showingFailure(show) {
+  try {
+    show();
+  } catch (reason) {
+    byId("failure").textContent = `This page cannot be shown: ${reason}`;
+    byId("failure").hidden = false;
+  }
+}
+
+showingFailure(() => new App(readIndex()).route());

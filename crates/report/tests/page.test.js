@@ -244,6 +244,13 @@ test("Tab goes through the table, past the rows that were in view", async (conte
   await reader.shows("#entries a", "f44");
 });
 
+test("a function whose data is damaged says so", async (context) => {
+  const reader = await open(context, deviceFunction("f", "s_endpgm") + deviceFunction("g", "s_endpgm"));
+  await reader.page.$eval("#body-0-0", (holder) => void (holder.textContent = "{"));
+  await reader.click("#entries a");
+  await reader.shows("#failure:not([hidden])", "This page cannot be shown: SyntaxError");
+});
+
 test("names stay text", async (context) => {
   const name = "</script><!--<em id=planted>&amp;";
   const caller = `.loc 1 7\ns_call_b64 s[30:31], "${name}"\n"<em id=planted>": s_endpgm`;
