@@ -119,37 +119,33 @@ impl SourceLines {
         budget: &mut usize,
     ) -> gimli::Result<()> {
         let Some(program) = unit.line_program.take() else { return Ok(()) };
-        let (mut paths, mut last) = (HashMap::new(), None);
+        // Most rows are of the same file as the one before.
+        let (mut paths, mut file_index, mut path) = (HashMap::new(), None, None);
         let mut rows = program.rows();
         while let Some((header, row)) = rows.next_row()?.filter(|_| *budget > 0) {
             *budget -= 1;
-            let is_same = last.is_some_and(|(index, _)| index == row.file_index());
-            if !is_same
-                && !paths.contains_key(&row.file_index())
-                && let Some(file) = row.file(header)
-            {
-                // Before version 5, directory 0 is the unit's own, and is not in the table.
-                let is_listed = header.version() >= 5 || file.directory_index() != 0;
-                let directory = file.directory(header).filter(|_| is_listed);
-                let parts = [
-                    unit.comp_dir.filter(|_| header.version() < 5 || file.directory_index() != 0),
-                    directory.map(|directory| dwarf.attr_string(&unit, directory)).transpose()?,
-                    Some(dwarf.attr_string(&unit, file.path_name())?),
-                ];
-                let path = parts.into_iter().flatten().filter(|part| !part.is_empty()).fold(Vec::new(), join);
-                *budget = budget.saturating_sub(path.len());
-                paths.insert(row.file_index(), self.paths.len() as u32);
-                self.paths.push(path);
+            if file_index.replace(row.file_index()) != Some(row.file_index()) {
+                if let Some(file) = row.file(header).filter(|_| !paths.contains_key(&row.file_index())) {
+                    // Before version 5, directory 0 is the unit's own, and is not in the table.
+                    let is_listed = header.version() >= 5 || file.directory_index() != 0;
+                    let directory = file.directory(header).filter(|_| is_listed);
+                    let parts = [
+                        unit.comp_dir.filter(|_| header.version() < 5 || file.directory_index() != 0),
+                        directory.map(|directory| dwarf.attr_string(&unit, directory)).transpose()?,
+                        Some(dwarf.attr_string(&unit, file.path_name())?),
+                    ];
+                    let joined = parts.into_iter().flatten().filter(|part| !part.is_empty()).fold(Vec::new(), join);
+                    *budget = budget.saturating_sub(joined.len());
+                    paths.insert(row.file_index(), self.paths.len() as u32);
+                    self.paths.push(joined);
+                }
+                path = paths.get(&row.file_index()).copied();
             }
-            if !is_same {
-                last = Some((row.file_index(), paths.get(&row.file_index()).copied()));
-            }
-            let path = last.and_then(|(_, path)| path).filter(|_| !row.end_sequence());
             // A row that covers no bytes would outlive the end of its sequence.
             while self.rows.pop_if(|last| last.address == row.address() && last.path.is_some()).is_some() {}
             self.rows.push(SourceRow {
                 address: row.address(),
-                path,
+                path: path.filter(|_| !row.end_sequence()),
                 line: row.line().map_or(0, |line| line.get() as u32),
                 column: match row.column() {
                     gimli::ColumnType::LeftEdge => 0,

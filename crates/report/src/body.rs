@@ -140,19 +140,20 @@ pub(crate) fn sources<'p>(
     mut place_of: impl FnMut(u64) -> Option<(&'p [u8], u32)>,
     files: &SourceFiles,
 ) -> impl Serialize {
-    let (mut paths, mut file_numbers) = (Vec::new(), HashMap::default());
+    let (mut paths, mut file_numbers, mut last_path, mut file) = (Vec::new(), HashMap::default(), None, 0);
     let (mut sources, mut source_numbers) = (Vec::new(), HashMap::default());
     let (mut places, mut last, mut last_at) = (Vec::new(), None, 0);
     for (at, line) in listing.lines.iter().enumerate() {
         let Some((path, number @ 1..)) = place_of(line.address) else { continue };
-        // A table of lines has each path once, so its address tells it from the others.
-        let place = (path.as_ptr(), number);
-        if last.replace(place) != Some(place) {
-            let source = *source_numbers.entry(place).or_insert_with(|| {
-                let file = *file_numbers.entry(place.0).or_insert_with(|| {
-                    paths.push(String::from_utf8_lossy(path));
-                    paths.len() - 1
-                });
+        // Paths are long, and most lines have the very same one as the line before.
+        if !last_path.replace(path).is_some_and(|before| std::ptr::eq(before, path)) {
+            file = *file_numbers.entry(path).or_insert_with(|| {
+                paths.push(String::from_utf8_lossy(path));
+                paths.len() - 1
+            });
+        }
+        if last.replace((file, number)) != Some((file, number)) {
+            let source = *source_numbers.entry((file, number)).or_insert_with(|| {
                 sources.push((file, number, files.line(path, number)));
                 sources.len() - 1
             });

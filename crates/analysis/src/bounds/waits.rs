@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use gfxasm_flow::Edges;
 use gfxasm_isa::{MemoryEffect, Trait};
 use smallvec::SmallVec;
@@ -18,17 +18,14 @@ use crate::{Awaited, Waits};
 pub(super) struct WaitFinder<'a> {
     waits: &'a Waits,
     /// For each counter, whether it counts each node. In a loop that waits for a counter, some wait retires each of them.
-    counted: Vec<(&'static str, Vec<bool>)>,
+    counted: HashMap<&'static str, Vec<bool>>,
 }
 
 impl<'a> WaitFinder<'a> {
     pub fn new(waits: &'a Waits, node_count: usize) -> WaitFinder<'a> {
-        let mut counted: Vec<(&str, Vec<bool>)> = Vec::new();
+        let mut counted = HashMap::default();
         for awaited in waits.waits.iter().flat_map(|wait| &wait.counters) {
-            let is_counted = match counted.iter().position(|it| it.0 == awaited.counter) {
-                Some(known) => &mut counted[known].1,
-                None => &mut counted.push_mut((awaited.counter, vec![false; node_count])).1,
-            };
+            let is_counted = counted.entry(awaited.counter).or_insert_with(|| vec![false; node_count]);
             awaited.retired.iter().for_each(|&node| is_counted[node] = true);
         }
         WaitFinder { waits, counted }
@@ -67,7 +64,7 @@ impl<'a> WaitFinder<'a> {
         awaited: &Awaited,
         budget: &mut Budget,
     ) -> Option<WaitDistance> {
-        let (nodes, counted) = (&body.function.nodes, &self.counted.iter().find(|it| it.0 == awaited.counter)?.1);
+        let (nodes, counted) = (&body.function.nodes, self.counted.get(awaited.counter)?);
         let place_of = |node: usize| body.blocks.binary_search(&(nodes[node].block as usize)).ok();
         let mut wanted: SmallVec<[usize; 8]> =
             awaited.retired.iter().copied().filter(|&it| place_of(it).is_some()).collect();

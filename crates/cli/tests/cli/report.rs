@@ -47,6 +47,13 @@ fn source_text_comes_only_from_source_files_in_chosen_directories() {
 }
 
 #[test]
+fn a_path_with_two_numbers_is_one_file() {
+    let code = function("k", ".loc 1 7\ns_nop 1\n.loc 2 7\ns_endpgm");
+    let sandbox = assembled(&format!("{UNIT}.file 1 \"k.cl\"\n.file 2 \"k.cl\"\n{code}"));
+    assert_has(&sandbox.ok("report k.co -o - --no-source"), "\"sources\": [[0, 7, null]], \"places\": [0, 0]}");
+}
+
+#[test]
 fn source_files_and_their_lines_have_limits() {
     use gfxasm_report::limits::{SOURCE_FILE_SIZE, SOURCE_LINE_LENGTH};
     let sandbox = assembled(&format!("{UNIT}.file 1 \"k.cl\"\n{}", function("k", ".loc 1 1\ns_endpgm")));
